@@ -1,0 +1,1 @@
+"""The index as Python programs see it."""

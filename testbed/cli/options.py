@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from testbed.errors import UserError
+from testbed.machine.launcher import launch_command, launched_as
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_RELAUNCHED = "TESTBED_RELAUNCHED"
+
+
+def together(*options: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def _relaunch(context: click.Context, option: click.Parameter, ranks: int | None) -> None:
+    running = launched_as()[1]
+    if ranks is None or ranks == running:
+        return
+    if running > 1 or _RELAUNCHED in os.environ:
+        raise UserError(f"-n {ranks} was given, but a launcher has started {running} ranks; use one or the other")
+    command = [*launch_command(ranks), sys.executable, "-P", "-m", "testbed", *sys.argv[1:]]
+    os.execve(command[0], command, os.environ | {_RELAUNCHED: "1"})
+
+
+ranks = click.option(
+    "-n",
+    type=click.IntRange(min=1),
+    metavar="RANKS",
+    callback=_relaunch,
+    expose_value=False,
+    help="Start this many MPI ranks.",
+)
+
+encoding = together(
+    click.option("--encoding", default="utf-8", show_default=True, help="The encoding of the files read."),
+    click.option(
+        "--encoding-errors",
+        type=click.Choice(["strict", "replace"]),
+        default="strict",
+        show_default=True,
+        help="Stop at bytes that do not decode, or replace them.",
+    ),
+)

@@ -1,0 +1,1 @@
+"""Traversals and the scoring of a batch."""

@@ -1,0 +1,22 @@
+"""How the test-bed speaks to its user: errors that stop the work and notes that do not."""
+
+import logging
+from collections.abc import Iterable
+
+# Warnings reach standard error unless the program configures logging otherwise; the command also shows info.
+notes = logging.getLogger("testbed")
+
+
+class UserError(Exception):
+    """Something the user can put right. The message names the place and the remedy."""
+
+
+class DamagedIndexError(UserError):
+    """An index's files are not as they were written."""
+
+
+def some_of(names: Iterable[object], most: int = 8) -> str:
+    """A list short enough for a message."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest

@@ -1,0 +1,1 @@
+"""Users' files: documents, topics, qrels and runs."""

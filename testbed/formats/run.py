@@ -1,0 +1,80 @@
+"""A run: for each topic, documents in rank order."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from testbed.errors import UserError
+from testbed.formats.files import PathLike
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Run(Mapping[str, list[tuple[str, float]]]):
+    """Results as arrays: topic i has rows `offsets[i]:offsets[i + 1]` of `scores` and `docnos`.
+
+    `run["51"]` gives that topic's (docno, score) pairs, best first.
+    """
+
+    def __init__(
+        self,
+        topics: list[str],
+        offsets: np.ndarray,
+        scores: np.ndarray,
+        make_docnos: Callable[[], np.ndarray],
+        tag: str = "testbed",
+        record: dict[str, Any] | None = None,
+    ) -> None:
+        self.topics = topics
+        self.offsets = offsets
+        self.scores = scores
+        self.tag = tag
+        self.record = record or {}  # settings, index identity, version and timings
+        self._make_docnos = make_docnos
+
+    @cached_property
+    def docnos(self) -> np.ndarray:
+        """UTF-8, as a NumPy bytes array."""
+        return self._make_docnos()
+
+    @cached_property
+    def _rows(self) -> dict[str, slice]:
+        return dict(zip(self.topics, map(slice, self.offsets[:-1].tolist(), self.offsets[1:].tolist()), strict=True))
+
+    def __getitem__(self, topic: str) -> list[tuple[str, float]]:
+        rows = self._rows[topic]
+        return list(zip(map(bytes.decode, self.docnos[rows].tolist()), self.scores[rows].tolist(), strict=True))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.topics)
+
+    def __len__(self) -> int:
+        return len(self.topics)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.tag}: {len(self.topics):,} topics, {len(self.scores):,} results>"
+
+    def write(self, path: PathLike) -> None:
+        """Write a six-column TREC run and, beside it, its record as PATH.json. Under MPI all ranks call this."""
+        from testbed.formats.run_writer import write_run
+
+        write_run(path, self)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Columns qid, docno, rank (from 1) and score."""
+        try:
+            import pandas
+        except ImportError:
+            raise UserError("to_frame needs pandas: pip install pandas") from None
+        counts = np.diff(self.offsets)
+        return pandas.DataFrame(
+            {
+                "qid": np.repeat(np.array(self.topics, dtype=object), counts),
+                "docno": [docno.decode() for docno in self.docnos.tolist()],
+                "rank": np.arange(len(self.scores)) - np.repeat(self.offsets[:-1], counts) + 1,
+                "score": self.scores,
+            }
+        )

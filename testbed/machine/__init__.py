@@ -1,0 +1,1 @@
+"""Ranks, launching, collectives, the top-k reduction and failure."""

@@ -1,0 +1,61 @@
+"""Finding the MPI library and the launcher that belongs to it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from testbed.errors import UserError
+
+# Rank and size as Open MPI, MPICH's Hydra, MVAPICH and srun announce them. A Slurm batch script itself has no step.
+_ANNOUNCEMENTS = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+]
+_NO_MPI = "no MPI library could be loaded. Install the extra (pip install '.[mpich]') or load your site's MPI module."
+_ASK_VERSION = (
+    "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; "
+    "print(MPI.Get_library_version().splitlines()[0])"
+)
+
+
+def launched_as() -> tuple[int, int]:
+    """This process's rank and the job's size, according to the launcher."""
+    for rank, size in _ANNOUNCEMENTS:
+        if size in os.environ:
+            return int(os.environ.get(rank, 0)), int(os.environ[size])
+    return 0, 1
+
+
+def load_mpi() -> Any:
+    """Importing mpi4py.MPI starts MPI, which must not happen in a process that will itself call a launcher."""
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise UserError(_NO_MPI) from error
+    return MPI
+
+
+def library_version() -> str | None:
+    """The MPI that mpi4py would load, asked of another process."""
+    answer = subprocess.run([sys.executable, "-c", _ASK_VERSION], capture_output=True, text=True, check=False)
+    return " ".join(answer.stdout.replace("\0", "").split()) if answer.returncode == 0 else None
+
+
+def launch_command(ranks: int) -> list[str]:
+    """The words to put before a program to start it on that many ranks."""
+    version = library_version()
+    if version is None:
+        raise UserError(_NO_MPI)
+    open_mpi = "Open MPI" in version
+    # A wheel's launcher lies beside Python. Debian names each MPI's launcher after it.
+    folders = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    for name in ["mpiexec.openmpi" if open_mpi else "mpiexec.hydra", "mpiexec", "mpirun"]:
+        if launcher := shutil.which(name, path=folders):
+            consent = ["--oversubscribe", *["--allow-run-as-root"] * (os.geteuid() == 0)] if open_mpi else []
+            return [launcher, *consent, "-n", str(ranks)]
+    raise UserError(f"found {version} but no mpiexec on PATH. Add its bin folder to PATH.")

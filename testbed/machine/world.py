@@ -1,0 +1,130 @@
+"""This job's ranks and what they do together. Started without a launcher, it is one rank and needs no MPI."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from testbed.errors import UserError
+from testbed.machine.launcher import launched_as, load_mpi
+
+T = TypeVar("T")
+_STOP = 1  # the tag of a failing rank's call to the others
+
+
+class RankCrashError(RuntimeError):
+    """An unexpected exception on one rank, raised on all of them."""
+
+
+class _StoppedError(Exception):
+    """Another rank has failed."""
+
+
+class World:
+    def __init__(self, mpi: Any = None) -> None:
+        self.mpi = mpi
+        # A duplicate keeps our messages apart from those of the user's own program.
+        self.comm = mpi.COMM_WORLD.Dup() if mpi else None
+        self.rank: int = self.comm.rank if mpi else 0
+        self.size: int = self.comm.size if mpi else 1
+        self.bytes_sent = 0  # what this rank has put into array collectives
+        self._working_alone = False
+
+    def sum(self, counts: np.ndarray) -> np.ndarray:
+        """Integers only: a sum of floats would depend on the number of ranks."""
+        return self._all_reduce(counts.astype(np.int64, casting="safe"), "SUM")
+
+    def maximum(self, values: np.ndarray) -> np.ndarray:
+        return self._all_reduce(values.copy(), "MAX")
+
+    def _all_reduce(self, values: np.ndarray, operation: str) -> np.ndarray:
+        if self.size > 1:
+            self.bytes_sent += values.nbytes
+            self.comm.Allreduce(self.mpi.IN_PLACE, values, getattr(self.mpi, operation))
+        return values
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, on every rank."""
+        return self.comm.allgather(value) if self.size > 1 else [value]
+
+    def exchange(self, parcels: list[T]) -> list[T]:
+        """Send parcel i to rank i; return what each rank sent here."""
+        return self.comm.alltoall(parcels) if self.size > 1 else parcels
+
+    def once(self, work: Callable[[], T]) -> T:
+        """Do the work on the first rank; all ranks get its result or its error."""
+        if self.size == 1:
+            return work()
+        with self.alone():
+            result = work() if self.rank == 0 else None
+        return self.comm.bcast(result)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Work with no collective in it. If it fails on any rank, every rank leaves with the same error."""
+        if self.size == 1 or self._working_alone:
+            yield
+            return
+        failure: Exception | None = None
+        self._working_alone = True
+        try:
+            yield
+        except _StoppedError:
+            pass
+        except (UserError, OSError) as error:
+            failure = error
+        except Exception:
+            failure = RankCrashError(f"rank {self.rank} crashed:\n{traceback.format_exc().rstrip()}")
+        finally:
+            self._working_alone = False
+        self._share(failure)
+
+    def _share(self, failure: Exception | None) -> None:
+        others = [rank for rank in range(self.size) if rank != self.rank] if failure else []
+        calls = [self.comm.isend(None, rank, _STOP) for rank in others]
+        failed = np.array([failure is not None], np.int64)
+        self.comm.Allreduce(self.mpi.IN_PLACE, failed)
+        if not failed[0]:
+            return
+        for _ in range(failed[0] - (failure is not None)):
+            self.comm.recv(tag=_STOP)
+        self.mpi.Request.waitall(calls)
+        raise next(error for error in self.gather(failure) if error)
+
+    def stop_if_another_failed(self) -> None:
+        """Long work inside `alone` calls this now and then, so that a failure ends the job promptly."""
+        if self.size > 1 and self.comm.Iprobe(tag=_STOP):
+            raise _StoppedError
+
+
+@cache
+def world() -> World:
+    _, size = launched_as()
+    if size == 1 and "mpi4py.MPI" not in sys.modules:
+        return World()
+    ranks = World(load_mpi())
+    if size > 1 and ranks.size != size:
+        raise UserError(
+            f"the launcher started {size} processes, but MPI sees {ranks.size}: the launcher belongs to another MPI "
+            "than the one loaded. Use `testbed ... -n N`, or the launcher that `testbed doctor` names "
+            "(with srun, add --mpi=pmi2 or --mpi=pmix)."
+        )
+    if ranks.size > 1:
+        _abort_on_uncaught_exception(ranks)
+    return ranks
+
+
+def _abort_on_uncaught_exception(ranks: World) -> None:
+    """Otherwise the rank would wait in MPI_Finalize for the others, which wait for it."""
+    report = sys.excepthook
+
+    def abort(*exception: Any) -> None:
+        report(*exception)
+        sys.stderr.flush()
+        ranks.mpi.COMM_WORLD.Abort(1)
+
+    sys.excepthook = abort

@@ -1,0 +1,1 @@
+"""Weighting models: the interface, and one short module a model."""

@@ -1,0 +1,1 @@
+"""Compiling and caching kernels, and the machine instructions that they share."""

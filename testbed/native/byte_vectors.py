@@ -1,0 +1,24 @@
+"""Tests of 64 bytes at once, in portable vector IR. Each gives one bit a byte, the first byte lowest."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from testbed.native.memory import I8, I32, I64, instruction, read
+
+PADDING = 64  # what a buffer needs after its last byte for a vector to be read from there
+
+
+def splat(builder: Any, value: Any, lanes: int) -> Any:
+    kind = ir.VectorType(value.type, lanes)
+    first = builder.insert_element(kind(ir.Undefined), value, I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(I32, lanes)([0] * lanes))
+
+
+@instruction(types.int64, types.int64, types.int64, types.int64)
+def bytes_between(builder: Any, address: Any, low: Any, high: Any) -> Any:
+    """Which bytes lie in low..high, both included."""
+    text = read(builder, ir.VectorType(I8, 64), address)
+    low, high = (splat(builder, builder.trunc(bound, I8), 64) for bound in (low, high))
+    return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(text, low), builder.sub(high, low)), I64)

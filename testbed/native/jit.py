@@ -1,0 +1,77 @@
+"""The decorators that turn Python into kernels.
+
+`kernel` is called from Python and kept on disk. `helper` and `inline` are called from kernels only.
+None of them counts references, which would cost more than a short loop does, so none can allocate an array:
+`allocating_kernel` and `allocating_helper` can.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.compiler_lock import global_compiler_lock
+
+from testbed.errors import notes
+from testbed.native.cache import folder_for, sole_compiler
+
+Compiled = Callable[..., Any]
+
+_said_compiling = threading.Event()
+
+
+def _jit(function: Compiled, **options: bool) -> Any:
+    # NumPy's error model spares each division a test for zero.
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+def keep_on_disk(dispatcher: Any) -> Any:
+    """Give a Numba function our cache. Nothing touches the disk until it is first called."""
+    compile_or_load = dispatcher.compile
+
+    @global_compiler_lock
+    def compile_once(signature: Any) -> Any:
+        function = dispatcher.py_func
+        folder = folder_for(function.__module__)
+        if isinstance(dispatcher._cache, NullCache):
+            users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                dispatcher._cache = FunctionCache(function)
+            finally:
+                numba.config.CACHE_DIR = users_folder
+        name = f"{function.__qualname__} {signature} {function.__code__.co_filename}"
+        ready = folder / f"{function.__qualname__}-{hashlib.sha256(name.encode()).hexdigest()[:16]}.ready"
+        if ready.exists():
+            return compile_or_load(signature)
+        with sole_compiler(folder):
+            if not ready.exists() and not _said_compiling.is_set():
+                _said_compiling.set()
+                notes.info("Compiling kernels for this machine (first use only)...", extra={"any_rank": True})
+            compiled = compile_or_load(signature)
+            ready.touch()
+        return compiled
+
+    dispatcher.compile = compile_once
+    return dispatcher
+
+
+def kernel(function: Compiled) -> Compiled:
+    return keep_on_disk(_jit(function, _nrt=False))
+
+
+def allocating_kernel(function: Compiled) -> Compiled:
+    return keep_on_disk(_jit(function, _nrt=True))
+
+
+def helper(function: Compiled) -> Compiled:
+    return _jit(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def allocating_helper(function: Compiled) -> Compiled:
+    return _jit(function, _nrt=True, no_cpython_wrapper=True)
+
+
+def inline(function: Compiled) -> Compiled:
+    return _jit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)

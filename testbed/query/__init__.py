@@ -1,0 +1,1 @@
+"""The query tree, and how text becomes one."""

@@ -1,0 +1,1 @@
+"""Codecs, the partition file, the manifest and building."""

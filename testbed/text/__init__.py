@@ -1,0 +1,1 @@
+"""Bytes to words, sentences and paragraphs; case, stems and stop lists."""
