@@ -1,0 +1,66 @@
+"""What each character is to the word scanner."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+
+from testbed.native.jit import inline
+from testbed.native.memory import u8_at
+
+# The classes that belong to words come last. SOLO is a word by itself: scripts that are written without spaces.
+OTHER, SPACE, NEWLINE, PAUSE, CLOSER, APOSTROPHE, STOP, WIDE_STOP, MARK, SOLO, LETTER, DIGIT = range(12)
+
+INVISIBLE = "\u00ad\u200c\u200d\u2060"  # the soft hyphen and the joiners
+APOSTROPHES = "'\u2019"
+_PUNCTUATION = {
+    SPACE: " \t\r\f\v\u00a0\u2002\u2003\u2009\u202f\u3000",
+    NEWLINE: "\n",
+    PAUSE: ",;:([{“«—、，；",
+    CLOSER: '")]}”»',
+    APOSTROPHE: APOSTROPHES,
+    STOP: ".!?…؟।",
+    WIDE_STOP: "。！？",  # needs no space after it
+    MARK: INVISIBLE,
+}
+# Thai and Lao, Myanmar, Khmer, kana, Han, half-width kana
+_UNSPACED = [(0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3005, 0x3100), (0x3400, 0xA000), (0xF900, 0xFB00),
+             (0xFF66, 0xFFA0)]  # fmt: skip
+_TABLED, _HAN_END = 0x20000, 0x40000  # the two planes between these hold only Han
+
+
+@cache
+def _classes(count: int) -> np.ndarray:
+    categories = np.array(list(map(unicodedata.category, map(chr, range(count)))))
+    groups = categories.astype("U1")
+    classes = np.select(
+        [categories == "Nd", np.isin(groups, ["L", "N"]), groups == "M"], [DIGIT, LETTER, MARK], OTHER
+    ).astype(np.uint8)
+    for low, high in _UNSPACED:
+        classes[low:high][classes[low:high] == LETTER] = SOLO
+    for kind, characters in _PUNCTUATION.items():
+        classes[[code for code in map(ord, characters) if code < count]] = kind
+    return classes
+
+
+def classes_for(text: np.ndarray) -> np.ndarray:
+    """The whole table takes a moment to make, which ASCII text is spared."""
+    return _classes(_TABLED if len(text) and text.max() > 127 else 128)
+
+
+@inline
+def character_at(at: int, end: int, classes: int) -> tuple[int, int]:
+    """The class and the byte length of the UTF-8 character at an address."""
+    if at >= end:
+        return SPACE, 1
+    text = u8_at(at)
+    code = np.int64(text[0])
+    size = 1
+    if code > 127:
+        size = 2 + (code >= 0xE0) + (code >= 0xF0)
+        code &= 0x7F >> size
+        for following in range(1, size):
+            code = code << 6 | text[following] & 0x3F
+        if code >= _TABLED:
+            return (SOLO if code < _HAN_END else OTHER), size
+    return np.int64(u8_at(classes)[code]), size  # type: ignore[return-value]

@@ -1,0 +1,112 @@
+"""Numbering distinct words with no Python object for each occurrence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.native.jit import helper, inline, kernel
+from testbed.native.memory import address_of, copy_bytes, i32_at, i64_at, load64, shift_right, u8_at
+
+_MIXERS = (-7046029254386353131, -4417276706812531889)  # large odd numbers, as signed 64 bits
+_SLOTS_A_WORD = 4  # a sparse table makes a second probe, and its mispredicted branch, rare
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
+
+
+class _Table(NamedTuple):
+    slots: np.ndarray  # open addressing: a word's number plus one, or zero
+    keys: np.ndarray  # two integers a word: its first 16 bytes, or its first 8 and a hash of the rest
+    text: np.ndarray  # the words, each followed by a newline
+    starts: np.ndarray
+    count: np.ndarray  # one element
+
+
+@inline
+def _first_slot(low: int, high: int, slots: int) -> int:
+    mixed = low * _MIXERS[0] + high * _MIXERS[1]
+    return shift_right((mixed ^ shift_right(mixed, 29)) * _MIXERS[0], 32) & (slots - 1)
+
+
+@helper
+def _hash_of_rest(word: int, length: int) -> int:
+    mixed = length
+    for at in range(8, length):
+        mixed = (mixed + u8_at(word)[at]) * _MIXERS[1]
+    return mixed | 0xFF  # no UTF-8 has this byte, so no short word has this key
+
+
+@helper
+def _is_spelt(word: int, length: int, stored: int) -> bool:
+    for at in range(length):
+        if u8_at(word)[at] != u8_at(stored)[at]:
+            return False
+    return u8_at(stored)[length] == ord("\n")
+
+
+@kernel
+def _number(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, table: _Table, numbers: np.ndarray) -> int:
+    """Returns how many words were numbered before the table filled up."""
+    slots, keys, stored = i32_at(address_of(table.slots)), i64_at(address_of(table.keys)), address_of(table.text)
+    for index in range(len(starts)):
+        word, length = address_of(text) + starts[index], ends[index] - starts[index]
+        low = load64(word) & i64_at(address_of(_FIRST_BYTES))[min(length, 8)]
+        high = load64(word + 8) & i64_at(address_of(_FIRST_BYTES))[min(max(length - 8, 0), 8)]
+        if length > 16:
+            high = _hash_of_rest(word, length)
+        slot = _first_slot(low, high, len(table.slots))
+        while (number := slots[slot] - 1) >= 0:
+            same_key = (keys[2 * number] ^ low) | (keys[2 * number + 1] ^ high) == 0
+            if same_key and (length <= 16 or _is_spelt(word, length, stored + table.starts[number])):
+                break
+            slot = (slot + 1) & (len(table.slots) - 1)
+        if number < 0:
+            number = table.count[0]
+            at = table.starts[number]
+            if number + 1 == len(table.starts) or at + length >= len(table.text):
+                return index
+            copy_bytes(stored + at, word, length)
+            table.text[at + length] = ord("\n")
+            table.starts[number + 1] = at + length + 1
+            slots[slot], keys[2 * number], keys[2 * number + 1] = number + 1, low, high
+            table.count[0] += 1
+        numbers[index] = number
+    return len(starts)
+
+
+def _empty_table(words: int, text_bytes: int) -> _Table:
+    return _Table(
+        np.zeros(words * _SLOTS_A_WORD, np.int32),
+        np.empty(2 * words, np.int64),
+        np.empty(text_bytes, np.uint8),
+        np.zeros(words + 1, np.int32),
+        np.zeros(1, np.int64),
+    )
+
+
+class Vocabulary:
+    """Words as they are written, numbered in order of first sight."""
+
+    def __init__(self) -> None:
+        self._table = _empty_table(1 << 14, 1 << 18)
+
+    def __len__(self) -> int:
+        return int(self._table.count[0])
+
+    @property
+    def text_bytes(self) -> int:
+        return int(self._table.starts[len(self)])
+
+    def number(self, text: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        numbers = np.empty(len(starts), np.int32)
+        done = 0
+        while (done := done + _number(text, starts[done:], ends[done:], self._table, numbers[done:])) < len(starts):
+            self._grow(int(ends[done] - starts[done]))
+        return numbers
+
+    def _grow(self, next_length: int) -> None:
+        old, count, room = self._table, len(self), len(self._table.starts) - 1
+        text = np.pad(old.text[: self.text_bytes], (0, 16))
+        self._table = _empty_table(room * 2 if count == room else room, 3 * (self.text_bytes + next_length))
+        self.number(text, old.starts[:count], old.starts[1 : count + 1] - 1)
+
+    def words(self) -> list[str]:
+        return self._table.text[: self.text_bytes].tobytes().decode().split("\n")[:-1]

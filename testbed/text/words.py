@@ -1,0 +1,165 @@
+"""Finding the words of UTF-8 text, and the breaks between them. Documents and queries share this one scanner.
+
+A word is a run of letters and digits. "3.5", "1,000", "U.S" and "don't" are one word each; a possessive 's is dropped.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.native.byte_vectors import PADDING, ascii_word_length
+from testbed.native.jit import helper, inline, kernel
+from testbed.native.memory import address_of, i32_at, u8_at
+from testbed.text.characters import (
+    APOSTROPHE,
+    CLOSER,
+    DIGIT,
+    MARK,
+    NEWLINE,
+    PAUSE,
+    SOLO,
+    STOP,
+    WIDE_STOP,
+    character_at,
+    classes_for,
+)
+from testbed.text.paragraphs import line_style, skip_indent
+from testbed.text.sentences import ends_sentence
+
+# The strongest break before a word. A CLAUSE break is a comma or the like, which no query phrase spans.
+NO_BREAK, CLAUSE, SENTENCE, PARAGRAPH = range(4)
+_CLITICS = np.array([int.from_bytes(clitic, "little") for clitic in (b"t", b"d", b"m", b"re", b"ve", b"ll")])
+
+
+class Words(NamedTuple):
+    starts: np.ndarray  # int32 byte offsets
+    ends: np.ndarray
+    breaks: np.ndarray  # uint8
+    first_word: np.ndarray  # piece i has words first_word[i]:first_word[i + 1]
+
+
+@inline
+def _is_ascii_letter(at: int) -> bool:
+    return ord("a") <= u8_at(at)[0] | 0x20 <= ord("z")
+
+
+@inline
+def _short_word(at: int, end: int, classes: int) -> tuple[int, int]:
+    """A word of one or two ASCII letters: its lower case packed in an integer, and its length. Otherwise zeros."""
+    key = length = 0
+    while length < 2 and at + length < end and _is_ascii_letter(at + length):
+        key |= (u8_at(at)[length] | 0x20) << 8 * length
+        length += 1
+    if character_at(at + length, end, classes)[0] >= MARK:
+        return 0, 0
+    return key, length
+
+
+@helper
+def _joiner_length(word: int, at: int, end: int, classes: int) -> int:
+    """The length of the character at `at` if the word goes on through it, otherwise 0."""
+    kind, size = character_at(at, end, classes)
+    if kind >= MARK:
+        return 0 if kind == SOLO else size
+    byte = u8_at(at)[0]
+    if kind == APOSTROPHE:
+        key, _ = _short_word(at + size, end, classes)
+        for clitic in _CLITICS:
+            if key == clitic:
+                return size
+    elif byte == ord(".") or byte == ord(","):
+        if ord("0") <= u8_at(at - 1)[0] <= ord("9"):
+            return 1 if character_at(at + 1, end, classes)[0] == DIGIT else 0
+        after_initial = _is_ascii_letter(at - 1) and (at - word == 1 or u8_at(at - 2)[0] == ord("."))
+        if byte == ord(".") and after_initial and _short_word(at + 1, end, classes)[1] == 1:
+            return 1
+    return 0
+
+
+@inline
+def _word_end(word: int, kind: int, size: int, end: int, classes: int) -> int:
+    at = word
+    if kind == SOLO:
+        while at == word or kind == MARK:
+            at += size
+            kind, size = character_at(at, end, classes)
+        return at
+    while True:
+        at += ascii_word_length(at)
+        if at >= end or u8_at(at)[0] <= ord(" "):
+            return min(at, end)
+        joiner = _joiner_length(word, at, end, classes)
+        if not joiner:
+            return at
+        at += joiner
+
+
+@kernel
+def _scan(text: np.ndarray, pieces: np.ndarray, class_table: np.ndarray, words: Words) -> None:
+    base, classes = address_of(text), address_of(class_table)
+    starts, ends = i32_at(address_of(words.starts)), i32_at(address_of(words.ends))
+    breaks = u8_at(address_of(words.breaks))
+    count = 0
+    for piece in range(len(pieces)):
+        at, end = base + pieces[piece, 0], base + pieces[piece, 1]
+        paragraph_indent, paragraph_a_line = line_style(at, end)
+        word = word_end = at
+        gap = PARAGRAPH
+        while at < end:
+            kind, size = character_at(at, end, classes)
+            if kind > MARK:
+                word, word_end = at, _word_end(at, kind, size, end, classes)
+                starts[count], ends[count], breaks[count] = word - base, word_end - base, gap
+                count += 1
+                gap = NO_BREAK
+                at = word_end
+                if u8_at(at)[0] == ord(" "):
+                    at += 1
+                continue
+            if kind == NEWLINE:
+                at, indent = skip_indent(at + 1, end)
+                if paragraph_a_line or indent >= paragraph_indent or u8_at(at)[0] == ord("\n"):
+                    gap = PARAGRAPH
+                continue
+            if kind == WIDE_STOP or (kind == STOP and ends_sentence(at, size, end, word, word_end, classes)):
+                gap = max(gap, SENTENCE)
+            elif kind == PAUSE or kind == CLOSER:
+                gap = max(gap, CLAUSE)
+            elif kind == APOSTROPHE and word < word_end and at - word_end <= 1 and u8_at(at - 1)[0] > ord(" "):
+                at += _short_word(at + size, end, classes)[0] == ord("s")
+            at += size
+        words.first_word[piece + 1] = count
+
+
+def find_words(text: np.ndarray, pieces: np.ndarray) -> Words:
+    """The words of each (start, end, ...) row of `pieces`. The text must be padded."""
+    most = int((pieces[:, 1] - pieces[:, 0]).sum()) // 2 + len(pieces)
+    words = Words(
+        np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.uint8), np.zeros(len(pieces) + 1, np.int64)
+    )
+    _scan(text, pieces, classes_for(text), words)
+    count = words.first_word[-1]
+    return Words(words.starts[:count], words.ends[:count], words.breaks[:count], words.first_word)
+
+
+class SplitTexts(NamedTuple):
+    words: list[str]
+    breaks: list[int]
+    first_word: list[int]
+
+
+def split_texts(texts: list[str]) -> SplitTexts:
+    """The words of many short texts as strings, in one call of the scanner."""
+    encoded = [text.encode(errors="replace") for text in texts]
+    pieces, at = [], 0
+    for content in encoded:
+        pieces.append((at, at + len(content), 0))
+        at += len(content)
+    joined = b"".join(encoded)
+    found = find_words(padded(joined), np.array(pieces, np.int64).reshape(-1, 3))
+    words = [joined[start:end].decode() for start, end in zip(found.starts.tolist(), found.ends.tolist(), strict=True)]
+    return SplitTexts(words, found.breaks.tolist(), found.first_word.tolist())
+
+
+def padded(content: bytes) -> np.ndarray:
+    return np.frombuffer(bytearray(content + bytes(PADDING)), np.uint8)
