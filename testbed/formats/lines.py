@@ -1,0 +1,17 @@
+"""The lines that count in a file of one record a line."""
+
+import re
+from collections.abc import Sequence
+
+# Blank lines, a spreadsheet's empty rows and its "sep=;" hint, and comments. "#1" may be an id, so is no comment.
+_NO_RECORD = re.compile(r"\n(?:[^\S\n]|[,;])*(?:#(?: .*)?|sep=.)?(?=\n)")
+
+
+def content_lines(text: str) -> tuple[Sequence[int], list[str]]:
+    """The numbers of the lines that hold a record, and those lines."""
+    text = text.rstrip("\n")
+    lines = text.split("\n")
+    if not _NO_RECORD.search(f"\n{text}\n"):
+        return range(1, len(lines) + 1), lines
+    numbers = [number for number, line in enumerate(lines, 1) if not _NO_RECORD.match(f"\n{line}\n")]
+    return numbers, [lines[number - 1] for number in numbers]

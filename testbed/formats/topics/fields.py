@@ -1,0 +1,90 @@
+"""The names of a topic's fields, and the text that a choice of them gives."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from testbed.errors import UserError, notes, some_of
+from testbed.formats.topics.table import BREAK, TopicTable
+
+_OTHER_NAMES = {
+    "title": "query",
+    "text": "querytext w",
+    "desc": "description question",
+    "narr": "narrative",
+    "con": "concept concepts",
+    "smry": "summary",
+    "dom": "domain",
+    "fac": "factor factors",
+    "def": "definition definitions",
+    "subtopic": "subtopics",
+    "author": "authors",
+}
+FIELD_NAMES = {other: name for name, others in _OTHER_NAMES.items() for other in [name, *others.split()]}
+
+# These say nothing of what is sought, so `all` leaves them out.
+_BOOKKEEPING = {"head", "note", "source", "citations", "url", "lang", "language", "querytime", "querytweettime"}
+# Formats disagree on what to call a topic's one short text.
+_STAND_INS = {"title": "text", "text": "title"}
+
+
+@lru_cache(maxsize=256)
+def field_name(written: str) -> str:
+    """The short name, whatever the case and punctuation: `Concept(s)` is `con`."""
+    name = re.sub(r"[\W_]", "", written.lower())
+    return FIELD_NAMES.get(name, name)
+
+
+def chosen_text(table: TopicTable, fields: str | Iterable[str] | None) -> list[str]:
+    if not table.ids:
+        return []
+    if fields is None and table.default in table.columns:
+        names = [table.default]
+    else:
+        names = _resolve(table, _asked(fields) or [_default(table)])
+    columns = [table.columns[name] for name in names]
+    texts = columns[0] if len(columns) == 1 else [BREAK.join(filter(None, row)) for row in zip(*columns, strict=True)]
+    if len(table.columns) > 1 and not all(texts):
+        lacking = some_of(topic for topic, text in zip(table.ids, texts, strict=True) if not text)
+        notes.warning("%s: no %s in topics %s; --fields chooses others", table.origin, " or ".join(names), lacking)
+    return texts
+
+
+def _asked(fields: str | Iterable[str] | None) -> list[str]:
+    listed = fields if isinstance(fields, str) else ",".join(fields or ())
+    return [name for name in re.split("[,+]", listed) if name.strip()]
+
+
+def _content(table: TopicTable) -> list[str]:
+    content = [name for name in table.columns if name not in _BOOKKEEPING]
+    if not content:
+        raise UserError(f"{table.place(0)}: no topic has any text; give each a title")
+    return content
+
+
+def _default(table: TopicTable) -> str:
+    content = _content(table)
+    for name in (table.default, *_STAND_INS):
+        if name in content:
+            return name
+    if len(content) > 1:
+        raise UserError(f"{table.origin}: the topics have no title; choose among {', '.join(content)} with --fields")
+    return content[0]
+
+
+def _resolve(table: TopicTable, asked: list[str]) -> list[str]:
+    names = []
+    for written in asked:
+        name = field_name(written)
+        if name == "all":
+            names += _content(table)
+        elif name in table.columns:
+            names.append(name)
+        elif _STAND_INS.get(name) in table.columns:
+            names.append(_STAND_INS[name])
+        else:
+            raise UserError(
+                f"{table.origin}: no topic has the field {written.strip()!r}; "
+                f"give --fields some of those found: {', '.join(_content(table))}"
+            )
+    return list(dict.fromkeys(names))
