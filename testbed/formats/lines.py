@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 # Blank lines, a spreadsheet's empty rows and its "sep=;" hint, and comments. "#1" may be an id, so is no comment.
-_NO_RECORD = re.compile(r"\n(?:[^\S\n]|[,;])*(?:#(?: .*)?|sep=.)?(?=\n)")
+_NO_RECORD = re.compile(r"\n(?:[^\S\n]|[,;])*(?:#(?: .*)?|sep=. *)?(?=\n)")
 
 
 def content_lines(text: str) -> tuple[Sequence[int], list[str]]:

@@ -1,0 +1,61 @@
+"""testbed eval"""
+
+from typing import Any
+
+import click
+
+from testbed.cli import options
+
+
+def _run_and_depth(context: click.Context, option: click.Parameter, written: str | None) -> tuple[str, int] | None:
+    if written is None:
+        return None
+    run, _, depth = written.rpartition(":")
+    if not run or not depth.isdecimal():
+        raise click.BadParameter("write RUN:DEPTH, as in runs/first.txt:10")
+    return run, int(depth)
+
+
+@click.command("eval")
+@click.argument("qrels")
+@click.argument("run")
+@click.option(
+    "-m",
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="MEASURE",
+    help="A measure (map, P.5,10, ndcg_cut.10, fallout) or a set (official, set, all_trec). May be repeated.",
+)
+@click.option("-q", "--per-topic", is_flag=True, help="Print each topic's figures too.")
+@click.option("-c", is_flag=True, expose_value=False, help="Count judged topics with no results as zero. Always on.")
+@click.option(
+    "-l", "--level", type=click.IntRange(min=0), default=1, metavar="N", help="The lowest relevant grade.  [default: 1]"
+)
+@click.option("-M", "--depth", type=click.IntRange(min=1), metavar="N", help="Count only each topic's first N results.")
+@click.option("-J", "--judged-only", is_flag=True, help="Take unjudged documents out of the run.")
+@click.option(
+    "--residual",
+    metavar="RUN:DEPTH",
+    callback=_run_and_depth,
+    help="Take each topic's top DEPTH documents of this run out of both the qrels and the run that is scored.",
+)
+@click.option(
+    "-N",
+    "--collection-size",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The number of documents, for fallout.  [default: from RUN.json]",
+)
+@click.option(
+    "--best-grade",
+    type=click.Choice(["highest", "lowest"]),
+    help="Which positive grade is best.  [default: highest, but lowest in qrels of Cranfield's form]",
+)
+@options.encoding
+@options.ranks
+def command(qrels: str, run: str, per_topic: bool, **settings: Any) -> None:
+    """Score a run against relevance judgments, as trec_eval does."""
+    from testbed.experiments.evaluation import evaluate
+
+    click.echo(evaluate(qrels, run, **settings).table(per_topic))
