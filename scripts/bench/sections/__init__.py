@@ -1,0 +1,10 @@
+"""One module a table. It has a TITLE, a METHOD and `rows(bench)`; naming it here is all it takes to add one."""
+
+from importlib import import_module
+from types import ModuleType
+
+NAMES = ("build", "search", "phrases", "boolean", "single")
+
+
+def load(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")
