@@ -77,14 +77,15 @@ def _from_text(text: str, path: str) -> tuple[Qrels, bool]:
     """The judgments, and whether they are in three columns with no header."""
     numbers, lines = content_lines(text)
     split = _splitter(lines[0]) if lines else str.split
-    first = split(lines[0]) if lines else []
-    has_header = not any(re.search(r"\d", cell) for cell in first) and re.search("(?i)q|topic", "".join(first[:2]))
-    if has_header:
+    header = _header(lines[0], split) if lines else []
+    if header:
         numbers, lines = numbers[1:], lines[1:]
     if not lines:
         raise UserError(f"{path}: no judgments; write lines of topic, 0, docno and grade")
-    layout = (_named_layout(first) if has_header else None) or _layout(lines, split, f"{path}:{numbers[0]}")
-    return _judgments(numbers, lines, split, layout, path), layout.width == 3 and not has_header
+    layout = _named_layout(header) or _layout(lines, split, f"{path}:{numbers[0]}")
+    if layout.width == 2:
+        notes.warning("%s has no column of grades, so every line is taken as relevant", path)
+    return _judgments(numbers, lines, split, layout, path), layout.width == 3 and not header
 
 
 def _splitter(first_line: str) -> Split:
@@ -96,8 +97,15 @@ def _splitter(first_line: str) -> Split:
     return lambda line: [cell for piece in line.split(mark[1]) if (cell := piece.strip().strip('"'))]
 
 
-def _named_layout(header: list[str]) -> _Layout | None:
-    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
+def _header(line: str, split: Split) -> list[str]:
+    """The columns' names, or none if this line is a judgment."""
+    cells = line.strip().split("\t") if "\t" in line else split(line)
+    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+    known = any(re.fullmatch(pattern, name) for pattern in _HEADINGS for name in names)
+    return names if known and not re.search(r"\d", "".join(name for name in names if name != "q0")) else []
+
+
+def _named_layout(names: list[str]) -> _Layout | None:
     found = [[at for at, name in enumerate(names) if re.fullmatch(pattern, name)] for pattern in _HEADINGS]
     if "rank" in names or any(len(columns) != 1 for columns in found):
         return None
@@ -128,7 +136,7 @@ def _judgments(numbers: Sequence[int], lines: list[str], split: Split, layout: _
         if len(cells) != width or (layout is _SMART and not _ends_in_zeros(cells)):
             raise UserError(
                 f"{path}:{number}: {' '.join(cells)[:80]!r} does not have the {width} columns "
-                f"of line {numbers[0]}; correct or remove it"
+                "that the file begins with; correct or remove the line that is wrong"
             )
         if cells[topic_at] != topic:
             topic = cells[topic_at]

@@ -10,8 +10,9 @@ from testbed import UserError, read_qrels
 JUDGED = {"51": {"007": 2, "a#1": 0}, "52": {"7": 1}}
 FORMS = {
     "trec": "051 0 007 2\n52 Q0 7 1\n51 0.5 a#1 0\n",
-    "header": "# by Ann\nquery iter docno rel\n51\t0\t007\t2.0\n51\t0\ta#1\t0\n52\t0\t7\t1\n",
+    "header": "# by Ann\nquery Q0 docno rel\n51\t0\t007\t2.0\n51\t0\ta#1\t0\n52\t0\t7\t1\n",
     "beir": "query-id\tcorpus-id\tscore\n51\t007\t2\n51\ta#1\t0\n52\t7\t1\n",
+    "worded header": "Score\tCorpus ID\tQuery ID\n2\t007\t51\n0\ta#1\t51\n1\t7\t52\n",
     "named columns": "docno qid label iteration\n007 51 2 0\na#1 51 0 0\n7 52 1 0\n",
     "csv": 'Query ID,Doc ID,Relevance\n51,"007",2\n51, a#1, 0\n,,\n52,7,1\n',
     "semicolons": "51;0;007;2\n51;0;a#1;0\n52;0;7;1\n",
@@ -47,8 +48,9 @@ def test_what_only_resembles_another_form(read):
     assert read("1 0 a -1\n1 0 b -2\n") == {"1": {"a": -1, "b": -2}}
 
 
-def test_two_columns_are_all_relevant(read):
+def test_two_columns_are_all_relevant(read, caplog):
     assert read("1 a\n1 b\n") == {"1": {"a": 1, "b": 1}}
+    assert "no column of grades" in caplog.text
 
 
 def test_cranfield_grades_are_reversed_with_a_note(read, caplog):

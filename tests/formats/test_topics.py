@@ -23,13 +23,14 @@ FORMS = {
     "smart": ".I 051\n.T\nignored\n.W\n kite\nferries\n.N\n 1. Asked by Ann\n.I 52\n.W salt & clay, crème\n",
     "tsv": "051\tkite ferries\n52\tsalt & clay, crème\n",
     "tsv header": "qid\tquery\n51\tkite ferries\n52\tsalt & clay, crème\n",
+    "odd header": "Nr\tQuery\n51\tkite ferries\n52\tsalt & clay, crème\n",
     "csv": '51,kite ferries\n52,"salt & clay, crème"\n',
     "csv unquoted": "Query ID,Query text\n51,kite ferries\n52,salt & clay, crème\n",
     "csv reordered": ',"query","qid"\n0,kite ferries,51\n,,\n1,"salt & clay, crème",52\n',
     "semicolons": "sep=;\nid;title;\n51;kite ferries;\n52;salt & clay, crème;\n",
     "colon": "# a log\n51:kite ferries\n52:salt & clay, crème\n",
     "priorities": "51:1:kite ferries\n52:4:salt & clay, crème\n",
-    "jsonl": '{"_id": "051", "title": "", "text": "kite ferries", "metadata": {"query": "no"}}\n'
+    "jsonl": '# exported\n{"_id": "051", "title": "", "text": "kite ferries", "metadata": {"query": "no"}}\n'
     '{"_id": 52, "text": "salt & clay, cr\\u00e8me"}\n',
 }
 TIPSTER = """<top>

@@ -18,8 +18,8 @@ __all__ = ["read_topics", "topic_id"]
 
 # The first pattern that the file's opening matches names its module. Tagged and SMART files may have a preamble.
 _OPENINGS = {
-    "jsonl": r"\A\s*[{\[]",
-    "tagged": r"\A\s*<|(?i:^\s*<top>)",
+    "jsonl": r"\A(#.*\n\s*)*[{\[]",
+    "tagged": r"\A<|(?i:^\s*<top>)",
     "smart": r"^ *\.I\s",
     "delimited": "",
 }

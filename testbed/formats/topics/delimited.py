@@ -46,6 +46,8 @@ def _header(cells: list[str]) -> list[str] | None:
     at = id_position(names)
     if at == 0 or (at and not re.search(r"\d", cells[0]) and not FIELD_NAMES.keys().isdisjoint(names)):
         return names
+    if not re.search(r"\d", cells[0]) and names[1:2] in (["title"], ["text"]):  # ids under some other heading
+        return ["id", *names[1:]]
     return None
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import orjson
 
 from testbed.errors import UserError
+from testbed.formats.lines import content_lines
 from testbed.formats.topics.fields import field_name
 from testbed.formats.topics.ids import id_position
 from testbed.formats.topics.table import BREAK, Record, TopicTable, tabulate
@@ -13,8 +14,8 @@ _REMEDY = 'write one object a line, such as {"id": "1", "text": "..."}'
 
 
 def read(text: str, path: str) -> TopicTable:
-    lines = enumerate(text.split("\n"), 1)
-    return tabulate(path, [_record(line, path, number) for number, line in lines if line.strip()])
+    lines = zip(*content_lines(text), strict=True)
+    return tabulate(path, [_record(line, path, number) for number, line in lines])
 
 
 def _record(line: str, path: str, number: int) -> Record:
