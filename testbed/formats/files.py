@@ -4,14 +4,19 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from testbed.errors import UserError
 
 PathLike = str | os.PathLike[str]
+
+_SIGNATURE = re.compile(
+    rb"(?P<gz>\x1f\x8b)|(?P<compress>\x1f\x9d)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+)
 
 
 class Decoding(NamedTuple):
@@ -21,7 +26,8 @@ class Decoding(NamedTuple):
     def codec(self) -> str:
         try:
             name = codecs.lookup(self.encoding).name
-        except LookupError:
+            "".encode(name)  # refuses codecs that are not for text, such as hex
+        except (LookupError, ValueError):
             raise UserError(f"unknown encoding {self.encoding!r}; try --encoding latin-1 or utf-16") from None
         return "utf-8-sig" if name == "utf-8" else name
 
@@ -32,13 +38,76 @@ class Decoding(NamedTuple):
         )
 
 
-@contextmanager
-def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
-    """The file's content, decompressed."""
+class _Decompressed(io.RawIOBase):
+    """Each library has its own exceptions for a damaged archive; this gives them all one."""
+
+    def __init__(self, file: BinaryIO, read_into: Callable[[Any], int]) -> None:
+        self._file, self._read_into = file, read_into
+
+    def fileno(self) -> int:
+        return self._file.fileno()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._read_into(buffer)
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise UserError(
+                f"{self._file.name}: the archive is damaged or cut short ({error}). Fetch it again."
+            ) from None
+
+
+def _uncompress(file: BinaryIO, cleanup: ExitStack) -> Callable[[Any], int]:
+    """ncompress can only push its output, so a thread has it push into a pipe."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import ncompress
+
+    def push() -> None:
+        with os.fdopen(write_end, "wb") as sink:
+            ncompress.decompress(file, sink)
+
+    def read_into(buffer: Any) -> int:
+        count = pipe.readinto(buffer)
+        if not count:
+            pushing.result()
+        return count
+
+    read_end, write_end = os.pipe()
+    pushing = cleanup.enter_context(ThreadPoolExecutor(1)).submit(push)
+    pipe = cleanup.enter_context(os.fdopen(read_end, "rb"))
+    return read_into
+
+
+def _decompress(file: BinaryIO, compression: str, cleanup: ExitStack) -> Callable[[Any], int]:
+    if compression == "compress":
+        return _uncompress(file, cleanup)
     import xopen
 
-    with xopen.xopen(path, "rb", threads=0) as stream:
-        yield stream
+    stream: Any = cleanup.enter_context(xopen.xopen(file, "rb", threads=0, format=compression))
+    return stream.readinto
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
+    """The file's content, decompressed whatever its name. Only a plain file's stream is seekable."""
+    try:
+        with Path(path).open("rb") as file, ExitStack() as cleanup:
+            found = _SIGNATURE.match(file.peek(10))
+            if found:
+                yield io.BufferedReader(_Decompressed(file, _decompress(file, str(found.lastgroup), cleanup)))
+            else:
+                yield file
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: PathLike, error: OSError) -> UserError:
+    return UserError(f"cannot read {path}: {error.strerror or error}")
 
 
 def read_text(path: PathLike, decoding: Decoding) -> str:

@@ -1,0 +1,103 @@
+"""What the columns of a table are: its separator, its header if it has one, and which column is the docno."""
+
+import csv
+import io
+from itertools import islice
+from typing import NamedTuple
+
+from testbed.errors import some_of
+from testbed.formats.documents.fields import DOCNO_NAMES, canonical, plain_name
+from testbed.formats.documents.format import Malformed
+from testbed.formats.documents.limits import LARGEST_RECORD
+
+_SAMPLE_ROWS = 200
+_WITHOUT_HEADER = {2: ["docno", "text"], 3: ["docno", "title", "text"]}
+_MS_MARCO = ["docno", "url", "title", "text"]
+
+csv.field_size_limit(max(csv.field_size_limit(), LARGEST_RECORD))
+
+
+class Row(NamedTuple):
+    cells: list[str]
+    start: int
+    end: int
+
+
+class Columns(NamedTuple):
+    names: list[str]
+    docno: int
+    data_start: int  # the offset after the header, or 0 if there is none
+    has_preamble: bool = False
+
+    def reading_order(self) -> list[int]:
+        """The columns of text, the title first."""
+        others = (column for column in range(len(self.names)) if column != self.docno)
+        return sorted(others, key=lambda column: canonical(self.names[column]) != "title")
+
+    def check(self, cells: list[str], offset: int, remedy: str) -> bool:
+        """Whether a row holds a document. Blank rows and repeats of the header do not; ragged ones are refused."""
+        if not "".join(cells).strip("\x1a \t\r\n"):
+            return False
+        width = len(self.names)
+        if len(cells) < width or "".join(cells[width:]).strip():
+            raise Malformed(offset, f"this row has {len(cells)} columns, not {width} ({some_of(self.names)}). {remedy}")
+        return not self.data_start or [plain_name(cell.lstrip("\ufeff")) for cell in cells[:width]] != self.names
+
+
+def sample_rows(head: bytes, separator: str, quoted: bool) -> list[Row]:
+    """The first rows that are not blank. The last may be cut short."""
+    lines = list(io.BytesIO(head))
+    texts = (line.decode(errors="replace").replace("\r", " ") for line in lines)
+    reader = csv.reader(
+        texts, delimiter=separator, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE, skipinitialspace=True
+    )
+    rows, start, lines_read = [], 0, 0
+    for cells in islice(reader, _SAMPLE_ROWS):
+        end = start + sum(map(len, lines[lines_read : reader.line_num]))
+        if "".join(cells).strip():
+            rows.append(Row(cells, start, end))
+        start, lines_read = end, reader.line_num
+    return rows
+
+
+def is_regular(rows: list[Row]) -> bool:
+    widths = {len(row.cells) for row in rows[:-1] or rows}
+    return len(widths) == 1 and widths != {1}
+
+
+def find_header(rows: list[Row]) -> Row | None:
+    """A header names the docno, title or text. Only lines of one cell, such as a caption, may come before it."""
+    for row in rows:
+        names = [name for name in map(plain_name, row.cells) if name]
+        if len(row.cells) > 1 and any(name in DOCNO_NAMES or canonical(name) in ("title", "text") for name in names):
+            return row
+        if len(names) > 1:
+            break
+    return None
+
+
+def find_columns(rows: list[Row]) -> Columns:
+    if header := find_header(rows):
+        names = [plain_name(cell) for cell in header.cells]
+        while len(names) > 2 and not names[-1]:
+            names.pop()
+        docno = next((names.index(name) for name in DOCNO_NAMES if name in names), 0)
+        if canonical(names[docno]) in ("title", "text"):
+            raise Malformed(
+                header.start, f"no column ({some_of(names)}) is the docno. Add one, and call it docno or id."
+            )
+        return Columns(names, docno, header.end, header is not rows[0])
+    if not rows:
+        return Columns(_WITHOUT_HEADER[2], 0, 0)
+    width = len(rows[0].cells)
+    while width > 2 and not any("".join(row.cells[width - 1 :]).strip() for row in rows):
+        width -= 1
+    if width == len(_MS_MARCO) and rows[0].cells[1].startswith("http"):
+        return Columns(_MS_MARCO, 0, 0)
+    if width not in _WITHOUT_HEADER:
+        raise Malformed(
+            rows[0].start,
+            f"this table has {width} column{'s' * (width > 1)} and no header. "
+            "Give it a first row that names them, such as docno, title and text.",
+        )
+    return Columns(_WITHOUT_HEADER[width], 0, 0)

@@ -1,0 +1,70 @@
+"""The names that files give their fields, the names that the index gives them, and which are indexed."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from testbed.errors import UserError
+from testbed.formats.documents import limits
+from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.format import Malformed
+from testbed.formats.documents.report import ReadReport
+
+TITLE_NAMES = ("title", "head", "hl", "headline", "ttl", "ti", "doctitle")
+TEXT_NAMES = ("text", "body", "contents", "content")
+DOCNO_NAMES = ("docno", "doc_id", "docid", "_id", "id", "pid", "document_id", "doc_no")  # the first found is taken
+BOOKKEEPING = (*DOCNO_NAMES, "dochdr", "docoldno", "fileid", ".x", ".n")
+_CANONICAL = (
+    dict.fromkeys([*TITLE_NAMES, ".t"], "title")
+    | dict.fromkeys([*TEXT_NAMES, ".w"], "text")
+    | {".a": "author", ".b": "source", ".k": "keywords", ".c": "class"}
+)
+TOO_MANY_FIELDS = f"there are more than {limits.MOST_FIELDS:,} different field names, which is the limit."
+
+
+def plain_name(name: object) -> str:
+    """A key or a column's heading, as a query can spell it."""
+    return "_".join(str(name).encode(errors="replace").decode().lower().split())
+
+
+def canonical(name: str) -> str:
+    return _CANONICAL.get(name, name.removeprefix(".") or "unnamed")
+
+
+class FieldChoice:
+    """Renames the fields of batches and drops those not wanted. A field keeps its number from batch to batch."""
+
+    def __init__(self, wanted: str | Iterable[str] | None, report: ReadReport) -> None:
+        names = wanted.split(",") if isinstance(wanted, str) else wanted or ()
+        report.wanted = self.wanted = tuple(filter(None, map(plain_name, names)))
+        if wanted is not None and not self.wanted:
+            raise UserError("--fields names no field; try --fields title,text")
+        self._report = report
+        self._fields: dict[str, int] = {}
+        self._numbers: dict[str, int] = {}  # by the name in the files; -1 if left out
+
+    def _admit(self, name: str) -> int:
+        field = canonical(name)
+        asked_as = {wanted for wanted in self.wanted if canonical(wanted) == field or f".{wanted}" == name}
+        self._report.matched |= asked_as
+        if not asked_as and (self.wanted or name in BOOKKEEPING):
+            self._report.left_out.add(name)
+            return -1
+        self._report.indexed.setdefault(field, set()).add(name)
+        return self._fields.setdefault(field, len(self._fields))
+
+    def apply(self, batch: DocumentBatch) -> DocumentBatch:
+        numbers = np.full(len(batch.fields), -1)
+        for used in np.bincount(batch.pieces[:, 2]).nonzero()[0].tolist():
+            name = batch.fields[used]
+            if name not in self._numbers:
+                if len(self._numbers) == limits.MOST_FIELDS:
+                    raise Malformed(batch.places[-1], TOO_MANY_FIELDS)
+                self._numbers[name] = self._admit(name)
+            numbers[used] = self._numbers[name]
+        pieces, first_piece = batch.pieces, batch.first_piece
+        pieces[:, 2] = numbers[pieces[:, 2]]
+        kept = (pieces[:, 2] >= 0) & (pieces[:, 0] < pieces[:, 1])
+        if not kept.all():
+            pieces, first_piece = pieces[kept], np.append(0, kept.cumsum())[first_piece]
+        return batch._replace(pieces=pieces, first_piece=first_piece, fields=list(self._fields))

@@ -1,0 +1,21 @@
+"""A file that is one document. Its docno is its path within the folder, without suffixes such as .txt and .gz."""
+
+import os
+import re
+
+from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.building import BatchBuilder
+from testbed.formats.documents.format import Chunk, Format, Remark
+
+_SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|rst)$", re.IGNORECASE)
+_SPACE = re.compile(rb"[\0- ]")
+
+
+class PlainText(Format):
+    def parse(self, chunk: Chunk) -> DocumentBatch:
+        docno = _SPACE.sub(b"_", _SUFFIX.sub(b"", os.fsencode(self.name)))
+        self.remarks.append(Remark("Plain text, one document a file", 1, 0))
+        builder = BatchBuilder()
+        builder.start(docno.decode(errors="backslashreplace").encode(), 0)
+        builder.add("text", bytes(chunk.content))
+        return builder.finish()

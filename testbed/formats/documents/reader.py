@@ -1,0 +1,150 @@
+"""From the user's paths or dicts to one rank's batches, with no talk between the ranks."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+from testbed.errors import UserError
+from testbed.formats.documents import limits
+from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.building import join_small
+from testbed.formats.documents.fields import FieldChoice
+from testbed.formats.documents.format import Context, Format, Malformed
+from testbed.formats.documents.mappings import mapping_batches
+from testbed.formats.documents.recognition import Recogniser
+from testbed.formats.documents.report import ReadReport
+from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
+from testbed.formats.documents.stream import TextStream, locate, open_text
+from testbed.formats.files import Decoding, PathLike
+
+Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
+_SPACE = re.compile(rb"[\0- ]")
+_TURNS_A_RANK = 8  # the fewest that a shared file is dealt in, so that a small one is shared evenly too
+
+
+class DocumentReader:
+    """All the input is source 0, so that small files can share a batch: a place tells the file as well."""
+
+    def __init__(
+        self,
+        sources: Sources,
+        *,
+        format: str | None = None,
+        fields: str | Iterable[str] | None = None,
+        decoding: Decoding = Decoding(),  # noqa: B008 (it is immutable)
+        batch_bytes: int = 4 << 20,
+    ) -> None:
+        decoding.codec()
+        self.report = ReadReport()
+        self.total_bytes = self.bytes_done = 0  # as stored; the total is known once `batches` is called
+        self._decoding, self._batch_bytes = decoding, batch_bytes
+        self._files, self._documents = _files_or_documents(sources)
+        self._recogniser = Recogniser(self._files, format, decoding)
+        self._choice = FieldChoice(fields, self.report)
+        self._context = Context(self._choice.wanted, self.report.left_out, {})
+
+    def batches(self, rank: int, size: int) -> Iterator[DocumentBatch]:
+        """This rank's share. Over all ranks, every document comes exactly once."""
+        if self._documents is not None:
+            return self._checked(mapping_batches(self._documents, rank, size, self._batch_bytes, self._context), 0)
+        if size > 1 and (pipe := next((file for file in self._files if file.is_pipe), None)):
+            raise UserError(f"{pipe.path} is a pipe, which ranks cannot share. Save it to a file, or use one rank.")
+        shares = shares_of(self._files, rank, size)
+        if not any(file.is_pipe for file in self._files):
+            self.total_bytes = sum(share.stop - share.start for share in shares)
+        by_file = (self._checked(self._read(share), share.number << limits.OFFSET_BITS) for share in shares)
+        return join_small(chain.from_iterable(by_file), self._batch_bytes)
+
+    def describe(self, source: int, place: int) -> str:
+        """Where a document starts, for a message. This reads its file again."""
+        if self._documents is not None:
+            return f"document {place + 1}"
+        number, offset = divmod(int(place), 1 << limits.OFFSET_BITS)
+        return locate(self._files[number].path, self._decoding, offset)
+
+    def _checked(self, batches: Iterator[DocumentBatch], base: int) -> Iterator[DocumentBatch]:
+        try:
+            for batch in batches:
+                if batch.docnos:
+                    _check_docnos(batch)
+                    self.report.documents += len(batch.docnos)
+                    yield self._choice.apply(batch)._replace(places=batch.places + base)
+        except Malformed as fault:
+            raise UserError(f"{self.describe(0, base + fault.offset)}: {fault}") from None
+
+    def _read(self, share: Share) -> Iterator[DocumentBatch]:
+        file, done_before = self._files[share.number], self.bytes_done
+        found: type[Format] | str | None = self._recogniser.reason_to_skip(file)
+        if not found:
+            with open_text(file.path, self._decoding) as stream:
+                found = self._recogniser.format_of(file, stream)
+                if not isinstance(found, str):
+                    format = found(stream.head, file.name, self._context)
+                    for batch in self._my_batches(stream, format, share):
+                        self.bytes_done = done_before + self._progress(stream, format, share)
+                        yield batch
+                    self._keep_remarks(format, share)
+        if isinstance(found, str):
+            self.report.skipped[file.path] = found
+        self.bytes_done = done_before + share.stop - share.start
+
+    def _my_batches(self, stream: TextStream, format: Format, share: Share) -> Iterator[DocumentBatch]:
+        size, boundary = self._batch_bytes, format.boundary
+        if _can_split(stream, format):
+            yield from format.read(
+                stream.chunks(boundary, size, share.start, share.stop if share.stop < share.length else None)
+            )
+        elif share.is_large and boundary:
+            chunks = stream.chunks(boundary, min(size, share.length // _TURNS_A_RANK))
+            if format.independent_chunks:
+                yield from format.read(chunk for turn, chunk in enumerate(chunks) if share.takes(turn))
+            else:
+                yield from (batch for turn, batch in enumerate(format.read(chunks)) if share.takes(turn))
+                if not share.takes(0):
+                    format.remarks.clear()
+        elif share.takes(0):
+            yield from format.read(stream.chunks(boundary, size))
+
+    def _progress(self, stream: TextStream, format: Format, share: Share) -> int:
+        stored, mine = stream.stored_bytes_read(), share.stop - share.start
+        return min(mine, max(stored - share.start, 0) if _can_split(stream, format) else stored * mine // share.length)
+
+    def _keep_remarks(self, format: Format, share: Share) -> None:
+        for what, times, offset in format.remarks:
+            place = (share.number << limits.OFFSET_BITS) + offset
+            where = "" if what in self.report.remarks else self.describe(0, place)  # only the first is shown
+            self.report.remark(what, times, place, where)
+
+
+def _can_split(stream: TextStream, format: Format) -> bool:
+    return stream.seekable and format.independent_chunks and format.boundary is not None
+
+
+def _files_or_documents(sources: Any) -> tuple[list[SourceFile], Iterator[Any] | None]:
+    if isinstance(sources, str | os.PathLike):
+        return list_files([sources]), None
+    if hasattr(sources, "itertuples"):  # iterating over a data frame would give its columns' names
+        return [], (dict(zip(sources.columns, row, strict=True)) for row in sources.itertuples(index=False))
+    if isinstance(sources, Mapping) or not isinstance(sources, Iterable):
+        raise UserError(f'give paths or a list of {{"docno": ..., "text": ...}}, not a {type(sources).__name__}')
+    rest = iter(sources)
+    first = list(islice(rest, 1))
+    if first and isinstance(first[0], str | os.PathLike):
+        return list_files(chain(first, rest)), None
+    return [], chain(first, rest)
+
+
+def _check_docnos(batch: DocumentBatch) -> None:
+    docnos = batch.docnos
+    if all(docnos) and max(map(len, docnos)) <= limits.LONGEST_DOCNO and not _SPACE.search(b"".join(docnos)):
+        return
+    for docno, place in zip(docnos, batch.places.tolist(), strict=True):
+        shown = repr(docno[:60].decode(errors="ignore"))
+        if not docno:
+            raise Malformed(place, "this document has no docno. Give it one.")
+        if len(docno) > limits.LONGEST_DOCNO:
+            raise Malformed(place, f"the docno {shown}... is longer than the limit of {limits.LONGEST_DOCNO:,} bytes.")
+        if _SPACE.search(docno):
+            raise Malformed(place, f"the docno {shown} has a space in it, which a run file cannot hold. Use _ instead.")

@@ -1,0 +1,64 @@
+"""What reading found, so that nothing is left out in silence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from testbed.errors import UserError, some_of
+
+
+@dataclass
+class ReadReport:
+    documents: int = 0
+    wanted: tuple[str, ...] = ()  # the names given as `fields`
+    matched: set[str] = field(default_factory=set)  # those of them that were met
+    indexed: dict[str, set[str]] = field(default_factory=dict)  # each field, with its names in the files
+    left_out: set[str] = field(default_factory=set)
+    skipped: dict[str, str] = field(default_factory=dict)  # each file, with the reason
+    remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # how often; the first place, and in words
+
+    def remark(self, what: str, count: int, place: int, where: str) -> None:
+        earlier, *first = self.remarks.get(what, (0, place, where))
+        self.remarks[what] = (earlier + count, *min((place, where), tuple(first)))
+
+    @classmethod
+    def merge(cls, reports: Iterable["ReadReport"]) -> "ReadReport":
+        whole = cls()
+        for report in reports:
+            whole.documents += report.documents
+            whole.wanted = report.wanted
+            whole.matched |= report.matched
+            whole.left_out |= report.left_out
+            whole.skipped |= report.skipped
+            for name, spellings in report.indexed.items():
+                whole.indexed.setdefault(name, set()).update(spellings)
+            for what, details in report.remarks.items():
+                whole.remark(what, *details)
+        return whole
+
+    def lines(self) -> list[str]:
+        lines = []
+        if self.indexed:
+            lines.append(f"Fields indexed: {some_of(self._indexed_names(), 40)}")
+        if self.left_out:
+            lines.append(f"Left out: {some_of(sorted(self.left_out), 40)}")
+        for reason in sorted(set(self.skipped.values())):
+            paths = sorted(path for path, why in self.skipped.items() if why == reason)
+            lines.append(f"Skipped ({reason}): {some_of(paths, 20)}")
+        for what, (count, _, where) in sorted(self.remarks.items()):
+            lines.append(f"{what}: {where}" + (f" and {count - 1:,} more" if count > 1 else ""))
+        return lines
+
+    def _indexed_names(self) -> list[str]:
+        return [
+            name if spellings == {name} else f"{name} ({', '.join(sorted(spellings))})"
+            for name, spellings in sorted(self.indexed.items())
+        ]
+
+    def check(self) -> None:
+        """Refuse, once all ranks' reports are merged, a reading that cannot be what the user meant."""
+        if not self.documents:
+            advice = "No documents were found. Check the paths, or name the format with --format."
+            raise UserError("\n".join([advice, *self.lines()]))
+        if missing := [name for name in self.wanted if name not in self.matched]:
+            found = some_of(self._indexed_names() + sorted(self.left_out), 40) or "none"
+            raise UserError(f"--fields names {some_of(missing)}, which no document has. The fields found: {found}")

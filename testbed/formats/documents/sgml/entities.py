@@ -1,0 +1,81 @@
+"""Character references: HTML's, and those of the TREC disks."""
+
+import html
+from functools import cache
+from html.entities import html5
+
+import numpy as np
+
+from testbed.formats.documents.sgml.scanning import (
+    LOWER_CASE,
+    byte_at,
+    extend_key,
+    is_digit,
+    is_letter,
+    name_table,
+    slot_of,
+)
+from testbed.native.jit import helper, inline
+
+_TREC = {"hyph;": "-", "blank;": " "}
+_LONGEST_NAME = 32
+
+
+def _packed(characters: str) -> int:
+    return int.from_bytes(characters.encode(), "little")
+
+
+# Web pages number these characters as Windows does.
+_WINDOWS = np.array([_packed(html.unescape(f"&#{code};")) for code in range(0x80, 0xA0)])
+
+
+@cache
+def entity_table() -> np.ndarray:
+    """Each name's UTF-8, packed. The two that are longer than their names are left out, so text never grows."""
+    entities = (html5 | _TREC).items()
+    fitting = {
+        name[:-1]: _packed(text) for name, text in entities if name[-1] == ";" and len(text.encode()) <= len(name) + 1
+    }
+    return name_table(fitting, 8192)
+
+
+@inline
+def _utf8(code: int) -> int:
+    if code == 0 or 0xD800 <= code < 0xE000 or code > 0x10FFFF:
+        code = 0xFFFD
+    if code < 0x80:
+        return code
+    if code < 0xA0:
+        return _WINDOWS[code - 0x80]
+    packed, room = 0, 0x40  # the first byte has less room for each byte that follows it
+    while code >= room:
+        packed = packed << 8 | 0x80 | code & 0x3F
+        code >>= 6
+        room >>= 1
+    return packed << 8 | 0x100 - 2 * room | code
+
+
+@helper
+def read_entity(start: int, end: int, entities: np.ndarray) -> tuple[int, int]:
+    """What the & at `start` stands for, as UTF-8 packed in an integer, and where the text resumes."""
+    at, value, base = start + 1, 0, 0
+    end = min(end, at + _LONGEST_NAME)
+    if byte_at(at) == ord("#"):
+        base = 16 if byte_at(at + 1) | LOWER_CASE == ord("x") else 10
+        at += 2 if base == 16 else 1
+    first = at
+    while at < end and (is_letter(byte_at(at)) or is_digit(byte_at(at))):
+        byte = byte_at(at)
+        if base:
+            digit = byte - ord("0") if is_digit(byte) else (byte | LOWER_CASE) - ord("a") + 10
+            if digit >= base:
+                break
+            value = min(value * base + digit, 0x110000)
+        else:
+            value = extend_key(value, byte)
+        at += 1
+    if first < at < end and byte_at(at) == ord(";"):
+        packed = _utf8(value) if base else entities[slot_of(entities, len(entities), value), 1]
+        if packed:
+            return packed, at + 1
+    return ord("&"), start + 1

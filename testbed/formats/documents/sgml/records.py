@@ -1,0 +1,251 @@
+"""Finding the records of a chunk, and dividing each into its docno and fields."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.formats.documents.limits import MOST_FIELDS
+from testbed.formats.documents.sgml.roles import BLOCK, DOCNO, FIELD, INLINE, OPAQUE, SCRIPT, SECTION, UNKNOWN
+from testbed.formats.documents.sgml.scanning import (
+    APOSTROPHE,
+    EQUALS,
+    GREATER,
+    LESS,
+    NEWLINE,
+    QUOTE,
+    SLASH,
+    SPACE,
+    byte_at,
+    find,
+    find_byte,
+    is_digit,
+    is_letter,
+    key_of,
+    read_name,
+    skip_space,
+    slot_of,
+)
+from testbed.formats.documents.sgml.tags import (
+    BARE,
+    CLOSING,
+    WORDY,
+    list_tags,
+    pair_tags,
+    read_tag,
+)
+from testbed.formats.documents.sgml.text import PEN, Pen, start_piece, write_gap, write_text
+from testbed.native.jit import helper, inline, kernel
+from testbed.native.memory import address_of, u8_at
+
+FINE, UNCLOSED, UNOPENED, SECOND_DOCNO, TOO_MANY_TAGS, TOO_MANY_NAMES = range(6)
+MOST_BLANKS = 8  # before the > of a record's closing tag
+NAME_KEY, NAME_ROLE, NAME_NUMBER = range(3)
+TEXT_FIELD, TITLE_FIELD = 1, 2  # field numbers; 0 marks a name that has none yet
+_COUNTS = ("text", "docno", "docno_end", "docnos_end", "records", "pieces", "fields", "strays", "first_stray", "fault")
+STATE = np.dtype(PEN.descr + [(name, "i8") for name in _COUNTS])
+_DOCNO, _ID, _NEWID, _DOCID, _TITLE = map(key_of, ("docno", "id", "newid", "docid", "title"))
+_HTML, _DOCHDR, _HEAD, _BODY, _PRE = map(key_of, ("html", "dochdr", "head", "body", "pre"))
+
+
+class Work(NamedTuple):
+    names: np.ndarray  # a table of (key, role, field number)
+    entities: np.ndarray
+    tags: np.ndarray  # scratch
+    open_tags: np.ndarray  # scratch
+    name_spans: np.ndarray  # where each field's name was first met
+    pieces: np.ndarray
+    records: np.ndarray  # rows of (start, pieces so far)
+    docnos: np.ndarray  # one a line
+
+
+@helper
+def _record_end(at: int, end: int, record: int, closer: int) -> tuple[int, int]:
+    """The start and end of the next tag that closes a record. No comment, script or quotation hides it."""
+    while at < end:
+        start = find(at, end, closer)
+        key, at = read_name(start + 2, end)
+        at = skip_space(at, min(end, at + MOST_BLANKS))
+        if key == record and at < end and byte_at(at) == GREATER:
+            return start, at + 1
+    return end, end
+
+
+@helper
+def _end_piece(state: Pen, field: int, pieces: np.ndarray) -> None:
+    """An empty <TITLE> is no piece, nor are the blanks between two fields."""
+    if skip_space(state.piece, state.at) < state.at:
+        row = state.pieces
+        pieces[row, 0], pieces[row, 1], pieces[row, 2] = state.piece - state.text, state.at - state.text, field
+        state.pieces += 1
+        u8_at(state.at)[0] = NEWLINE
+        state.at += 1
+    else:
+        state.at = state.piece
+    start_piece(state)
+
+
+@helper
+def _read_attributes(state: Pen, at: int, end: int, pieces: np.ndarray, entities: np.ndarray) -> int:
+    """Take the docno and title from a record's opening tag, and give the tag's end."""
+    while at < end and byte_at(at) != GREATER:
+        key, after = read_name(at, end)
+        at = skip_space(max(after, at + 1), end)
+        if at < end and byte_at(at) == EQUALS:
+            value = at = skip_space(at + 1, end)
+            quote = byte_at(at)
+            if quote == QUOTE or quote == APOSTROPHE:
+                value += 1
+                at = find_byte(value, end, quote)
+                while at < end and key == _TITLE and _is_inner_quote(at, end):
+                    at = find_byte(at + 1, end, quote)
+            else:
+                while at < end and byte_at(at) > SPACE and byte_at(at) != GREATER:
+                    at += 1
+            if key == _TITLE:
+                write_text(state, value, at, entities)
+                _end_piece(state, TITLE_FIELD, pieces)
+            elif key == _DOCNO or key == _NEWID or ((key == _ID or key == _DOCID) and not state.docno):
+                state.docno, state.docno_end = value, at
+    return at + 1
+
+
+@inline
+def _is_inner_quote(at: int, end: int) -> bool:
+    """Wikipedia's extractor leaves the quotes within a title as they are."""
+    after = skip_space(read_name(skip_space(at + 1, end), end)[1], end)
+    return byte_at(after) != EQUALS and byte_at(after) != GREATER and byte_at(after) != SLASH and byte_at(after) != LESS
+
+
+@helper
+def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
+    """Write one record's pieces and note its docno; give FINE or the fault."""
+    tags, names = work.tags, work.names
+    count = list_tags(at, end, names, tags)
+    if count == len(tags):
+        return TOO_MANY_TAGS
+    pair_tags(tags, count, work.open_tags)
+    field, opener = TEXT_FIELD, -1  # the innermost tag that opened a field; its link is the one around it
+    html = preformatted = has_docno = False
+    for row in range(count):
+        tag = tags[row]
+        if tag.start < at:
+            continue
+        write_text(state, at, tag.start, work.entities)
+        at, role, opens = tag.end, tag.role, tag.shape < CLOSING
+        html |= opens and (tag.key == _DOCHDR or (tag.key == _HTML and (tag.partner > 0 or state.line > 0)))
+        if html and (tag.key == _HEAD or tag.key == _BODY):
+            role = BLOCK
+        if opens and tag.key == record and state.line and not html:
+            return UNCLOSED
+        if opens and role == DOCNO and (tag.partner or state.line):
+            if has_docno:
+                return SECOND_DOCNO
+            following = tags[row + 1].start if row + 1 < count else end
+            state.docno, has_docno = at, True
+            at = state.docno_end = (
+                following if tag.partner else find_byte(skip_space(at, following), following, NEWLINE)
+            )
+            if tag.partner > row + 1 and tags[row + 1].key == 0 and skip_space(state.docno, at) == at:  # CDATA
+                state.docno, state.docno_end, at = tags[row + 1].end, tags[row + 2].start, tags[tag.partner].start
+            continue
+        if opens and not tag.partner and not html:
+            needs_partner = role == UNKNOWN or (not state.line and (role < INLINE or role == SCRIPT))
+            if tag.shape == WORDY or (tag.shape == BARE and needs_partner):
+                state.line = 0  # prose: it is written with the text that follows it
+                at = tag.start
+                continue
+        at_top = opener < 0 and state.line > 0 and not html
+        within_opaque = opener >= 0 and tags[opener].role == OPAQUE
+        if tag.partner and not within_opaque and (role == FIELD or role == OPAQUE or (role <= SECTION and at_top)):
+            tag.link, opener = opener, row
+            if not _number_field(state, tag.start + 1, end, names, work.name_spans):
+                return TOO_MANY_NAMES
+        while opener >= 0 and tags[opener].partner <= row:
+            opener = tags[opener].link
+        inner = names[slot_of(names, len(names), tags[opener].key), NAME_NUMBER] if opener >= 0 else TEXT_FIELD
+        if inner != field or (opener < 0 and tag.shape == CLOSING and role == FIELD):
+            _end_piece(state, field, work.pieces)
+            field = inner
+        else:
+            write_gap(state, role)
+        if tag.key == _PRE:
+            preformatted = opens
+        state.flowed = html and not preformatted and (state.flowed or role == BLOCK)
+    write_text(state, at, end, work.entities)
+    _end_piece(state, field, work.pieces)
+    state.flowed = False
+    return FINE
+
+
+@inline
+def _number_field(state: Pen, name: int, end: int, names: np.ndarray, name_spans: np.ndarray) -> bool:
+    key, name_end = read_name(name, end)
+    slot = slot_of(names, len(names), key)
+    if not names[slot, NAME_NUMBER]:
+        if state.fields > MOST_FIELDS:
+            return False
+        names[slot, NAME_KEY], names[slot, NAME_NUMBER] = key, state.fields
+        name_spans[state.fields, 0], name_spans[state.fields, 1] = name, name_end
+        state.fields += 1
+    return True
+
+
+@inline
+def _write_docno(state: Pen, docnos: np.ndarray) -> None:
+    start, end = skip_space(state.docno, state.docno_end), state.docno_end
+    while end > start and byte_at(end - 1) <= SPACE:
+        end -= 1
+    for at in range(start, end):
+        docnos[state.docnos_end] = max(byte_at(at), SPACE)
+        state.docnos_end += 1
+    docnos[state.docnos_end] = NEWLINE
+    state.docnos_end += 1
+
+
+@inline
+def _record_start(state: Pen, at: int, end: int, record: int) -> int:
+    """Pass over what lies between records, to the tag that opens one, to a <DOCNO> that lacks it, or to `end`."""
+    stray = False
+    while at < end:
+        byte = byte_at(at)
+        if byte == LESS:
+            key = read_name(at + 1, end)[0]
+            if key == record or key == _DOCNO:
+                break
+            at = read_tag(at, end)[2]
+            continue
+        if not stray and (is_letter(byte) or is_digit(byte) or 0xC0 <= byte < 0xEF):  # 0xEF starts a byte-order mark
+            stray = True
+            state.strays += 1
+            state.first_stray = state.first_stray or at
+        at += 1
+    return at
+
+
+@kernel
+def read_records(content: np.ndarray, size: int, record: int, closer: int, work: Work, states: np.ndarray) -> int:
+    """Read `size` bytes of records. Gives FINE, or a fault whose address is then in the state."""
+    state = states[0]
+    at = base = address_of(content)
+    end = base + size
+    start_piece(state)
+    while at < end:
+        body_end, following = _record_end(at, end, record, closer)
+        start = state.fault = _record_start(state, at, body_end, record)
+        at = following
+        if start == body_end:
+            continue
+        key, attributes = read_name(start + 1, body_end)
+        if key != record:
+            return UNOPENED
+        state.docno = state.docno_end = 0
+        body = _read_attributes(state, attributes, body_end, work.pieces, work.entities)
+        if body_end == end or body > body_end:
+            return UNCLOSED
+        fault = _read_body(state, body, body_end, record, work)
+        if fault != FINE:
+            return fault
+        _write_docno(state, work.docnos)
+        work.records[state.records, 0], work.records[state.records, 1] = start - base, state.pieces
+        state.records += 1
+    return FINE

@@ -1,0 +1,139 @@
+"""Listing what looks like a tag in one record, and pairing the opening tags with their closing ones.
+
+No search passes over the same bytes twice in vain, so time is linear however much markup is left unclosed.
+"""
+
+import numpy as np
+
+from testbed.formats.documents.sgml.roles import INLINE, SCRIPT
+from testbed.formats.documents.sgml.scanning import (
+    APOSTROPHE,
+    EQUALS,
+    GREATER,
+    LESS,
+    QUOTE,
+    SLASH,
+    SPACE,
+    byte_at,
+    find,
+    find_byte,
+    is_letter,
+    key_of,
+    matches,
+    pattern,
+    read_name,
+    skip_space,
+    slot_of,
+)
+from testbed.native.jit import helper, inline
+
+# PARTNER is the row of an opening tag's closing tag, or 0. LINK chains rows, here and again in text.py.
+TAG = np.dtype(
+    [("start", "i8"), ("end", "i8"), ("key", "i8"), ("partner", "i4"), ("link", "i4"), ("shape", "i4"), ("role", "i4")]
+)
+(
+    NOT_A_TAG,
+    BARE,  # <IBM>
+    WORDY,  # <y and z>
+    ATTRIBUTED,  # <F P=100>
+    CLOSING,
+    COMPLETE,  # <br/>, comments and declarations
+) = range(6)
+LONGEST_NAME = 64
+_COMMENT, _COMMENT_END, _CDATA, _CDATA_END = map(pattern, (b"<!--", b"-->", b"<![cdata[", b"]]>"))
+_SCRIPT_END, _STYLE_END, _STYLE = pattern(b"</script"), pattern(b"</style"), key_of("style")
+
+
+@inline
+def _tag_end(at: int, end: int) -> int:
+    """Just past the > that ends a tag, or 0. One within quotes serves only if no other comes before the next <."""
+    quote = quoted_end = 0
+    while at < end and byte_at(at) != LESS:
+        byte = byte_at(at)
+        at += 1
+        if byte == GREATER:
+            if not quote:
+                return at
+            quoted_end = quoted_end or at
+        elif byte == quote:
+            quote = 0
+        elif not quote and (byte == QUOTE or byte == APOSTROPHE) and byte_at(at - 2) == EQUALS:
+            quote = byte
+    return quoted_end
+
+
+@helper
+def read_tag(start: int, end: int) -> tuple[int, int, int]:
+    """The shape, the name's key and the end of the markup that the < at `start` begins."""
+    second = byte_at(start + 1)
+    if matches(start, _COMMENT):
+        limit = find(start + 4, end, _COMMENT)
+        close = find(start + 2, limit, _COMMENT_END)
+        return (COMPLETE, 0, close + 3) if close < limit else (NOT_A_TAG, 0, start + 1)
+    declaration = second == ord("!") or second == ord("?")
+    name = start + 1 + (declaration or second == SLASH)
+    key, at = read_name(name, end)
+    after = byte_at(at)
+    named = is_letter(byte_at(name)) and at - name <= LONGEST_NAME and key != 0
+    stop = _tag_end(at, end) if named and (after <= SPACE or after == GREATER or after == SLASH) else 0
+    if not stop:
+        return NOT_A_TAG, 0, start + 1
+    if declaration:
+        return COMPLETE, 0, stop
+    at = skip_space(at, stop)
+    if second == SLASH:
+        return (CLOSING, key, stop) if at == stop - 1 else (NOT_A_TAG, 0, start + 1)
+    if at == stop - 1:
+        return BARE, key, stop
+    at = skip_space(read_name(at, stop)[1], stop)
+    if byte_at(stop - 2) == SLASH and (at == stop - 2 or byte_at(at) == EQUALS):
+        return COMPLETE, key, stop
+    return ATTRIBUTED if byte_at(at) == EQUALS else WORDY, key, stop
+
+
+@helper
+def list_tags(at: int, end: int, names: np.ndarray, tags: np.ndarray) -> int:
+    """Fill `tags` and give their count, which is len(tags) if they may not all have fitted."""
+    count = never_closed = cdata_end = 0
+    while count < len(tags):
+        start = cdata_end or find_byte(at, end, LESS)
+        if start == end:
+            break
+        shape, key, at = (COMPLETE, 0, start + 3) if cdata_end else read_tag(start, end)
+        cdata_end = 0
+        if shape == NOT_A_TAG:
+            limit = find(at, end, _CDATA) if matches(start, _CDATA) else at
+            close = find(start + 9, limit, _CDATA_END)
+            if close == limit:
+                continue
+            shape, at, cdata_end = COMPLETE, start + 9, close
+        role = names[slot_of(names, len(names), key), 1] if key else INLINE
+        if role == SCRIPT and shape < CLOSING and not never_closed & 1 + (key == _STYLE):
+            close = find(at, end, _STYLE_END if key == _STYLE else _SCRIPT_END)
+            if close < end:
+                shape, at = COMPLETE, read_tag(close, end)[2]
+            else:
+                never_closed |= 1 + (key == _STYLE)
+        tag = tags[count]
+        tag.start, tag.end, tag.key, tag.shape, tag.role, tag.partner = start, at, key, shape, role, 0
+        count += 1
+    return count
+
+
+@helper
+def pair_tags(tags: np.ndarray, count: int, open_tags: np.ndarray) -> None:
+    """`open_tags` is scratch: for each name, a chain of its tags that are still open, innermost first."""
+    size = 4
+    while size <= 2 * count:
+        size *= 2
+    for slot in range(size):
+        open_tags[slot, 0], open_tags[slot, 1] = 0, -1
+    for row in range(count):
+        tag = tags[row]
+        if tag.shape != COMPLETE:
+            slot = slot_of(open_tags, size, tag.key)
+            innermost = open_tags[slot, 1]
+            if tag.shape != CLOSING:
+                tag.link, open_tags[slot, 0], open_tags[slot, 1] = innermost, tag.key, row
+            elif innermost >= 0:
+                tags[innermost].partner, open_tags[slot, 1] = row, tags[innermost].link

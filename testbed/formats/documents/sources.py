@@ -1,0 +1,90 @@
+"""The files that the user's paths stand for, in one order for all ranks, and each rank's share of them."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from testbed.errors import UserError
+from testbed.formats.documents import limits
+from testbed.formats.files import PathLike, unreadable
+
+_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst|[01]?z)$", re.IGNORECASE)
+_GOLDEN_RATIO = 0.6180339887498949
+
+
+class SourceFile(NamedTuple):
+    path: str
+    name: str  # within the folder given, and without a suffix such as .gz
+    size: int
+    folder: str | None  # the folder given, or None if the file itself was
+    is_pipe: bool = False
+
+
+def _walk(folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> Iterator[tuple[str, str, int]]:
+    status = Path(folder).stat()
+    if (identity := (status.st_dev, status.st_ino)) in above:  # a link back up
+        return
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: os.fsencode(entry.name))
+    for entry in entries:
+        if entry.name.startswith("."):  # listed unopened, to be named as skipped
+            yield entry.path, prefix + entry.name, 0
+        elif entry.is_dir():
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, identity))
+        elif stat.S_ISREG((status := entry.stat()).st_mode):
+            yield entry.path, prefix + entry.name, status.st_size
+
+
+def list_files(paths: Iterable[PathLike]) -> list[SourceFile]:
+    files: list[SourceFile] = []
+    for given in paths:
+        if not isinstance(given, str | os.PathLike):
+            raise UserError(f"give either paths or documents, not both: {given!r:.60} is not a path")
+        path = os.fspath(given)
+        try:
+            status = os.stat(path)  # noqa: PTH116 (Path would take "" for the current folder)
+            if stat.S_ISDIR(status.st_mode):
+                found = _walk(path, "", ())
+                files += (SourceFile(inner, _COMPRESSED.sub("", name), size, path) for inner, name, size in found)
+            else:
+                name = _COMPRESSED.sub("", Path(path).name)
+                files.append(SourceFile(path, name, status.st_size, None, not stat.S_ISREG(status.st_mode)))
+        except OSError as error:
+            raise unreadable(error.filename or path, error) from None
+    if len(files) > limits.MOST_FILES:
+        raise UserError(f"there are more than {limits.MOST_FILES:,} files; index some, and add the rest")
+    return files
+
+
+class Share(NamedTuple):
+    """The files are laid end to end, and each rank has an equal stretch. This is where a stretch meets one file."""
+
+    number: int  # the file's
+    start: int
+    stop: int
+    length: int  # the file's, on that line
+    is_large: bool  # whether the file is too much for one rank
+
+    def takes(self, turn: int) -> bool:
+        """Whether this rank takes that chunk of a file which can only be read from its start.
+
+        Multiples of the golden ratio spread evenly, so each rank's turns are in proportion to its stretch.
+        """
+        fraction = (0.5 + turn * self.is_large * _GOLDEN_RATIO) % 1
+        return self.start <= int(fraction * self.length) < self.stop
+
+
+def shares_of(files: list[SourceFile], rank: int, size: int) -> list[Share]:
+    lengths = [file.size + 1 for file in files]  # an empty file needs an owner too
+    total = sum(lengths)
+    low, high = total * rank // size, total * (rank + 1) // size
+    shares, at = [], 0
+    for number, length in enumerate(lengths):
+        start, stop = max(low - at, 0), min(high - at, length)
+        if start < stop:
+            shares.append(Share(number, start, stop, length, 2 * length * size > 3 * total))
+        at += length
+    return shares

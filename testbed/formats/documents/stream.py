@@ -1,0 +1,144 @@
+"""A file as UTF-8, cut into chunks of whole records."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from testbed.errors import UserError
+from testbed.formats.documents import limits
+from testbed.formats.documents.format import Chunk, Malformed
+from testbed.formats.files import Decoding, open_bytes
+
+HEAD_BYTES = 1 << 16
+_LONGEST_BOUNDARY = 64
+
+
+class TextStream:
+    """Offsets count the bytes of the text after decompression and decoding, without a byte-order mark."""
+
+    def __init__(self, path: str, file: BinaryIO, decoding: Decoding) -> None:
+        self._path, self._file, self._decoding = path, file, decoding
+        self._as_stored = decoding.codec() == "utf-8-sig" and decoding.errors == "strict"
+        self._read: Callable[[int], bytes] = file.read if self._as_stored else self._transcoder()
+        start = self._read(HEAD_BYTES)
+        self.head = start.removeprefix(codecs.BOM_UTF8)
+        self._mark_bytes = len(start) - len(self.head)
+        self.seekable = self._as_stored and file.seekable()
+        if b"\r" in self.head[:-1] and b"\n" not in self.head:  # lines end as on the old Macintosh
+            read = self._read
+            self._read = lambda count: read(count).replace(b"\r", b"\n")
+            self.head = self.head.replace(b"\r", b"\n")
+        self._buffer, self._offset = bytearray(self.head), 0
+
+    def _transcoder(self) -> Callable[[int], bytes]:
+        decoder = codecs.getincrementaldecoder(self._decoding.codec())(self._decoding.errors)
+        line = 1
+
+        def read(count: int) -> bytes:
+            nonlocal line
+            while True:
+                stored = self._file.read(count)
+                try:
+                    text = decoder.decode(stored, final=not stored)
+                except UnicodeDecodeError as error:
+                    line += (
+                        error.object[: error.start]
+                        .decode(error.encoding.replace("charmap", "latin-1"), "replace")
+                        .count("\n")
+                    )
+                    raise self._decoding.failure(f"{self._path}:{line}", error) from None
+                except UnicodeError as error:
+                    raise UserError(f"{self._path}: {error}. Name the file's encoding with --encoding.") from None
+                line += text.count("\n")
+                if text or not stored:
+                    return text.encode(errors="replace")
+
+        return read
+
+    def _seek(self, offset: int) -> None:
+        self._file.seek(offset + self._mark_bytes)
+        self._buffer, self._offset = bytearray(), offset
+
+    def _cut(self, boundary: re.Pattern[bytes] | None, least: int) -> int:
+        """Read on to the first boundary past `least` bytes of the buffer, or to the end of the file."""
+        searched = least
+        while not (found := boundary and boundary.search(self._buffer, searched)):
+            if len(self._buffer) > least + limits.LARGEST_RECORD:
+                raise Malformed(
+                    self._offset + least,
+                    f"the record here is longer than the limit of {limits.LARGEST_RECORD >> 20} MiB. "
+                    "Split it, or name the right format with --format.",
+                )
+            searched = max(least, len(self._buffer) - _LONGEST_BOUNDARY)
+            more = self._read(max(least - len(self._buffer), 0) + HEAD_BYTES)
+            if not more:
+                return len(self._buffer)
+            self._buffer += more
+        return found.end()
+
+    def record_after(self, boundary: re.Pattern[bytes], offset: int) -> int:
+        """Where a record next starts. Two ranks that ask about the same offset agree, and so can meet there."""
+        self._seek(offset)
+        return offset + self._cut(boundary, 0)
+
+    def chunks(
+        self, boundary: re.Pattern[bytes] | None, size: int, start: int = 0, stop: int | None = None
+    ) -> Iterator[Chunk]:
+        """Chunks of about `size` bytes. A seekable stream can be limited to the records between two offsets."""
+        if boundary and (start or stop is not None):
+            stop = None if stop is None else self.record_after(boundary, stop)
+            self._seek(start and self.record_after(boundary, start))
+        while stop is None or self._offset < stop:
+            cut = self._cut(boundary, size if boundary else 0)
+            if stop is not None:
+                cut = min(cut, stop - self._offset)
+            if not cut and self._offset:
+                return
+            chunk = Chunk(self._buffer, self._offset)
+            self._buffer, self._offset = self._buffer[cut:], self._offset + cut
+            del chunk.content[cut:]
+            self.validate(chunk)
+            yield chunk
+            if not cut:  # an empty file is one empty chunk
+                return
+
+    def validate(self, chunk: Chunk, final: bool = True) -> None:
+        if self._as_stored and not chunk.content.isascii():
+            try:
+                codecs.utf_8_decode(chunk.content, "strict", final)
+            except UnicodeDecodeError as error:
+                raise self._decoding.failure(
+                    locate(self._path, self._decoding, chunk.offset + error.start), error
+                ) from None
+
+    def stored_bytes_read(self) -> int:
+        try:
+            return os.lseek(self._file.fileno(), 0, os.SEEK_CUR)
+        except OSError:  # a pipe
+            return self._offset
+
+    def line_at(self, offset: int) -> int:
+        line, block = 1, self.head
+        while block and offset > 0:
+            line += block.count(b"\n", 0, offset)
+            offset -= len(block)
+            block = self._read(min(offset, 1 << 20)) if offset > 0 else b""
+        return line
+
+
+@contextmanager
+def open_text(path: str, decoding: Decoding) -> Iterator[TextStream]:
+    with open_bytes(path) as file:
+        yield TextStream(path, file, decoding)
+
+
+def locate(path: str, decoding: Decoding, offset: int) -> str:
+    """The file and line of an offset. Counting lines only now, by reading again, keeps it off the fast path."""
+    if not Path(path).is_file():
+        return f"{path}, byte {offset + 1:,}"
+    with open_text(path, decoding) as stream:
+        return f"{path}:{stream.line_at(offset)}"
