@@ -16,6 +16,8 @@ _HOMES = {
     "Index": "api.index",
     "build": "api.index",
     "open": "api.index",
+    "doctor": "api.diagnosis",
+    "Evaluator": "experiments.evaluation",
     "weighting": "models.interface",
     "Run": "formats.run",
     "read_run": "formats.run_reader",

@@ -52,3 +52,28 @@ encoding = together(
         help="Stop at bytes that do not decode, or replace them.",
     ),
 )
+
+memory = click.option("--memory", metavar="SIZE", help="The most memory that a rank may use.  [default: 1G]")
+
+reading = together(
+    click.option("--format", help="trec, smart, jsonl, tsv, csv or text.  [default: recognised from each file]"),
+    encoding,
+    click.option(
+        "--duplicates",
+        type=click.Choice(["error", "first", "last"]),
+        help="Which document to keep when a docno is repeated.  [default: error]",
+    ),
+    memory,
+)
+
+analysis = together(
+    click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: as the index was built]"),
+    click.option("--stem", metavar="NAME", help="english, porter, none...  [default: as the index was built]"),
+)
+
+indexes = click.argument("indexes", nargs=-1, required=True, metavar="INDEX...")
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Only the options that the user typed, so that each default is stated once, in the Python API."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -8,12 +8,17 @@ from testbed.machine.launcher import launched_as
 
 
 @contextmanager
-def progress(title: str, total: float, unit: str) -> Iterator[Callable[[float], object]]:
-    """Yields the function that advances the bar."""
-    if launched_as()[0] or not sys.stderr.isatty():
-        yield lambda done: None
+def progress(title: str, unit: str) -> Iterator[Callable[[float, float], None]]:
+    """Yields `show(done, total)`; a total of zero is unknown."""
+    if not sys.stderr.isatty() or launched_as()[0]:
+        yield lambda done, total: None
         return
     from tqdm import tqdm
 
-    with tqdm(desc=title, total=total, unit=unit, unit_scale=True, leave=False, delay=0.5) as bar:
-        yield bar.update
+    with tqdm(desc=title, unit=unit, unit_scale=unit == "B", leave=False, delay=0.5) as bar:
+
+        def show(done: float, total: float) -> None:
+            bar.total = total or None
+            bar.update(done - bar.n)
+
+        yield show

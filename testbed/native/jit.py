@@ -22,9 +22,9 @@ Compiled = Callable[..., Any]
 _said_compiling = threading.Event()
 
 
-def _jit(function: Compiled, **options: bool) -> Any:
+def _jit(function: Compiled, no_cfunc_wrapper: bool = True, **options: bool) -> Any:
     # NumPy's error model spares each division a test for zero.
-    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=no_cfunc_wrapper, **options)(function)
 
 
 def keep_on_disk(dispatcher: Any) -> Any:
@@ -75,3 +75,16 @@ def allocating_helper(function: Compiled) -> Compiled:
 
 def inline(function: Compiled) -> Compiled:
     return _jit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
+def callback(function: Compiled) -> tuple[int, object]:
+    """Compile a function of five integers for `call_back`. Returns its address, and what keeps that alive."""
+    signature = (numba.int64,) * 5
+    dispatcher = keep_on_disk(_jit(function, no_cfunc_wrapper=False, _nrt=True))
+    dispatcher.compile(signature)
+    compiled = dispatcher.overloads[signature]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name), dispatcher
+
+
+def inline_allocating(function: Compiled) -> Compiled:
+    return _jit(function, _nrt=True, no_cpython_wrapper=True, forceinline=True)

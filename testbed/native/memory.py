@@ -31,6 +31,7 @@ def instruction(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], 
             lambda context, a, b, c: typed,
             lambda context, a, b, c, d: typed,
             lambda context, a, b, c, d, e: typed,
+            lambda context, a, b, c, d, e, f: typed,
         ]
         return intrinsic(by_arity[len(arguments) - 1])
 
@@ -143,3 +144,24 @@ def float_bits(builder: Any, value: Any) -> Any:
 @instruction(types.float32, types.int64)
 def bits_float(builder: Any, bits: Any) -> Any:
     return builder.bitcast(builder.trunc(bits, I32), F32)
+
+
+@instruction(types.int64, types.float64)
+def double_bits(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, I64)
+
+
+@instruction(types.float64, types.int64)
+def bits_double(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(bits, F64)
+
+
+@instruction(types.int64, *[types.int64] * 6)
+def call_back(builder: Any, address: Any, *arguments: Any) -> Any:
+    """Calling by address keeps the caller's compiled code the same whichever function it is given."""
+    return builder.call(builder.inttoptr(address, ir.FunctionType(I64, [I64] * 5).as_pointer()), arguments)
+
+
+@intrinsic
+def record_address(context: Any, record: Any) -> Any:
+    return types.int64(record), lambda context, builder, signature, values: builder.ptrtoint(values[0], I64)

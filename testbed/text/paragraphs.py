@@ -26,7 +26,8 @@ def skip_indent(at: int, end: int) -> tuple[int, int]:
 @inline
 def _line_end(at: int, end: int) -> int:
     while at < end:
-        if newlines := bytes_between(at, _NEWLINE, _NEWLINE):
+        newlines = bytes_between(at, _NEWLINE, _NEWLINE)
+        if newlines:
             return min(at + trailing_zeros(newlines), end)
         at += 64
     return end

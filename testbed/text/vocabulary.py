@@ -53,12 +53,13 @@ def _number(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, table: _Tabl
         if length > 16:
             high = _hash_of_rest(word, length)
         slot = _first_slot(low, high, len(table.slots))
-        while (number := slots[slot] - 1) >= 0:
+        while slots[slot]:
+            number = slots[slot] - 1
             same_key = (keys[2 * number] ^ low) | (keys[2 * number + 1] ^ high) == 0
             if same_key and (length <= 16 or _is_spelt(word, length, stored + table.starts[number])):
                 break
             slot = (slot + 1) & (len(table.slots) - 1)
-        if number < 0:
+        else:
             number = table.count[0]
             at = table.starts[number]
             if number + 1 == len(table.starts) or at + length >= len(table.text):

@@ -135,7 +135,10 @@ def find_words(text: np.ndarray, pieces: np.ndarray) -> Words:
     """The words of each (start, end, ...) row of `pieces`. The text must be padded."""
     most = int((pieces[:, 1] - pieces[:, 0]).sum()) // 2 + len(pieces)
     words = Words(
-        np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.uint8), np.zeros(len(pieces) + 1, np.int64)
+        np.empty(most, np.int32),
+        np.empty(most, np.int32),
+        np.empty(most, np.uint8),
+        np.zeros(len(pieces) + 1, np.int64),
     )
     _scan(text, pieces, classes_for(text), words)
     count = words.first_word[-1]

@@ -1,0 +1,54 @@
+"""Whether this installation can do its work."""
+
+import platform
+import subprocess
+import sys
+from importlib.metadata import version
+from typing import NamedTuple
+
+from testbed.errors import UserError
+from testbed.machine.launcher import launch_command, launched_as, library_version
+from testbed.machine.world import world
+from testbed.native.cache import cache_root
+from testbed.native.lanes import LANES
+from testbed.version import __version__
+
+_LIBRARIES = ("numpy", "numba", "h5py", "mpi4py", "PyStemmer", "pytrec-eval-terrier")
+_COUNT_RANKS = "from testbed.machine.world import world; assert sum(world().gather(1)) == 2"
+
+
+class Finding(NamedTuple):
+    subject: str
+    detail: str
+    sound: bool = True
+
+
+def _mpi() -> list[Finding]:
+    if launched_as()[1] > 1:
+        ranks = world()
+        library = " ".join(ranks.mpi.Get_library_version().splitlines()[0].replace("\0", "").split())
+        hosts = len(set(ranks.gather(platform.node())))
+        return [Finding("MPI", library), Finding("ranks", f"{ranks.size}, on {hosts} host{'s' * (hosts > 1)}")]
+    library = library_version() or ""
+    if not library:
+        return [Finding("MPI", "none, so everything runs as one rank; for more, pip install '.[mpich]'")]
+    try:
+        command = launch_command(2)
+        trial = subprocess.run(
+            [*command, sys.executable, "-c", _COUNT_RANKS], capture_output=True, text=True, timeout=60
+        )
+    except (UserError, subprocess.TimeoutExpired) as error:
+        return [Finding("MPI", library), Finding("launcher", str(error), False)]
+    outcome = "two ranks found each other" if trial.returncode == 0 else f"failed:\n{trial.stderr.strip()[-600:]}"
+    return [Finding("MPI", library), Finding("launcher", f"{command[0]}: {outcome}", trial.returncode == 0)]
+
+
+def doctor() -> list[Finding]:
+    return [
+        Finding("cm5-testbed", __version__),
+        Finding("Python", f"{platform.python_version()} ({sys.executable})"),
+        Finding("libraries", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)),
+        Finding("processor", f"{platform.machine()}, {LANES} lanes a vector"),
+        Finding("kernel cache", str(cache_root())),
+        *_mpi(),
+    ]

@@ -1,0 +1,82 @@
+"""The stages of a run: topics -> queries -> ranking -> run."""
+
+import os
+from typing import Any
+
+
+from testbed.api.scoring import scoring_for
+from testbed.api.settings import Settings
+from testbed.api.snapshot import Snapshot
+from testbed.engine.batch import search
+from testbed.engine.ranking import Ranking
+from testbed.errors import notes, some_of
+from testbed.formats.run import Run
+from testbed.formats.topics import read_topics
+from testbed.machine.stopwatch import Stopwatch
+from testbed.machine.world import world
+from testbed.query.analyzer import Analyzer, stop_words
+from testbed.query.tree import Phrase, Query
+from testbed.version import __version__
+
+
+class Retrieval:
+    """A snapshot with a run's settings. Under MPI, all ranks make the same calls."""
+
+    def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
+        self.stopwatch = Stopwatch()
+        self._sent_before = world().bytes_sent
+        self.snapshot, self.settings = snapshot, settings
+        self.corpus = snapshot.corpus(settings.case, settings.stem)
+        self.scoring = scoring_for(settings, self.corpus)
+        stop = world().once(lambda: stop_words(settings.stop, settings.decoding))
+        self.analyzer = Analyzer(self.corpus.analysis, stop, settings.numbers)
+
+    def topics(self, source: Any) -> dict[str, str]:
+        settings = self.settings
+        decoding = {"encoding": settings.encoding, "encoding_errors": settings.encoding_errors}
+        topics = world().once(lambda: read_topics(source, settings.fields, renumber=settings.renumber, **decoding))
+        self.stopwatch.lap("read")
+        return topics
+
+    def queries(self, topics: dict[str, str]) -> list[Query]:
+        settings, model = self.settings, self.scoring.model
+        rewrites = "query_terms" in model.parts
+        queries = self.analyzer.queries(list(topics.values()), with_pairs=rewrites or bool(settings.phrases))
+        if rewrites:
+            queries = [
+                query._replace(terms=model.call("query_terms", dict(query.terms), query.pairs)) for query in queries
+            ]
+        if settings.phrases:
+            for query in queries:
+                for phrase in map(Phrase, query.pairs):
+                    query.terms[phrase] = query.terms.get(phrase, 0.0) + float(settings.phrases)
+        self.stopwatch.lap("analyse")
+        return queries
+
+    def rank(self, queries: list[Query], k: int | None = None) -> Ranking:
+        return search(self.corpus, queries, self.scoring, k or self.settings.k, self.stopwatch)
+
+    def as_run(self, topics: list[str], ranking: Ranking, source: Any = None) -> Run:
+        record = {
+            "version": __version__,
+            "index": self.snapshot.description,
+            "topics": str(source) if isinstance(source, str | os.PathLike) else None,
+            "settings": self.settings._replace(model=self.scoring.model).recorded(),
+            "ranks": world().size,
+            "seconds": self.stopwatch.seconds,
+            "bytes_sent": world().bytes_sent - self._sent_before,
+        }
+        return Run(topics, ranking.offsets, ranking.scores, ranking.docnos, self.settings.tag, record)
+
+    def run(self, source: Any) -> Run:
+        topics = self.topics(source)
+        run = self.as_run(list(topics), self.rank(self.queries(topics)), source)
+        _note_empty_topics(run)
+        return run
+
+
+def _note_empty_topics(run: Run) -> None:
+    empty = (run.offsets[1:] == run.offsets[:-1]).nonzero()[0]
+    if len(empty) and world().rank == 0:
+        names = some_of(run.topics[number] for number in empty)
+        notes.warning(f"No results for topic{'s' * (len(empty) > 1)} {names}: only stop words, or nothing matches.")

@@ -1,0 +1,75 @@
+"""From a run's settings to the engine's."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from testbed.api.settings import Settings
+from testbed.api.snapshot import Snapshot, paths_of
+from testbed.engine.corpus import Corpus
+from testbed.engine.counting import term_statistics
+from testbed.engine.options import OtherStatistics, PositionWeight, Proximity, Scoring
+from testbed.errors import UserError
+from testbed.formats.documents.fields import canonical, plain_name
+from testbed.methods import choose, defaults_of, in_users_terms, load_function, parse_method, parse_pairs, typed_values
+from testbed.models.position import POSITIONS
+from testbed.models.registry import find_model
+
+_PROXIMITIES = {
+    "sentence": lambda weight=1.0: Proximity("sentence", weight),
+    "paragraph": lambda weight=1.0: Proximity("paragraph", weight),
+}
+
+
+def _position(position: Any) -> PositionWeight:
+    function, values = position, {}
+    if isinstance(position, str):
+        method = parse_method(position, "--position")
+        if not method.file:
+            return choose(position, POSITIONS, "--position")
+        function = load_function(method.file, method.name)
+        values = typed_values(method.values, defaults_of(function), method.name)
+
+    def weight(paragraph: int) -> float:
+        try:
+            return float(function(paragraph, **values))
+        except Exception as error:
+            raise in_users_terms(error, function.__code__.co_filename) from None
+
+    return weight
+
+
+def _field_weights(weights: str | Mapping[str, float]) -> dict[str, float]:
+    given = parse_pairs(weights, "--field-weights") if isinstance(weights, str) else weights
+    numbers = typed_values(given, dict.fromkeys(given, 1.0), "--field-weights")
+    if any(number < 0 for number in numbers.values()):
+        raise UserError("--field-weights: a field's weight cannot be negative")
+    return {canonical(plain_name(name)): number for name, number in numbers.items()}
+
+
+def _statistics_from(source: Any, corpus: Corpus) -> OtherStatistics:
+    snapshot = source.snapshot if hasattr(source, "snapshot") else Snapshot(paths_of(source))
+    try:
+        training = snapshot.corpus(*corpus.analysis)
+    except UserError as error:
+        raise UserError(f"--idf-from {snapshot.paths[0]}: {error}") from None
+    if not training.collection.words:
+        raise UserError(f"--idf-from {snapshot.paths[0]}: that index is empty")
+    # Lengths are still judged against the collection that is being searched.
+    collection = training.collection._replace(mean_length=corpus.collection.mean_length)
+    return OtherStatistics(collection, partial(term_statistics, training))
+
+
+def scoring_for(settings: Settings, corpus: Corpus) -> Scoring:
+    if settings.threshold is not None and math.isnan(settings.threshold):
+        raise UserError("--threshold must be a number")
+    return Scoring(
+        find_model(settings.model),
+        _position(settings.position) if settings.position else None,
+        choose(settings.proximity, _PROXIMITIES, "--proximity")() if settings.proximity else None,
+        bool(settings.doc_length),
+        _field_weights(settings.field_weights) if settings.field_weights else {},
+        settings.threshold,
+        None if settings.idf_from is None else _statistics_from(settings.idf_from, corpus),
+    )

@@ -1,0 +1,71 @@
+"""The settings of a run: the keywords of `Index.run`, which are the options of `testbed run`."""
+
+import difflib
+import operator
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from testbed.errors import UserError
+from testbed.formats.files import Decoding
+
+
+class Settings(NamedTuple):
+    k: int = 1000
+    tag: str = "testbed"
+    # From topics to queries
+    fields: Any = None
+    renumber: bool = False
+    encoding: str = "utf-8"
+    encoding_errors: str = "strict"
+    syntax: bool = False
+    stop: Any = "english"
+    numbers: bool = True
+    case: str | None = None  # by default, as the index was built
+    stem: str | None = None
+    phrases: bool | float = False  # a number is the weight of a phrase
+    # Weighting
+    model: Any = "bm25"
+    position: Any = None
+    proximity: str | None = None
+    doc_length: bool = False
+    field_weights: str | Mapping[str, float] | None = None
+    threshold: float | None = None
+    idf_from: Any = None
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(self.encoding, self.encoding_errors)
+
+    def recorded(self) -> dict[str, Any]:
+        """As plain values, for the run's record."""
+        return {name: value if type(value) in _PLAIN else _plain(value) for name, value in self._asdict().items()}
+
+
+_PLAIN = frozenset([str, int, float, bool, type(None)])
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in _PLAIN:
+        return value
+    if hasattr(value, "paths"):
+        return _plain(value.paths)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(item) for item in (value if isinstance(value, list | tuple) else sorted(value))]
+    if hasattr(value, "item"):  # a NumPy number
+        return value.item()
+    return os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "__name__", None) or str(value)
+
+
+def settings_from(options: Mapping[str, Any]) -> Settings:
+    for name in options:
+        if name not in Settings._field_defaults:
+            close = difflib.get_close_matches(name, Settings._fields, 1)
+            hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(Settings._fields)}"
+            raise UserError(f"there is no setting {name!r}; {hint}")
+    settings = Settings(**options)
+    if not hasattr(settings.k, "__index__") or operator.index(settings.k) < 1:
+        raise UserError(f"k must be a whole number from 1 up, not {settings.k!r}")
+    return settings

@@ -1,0 +1,104 @@
+"""One state of one or more indexes, opened as a single collection. Later changes to them do not affect it."""
+
+import os
+import resource
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.layout import Layout
+from testbed.errors import DamagedIndexError, UserError
+from testbed.formats.files import PathLike
+from testbed.machine.world import world
+from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
+from testbed.storage.partition import Partition
+from testbed.storage.shard import Shard, first_shared_docno
+from testbed.text.analysis import Analysis
+
+_MOST_ANALYSES = 3
+
+
+def _allow_open_files(count: int) -> None:
+    """Each memory map holds a descriptor."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count + 256:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (count + 256 if hard < 0 else min(count + 256, hard), hard))
+
+
+def paths_of(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    listed = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    if not listed:
+        raise UserError("name at least one index")
+    return listed
+
+
+class Snapshot:
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+        self.manifests: list[Manifest] = []
+        while True:
+            tried, self.manifests = self.manifests, world().once(lambda: [read_manifest(path) for path in paths])
+            try:
+                self._open()
+                break
+            except DamagedIndexError:
+                # A writer may have replaced the manifest, and removed the old files, since we read it.
+                if self.manifests == tried:
+                    raise
+        self._corpora: dict[Analysis, Corpus] = {}
+
+    def _open(self) -> None:
+        self.analysis = self.manifests[0].analysis
+        for path, manifest in zip(self.paths, self.manifests, strict=True):
+            if manifest.analysis != self.analysis:
+                raise UserError(
+                    f"{self.paths[0]} was built with {self.analysis} and {path} with {manifest.analysis}. "
+                    "Indexes searched as one need the same analysis."
+                )
+        owned = self._records(range(len(self.paths)))
+        self.documents = sum(record.documents for _, record in owned)
+        self.words = sum(record.words for _, record in owned)
+        ranks = world()
+        with ranks.alone():
+            _allow_open_files(4 * len(owned))
+            self.shard = Shard.of_rank(owned, ranks.rank, ranks.size)
+            if len(self.paths) > 1:
+                self._check_docnos_differ()
+        self.layout = Layout(self.shard)
+
+    def _check_docnos_differ(self) -> None:
+        """Each rank looks for its own documents in the later indexes."""
+        for number in range(1, len(self.paths)):
+            earlier = {path / record.seal.file for path, record in self._records(range(number))}
+            mine = [stretch for stretch in self.shard.stretches if stretch.partition.container.path in earlier]
+            others = [Partition(*record) for record in self._records([number])] if mine else []
+            for stretch in mine:
+                if docno := first_shared_docno(stretch, others):
+                    raise UserError(
+                        f"the docno {docno} is in both {stretch.partition.container.path.parent} and "
+                        f"{self.paths[number]}. Delete it from one of them."
+                    )
+
+    def _records(self, indexes: Iterable[int]) -> list[tuple[Path, PartitionRecord]]:
+        return [(self.paths[number], record) for number in indexes for record in self.manifests[number].partitions]
+
+    def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:
+        analysis = self.analysis.coarsened(case, stem)
+        if analysis not in self._corpora:
+            if len(self._corpora) == _MOST_ANALYSES:
+                del self._corpora[next(iter(self._corpora))]
+            totals = self.documents, self.words
+            self._corpora[analysis] = Corpus(self.shard, self.layout, totals, self.analysis, analysis)
+        return self._corpora[analysis]
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        return {
+            "paths": [str(path) for path in self.paths],
+            "identity": [manifest.identity() for manifest in self.manifests],
+            "documents": self.documents,
+            "words": self.words,
+            **self.analysis._asdict(),
+        }

@@ -1,0 +1,30 @@
+"""testbed index"""
+
+import time
+from typing import Any
+
+import click
+
+import testbed
+from testbed.cli import options
+from testbed.errors import notes
+
+
+@click.command("index")
+@click.argument("index")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: fold]")
+@click.option("--stem", metavar="NAME", help="english, porter, none or a Snowball language.  [default: english]")
+@click.option("--fields", metavar="head,text", help="Index only these fields.  [default: all but bookkeeping]")
+@options.reading
+@click.option("--store-text", is_flag=True, help="Keep the text, for `show` and for the snippets of `search`.")
+@click.option("--overwrite", is_flag=True, help="Replace INDEX if it exists.")
+@options.ranks
+def command(index: str, sources: tuple[str, ...], **settings: Any) -> None:
+    """Build an index from files and folders of documents."""
+    start = time.perf_counter()
+    stats = testbed.build(index, list(sources), **options.given(settings)).stats()
+    notes.info(
+        f"Indexed {stats['documents']:,} documents and {stats['words']:,} words in {time.perf_counter() - start:.1f} s: "
+        f"{index}, {stats['bytes'] / 1e6:,.1f} MB."
+    )

@@ -1,0 +1,41 @@
+"""The options that say how to retrieve. Each is the keyword of the same name of `Index.run`."""
+
+from typing import Any
+
+import click
+
+from testbed.cli import options
+
+
+def _flag(name: str, help: str) -> options.Decorator:
+    return click.option(f"--{name}/--no-{name}", default=None, help=help)
+
+
+retrieval = options.together(
+    click.option("--stop", metavar="LIST|FILE", help="english, lucene, none, a file or word,word.  [default: english]"),
+    _flag("numbers", "Whether numbers are search words.  [default: they are]"),
+    options.analysis,
+    click.option("--model", metavar="NAME:KEY=VALUE", help="A built-in model or file.py:function.  [default: bm25]"),
+    _flag("phrases", "Add each pair of adjacent words as a term."),
+    click.option("--phrase-weight", type=click.FloatRange(min=0), help="The same, with this weight in place of 1."),
+    click.option("--position", metavar="NAME", help="Weigh occurrences by paragraph: ip, log, decay, lead."),
+    click.option("--proximity", metavar="UNIT", help="Reward query words in one sentence, or in one paragraph."),
+    _flag("doc-length", "Divide each score by the root of the document's length."),
+    click.option("--field-weights", metavar="title=2", help="What an occurrence in each field counts for."),
+    click.option("--threshold", type=float, metavar="W", help="Drop query terms whose count times idf is below W."),
+    click.option("--idf-from", metavar="INDEX", help="Take the terms' statistics from this training index."),
+    options.encoding,
+)
+
+topics = options.together(
+    click.option("--topics", metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV."),
+    click.option("--fields", metavar="title,desc", help="The topic fields to search for.  [default: the title]"),
+    _flag("renumber", "Number the topics 1, 2, 3... by position, as Cranfield's qrels do."),
+)
+
+
+def settings_of(typed: dict[str, Any]) -> dict[str, Any]:
+    settings = options.given(typed)
+    if "phrase_weight" in settings:
+        settings["phrases"] = settings.pop("phrase_weight")
+    return settings

@@ -1,0 +1,32 @@
+"""testbed run"""
+
+import sys
+from typing import Any
+
+import click
+
+import testbed
+from testbed.cli import options, retrieval_options
+from testbed.errors import notes
+
+
+@click.command("run")
+@options.indexes
+@retrieval_options.topics
+@click.option("--out", metavar="RUN", help="The run file; RUN.json is written beside it.  [default: standard output]")
+@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
+@click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
+@retrieval_options.retrieval
+@options.ranks
+def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **settings: Any) -> None:
+    """Rank documents for a batch of topics, and write a TREC run."""
+    from testbed.formats.run_writer import run_lines
+
+    if topics is None:
+        raise click.UsageError("Missing option '--topics'.")
+    run = testbed.open(indexes).run(topics, **retrieval_options.settings_of(settings))
+    if out in (None, "-"):
+        sys.stdout.buffer.writelines(run_lines(run))
+    else:
+        run.write(out)
+        notes.info(f"Wrote {len(run.scores):,} results for {len(run):,} topics to {out}.")

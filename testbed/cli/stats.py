@@ -1,0 +1,33 @@
+"""testbed stats"""
+
+from typing import Any
+
+import click
+import orjson
+
+import testbed
+from testbed.cli import options
+
+
+@click.command("stats")
+@click.argument("index")
+@click.argument("terms", nargs=-1, metavar="[TERM]...")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@options.analysis
+@options.ranks
+def command(index: str, terms: tuple[str, ...], as_json: bool, **analysis: Any) -> None:
+    """Show an index's size, and the cf, df and maximum tf of words or phrases."""
+    stats = testbed.open(index).stats(terms, **analysis)
+    if as_json:
+        print(orjson.dumps(stats, option=orjson.OPT_INDENT_2).decode())
+        return
+    counts = stats.pop("terms")
+    for name, value in (
+        stats | {"fields": ", ".join(stats["fields"]), "mean_length": round(stats["mean_length"], 1)}
+    ).items():
+        print(f"{name:<12} {value if isinstance(value, str) else format(value, ',')}")
+    if counts:
+        width = max(map(len, ["term", *counts]))
+        print(f"\n{'term':<{width}} {'cf':>13} {'df':>13} {'max_tf':>9}")
+        for term, row in counts.items():
+            print(f"{term:<{width}} {row['cf']:>13,} {row['df']:>13,} {row['max_tf']:>9,}")

@@ -1,0 +1,90 @@
+"""One rank's view of the collection under one analysis, with the work that is done once for it."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from testbed.engine.layout import Layout
+from testbed.engine.lists import ListReader, Word
+from testbed.errors import UserError, some_of
+from testbed.machine.world import world
+from testbed.models.statistics import Collection
+from testbed.storage.postings import ENTRY
+from testbed.storage.shard import Shard
+from testbed.storage.strings import Strings, bisect, distinct, offsets_of, strings_of
+from testbed.text.analysis import Analysis
+
+T = TypeVar("T")
+_MOST_REMEMBERED = 8
+
+
+class TermList(NamedTuple):
+    """A stretch's terms under the run's analysis, sorted. Term i is entries[starts[i]:starts[i + 1]]."""
+
+    terms: Strings
+    entries: np.ndarray
+    starts: np.ndarray
+
+
+class Corpus:
+    def __init__(self, shard: Shard, layout: Layout, totals: tuple[int, int], built: Analysis, asked: Analysis) -> None:
+        """`totals` are the documents and words of all ranks."""
+        self.shard = shard
+        self.layout = layout
+        self.analysis = asked
+        self.as_built = asked == built  # so that a term is one lexicon entry
+        self.collection = Collection(float(totals[0]), float(totals[1]), totals[1] / max(totals[0], 1))
+        self.reader = ListReader()
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
+        """What takes a sweep of the collection is kept, for the few most recent keys."""
+        self._remembered[key] = self._remembered.pop(key) if key in self._remembered else work()
+        if len(self._remembered) > _MOST_REMEMBERED:
+            del self._remembered[next(iter(self._remembered))]
+        return self._remembered[key]
+
+    @cached_property
+    def term_lists(self) -> list[TermList]:
+        return [self._term_list(*self.shard.lexicon(stretch)) for stretch in range(len(self.shard.stretches))]
+
+    def _term_list(self, terms: Strings, entries: np.ndarray) -> TermList:
+        if self.as_built:
+            return TermList(terms, entries, np.arange(terms.size + 1))
+        coarse = self.analysis.terms([term.decode() for term in terms.tolist()])
+        order = sorted(range(len(coarse)), key=coarse.__getitem__)
+        classes, numbers = distinct(strings_of([coarse[index].encode() for index in order]), np.array([0, len(order)]))
+        return TermList(classes, entries[order], offsets_of(np.bincount(numbers)))
+
+    def term_ranges(self, low: list[bytes], high: list[bytes]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each stretch, the numbers of the terms from each `low` up to its `high`."""
+        bounds = strings_of(low), strings_of(high)
+        return [(bisect(listed.terms, bounds[0])[0], bisect(listed.terms, bounds[1])[0]) for listed in self.term_lists]
+
+    def words_between(self, low: list[bytes], high: list[bytes]) -> list[Word]:
+        """All the terms from each `low` up to its `high`, as one word."""
+        parts: list[list[np.ndarray]] = [[] for _ in low]
+        for listed, (firsts, ends) in zip(self.term_lists, self.term_ranges(low, high), strict=True):
+            for found, start, end in zip(
+                parts, listed.starts[firsts].tolist(), listed.starts[ends].tolist(), strict=True
+            ):
+                found.append(listed.entries[start:end].view(np.uint8))  # NumPy joins records slowly
+        words = []
+        for found in parts:
+            entries = self.shard.verified(np.concatenate([np.zeros(0, np.uint8), *found]).view(ENTRY))
+            several = any(len(part) > ENTRY.itemsize for part in found)
+            words.append(Word(entries, int(entries["df"].sum()), int(entries["cf"].sum()), several))
+        return words
+
+
+def field_names(corpus: Corpus) -> list[str]:
+    """Of all ranks."""
+    return corpus.remembered("fields", lambda: sorted(set().union(*world().gather(corpus.layout.field_names))))
+
+
+def check_fields(corpus: Corpus, asked: Iterable[str]) -> None:
+    for name in asked:
+        if name not in field_names(corpus):
+            raise UserError(f"the index has no field {name!r}; it has {some_of(field_names(corpus), 20)}")

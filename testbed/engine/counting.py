@@ -1,0 +1,93 @@
+"""Each query node's cf, df and maximum tf: counted on each rank, then all-reduced."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.lists import Postings
+from testbed.engine.matching import Matcher
+from testbed.machine.world import world
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import address_of, i32_at, u8_at
+from testbed.query.tree import Node
+from testbed.storage.postings import SLACK, Entry, read_range, rewind
+
+CF, DF, MAX_TF = range(3)
+_STEP = 1 << 13  # documents traversed at a time
+
+
+@inline
+def _traverse(entry: Entry, live: int, scratch: np.ndarray) -> tuple[int, int, int]:
+    documents, frequencies = address_of(scratch[0]), address_of(scratch[1])
+    cf = df = max_tf = 0
+    step = _STEP if entry.df > _STEP else entry.high
+    for low in range(entry.low, entry.high, step):
+        first, end = read_range(entry, low, min(low + step, entry.high), documents, frequencies)
+        for index in range(first, end):
+            alive = u8_at(live)[i32_at(documents)[index]]
+            tf = i32_at(frequencies)[index] * alive
+            cf, df, max_tf = cf + tf, df + alive, max(max_tf, tf)
+    rewind(entry)
+    return cf, df, max_tf
+
+
+@kernel
+def count_words(
+    entries: np.ndarray, traverse: np.ndarray, live: np.ndarray, scratch: np.ndarray, out: np.ndarray
+) -> None:
+    """A partition's stored counts are a short cut, taken by the one rank that has its first document."""
+    for word in range(len(entries)):
+        for stretch in range(len(traverse)):
+            entry = entries[word, stretch]
+            cf = df = max_tf = 0
+            if entry.df and traverse[stretch]:
+                cf, df, max_tf = _traverse(entry, address_of(live), scratch)
+            elif entry.df and entry.low == entry.base:
+                cf, df, max_tf = entry.cf, entry.df, entry.max_tf
+            out[word, CF] += cf
+            out[word, DF] += df
+            out[word, MAX_TF] = max(out[word, MAX_TF], max_tf)
+
+
+def word_counts(matcher: Matcher, short_cut: bool = True) -> np.ndarray:
+    """This rank's counts for each row of the matcher's entries."""
+    shard = matcher.corpus.shard
+    traverse = shard.has_deletions if short_cut else np.ones(len(shard.stretches), bool)
+    counts = np.zeros((len(matcher.entries), 3), np.int64)
+    count_words(matcher.entries, traverse, shard.live, np.empty((2, _STEP + SLACK), np.int32), counts)
+    return counts
+
+
+def counts_of(postings: Postings, live: np.ndarray) -> tuple[int, int, int]:
+    frequencies = postings.frequencies[live.take(postings.documents)]
+    return int(frequencies.sum()), len(frequencies), int(frequencies.max(initial=0))
+
+
+def all_reduced(counts: np.ndarray) -> np.ndarray:
+    ranks = world()
+    if ranks.size == 1:
+        return counts
+    return np.column_stack([ranks.sum(np.ascontiguousarray(counts[:, :MAX_TF])), ranks.maximum(counts[:, MAX_TF])])
+
+
+def local_counts(matcher: Matcher, nodes: list[Node], visit: Callable[[int, Node], Postings]) -> np.ndarray:
+    """`visit(number, node)` gives the postings of each node that is not one packed list."""
+    counts = word_counts(matcher)
+    as_built = matcher.corpus.as_built
+    if as_built and len(nodes) == len(counts) and all(type(node) is str for node in nodes):
+        return counts  # the matcher's rows are these very words
+    live = matcher.corpus.shard.live
+    rows = [
+        counts[matcher.rows[node]] if as_built and isinstance(node, str) else counts_of(visit(number, node), live)
+        for number, node in enumerate(nodes)
+    ]
+    return np.array(rows, np.int64).reshape(-1, 3)
+
+
+def term_statistics(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
+    """A (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
+    with world().alone():
+        matcher = Matcher(corpus, nodes)
+        counts = local_counts(matcher, nodes, lambda _, node: matcher.postings(node, matcher.everything))
+    return all_reduced(counts)

@@ -1,0 +1,76 @@
+"""Frequencies in which occurrences count unequally: by paragraph, and by field."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from testbed.engine.binding import BoundModel
+from testbed.engine.corpus import Corpus, check_fields, field_names
+from testbed.engine.lists import Postings, by_document, places_of
+from testbed.engine.options import PositionWeight
+from testbed.errors import UserError
+from testbed.machine.world import world
+from testbed.models.compiler import constants_for, evaluate
+
+
+def _field_means(corpus: Corpus) -> list[float]:
+    layout, names = corpus.layout, field_names(corpus)
+    with world().alone():
+        words = {
+            name: layout.field_lengths(code)[corpus.shard.live].sum() for code, name in enumerate(layout.field_names)
+        }
+    totals = world().sum(np.array([words.get(name, 0) for name in names], np.int64))
+    return [totals[names.index(name)] / max(corpus.collection.size, 1) for name in layout.field_names]
+
+
+class Frequencies:
+    def __init__(
+        self, corpus: Corpus, bound: BoundModel, position: PositionWeight | None, field_weights: Mapping[str, float]
+    ) -> None:
+        self._layout, self._bound = corpus.layout, bound
+        self._by_paragraph = self._by_field = self._field_means = None
+        check_fields(corpus, field_weights)
+        if "field_frequency" in bound.loops:
+            self._field_means = corpus.remembered("field means", lambda: _field_means(corpus))
+        if field_weights or self._field_means is not None:
+            self._by_field = np.array([field_weights.get(name, 1.0) for name in corpus.layout.field_names], np.float64)
+        if position:
+            with world().alone():
+                most = np.diff(corpus.layout.ruler("paragraph").first_units).max(initial=0)
+                self._by_paragraph = np.array(list(map(position, range(1, most + 1))), np.float64)
+                if not (np.isfinite(self._by_paragraph) & (self._by_paragraph >= 0)).all():
+                    raise UserError("--position: a paragraph's weight must be a number, zero or more")
+        self.are_counts = self._by_paragraph is None and self._by_field is None
+
+    def weights(self, occurrences: np.ndarray) -> np.ndarray:
+        """What each occurrence counts for, before a model's own treatment of fields."""
+        if self._by_paragraph is None:
+            weights = np.ones(len(occurrences))
+        else:
+            weights = self._by_paragraph.take(self._layout.ruler("paragraph").ordinals(occurrences))
+        if self._by_field is not None and self._field_means is None:
+            weights *= self._by_field.take(self._layout.fields(occurrences))
+        return weights
+
+    def postings(self, occurrences: np.ndarray, weights: np.ndarray) -> Postings:
+        """Documents in which the occurrences count for nothing are left out."""
+        found = (
+            by_document(occurrences, weights) if self._field_means is None else self._by_fields(occurrences, weights)
+        )
+        found = Postings(found.documents, found.frequencies.astype(np.float32))
+        return found if found.frequencies.min(initial=1) > 0 else found.where(~(found.frequencies <= 0))
+
+    def _by_fields(self, occurrences: np.ndarray, weights: np.ndarray) -> Postings:
+        assert self._by_field is not None and self._field_means is not None
+        bound, fields = self._bound, self._layout.fields(occurrences)
+        loop, documents = bound.loops["field_frequency"], by_document(occurrences).documents
+        totals = np.zeros(len(documents))
+        for field in np.flatnonzero(np.bincount(fields)).tolist():
+            inside = fields == field
+            holders, tf = by_document(occurrences[inside], weights[inside])
+            columns = {name: column.take(holders) for name, column in bound.columns.items()}
+            about = self._by_field[field], self._field_means[field]
+            constants = constants_for(bound.model, "field_frequency", bound.collection, about)
+            lengths = self._layout.field_lengths(field).take(holders)
+            totals[places_of(documents, holders)] += evaluate(loop, constants, tf=tf, field_length=lengths, **columns)
+        return Postings(documents, totals)

@@ -1,0 +1,143 @@
+"""Evaluating query nodes on one rank's documents. Deleted documents are matched too; callers drop them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.lists import NO_DOCUMENTS, Postings, Scope, Word, among, by_document, first_of_each, united
+from testbed.engine.spans import NO_SPANS, Spans, phrase, same_unit, union, window
+from testbed.query.tree import AtLeast, InField, Listed, Node, Not, Phrase, SameUnit, Synonyms, Truncation, Window, walk
+from testbed.storage.postings import ENTRY
+from testbed.storage.strings import strings_of
+
+AFTER_ANY_TEXT = b"\xff"
+
+
+class Matcher:
+    def __init__(self, corpus: Corpus, nodes: Iterable[Node]) -> None:
+        """Looks up the words of all these nodes at once."""
+        self.corpus = corpus
+        self.everything = Scope(0, corpus.shard.size)
+        self.rows: dict[str, int] = {}
+        prefixes: dict[str, None] = {}
+        for node in nodes:
+            for part in (node,) if type(node) is str else walk(node):
+                if isinstance(part, str):
+                    self.rows.setdefault(part, len(self.rows))
+                elif isinstance(part, Truncation):
+                    prefixes[part.prefix] = None
+        terms = list(map(str.encode, self.rows))
+        if corpus.as_built:
+            self.entries = corpus.shard.entries(strings_of(terms))
+        else:
+            self.entries = np.empty((0, len(corpus.shard.stretches)), ENTRY)
+            self._words = corpus.words_between(terms, [term + b"\0" for term in terms])
+        if prefixes:
+            starts = list(map(str.encode, prefixes))
+            expansions = corpus.words_between(starts, [start + AFTER_ANY_TEXT for start in starts])
+            self._expansions = dict(zip(prefixes, expansions, strict=True))
+
+    @cached_property
+    def _words(self) -> list[Word]:
+        return list(map(Word, self.entries, self.entries["df"].sum(1).tolist(), self.entries["cf"].sum(1).tolist()))
+
+    def size(self, node: Node) -> int:
+        """A guess at how many documents it has here."""
+        if isinstance(node, str):
+            return self._words[self.rows[node]].df
+        sizes = [self.size(part) for part in node.parts]
+        match node:
+            case Truncation():
+                return self._expansions[node.prefix].df + sum(sizes)
+            case Not():
+                return self.corpus.shard.size + 1
+            case Listed():
+                return len(node.docnos)
+            case Synonyms() | AtLeast(count=1):
+                return sum(sizes)
+        return min(sizes, default=0)
+
+    def postings(self, node: Node, scope: Scope) -> Postings:
+        """A match counts once for each place where it starts."""
+        if isinstance(node, str):
+            return self.corpus.reader.postings(self._words[self.rows[node]], scope)
+        if isinstance(node, Truncation | Synonyms) and all(isinstance(part, str) for part in node.parts):
+            # Different terms never share a position, so their frequencies simply add.
+            lists = [self.corpus.reader.postings(word, scope) for word in self._words_of(node)]
+            return lists[0] if len(lists) == 1 else united(Postings(*map(np.concatenate, zip(*lists, strict=True))))
+        return by_document(self.starts(node, scope))
+
+    def _words_of(self, node: Truncation | Synonyms) -> list[Word]:
+        words = [self._words[self.rows[str(part)]] for part in dict.fromkeys(node.parts)]
+        return [*words, self._expansions[node.prefix]] if isinstance(node, Truncation) else words
+
+    def starts(self, node: Node, scope: Scope) -> np.ndarray:
+        """The occurrences at which its matches start."""
+        spans = self.spans(node, scope)
+        return spans.starts if spans.even else spans.starts[first_of_each(spans.starts)]
+
+    def documents(self, node: Node, scope: Scope) -> np.ndarray:
+        match node:
+            case AtLeast() if node.count == len(node.parts):
+                for part in sorted(node.parts, key=self.size):
+                    scope = scope._replace(only=self.documents(part, scope))
+                return self._all_in(scope)
+            case AtLeast():
+                found = np.concatenate([NO_DOCUMENTS, *(self.documents(part, scope) for part in node.parts)])
+                counts = united(Postings(found, np.ones(len(found), np.int32)))
+                return counts.documents[counts.frequencies >= node.count]
+            case Not():
+                documents = self._all_in(scope)
+                return documents[~among(documents, self.documents(node.parts[0], scope))]
+            case Listed():
+                found = np.unique(self.corpus.shard.find(strings_of([docno.encode() for docno in node.docnos])))
+                found = found[(scope.low <= found) & (found < scope.high)].astype(np.int32)
+                return found if scope.only is None else found[among(found, scope.only)]
+        return self.postings(node, scope).documents
+
+    @staticmethod
+    def _all_in(scope: Scope) -> np.ndarray:
+        return np.arange(scope.low, scope.high, dtype=np.int32) if scope.only is None else scope.only
+
+    def _word_spans(self, word: Word, scope: Scope) -> Spans:
+        self.corpus.shard.verified(word.entries, positions=True)
+        occurrences = self.corpus.reader.occurrences(word, scope)
+        return Spans(occurrences, occurrences, True)
+
+    def spans(self, node: Node, scope: Scope) -> Spans:
+        layout = self.corpus.layout
+        match node:
+            case str():
+                return self._word_spans(self._words[self.rows[node]], scope)
+            case Truncation():
+                return union([self._word_spans(word, scope) for word in self._words_of(node)])
+            case Synonyms():
+                return union([self.spans(part, scope) for part in node.parts])
+            case Phrase():
+                return phrase(self._together(node.parts, scope))
+            case Window():
+                first, second = self._together(node.parts, scope)
+                return window(first, second, node.width, node.ordered, layout.ruler("field"))
+            case SameUnit():
+                return same_unit(self._together(node.parts, scope), layout.ruler(node.unit))
+            case InField() if node.field in layout.field_names:
+                spans = self.spans(node.parts[0], scope)
+                return spans.where(layout.fields(spans.starts) == layout.field_names.index(node.field))
+            case AtLeast():
+                scope = scope._replace(only=self.documents(node, scope))
+                return union([self.spans(part, scope) for part in node.parts])
+        return NO_SPANS
+
+    def _together(self, parts: tuple[Node, ...], scope: Scope) -> list[Spans]:
+        """Each part's spans, at least in the documents that have them all. Rarer parts narrow the search first."""
+        rarest, *others = sorted(dict.fromkeys(parts), key=self.size)
+        found = {}
+        if others:
+            scope = scope._replace(only=self.documents(rarest, scope))
+        for part in others:
+            found[part] = self.spans(part, scope)
+            scope = scope._replace(only=by_document(found[part].starts).documents)
+        found[rarest] = self.spans(rarest, scope)
+        return [found[part] for part in parts]

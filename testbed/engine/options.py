@@ -1,0 +1,39 @@
+"""How a batch is to be scored."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.models.interface import Weighting
+from testbed.models.statistics import Collection
+from testbed.query.tree import Node
+
+PositionWeight = Callable[[int], float]  # of a paragraph's number, from 1
+
+
+class Proximity(NamedTuple):
+    unit: str
+    weight: float
+
+
+class OtherStatistics(NamedTuple):
+    """Those of a training collection."""
+
+    collection: Collection
+    of_nodes: Callable[[list[Node]], np.ndarray]  # a (cf, df, max tf) row for each
+
+
+class Scoring(NamedTuple):
+    model: Weighting
+    position: PositionWeight | None = None
+    proximity: Proximity | None = None
+    doc_length: bool = False
+    field_weights: Mapping[str, float] = {}
+    threshold: float | None = None
+    statistics: OtherStatistics | None = None
+
+    @property
+    def counts_only(self) -> bool:
+        """Whether a frequency is a plain count of occurrences."""
+        return not (self.position or self.field_weights or "field_frequency" in self.model.parts)

@@ -1,0 +1,153 @@
+"""Laying a batch out as tables for the scoring kernel.
+
+A plain word is scored straight from its packed list. Any other list is first made into arrays, for as much of the
+shard at a time as memory allows.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from testbed.engine.binding import BoundModel
+from testbed.engine.frequencies import Frequencies
+from testbed.engine.lists import Postings, Scope
+from testbed.engine.matched import Matched
+from testbed.engine.options import Proximity
+from testbed.engine.proximity import Placed, in_company
+from testbed.engine.query_weights import Members, in_adding_order
+from testbed.engine.ranking import Tops
+from testbed.engine.scoring import MEMBER, QUERY, Plan, score
+from testbed.engine.weighing import CONTEXT, LIST, SCRATCH_BYTES
+from testbed.machine.world import world
+from testbed.native.jit import kernel
+from testbed.query.tree import is_one_word
+from testbed.storage.postings import ENTRY
+from testbed.storage.shard import Shard
+
+_MOST_UNPACKED = 1 << 24  # occurrences, at one time
+
+
+@cache
+def _scratch() -> tuple[np.ndarray, int]:
+    """One for the process: a kernel holds the GIL, and leaves nothing in it that is needed later."""
+    space = np.empty(SCRATCH_BYTES + 64, np.uint8)
+    return space, space.ctypes.data + 63 & -64
+
+
+def _context(shard: Shard, bound: BoundModel) -> np.ndarray:
+    weight = bound.loops["weight"]
+    columns = [bound.columns[name] if name in weight.names else None for name in ("length", "distinct", "max_tf")]
+    arrays = [bound.constants, *columns, bound.scales, bound.addends, shard.docno_ranks]
+    addresses = [0 if array is None else array.ctypes.data for array in arrays]
+    return np.array([weight.address, *addresses, bound.prunes, _scratch()[1], 0, 0, 0, 0], np.int64).view(CONTEXT)
+
+
+@kernel
+def _fill(members: Members, unweighted: int, statistics: np.ndarray, rows: np.ndarray, plan: Plan) -> None:
+    """Lists from `unweighted` on add nothing to their query's total weight."""
+    for node in range(len(plan.lists)):
+        term = plan.lists[node]
+        term.cf, term.df, term.max_tf = statistics[node, 0], statistics[node, 1], statistics[node, 2]
+        term.row, term.count, term.uses = -1, 0, 0
+    for query in plan.queries:
+        query.first, query.end, query.selected, query.total = 0, 0, -1, 0.0
+    for index in range(len(plan.members)):
+        node, query = members.nodes[index], plan.queries[members.queries[index]]
+        plan.members[index].list, plan.members[index].weight = node, members.weights[index]
+        plan.lists[node].uses += 1
+        plan.lists[node].row = rows[node] if node < unweighted else -1
+        query.first, query.end = query.first if query.end else index, index + 1
+        query.total += members.weights[index] * (node < unweighted)
+
+
+def _sections(shard: Shard, scope: Scope) -> np.ndarray:
+    spans = ((max(low, scope.low), min(high, scope.high)) for low, high in pairwise(shard.starts.tolist()))
+    return np.array([(stretch, low, high) for stretch, (low, high) in enumerate(spans) if low < high], np.int64)
+
+
+class Planner:
+    def __init__(self, matched: Matched, members: Members, frequencies: Frequencies, proximity: Proximity | None):
+        self._matched, self._frequencies, self._proximity = matched, frequencies, proximity
+        matcher, nodes = matched.matcher, matched.nodes
+        packed = matcher.rows if matcher.corpus.as_built and frequencies.are_counts else {}
+        rows = [packed.get(node, -1) if type(node) is str else -1 for node in nodes]
+        self._rows = np.array(rows, np.int64)
+        self._unpacked = (
+            [node for node in dict.fromkeys(members.nodes.tolist()) if rows[node] < 0] if -1 in rows else []
+        )
+        self.members = members
+        self.sources = np.arange(len(nodes))  # for each list, the node whose statistics it has
+        self._companies: list[list[int]] = []
+        if proximity:
+            self._add_proximity_lists(proximity.weight)
+
+    def _add_proximity_lists(self, weight: float) -> None:
+        """Each word of a query gets a second list: its occurrences that are near another of them."""
+        nodes, members = self._matched.nodes, self.members
+        words = members.where(np.array([is_one_word(nodes[node]) for node in members.nodes.tolist()], bool))
+        words = words.where(words.weights > 0)
+        words = words.where(np.bincount(words.queries)[words.queries] > 1)
+        self._companies = [part.tolist() for part in np.split(words.nodes, np.flatnonzero(np.diff(words.queries)) + 1)]
+        added = Members(words.queries, len(nodes) + np.arange(len(words.nodes)), words.weights * weight)
+        self.members = Members(*map(np.concatenate, zip(members, added, strict=True)))
+        self.sources = np.concatenate([self.sources, words.nodes])
+
+    def _scopes(self) -> Iterator[Scope]:
+        matched, size = self._matched, self._matched.matcher.corpus.shard.size
+        nodes = {node for node in self._unpacked if not matched.is_kept(node)}.union(*self._companies)
+        count = 2 * sum(matched.matcher.size(matched.nodes[node]) for node in nodes) // _MOST_UNPACKED + 1
+        for low, high in pairwise(size * part // count for part in range(count + 1)):
+            if low < high:
+                yield Scope(low, high)
+
+    def arrays(self, scope: Scope) -> dict[int, Postings]:
+        """The lists that are not packed."""
+        matched, frequencies = self._matched, self._frequencies
+        placed: dict[int, Placed] = {}
+        lists: dict[int, Postings] = {}
+        if self._proximity:
+            ruler = matched.matcher.corpus.layout.ruler(self._proximity.unit)
+            for node in set().union(*self._companies):
+                occurrences = matched.occurrences(node, scope)
+                placed[node] = Placed(occurrences, frequencies.weights(occurrences), ruler.units(occurrences))
+            units = int(ruler.first_units[scope.low]), int(ruler.first_units[scope.high])
+            near = (found for nodes in self._companies for found in in_company([placed[n] for n in nodes], *units))
+            lists = {number: frequencies.postings(*found) for number, found in enumerate(near, len(matched.nodes))}
+        for node in self._unpacked:
+            if frequencies.are_counts:
+                lists[node] = matched.postings(node, scope)
+            elif node in placed:
+                lists[node] = frequencies.postings(*placed[node][:2])
+            else:
+                occurrences = matched.occurrences(node, scope)
+                lists[node] = frequencies.postings(occurrences, frequencies.weights(occurrences))
+        return lists
+
+    def score(self, bound: BoundModel, statistics: np.ndarray, tops: Tops) -> int | None:
+        """Fill the tops. Returns a node whose weight was not finite, if there is one."""
+        matched, shard = self._matched, self._matched.matcher.corpus.shard
+        statistics = statistics[self.sources] if self._companies else statistics
+        entries = matched.matcher.entries
+        plan = Plan(
+            np.empty(len(tops.records), QUERY),
+            np.empty(len(self.members.nodes), MEMBER),
+            np.empty(len(statistics), LIST),
+            entries if len(entries) else np.zeros((1, entries.shape[1]), ENTRY),
+            tops.records,
+        )
+        _fill(in_adding_order(self.members, statistics), len(matched.nodes), statistics, self._rows, plan)
+        for number, documents in matched.selections.items():
+            plan.queries[number]["selection"], plan.queries[number]["selected"] = documents.ctypes.data, len(documents)
+        context = _context(shard, bound)
+        for scope in self._scopes():
+            world().stop_if_another_failed()
+            if arrays := self.arrays(scope):
+                rows = [(found[0].ctypes.data, found[1].ctypes.data, len(found[0])) for found in arrays.values()]
+                for name, column in zip(("documents", "frequencies", "count"), zip(*rows, strict=True), strict=True):
+                    plan.lists[name][list(arrays)] = column
+            if failed := score(context, plan, _sections(shard, scope)):
+                return int(self.sources[(failed - plan.lists.ctypes.data) // LIST.itemsize])
+            del arrays
+        return None

@@ -1,0 +1,128 @@
+"""From each rank's tops to the batch's results."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.top_k import TOP, capacity_for, cut, key_of, score_of
+from testbed.machine.reduction import NO_RESULT, reduce_top
+from testbed.machine.world import world
+from testbed.native.jit import kernel
+from testbed.native.memory import address_of, i64_at, swap_bytes
+from testbed.storage.positions import POSITION_MASK
+from testbed.storage.shard import Shard
+from testbed.storage.strings import Strings, offsets_of, sort_key, string_at
+
+
+class Ranking(NamedTuple):
+    """Query i's results are rows offsets[i]:offsets[i + 1], best first. The same on every rank."""
+
+    offsets: np.ndarray
+    scores: np.ndarray  # float32
+    documents: np.ndarray  # int64, numbered through the whole open collection
+    docnos: Callable[[], np.ndarray]  # needs no other rank
+
+
+def concatenated(parts: list[Ranking]) -> Ranking:
+    if len(parts) == 1:
+        return parts[0]
+    return Ranking(
+        offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+        np.concatenate([part.scores for part in parts]),
+        np.concatenate([part.documents for part in parts]),
+        lambda: np.concatenate([part.docnos() for part in parts]),
+    )
+
+
+@kernel
+def _open(tops: np.ndarray, keys: np.ndarray, k: int) -> None:
+    for number in range(len(tops)):
+        top = tops[number]
+        top.keys, top.count, top.floor, top.k, top.capacity = address_of(keys[number]), 0, NO_RESULT, k, keys.shape[1]
+
+
+@kernel
+def _close(tops: np.ndarray, offsets: np.ndarray) -> int:
+    """Leave each top's results at the front of its buffer, then NO_RESULT. Returns the most that any has."""
+    most = 0
+    for number in range(len(tops)):
+        cut(tops[number])
+        most = max(most, tops[number].count)
+        offsets[number + 1] = offsets[number] + tops[number].count
+    for top in tops:
+        for place in range(top.count, most):
+            i64_at(top.keys)[place] = NO_RESULT
+    return most
+
+
+@kernel
+def _unpack(
+    keys: np.ndarray, offsets: np.ndarray, by_docno: np.ndarray, scores: np.ndarray, documents: np.ndarray
+) -> None:
+    """From rows of ascending keys."""
+    for query in range(len(keys)):
+        for at in range(offsets[query], offsets[query + 1]):
+            key = keys[query, keys.shape[1] - 1 - (at - offsets[query])]
+            scores[at], documents[at] = score_of(key), by_docno[np.uint64(key & POSITION_MASK)]
+
+
+@kernel
+def _to_records(
+    ranking: tuple[np.ndarray, np.ndarray, np.ndarray], docnos: Strings, first: int, out: np.ndarray
+) -> None:
+    offsets, scores, documents = ranking
+    for query in range(len(out)):
+        for place in range(out.shape[1]):
+            at = offsets[query] + place
+            if at >= offsets[query + 1]:
+                out[query, place, 0] = NO_RESULT
+                continue
+            address, length = string_at(docnos, documents[at])
+            out[query, place, 0], out[query, place, -1] = key_of(scores[at]), first + documents[at]
+            for piece in range(out.shape[2] - 2):
+                rest = max(length - 8 * piece, 0)
+                out[query, place, 1 + piece] = sort_key(address + length - rest, rest)
+
+
+@kernel
+def _from_records(records: np.ndarray, ranking: tuple[np.ndarray, np.ndarray, np.ndarray], docnos: np.ndarray) -> None:
+    offsets, scores, documents = ranking
+    for query in range(len(records)):
+        for place in range(offsets[query + 1] - offsets[query]):
+            at = offsets[query] + place
+            scores[at], documents[at] = score_of(records[query, place, 0]), records[query, place, -1]
+            for piece in range(docnos.shape[1]):
+                docnos[at, piece] = swap_bytes(records[query, place, 1 + piece] ^ NO_RESULT)
+
+
+class Tops:
+    def __init__(self, queries: int, k: int) -> None:
+        self.k = k
+        self.keys = np.empty((queries, capacity_for(k)), np.int64)
+        self.records = np.empty(queries, TOP)
+        _open(self.records, self.keys, k)
+
+    def ranking(self, shard: Shard) -> Ranking:
+        """Of this rank's documents, by their numbers in the shard."""
+        offsets = np.zeros(len(self.keys) + 1, np.int64)
+        keys = np.sort(self.keys[:, : _close(self.records, offsets)])
+        scores, documents = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
+        _unpack(np.ascontiguousarray(keys), offsets, shard.by_docno, scores, documents)
+        return Ranking(offsets, scores, documents, lambda: shard.docnos.fixed_width(documents))
+
+
+def reduced(local: Ranking, shard: Shard, k: int) -> Ranking:
+    """The best k of all ranks' results. Docnos travel with the scores, to break ties."""
+    ranks = world()
+    if ranks.size == 1 or len(local.offsets) == 1:
+        return local
+    pieces = -(-int(ranks.maximum(np.array([shard.longest_docno]))[0]) // 8)
+    records = np.empty((len(local.offsets) - 1, k, pieces + 2), np.int64)
+    _to_records(local[:3], shard.docnos, shard.first, records)
+    reduce_top(records)
+    offsets = offsets_of((records[:, :, 0] != NO_RESULT).sum(axis=1))
+    merged = offsets, np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
+    docnos = np.empty((offsets[-1], pieces), np.int64)
+    _from_records(records, merged, docnos)
+    return Ranking(*merged, lambda: docnos.view(f"S{8 * pieces}").reshape(-1))

@@ -1,0 +1,82 @@
+"""The positional operators. A span is a match, from one occurrence to another of the same document."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.layout import Ruler
+from testbed.engine.lists import among, first_of_each, places_of
+
+
+class Spans(NamedTuple):
+    """In order of start, then of end, with none twice."""
+
+    starts: np.ndarray
+    ends: np.ndarray  # the last word, not the one after it
+    even: bool = False  # all of one length, so the starts are distinct and the ends ascend too
+
+    def where(self, keep: np.ndarray) -> "Spans":
+        starts = self.starts[keep]
+        return Spans(starts, starts if self.ends is self.starts else self.ends[keep], self.even)
+
+
+_NONE = np.zeros(0, np.int64)
+NO_SPANS = Spans(_NONE, _NONE, True)
+
+
+def union(lists: list[Spans]) -> Spans:
+    starts = np.concatenate([_NONE, *(spans.starts for spans in lists)])
+    if all(spans.ends is spans.starts for spans in lists):
+        starts.sort()
+        return Spans(starts, starts, True).where(first_of_each(starts))
+    ends = np.concatenate([spans.ends for spans in lists])
+    order = np.argsort(ends, kind="stable")
+    order = order[np.argsort(starts[order], kind="stable")]
+    starts, ends = starts[order], ends[order]
+    return Spans(starts, ends).where(first_of_each(starts) | first_of_each(ends))
+
+
+def phrase(words: list[Spans]) -> Spans:
+    (offset, starts), *others = sorted(enumerate(spans.starts for spans in words), key=lambda word: len(word[1]))
+    starts = starts - offset
+    for offset, occurrences in others:
+        starts = starts[among(starts + offset, occurrences)]
+    return Spans(starts, starts + (len(words) - 1), True)
+
+
+def _by_end(spans: Spans) -> Spans:
+    if spans.even:
+        return spans
+    order = np.argsort(spans.ends, kind="stable")
+    return Spans(spans.starts[order], spans.ends[order])
+
+
+def _followed_by(first: Spans, second: Spans, width: int) -> list[Spans]:
+    """Each span paired with the nearest of the other list on the proper side, so pairs stay linear in number."""
+    if not len(first.starts) or not len(second.starts):
+        return []
+    first = _by_end(first)
+    following = np.minimum(places_of(second.starts, first.ends + 1), len(second.starts) - 1)
+    preceding = np.maximum(places_of(first.ends, second.starts) - 1, 0)
+    pairs = []
+    for earlier, later in ((first, second.where(following)), (first.where(preceding), second)):
+        distance = later.starts - earlier.ends
+        pairs.append(Spans(earlier.starts, later.ends).where((distance > 0) & (distance <= width)))
+    return pairs
+
+
+def window(first: Spans, second: Spans, width: int, ordered: bool, fields: Ruler) -> Spans:
+    spans = union(_followed_by(first, second, width) + ([] if ordered else _followed_by(second, first, width)))
+    return spans.where(fields.units(spans.starts) == fields.units(spans.ends))
+
+
+def same_unit(lists: list[Spans], ruler: Ruler) -> Spans:
+    """One span for each unit that holds a whole span of every list: from the first of them to the last."""
+    inside = [spans.where(ruler.units(spans.starts) == ruler.units(spans.ends)) for spans in lists]
+    units = [ruler.units(spans.starts) for spans in inside]
+    shared = units[0]
+    for others in units[1:]:
+        shared = shared[among(shared, others)]
+    spans = union([spans.where(among(unit, shared)) for spans, unit in zip(inside, units, strict=True)])
+    firsts = np.flatnonzero(first_of_each(ruler.units(spans.starts)))
+    return Spans(spans.starts[firsts], np.maximum.reduceat(spans.ends, firsts)) if len(firsts) else NO_SPANS

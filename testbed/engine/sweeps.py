@@ -1,0 +1,178 @@
+"""What takes a pass over every posting: each document's distinct terms, maximum tf and vector length.
+
+Terms are visited in sorted order, so a document's sum is the same whichever partition or rank holds it.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.counting import CF, DF, MAX_TF
+from testbed.engine.lists import Postings, Scope, first_of_each
+from testbed.machine.world import world
+from testbed.models.compiler import Loop
+from testbed.native.jit import kernel
+from testbed.native.memory import address_of, call_back, f32_at
+from testbed.storage.strings import Strings, distinct, joined, offsets_of, sort_key, string_at
+
+_POSTINGS_AT_ONCE = 1 << 18
+
+
+class Chunk(NamedTuple):
+    """Term first + i, counting through all stretches' term lists, has postings offsets[i]:offsets[i + 1]."""
+
+    first: int
+    offsets: np.ndarray
+    documents: np.ndarray
+    frequencies: np.ndarray
+
+
+def _with_variants_united(postings: Postings, offsets: np.ndarray) -> tuple[Postings, np.ndarray]:
+    keys = np.repeat(np.arange(len(offsets) - 1) << 32, np.diff(offsets)) | postings.documents
+    order = np.argsort(keys, kind="stable")
+    firsts = np.flatnonzero(first_of_each(keys[order]))
+    sums = np.diff(offsets_of(postings.frequencies[order])[np.append(firsts, len(keys))]).astype(np.int32)
+    return Postings(postings.documents[order[firsts]], sums), np.searchsorted(firsts, offsets)
+
+
+def chunks(corpus: Corpus) -> Iterator[Chunk]:
+    first = 0
+    for terms, entries, starts in corpus.term_lists:
+        corpus.shard.verified(entries)
+        sizes = offsets_of(entries["df"])[starts]
+        cuts = {*np.searchsorted(sizes, np.arange(0, sizes[-1], _POSTINGS_AT_ONCE)).tolist(), terms.size}
+        for low, high in pairwise(sorted(cuts)):
+            part = entries[starts[low] : starts[high]]
+            postings, offsets = corpus.reader.each_entry(part, sizes[high] - sizes[low], Scope(0, corpus.shard.size))
+            if not corpus.as_built:
+                postings, offsets = _with_variants_united(postings, offsets[starts[low : high + 1] - starts[low]])
+            yield Chunk(first + low, offsets, *postings)
+        first += terms.size
+
+
+@kernel
+def _tally_documents(chunk: Chunk, distinct: np.ndarray, max_tf: np.ndarray) -> None:
+    for index in range(len(chunk.documents)):
+        document = np.uint64(chunk.documents[index])
+        distinct[document] += 1
+        max_tf[document] = max(max_tf[document], chunk.frequencies[index])
+
+
+def document_counts(corpus: Corpus) -> dict[str, np.ndarray]:
+    """The columns `distinct` and `max_tf`."""
+
+    def sweep() -> dict[str, np.ndarray]:
+        columns = {name: np.zeros(corpus.shard.size, np.int32) for name in ("distinct", "max_tf")}
+        with world().alone():
+            for chunk in chunks(corpus):
+                _tally_documents(chunk, *columns.values())
+        return columns
+
+    return corpus.remembered("document counts", sweep)
+
+
+@kernel
+def _tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray) -> None:
+    for term in range(len(chunk.offsets) - 1):
+        cf = df = max_tf = 0
+        for index in range(chunk.offsets[term], chunk.offsets[term + 1]):
+            tf = chunk.frequencies[index] * live[chunk.documents[index]]
+            cf, df, max_tf = cf + tf, df + (tf > 0), max(max_tf, tf)
+        row = chunk.first + term
+        counts[row, CF], counts[row, DF], counts[row, MAX_TF] = cf, df, max_tf
+
+
+@kernel
+def _owners(terms: Strings, size: int, owners: np.ndarray) -> None:
+    for index in range(len(owners)):
+        address, length = string_at(terms, index)
+        owners[index] = sort_key(address, length) % 2147483647 % size
+
+
+def _totals(parcels: list[tuple[Strings, np.ndarray]]) -> tuple[Strings, np.ndarray, np.ndarray]:
+    """The distinct terms of some sorted lists, their combined counts, and each listed term's number among them."""
+    terms, numbers = distinct(
+        joined([terms for terms, _ in parcels]), offsets_of(np.array([len(c) for _, c in parcels], int))
+    )
+    counts, totals = (
+        np.concatenate([np.zeros((0, 3), np.int64), *(c for _, c in parcels)]),
+        np.zeros((3, terms.size), np.int64),
+    )
+    for column, combine in ((CF, np.add), (DF, np.add), (MAX_TF, np.maximum)):
+        combine.at(totals[column], numbers, counts[:, column])
+    return terms, totals.T, numbers
+
+
+def traversed_counts(corpus: Corpus) -> np.ndarray:
+    """This rank's (cf, df, max tf) for every term of its term lists, end to end."""
+    counts = np.zeros((sum(listed.terms.size for listed in corpus.term_lists), 3), np.int64)
+    for chunk in chunks(corpus):
+        _tally_terms(chunk, corpus.shard.live, counts)
+    return counts
+
+
+def all_term_counts(corpus: Corpus) -> np.ndarray:
+    """The same, over the whole collection. Each term is totalled by one rank, so none holds the whole vocabulary."""
+
+    def sweep() -> np.ndarray:
+        ranks = world()
+        with ranks.alone():
+            lists = [listed.terms for listed in corpus.term_lists]
+            counts = np.split(traversed_counts(corpus), np.cumsum([terms.size for terms in lists], dtype=int))
+            terms, totals, numbers = _totals(list(zip(lists, counts, strict=False)))
+        if ranks.size > 1:
+            owners = np.empty(terms.size, np.int64)
+            _owners(terms, ranks.size, owners)
+            shares = np.split(
+                np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners, minlength=ranks.size))[:-1]
+            )
+            parcels = ranks.exchange([(terms.take(share), totals[share]) for share in shares])
+            _, owned, places = _totals(parcels)
+            answers = np.split(owned[places], np.cumsum([len(counts) for _, counts in parcels])[:-1])
+            totals[np.concatenate(shares)] = np.concatenate(ranks.exchange(answers))
+        return totals[numbers]
+
+    return corpus.remembered("term counts", sweep)
+
+
+@kernel
+def _add_squares(
+    chunk: Chunk, loop: int, constants: np.ndarray, terms: np.ndarray, columns: np.ndarray, squares: np.ndarray
+) -> None:
+    """`columns` has rows for the model's first four columns and then for its results."""
+    addresses = columns[5].view(np.int64)
+    for term in range(len(chunk.offsets) - 1):
+        start, count = chunk.offsets[term], chunk.offsets[term + 1] - chunk.offsets[term]
+        for column in range(4):
+            addresses[column] = address_of(columns[column]) + 4 * start
+        out, counts = address_of(columns[4]), address_of(terms[min(term, len(terms) - 1)])
+        finite = call_back(loop, count, address_of(addresses), out, counts, address_of(constants))
+        for index in range(count):
+            weight = np.float64(f32_at(out)[index]) if finite else np.nan
+            squares[chunk.documents[start + index]] += weight * weight
+
+
+def vector_lengths(corpus: Corpus, weight: Loop, constants: np.ndarray, columns: dict[str, np.ndarray]) -> np.ndarray:
+    """The length of each document's vector of weights: the cosine norm, found at run time."""
+
+    def sweep() -> np.ndarray:
+        counts = all_term_counts(corpus) if weight.names & {"cf", "df", "max_tf"} else None
+        squares = np.zeros(corpus.shard.size)
+        with world().alone():
+            for chunk in chunks(corpus):
+                size = len(chunk.documents)
+                table = np.empty((6, size + 16 & -2), np.int32)
+                table[0].view(np.float32)[:size] = chunk.frequencies
+                for row, name in enumerate(("length", "distinct", "max_tf"), 1):
+                    if name in weight.names:
+                        columns[name].take(chunk.documents, out=table[row, :size], mode="clip")
+                terms = (
+                    np.ones((1, 3)) if counts is None else counts[chunk.first : chunk.first + len(chunk.offsets) - 1]
+                )
+                _add_squares(chunk, weight.address, constants, np.ascontiguousarray(terms, np.float64), table, squares)
+        return np.sqrt(squares)
+
+    return corpus.remembered((weight.address, constants.tobytes()), sweep)

@@ -1,0 +1,138 @@
+"""Writing a run. Python's own formatting would take longer than finding the results did."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import orjson
+
+from testbed.errors import UserError
+from testbed.formats.files import PathLike, write_whole
+from testbed.machine.world import world
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import address_of, copy_bytes, u8_at
+
+if TYPE_CHECKING:
+    from testbed.formats.run import Run
+
+_DIGITS = 9  # enough to tell any two float32 values apart
+_MOST_FOR_NUMBERS = 80  # bytes of a line besides its topic, docno and tag
+_LINES_AT_ONCE = 1 << 14
+_POWERS = np.array([float(f"1e{exponent}") for exponent in range(-64, 64)])
+_ZERO, _SPACE = b"0 "
+
+
+@inline
+def _put(at: int, byte: int) -> int:
+    u8_at(at)[0] = byte
+    return at + 1
+
+
+@inline
+def _put_digits(at: int, value: int, count: int) -> int:
+    rest = np.uint32(value)
+    for place in range(count - 1, -1, -1):
+        u8_at(at)[place] = _ZERO + rest % np.uint32(10)
+        rest = np.uint32(rest // np.uint32(10))
+    return at + count
+
+
+@inline
+def _put_integer(at: int, value: int) -> int:
+    count = 1
+    while value >= _POWERS[64 + count]:
+        count += 1
+    return _put_digits(at, value, count)
+
+
+@inline
+def _put_score(at: int, score: float) -> int:
+    """As C's %.9g. A float32 times a power of ten up to 12 is exact in a float64, so the rounding is right too."""
+    if score == 0:
+        return _put(at, _ZERO)
+    size, exponent = abs(np.float64(score)), 0
+    at = _put(at, ord("-")) if score < 0 else at
+    while size >= _POWERS[65 + exponent]:
+        exponent += 1
+    while size < _POWERS[64 + exponent]:
+        exponent -= 1
+    digits = np.int64(np.rint(size * _POWERS[64 + _DIGITS - 1 - exponent]))
+    if digits == 10**_DIGITS:
+        digits, exponent = digits // 10, exponent + 1
+    plain = -4 <= exponent < _DIGITS
+    if plain and exponent < 0:
+        at = _put_digits(_put(_put(at, _ZERO), ord(".")), digits, _DIGITS - 1 - exponent)
+    else:
+        whole = exponent + 1 if plain else 1
+        _put_digits(at + 1, digits, _DIGITS)
+        for place in range(whole):
+            u8_at(at)[place] = u8_at(at)[place + 1]
+        _put(at + whole, ord("."))
+        at += _DIGITS + 1
+    while u8_at(at - 1)[0] == _ZERO:
+        at -= 1
+    at -= u8_at(at - 1)[0] == ord(".")
+    if plain:
+        return at
+    return _put_digits(_put(_put(at, ord("e")), ord("-") if exponent < 0 else ord("+")), abs(exponent), 2)
+
+
+@inline
+def _put_text(at: int, rows: np.ndarray, row: int) -> int:
+    """One of some strings that are padded with zeros."""
+    start, length = address_of(rows) + row * rows.shape[1], rows.shape[1]
+    copy_bytes(at, start, length)
+    while length and not u8_at(start)[length - 1]:
+        length -= 1
+    return at + length
+
+
+@kernel
+def _format(
+    offsets: np.ndarray,
+    first: int,
+    scores: np.ndarray,
+    texts: tuple[np.ndarray, np.ndarray, np.ndarray],
+    out: np.ndarray,
+) -> int:
+    """Lines from number `first`, one for each score. `texts` are the lines' openings, the docnos and the ending."""
+    openings, docnos, ending = texts
+    at, topic = address_of(out), 0
+    for line in range(first, first + len(scores)):
+        while offsets[topic + 1] <= line:
+            topic += 1
+        at = _put(_put_text(_put_text(at, openings, topic), docnos, line), _SPACE)
+        at = _put(_put_integer(at, line - offsets[topic] + 1), _SPACE)
+        at = _put_text(_put_score(at, scores[line - first]), ending, 0)
+    return at - address_of(out)
+
+
+def _rows(strings: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(strings).view(np.uint8).reshape(len(strings), strings.itemsize)
+
+
+def run_lines(run: "Run") -> Iterator[memoryview]:
+    """The six columns, some thousands of lines at a time."""
+    if len(run.tag.split()) != 1:
+        raise UserError(f"the tag {run.tag!r} must be one word, as it is a column of the run")
+    if not (np.abs(run.scores) <= np.finfo(np.float32).max).all():
+        raise UserError("a run's scores must be finite")
+    openings = np.array([f"{topic} Q0 ".encode() for topic in run.topics], "S")
+    texts = _rows(openings), _rows(run.docnos), _rows(np.array([f" {run.tag}\n".encode()]))
+    out = np.empty(_LINES_AT_ONCE * (sum(text.shape[1] for text in texts) + _MOST_FOR_NUMBERS), np.uint8)
+    for first in range(0, len(run.scores), _LINES_AT_ONCE):
+        scores = run.scores[first : first + _LINES_AT_ONCE].astype(np.float32)
+        yield out[: _format(run.offsets, first, scores, texts, out)].data
+
+
+def write_run(path: PathLike, run: "Run") -> None:
+    def write() -> None:
+        with write_whole(path) as file:
+            file.writelines(run_lines(run))
+            if not Path(path).exists() or Path(path).is_file():  # a pipe has no place beside it
+                with write_whole(f"{os.fspath(path)}.json") as beside:
+                    beside.write(orjson.dumps(run.record, default=str, option=orjson.OPT_INDENT_2) + b"\n")
+
+    world().once(write)

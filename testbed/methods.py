@@ -1,0 +1,101 @@
+"""Methods with parameters, as users spell them: `name:key=value,key=value`, or `file.py:function:key=value`."""
+
+import inspect
+import math
+import traceback
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from testbed.errors import UserError
+
+
+class Method(NamedTuple):
+    name: str
+    values: dict[str, str]
+    file: str | None = None
+
+    def __str__(self) -> str:
+        values = ",".join(f"{key}={value}" for key, value in self.values.items())
+        return ":".join(part for part in (self.file, self.name, values) if part)
+
+
+def parse_pairs(text: str, option: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in filter(str.strip, text.split(",")):
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if not key or not value or key in pairs:
+            raise UserError(f"{option}: cannot read {pair.strip()!r}; give each parameter once, as key=value")
+        pairs[key] = value
+    return pairs
+
+
+def parse_method(text: str, option: str) -> Method:
+    file, is_file, rest = text.partition(".py:")
+    if text.endswith(".py"):
+        raise UserError(f"{option}: name the function too, as {text}:function")
+    name, _, pairs = (rest if is_file else text).partition(":")
+    return Method(name.strip(), parse_pairs(pairs, option), f"{file}.py" if is_file else None)
+
+
+def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    return {parameter.name: parameter.default for parameter in parameters if parameter.default is not parameter.empty}
+
+
+def typed_values(values: Mapping[str, Any], defaults: Mapping[str, Any], method: str) -> dict[str, Any]:
+    """The values given for a method's parameters, each as the kind of thing that its default is."""
+    typed: dict[str, Any] = {}
+    for key, value in values.items():
+        if key not in defaults:
+            raise UserError(f"{method} has no parameter {key!r}; it has {', '.join(defaults) or 'none'}")
+        if isinstance(defaults[key], str):
+            typed[key] = str(value)
+            continue
+        try:
+            number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
+        except (TypeError, ValueError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise UserError(f"{method}: {key} must be a number, not {value!r}")
+        typed[key] = int(number) if isinstance(defaults[key], int) and number.is_integer() else number
+    return typed
+
+
+def unknown(option: str, name: str, known: Collection[str]) -> UserError:
+    return UserError(f"{option}: there is no {name!r}; choose from {', '.join(known)}")
+
+
+def choose(text: str, known: Mapping[str, Callable[..., Any]], option: str) -> partial[Any]:
+    """One of the known functions, with the user's values for its keyword parameters."""
+    method = parse_method(text, option)
+    if method.file or method.name not in known:
+        raise unknown(option, text if method.file else method.name, known)
+    function = known[method.name]
+    return partial(function, **typed_values(method.values, defaults_of(function), method.name))
+
+
+def in_users_terms(error: BaseException, file: str) -> UserError:
+    """An exception from a user's code, placed at their line."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    if isinstance(error, SyntaxError):
+        return UserError(f"{error.filename}:{error.lineno}: {error.msg}\n    {(error.text or '').strip()}")
+    kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+    place, line = (f"{file}:{frames[-1].lineno}", frames[-1].line) if frames else (file, "")
+    return UserError(f"{place}: {kind}{error}" + (f"\n    {line}" if line else ""))
+
+
+def load_function(file: str, name: str) -> Any:
+    """From a Python file that the user has named. It is read afresh each time, so an edit takes effect at once."""
+    if not Path(file).is_file():
+        raise UserError(f"there is no file {file}")
+    namespace: dict[str, Any] = {"__name__": Path(file).stem, "__file__": file}
+    try:
+        exec(compile(Path(file).read_bytes(), file, "exec"), namespace)
+    except Exception as error:
+        raise in_users_terms(error, file) from None
+    if not callable(namespace.get(name)):
+        found = [key for key, value in namespace.items() if callable(value) and not key.startswith("_")]
+        raise UserError(f"{file} has no function {name!r}; it has {', '.join(found) or 'none'}")
+    return namespace[name]

@@ -1,0 +1,117 @@
+"""The `@testbed.weighting` interface, through which every model is written.
+
+A document's score for a query is
+
+    sum over the query's terms in it of (query weight * weight) / norm + (sum of query weights) * addend
+"""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any, overload
+
+from testbed.errors import UserError
+from testbed.methods import Method, defaults_of, typed_values
+
+Function = Callable[..., Any]
+
+# What each part of a model is given, before its parameters.
+ARGUMENTS = {
+    "weight": ("tf", "doc", "term", "collection"),
+    "addend": ("doc", "collection"),
+    "norm": ("doc", "collection"),
+    "field_frequency": ("tf", "field", "doc", "collection"),
+    "query_weights": ("counts", "terms", "collection"),
+    "query_terms": ("words", "pairs"),
+}
+
+
+class Weighting:
+    """A model: its weight function, its optional hooks and the values of its parameters."""
+
+    def __init__(self, weight: Function, monotone: bool = False) -> None:
+        self.name: str = getattr(weight, "__name__", "model")
+        self.file: str | None = None
+        self.monotone = monotone
+        self.parts: dict[str, Function] = {}
+        self.parameters: dict[str, Any] = {}
+        self.parameter_names: dict[str, list[str]] = {}
+        self.fixed = False  # nothing that its functions refer to can change, so it need not be looked over again
+        self.__doc__ = weight.__doc__
+        self._add("weight", weight)
+
+    def _add(self, part: str, function: Function) -> Function:
+        plain = getattr(function, "py_func", function)
+        if not inspect.isfunction(plain):
+            raise UserError(f"a model is a name or a plain Python function, not {function!r}")
+        names, fixed = list(inspect.signature(plain).parameters), ARGUMENTS[part]
+        defaults = {name: value for name, value in defaults_of(plain).items() if name in names[len(fixed) :]}
+        self.parameters = defaults | self.parameters
+        if len(names) < len(fixed) or not self.parameters.keys() >= set(names[len(fixed) :]):
+            raise UserError(f"{plain.__name__} must take ({', '.join(fixed)}), and then parameters that have defaults")
+        for name, value in defaults.items():
+            if not isinstance(value, int | float):
+                raise UserError(f"{plain.__name__}: the parameter {name} must be a number, not {value!r}")
+        self.parts[part], self.parameter_names[part] = plain, names[len(fixed) :]
+        return function
+
+    def addend(self, function: Function) -> Function:
+        """`f(doc, collection)`: added once for each unit of query weight, as in Dirichlet smoothing."""
+        return self._add("addend", function)
+
+    def norm(self, function: Function) -> Function:
+        """`f(doc, collection)`: divides the document's sum. The cosine is `doc.vector_length`."""
+        return self._add("norm", function)
+
+    def field_frequency(self, function: Function) -> Function:
+        """`f(tf, field, doc, collection)`: what a term's count in one field adds to its tf, as in BM25F."""
+        return self._add("field_frequency", function)
+
+    def query_weights(self, function: Function) -> Function:
+        """`f(counts, terms, collection)`: the weights of a query's terms, from their counts. Plain Python."""
+        return self._add("query_weights", function)
+
+    def query_terms(self, function: Function) -> Function:
+        """`f(words, pairs)`: {query node: count}, from {word: count} and the adjacent pairs. Plain Python."""
+        return self._add("query_terms", function)
+
+    def using(self, **values: Any) -> "Weighting":
+        """This model with other values for some parameters."""
+        changed = copy.copy(self)
+        changed.parts, changed.parameter_names = dict(self.parts), dict(self.parameter_names)
+        changed.parameters = self.parameters | typed_values(values, self.parameters, self.name)
+        return changed
+
+    def values_for(self, part: str) -> dict[str, float]:
+        return {name: self.parameters[name] for name in self.parameter_names[part]}
+
+    def call(self, part: str, *arguments: Any) -> Any:
+        return self.parts[part](*arguments, **self.values_for(part))
+
+    def __call__(self, *arguments: Any, **values: Any) -> Any:
+        """The weight, in plain Python. With parameters alone, the same as `using`."""
+        return self.using(**values).call("weight", *arguments) if arguments else self.using(**values)
+
+    def __str__(self) -> str:
+        return str(Method(self.name, self.parameters, self.file))
+
+    def __repr__(self) -> str:
+        return f"<Weighting {self}>"
+
+
+@overload
+def weighting(function: Function, /) -> Weighting: ...
+@overload
+def weighting(*, monotone: bool = False) -> Callable[[Function], Weighting]: ...
+def weighting(function: Function | None = None, /, *, monotone: bool = False) -> Any:
+    """Make `f(tf, doc, term, collection, parameter=default, ...)` a model.
+
+    `monotone=True` declares that the weight never falls as tf grows, nor rises as `doc.length` grows. The engine may
+    then skip documents that cannot reach the top k; the run is the same.
+
+    >>> @testbed.weighting
+    ... def pivoted(tf, doc, term, collection, slope=0.2):
+    ...     norm = 1 - slope + slope * doc.length / collection.mean_length
+    ...     return math.log1p(tf) / norm * math.log((collection.size + 1) / term.df)
+    """
+    return Weighting(function) if function else lambda function: Weighting(function, monotone)

@@ -1,0 +1,97 @@
+"""The query tree. A plain word is its term, as a string; every node stands for a list of (document, frequency)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Operator:
+    parts: tuple["Node", ...]
+
+
+Node = str | Operator
+
+
+@dataclass(frozen=True)
+class Truncation(Operator):
+    """Any term that begins with the prefix, and the parts: stems that are shorter than what was typed."""
+
+    prefix: str
+
+
+class Synonyms(Operator):
+    """The parts, counted as one term."""
+
+
+class Phrase(Operator):
+    """One-word parts, adjacent and in order."""
+
+
+@dataclass(frozen=True)
+class Window(Operator):
+    """Two parts in one field, at most `width` positions apart."""
+
+    width: int
+    ordered: bool
+
+
+@dataclass(frozen=True)
+class SameUnit(Operator):
+    """All parts in one sentence or paragraph."""
+
+    unit: str
+
+
+@dataclass(frozen=True)
+class InField(Operator):
+    field: str
+
+
+@dataclass(frozen=True)
+class AtLeast(Operator):
+    """Documents with `count` of the parts: AND and OR are its two ends."""
+
+    count: int
+
+
+class Not(Operator):
+    """Documents without the one part."""
+
+
+@dataclass(frozen=True)
+class Listed(Operator):
+    """These documents, by docno."""
+
+    docnos: tuple[str, ...]
+
+
+def all_of(*parts: Node) -> Node:
+    return parts[0] if len(parts) == 1 else AtLeast(parts, len(parts))
+
+
+def any_of(*parts: Node) -> Node:
+    return parts[0] if len(parts) == 1 else AtLeast(parts, 1)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    if isinstance(node, Operator):
+        for part in node.parts:
+            yield from walk(part)
+
+
+def is_one_word(node: Node) -> bool:
+    """Whether each of its matches is a single word."""
+    return isinstance(node, str) or (
+        isinstance(node, Truncation | Synonyms | InField) and all(map(is_one_word, node.parts))
+    )
+
+
+class Query(NamedTuple):
+    terms: dict[Node, float]  # what the model weighs, and how many times each counts
+    pairs: tuple[tuple[str, str], ...] = ()  # adjacent words, neither stopped
+    select: Node | None = None  # which documents to rank; by default those with any term
+
+    def restricted_to(self, node: Node) -> "Query":
+        return self._replace(select=node if self.select is None else all_of(self.select, node))

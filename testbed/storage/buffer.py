@@ -1,0 +1,90 @@
+"""Documents waiting in memory to become a partition."""
+
+from pathlib import Path
+
+import numpy as np
+
+from testbed.formats.documents.batch import DocumentBatch
+from testbed.storage.container import write_container
+from testbed.storage.inversion import Documents, invert
+from testbed.storage.manifest import PartitionRecord
+from testbed.storage.strings import Strings, joined, offsets_of, strings_of
+from testbed.storage.texts import compress, records_of
+from testbed.storage.tokens import OTHER, ROLES, write_tokens
+from testbed.text.analysis import Analysis
+from testbed.text.vocabulary import Vocabulary
+from testbed.text.words import find_words
+
+# The peak cost of each thing while a partition is written. A token is 4 bytes, its occurrence 8, and it is about
+# 2 in the encoded arrays and 2 more in the file's image; words and docnos pass through Python objects.
+BYTES_A_SLOT, _BYTES_A_WORD, _BYTES_A_DOCUMENT, _BYTES_A_TEXT_BYTE = 16, 420, 260, 4
+MOST_BYTES = 6 << 30  # keeps every count and offset inside a partition within 31 bits
+
+
+class DocumentBuffer:
+    def __init__(self, budget: int) -> None:
+        self.budget = min(budget, MOST_BYTES)
+        self._clear()
+
+    def _clear(self) -> None:
+        self.vocabulary = Vocabulary()
+        self.docnos: list[bytes] = []
+        self._tokens = np.empty(0, np.int32)
+        self._fields: dict[str, int] = {}
+        self._slots: list[np.ndarray] = []
+        self._records: list[Strings] = []
+        self._used = self._text_bytes = 0
+
+    @property
+    def cost(self) -> int:
+        return (
+            BYTES_A_SLOT * self._used
+            + _BYTES_A_WORD * len(self.vocabulary)
+            + _BYTES_A_DOCUMENT * len(self.docnos)
+            + _BYTES_A_TEXT_BYTE * (self._text_bytes + 2 * self.vocabulary.text_bytes)
+        )
+
+    def field_numbers(self, names: list[str]) -> np.ndarray:
+        return np.array([self._fields.setdefault(name, len(self._fields)) for name in names], np.int32)
+
+    def room_for(self, slots: int) -> np.ndarray:
+        """Where to write the next documents' tokens, before calling `accept`."""
+        if self._used + slots > len(self._tokens):
+            larger = np.empty(self.budget // BYTES_A_SLOT + 4 * slots + self._used, np.int32)
+            larger[: self._used] = self._tokens[: self._used]
+            self._tokens = larger
+        return self._tokens[self._used : self._used + slots]
+
+    def accept(self, docnos: list[bytes], slots: np.ndarray, records: Strings) -> None:
+        self.docnos += docnos
+        self._slots.append(slots)
+        self._records.append(records)
+        self._used += int(slots.sum())
+        self._text_bytes += len(records.text) + sum(map(len, docnos))
+
+    def add(self, batch: DocumentBatch, store_text: bool) -> int:
+        """Returns how many of the documents have no words."""
+        words = find_words(batch.text, batch.pieces)
+        numbers = self.vocabulary.number(batch.text, words.starts, words.ends)
+        roles = np.array([ROLES.get(name, OTHER) for name in batch.fields], np.int32)
+        tokens, slots = self.room_for(len(numbers) + len(batch.pieces)), np.empty(len(batch.docnos), np.int64)
+        fields = self.field_numbers(batch.fields)
+        write_tokens(batch.pieces, batch.first_piece, fields, roles, words, numbers, tokens, slots)
+        self.accept(batch.docnos, slots, records_of(batch, store_text))
+        return int((slots == 0).sum())
+
+    def write(self, path: Path, analysis: Analysis | None) -> tuple[PartitionRecord, np.ndarray]:
+        """Empty the buffer into a file. With no analysis, the words are terms already.
+
+        Also returns the order in which the documents were stored.
+        """
+        order = sorted(range(len(self.docnos)), key=self.docnos.__getitem__)
+        docnos = strings_of([self.docnos[index] for index in order])
+        documents = Documents(self._tokens, offsets_of(np.concatenate(self._slots)), np.array(order, np.int64))
+        words = self.vocabulary.words()
+        arrays = invert(documents, analysis.terms(words) if analysis else words, np.empty(self._used, np.int64))
+        arrays |= {"docnos": docnos.text[: docnos.starts[-1]], "docno_starts": docnos.starts.astype(np.uint32)}
+        arrays |= compress(joined(self._records).take(documents.order))
+        seal = write_container(path, arrays, {"fields": list(self._fields)})
+        self._clear()
+        return PartitionRecord(seal, len(order), len(order), int(arrays["lengths"].sum())), documents.order

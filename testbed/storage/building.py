@@ -1,0 +1,110 @@
+"""Reading documents into new partitions: each rank its own share, with no talk until the end."""
+
+import re
+import tempfile
+from contextlib import ExitStack
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.errors import UserError
+from testbed.formats.documents.reader import DocumentReader
+from testbed.machine.progress import progress
+from testbed.machine.stopwatch import Stopwatch
+from testbed.machine.world import world
+from testbed.storage.buffer import DocumentBuffer
+from testbed.storage.deletion import without
+from testbed.storage.duplicates import Sightings
+from testbed.storage.manifest import Manifest, PartitionRecord
+from testbed.storage.merging import merge
+from testbed.storage.partition import Partition
+from testbed.storage.transaction import Transaction
+
+_OVERHEAD = 300 << 20  # Python, Numba, MPI and the batch being read
+_SMALLEST_BUDGET = 1 << 16
+
+
+class Built(NamedTuple):
+    partitions: list[PartitionRecord]  # of all ranks
+    empty: int  # documents with no words
+    dropped: int  # by --duplicates
+
+
+def budget_of(memory: str | int) -> int:
+    """What buffers may take of a rank's memory, given in bytes or as 512M or 2G."""
+    size = re.fullmatch(r"(\d+\.?\d*)\s*([KMGT]?)(?:I?B)?", str(memory).strip().upper())
+    if not size:
+        raise UserError(f"cannot read --memory {memory}; write it as 512M or 2G")
+    total = int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " "))
+    return max(total - _OVERHEAD, total // 8, _SMALLEST_BUDGET)
+
+
+def _read_share(
+    change: Transaction,
+    reader: DocumentReader,
+    manifest: Manifest,
+    budget: int,
+    sightings: Sightings,
+    stopwatch: Stopwatch,
+) -> tuple[list[PartitionRecord], int]:
+    ranks, buffer = world(), DocumentBuffer(budget)
+    written: list[PartitionRecord] = []
+    origins: list[np.ndarray] = []
+    empty = 0
+
+    def flush() -> None:
+        docnos = buffer.docnos
+        record, order = buffer.write(change.new_file(".h5"), manifest.analysis)
+        sources, places = np.concatenate(origins, axis=1)
+        sightings.note(docnos, sources, places, order)
+        written.append(record)
+        origins.clear()
+        stopwatch.lap("invert")
+
+    with progress("Indexing", "B") as show:
+        for batch in reader.batches(ranks.rank, ranks.size):
+            ranks.stop_if_another_failed()
+            stopwatch.lap("read")
+            empty += buffer.add(batch, manifest.store_text)
+            stopwatch.lap("scan")
+            origins.append(np.stack([np.full(len(batch.places), batch.source), batch.places]))
+            if buffer.docnos and buffer.cost >= buffer.budget:
+                flush()
+            show(reader.bytes_done, reader.total_bytes)
+        if buffer.docnos:
+            flush()
+    return written, empty
+
+
+def build_partitions(
+    change: Transaction, reader: DocumentReader, manifest: Manifest, budget: int, keep: str, stopwatch: Stopwatch
+) -> Built:
+    """`keep` is the value of --duplicates."""
+    if keep not in ("error", "first", "last"):
+        raise UserError(f"--duplicates is error, first or last, not {keep!r}")
+    ranks = world()
+
+    def describe(first: np.void, second: np.void) -> str:
+        record = ranks.gather(written)[first["rank"]][first["partition"]]
+        docno = Partition(change.folder, record).docnos.at(first["document"]).decode()
+        one, other = ranks.once(
+            lambda: [reader.describe(int(at["source"]), int(at["place"])) for at in (first, second)]
+        )
+        return f"the docno {docno} is at {one} and again at {other}. Keep one with --duplicates first or last."
+
+    with ExitStack() as held:
+        with ranks.alone():
+            sightings = Sightings(held.enter_context(tempfile.TemporaryFile(dir=change.folder)))
+            written, empty = _read_share(change, reader, manifest, budget, sightings, stopwatch)
+        stopwatch.lap("wait")
+        losers = sightings.losers(keep, describe)
+    with ranks.alone():
+        thinned = [
+            without(change, record, losers["document"][losers["partition"] == number])
+            for number, record in enumerate(written)
+        ]
+        share = [(number, 0, record.stored) for number, record in enumerate(thinned) if record.deleted]
+        written = [record for record in thinned if not record.deleted] + merge(change, thinned, share, budget)
+    stopwatch.lap("duplicates")
+    empty, dropped = ranks.sum(np.array([empty, len(losers)])).tolist()
+    return Built([record for records in ranks.gather(written) for record in records], empty, dropped)

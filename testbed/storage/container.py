@@ -1,0 +1,124 @@
+"""The HDF5 file that holds a partition's arrays, and the checksums that guard it.
+
+Datasets are flat, contiguous and aligned, so they are read by memory map. HDF5's user block, at the start of the
+file, repeats where they lie and holds an XXH3 of each page after it:
+
+    length of the table of contents (uint64), the table (JSON), zeros, the checksums (uint64 each, ending the block)
+
+The manifest holds the user block's own checksum. So reading needs no HDF5 library and trusts no unchecked byte.
+"""
+
+import io
+import mmap
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
+
+from testbed.errors import DamagedIndexError
+from testbed.native.byte_vectors import PADDING
+
+PAGE = 1 << 16
+_HDF5_OVERHEAD = 1 << 16  # far more than a dozen datasets' metadata takes
+
+
+class Seal(NamedTuple):
+    """What the manifest records of a file."""
+
+    file: str
+    bytes: int
+    head_bytes: int
+    checksum: str  # of the first head_bytes
+
+
+def damaged(path: Path, how: str) -> DamagedIndexError:
+    return DamagedIndexError(f"{path} is damaged: {how}. Restore it from a copy, or build the index again.")
+
+
+def write_sealed(path: Path, content: bytes | memoryview, head_bytes: int) -> Seal:
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    return Seal(path.name, len(content), head_bytes, xxh3_64_hexdigest(content[:head_bytes]))
+
+
+def map_sealed(folder: Path, seal: Seal) -> np.ndarray:
+    """A private map: kernels see ordinary arrays, and nothing can reach the file through it."""
+    path = folder / seal.file
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size != seal.bytes:
+                raise damaged(path, f"it has {size:,} bytes and should have {seal.bytes:,}")
+            content = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+    except FileNotFoundError:
+        raise damaged(path, "it is missing") from None
+    if xxh3_64_hexdigest(content[: seal.head_bytes].data) != seal.checksum:
+        raise damaged(path, "its header fails its checksum")
+    return content
+
+
+def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[str, Any]) -> Seal:
+    import h5py
+
+    most_bytes = sum(array.nbytes for array in arrays.values()) + _HDF5_OVERHEAD
+    head_bytes = 1 << (2048 + len(orjson.dumps(attributes)) + 8 * (most_bytes // PAGE + 1)).bit_length()
+    # HDF5 lays the file out in memory and we write it: a full disk is then an ordinary error.
+    image = io.BytesIO()
+    places = {}
+    with h5py.File(image, "w", userblock_size=head_bytes, alignment_threshold=1, alignment_interval=64) as file:
+        for name, array in arrays.items():
+            dataset = file.create_dataset(name, data=array, track_times=False)
+            places[name] = [dataset.id.get_offset() or head_bytes, array.dtype.str, array.shape]
+    image.seek(0, os.SEEK_END)
+    image.write(bytes(2 * PADDING))  # kernels read whole vectors
+    content = image.getbuffer()
+    pages = [xxh3_64_intdigest(content[at : at + PAGE]) for at in range(head_bytes, len(content), PAGE)]
+    contents = orjson.dumps({"arrays": places, "attributes": attributes})
+    content[: 8 + len(contents)] = len(contents).to_bytes(8, "little") + contents
+    content[head_bytes - 8 * len(pages) : head_bytes] = np.array(pages, "<u8").tobytes()
+    return write_sealed(path, content, head_bytes)
+
+
+class Container:
+    def __init__(self, folder: Path, seal: Seal) -> None:
+        self.path = folder / seal.file
+        self._content = content = map_sealed(folder, seal)
+        contents = orjson.loads(content[8 : 8 + int(content[:8].view("<u8")[0])].tobytes())
+        self.attributes: dict[str, Any] = contents["attributes"]
+        self._places: dict[str, Any] = contents["arrays"]
+        self._pages = content[seal.head_bytes :]
+        self.first_page_address: int = self._pages.ctypes.data
+        self.verified = np.zeros(-(-len(self._pages) // PAGE), bool)
+        self._checksums = content[seal.head_bytes - 8 * len(self.verified) : seal.head_bytes].view("<u8")
+
+    def unverified(self, name: str) -> np.ndarray:
+        """An array of which the caller verifies the parts that it reads."""
+        offset, dtype, shape = self._places[name]
+        return np.ndarray(shape, dtype, self._content, offset)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.verify(self.unverified(name))
+
+    def verify(self, part: np.ndarray) -> np.ndarray:
+        start = part.ctypes.data - self.first_page_address
+        if part.nbytes:
+            for page in range(start // PAGE, (start + part.nbytes - 1) // PAGE + 1):
+                self.verify_page(page)
+        return part
+
+    def verify_page(self, page: int) -> None:
+        if not self.verified[page]:
+            if xxh3_64_intdigest(self._pages[page * PAGE : (page + 1) * PAGE].data) != self._checksums[page]:
+                raise damaged(self.path, f"page {page:,} fails its checksum")
+            self.verified[page] = True
+
+    def verify_all(self) -> None:
+        self.verify(self._pages)

@@ -1,0 +1,142 @@
+"""From a stream of tokens to a partition's arrays: count, place each occurrence by its term, and encode."""
+
+from itertools import compress, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.native.byte_vectors import PADDING
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import Pointer, address_of, i32_at, i64_at, prefetch
+from testbed.storage.lexicon import GROUP, MOST_BYTES_A_TERM, write_term
+from testbed.storage.positions import POSITION_MASK, write_positions
+from testbed.storage.postings import FRONTIER_SIZE, write_frontier, write_postings
+from testbed.storage.strings import Strings, offsets_of, sort_key, string_at, strings_of
+from testbed.storage.structure import write_structure
+from testbed.storage.tokens import BREAK_BITS
+
+
+class Documents(NamedTuple):
+    tokens: np.ndarray  # int32, with slack after the last
+    starts: np.ndarray  # int64
+    order: np.ndarray  # which of them becomes document 0, 1, ...
+
+
+class _Streams(NamedTuple):
+    lexicon: np.ndarray
+    lexicon_index: np.ndarray
+    postings: np.ndarray
+    positions: np.ndarray
+
+
+@kernel
+def _survey(documents: Documents, counts: np.ndarray, lengths: np.ndarray, structure: np.ndarray) -> int:
+    """Count each word and write the structure, while a document's tokens are in the cache."""
+    at, tally = address_of(structure), i32_at(address_of(counts))
+    for number in range(len(documents.order)):
+        start = documents.starts[documents.order[number]]
+        tokens = i32_at(address_of(documents.tokens) + 4 * start)
+        slots = documents.starts[documents.order[number] + 1] - start
+        for slot in range(slots):
+            if tokens[slot] >= 0:
+                tally[tokens[slot] >> BREAK_BITS] += 1
+        at, lengths[number] = write_structure(at, tokens, slots)
+    return at - address_of(structure)
+
+
+@kernel
+def _place(documents: Documents, term_numbers: np.ndarray, cursors: np.ndarray, occurrences: np.ndarray) -> None:
+    """A stable counting sort, so each term's occurrences come out ascending."""
+    term_of, cursor = i32_at(address_of(term_numbers)), i32_at(address_of(cursors))
+    out = address_of(occurrences)
+    for number in range(len(documents.order)):
+        start = documents.starts[documents.order[number]]
+        tokens = i32_at(address_of(documents.tokens) + 4 * start)
+        slots = documents.starts[documents.order[number] + 1] - start
+        for slot in range(slots):
+            if tokens[slot] >= 0:
+                term = term_of[tokens[slot] >> BREAK_BITS]
+                at = cursor[term]
+                cursor[term] = at + 1
+                i64_at(out)[at] = number << 32 | slot
+                prefetch(out + 8 * at + 64)
+
+
+@inline
+def _split(occurrences: int, cf: int, documents: Pointer, ends: Pointer) -> tuple[int, int]:
+    """List a term's documents and turn its occurrences into gaps, in place and with no branch. Gives df and max tf."""
+    documents[-1], ends[-1] = -1, 0
+    posting, previous = -1, -1 << 32
+    for index in range(cf):
+        occurrence = i64_at(occurrences)[index]
+        posting += (occurrence ^ previous) >> 32 != 0
+        documents[posting], ends[posting] = occurrence >> 32, index + 1
+        i32_at(occurrences)[index] = min(occurrence - previous, occurrence & POSITION_MASK) - 1
+        previous = occurrence
+    max_tf = 0
+    for index in range(posting + 1):
+        max_tf = max(max_tf, ends[index] - ends[index - 1])
+    return posting + 1, max_tf
+
+
+@kernel
+def _encode(
+    terms: Strings, starts: np.ndarray, occurrences: np.ndarray, lengths: np.ndarray, scratch: np.ndarray, out: _Streams
+) -> tuple[int, int, int]:
+    lexicon, postings, positions = address_of(out.lexicon), address_of(out.postings), address_of(out.positions)
+    documents, ends, spare = address_of(scratch[0]) + 4, address_of(scratch[1]) + 4, i32_at(address_of(scratch[2]))
+    for number in range(len(starts) - 1):
+        term = string_at(terms, number)
+        if number % GROUP == 0:
+            row = i64_at(address_of(out.lexicon_index) + 32 * (number // GROUP))
+            row[0], row[1] = sort_key(term[0], term[1]), lexicon - address_of(out.lexicon)
+            row[2], row[3] = postings - address_of(out.postings), positions - address_of(out.positions)
+        gaps, cf = address_of(occurrences) + 8 * starts[number], starts[number + 1] - starts[number]
+        df, max_tf = _split(gaps, cf, i32_at(documents), i32_at(ends))
+        postings_end = write_postings(postings, documents, ends, df, spare)
+        postings_end = write_frontier(
+            postings_end, i32_at(documents), i32_at(ends), df, i32_at(address_of(lengths)), spare
+        )
+        positions_end = write_positions(positions, gaps, i32_at(ends), df)
+        lexicon = write_term(lexicon, term, (df, cf - df, max_tf, postings_end - postings, positions_end - positions))
+        postings, positions = postings_end, positions_end
+    return lexicon - address_of(out.lexicon), postings - address_of(out.postings), positions - address_of(out.positions)
+
+
+def _number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Strings, np.ndarray]:
+    """The sorted terms that occur, and each word's number among them."""
+    terms = sorted(set(compress(term_of_word, word_counts.tolist())))
+    numbers = dict(zip(terms, range(len(terms)), strict=True))
+    term_numbers = np.fromiter(map(numbers.get, term_of_word, repeat(0)), np.int32, len(term_of_word))
+    return strings_of(list(map(str.encode, terms))), term_numbers
+
+
+def invert(documents: Documents, term_of_word: list[str], workspace: np.ndarray) -> dict[str, np.ndarray]:
+    """`workspace` has an int64 for each token. Outputs are sized for the worst case: untouched pages cost nothing."""
+    slots, count = int(documents.starts[-1]), len(documents.order)
+    word_counts, lengths = np.zeros(len(term_of_word), np.int32), np.empty(count, np.int32)
+    structure = np.empty(2 * slots + PADDING, np.uint8)
+    structure_bytes = _survey(documents, word_counts, lengths, structure)
+
+    terms, term_numbers = _number_terms(term_of_word, word_counts)
+    cf = np.bincount(term_numbers, word_counts, terms.size)[: terms.size].astype(np.int64)
+    starts = offsets_of(cf)
+    _place(documents, term_numbers, starts.astype(np.int32), workspace)
+
+    out = _Streams(
+        np.empty(len(terms.text) + MOST_BYTES_A_TERM * terms.size, np.uint8),
+        np.empty((-(-terms.size // GROUP), 4), np.int64),
+        np.empty(14 * int(np.minimum(cf, count).sum()) + 4 * terms.size + PADDING, np.uint8),
+        np.empty(5 * slots + 3 * terms.size + PADDING, np.uint8),
+    )
+    scratch = np.empty((3, max(count, FRONTIER_SIZE) + 2), np.int32)
+    lexicon_bytes, postings_bytes, positions_bytes = _encode(terms, starts, workspace, lengths, scratch, out)
+    return {
+        "lengths": lengths,
+        "structure": structure[:structure_bytes],
+        "term_count": np.array([terms.size], np.int64),
+        "lexicon": out.lexicon[:lexicon_bytes],
+        "lexicon_index": out.lexicon_index,
+        "postings": out.postings[:postings_bytes],
+        "positions": out.positions[:positions_bytes],
+    }

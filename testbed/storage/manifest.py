@@ -1,0 +1,77 @@
+"""manifest.json: the one small file that says what an index is. Replacing it is the only way an index changes."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+from xxhash import xxh3_64_hexdigest
+
+from testbed.errors import UserError
+from testbed.storage.container import Seal, damaged
+from testbed.text.analysis import Analysis
+
+FORMAT = 1
+NAME = "manifest.json"
+_KIND = "cm5-testbed index"
+
+
+class PartitionRecord(NamedTuple):
+    seal: Seal
+    stored: int  # documents in the file, deleted ones included
+    documents: int
+    words: int
+    deleted: Seal | None = None  # one bit a stored document, first document lowest
+
+    def files(self) -> list[str]:
+        return [seal.file for seal in (self.seal, self.deleted) if seal]
+
+
+class Manifest(NamedTuple):
+    analysis: Analysis
+    store_text: bool
+    fields: list[str] | None  # what --fields chose; `add` reads the same
+    partitions: list[PartitionRecord]
+
+    def _content(self) -> dict[str, Any]:
+        plain = orjson.loads(orjson.dumps(self, default=lambda record: record._asdict()))
+        return {"kind": _KIND, "format": FORMAT, **plain}
+
+    def identity(self) -> str:
+        return _checksum(self._content())
+
+    def encode(self) -> bytes:
+        return orjson.dumps(self._content() | {"checksum": self.identity()}, option=orjson.OPT_INDENT_2) + b"\n"
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return xxh3_64_hexdigest(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
+
+
+def is_index(folder: Path) -> bool:
+    """Whether the folder has a manifest of ours, sound or not."""
+    path = folder / NAME
+    return path.is_file() and (_KIND.encode() in path.read_bytes() or any(folder.glob("part-*.h5")))
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / NAME
+    if not path.is_file():
+        if any(folder.glob("part-*.h5")):
+            raise damaged(path, "it is missing")
+        raise UserError(f"there is no index at {folder}. Build one with `testbed index {folder} SOURCE...`.")
+    try:
+        content = orjson.loads(path.read_bytes())
+        newer, checksum = content["format"] > FORMAT, content.pop("checksum")
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        raise damaged(path, "it is not a manifest") from None
+    if newer:
+        raise UserError(
+            f"{folder} has index format {content['format']}, and this version reads up to {FORMAT}. Upgrade cm5-testbed."
+        )
+    if checksum != _checksum(content):
+        raise damaged(path, "it fails its checksum")
+    partitions = [
+        PartitionRecord(**part | {name: part[name] and Seal(**part[name]) for name in ("seal", "deleted")})
+        for part in content["partitions"]
+    ]
+    return Manifest(Analysis(**content["analysis"]), content["store_text"], content["fields"], partitions)

@@ -1,0 +1,97 @@
+"""Rewriting partitions without their deleted documents, as few as memory allows.
+
+A partition is taken apart into the tokens that it was built from, so the one writer serves here too.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from testbed.machine.world import world
+from testbed.native.jit import kernel
+from testbed.native.memory import address_of, i64_at
+from testbed.storage.buffer import BYTES_A_SLOT, DocumentBuffer
+from testbed.storage.manifest import PartitionRecord
+from testbed.storage.partition import Partition
+from testbed.storage.positions import POSITION_MASK, SCRATCH_INTS, read_occurrences
+from testbed.storage.shard import Shard, Stretch
+from testbed.storage.strings import offsets_of, strings_of
+from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
+from testbed.storage.texts import read_records
+from testbed.storage.tokens import BREAK_BITS
+from testbed.storage.transaction import Transaction
+from testbed.text.words import PARAGRAPH, SENTENCE
+
+
+@kernel
+def _place_words(
+    entries: np.ndarray,
+    numbers: np.ndarray,
+    starts: np.ndarray,
+    tokens: np.ndarray,
+    found: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    for term in range(len(entries)):
+        entry = entries[term]
+        for index in range(read_occurrences(entry, entry.low, entry.high, address_of(found), address_of(scratch))):
+            occurrence = i64_at(address_of(found))[index]
+            if starts[occurrence >> 32] >= 0:
+                tokens[starts[occurrence >> 32] + (occurrence & POSITION_MASK)] = numbers[term] << BREAK_BITS
+
+
+@kernel
+def _place_breaks(sentences: Sentences, starts: np.ndarray, tokens: np.ndarray) -> None:
+    fields = 0
+    for document in range(len(starts)):
+        at = starts[document]
+        for sentence in range(sentences.first[document], sentences.first[document + 1]):
+            opens_field = sentences.opens[sentence] & OPENS_FIELD != 0
+            if at >= 0:
+                if opens_field:
+                    tokens[at] = ~sentences.fields[fields]
+                tokens[at + opens_field] |= PARAGRAPH if sentences.opens[sentence] & OPENS_PARAGRAPH else SENTENCE
+                at += sentences.slots[sentence]
+            fields += opens_field
+
+
+def _restore(buffer: DocumentBuffer, stretch: Stretch) -> None:
+    partition, low, high = stretch
+    shard, sentences = Shard([stretch]), partition.sentences(low, high)
+    live = np.flatnonzero(shard.live)
+    slots = np.diff(offsets_of(sentences.slots)[sentences.first])[live]
+    starts = np.full(shard.size, -1, np.int64)
+    starts[live] = offsets_of(slots)[:-1]
+    tokens = buffer.room_for(int(slots.sum()))
+
+    terms, entries = shard.lexicon(0)
+    numbers = buffer.vocabulary.number(
+        terms.text, terms.starts[:-1].astype(np.int32), terms.starts[1:].astype(np.int32)
+    )
+    found = np.empty(entries["cf"].max(initial=0), np.int64)
+    _place_words(entries, numbers, starts, tokens, found, np.empty(SCRATCH_INTS, np.int32))
+    _place_breaks(sentences._replace(fields=buffer.field_numbers(partition.fields)[sentences.fields]), starts, tokens)
+    records = strings_of(read_records(partition.container, low, high))
+    buffer.accept(shard.docnos.take(live).tolist(), slots, records.take(live))
+
+
+def merge(
+    change: Transaction, records: Sequence[PartitionRecord], share: Sequence[tuple[int, int, int]], budget: int
+) -> list[PartitionRecord]:
+    """New partitions with the live documents of these (partition, low, high) stretches."""
+    buffer, written = DocumentBuffer(budget), []
+    for number, low, high in share:
+        partition = Partition(change.folder, records[number])
+        partition.container.verify_all()
+        # Half of the budget is left for what a document costs besides its words.
+        costs = offsets_of(2 * BYTES_A_SLOT * (partition.lengths.astype(np.int64) + 16))
+        while low < high:
+            world().stop_if_another_failed()
+            end = min(max(int(np.searchsorted(costs, costs[low] + buffer.budget - buffer.cost)), low + 1), high)
+            _restore(buffer, Stretch(partition, low, end))
+            low = end
+            if buffer.docnos and buffer.cost > 0.8 * buffer.budget:
+                written.append(buffer.write(change.new_file(".h5"), None)[0])
+    if buffer.docnos:
+        written.append(buffer.write(change.new_file(".h5"), None)[0])
+    return written

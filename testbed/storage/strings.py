@@ -1,0 +1,157 @@
+"""Many byte strings in two arrays. They sort by their bytes, as trec_eval sorts docnos."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.native.byte_vectors import PADDING
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import address_of, copy_bytes, load64, swap_bytes
+
+_SIGN = -(1 << 63)
+
+
+class Strings(NamedTuple):
+    text: np.ndarray  # uint8, padded
+    starts: np.ndarray  # int64; string i is text[starts[i]:starts[i + 1]]
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def at(self, index: int) -> bytes:
+        return self.text[self.starts[index] : self.starts[index + 1]].tobytes()
+
+    def tolist(self) -> list[bytes]:
+        text = self.text[self.starts[0] : self.starts[-1]].tobytes()
+        return [text[start:end] for start, end in pairwise((self.starts - self.starts[0]).tolist())]
+
+    def between(self, low: int, high: int) -> "Strings":
+        return Strings(self.text, self.starts[low : high + 1])
+
+    def take(self, indexes: np.ndarray) -> "Strings":
+        starts = offsets_of(self.starts[indexes + 1] - self.starts[indexes])
+        taken = Strings(np.zeros(starts[-1] + PADDING, np.uint8), starts)
+        _copy(self, indexes.astype(np.int64), taken.text, starts)
+        return taken
+
+    def fixed_width(self, indexes: np.ndarray) -> np.ndarray:
+        """These strings as a NumPy bytes array."""
+        width = int((self.starts[indexes + 1] - self.starts[indexes]).max(initial=1))
+        text = np.zeros(len(indexes) * width, np.uint8)
+        _copy(self, indexes.astype(np.int64), text, np.arange(0, len(text), width))
+        return text.view(f"S{width}")
+
+
+def offsets_of(sizes: np.ndarray) -> np.ndarray:
+    """Where things of these sizes start when laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def strings_of(items: Sequence[bytes]) -> Strings:
+    text = np.frombuffer(bytearray().join([*items, bytes(PADDING)]), np.uint8)
+    return Strings(text, offsets_of(np.fromiter(map(len, items), np.int64, len(items))))
+
+
+def joined(parts: Sequence[Strings]) -> Strings:
+    texts = [part.text[part.starts[0] : part.starts[-1]] for part in parts]
+    sizes = np.concatenate([np.zeros(0, np.int64), *(np.diff(part.starts) for part in parts)])
+    return Strings(np.concatenate([*texts, np.zeros(PADDING, np.uint8)]), offsets_of(sizes))
+
+
+@inline
+def string_at(strings: Strings, index: int) -> tuple[int, int]:
+    """Its address and length."""
+    return address_of(strings.text) + strings.starts[index], strings.starts[index + 1] - strings.starts[index]
+
+
+@kernel
+def _copy(strings: Strings, indexes: np.ndarray, target: np.ndarray, places: np.ndarray) -> None:
+    for place in range(len(indexes)):
+        address, length = string_at(strings, indexes[place])
+        copy_bytes(address_of(target) + places[place], address, length)
+
+
+@inline
+def sort_key(address: int, length: int) -> int:
+    """An integer that sorts as the first eight bytes do."""
+    bits = load64(address)
+    return swap_bytes(bits if length >= 8 else bits & ((1 << 8 * length) - 1)) ^ _SIGN
+
+
+@inline
+def compare(first: tuple[int, int], second: tuple[int, int]) -> int:
+    """Negative, zero or positive, for two (address, length) pairs."""
+    for at in range(0, min(first[1], second[1]), 8):
+        left, right = sort_key(first[0] + at, first[1] - at), sort_key(second[0] + at, second[1] - at)
+        if left != right:
+            return -1 if left < right else 1
+    return first[1] - second[1]
+
+
+@kernel
+def _bisect(strings: Strings, wanted: Strings, places: np.ndarray, equal: np.ndarray) -> None:
+    for index in range(len(places)):
+        string = string_at(wanted, index)
+        low, high = 0, len(strings.starts) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            order = compare(string_at(strings, middle), string)
+            equal[index] |= order == 0
+            if order < 0:
+                low = middle + 1
+            else:
+                high = middle
+        places[index] = low
+
+
+def bisect(strings: Strings, wanted: Strings) -> tuple[np.ndarray, np.ndarray]:
+    """For each wanted string, how many of the sorted strings are below it, and whether one equals it."""
+    places, equal = np.empty(wanted.size, np.int64), np.zeros(wanted.size, bool)
+    _bisect(strings, wanted, places, equal)
+    return places, equal
+
+
+@kernel
+def _mark_changes(strings: Strings, order: np.ndarray, changes: np.ndarray) -> None:
+    for place in range(1, len(order)):
+        changes[place] = compare(string_at(strings, order[place - 1]), string_at(strings, order[place])) != 0
+
+
+def distinct(strings: Strings, runs: np.ndarray) -> tuple[Strings, np.ndarray]:
+    """The different strings of some sorted runs, sorted, and each string's number among them."""
+    order, changes = merged_order(strings, runs), np.ones(strings.size, bool)
+    _mark_changes(strings, order, changes)
+    numbers = np.empty(strings.size, np.int32)
+    numbers[order] = np.cumsum(changes) - 1
+    return strings.take(order[changes]), numbers
+
+
+@kernel
+def _merge_pairs(strings: Strings, runs: np.ndarray, order: np.ndarray, merged: np.ndarray) -> None:
+    for run in range(0, len(runs) - 1, 2):
+        left, middle, end = runs[run], runs[run + 1], runs[min(run + 2, len(runs) - 1)]
+        right = middle
+        for place in range(runs[run], end):
+            from_left = right == end or (
+                left < middle and compare(string_at(strings, order[left]), string_at(strings, order[right])) <= 0
+            )
+            merged[place] = order[left if from_left else right]
+            left += from_left
+            right += not from_left
+
+
+def merged_order(strings: Strings, runs: np.ndarray) -> np.ndarray:
+    """The stable sort order of strings that are already sorted between each offset of `runs` and the next."""
+    order = np.arange(strings.size, dtype=np.int32)
+    inner = sorted(set(runs.tolist()))[1:-1]
+    runs = np.array([0, *(at for at in inner if strings.at(at - 1) > strings.at(at)), strings.size])
+    while len(runs) > 2:
+        merged = np.empty_like(order)
+        _merge_pairs(strings, runs, order, merged)
+        order, runs = merged, np.append(runs[:-1:2], runs[-1])
+    return order

@@ -1,0 +1,79 @@
+"""Stored text: each document's title or, with --store-text, all its fields.
+
+    texts        Zstandard frames, each of the records of some consecutive documents
+    text_frames  for each frame, and for the end: (first document, offset) as int64
+
+A record is `name FF text FF` for each field, then FE. UTF-8 has neither byte.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from testbed.formats.documents.batch import DocumentBatch
+from testbed.native.byte_vectors import PADDING
+from testbed.native.jit import kernel
+from testbed.native.memory import address_of, copy_bytes
+from testbed.storage.container import Container
+from testbed.storage.strings import Strings, offsets_of, string_at, strings_of
+
+_SEPARATOR, _END = 0xFF, 0xFE
+_FRAME_BYTES = 1 << 16
+
+
+@kernel
+def _write_records(text: np.ndarray, pieces: np.ndarray, first_piece: np.ndarray, names: Strings, out: Strings) -> None:
+    at = 0
+    for document in range(len(first_piece) - 1):
+        for piece in range(first_piece[document], first_piece[document + 1]):
+            name = string_at(names, pieces[piece, 2])
+            if name[1]:
+                for part in (name, (address_of(text) + pieces[piece, 0], pieces[piece, 1] - pieces[piece, 0])):
+                    copy_bytes(address_of(out.text) + at, part[0], part[1])
+                    out.text[at + part[1]] = _SEPARATOR
+                    at += part[1] + 1
+        out.text[at] = _END
+        at += 1
+        out.starts[document + 1] = at
+
+
+def records_of(batch: DocumentBatch, whole: bool) -> Strings:
+    names = strings_of([name.encode() if whole or name == "title" else b"" for name in batch.fields])
+    name_bytes = np.diff(names.starts)[batch.pieces[:, 2]]
+    size = int((batch.pieces[:, 1] - batch.pieces[:, 0] + name_bytes + 2)[name_bytes > 0].sum()) + len(batch.docnos)
+    records = Strings(np.empty(size + PADDING, np.uint8), np.zeros(len(batch.docnos) + 1, np.int64))
+    _write_records(batch.text, batch.pieces, batch.first_piece, names, records)
+    return records
+
+
+def compress(records: Strings) -> dict[str, np.ndarray]:
+    from zstandard import ZstdCompressor
+
+    firsts = np.searchsorted(records.starts, np.arange(0, records.starts[-1], _FRAME_BYTES))
+    firsts = np.array(sorted({*firsts.tolist(), records.size}))
+    compressor = ZstdCompressor(level=1)
+    frames = [compressor.compress(records.text[start:end].data) for start, end in pairwise(records.starts[firsts])]
+    return {
+        "texts": np.frombuffer(b"".join(frames), np.uint8),
+        "text_frames": np.stack([firsts, offsets_of(np.array(list(map(len, frames))))], axis=1),
+    }
+
+
+def read_records(container: Container, low: int, high: int) -> list[bytes]:
+    """Those of documents low:high."""
+    from zstandard import decompress
+
+    frames, texts = container["text_frames"], container.unverified("texts")
+    first, end = np.searchsorted(frames[:, 0], [low + 1, high]) - [1, 0]
+    records = [
+        record + bytes([_END])
+        for start, stop in pairwise(frames[first : end + 1, 1])
+        for record in decompress(container.verify(texts[start:stop]).data).split(bytes([_END]))[:-1]
+    ]
+    return records[low - frames[first, 0] : high - frames[first, 0]]
+
+
+def fields_of(record: bytes) -> list[tuple[str, str]]:
+    """(name, text) pairs, the title first."""
+    parts = [part.decode() for part in record.split(bytes([_SEPARATOR]))[:-1]]
+    return sorted(zip(parts[::2], parts[1::2], strict=True), key=lambda field: field[0] != "title")
