@@ -40,7 +40,9 @@ class Columns(NamedTuple):
             return False
         width = len(self.names)
         if len(cells) < width or "".join(cells[width:]).strip():
-            raise Malformed(offset, f"this row has {len(cells)} columns, not {width} ({some_of(self.names)}). {remedy}")
+            raise Malformed(
+                offset, f"this row should have {width} columns but has {len(cells)} ({some_of(self.names)}). {remedy}"
+            )
         return not self.data_start or [plain_name(cell.lstrip("\ufeff")) for cell in cells[:width]] != self.names
 
 

@@ -15,10 +15,11 @@ _SEPARATORS = "\t,;|"
 
 
 def _separator(head: bytes) -> str:
-    def fit(separator: str) -> tuple[bool, bool, bool]:
+    """The one that shows a header, or else gives rows of one width, or else comes first after the docno."""
+
+    def fit(separator: str) -> tuple[bool, bool, int]:
         rows = sample_rows(head, separator, quoted=True)
-        docno_alone = bool(rows) and len(rows[0].cells) > 1 and len(rows[0].cells[0].split()) == 1
-        return find_header(rows) is not None, docno_alone, is_regular(rows)
+        return find_header(rows) is not None, is_regular(rows), -len(rows[0].cells[0]) if rows else 0
 
     return max(_SEPARATORS, key=fit)
 

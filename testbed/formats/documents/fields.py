@@ -13,7 +13,8 @@ from testbed.formats.documents.report import ReadReport
 TITLE_NAMES = ("title", "head", "hl", "headline", "ttl", "ti", "doctitle")
 TEXT_NAMES = ("text", "body", "contents", "content")
 DOCNO_NAMES = ("docno", "doc_id", "docid", "_id", "id", "pid", "document_id", "doc_no")  # the first found is taken
-BOOKKEEPING = (*DOCNO_NAMES, "dochdr", "docoldno", "fileid", ".x", ".n")
+_UNNAMED = ""  # pandas numbers its rows in a column with no heading
+BOOKKEEPING = (*DOCNO_NAMES, "dochdr", "docoldno", "fileid", ".x", ".n", _UNNAMED)
 _CANONICAL = (
     dict.fromkeys([*TITLE_NAMES, ".t"], "title")
     | dict.fromkeys([*TEXT_NAMES, ".w"], "text")
@@ -37,8 +38,8 @@ class FieldChoice:
     def __init__(self, wanted: str | Iterable[str] | None, report: ReadReport) -> None:
         names = wanted.split(",") if isinstance(wanted, str) else wanted or ()
         report.wanted = self.wanted = tuple(filter(None, map(plain_name, names)))
-        if wanted is not None and not self.wanted:
-            raise UserError("--fields names no field; try --fields title,text")
+        if wanted is not None and not 0 < len(self.wanted) <= limits.MOST_FIELDS:
+            raise UserError(f"--fields takes from 1 to {limits.MOST_FIELDS:,} names; try --fields title,text")
         self._report = report
         self._fields: dict[str, int] = {}
         self._numbers: dict[str, int] = {}  # by the name in the files; -1 if left out
@@ -48,7 +49,7 @@ class FieldChoice:
         asked_as = {wanted for wanted in self.wanted if canonical(wanted) == field or f".{wanted}" == name}
         self._report.matched |= asked_as
         if not asked_as and (self.wanted or name in BOOKKEEPING):
-            self._report.left_out.add(name)
+            self._report.left_out.add(name or "(unnamed)")
             return -1
         self._report.indexed.setdefault(field, set()).add(name)
         return self._fields.setdefault(field, len(self._fields))

@@ -17,8 +17,8 @@ class ReadReport:
     remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # how often; the first place, and in words
 
     def remark(self, what: str, count: int, place: int, where: str) -> None:
-        earlier, *first = self.remarks.get(what, (0, place, where))
-        self.remarks[what] = (earlier + count, *min((place, where), tuple(first)))
+        earlier = self.remarks.get(what, (0, place, where))
+        self.remarks[what] = (earlier[0] + count, *min((place, where), earlier[1:]))
 
     @classmethod
     def merge(cls, reports: Iterable["ReadReport"]) -> "ReadReport":

@@ -31,8 +31,8 @@ class Smart(Format):
                 builder.start(_docno(marker[1].strip()), offset)
             elif not builder.size:
                 raise Malformed(offset, "this field belongs to no document. Put a line such as `.I 1` before it.")
-            text = content[marker.end() : end].removeprefix(b"\n")
-            if text.strip():
+            text = content[marker.end() : end].removeprefix(b"\n").rstrip()
+            if text:
                 builder.add("." + (letter or b"W").decode().lower(), text)
         return builder.finish()
 

@@ -1,4 +1,4 @@
-"""Tab-separated tables, a document on each line. Quotes are just text, as in MS MARCO, unless the head shows otherwise."""
+"""Tab-separated tables. Quotes are just text, as in MS MARCO, unless the first rows show otherwise."""
 
 from collections.abc import Iterator
 

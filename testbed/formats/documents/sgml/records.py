@@ -1,11 +1,12 @@
 """Finding the records of a chunk, and dividing each into its docno and fields."""
 
+# ruff: noqa: SIM109 (Numba is slow to compile `in`)
 from typing import NamedTuple
 
 import numpy as np
 
 from testbed.formats.documents.limits import MOST_FIELDS
-from testbed.formats.documents.sgml.roles import BLOCK, DOCNO, FIELD, INLINE, OPAQUE, SCRIPT, SECTION, UNKNOWN
+from testbed.formats.documents.sgml.roles import BLOCK, DOCNO, FIELD, INLINE, OPAQUE, SCRIPT, SECTION, TEXT, UNKNOWN
 from testbed.formats.documents.sgml.scanning import (
     APOSTROPHE,
     EQUALS,
@@ -13,7 +14,6 @@ from testbed.formats.documents.sgml.scanning import (
     LESS,
     NEWLINE,
     QUOTE,
-    SLASH,
     SPACE,
     byte_at,
     find,
@@ -113,7 +113,21 @@ def _read_attributes(state: Pen, at: int, end: int, pieces: np.ndarray, entities
 def _is_inner_quote(at: int, end: int) -> bool:
     """Wikipedia's extractor leaves the quotes within a title as they are."""
     after = skip_space(read_name(skip_space(at + 1, end), end)[1], end)
-    return byte_at(after) != EQUALS and byte_at(after) != GREATER and byte_at(after) != SLASH and byte_at(after) != LESS
+    return byte_at(after) != EQUALS and byte_at(after) != GREATER
+
+
+@inline
+def _note_docno(state: Pen, tags: np.ndarray, row: int, next_tag: int) -> int:
+    """Note where the docno after this <DOCNO> lies, and give the address at which the text resumes."""
+    start, closer = tags[row].end, tags[row].partner
+    if not closer:
+        resume = end = find_byte(skip_space(start, next_tag), next_tag, NEWLINE)
+    elif closer == row + 3 and tags[row + 1].key == 0 and tags[row + 2].key == 0:  # the two ends of CDATA
+        start, end, resume = tags[row + 1].end, tags[row + 2].start, tags[closer].start
+    else:
+        resume = end = tags[closer].start
+    state.docno, state.docno_end = start, end
+    return resume
 
 
 @helper
@@ -140,13 +154,7 @@ def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
         if opens and role == DOCNO and (tag.partner or state.line):
             if has_docno:
                 return SECOND_DOCNO
-            following = tags[row + 1].start if row + 1 < count else end
-            state.docno, has_docno = at, True
-            at = state.docno_end = (
-                following if tag.partner else find_byte(skip_space(at, following), following, NEWLINE)
-            )
-            if tag.partner > row + 1 and tags[row + 1].key == 0 and skip_space(state.docno, at) == at:  # CDATA
-                state.docno, state.docno_end, at = tags[row + 1].end, tags[row + 2].start, tags[tag.partner].start
+            at, has_docno = _note_docno(state, tags, row, tags[row + 1].start if row + 1 < count else end), True
             continue
         if opens and not tag.partner and not html:
             needs_partner = role == UNKNOWN or (not state.line and (role < INLINE or role == SCRIPT))
@@ -154,16 +162,17 @@ def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
                 state.line = 0  # prose: it is written with the text that follows it
                 at = tag.start
                 continue
+        outer = tags[opener].role if opener >= 0 else -1
         at_top = opener < 0 and state.line > 0 and not html
-        within_opaque = opener >= 0 and tags[opener].role == OPAQUE
-        if tag.partner and not within_opaque and (role == FIELD or role == OPAQUE or (role <= SECTION and at_top)):
+        at_any_depth = role == FIELD or role == OPAQUE or (role == TEXT and outer != TEXT)
+        if tag.partner and outer != OPAQUE and (at_any_depth or (role <= SECTION and at_top)):
             tag.link, opener = opener, row
             if not _number_field(state, tag.start + 1, end, names, work.name_spans):
                 return TOO_MANY_NAMES
         while opener >= 0 and tags[opener].partner <= row:
             opener = tags[opener].link
         inner = names[slot_of(names, len(names), tags[opener].key), NAME_NUMBER] if opener >= 0 else TEXT_FIELD
-        if inner != field or (opener < 0 and tag.shape == CLOSING and role == FIELD):
+        if inner != field or (opener < 0 and outer >= 0):
             _end_piece(state, field, work.pieces)
             field = inner
         else:

@@ -6,32 +6,36 @@ from testbed.formats.documents.fields import BOOKKEEPING, DOCNO_NAMES, TEXT_NAME
     UNKNOWN,  # opens a field at the top level; otherwise it is INLINE if closed, and prose if not
     SECTION,  # opens a field at the top level; otherwise it is a BLOCK
     FIELD,  # opens a field at any depth
+    TEXT,  # the same, unless the text is open already
     OPAQUE,  # opens a field at any depth, within which no other opens
     DOCNO,
     INLINE,  # becomes a space
     LINE_BREAK,
     BLOCK,  # becomes a blank line
     SCRIPT,  # goes, with all that it encloses
-) = range(9)
+) = range(10)
 
 _INLINE = (
-    "a abbr acronym b bdi bdo big blink cite code del dfn em f font i img input ins kbd mark nobr noinclude nowiki "
-    "onlyinclude includeonly q ref s samp small span strike strong sub sup td th tt u var wbr"
+    "a abbr acronym b bdi bdo big blink cite code del dfn em f font i img input ins kbd mark nobr "
+    "q s samp small span strike strong sub sup td th tt u var wbr"
 )
 _BLOCK = (
     "article aside blockquote center div dl dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 hr html li "
-    "main nav ol p para poem pre table tbody tfoot thead tr ul"
+    "main nav ol p para pre table tbody tfoot thead tr ul"
 )
+_WIKI = "gallery includeonly math noinclude nowiki onlyinclude poem ref score syntaxhighlight"
 _SECTION = "address caption dd header section summary"  # in HTML, and also names of fields in news collections
+_BOOKKEEPING = [name for name in BOOKKEEPING if name.isalpha() and name not in DOCNO_NAMES] + ["docid"]
 
 
 def tag_roles(wanted: tuple[str, ...]) -> dict[str, int]:
     """A tag that the user asks for by name opens a field at any depth."""
     return (
-        dict.fromkeys(_INLINE.split(), INLINE)
+        dict.fromkeys(_INLINE.split() + _WIKI.split(), INLINE)
         | dict.fromkeys(_BLOCK.split(), BLOCK)
         | dict.fromkeys(_SECTION.split(), SECTION)
-        | dict.fromkeys([*TITLE_NAMES, *TEXT_NAMES, *wanted], FIELD)
-        | dict.fromkeys(set(BOOKKEEPING).difference(DOCNO_NAMES) | {"docid"}, OPAQUE)
+        | dict.fromkeys([*TITLE_NAMES, *wanted], FIELD)
+        | dict.fromkeys(TEXT_NAMES, TEXT)
+        | dict.fromkeys(_BOOKKEEPING, OPAQUE)
         | {"docno": DOCNO, "br": LINE_BREAK, "script": SCRIPT, "style": SCRIPT}
     )

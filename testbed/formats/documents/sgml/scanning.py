@@ -44,9 +44,9 @@ def find_byte(at: int, end: int, byte: int) -> int:
     return end
 
 
-def pattern(text: bytes) -> int:
-    """Up to seven bytes that start with punctuation, with their count, as one integer for `find`."""
-    return int.from_bytes(text[:7], "little") | len(text[:7]) << 56
+def pattern(text: bytes) -> np.int64:
+    """Up to seven bytes that start with punctuation, and their count. Numba would compile `find` anew for each int."""
+    return np.int64(int.from_bytes(text[:7], "little") | len(text[:7]) << 56)
 
 
 @inline

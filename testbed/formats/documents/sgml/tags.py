@@ -3,6 +3,7 @@
 No search passes over the same bytes twice in vain, so time is linear however much markup is left unclosed.
 """
 
+# ruff: noqa: SIM109 (Numba is slow to compile `in`)
 import numpy as np
 
 from testbed.formats.documents.sgml.roles import INLINE, SCRIPT
@@ -27,7 +28,7 @@ from testbed.formats.documents.sgml.scanning import (
 )
 from testbed.native.jit import helper, inline
 
-# PARTNER is the row of an opening tag's closing tag, or 0. LINK chains rows, here and again in text.py.
+# `partner` is the row of an opening tag's closing tag, or 0. `link` is the row of an open tag around this one.
 TAG = np.dtype(
     [("start", "i8"), ("end", "i8"), ("key", "i8"), ("partner", "i4"), ("link", "i4"), ("shape", "i4"), ("role", "i4")]
 )
