@@ -41,7 +41,13 @@ class Retrieval:
     def queries(self, topics: dict[str, str]) -> list[Query]:
         settings, model = self.settings, self.scoring.model
         rewrites = "query_terms" in model.parts
-        queries = self.analyzer.queries(list(topics.values()), with_pairs=rewrites or bool(settings.phrases))
+        with_pairs = rewrites or bool(settings.phrases)
+        if settings.syntax:
+            from testbed.query.parser import parse_queries
+
+            queries = parse_queries(topics, self.analyzer, with_pairs)
+        else:
+            queries = self.analyzer.queries(list(topics.values()), with_pairs)
         if rewrites:
             queries = [
                 query._replace(terms=model.call("query_terms", dict(query.terms), query.pairs)) for query in queries

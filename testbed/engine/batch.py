@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from testbed.engine.binding import BoundModel, bind
+from testbed.engine.checks import check_queries
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import all_reduced
 from testbed.engine.frequencies import Frequencies
-from testbed.engine.matched import Matched, check_fields_named
+from testbed.engine.matched import Matched
 from testbed.engine.options import Scoring
 from testbed.engine.planning import Planner
 from testbed.engine.query_weights import weighted
@@ -29,7 +30,7 @@ class Batch:
 
     def __init__(self, corpus: Corpus, queries: list[Query], scoring: Scoring, stopwatch: Stopwatch) -> None:
         self.corpus, self.queries, self.scoring, self._stopwatch = corpus, queries, scoring, stopwatch
-        check_fields_named(corpus, queries)
+        check_queries(corpus, queries)
         with world().alone():
             self.matched = Matched(corpus, queries, scoring.counts_only)
             stopwatch.lap("match")

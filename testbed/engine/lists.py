@@ -185,3 +185,12 @@ def first_of_each(values: np.ndarray) -> np.ndarray:
     first = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=first[1:])
     return first
+
+
+def in_at_least(count: int, lists: list[np.ndarray]) -> np.ndarray:
+    """The documents that are in that many of the lists."""
+    documents = np.concatenate([NO_DOCUMENTS, *lists])
+    documents.sort()
+    if count > 1:
+        documents = documents[count - 1 :][documents[count - 1 :] == documents[: 1 - count]]
+    return documents[first_of_each(documents)]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from testbed.engine.corpus import Corpus, check_fields
+from testbed.engine.corpus import Corpus
 from testbed.engine.counting import local_counts
 from testbed.engine.lists import Postings, Scope, by_document
 from testbed.engine.matching import Matcher
 from testbed.engine.query_weights import Members
-from testbed.query.tree import InField, Node, Query, is_one_word, walk
+from testbed.query.tree import Node, Query, is_one_word
 
 _MOST_KEPT = 1 << 24  # postings that are kept from counting to scoring; others are matched again
 
@@ -66,8 +66,3 @@ class Matched:
             return self.matcher.starts(self.nodes[node], scope)
         occurrences = self._occurrences[node]
         return occurrences[slice(*np.searchsorted(occurrences, [scope.low << 32, scope.high << 32]))]
-
-
-def check_fields_named(corpus: Corpus, queries: list[Query]) -> None:
-    operators = [node for query in queries for node in (*query.terms, query.select) if node and type(node) is not str]
-    check_fields(corpus, [part.field for node in operators for part in walk(node) if isinstance(part, InField)])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.lists import NO_DOCUMENTS, Postings, Scope, Word, among, by_document, first_of_each, united
+from testbed.engine.lists import Postings, Scope, Word, among, by_document, first_of_each, in_at_least, united
 from testbed.engine.spans import NO_SPANS, Spans, phrase, same_unit, union, window
 from testbed.query.tree import AtLeast, InField, Listed, Node, Not, Phrase, SameUnit, Synonyms, Truncation, Window, walk
 from testbed.storage.postings import ENTRY
@@ -85,9 +85,7 @@ class Matcher:
                     scope = scope._replace(only=self.documents(part, scope))
                 return self._all_in(scope)
             case AtLeast():
-                found = np.concatenate([NO_DOCUMENTS, *(self.documents(part, scope) for part in node.parts)])
-                counts = united(Postings(found, np.ones(len(found), np.int32)))
-                return counts.documents[counts.frequencies >= node.count]
+                return in_at_least(node.count, [self.documents(part, scope) for part in node.parts])
             case Not():
                 documents = self._all_in(scope)
                 return documents[~among(documents, self.documents(node.parts[0], scope))]
@@ -126,18 +124,29 @@ class Matcher:
                 spans = self.spans(node.parts[0], scope)
                 return spans.where(layout.fields(spans.starts) == layout.field_names.index(node.field))
             case AtLeast():
-                scope = scope._replace(only=self.documents(node, scope))
-                return union([self.spans(part, scope) for part in node.parts])
+                return self._located(node, scope)[0]
         return NO_SPANS
+
+    def _located(self, node: Node, scope: Scope) -> tuple[Spans, np.ndarray]:
+        """Its spans and its documents. A Boolean node has its parts' spans, in the documents that it selects."""
+        if isinstance(node, Not | Listed):
+            return NO_SPANS, self.documents(node, scope)
+        if not isinstance(node, AtLeast):
+            spans = self.spans(node, scope)
+            return spans, by_document(spans.starts).documents
+        parts = [self._located(part, scope) for part in node.parts]
+        spans, documents = union([spans for spans, _ in parts]), in_at_least(node.count, [held for _, held in parts])
+        return spans.where(among(spans.starts >> 32, documents)), documents
 
     def _together(self, parts: tuple[Node, ...], scope: Scope) -> list[Spans]:
         """Each part's spans, at least in the documents that have them all. Rarer parts narrow the search first."""
-        rarest, *others = sorted(dict.fromkeys(parts), key=self.size)
+        order = sorted(dict.fromkeys(parts), key=self.size)
+        if len(order) > 1 and isinstance(order[0], str):  # a word's documents cost far less than its positions
+            scope = scope._replace(only=self.documents(order[0], scope))
+            order.append(order.pop(0))
         found = {}
-        if others:
-            scope = scope._replace(only=self.documents(rarest, scope))
-        for part in others:
+        for part in order:
             found[part] = self.spans(part, scope)
-            scope = scope._replace(only=by_document(found[part].starts).documents)
-        found[rarest] = self.spans(rarest, scope)
+            if len(found) < len(order):
+                scope = scope._replace(only=by_document(found[part].starts).documents)
         return [found[part] for part in parts]

@@ -9,6 +9,9 @@ from typing import NamedTuple
 class Operator:
     parts: tuple["Node", ...]
 
+    def __str__(self) -> str:
+        return spell(self, "")
+
 
 Node = str | Operator
 
@@ -88,6 +91,35 @@ def is_one_word(node: Node) -> bool:
     )
 
 
+def spell(node: Node, mark: str = "=") -> str:
+    """In the query language. The mark says that a term is analysed already, so that it reads back the same."""
+    if isinstance(node, str):
+        return mark + node
+    parts = [spell(part, mark) for part in node.parts]
+    match node:
+        case Truncation():
+            return f"{node.prefix}*"
+        case Phrase() if all(isinstance(part, str) for part in node.parts):
+            return f'{mark}"{" ".join(map(str, node.parts))}"'
+        case Phrase():
+            return f"({' PRE/1 '.join(parts)})"
+        case Synonyms():
+            return f"SYN({' '.join(parts)})"
+        case Window():
+            return f"({parts[0]} {'PRE' if node.ordered else 'NEAR'}/{node.width} {parts[1]})"
+        case SameUnit():
+            return f"({f' /{node.unit[0]} '.join(parts)})"
+        case InField():
+            return f"{node.field}:{parts[0]}"
+        case Not():
+            return f"(NOT {parts[0]})"
+        case AtLeast() if node.count in (1, len(parts)):
+            return f"({(' OR ' if node.count == 1 else ' AND ').join(parts)})"
+        case AtLeast():
+            return f"ATLEAST/{node.count}({' '.join(parts)})"
+    return "(listed documents)"
+
+
 class Query(NamedTuple):
     terms: dict[Node, float]  # what the model weighs, and how many times each counts
     pairs: tuple[tuple[str, str], ...] = ()  # adjacent words, neither stopped
@@ -95,3 +127,12 @@ class Query(NamedTuple):
 
     def restricted_to(self, node: Node) -> "Query":
         return self._replace(select=node if self.select is None else all_of(self.select, node))
+
+    def __str__(self) -> str:
+        """In the query language."""
+        ranked = " ".join(
+            spell(node) + ("" if weight == 1 else f"^{weight:.6g}") for node, weight in self.terms.items()
+        )
+        if self.select is None:
+            return ranked
+        return f"({ranked} {spell(self.select)}^0) AND {spell(self.select)}^0"

@@ -1,0 +1,35 @@
+"""Refusing queries that the collection cannot answer, before any list is read."""
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus, check_fields
+from testbed.engine.matching import AFTER_ANY_TEXT
+from testbed.errors import UserError
+from testbed.machine.world import world
+from testbed.query.tree import InField, Query, Truncation, walk
+
+MOST_EXPANDED = 100_000  # terms for one truncated word
+
+
+def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:
+    ranks, starts = world(), [prefix.encode() for prefix in prefixes]
+    with ranks.alone():
+        ranges = corpus.term_ranges(starts, [start + AFTER_ANY_TEXT for start in starts])
+    counts = ranks.sum(sum((ends - firsts for firsts, ends in ranges), np.zeros(len(starts), np.int64)))
+    # Partitions share most of their terms, so only the terms themselves can tell.
+    for number in np.flatnonzero(counts > MOST_EXPANDED).tolist():
+        terms: set[bytes] = set()
+        for listed, (firsts, ends) in zip(corpus.term_lists, ranges, strict=True):
+            if len(terms) <= MOST_EXPANDED:
+                terms.update(listed.terms.between(firsts[number], ends[number]).tolist())
+        if len(set().union(*ranks.gather(terms))) > MOST_EXPANDED:
+            raise UserError(f"{prefixes[number]}* stands for more than {MOST_EXPANDED:,} terms. Type more of the word.")
+
+
+def check_queries(corpus: Corpus, queries: list[Query]) -> None:
+    operators = [node for query in queries for node in (*query.terms, query.select) if node and type(node) is not str]
+    if operators:
+        parts = [part for node in operators for part in walk(node)]
+        check_fields(corpus, (part.field for part in parts if isinstance(part, InField)))
+        if prefixes := list(dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))):
+            _check_expansions(corpus, prefixes)

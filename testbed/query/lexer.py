@@ -1,0 +1,48 @@
+"""The tokens of the query language."""
+
+import re
+from typing import NamedTuple
+
+from testbed.errors import UserError
+
+LONGEST_QUERY = 200_000  # characters
+
+_TOKEN = re.compile(
+    r"""
+      (?P<phrase> =?"[^"]*"?)
+    | (?P<weight> \^[^\s()"]*)
+    | (?P<group>  (?:SYN|ATLEAST(?:/[^\s()]*)?)\s*\()
+    | (?P<open>   \() | (?P<close> \))
+    | (?: (?P<AND> AND) | (?P<OR> OR) | (?P<NOT> NOT)
+        | (?P<window> (?:NEAR|PRE)(?:/[^\s()"]*)?) | (?P<unit> /[spSP]) ) (?![^\s()"])
+    | (?P<field>  [^\W\d][\w-]*:) (?=\S)
+    | (?P<text>   [^\s()"^]+)
+    """,
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    column: int  # from 0
+
+    def chunks(self) -> list[str]:
+        """Its pieces of plain text, to be split into words."""
+        if self.kind == "phrase":
+            return self.text.removeprefix("=").strip('"').split()
+        return [self.text] if self.kind == "text" else []
+
+
+def syntax_error(text: str, column: int, problem: str) -> UserError:
+    start = max(column - 60, 0)
+    shown = re.sub(r"\s", " ", text[start : column + 20])
+    return UserError(f"column {column + 1}: {problem}\n    {shown}\n    {' ' * (column - start)}^")
+
+
+def tokens_of(text: str) -> list[Token]:
+    if len(text) > LONGEST_QUERY:
+        raise syntax_error(text, LONGEST_QUERY, f"a query may have up to {LONGEST_QUERY:,} characters")
+    text = text.replace("“", '"').replace("”", '"')  # as a word processor leaves them
+    found = [Token(str(match.lastgroup), match[0], match.start()) for match in _TOKEN.finditer(text)]
+    return [*found, Token("end", "", len(text))]

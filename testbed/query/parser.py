@@ -1,0 +1,247 @@
+"""The query language, by recursive descent. From loosest to tightest:
+
+either    := both ("OR" both)*
+both      := negated (("AND" | "NOT") negated)*
+negated   := "NOT" negated | sequence
+sequence  := near+                                            a ranked OR
+near      := weighted (("NEAR/n" | "PRE/n" | "/s" | "/p") weighted)*
+weighted  := atom ("^" number)?
+atom      := text | phrase | "field:" atom | "(" either ")" | ("SYN(" | "ATLEAST/n(") near+ ")"
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from testbed.errors import UserError
+from testbed.formats.documents.fields import canonical
+from testbed.query.analyzer import Analysed, Analyzer
+from testbed.query.lexer import Token, syntax_error, tokens_of
+from testbed.query.tree import AtLeast, InField, Node, Not, Phrase, Query, SameUnit, Synonyms, Window, any_of
+from testbed.query.truncation import truncation
+from testbed.text.words import split_texts
+
+DEEPEST = 50
+WIDEST = 1_000_000
+HEAVIEST = 1e12
+_OPERANDS = ("text", "phrase", "field", "open", "group")
+
+
+class _Parsed(NamedTuple):
+    node: Node  # what it matches
+    terms: dict[Node, float]  # what it gives the model to weigh
+    selects: bool = False  # whether it matches other documents than those that hold its terms
+    depth: int = 0
+    words: tuple[tuple[Node, bool], ...] = ()  # if it is bare text: each word, and whether it escapes the stop list
+
+
+def _term(node: Node, depth: int = 0) -> _Parsed:
+    return _Parsed(node, {node: 1.0}, False, depth)
+
+
+def _combined(parts: list[_Parsed], needed: int) -> _Parsed:
+    if len(parts) == 1:
+        return parts[0]._replace(words=())
+    terms: dict[Node, float] = {}
+    for part in parts:
+        for node, weight in part.terms.items():
+            terms[node] = terms.get(node, 0.0) + weight
+    selects = needed > 1 or any(part.selects for part in parts)
+    depth = max((part.depth for part in parts), default=0)
+    return _Parsed(AtLeast(tuple(part.node for part in parts), needed), terms, selects, depth)
+
+
+def _negation(part: _Parsed) -> _Parsed:
+    return _Parsed(Not((part.node,)), {}, True, part.depth)
+
+
+class _Parser:
+    def __init__(
+        self, text: str, tokens: list[Token], analyzer: Analyzer, chunks: Iterator[tuple[int, int]], words: Analysed
+    ):
+        self._text, self._tokens, self._analyzer = text, tokens[::-1], analyzer
+        self._chunks, self._words = chunks, words
+        self._field: str | None = None
+        self._depth = 0
+        self._token_count = len(tokens)
+
+    def query(self) -> Query:
+        if self._next.kind == "end":
+            return Query({})
+        parsed = self._either()
+        if self._next.kind != "end":
+            raise self._error(
+                "this ) closes nothing" if self._next.kind == "close" else f"{self._next.text} is out of place"
+            )
+        return Query(parsed.terms, (), parsed.node if parsed.selects else None)
+
+    @property
+    def _next(self) -> Token:
+        return self._tokens[-1]
+
+    def _take(self, *kinds: str) -> Token | None:
+        return self._tokens.pop() if self._next.kind in kinds else None
+
+    def _error(self, problem: str, token: Token | None = None) -> UserError:
+        return syntax_error(self._text, (token or self._next).column, problem)
+
+    def _nest(self, levels: int, below: int = 0) -> None:
+        self._depth += levels
+        if self._depth + below > DEEPEST:
+            raise self._error(f"operators may nest {DEEPEST} deep")
+
+    def _either(self) -> _Parsed:
+        parts = [self._both()]
+        while self._take("OR"):
+            parts.append(self._both())
+        return _combined(parts, 1)
+
+    def _both(self) -> _Parsed:
+        parts = [self._negated()]
+        while self._take("AND") or self._next.kind == "NOT":
+            parts.append(self._negated())
+        return _combined(parts, len(parts))
+
+    def _negated(self) -> _Parsed:
+        if not self._take("NOT"):
+            return self._sequence()
+        self._nest(1)
+        parsed = _negation(self._negated())
+        self._nest(-1)
+        return parsed
+
+    def _operands(self) -> list[_Parsed]:
+        parts = [self._near()]
+        while self._next.kind in _OPERANDS:
+            parts.append(self._near())
+        return [part for part in parts if part.terms or part.selects]  # punctuation alone is nothing
+
+    def _sequence(self) -> _Parsed:
+        """Bare words are read as plain text is. One that an operator names is taken as meant, stop word or not."""
+        at_start = len(self._tokens) == self._token_count
+        parts = self._operands()
+        whole_query = at_start and self._next.kind == "end"
+        if len(parts) == 1 and not whole_query:
+            return parts[0]
+        kept = []
+        for part in parts:
+            kept += [_term(word) for word, wanted in part.words if wanted] if part.words else [part]
+        return _combined(kept if kept or whole_query else parts, 1)
+
+    def _near(self) -> _Parsed:
+        left = self._weighted()
+        chained = None
+        while operator := self._take("window", "unit"):
+            right = self._weighted()
+            if not left.terms or not right.terms:
+                raise self._error(f"{operator.text} needs words on both sides", operator)
+            depth = max(left.depth, right.depth) + 1
+            if operator.kind == "window":
+                width = self._number(operator, WIDEST)
+                node: Node = Window((left.node, right.node), width, operator.text.startswith("PRE"))
+            elif isinstance(left.node, SameUnit) and chained == operator.text:
+                node, depth = SameUnit((*left.node.parts, right.node), left.node.unit), max(left.depth, right.depth + 1)
+            else:
+                node = SameUnit((left.node, right.node), "sentence" if operator.text.lower() == "/s" else "paragraph")
+            self._nest(0, depth)
+            left, chained = _term(node, depth), operator.text
+        return left
+
+    def _number(self, operator: Token, most: int) -> int:
+        name, _, digits = operator.text.rstrip("( \t\n").partition("/")
+        if not (digits.isdecimal() and len(digits) < 12 and 1 <= int(digits) <= most):
+            raise self._error(f"write {name}/n, with n from 1 to {most:,}", operator)
+        return int(digits)
+
+    def _weighted(self) -> _Parsed:
+        parsed = self._atom()
+        if not (token := self._take("weight")):
+            return parsed
+        try:
+            factor = float(token.text[1:])
+        except ValueError:
+            factor = math.nan
+        terms = {node: weight * factor for node, weight in parsed.terms.items()}
+        if not all(abs(weight) <= HEAVIEST for weight in (factor, *terms.values())):
+            raise self._error(f"a weight is a number up to {HEAVIEST:.0e}, as in word^2.5", token)
+        return parsed._replace(terms=terms, words=())
+
+    def _atom(self) -> _Parsed:
+        token = self._take(*_OPERANDS)
+        if token is None:
+            raise self._error(f"expected a word, not {self._next.text or 'the end of the query'}")
+        if token.kind in ("text", "phrase"):
+            return self._words_of(token)
+        self._nest(1)
+        if token.kind == "field":
+            outer, self._field = self._field, canonical(token.text[:-1].lower())
+            parsed = self._atom()._replace(words=())
+            self._field = outer
+        else:
+            parsed = self._either() if token.kind == "open" else self._group(token)
+            if not self._take("close"):
+                raise (
+                    self._error("this ( is never closed", token)
+                    if self._next.kind == "end"
+                    else self._error("expected )")
+                )
+        self._nest(-1)
+        return parsed._replace(depth=parsed.depth + 1)
+
+    def _group(self, token: Token) -> _Parsed:
+        parts = self._operands()
+        if not parts or (token.text.startswith("SYN") and not all(part.terms for part in parts)):
+            raise self._error("this group needs words", token)
+        if token.text.startswith("SYN"):
+            return _term(Synonyms(tuple(part.node for part in parts)), max(part.depth for part in parts))
+        return _combined(parts, self._number(token, len(parts)))
+
+    def _in_field(self, node: Node) -> Node:
+        return InField((node,), self._field) if self._field else node
+
+    def _words_of(self, token: Token) -> _Parsed:
+        if token.kind == "phrase" and token.text.count('"') < 2:
+            raise self._error("this quotation is never closed", token)
+        literal = token.text.startswith("=")
+        words: list[tuple[Node, bool]] = []
+        for chunk in token.chunks():
+            start, end = next(self._chunks)
+            if literal:
+                words += [(term, True) for term in [chunk.removeprefix("=")] if term]
+                continue
+            words += [(self._words.terms[at], self._words.kept[at] is not None) for at in range(start, end)]
+            if "*" in chunk:
+                stem, _, after = chunk.partition("*")
+                if not stem or not stem[-1].isalnum() or any(map(str.isalnum, after)):
+                    raise self._error("* goes at the end of a word, as in retriev*", token)
+                words[-1] = truncation(split_texts([stem]).words[-1], self._analyzer.analysis), True
+        if not words:
+            return _Parsed(any_of(), {})
+        node = words[0][0] if len(words) == 1 else Phrase(tuple(word for word, _ in words))
+        bare = tuple((self._in_field(word), wanted) for word, wanted in words) if token.kind == "text" else ()
+        return _term(self._in_field(node))._replace(words=bare)
+
+
+def _with_pairs(query: Query, tokens: list[Token], analyzer: Analyzer) -> Query:
+    """Pairs come from the stretches of bare words, among those that the model weighs."""
+    text = " ".join(token.text if token.kind == "text" and "*" not in token.text else "," for token in tokens)
+    pairs = analyzer.queries([text], with_pairs=True)[0].pairs
+    return query._replace(pairs=tuple(pair for pair in pairs if query.terms.keys() >= set(pair)))
+
+
+def parse_queries(topics: dict[str, str], analyzer: Analyzer, with_pairs: bool = False) -> list[Query]:
+    name = ""
+    try:
+        lexed = {}
+        for name, text in topics.items():
+            lexed[name] = tokens_of(text)
+        words = analyzer.analyse([chunk for tokens in lexed.values() for token in tokens for chunk in token.chunks()])
+        chunks = pairwise(words.first_word)
+        queries = []
+        for name, text in topics.items():
+            query = _Parser(text, lexed[name], analyzer, chunks, words).query()
+            queries.append(_with_pairs(query, lexed[name], analyzer) if with_pairs else query)
+    except UserError as error:
+        raise UserError(f"topic {name}, {error}" if name else f"in the query, at {error}") from None
+    return queries

@@ -1,0 +1,18 @@
+"""What `retrieval*` should find in an index that stores "retriev"."""
+
+from testbed.query.tree import Truncation
+from testbed.text.analysis import Analysis
+
+_ENDINGS = (
+    "e y s ed es er al ic ly ies ied ing ion ity ive ize ism ous ful ate ent ant ment ness ence ance able ible "
+    "ation ative ically ization"
+).split()  # noqa: SIM905
+
+
+def truncation(word: str, analysis: Analysis) -> Truncation:
+    """A prefix may reach into an ending that the stemmer removes. So finish it in each likely way, and stem those."""
+    [prefix] = analysis.unstemmed([word])
+    endings = _ENDINGS if analysis.stem in ("english", "porter") else []
+    words = [prefix + end[cut:] for end in endings for cut in range(1, len(end)) if prefix.endswith(end[:cut])]
+    stems = {stem for stem in analysis.terms([prefix, *words]) if not stem.startswith(prefix)}
+    return Truncation(tuple(sorted(stems)), prefix)
