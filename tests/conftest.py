@@ -18,6 +18,12 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
+def root():
+    """The checkout, which has the demo collection."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
 def collections():
     """The folder of public test collections, which is not part of the project."""
     folder = Path(os.environ.get("TESTBED_COLLECTIONS", ROOT.parent / "shared" / "collections"))

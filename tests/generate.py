@@ -3,9 +3,9 @@
 import random
 
 import pytest
+from oracle import Oracle, as_text
 
 import testbed
-from oracle import Oracle, as_text
 
 # No stemmer changes these and no stop list has them. Some share a prefix; some are long or not ASCII.
 WORDS = [*(f"w{number}x" for number in range(40)), "żółw", "слово", "9", "x" * 17 + "1", "x" * 17 + "2"]

@@ -1,17 +1,20 @@
 """The public face of an index."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from testbed.api import inspection
 from testbed.api.retrieval import Retrieval
 from testbed.api.settings import settings_from
 from testbed.api.snapshot import Snapshot, paths_of
 from testbed.engine.corpus import field_names
+from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.run import Run
 from testbed.text.analysis import Analysis
+
+T = TypeVar("T")
 
 
 class Index:
@@ -28,12 +31,30 @@ class Index:
     def __repr__(self) -> str:
         return f"<Index {', '.join(map(str, self.paths))}: {len(self):,} documents>"
 
-    def run(self, topics: Any, **settings: Any) -> Run:
+    def run(self, topics: Any = None, *, profiles: Any = None, **settings: Any) -> Run:
         """Rank documents for a topic file, or for {id: text}. The keywords are the options of `testbed run`.
 
         >>> index.run({"51": "airbus subsidies"}, model="bm25:k1=0.9,b=0.4", k=100)
         """
+        if (topics is None) == (profiles is None):
+            raise UserError("give either topics (--topics) or routing profiles (--profiles)")
+        if profiles is not None:
+            from testbed.api.routing import run_profiles
+
+            return run_profiles(self.snapshot, profiles, settings)
         return Retrieval(self.snapshot, settings_from(settings)).run(topics)
+
+    def train(self, topics: Any, qrels: Any, **options: Any) -> Any:
+        """Routing profiles learnt from this index's documents. The keywords are those of `testbed route train`."""
+        from testbed.api.routing import train
+
+        return train(self.snapshot, topics, qrels, **options)
+
+    def cluster(self, **options: Any) -> Any:
+        """Groups of similar documents. The keywords are those of `testbed cluster`."""
+        from testbed.api.clustering import cluster
+
+        return cluster(self.snapshot, **options)
 
     def stats(self, *terms: str | Iterable[str], case: str | None = None, stem: str | None = None) -> dict[str, Any]:
         """The collection's size, and the cf, df and max_tf of each word or phrase given."""
@@ -61,6 +82,39 @@ class Index:
         """The document, field, paragraph, sentence and word of each occurrence of a word or phrase."""
         corpus = self.snapshot.corpus(case, stem)
         return inspection.coordinates(corpus, inspection.term_node(corpus, term))
+
+    def add(self, documents: Any, *, replace: bool = False, **reading: Any) -> tuple[int, int]:
+        """Add what `build` would read. Returns how many documents were read, and how many of them replaced others."""
+        from testbed.api import changes, writing
+
+        return self._change(changes.add, documents, replace, writing.Reading(**reading))
+
+    def delete(self, docnos: str | Iterable[Any]) -> int:
+        """Delete these documents, which must all be there. Returns their number."""
+        from testbed.api import changes
+
+        return self._change(changes.delete, [docnos] if isinstance(docnos, str) else list(map(str, docnos)))
+
+    def compact(self, memory: str | int = "1G") -> None:
+        """Give back the space of deleted documents, and merge small partitions. No run changes."""
+        from testbed.api import changes
+
+        self._change(changes.compact, memory)
+
+    def _change(self, work: Callable[..., T], *arguments: Any) -> T:
+        if len(self.paths) > 1:
+            raise UserError("several indexes are open as one; open the one that is to change")
+        result = work(self.paths[0], *arguments)
+        self.snapshot = Snapshot(self.paths)
+        return result
+
+    def check(self) -> None:
+        """Verify everything; damage raises a UserError that names the file."""
+        from testbed.api.checking import check
+
+        self.snapshot = Snapshot(self.paths)
+        for path, manifest in zip(self.paths, self.snapshot.manifests, strict=True):
+            check(path, manifest)
 
 
 def open(*paths: PathLike | Iterable[PathLike]) -> Index:

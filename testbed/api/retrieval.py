@@ -3,19 +3,18 @@
 import os
 from typing import Any
 
-
 from testbed.api.scoring import scoring_for
 from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
 from testbed.engine.batch import search
 from testbed.engine.ranking import Ranking
-from testbed.errors import notes, some_of
+from testbed.errors import UserError, notes, some_of
 from testbed.formats.run import Run
 from testbed.formats.topics import read_topics
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.query.analyzer import Analyzer, stop_words
-from testbed.query.tree import Phrase, Query
+from testbed.query.tree import Listed, Phrase, Query
 from testbed.version import __version__
 
 
@@ -56,8 +55,36 @@ class Retrieval:
             for query in queries:
                 for phrase in map(Phrase, query.pairs):
                     query.terms[phrase] = query.terms.get(phrase, 0.0) + float(settings.phrases)
+        if settings.thesaurus is not None:
+            from testbed.api.thesaurus import expanded
+
+            queries = expanded(queries, list(topics.values()), settings, self.analyzer)
+        if settings.rerank is not None:
+            queries = self._restricted_to_run(list(topics), queries)
         self.stopwatch.lap("analyse")
         return queries
+
+    def _restricted_to_run(self, topics: list[str], queries: list[Query]) -> list[Query]:
+        from testbed.engine.vectors import numbers_of
+        from testbed.formats.run_reader import read_run
+
+        def read() -> list[tuple[str, ...]]:
+            settings = self.settings
+            run = read_run(settings.rerank, encoding=settings.encoding, encoding_errors=settings.encoding_errors)
+            if topics and not run.keys() & set(topics):
+                raise UserError(f"--rerank: the run has topics {some_of(run)}, and none of {some_of(topics)}")
+            return [tuple(docno for docno, _ in run.get(topic, ())) for topic in topics]
+
+        listed = world().once(read)
+        docnos = list(dict.fromkeys(docno for docnos in listed for docno in docnos))
+        if missing := [docnos[at] for at in (numbers_of(self.corpus, docnos) < 0).nonzero()[0]]:
+            raise UserError(f"--rerank: the run has documents that the index does not: {some_of(missing)}")
+        return [query.restricted_to(Listed((), docnos)) for query, docnos in zip(queries, listed, strict=True)]
+
+    def retrieve(self, topics: dict[str, str]) -> tuple[list[Query], Ranking]:
+        """The queries as they were finally asked, and their results."""
+        queries = self.queries(topics)
+        return queries, self.rank(queries)
 
     def rank(self, queries: list[Query], k: int | None = None) -> Ranking:
         return search(self.corpus, queries, self.scoring, k or self.settings.k, self.stopwatch)
@@ -76,7 +103,7 @@ class Retrieval:
 
     def run(self, source: Any) -> Run:
         topics = self.topics(source)
-        run = self.as_run(list(topics), self.rank(self.queries(topics)), source)
+        run = self.as_run(list(topics), self.retrieve(topics)[1], source)
         _note_empty_topics(run)
         return run
 

@@ -32,6 +32,11 @@ class Settings(NamedTuple):
     field_weights: str | Mapping[str, float] | None = None
     threshold: float | None = None
     idf_from: Any = None
+    # Changing the query, or what it ranks
+    thesaurus: Any = None
+    feedback: str | None = None
+    judgments: Any = None
+    rerank: Any = None
 
     @property
     def decoding(self) -> Decoding:

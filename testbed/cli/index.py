@@ -24,7 +24,5 @@ def command(index: str, sources: tuple[str, ...], **settings: Any) -> None:
     """Build an index from files and folders of documents."""
     start = time.perf_counter()
     stats = testbed.build(index, list(sources), **options.given(settings)).stats()
-    notes.info(
-        f"Indexed {stats['documents']:,} documents and {stats['words']:,} words in {time.perf_counter() - start:.1f} s: "
-        f"{index}, {stats['bytes'] / 1e6:,.1f} MB."
-    )
+    counts = f"{stats['documents']:,} documents and {stats['words']:,} words"
+    notes.info(f"Indexed {counts} in {time.perf_counter() - start:.1f} s: {index}, {stats['bytes'] / 1e6:,.2f} MB.")

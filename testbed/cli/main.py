@@ -12,7 +12,10 @@ from testbed.machine.launcher import launched_as
 from testbed.version import __version__
 
 # Each command is `command` in the module of its name, imported only when asked for.
-COMMANDS = ["index", "stats", "run", "eval", "doctor"]
+COMMANDS = """
+    index add delete compact check stats export run search show route cluster
+    eval compare sweep experiment scale doctor
+""".split()
 
 
 class _Commands(click.Group):

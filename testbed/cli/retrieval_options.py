@@ -24,6 +24,10 @@ retrieval = options.together(
     click.option("--field-weights", metavar="title=2", help="What an occurrence in each field counts for."),
     click.option("--threshold", type=float, metavar="W", help="Drop query terms whose count times idf is below W."),
     click.option("--idf-from", metavar="INDEX", help="Take the terms' statistics from this training index."),
+    click.option("--thesaurus", metavar="FILE[:KEY=VALUE]", help="Expand the words from a table or from SKOS."),
+    click.option("--feedback", metavar="NAME:KEY=VALUE", help="rm3, rocchio, ide, ide-dec-hi or rsj."),
+    click.option("--judgments", metavar="QRELS", help="Feed back from these, not from the top results."),
+    click.option("--rerank", metavar="RUN", help="Rank only the documents of this run."),
     options.encoding,
 )
 

@@ -13,6 +13,7 @@ from testbed.errors import notes
 @click.command("run")
 @options.indexes
 @retrieval_options.topics
+@click.option("--profiles", metavar="FILE", help="Routing profiles, in place of topics.")
 @click.option("--out", metavar="RUN", help="The run file; RUN.json is written beside it.  [default: standard output]")
 @click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
 @click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
@@ -23,8 +24,6 @@ def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **set
     """Rank documents for a batch of topics, and write a TREC run."""
     from testbed.formats.run_writer import run_lines
 
-    if topics is None:
-        raise click.UsageError("Missing option '--topics'.")
     run = testbed.open(indexes).run(topics, **retrieval_options.settings_of(settings))
     if out in (None, "-"):
         sys.stdout.buffer.writelines(run_lines(run))

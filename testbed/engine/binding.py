@@ -44,7 +44,9 @@ def _is_monotone(loop: Loop, constants: bytes, name: str) -> bool:
     tf, length = np.meshgrid([0.05, 0.5, 1, 2, 3, 5, 10, 30, 1000], np.ceil(mean * 2.0 ** np.arange(-8, 9)))
     for df in (1, size / 100 + 1, size):
         term = Term(min(2 * df, words), df, 1000)
-        weights = np.maximum(evaluate(loop, values, term, tf=tf.ravel(), length=length.ravel()), 0).reshape(tf.shape)
+        weights = np.maximum(evaluate(loop, values, {"tf": tf.ravel(), "length": length.ravel()}, term), 0).reshape(
+            tf.shape
+        )
         room = weights * (1 + 1e-6)
         if (room[:, 1:] < weights[:, :-1]).any() or (room[:-1] < weights[1:]).any():
             notes.warning(f"{name} is not monotone with these parameters, so it runs without pruning.")
@@ -55,7 +57,7 @@ def _is_monotone(loop: Loop, constants: bytes, name: str) -> bool:
 def _per_document(corpus: Corpus, bound: BoundModel, part: str, absent: float) -> np.ndarray:
     if part not in bound.loops:
         return np.full(corpus.shard.size, absent, np.float32)
-    values = evaluate(bound.loops[part], constants_for(bound.model, part, bound.collection), **bound.columns)
+    values = evaluate(bound.loops[part], constants_for(bound.model, part, bound.collection), bound.columns)
     # Empty and deleted documents hold no term.
     values[(corpus.shard.lengths == 0) & ~np.isfinite(values) | ~corpus.shard.live] = absent
     if not np.isfinite(values).all():

@@ -72,5 +72,7 @@ class Frequencies:
             about = self._by_field[field], self._field_means[field]
             constants = constants_for(bound.model, "field_frequency", bound.collection, about)
             lengths = self._layout.field_lengths(field).take(holders)
-            totals[places_of(documents, holders)] += evaluate(loop, constants, tf=tf, field_length=lengths, **columns)
+            totals[places_of(documents, holders)] += evaluate(
+                loop, constants, columns | {"tf": tf, "field_length": lengths}
+            )
         return Postings(documents, totals)

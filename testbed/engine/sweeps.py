@@ -75,7 +75,7 @@ def document_counts(corpus: Corpus) -> dict[str, np.ndarray]:
 
 
 @kernel
-def _tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray) -> None:
+def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray) -> None:
     for term in range(len(chunk.offsets) - 1):
         cf = df = max_tf = 0
         for index in range(chunk.offsets[term], chunk.offsets[term + 1]):
@@ -110,7 +110,7 @@ def traversed_counts(corpus: Corpus) -> np.ndarray:
     """This rank's (cf, df, max tf) for every term of its term lists, end to end."""
     counts = np.zeros((sum(listed.terms.size for listed in corpus.term_lists), 3), np.int64)
     for chunk in chunks(corpus):
-        _tally_terms(chunk, corpus.shard.live, counts)
+        tally_terms(chunk, corpus.shard.live, counts)
     return counts
 
 

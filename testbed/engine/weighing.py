@@ -39,7 +39,8 @@ CONTEXT = np.dtype(
     [(name, np.int64) for name in ("loop", "constants", "lengths", "distinct", "max_tf", "scales", "addends")]
     + [(name, np.int64) for name in ("docno_ranks", "prunes", "scratch", "shared_end", "low", "high", "failed")]
 )
-List = Context = Any
+List = Any
+Context = Any
 
 
 @inline

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from testbed.errors import UserError
 from testbed.formats.files import PathLike
 
 if TYPE_CHECKING:
@@ -65,10 +64,8 @@ class Run(Mapping[str, list[tuple[str, float]]]):
 
     def to_frame(self) -> "pandas.DataFrame":
         """Columns qid, docno, rank (from 1) and score."""
-        try:
-            import pandas
-        except ImportError:
-            raise UserError("to_frame needs pandas: pip install pandas") from None
+        import pandas
+
         counts = np.diff(self.offsets)
         return pandas.DataFrame(
             {

@@ -28,7 +28,7 @@ class World:
     def __init__(self, mpi: Any = None) -> None:
         self.mpi = mpi
         # A duplicate keeps our messages apart from those of the user's own program.
-        self.comm = mpi.COMM_WORLD.Dup() if mpi else None
+        self.comm: Any = mpi.COMM_WORLD.Dup() if mpi else None
         self.rank: int = self.comm.rank if mpi else 0
         self.size: int = self.comm.size if mpi else 1
         self.bytes_sent = 0  # what this rank has put into array collectives

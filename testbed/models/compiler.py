@@ -9,6 +9,7 @@ data: trying another value compiles nothing.
 
 import math
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -35,6 +36,8 @@ COLUMNS = {
     "field_length": np.int32,
 }
 _FIRST_PARAMETER = len(Collection._fields) + 2
+_INFINITY: Any = np.float32(math.inf)
+_NO_TERM = Term(math.nan, math.nan, math.nan)
 _SAMPLE = {
     "tf": 2.0,
     "doc": Doc(90.0, 60.0, 5.0, 9.0),
@@ -62,7 +65,7 @@ def _loop(count: int, columns: int, out: int, term_at: int, constants_at: int) -
         field = Field(field_weight, field_mean, float(field_length[row]))
         result = np.float32(formula(*(arguments(np.float64(tf[row]), doc, term, field, collection) + parameters)))
         f32_at(out)[row] = result + np.float32(0)  # never minus zero
-        finite &= abs(result) < np.float32(math.inf)
+        finite &= abs(result) < _INFINITY
     return finite
 
 
@@ -94,7 +97,7 @@ def _try_in_python(model: Weighting, part: str) -> None:
     except Exception as error:
         explained = in_users_terms(error, function.__code__.co_filename)
         if isinstance(error, AttributeError) and hasattr(error.obj, "_fields"):
-            explained = UserError(f"{explained}\nIt has {', '.join(error.obj._fields)}.")  # type: ignore[attr-defined]
+            explained = UserError(f"{explained}\nIt has {', '.join(error.obj._fields)}.")
         raise explained from None
     if not isinstance(result, int | float | complex | np.number):
         raise UserError(f"{_place(function)}: {function.__name__} must return a number, not {result!r}")
@@ -163,7 +166,7 @@ def _call(loop: int, columns: np.ndarray, out: np.ndarray, term: np.ndarray, con
     return call_back(loop, len(out), address_of(columns), address_of(out), address_of(term), address_of(constants))
 
 
-def evaluate(loop: Loop, constants: np.ndarray, term: Term = _SAMPLE["term"], **columns: np.ndarray) -> np.ndarray:  # type: ignore[assignment]
+def evaluate(loop: Loop, constants: np.ndarray, columns: Mapping[str, np.ndarray], term: Term = _NO_TERM) -> np.ndarray:
     """A part's results for whole columns. Columns that are not given are zeros."""
     count = len(columns["length"])
     arrays = [

@@ -3,10 +3,10 @@
 from testbed.query.tree import Truncation
 from testbed.text.analysis import Analysis
 
-_ENDINGS = (
-    "e y s ed es er al ic ly ies ied ing ion ity ive ize ism ous ful ate ent ant ment ness ence ance able ible "
-    "ation ative ically ization"
-).split()  # noqa: SIM905
+_ENDINGS = """
+    e y s ed es er al ic ly ies ied ing ion ity ive ize ism ous ful ate ent ant ment ness ence ance able ible
+    ation ative ically ization
+""".split()
 
 
 def truncation(word: str, analysis: Analysis) -> Truncation:

@@ -14,8 +14,10 @@ from testbed.errors import UserError
 from testbed.machine.world import world
 
 SIGHTING = np.dtype(
-    [("hash", "<u8"), ("more_hash", "<u8"), ("place", "<i8"), ("source", "<i4"), ("rank", "<i4")]
-    + [("partition", "<i4"), ("document", "<i4")]
+    [(name, np.uint64) for name in ("hash", "more_hash")]
+    + [(name, np.int64) for name in ("source", "place")]
+    + [(name, np.int32) for name in ("rank", "partition", "document")],
+    align=True,
 )
 _RANGES = 1 << 10
 _A_ROUND = 1 << 20  # sightings a rank

@@ -66,7 +66,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise damaged(path, "it is not a manifest") from None
     if newer:
         raise UserError(
-            f"{folder} has index format {content['format']}, and this version reads up to {FORMAT}. Upgrade cm5-testbed."
+            f"{folder} has index format {content['format']}, but this version reads {FORMAT}. Upgrade cm5-testbed."
         )
     if checksum != _checksum(content):
         raise damaged(path, "it fails its checksum")

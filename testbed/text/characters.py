@@ -57,7 +57,7 @@ def character_at(at: int, end: int, classes: int) -> tuple[int, int]:
     code = np.int64(text[0])
     size = 1
     if code > 127:
-        size = 2 + (code >= 0xE0) + (code >= 0xF0)
+        size = 2 if code < 0xE0 else 3 if code < 0xF0 else 4
         code &= 0x7F >> size
         for following in range(1, size):
             code = code << 6 | text[following] & 0x3F

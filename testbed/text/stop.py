@@ -21,7 +21,7 @@ ENGLISH = frozenset(
     not also again almost already always ever never often only just even else etc e.g i.e here there hence thus
     therefore thereby therein thereof however moreover furthermore nevertheless otherwise indeed perhaps quite rather
     too very still now once further together please
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 # The short list of Lucene and Anserini, for comparing with their runs.
@@ -29,7 +29,7 @@ LUCENE = frozenset(
     """
     a an and are as at be but by for if in into is it no not of on or such that the their then there these they this
     to was will with
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 STOP_LISTS: dict[str, frozenset[str]] = {"english": ENGLISH, "lucene": LUCENE, "none": frozenset()}

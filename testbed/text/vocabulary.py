@@ -17,7 +17,7 @@ class _Table(NamedTuple):
     keys: np.ndarray  # two integers a word: its first 16 bytes, or its first 8 and a hash of the rest
     text: np.ndarray  # the words, each followed by a newline
     starts: np.ndarray
-    count: np.ndarray  # one element
+    used: np.ndarray  # one element
 
 
 @inline
@@ -60,7 +60,7 @@ def _number(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, table: _Tabl
                 break
             slot = (slot + 1) & (len(table.slots) - 1)
         else:
-            number = table.count[0]
+            number = table.used[0]
             at = table.starts[number]
             if number + 1 == len(table.starts) or at + length >= len(table.text):
                 return index
@@ -68,7 +68,7 @@ def _number(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, table: _Tabl
             table.text[at + length] = ord("\n")
             table.starts[number + 1] = at + length + 1
             slots[slot], keys[2 * number], keys[2 * number + 1] = number + 1, low, high
-            table.count[0] += 1
+            table.used[0] += 1
         numbers[index] = number
     return len(starts)
 
@@ -90,7 +90,7 @@ class Vocabulary:
         self._table = _empty_table(1 << 14, 1 << 18)
 
     def __len__(self) -> int:
-        return int(self._table.count[0])
+        return int(self._table.used[0])
 
     @property
     def text_bytes(self) -> int:

@@ -3,11 +3,11 @@
 import random
 from collections import Counter
 
-import pytest
-
 import generate
-import testbed
+import pytest
 from oracle import bm25
+
+import testbed
 from testbed.models.registry import find_model
 
 

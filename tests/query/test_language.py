@@ -1,9 +1,9 @@
 import random
 from collections import Counter
 
+import generate
 import pytest
 
-import generate
 import testbed
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import parse_queries

@@ -1,4 +1,4 @@
-"""Okapi BM25 (Robertson, Walker, Jones, Hancock-Beaulieu and Gatford, TREC-3, 1994), with an idf that stays positive."""
+"""Okapi BM25 (Robertson and others, TREC-3, 1994), with an idf that stays positive."""
 
 import math
 

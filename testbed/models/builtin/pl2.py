@@ -8,11 +8,8 @@ from testbed.models.statistics import Collection, Doc, Term
 
 @weighting
 def pl2(tf: float, doc: Doc, term: Term, collection: Collection, c: float = 1.0) -> float:
-    tfn = tf * math.log2(1 + c * collection.mean_length / doc.length)
-    mean = term.cf / collection.size
-    log_tfn = math.log2(tfn)
-    # The last term corrects Stirling's formula, and would run to minus infinity for a small fractional tf.
-    correction = 0.5 * min(tf, 1.0) * (math.log2(2 * math.pi) + log_tfn)
-    return (tfn * (log_tfn - math.log2(mean)) + (mean * min(tf, 1.0) - tfn) * math.log2(math.e) + correction) / (
-        tfn + 1
-    )
+    """Stirling's formula fails below one occurrence, so a fraction of one earns that fraction of its weight."""
+    tfn = max(tf, 1.0) * math.log2(1 + c * collection.mean_length / doc.length)
+    mean, log_tfn = term.cf / collection.size, math.log2(tfn)
+    surprise = tfn * (log_tfn - math.log2(mean)) + (mean - tfn) * math.log2(math.e)
+    return min(tf, 1.0) * (surprise + 0.5 * (math.log2(2 * math.pi) + log_tfn)) / (tfn + 1)

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The folder that holds collections/ and tools/, for the benchmark.
+SHARED ?= ../shared
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: demo test lint bench install constraints
+
+demo: install
+	$(BIN)/mpirun -n 2 $(BIN)/testbed index partitions/demo demo/test.sgml --store-text --overwrite
+	$(BIN)/mpirun -n 2 $(BIN)/testbed run partitions/demo --topics topics/demo.txt --fields desc,con --out runs/demo.txt
+	$(BIN)/testbed eval qrels/demo-test.txt runs/demo.txt -m num_q -m map -m P.5 -m ndcg_cut.10
+
+install: $(VENV)/.installed
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed-bench
+	$(BIN)/python -m scripts.bench --shared $(SHARED) --work $(or $(WORK),partitions/bench) $(OPTIONS)
+
+# Needs uv.
+constraints:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate --quiet \
+		--output-file constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[mpich]'
+	@touch $@
+
+$(VENV)/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[mpich,$*]'
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,85 @@
+"""Adding, deleting and compacting. All ranks make the same call."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from testbed.api.writing import Reading, open_sources, read_into
+from testbed.errors import UserError, some_of
+from testbed.formats.documents.reader import Sources
+from testbed.machine.stopwatch import Stopwatch
+from testbed.machine.world import world
+from testbed.storage.building import budget_of
+from testbed.storage.deletion import all_without, find_in
+from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
+from testbed.storage.partition import Partition
+from testbed.storage.strings import Strings, strings_of
+from testbed.storage.transaction import Transaction, transaction
+from testbed.storage.upkeep import due_for_compaction, due_for_merging, rewritten
+
+
+@contextmanager
+def _changing(path: Path) -> Iterator[tuple[Transaction, Manifest]]:
+    world().once(lambda: read_manifest(path))  # so that a mistyped path is not made a folder
+    with transaction(path) as change:
+        yield change, world().once(lambda: read_manifest(path))
+
+
+def _held(
+    change: Transaction, records: list[PartitionRecord], docnos: Strings
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """Which of the docnos the index has, and this rank's part of deleting them."""
+    held = np.zeros(docnos.size, np.uint8)
+    with world().alone():
+        found = find_in(change, records, docnos)
+    for which, _ in found.values():
+        held[which] = 1
+    return world().maximum(held) > 0, {number: documents for number, (_, documents) in found.items()}
+
+
+def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[int, int]:
+    """Returns how many documents were read, and how many of those replaced others."""
+    with _changing(path) as (change, manifest):
+        reader = open_sources(sources, manifest.fields, reading)
+        added, old = read_into(change, reader, manifest, reading, Stopwatch()), manifest.partitions
+        doomed: dict[int, np.ndarray] = {}
+        replaced = 0
+        for record in added:
+            with world().alone():
+                docnos = Partition(change.folder, record).docnos
+            held, found = _held(change, old, docnos)
+            if held.any() and not replace:
+                names = some_of(docnos.at(number).decode() for number in np.flatnonzero(held).tolist())
+                raise UserError(f"{path} already has {names}. Nothing was added; to replace them, use --replace.")
+            replaced += int(held.sum())
+            doomed = {number: np.append(more, doomed.get(number, more[:0])) for number, more in found.items()}
+        records, budget = all_without(change, old, doomed) + added, budget_of(reading.memory)
+        change.commit(
+            manifest._replace(partitions=rewritten(change, records, due_for_merging(records, budget), budget))
+        )
+    return sum(record.documents for record in added), replaced
+
+
+def delete(path: Path, docnos: list[str]) -> int:
+    docnos = list(dict.fromkeys(docnos))
+    with _changing(path) as (change, manifest):
+        held, doomed = _held(
+            change, manifest.partitions, strings_of([docno.encode(errors="replace") for docno in docnos])
+        )
+        if not held.all():
+            raise UserError(
+                f"{path} does not have {some_of(docnos[at] for at in np.flatnonzero(~held))}. Nothing was deleted."
+            )
+        change.commit(manifest._replace(partitions=all_without(change, manifest.partitions, doomed)))
+    return len(docnos)
+
+
+def compact(path: Path, memory: str | int) -> None:
+    budget = budget_of(memory)
+    with _changing(path) as (change, manifest):
+        records = manifest.partitions
+        change.commit(
+            manifest._replace(partitions=rewritten(change, records, due_for_compaction(records, budget), budget))
+        )

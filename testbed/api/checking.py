@@ -1,0 +1,59 @@
+"""Verifying an index: every byte against its checksum, then every stored count against a traversal."""
+
+from pathlib import Path
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.counting import CF, DF, MAX_TF
+from testbed.engine.layout import Layout
+from testbed.engine.lists import Scope, Word
+from testbed.engine.sweeps import chunks, tally_terms
+from testbed.machine.progress import progress
+from testbed.machine.world import world
+from testbed.storage.container import damaged
+from testbed.storage.manifest import Manifest
+from testbed.storage.partition import Partition
+from testbed.storage.positions import POSITION_MASK
+from testbed.storage.shard import Shard, Stretch, first_shared_docno
+from testbed.storage.texts import read_records
+
+
+def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
+    record, lengths = partition.record, partition.lengths
+    docnos = partition.docnos.tolist()
+    if docnos != sorted(set(docnos)) or not len(docnos) == len(lengths) == record.stored:
+        return "its docnos are out of order"
+    if (partition.live.sum(), lengths[partition.live].sum()) != (record.documents, record.words):
+        return "its totals are not the manifest's"
+    if len(read_records(partition.container, 0, record.stored)) != record.stored:
+        return "its stored texts do not match its documents"
+    shard = Shard([Stretch(partition, 0, record.stored)])
+    corpus = Corpus(shard, Layout(shard), (record.documents, record.words), manifest.analysis, manifest.analysis)
+    entries, first_slots = corpus.term_lists[0].entries, corpus.layout.ruler("field").first_slots
+    counts, filled = np.zeros((len(entries), 3), np.int64), np.zeros(first_slots[-1], bool)
+    for chunk in chunks(corpus):
+        tally_terms(chunk, np.ones(record.stored, bool), counts)
+        part = entries[chunk.first : chunk.first + len(chunk.offsets) - 1]
+        found = corpus.reader.occurrences(Word(part, 0, int(chunk.frequencies.sum())), Scope(0, record.stored))
+        filled[first_slots[found >> 32] + (found & POSITION_MASK)] = True
+    if any((counts[:, column] != entries[name]).any() for column, name in ((CF, "cf"), (DF, "df"), (MAX_TF, "max_tf"))):
+        return "a term's stored counts are not those of its postings"
+    if not filled.sum() == counts[:, CF].sum() == lengths.sum():
+        return "its positions do not fill its documents"
+    return None
+
+
+def check(path: Path, manifest: Manifest) -> None:
+    ranks, records = world(), manifest.partitions
+    with ranks.alone(), progress("Checking", " partitions") as show:
+        for number in range(ranks.rank, len(records), ranks.size):
+            ranks.stop_if_another_failed()
+            partition = Partition(path, records[number])
+            partition.container.verify_all()
+            if problem := _problem_in(partition, manifest):
+                raise damaged(partition.container.path, problem)
+            earlier = (Partition(path, record) for record in records[:number])
+            if docno := first_shared_docno(Stretch(partition, 0, partition.record.stored), earlier):
+                raise damaged(partition.container.path, f"another partition has the docno {docno} too")
+            show(number + 1, len(records))

@@ -1,0 +1,16 @@
+"""testbed check"""
+
+import click
+
+import testbed
+from testbed.cli import options
+
+
+@click.command("check")
+@click.argument("index")
+@options.ranks
+def command(index: str) -> None:
+    """Verify every checksum and count of an index."""
+    opened = testbed.open(index)
+    opened.check()
+    print(f"{index} is sound: {len(opened):,} documents.")

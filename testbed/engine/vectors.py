@@ -1,0 +1,130 @@
+"""Documents' terms and counts. There is no forward index: one sweep of the postings serves a whole batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.lists import first_of_each, lower_bound
+from testbed.machine.world import world
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import address_of, i32_at, u8_at
+from testbed.storage.postings import BLOCK, SLACK, Entry, probe, read_range, rewind
+from testbed.storage.strings import Strings, distinct, joined, offsets_of, strings_of
+
+_PROBE_COST = 8  # of one wanted document, in postings read
+
+
+class Vectors(NamedTuple):
+    """A sparse matrix: row i has columns[offsets[i]:offsets[i + 1]], ascending, with those counts."""
+
+    terms: Strings  # sorted; only those that the rows have
+    offsets: np.ndarray
+    columns: np.ndarray
+    counts: np.ndarray
+
+    def rows(self, chosen: np.ndarray) -> "Vectors":
+        sizes = np.diff(self.offsets)[chosen]
+        offsets = offsets_of(sizes)
+        cells = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes)
+        return Vectors(self.terms, offsets, self.columns[cells], self.counts[cells])
+
+    def term_names(self, columns: np.ndarray) -> list[str]:
+        return [term.decode() for term in self.terms.take(columns).tolist()]
+
+
+class _Wanted(NamedTuple):
+    documents: np.ndarray  # int32, ascending
+    mask: np.ndarray  # for each document of the shard
+    cursors: np.ndarray  # likewise: where its next cell goes
+    columns: np.ndarray
+    counts: np.ndarray
+
+
+@inline
+def _wanted_postings(entry: Entry, wanted: _Wanted, first: int, end: int, scratch: np.ndarray) -> int:
+    documents, counts, found = address_of(scratch[0]), address_of(scratch[1]), 0
+    rewind(entry)
+    if (end - first) * _PROBE_COST < entry.df:
+        found = probe(
+            entry, i32_at(address_of(wanted.documents)), first, end, documents, counts, address_of(scratch[2])
+        )
+        for hit in range(found):
+            i32_at(documents)[hit] = wanted.documents[i32_at(documents)[hit]]
+        return found
+    start, stop = read_range(entry, entry.low, entry.high, documents, counts)
+    for index in range(start, stop):
+        document = i32_at(documents)[index]
+        if u8_at(address_of(wanted.mask))[document]:
+            i32_at(documents)[found], i32_at(counts)[found] = document, i32_at(counts)[index]
+            found += 1
+    return found
+
+
+@kernel
+def _sift(
+    entries: np.ndarray, starts: np.ndarray, column: int, wanted: _Wanted, scratch: np.ndarray, used: np.ndarray
+) -> None:
+    """Marks the terms that were met, and numbers them from `column`."""
+    documents = i32_at(address_of(wanted.documents))
+    first = lower_bound(documents, 0, len(wanted.documents), entries[0].low)
+    end = lower_bound(documents, first, len(wanted.documents), entries[0].high)
+    for term in range(len(used) if first < end else 0):
+        for index in range(starts[term], starts[term + 1]):
+            for hit in range(_wanted_postings(entries[index], wanted, first, end, scratch)):
+                cell = wanted.cursors[scratch[0, hit]]
+                cell -= wanted.columns[cell - 1] == column  # another variant of the same term
+                wanted.columns[cell] = column
+                wanted.counts[cell] += scratch[1, hit]
+                wanted.cursors[scratch[0, hit]], used[term] = cell + 1, True
+        column += used[term]
+
+
+def _merged(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np.ndarray]:
+    terms, numbers = distinct(joined(parts), offsets_of(np.array([part.size for part in parts], np.int64)))
+    return terms, numbers[columns]
+
+
+def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
+    """Of some of this rank's documents, given by their ascending numbers in its shard."""
+    shard = corpus.shard
+    # A document has at most as many terms as words. An empty cell before each keeps the rows apart.
+    starts = offsets_of(shard.lengths[documents] + 1)
+    cells = np.full(starts[-1], -1, np.int32), np.zeros(starts[-1], np.int32)
+    wanted = _Wanted(documents.astype(np.int32), np.zeros(shard.size, bool), np.empty(shard.size, np.int64), *cells)
+    wanted.mask[documents], wanted.cursors[documents] = True, starts[:-1] + 1
+    scratch = np.empty((3, np.diff(shard.starts).max(initial=BLOCK) + SLACK), np.int32)
+    met: list[Strings] = []
+    for terms, entries, term_starts in corpus.term_lists:
+        if terms.size:
+            used = np.zeros(terms.size, bool)
+            _sift(shard.verified(entries), term_starts, sum(part.size for part in met), wanted, scratch, used)
+            met.append(terms.take(np.flatnonzero(used)))
+    filled = wanted.columns >= 0
+    terms, columns = _merged(met, wanted.columns[filled])
+    return Vectors(terms, offsets_of(wanted.cursors[documents] - starts[:-1] - 1), columns, wanted.counts[filled])
+
+
+def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
+    """A row for each of these documents, numbered as in a Ranking. All ranks ask for the same and get the same."""
+    shard, wanted = corpus.shard, np.sort(documents)
+    wanted = wanted[first_of_each(wanted)]
+    with world().alone():
+        mine = local_vectors(
+            corpus, wanted[(shard.first <= wanted) & (wanted < shard.first + shard.size)] - shard.first
+        )
+    parts = world().gather(mine)
+    if len(parts) > 1:
+        firsts = offsets_of(np.array([part.terms.size for part in parts]))
+        columns = np.concatenate([part.columns + first for part, first in zip(parts, firsts, strict=False)])
+        terms, columns = _merged([part.terms for part in parts], columns)
+        offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
+        mine = Vectors(terms, offsets, columns, np.concatenate([part.counts for part in parts]))
+    return mine.rows(np.searchsorted(wanted, documents))
+
+
+def numbers_of(corpus: Corpus, docnos: list[str]) -> np.ndarray:
+    """Each docno's document, numbered as in a Ranking, or -1 if the collection does not have it."""
+    with world().alone():
+        found = corpus.shard.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
+    return world().maximum(np.where(found < 0, -1, found + corpus.shard.first))

@@ -1,0 +1,50 @@
+"""Which partitions to rewrite, and sharing that work among the ranks."""
+
+from testbed.machine.world import world
+from testbed.storage.buffer import BYTES_A_SLOT
+from testbed.storage.manifest import PartitionRecord
+from testbed.storage.merging import merge
+from testbed.storage.shard import share_of
+from testbed.storage.transaction import Transaction
+
+_SMALL = 1 << 23  # words; beside a larger partition's own work, what it adds to each query is slight
+_FEWEST_TO_MERGE = 4
+
+
+def _size(record: PartitionRecord) -> int:
+    return record.words + record.documents
+
+
+def _small(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
+    limit = min(_SMALL, budget // BYTES_A_SLOT // 4)
+    return sorted((record for record in records if _size(record) < limit), key=_size)
+
+
+def due_for_merging(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
+    """Small partitions of like size. A merge at least triples a document's partition, so it is seldom rewritten."""
+    small = _small(records, budget)
+    while len(small) >= _FEWEST_TO_MERGE and sum(map(_size, small)) < 3 * _size(small[-1]):
+        small.pop()
+    return small if len(small) >= _FEWEST_TO_MERGE else []
+
+
+def due_for_compaction(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
+    small = _small(records, budget)
+    chosen = [record for record in records if record.deleted or record in small]
+    return chosen if len(chosen) > 1 or any(record.deleted for record in chosen) else []
+
+
+def rewritten(
+    change: Transaction, records: list[PartitionRecord], chosen: list[PartitionRecord], budget: int
+) -> list[PartitionRecord]:
+    """The partitions once the chosen are merged. Few ranks share a small merge, or it would stay in bits."""
+    if not chosen:
+        return records
+    ranks = world()
+    chosen = [record for record in records if record in chosen]
+    writers = min(max(sum(map(_size, chosen)) // _SMALL, 1), ranks.size)
+    with ranks.alone():
+        written = merge(change, chosen, list(share_of(chosen, ranks.rank, writers)), budget)
+    return [record for record in records if record not in chosen] + [
+        new for news in ranks.gather(written) for new in news
+    ]

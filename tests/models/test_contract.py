@@ -1,0 +1,198 @@
+"""What every model must do, and each one's formula written out again."""
+
+import math
+from collections import Counter
+from itertools import pairwise
+
+import generate
+import oracle as plain
+import pytest
+
+import testbed
+from testbed.models.registry import model_names
+
+SCHEMES = ["lnc.ltc", "ltc.nnn", "atc.atc", "Lnu.ltu", "dpb.bpn", "mtp.Lnc", "bnn.nnn"]
+MODELS = [*model_names(), *(f"smart:scheme={scheme}" for scheme in SCHEMES)]
+TOPICS = generate.topics(11, 8)
+
+
+@pytest.fixture(scope="module")
+def documents():
+    return generate.documents(11, 260)
+
+
+@pytest.fixture(scope="module")
+def pair(documents, tmp_path_factory):
+    return generate.built(tmp_path_factory.mktemp("models") / "index", documents, memory="1M")
+
+
+def dph(tf, doc, term, collection):
+    share = tf / doc.length
+    if share == 1:
+        return 0
+    gain = tf * math.log2(tf * collection.mean_length / doc.length * collection.size / term.cf)
+    return (1 - share) ** 2 / (tf + 1) * (gain + 0.5 * math.log2(2 * math.pi * tf * (1 - share)))
+
+
+def pl2(tf, doc, term, collection):
+    tfn, mean = tf * math.log2(1 + collection.mean_length / doc.length), term.cf / collection.size
+    return (tfn * math.log2(tfn / mean) + (mean - tfn) / math.log(2) + 0.5 * math.log2(2 * math.pi * tfn)) / (tfn + 1)
+
+
+def smart(oracle, scheme, counts):
+    size = oracle.collection.size
+
+    def weights(triple, counts):
+        most, mean = max(counts.values()), sum(counts.values()) / len(counts)
+        tf = {
+            "n": lambda tf: tf,
+            "b": lambda tf: 1,
+            "l": lambda tf: 1 + math.log(tf),
+            "d": lambda tf: 1 + math.log(1 + math.log(tf)),
+            "a": lambda tf: 0.5 + 0.5 * tf / most,
+            "m": lambda tf: tf / most,
+            "L": lambda tf: (1 + math.log(tf)) / (1 + math.log(mean)),
+        }[triple[0]]
+        idf = {"n": lambda df: 1, "t": lambda df: math.log(size / df), "p": lambda df: max(math.log(size / df - 1), 0)}
+        return {term: tf(count) * idf[triple[1]](dfs[term]) for term, count in counts.items()}
+
+    dfs = Counter(term for doc in oracle.docs.values() for term in doc.counts)
+    vectors = {docno: weights(scheme[:3], doc.counts) for docno, doc in oracle.docs.items() if doc.counts}
+    lengths = {docno: math.hypot(*vector.values()) for docno, vector in vectors.items()}
+    mean_distinct = sum(map(len, vectors.values())) / size
+    norm = {
+        "n": lambda docno: 1,
+        "c": lengths.get,
+        "p": lambda docno: 0.25 + 0.75 * lengths[docno] * size / sum(lengths.values()),
+        "u": lambda docno: 0.8 * mean_distinct + 0.2 * len(vectors[docno]),
+        "b": lambda docno: 0.8 + 0.2 * oracle.docs[docno].length / oracle.collection.mean_length,
+    }[scheme[2]]
+    query = weights(scheme[4:], counts)
+    length = math.hypot(*query.values()) if scheme[6] == "c" else 1
+    return {
+        docno: sum(vector[term] * query[term] for term in query.keys() & vector) / norm(docno) / length
+        for docno, vector in vectors.items()
+        if query.keys() & vector
+    }.items()
+
+
+def likelihood(oracle, nodes, probability):
+    """Straight from the definition: the log of P(query | document) / P(query | collection)."""
+    found = {node: oracle.occurrences(node) for node in nodes if oracle.occurrences(node)}
+    priors = {node: oracle.term(node).cf / oracle.collection.words for node in found}
+    return {
+        docno: sum(
+            nodes[node]
+            * math.log(probability(len(found[node].get(docno, ())), oracle.docs[docno].length, prior) / prior)
+            for node, prior in priors.items()
+        )
+        for docno in set().union(*found.values())
+    }.items()
+
+
+def dirichlet(tf, length, prior):
+    return (tf + 1000 * prior) / (length + 1000)
+
+
+def bm25f(oracle, counts, weights):
+    lengths = {docno: Counter(place.field for place in places) for docno, places in oracle.places.items()}
+    means = {field: words / oracle.collection.size for field, words in sum(lengths.values(), Counter()).items()}
+    scores = Counter()
+    for word, count in counts.items():
+        for docno, places in oracle.occurrences(word).items():
+            tf = sum(weights.get(p.field, 1) / (0.25 + 0.75 * lengths[docno][p.field] / means[p.field]) for p in places)
+            scores[docno] += count * plain.bm25(tf, oracle.docs[docno], oracle.term(word), oracle.collection, b=0)
+    return scores.items()
+
+
+def expected(oracle, model, text):
+    counts = Counter(text.split())
+    pairs = Counter(pairwise(text.split()))
+    dependent = {word: 0.85 * count for word, count in counts.items()}
+    dependent |= {("phrase", *pair): 0.1 * count for pair, count in pairs.items()}
+    dependent |= {("near", 7, *pair): 0.05 * count for pair, count in pairs.items()}
+    return {
+        "bm25": lambda: oracle.search(counts),
+        "bm25f": lambda: bm25f(oracle, counts, {}),
+        "coordination": lambda: oracle.search(dict.fromkeys(counts, 1), weight=lambda *_: 1),
+        "dirichlet": lambda: likelihood(oracle, counts, dirichlet),
+        "dph": lambda: oracle.search(counts, weight=dph),
+        "jelinek-mercer": lambda: likelihood(oracle, counts, lambda tf, n, prior: (0.3 * tf / n + 0.7 * prior) / 0.7),
+        "pl2": lambda: oracle.search(counts, weight=pl2),
+        "sdm": lambda: likelihood(oracle, dependent, dirichlet),
+        "smart": lambda: smart(oracle, model.partition("=")[2] or "lnc.ltc", counts),
+        "tfidf": lambda: oracle.search(counts, weight=lambda tf, doc, term, all: tf * math.log(all.size / term.df)),
+    }[model.partition(":")[0]]()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_agrees_with_the_oracle(pair, model):
+    index, oracle = pair
+    run = index.run(TOPICS, model=model)
+    for topic, text in TOPICS.items():
+        generate.assert_close(run[topic], expected(oracle, model, text))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_depends_only_on_the_set_of_documents(pair, documents, model, tmp_path):
+    other, _ = generate.built(tmp_path / "index", documents[::-1], case="keep", stem="none")
+    assert other.run(TOPICS, model=model, case="fold", stem="english") == pair[0].run(TOPICS, model=model)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_short_run_is_the_top_of_a_long_one(pair, model):
+    full, short = pair[0].run(TOPICS, model=model), pair[0].run(TOPICS, model=model, k=3)
+    assert all(short[topic] == full[topic][:3] for topic in TOPICS)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_combines_with_every_variant(pair, model):
+    variants = {"phrases": True, "position": "ip", "proximity": "sentence", "doc_length": True}
+    run = pair[0].run(TOPICS, model=model, field_weights="title=3", idf_from=pair[0], **variants)
+    unvaried = pair[0].run(TOPICS, model=model)
+    assert all(dict(run[topic]).keys() == dict(unvaried[topic]).keys() for topic in TOPICS)
+    assert all(abs(score) < 1000 for score in run.scores)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_stays_sensible_for_a_fractional_tf(tmp_path, model):
+    """With ip, tf is 1/40 here. A formula built for whole numbers can swing far negative, or above the lead's."""
+    filler = ["filler words here."] * 39
+    documents = [{"docno": "lead", "text": "\n\n".join(["zebra.", *filler])}]
+    documents += [{"docno": "late", "text": "\n\n".join([*filler, "zebra."])}]
+    documents += [{"docno": str(number), "text": "\n\n".join(filler)} for number in range(300)]
+    scores = dict(testbed.build(tmp_path / "index", documents).run({"1": "zebra"}, model=model, position="ip")["1"])
+    assert scores["lead"] >= scores["late"] > 0
+
+
+def test_bm25f_weighs_fields(pair):
+    index, oracle = pair
+    run = index.run({"1": "w1x w4x"}, model="bm25f", field_weights={"title": 3})
+    generate.assert_close(run["1"], bm25f(oracle, {"w1x": 1, "w4x": 1}, {"title": 3}))
+
+
+# "cat" in d1: tf 2, length 4, 3 distinct; df 1, cf 2; 2 documents, 6 words, mean length 3. "dog" is in both.
+WORKED = {
+    "bm25": math.log(2) * 2 * 2.2 / (2 + 1.2 * 1.25),
+    "bm25f": math.log(2) * 1.6 * 2.2 / (1.6 + 1.2),
+    "coordination": 1,
+    "dirichlet:mu=6": math.log((2 + 2) / (4 + 6) * 3),
+    "dph": 0.25 / 3 * (2 * math.log2(1.5) + 0.5 * math.log2(2 * math.pi)),
+    "jelinek-mercer:lam=0.5": math.log(2.5),
+    "pl2:c=4": (4 * 2 - 3 / math.log(2) + 0.5 * math.log2(8 * math.pi)) / 5,
+    "sdm:mu=6": 0.85 * math.log(1.2),
+    "smart:scheme=nnc.nnn": 2 / math.sqrt(6),
+    "smart:scheme=ntc.ntc": 2 / math.sqrt(5),
+    "tfidf": 2 * math.log(2),
+}
+
+
+@pytest.mark.parametrize("model", WORKED)
+def test_a_worked_case(tmp_path, model):
+    documents = [{"docno": "d1", "text": "cat cat dog emu"}, {"docno": "d2", "text": "dog fox"}]
+    run = testbed.build(tmp_path / "index", documents).run({"1": "cat"}, model=model)
+    assert run["1"] == [("d1", pytest.approx(WORKED[model], rel=1e-6))]
+
+
+def test_every_model_has_a_worked_case():
+    assert {model.partition(":")[0] for model in WORKED} == set(model_names())
