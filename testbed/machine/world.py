@@ -29,8 +29,8 @@ class World:
         self.mpi = mpi
         # A duplicate keeps our messages apart from those of the user's own program.
         self.comm: Any = mpi.COMM_WORLD.Dup() if mpi else None
-        self.rank: int = self.comm.rank if mpi else 0
-        self.size: int = self.comm.size if mpi else 1
+        self.rank: int = mpi.COMM_WORLD.rank if mpi else 0
+        self.size: int = mpi.COMM_WORLD.size if mpi else 1
         self.bytes_sent = 0  # what this rank has put into array collectives
         self._working_alone = False
 
