@@ -53,6 +53,11 @@ def test_ordinary_changes_make_no_difference(tmp_path, name, change):
     assert read(path).words == read(path.parent, ranks=3, batch_bytes=1).words == EXPECTED
 
 
+@pytest.mark.parametrize("name", ["f.sgml", "f.all", "f.tsv", "f.csv"])
+def test_a_stray_nul_does_not_make_a_file_binary(tmp_path, name):
+    assert read(save(tmp_path / name, sample(name).replace("a b", "a\0b"))).docnos == ["1", "2"]
+
+
 @each_format
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
 def test_other_encodings_are_read_when_named_and_refused_when_not(tmp_path, name, encoding):

@@ -40,9 +40,8 @@ class Columns(NamedTuple):
             return False
         width = len(self.names)
         if len(cells) < width or "".join(cells[width:]).strip():
-            raise Malformed(
-                offset, f"this row should have {width} columns but has {len(cells)} ({some_of(self.names)}). {remedy}"
-            )
+            problem = f"this row should have {width} columns but has {len(cells)} ({some_of(self.names)})."
+            raise Malformed(offset, f"{problem} {remedy}")
         return not self.data_start or [plain_name(cell.lstrip("\ufeff")) for cell in cells[:width]] != self.names
 
 

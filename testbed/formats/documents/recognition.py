@@ -37,6 +37,11 @@ _TOPICS_OR_QRELS = re.compile(r"(?:.*/)?(?:(?:queries|query|topics|qrels)\b.*|.*
 _SAMPLES = 9
 
 
+def _is_binary(head: bytes, text_expected: bool) -> bool:
+    """Text may have a stray NUL, but not the many of UTF-16 or of a tar archive's header."""
+    return head.count(0, 0, 512) > len(head[:512]) // 8 if text_expected else 0 in head
+
+
 class Recogniser:
     def __init__(self, files: list[SourceFile], forced: str | None, decoding: Decoding) -> None:
         if forced is not None and forced.lower() not in _BY_SUFFIX:
@@ -82,7 +87,7 @@ class Recogniser:
                 with open_text(other.path, self._decoding._replace(errors="replace")) as stream:
                     if self._format_of_records(other, stream.head):
                         votes -= 1
-                    elif b"\0" not in stream.head:
+                    elif not _is_binary(stream.head, text_expected=False):
                         votes += 1
             self._text_folders[file.folder] = votes >= 0
         return self._text_folders[file.folder]
@@ -92,17 +97,17 @@ class Recogniser:
         head = stream.head
         found = self._forced or self._format_of_records(file, head)
         is_txt = file.name.lower().endswith(".txt")
-        if b"\0" in head and not (found and found.recognises(head) and b"ustar" not in head[257:262]):
+        if _is_binary(head, found is not None or is_txt):
             if not (found not in (None, PlainText) or is_txt or self._is_alone(file)):
                 return "not text"
             stream.validate(Chunk(bytearray(head), 0), final=False)
             raise UserError(
                 f"{file.path} is not text. Unpack it if it is an archive, or name its --encoding (utf-16-le, say)."
             )
+        if not head and found is not PlainText and (found or self._is_alone(file)):
+            return "empty"
         if found:
             return found
         if self._is_alone(file) and not is_txt:
-            if not head.strip():
-                return "empty"
             raise UserError(f"{file.path}:1: cannot tell the format. Name it with --format ({', '.join(FORMATS)}).")
         return PlainText if self._is_among_texts(file) else "no documents recognised"

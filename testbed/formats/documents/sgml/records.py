@@ -1,6 +1,5 @@
 """Finding the records of a chunk, and dividing each into its docno and fields."""
 
-# ruff: noqa: SIM109 (Numba is slow to compile `in`)
 from typing import NamedTuple
 
 import numpy as np

@@ -3,7 +3,6 @@
 No search passes over the same bytes twice in vain, so time is linear however much markup is left unclosed.
 """
 
-# ruff: noqa: SIM109 (Numba is slow to compile `in`)
 import numpy as np
 
 from testbed.formats.documents.sgml.roles import INLINE, SCRIPT

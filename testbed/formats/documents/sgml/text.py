@@ -3,7 +3,6 @@
 Nothing written is longer than what it replaces.
 """
 
-# ruff: noqa: SIM109 (Numba is slow to compile `in`)
 import numpy as np
 
 from testbed.formats.documents.sgml.entities import read_entity
