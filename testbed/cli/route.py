@@ -1,0 +1,76 @@
+"""testbed route train, testbed route apply"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import testbed
+from testbed.cli import options, retrieval_options
+from testbed.errors import UserError, notes
+
+
+def _spare_inputs(outputs: list[str], inputs: list[str | None]) -> None:
+    read = {Path(name).resolve() for name in inputs if name}
+    for name in outputs:
+        if Path(name).resolve() in read:
+            raise UserError(f"--out would overwrite {name}, which is an input; choose another name")
+
+
+@click.group("route")
+def command() -> None:
+    """Learn standing queries from judged documents, and apply them to new ones."""
+
+
+@command.command("train")
+@options.indexes
+@click.option("--topics", required=True, metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV.")
+@click.option("--qrels", required=True, metavar="FILE", help="Judgments of the index's documents.")
+@click.option("--out", metavar="PROFILES", help="The JSON file to write.  [default: standard output]")
+@click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")
+@click.option("--fields", metavar="title,desc", help="The topic fields to use.  [default: all]")
+@click.option("--renumber", is_flag=True, default=None, help="Number the topics 1, 2, 3... by position.")
+@click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
+@click.option("--stop", metavar="LIST|FILE", help="english, lucene, none, a file or word,word.  [default: english]")
+@click.option("--numbers/--no-numbers", default=None, help="Whether numbers are terms.  [default: they are not]")
+@click.option("--phrases/--no-phrases", default=None, help="Whether adjacent words are terms.  [default: by method]")
+@options.analysis
+@click.option("--model", metavar="NAME:KEY=VALUE", help="A built-in model or file.py:function.  [default: by method]")
+@click.option("--position", metavar="NAME", help="Weigh occurrences by paragraph: ip, log, decay, lead.")
+@click.option("--proximity", metavar="UNIT", help="Reward terms in one sentence, or in one paragraph.")
+@click.option("--doc-length", is_flag=True, default=None, help="Divide each score by the root of the length.")
+@click.option("--field-weights", metavar="title=2", help="What an occurrence in each field counts for.")
+@options.encoding
+@options.ranks
+def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
+    """Learn one weighted profile for each topic."""
+    _spare_inputs([out] if out else [], [topics, qrels, settings["stop"]])
+    profiles = testbed.open(indexes).train(topics, qrels, **retrieval_options.settings_of(settings))
+    if out in (None, "-"):
+        sys.stdout.write(profiles.as_text())
+    else:
+        profiles.write(out)
+        notes.info(f"Wrote {len(profiles):,} profiles to {out}.")
+
+
+@command.command("apply")
+@click.argument("profiles")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("--out", metavar="RUN", help="The list, in the form of a run.  [default: standard output]")
+@click.option("--tag", metavar="NAME", help="Its sixth column.  [default: testbed]")
+@click.option("--model", metavar="FILE.py:FUNCTION", help="Your own model, if the profiles were trained with one.")
+@click.option("--position", metavar="FILE.py:FUNCTION", help="Your own position weight, likewise.")
+@options.reading
+@options.ranks
+def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: Any) -> None:
+    """List, for each topic, the new documents that score above its threshold."""
+    from testbed.formats.run_writer import run_lines
+
+    _spare_inputs([out, f"{out}.json"] if out else [], [profiles, *sources])
+    run = testbed.route(profiles, list(sources), **options.given(settings))
+    if out in (None, "-"):
+        sys.stdout.buffer.writelines(run_lines(run))
+    else:
+        run.write(out)
+    notes.info(f"{len(run.scores):,} deliveries from {run.record['index']['documents']:,} documents.")

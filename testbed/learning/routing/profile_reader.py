@@ -1,0 +1,190 @@
+"""Reading profiles that a person may have edited: every mistake is named with its line."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from testbed.errors import UserError
+from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.learning.routing.profiles import FORMAT, KIND, SCORING, Profile, Profiles
+from testbed.models.statistics import Collection
+from testbed.query.analyzer import Analyzer
+from testbed.query.parser import HEAVIEST, parse_queries
+from testbed.query.tree import Node, Query
+from testbed.text.analysis import Analysis
+
+_MEANS = ("mean_length", "mean_distinct", "mean_vector_length")
+_LARGEST_COUNT = 1 << 53
+
+
+class _Object(dict[str, Any]):
+    """Remembers a repeated key, which JSON readers otherwise drop in silence."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.repeated = None
+        if len(self) < len(pairs):
+            self.repeated = next(key for (key, _), kept in zip(pairs, [*self, None], strict=False) if key != kept)
+
+
+class _Place:
+    """A value in the file, and the keys that lead to it."""
+
+    def __init__(self, path: str, text: str, value: Any, keys: tuple[str, ...] = ()) -> None:
+        self.path, self.text, self.value, self.keys = path, text, value, keys
+
+    def __getitem__(self, key: str) -> "_Place":
+        return _Place(self.path, self.text, self.value.get(key), (*self.keys, key))
+
+    def error(self, problem: str) -> UserError:
+        at = 0
+        for key in self.keys:
+            found = re.compile(re.escape(json.dumps(key, ensure_ascii=False)) + r"\s*:").search(self.text, at)
+            at = found.end() if found else at
+        line = self.text.count("\n", 0, at) + 1
+        return UserError(f"{self.path}:{line}: {' > '.join(self.keys) or 'the file'}: {problem}")
+
+    def expect(self, holds: bool, wanted: str) -> Any:
+        if not holds:
+            raise self.error(f"expected {wanted}, not {json.dumps(self.value, ensure_ascii=False)[:60]}")
+        return self.value
+
+    def members(self) -> list[str]:
+        if self.expect(isinstance(self.value, _Object), '{"key": value, ...}').repeated is not None:
+            raise self[self.value.repeated].error("this is given twice; keep one")
+        return list(self.value)
+
+    def having(self, needed: Iterable[str], optional: Iterable[str] = ()) -> "_Place":
+        known = [*needed, *optional]
+        for key in self.members():
+            if key not in known:
+                raise self[key].error(f"there is no such key; the keys here are {', '.join(known)}")
+        for key in needed:
+            if key not in self.value:
+                raise self.error(f'add the key "{key}"')
+        return self
+
+    def number(self, least: float = -HEAVIEST, most: float = HEAVIEST) -> float:
+        fits = type(self.value) in (int, float) and least <= self.value <= most
+        return float(self.expect(fits, f"a number from {least:g} to {most:g}, without quotes"))
+
+    def name(self) -> str:
+        return self.expect(isinstance(self.value, str), "a name in quotes")
+
+    def names(self) -> list[str]:
+        fits = isinstance(self.value, list) and all(isinstance(name, str) for name in self.value)
+        return self.expect(fits, "a list of names")
+
+    def counts(self) -> tuple[int, ...]:
+        row = self.value if isinstance(self.value, list) else []
+        fits = len(row) == 3 and all(type(count) is int and 0 <= count <= _LARGEST_COUNT for count in row)
+        return tuple(self.expect(fits, "three counts, [cf, df, max_tf]"))
+
+    def about(self) -> dict[str, Any]:
+        about = self.value.get("about") or {}
+        return about if isinstance(about, dict) else {"note": about}
+
+
+class _Terms:
+    """Spellings to query nodes. Topics share many terms, so each is parsed once."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analyzer = Analyzer(analysis, frozenset())
+        self._parsed: dict[str, Query] = {}
+
+    def _parse(self, place: _Place, texts: list[str]) -> None:
+        try:
+            self._parsed.update(zip(texts, parse_queries({text: text for text in texts}, self._analyzer), strict=True))
+        except UserError:
+            for text in texts:
+                try:
+                    parse_queries({"": text}, self._analyzer)
+                except UserError as error:
+                    raise place[text].error(str(error)) from None
+
+    def of(self, place: _Place) -> dict[Node, _Place]:
+        self._parse(place, [text for text in place.members() if text not in self._parsed])
+        places: dict[Node, _Place] = {}
+        for text in place.value:
+            query = self._parsed[text]
+            if query.select is not None or list(query.terms.values()) != [1]:
+                raise place[text].error(
+                    r'give one term for each weight, such as "oil", "\"crude oil\"", "title:oil" or "oil NEAR/5 price"'
+                )
+            [node] = query.terms
+            if node in places:
+                raise place[text].error(f"this is the same term as {places[node].keys[-1]}; keep one")
+            places[node] = place[text]
+        return places
+
+
+def _opened(path: PathLike, decoding: Decoding) -> _Place:
+    text = read_text(path, decoding)
+    remedy = "`testbed route train` writes profiles"
+    try:
+        content = json.loads(text, object_pairs_hook=_Object)
+    except json.JSONDecodeError as error:
+        remedy = "look for a comma or a quotation mark too many or too few" if KIND in text else remedy
+        raise UserError(f"{path}:{error.lineno}: this is not JSON ({error.msg}); {remedy}") from None
+    except (RecursionError, ValueError):
+        content = None
+    if not isinstance(content, dict) or content.get("kind") != KIND:
+        raise UserError(f'{path}: these are not profiles, which have "kind": "{KIND}"; {remedy}')
+    root = _Place(str(path), text, content)
+    if root["format"].number(1) != FORMAT:
+        raise root["format"].error(f"this release reads format {FORMAT}; upgrade cm5-testbed")
+    return root.having(["kind", "format", "analysis", "scoring", "collection", "topics"], ["statistics", "about"])
+
+
+def _analysis(place: _Place) -> Analysis:
+    analysis = Analysis(place.having(Analysis._fields)["case"].name(), place["stem"].name())
+    try:
+        return analysis.checked()
+    except UserError as error:
+        raise place.error(str(error)) from None
+
+
+def _scoring(place: _Place) -> dict[str, Any]:
+    place.having(SCORING[:1], SCORING[1:])["model"].name()
+    for key in ("position", "proximity"):
+        if place[key].value is not None:
+            place[key].name()
+    place["doc_length"].expect(isinstance(place["doc_length"].value, bool | None), "true or false")
+    if place["field_weights"].value is not None:
+        for name in place["field_weights"].members():
+            place["field_weights"][name].number(0)
+    return dict(place.value)
+
+
+def _collection(place: _Place) -> Collection:
+    place.having(["documents", "words", _MEANS[0], "fields"], [*_MEANS[1:], "only_fields"])
+    means = (place[name].number(0) if name in place.value else math.nan for name in _MEANS)
+    return Collection(place["documents"].number(1), place["words"].number(1, _LARGEST_COUNT), *means)
+
+
+def _profile(place: _Place, terms: _Terms) -> Profile:
+    if place.keys[-1].split() != [place.keys[-1]]:
+        raise place.error("a topic's id must be one word")
+    threshold = place.having(["terms"], ["threshold", "about"])["threshold"]
+    weights = {node: weight.number() for node, weight in terms.of(place["terms"]).items()}
+    return Profile(weights, None if threshold.value is None else threshold.number(-1e38, 1e38), place.about())
+
+
+def read(path: PathLike, decoding: Decoding) -> Profiles:
+    root = _opened(path, decoding)
+    analysis, collection = _analysis(root["analysis"]), _collection(root["collection"])
+    terms, only_fields = _Terms(analysis), root["collection"]["only_fields"]
+    counted = {} if root["statistics"].value is None else terms.of(root["statistics"])
+    return Profiles(
+        {topic: _profile(root["topics"][topic], terms) for topic in root["topics"].members()},
+        analysis,
+        _scoring(root["scoring"]),
+        collection,
+        root["collection"]["fields"].names(),
+        None if only_fields.value is None else only_fields.names(),
+        {node: place.counts() for node, place in counted.items()},
+        root.about(),
+        str(path),
+    )

@@ -1,0 +1,98 @@
+"""Routing profiles, and their file. docs/routing.md defines format 1, which every later release must read."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from testbed.formats.files import PathLike, write_whole
+from testbed.machine.world import world
+from testbed.models.statistics import Collection
+from testbed.query.tree import Node, spell
+from testbed.text.analysis import Analysis
+
+KIND, FORMAT = "cm5-testbed routing profiles", 1
+SCORING = ("model", "position", "proximity", "doc_length", "field_weights")  # the settings that a score depends on
+IN_PYTHON = "function:"  # before the name of a user's function that has no file
+
+
+@dataclass
+class Profile:
+    terms: dict[Node, float]
+    threshold: float | None = None  # a document is delivered if it scores more; with None, none is
+    about: dict[str, Any] = field(default_factory=dict)  # for people only
+
+
+@dataclass(repr=False)
+class Profiles(Mapping[str, Profile]):
+    """`profiles["51"]` is that topic's terms and threshold."""
+
+    topics: dict[str, Profile]
+    analysis: Analysis
+    scoring: dict[str, Any]  # as plain data
+    collection: Collection
+    fields: list[str]  # that the training documents had
+    only_fields: list[str] | None  # the training index's --fields
+    statistics: dict[Node, tuple[int, ...]]  # cf, df and max tf in the training documents
+    about: dict[str, Any] = field(default_factory=dict)
+    origin: str = "the profiles"
+    own_code: dict[str, Any] = field(default_factory=dict)  # what the user gave `train` in this process; never stored
+
+    def __getitem__(self, topic: str) -> Profile:
+        return self.topics[topic]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.topics)
+
+    def __len__(self) -> int:
+        return len(self.topics)
+
+    def __repr__(self) -> str:
+        return f"<Profiles: {len(self):,} topics, {sum(len(profile.terms) for profile in self.values()):,} terms>"
+
+    def as_text(self) -> str:
+        means = {name: value for name, value in self.collection._asdict().items() if name.startswith("mean_")}
+        content = {
+            "kind": KIND,
+            "format": FORMAT,
+            "about": self.about,
+            "analysis": self.analysis._asdict(),
+            "scoring": self.scoring,
+            "collection": {
+                "documents": int(self.collection.size),
+                "words": int(self.collection.words),
+                **{name: value for name, value in means.items() if value == value},  # NaN: the model has no use for it
+                "fields": self.fields,
+                "only_fields": self.only_fields,
+            },
+            "topics": {
+                topic: {"about": profile.about, "threshold": profile.threshold, "terms": _spelt(profile.terms)}
+                for topic, profile in self.items()
+            },
+            "statistics": dict(sorted(_spelt(self.statistics).items())),
+        }
+        return _laid_out(content) + "\n"
+
+    def write(self, path: PathLike) -> None:
+        """As JSON. Under MPI all ranks call this."""
+
+        def write() -> None:
+            with write_whole(path) as file:
+                file.write(self.as_text().encode())
+
+        world().once(write)
+
+
+def _spelt(by_node: Mapping[Node, Any]) -> dict[str, Any]:
+    return {spell(node): value for node, value in by_node.items()}
+
+
+_as_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def _laid_out(value: Any, indent: str = "") -> str:
+    """One key a line with its list beside it, so that a term is one line to edit."""
+    if not isinstance(value, dict) or not value:
+        return _as_json(value)
+    lines = (f"{indent}  {_as_json(key)}: {_laid_out(item, indent + '  ')}" for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"

@@ -1,0 +1,71 @@
+"""What every routing method is given, and how they all set a delivery threshold."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.batch import search
+from testbed.engine.corpus import Corpus
+from testbed.engine.options import Scoring
+from testbed.errors import UserError
+from testbed.query.analyzer import Analyzer
+from testbed.query.tree import Node, Query, spell
+
+
+class Topic(NamedTuple):
+    terms: dict[Node, float]  # of its statement
+    relevant: np.ndarray  # documents, numbered as in a Ranking
+    rejected: np.ndarray  # those judged not relevant
+
+    @property
+    def depth(self) -> int:
+        """How far down a ranking is looked at."""
+        return max(1000, 2 * len(self.relevant))
+
+
+class Results(NamedTuple):
+    documents: np.ndarray
+    scores: np.ndarray
+
+
+class Training(NamedTuple):
+    corpus: Corpus
+    scoring: Scoring
+    analyzer: Analyzer
+    phrases: bool
+    topics: list[Topic]
+
+    def retrieve(self, queries: list[dict[Node, float]], depths: list[int]) -> list[Results]:
+        ranking = search(self.corpus, list(map(Query, queries)), self.scoring, max(depths, default=1))
+        return [
+            Results(ranking.documents[start:end][:depth], ranking.scores[start:end][:depth])
+            for (start, end), depth in zip(pairwise(ranking.offsets.tolist()), depths, strict=True)
+        ]
+
+
+def check_counts(method: str, least: int, **values: float) -> None:
+    for name, value in values.items():
+        if not isinstance(value, int) or value < least:
+            raise UserError(f"{method}: {name} must be a whole number from {least} up, not {value}")
+
+
+def rounded(value: float, digits: int = 4) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def heaviest_first(terms: Mapping[Node, float]) -> dict[Node, float]:
+    return dict(sorted(terms.items(), key=lambda item: (-item[1], spell(item[0]))))
+
+
+def best_cut(scores: np.ndarray, hits: np.ndarray, relevant: int) -> float | None:
+    """The threshold with the best F1: half way between two of the scores. None if no relevant document is there."""
+    if not hits.any():
+        return None
+    order = np.argsort(-scores, kind="stable")
+    scores, found = scores[order].astype(np.float64), np.cumsum(hits[order])
+    lower = np.append(scores[1:], scores[-1] - (abs(scores[-1]) or 1))
+    f1 = np.where(lower < scores, 2 * found / (np.arange(1, len(scores) + 1) + relevant), -1)  # no cut inside a tie
+    best = np.argmax(f1)
+    return float(scores[best] + lower[best]) / 2
