@@ -1,6 +1,7 @@
 """The stages of a run: topics -> queries -> ranking -> run."""
 
 import os
+from functools import partial
 from typing import Any
 
 from testbed.api.scoring import scoring_for
@@ -84,7 +85,18 @@ class Retrieval:
     def retrieve(self, topics: dict[str, str]) -> tuple[list[Query], Ranking]:
         """The queries as they were finally asked, and their results."""
         queries = self.queries(topics)
+        if self.settings.feedback:
+            queries = self._fed_back(dict(zip(topics, queries, strict=True)))
         return queries, self.rank(queries)
+
+    def _fed_back(self, queries: dict[str, Query]) -> list[Query]:
+        from testbed.api.feedback import fed_back
+
+        first_search = partial(self.rank, list(queries.values()))
+        logarithmic = "addend" in self.scoring.model.parts  # as query likelihood has
+        expanded = fed_back(self.corpus, queries, self.settings, first_search, self.analyzer.stop, logarithmic)
+        self.stopwatch.lap("feedback")
+        return expanded
 
     def rank(self, queries: list[Query], k: int | None = None) -> Ranking:
         return search(self.corpus, queries, self.scoring, k or self.settings.k, self.stopwatch)

@@ -73,4 +73,6 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     settings = Settings(**options)
     if not hasattr(settings.k, "__index__") or operator.index(settings.k) < 1:
         raise UserError(f"k must be a whole number from 1 up, not {settings.k!r}")
+    if settings.judgments is not None and not settings.feedback:
+        return settings._replace(feedback="rocchio")
     return settings

@@ -1,0 +1,27 @@
+"""RM3: the relevance model of Lavrenko and Croft (SIGIR 2001), mixed with the query (Abdul-Jaleel and others, 2004)."""
+
+from testbed.learning.feedback.evidence import Evidence, Terms, ratios, shares
+
+
+def rm3(
+    evidence: Evidence,
+    docs: int = 10,
+    terms: int = 20,
+    original: float = 0.5,
+    gamma: float = 0.25,
+    common: float = 0.1,
+    idf: float = 0.0,
+) -> Terms:
+    """`gamma` times the model of the non-relevant documents is taken from that of the relevant ones."""
+    relevant, beliefs = evidence.relevant, evidence.beliefs
+    counts = evidence.counts * evidence.eligible(common)[evidence.terms]
+    factors = shares(beliefs * relevant) - gamma * shares(beliefs * ~relevant)
+    model = evidence.by_term(counts, ratios(factors, evidence.by_document(counts)))
+    chosen = evidence.best(model * evidence.idf if idf else model, terms, model)
+    if not chosen:
+        return evidence.query
+    asked, found = sum(map(abs, evidence.query.values())), sum(chosen.values())
+    mixed = {node: original * weight / (asked or 1) for node, weight in evidence.query.items()}
+    for word, probability in chosen.items():
+        mixed[word] = mixed.get(word, 0.0) + (1 - original if asked else 1) * probability / found
+    return mixed

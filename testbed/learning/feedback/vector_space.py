@@ -1,0 +1,77 @@
+"""Rocchio's and Ide's formulas, as Salton and Buckley compare them (JASIS 41, 1990).
+
+The query and the documents are tf.idf vectors of unit length. The model supplies the idf when the new query is run,
+so it is divided out of the weights.
+"""
+
+import math
+from itertools import compress
+
+import numpy as np
+
+from testbed.learning.documents import idf, logarithms
+from testbed.learning.feedback.evidence import Evidence, Terms, ratios, shares
+
+
+def _moved(evidence: Evidence, alpha: float, factors: np.ndarray, terms: int, negative: int, common: float) -> Terms:
+    """Alpha times the query, plus each document times its factor."""
+    df = evidence.query_df(list(evidence.query))
+    query = dict(compress(evidence.query.items(), df))
+    length = math.hypot(*(np.array(list(query.values())) * idf(df[df > 0], evidence.size)).tolist()) or 1.0
+    tf = (1 + logarithms(evidence.counts)) * evidence.content[evidence.terms]
+    lengths = np.sqrt(evidence.by_document(np.square(tf * evidence.idf[evidence.terms])))
+    shift = evidence.by_term(tf, ratios(factors, lengths))
+    moved = {}
+    for node, weight in query.items():
+        new = alpha * weight / length + (float(shift[evidence.places[node]]) if node in evidence.places else 0.0)
+        moved[node] = new if weight < 0 or negative else max(new, 0.0)
+    merits = shift * evidence.idf * (evidence.eligible(common) & ~evidence.asked)
+    moved |= evidence.best(merits, terms, shift)
+    if not any(weight > 0 for weight in moved.values()):
+        return evidence.query
+    return moved | evidence.best(-merits, negative, shift)
+
+
+def rocchio(
+    evidence: Evidence,
+    docs: int = 10,
+    terms: int = 20,
+    alpha: float = 1.0,
+    beta: float = 0.75,
+    gamma: float = 0.15,
+    negative: int = 0,
+    common: float = 0.1,
+) -> Terms:
+    """Toward the mean of the relevant documents, and away from the mean of the others."""
+    factors = beta * shares(evidence.relevant) - gamma * shares(~evidence.relevant)
+    return _moved(evidence, alpha, factors, terms, negative, common)
+
+
+def ide(
+    evidence: Evidence,
+    docs: int = 10,
+    terms: int = 20,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    gamma: float = 1.0,
+    negative: int = 0,
+    common: float = 0.1,
+) -> Terms:
+    """Sums in place of means."""
+    return _moved(evidence, alpha, np.where(evidence.relevant, beta, -gamma), terms, negative, common)
+
+
+def ide_dec_hi(
+    evidence: Evidence,
+    docs: int = 10,
+    terms: int = 20,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    gamma: float = 1.0,
+    negative: int = 0,
+    common: float = 0.1,
+) -> Terms:
+    """Of the non-relevant documents, only the best ranked is taken away."""
+    factors = beta * evidence.relevant.astype(np.float64)
+    factors[np.flatnonzero(~evidence.relevant)[:1]] = -gamma
+    return _moved(evidence, alpha, factors, terms, negative, common)
