@@ -15,6 +15,10 @@ class DamagedIndexError(UserError):
     """An index's files are not as they were written."""
 
 
+class RankCrashError(RuntimeError):
+    """An unexpected exception on one rank, raised on all of them."""
+
+
 def some_of(names: Iterable[object], most: int = 8) -> str:
     """A list short enough for a message."""
     listed = [str(name) for name in names]

@@ -3,11 +3,13 @@
 import logging
 import os
 import sys
+import traceback
+from functools import partial
 from importlib import import_module
 
 import click
 
-from testbed.errors import UserError, notes
+from testbed.errors import RankCrashError, UserError, notes
 from testbed.machine.launcher import launched_as
 from testbed.version import __version__
 
@@ -57,13 +59,23 @@ def _run() -> tuple[int, str]:
         return 1, f"testbed: {error}"
     except OSError as error:
         return 1, f"testbed: {error.filename}: {error.strerror}" if error.filename else f"testbed: {error}"
+    except MemoryError:
+        return 1, "testbed: out of memory. Lower --memory or -k, or use more machines."
+    except Exception as error:
+        shared = isinstance(error, RankCrashError)
+        return 1, f"testbed: {error}" if shared else f"testbed: crashed:\n{traceback.format_exc().rstrip()}"
 
 
 def main() -> None:
-    first_rank = launched_as()[0] == 0
-    _speak_once(first_rank)
+    rank, size = launched_as()
+    _speak_once(rank == 0)
     status, message = _run()
-    if message and first_rank:
-        print(message, file=sys.stderr, flush=True)
-    # A launcher kills the job at the first failed exit, which could be before the message is out.
-    sys.exit(status if first_rank else 0)
+    report = partial(print, message, file=sys.stderr, flush=True) if message else None
+    if size > 1:
+        from testbed.machine.world import conclude
+
+        # A launcher kills the job at the first failed exit, so only the rank that has spoken may fail.
+        status *= conclude(report) or (rank == 0 and not message)
+    elif report:
+        report()
+    sys.exit(status)

@@ -1,6 +1,7 @@
 """This job's ranks and what they do together. Started without a launcher, it is one rank and needs no MPI."""
 
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,15 +10,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from testbed.errors import UserError
+from testbed.errors import RankCrashError, UserError
 from testbed.machine.launcher import launched_as, load_mpi
 
 T = TypeVar("T")
+_PATIENCE = 3.0  # seconds that a failed rank waits for the others
 _STOP = 1  # the tag of a failing rank's call to the others
-
-
-class RankCrashError(RuntimeError):
-    """An unexpected exception on one rank, raised on all of them."""
 
 
 class _StoppedError(Exception):
@@ -29,6 +27,7 @@ class World:
         self.mpi = mpi
         # A duplicate keeps our messages apart from those of the user's own program.
         self.comm: Any = mpi.COMM_WORLD.Dup() if mpi else None
+        self.farewell: Any = mpi.COMM_WORLD.Dup() if mpi else None
         self.rank: int = mpi.COMM_WORLD.rank if mpi else 0
         self.size: int = mpi.COMM_WORLD.size if mpi else 1
         self.bytes_sent = 0  # what this rank has put into array collectives
@@ -114,17 +113,34 @@ def world() -> World:
             "(with srun, add --mpi=pmi2 or --mpi=pmix)."
         )
     if ranks.size > 1:
-        _abort_on_uncaught_exception(ranks)
+        # Otherwise a rank with an uncaught exception would wait in MPI_Finalize for ranks that wait for it.
+        report = sys.excepthook
+        sys.excepthook = lambda *exception: conclude(lambda: report(*exception))
     return ranks
 
 
-def _abort_on_uncaught_exception(ranks: World) -> None:
-    """Otherwise the rank would wait in MPI_Finalize for the others, which wait for it."""
-    report = sys.excepthook
+def conclude(report: Callable[[], object] | None) -> bool:
+    """The last thing that each rank does: with a way to report its failure, or with None. Returns whether it reported.
 
-    def abort(*exception: Any) -> None:
-        report(*exception)
-        sys.stderr.flush()
-        ranks.mpi.COMM_WORLD.Abort(1)
-
-    sys.excepthook = abort
+    Of the ranks that failed, only the first reports. If the others do not come, they are waiting for this one
+    somewhere else, and it ends the job.
+    """
+    ranks = world() if world.cache_info().currsize else None
+    if ranks is None or ranks.size == 1:
+        speaker = launched_as()[0] == 0
+    else:
+        first_failed = np.array([ranks.rank if report else ranks.size])
+        meeting = ranks.farewell.Iallreduce(ranks.mpi.IN_PLACE, first_failed, ranks.mpi.MIN)
+        # Later ranks wait longer, so that one abort comes first.
+        deadline = time.monotonic() + _PATIENCE * (1 + ranks.rank / ranks.size)
+        while not meeting.Test():
+            if report and time.monotonic() > deadline:
+                report()
+                sys.stderr.flush()
+                time.sleep(0.2)  # for the launcher to pass the message on
+                ranks.mpi.COMM_WORLD.Abort(1)
+            time.sleep(0.001)
+        speaker = first_failed[0] == ranks.rank
+    if report and speaker:
+        report()
+    return bool(report and speaker)
