@@ -5,7 +5,7 @@ shard at a time as memory allows.
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,13 +19,14 @@ from testbed.engine.proximity import Placed, in_company
 from testbed.engine.query_weights import Members, in_adding_order
 from testbed.engine.ranking import Tops
 from testbed.engine.scoring import MEMBER, QUERY, Plan, score
-from testbed.engine.weighing import CONTEXT, LIST, SCRATCH_BYTES
+from testbed.engine.weighing import CONTEXT, LIST, SCRATCH_BYTES, WINDOW
 from testbed.machine.world import world
 from testbed.native.jit import kernel
 from testbed.query.tree import is_one_word
 from testbed.storage.postings import ENTRY
 from testbed.storage.shard import Shard
 
+_FIRST_WINDOW = 1 << 11
 _MOST_UNPACKED = 1 << 24  # occurrences, at one time
 
 
@@ -62,9 +63,16 @@ def _fill(members: Members, unweighted: int, statistics: np.ndarray, rows: np.nd
         query.total += members.weights[index] * (node < unweighted)
 
 
-def _sections(shard: Shard, scope: Scope) -> np.ndarray:
-    spans = ((max(low, scope.low), min(high, scope.high)) for low, high in pairwise(shard.starts.tolist()))
-    return np.array([(stretch, low, high) for stretch, (low, high) in enumerate(spans) if low < high], np.int64)
+@lru_cache(maxsize=64)
+def _windows(starts: tuple[int, ...], scope_low: int, scope_high: int) -> np.ndarray:
+    """They start small, as everything is a candidate until there is a threshold."""
+    rows = []
+    for stretch, (low, high) in enumerate(pairwise(starts)):
+        low, high = max(low, scope_low), min(high, scope_high)
+        while low < high:
+            parts = -(-(high - low) // min(max(3 * low, _FIRST_WINDOW), WINDOW))
+            rows.append((stretch, low, low := low + -(-(high - low) // parts)))
+    return np.array(rows, np.int64)
 
 
 class Planner:
@@ -147,7 +155,10 @@ class Planner:
                 rows = [(found[0].ctypes.data, found[1].ctypes.data, len(found[0])) for found in arrays.values()]
                 for name, column in zip(("documents", "frequencies", "count"), zip(*rows, strict=True), strict=True):
                     plan.lists[name][list(arrays)] = column
-            if failed := score(context, plan, _sections(shard, scope)):
+            windows = _windows(tuple(shard.starts.tolist()), scope.low, scope.high)
+            # A wrong guess is put right by a second look, which would be dear if the arrays had to be made again.
+            guesses = np.empty((len(windows) * (scope == matched.matcher.everything), len(plan.queries)), np.int64)
+            if failed := score(context, plan, windows, guesses):
                 return int(self.sources[(failed - plan.lists.ctypes.data) // LIST.itemsize])
             del arrays
         return None

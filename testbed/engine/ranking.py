@@ -39,7 +39,8 @@ def concatenated(parts: list[Ranking]) -> Ranking:
 def _open(tops: np.ndarray, keys: np.ndarray, k: int) -> None:
     for number in range(len(tops)):
         top = tops[number]
-        top.keys, top.count, top.floor, top.k, top.capacity = address_of(keys[number]), 0, NO_RESULT, k, keys.shape[1]
+        top.keys, top.count, top.k, top.capacity = address_of(keys[number]), 0, k, keys.shape[1]
+        top.floor = top.guess = NO_RESULT
 
 
 @kernel

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.engine.lists import lower_bound
-from testbed.engine.top_k import Top, cut, offer, threshold
+from testbed.engine.top_k import NO_CEILING, Top, cut, guess, offer, threshold
 from testbed.engine.weighing import (
     ABSENT,
     CANDIDATES,
+    HITS,
     SCORES,
     SUMS,
     WINDOW,
@@ -27,12 +28,17 @@ from testbed.engine.weighing import (
 )
 from testbed.machine.reduction import NO_RESULT
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.lanes import floats_at_least
-from testbed.native.memory import copy_bytes, count_ones, f32_at, float_bits, i32_at, trailing_zeros
-from testbed.storage.postings import Entry, rewind
+from testbed.native.lanes import floats_at_least, keep_lanes
+from testbed.native.memory import address_of, copy_bytes, count_ones, f32_at, float_bits, i32_at, shift_right
+from testbed.storage.postings import Entry, prefetch_cursor, rewind
 
-_PROBE_COST = 5  # of one candidate, in postings added
-_SAMPLE = 8  # candidates are counted in one part in this many of the window
+_PROBES, _SPREAD_PROBES = (
+    1 / 5,
+    1 / 24,
+)  # candidates that cost as much as one posting, or as one document of a spread list
+_GUESS_AGAIN = 1.5
+_PLACES = np.arange(WINDOW + 64, dtype=np.int32)
+_SAMPLE = 16  # candidates are counted in one part in this many of the window
 _ZERO = np.float32(0)
 
 # Members first:end are a query's terms. It ranks only the `selected` documents at `selection`, unless that is -1.
@@ -63,8 +69,8 @@ def _needed(plan: Plan, query: QueryRecord, member: int, floor: float) -> float:
 
 
 @helper
-def _accumulate(context: Context, term: List, entry: Entry, weight: float) -> int:
-    documents, weights, count = weigh_window(context, term, entry)
+def _accumulate(context: Context, term: List, weighed: tuple[int, int, int], weight: float) -> None:
+    documents, weights, count = weighed
     if term.spread and weight > 0:
         sums, spread = f32_at(context.scratch + SUMS), f32_at(term.spread)
         for index in range(context.high - context.low):
@@ -73,7 +79,6 @@ def _accumulate(context: Context, term: List, entry: Entry, weight: float) -> in
         sums = f32_at(context.scratch + SUMS - 4 * context.low)
         for index in range(count):
             sums[i32_at(documents)[index]] += weight * f32_at(weights)[index] + _ZERO
-    return count
 
 
 @inline
@@ -84,31 +89,38 @@ def _estimate_candidates(context: Context, needed: float) -> int:
     return count * _SAMPLE
 
 
+@inline
+def _keep(context: Context, documents: int, scores: int, chosen: int, count: int) -> int:
+    """Append the chosen ones of 64 documents to the candidates."""
+    if chosen:
+        keep_lanes(documents, chosen, context.scratch + CANDIDATES + 4 * count)
+        keep_lanes(scores, chosen, context.scratch + SCORES + 4 * count)
+    return count + count_ones(chosen)
+
+
 @helper
 def _collect(context: Context, needed: float) -> int:
     """Make candidates of the documents whose sums are enough, and clear the sums."""
-    documents, scores, count = i32_at(context.scratch + CANDIDATES), f32_at(context.scratch + SCORES), 0
+    sums, count = context.scratch + SUMS, 0
     for at in range(0, context.high - context.low, 64):
-        address = context.scratch + SUMS + 4 * at
-        enough = floats_at_least(address, needed)
-        while enough:
-            lane = trailing_zeros(enough)
-            documents[count], scores[count] = context.low + at + lane, f32_at(address)[lane]
-            count += 1
-            enough &= enough - 1
+        count = _keep(
+            context, address_of(_PLACES) + 4 * at, sums + 4 * at, floats_at_least(sums + 4 * at, needed), count
+        )
         for lane in range(64):
-            f32_at(address)[lane] = ABSENT
+            f32_at(sums)[at + lane] = ABSENT
+    documents, low = i32_at(context.scratch + CANDIDATES), context.low
+    for index in range(count):
+        documents[index] += low
     return count
 
 
 @helper
-def _sift(context: Context, documents: int, scores: int, count: int, weight: float, needed: float) -> int:
-    """Make candidates of the listed documents whose weighted scores are enough."""
-    kept_documents, kept_scores, kept = i32_at(context.scratch + CANDIDATES), f32_at(context.scratch + SCORES), 0
-    for index in range(count):
-        score = weight * f32_at(scores)[index] + _ZERO
-        kept_documents[kept], kept_scores[kept] = i32_at(documents)[index], score
-        kept += score >= needed
+def _sift(context: Context, documents: int, scores: int, count: int, needed: float) -> int:
+    """Make candidates of the listed documents whose scores are enough."""
+    kept = 0
+    for at in range(0, count, 64):
+        enough = floats_at_least(scores + 4 * at, needed) & shift_right(-1, max(at + 64 - count, 0))
+        kept = _keep(context, documents + 4 * at, scores + 4 * at, enough, kept)
     return kept
 
 
@@ -142,51 +154,83 @@ def _selected(context: Context, query: QueryRecord) -> int:
 
 
 @inline
+def _alone(context: Context, weighed: tuple[int, int, int], weight: float, needed: float) -> int:
+    """The candidates from a single list, which needs no array of sums."""
+    documents, weights, count = weighed
+    scores = context.scratch + HITS
+    for index in range(count):
+        f32_at(scores)[index] = weight * f32_at(weights)[index] + _ZERO
+    return _sift(context, documents, scores, count, needed)
+
+
+@inline
+def _probe_limit(context: Context, term: List) -> float:
+    """With more candidates than this, it is quicker to add the whole list."""
+    return (context.high - context.low) * (
+        _SPREAD_PROBES if term.window == context.low and term.spread else term.density * _PROBES
+    )
+
+
+@inline
 def _add_essential_lists(
     context: Context, plan: Plan, query: QueryRecord, stretch: int, floor: float
 ) -> tuple[int, int]:
     """Returns the first member that is left to probe, and the number of candidates."""
-    added, size = 0, context.high - context.low
+    added = 0
     for member in range(query.first, query.end):
-        term = plan.lists[plan.members[member].list]
+        term, weight = plan.lists[plan.members[member].list], plan.members[member].weight
         if not term.density:
             continue
         needed = _needed(plan, query, member, floor)
         if needed > 0:
             if not added:
                 return query.end, 0
-            if min(_estimate_candidates(context, needed), added) * _PROBE_COST < term.density * size:
+            if added < _probe_limit(context, term) or _estimate_candidates(context, needed) < _probe_limit(
+                context, term
+            ):
                 return member, _collect(context, needed)
-        added += _accumulate(context, term, _entry_of(plan, term, stretch), plan.members[member].weight)
+        weighed = weigh_window(context, term, _entry_of(plan, term, stretch))
+        if not added and not context.scales:
+            last = member + 1 == query.end
+            needed = floor if last else _needed(plan, query, member + 1, floor)
+            if last or needed > 0:
+                count = _alone(context, weighed, weight, needed)
+                if last or count <= 2 * _probe_limit(context, plan.lists[plan.members[member + 1].list]):
+                    return member + 1, count
+        _accumulate(context, term, weighed, weight)
+        added += weighed[2]
     if added and context.scales:
         _finish_sums(context, query)
     return query.end, _collect(context, floor) if added else 0
 
 
 @inline
-def _score_window(context: Context, plan: Plan, query: QueryRecord, top: Top, stretch: int) -> None:
-    floor = threshold(top)
+def _score_window(context: Context, plan: Plan, query: QueryRecord, top: Top, stretch: int, ceiling: int) -> None:
+    floor = threshold(max(top.floor, top.guess))
     documents, scores = context.scratch + CANDIDATES, context.scratch + SCORES
+    for member in range(query.first, query.end):
+        term = plan.lists[plan.members[member].list]
+        if term.window != context.low and term.density:
+            prefetch_cursor(_entry_of(plan, term, stretch))
     if query.selected < 0:
         first, count = _add_essential_lists(context, plan, query, stretch, floor)
     else:
         first, count = query.first, _selected(context, query)
     for member in range(first, query.end):
-        if member > first and context.prunes:
-            count = _sift(context, documents, scores, count, np.float32(1), _needed(plan, query, member, floor))
         if not count:
             return
         term = plan.lists[plan.members[member].list]
         if term.density:
             add_to_candidates(context, term, _entry_of(plan, term, stretch), plan.members[member].weight, count)
+        if context.prunes:
+            needed = floor if member + 1 == query.end else _needed(plan, query, member + 1, floor)
+            count = _sift(context, documents, scores, count, needed)
     if query.selected >= 0 and context.scales:
         for index in range(count):
             document = i32_at(documents)[index]
             scale, addend = f32_at(context.scales)[document], f32_at(context.addends)[document]
             f32_at(scores)[index] = _finished(f32_at(scores)[index], scale, np.float32(query.total), addend)
-    offer(top, i32_at(documents), f32_at(scores), count, i32_at(context.docno_ranks))
-    if top.floor == NO_RESULT:
-        cut(top)
+    offer(top, i32_at(documents), f32_at(scores), count, i32_at(context.docno_ranks), ceiling)
 
 
 @inline
@@ -200,23 +244,47 @@ def _bound_queries(context: Context, plan: Plan) -> None:
             member.rest = rest
 
 
-@kernel
-def score(contexts: np.ndarray, plan: Plan, sections: np.ndarray) -> int:
-    """Offer each query's documents to its top. A section is a (stretch, low, high) row.
+@inline
+def _open_stretch(context: Context, plan: Plan, stretch: int, documents: int) -> None:
+    for term in plan.lists:
+        entry = _entry_of(plan, term, stretch)
+        rewind(entry)
+        open_list(context, term, entry, documents)
+    _bound_queries(context, plan)
 
+
+@kernel
+def score(contexts: np.ndarray, plan: Plan, windows: np.ndarray, guesses: np.ndarray) -> int:
+    """Offer each query's documents to its top. A window is a (stretch, low, high) row.
+
+    `guesses` has a row for each window and a column for each query, or no rows if there is to be no guessing.
     Returns the address of a list that had a weight that is not finite, or zero.
     """
-    context = contexts[0]
-    fill_absent(context.scratch + SUMS, WINDOW + 64)
-    for section in range(len(sections)):
-        stretch, low, high = sections[section, 0], sections[section, 1], sections[section, 2]
-        for term in plan.lists:
-            entry = _entry_of(plan, term, stretch)
-            rewind(entry)
-            open_list(context, term, entry, sections[-1, 2] - sections[0, 1])
-        _bound_queries(context, plan)
-        for start in range(low, high, WINDOW):
-            start_window(context, start, min(start + WINDOW, high))
+    context, documents = contexts[0], windows[-1, 2] - windows[0, 1]
+    fill_absent(context.scratch + SUMS, min(documents, WINDOW) + 64)
+    for again in range(1 + (len(guesses) > 0)):
+        open_stretch, next_guess = -1, 0
+        for window in range(len(windows)):
+            stretch, low, high = windows[window, 0], windows[window, 1], windows[window, 2]
+            start_window(context, low, high)
+            guessing = len(guesses) > 0 and not again and high >= next_guess
+            next_guess = high * _GUESS_AGAIN if guessing else next_guess
             for number in range(len(plan.queries)):
-                _score_window(context, plan, plan.queries[number], plan.tops[number], stretch)
+                top, ceiling = plan.tops[number], NO_CEILING
+                if again:
+                    ceiling = guesses[window, number]
+                    if ceiling <= top.floor:
+                        continue
+                elif len(guesses):
+                    guesses[window, number] = top.guess
+                if stretch != open_stretch:
+                    open_stretch = stretch
+                    _open_stretch(context, plan, stretch, documents)
+                _score_window(context, plan, plan.queries[number], top, stretch, ceiling)
+                if window == len(windows) - 1 or not len(guesses):
+                    top.guess = NO_RESULT
+                    if window == len(windows) - 1 or top.floor == NO_RESULT:
+                        cut(top)
+                elif guessing:
+                    guess(top, high / documents)
     return context.failed

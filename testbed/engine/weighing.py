@@ -13,7 +13,7 @@ from testbed.native.jit import helper, inline
 from testbed.native.memory import Pointer, call_back, f32_at, i32_at, i64_at, record_address
 from testbed.storage.postings import SLACK, Entry, probe, read_frontier, read_range, seek
 
-WINDOW = 1 << 13
+WINDOW = 1 << 15
 ABSENT = np.float32(-0.0)  # adding it changes nothing, and no sum of weights gives it
 _DENSE = 10  # a shared list is spread if it has one document in this many
 
@@ -23,7 +23,7 @@ SUMS, CANDIDATES, SCORES, HITS, DOCUMENTS, FREQUENCIES, WEIGHTS, _BLOCK, _COLUMN
     part * _PART for part in range(10)
 )
 _SHARED = _GATHERED + 3 * _PART
-SCRATCH_BYTES = _SHARED + (48 << 20)
+SCRATCH_BYTES = _SHARED + (96 << 20)
 
 # One query term, for the whole batch.
 LIST = np.dtype(

@@ -11,7 +11,7 @@ from numba.core import cgutils
 
 from testbed.native.byte_vectors import splat
 from testbed.native.cache import cpu_features
-from testbed.native.memory import F32, I32, I64, call_llvm, instruction, read, write
+from testbed.native.memory import F32, I1, I32, I64, call_llvm, instruction, read, write
 
 # A shuffle by a run-time pattern is one instruction only if it fits one register. The data's layout is the same.
 LANES = 16 if "+avx512f" in cpu_features() else 8
@@ -24,6 +24,10 @@ def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
 
 
 def _permute(builder: Any, words: Any, pattern: Any) -> Any:
+    """LLVM has no portable shuffle by a run-time pattern, so x86's is named; elsewhere it goes lane by lane."""
+    if "+avx2" in cpu_features():
+        name = "llvm.x86.avx512.permvar.si.512" if LANES == 16 else "llvm.x86.avx2.permd"
+        return call_llvm(builder, name, _INTS, words, pattern)
     result = _INTS(ir.Undefined)
     for lane in map(I32, range(LANES)):
         word = builder.extract_element(words, builder.extract_element(pattern, lane))
@@ -82,3 +86,26 @@ def floats_at_least(builder: Any, address: Any, limit: Any) -> Any:
     bits = ir.VectorType(I32, 64)
     present = builder.icmp_signed("!=", builder.bitcast(values, bits), bits([-(1 << 31)] * 64))
     return builder.bitcast(builder.and_(builder.fcmp_unordered(">=", values, splat(builder, limit, 64)), present), I64)
+
+
+@instruction(types.none, _INT, _INT, _INT)
+def keep_lanes(builder: Any, source: Any, chosen: Any, target: Any) -> None:
+    """Copy, side by side, those of 64 values whose bits are set. The target may be the source, or lie before it."""
+    if LANES == 16:
+        for part in range(4):
+            bits = builder.trunc(builder.lshr(chosen, I64(16 * part)), ir.IntType(16))
+            values = read(builder, _INTS, builder.add(source, I64(64 * part)))
+            mask = builder.bitcast(bits, ir.VectorType(I1, 16))
+            write(
+                builder,
+                call_llvm(builder, "llvm.experimental.vector.compress.v16i32", _INTS, values, mask, values),
+                target,
+            )
+            target = builder.add(target, builder.shl(builder.zext(builder.ctpop(bits), I64), I64(2)))
+        return
+    remaining = cgutils.alloca_once_value(builder, chosen)
+    with cgutils.for_range(builder, builder.ctpop(chosen)) as loop:
+        bits = builder.load(remaining)
+        value = read(builder, I32, builder.add(source, builder.shl(builder.cttz(bits, I1(1)), I64(2))))
+        write(builder, value, builder.add(target, builder.shl(loop.index, I64(2))))
+        builder.store(builder.and_(bits, builder.sub(bits, I64(1))), remaining)

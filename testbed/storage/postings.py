@@ -15,7 +15,7 @@ import numpy as np
 
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import count_below, unpack_counts, unpack_sums
-from testbed.native.memory import Pointer, i32_at, load32, store32, u8_at
+from testbed.native.memory import Pointer, i32_at, load32, prefetch, store32, u8_at
 from testbed.storage.bits import pack, packed_bytes, unpack_one, width_of
 
 BLOCK = 128
@@ -118,6 +118,14 @@ def advance(entry: Entry) -> None:
 
 
 @inline
+def prefetch_cursor(entry: Entry) -> None:
+    prefetch(entry.postings + 4 * entry.block)
+    prefetch(entry.postings + 4 * block_count(entry.df) + 2 * entry.block)
+    for line in range(4):
+        prefetch(entry.cursor + 64 * line)
+
+
+@inline
 def seek(entry: Entry, document: int) -> None:
     while last_document(entry) < document:
         advance(entry)
@@ -132,6 +140,8 @@ def block_size(entry: Entry) -> int:
 def unpack_documents(entry: Entry, target: int) -> int:
     """The cursor's block; returns its size."""
     count = block_size(entry)
+    for line in range(3):
+        prefetch(entry.cursor + 512 + 64 * line)
     before = load32(entry.postings + 4 * (entry.block - 1)) if entry.block else -1
     unpack_sums(entry.cursor, _widths(entry)[0], count, target, entry.base + before)
     for index in range(count, BLOCK):
