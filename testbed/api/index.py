@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from testbed.api import inspection
 from testbed.api.retrieval import Retrieval
@@ -13,6 +13,10 @@ from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.run import Run
 from testbed.text.analysis import Analysis
+
+if TYPE_CHECKING:
+    from testbed.api.searching import Results
+    from testbed.api.stored import Document
 
 T = TypeVar("T")
 
@@ -43,6 +47,33 @@ class Index:
 
             return run_profiles(self.snapshot, profiles, settings)
         return Retrieval(self.snapshot, settings_from(settings)).run(topics)
+
+    def search(
+        self,
+        query: str = "",
+        k: int = 10,
+        *,
+        like: Any = (),
+        unlike: Any = (),
+        topic: Any = None,
+        explain: bool = False,
+        **settings: Any,
+    ) -> "Results":
+        """The best k for one query in the query language. The keywords are the options of `testbed search`.
+
+        `like` and `unlike` are docnos to feed back as relevant and as not relevant.
+
+        >>> [(hit.docno, hit.title) for hit in index.search('"wind power" NOT coal', k=3)]
+        """
+        from testbed.api.searching import search
+
+        return search(self.snapshot, query, settings | {"k": k}, like=like, unlike=unlike, topic=topic, explain=explain)
+
+    def show(self, docno: str) -> "Document":
+        """A document's title and length and, if the index stores text, its fields."""
+        from testbed.api.stored import show
+
+        return show(self.snapshot, str(docno))
 
     def train(self, topics: Any, qrels: Any, **options: Any) -> Any:
         """Routing profiles learnt from this index's documents. The keywords are those of `testbed route train`."""
@@ -82,6 +113,26 @@ class Index:
         """The document, field, paragraph, sentence and word of each occurrence of a word or phrase."""
         corpus = self.snapshot.corpus(case, stem)
         return inspection.coordinates(corpus, inspection.term_node(corpus, term))
+
+    def documents(self) -> inspection.Documents:
+        """Every docno, and each document's length."""
+        return inspection.documents(self.snapshot.corpus())
+
+    def vocabulary(self, *, case: str | None = None, stem: str | None = None) -> inspection.Vocabulary:
+        """Every term, with its cf, df and max_tf."""
+        return inspection.vocabulary(self.snapshot.corpus(case, stem))
+
+    def vector(self, docno: str, *, case: str | None = None, stem: str | None = None) -> inspection.Vector:
+        """A document's terms and their counts. For many documents, `vectors` costs no more than this does for one."""
+        found = inspection.vectors(self.snapshot.corpus(case, stem), [str(docno)])
+        return inspection.Vector(found.terms, found.tf)
+
+    def vectors(
+        self, docnos: Iterable[str] | None = None, *, case: str | None = None, stem: str | None = None
+    ) -> inspection.Vectors:
+        """The document-term matrix of these documents, or of all."""
+        docnos = self.documents().docnos if docnos is None else [docnos] if isinstance(docnos, str) else docnos
+        return inspection.vectors(self.snapshot.corpus(case, stem), list(map(str, docnos)))
 
     def add(self, documents: Any, *, replace: bool = False, **reading: Any) -> tuple[int, int]:
         """Add what `build` would read. Returns how many documents were read, and how many of them replaced others."""

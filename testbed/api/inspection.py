@@ -1,16 +1,17 @@
 """What an index holds, as arrays. Under MPI every rank gets the whole answer, in docno order."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import term_statistics
+from testbed.engine.counting import DF, term_statistics
 from testbed.engine.matching import Matcher
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Phrase
+from testbed.storage.strings import Strings, distinct, joined, offsets_of
 
 
 class TermPostings(NamedTuple):
@@ -28,6 +29,39 @@ class Coordinates(NamedTuple):
     word: np.ndarray
 
 
+class Documents(NamedTuple):
+    docnos: np.ndarray
+    lengths: np.ndarray
+
+
+class Vocabulary(NamedTuple):
+    terms: np.ndarray  # sorted
+    cf: np.ndarray
+    df: np.ndarray
+    max_tf: np.ndarray
+
+
+class Vector(NamedTuple):
+    terms: np.ndarray  # sorted
+    tf: np.ndarray
+
+
+class Vectors(NamedTuple):
+    """Document i has terms[columns[offsets[i]:offsets[i + 1]]], with the counts at the same places of tf."""
+
+    docnos: np.ndarray
+    terms: np.ndarray  # sorted; only those that the documents have
+    offsets: np.ndarray
+    columns: np.ndarray
+    tf: np.ndarray
+
+    def to_sparse(self) -> Any:
+        """A SciPy CSR array with a row a document."""
+        from scipy.sparse import csr_array
+
+        return csr_array((self.tf, self.columns, self.offsets), (len(self.docnos), len(self.terms)))
+
+
 def term_node(corpus: Corpus, text: str) -> Node:
     """A word, or several as a phrase. None is stopped."""
     terms = Analyzer(corpus.analysis, frozenset()).analyse([text]).terms
@@ -38,8 +72,8 @@ def term_node(corpus: Corpus, text: str) -> Node:
 
 def counts_by_term(corpus: Corpus, texts: list[str]) -> dict[str, dict[str, int]]:
     nodes = {text: term_node(corpus, text) for text in texts}
-    distinct = list(dict.fromkeys(nodes.values()))
-    counts = dict(zip(distinct, term_statistics(corpus, distinct).tolist(), strict=True)) if nodes else {}
+    asked = list(dict.fromkeys(nodes.values()))
+    counts = dict(zip(asked, term_statistics(corpus, asked).tolist(), strict=True)) if nodes else {}
     return {text: dict(zip(("cf", "df", "max_tf"), counts[node], strict=True)) for text, node in nodes.items()}
 
 
@@ -66,3 +100,35 @@ def coordinates(corpus: Corpus, node: Node) -> Coordinates:
         occurrences = matcher.starts(node, matcher.everything)
         columns = corpus.layout.coordinates(occurrences)
     return Coordinates(*in_docno_order(corpus, occurrences >> 32, list(columns.values())))
+
+
+def documents(corpus: Corpus) -> Documents:
+    shard = corpus.shard
+    return Documents(*in_docno_order(corpus, np.arange(shard.size), [shard.lengths.astype(np.int64)]))
+
+
+def _as_array(terms: Strings) -> np.ndarray:
+    """Of objects: at a fixed width, one long term would multiply the size."""
+    return np.array([term.decode() for term in terms.tolist()], object)
+
+
+def vocabulary(corpus: Corpus) -> Vocabulary:
+    from testbed.engine.sweeps import all_term_counts
+
+    counts = all_term_counts(corpus)
+    ranks = world().gather(([listed.terms for listed in corpus.term_lists], counts))
+    lists = [terms for parts, _ in ranks for terms in parts]
+    terms, numbers = distinct(joined(lists), offsets_of(np.array([part.size for part in lists], np.int64)))
+    totals = np.zeros((terms.size, 3), np.int64)
+    totals[numbers] = np.concatenate([counts for _, counts in ranks])
+    live = np.flatnonzero(totals[:, DF])
+    return Vocabulary(_as_array(terms.take(live)), *totals[live].T)
+
+
+def vectors(corpus: Corpus, docnos: list[str]) -> Vectors:
+    from testbed.api.stored import numbered
+    from testbed.engine import vectors
+
+    found = vectors.vectors(corpus, numbered(corpus, docnos))
+    tf = found.counts.astype(np.int64)
+    return Vectors(np.array(docnos, str), _as_array(found.terms), found.offsets, found.columns, tf)

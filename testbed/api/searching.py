@@ -1,0 +1,134 @@
+"""One query, answered for a person: titles, the count of matches, best sentences and explanations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from testbed.api.retrieval import Retrieval
+from testbed.api.settings import Settings, settings_from
+from testbed.api.snapshot import Snapshot
+from testbed.api.stored import from_owners, local_document, numbered
+from testbed.engine.batch import Batch
+from testbed.engine.excerpts import Excerpt, best_sentence
+from testbed.engine.explanation import Explainer, Part, reconciled
+from testbed.errors import UserError, some_of
+from testbed.formats.qrels import read_qrels
+from testbed.formats.run_reader import read_run
+from testbed.formats.topics import topic_id
+from testbed.machine.world import world
+from testbed.methods import parse_method
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Hit(NamedTuple):
+    rank: int  # from 1
+    docno: str
+    score: float
+    title: str
+    sentence: Excerpt | None  # needs --store-text
+    explanation: list[Part] | None
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: getattr(self, name) for name in ("rank", "docno", "score", "title")}
+        if self.sentence:
+            plain |= {"sentence": self.sentence.text, "marks": self.sentence.marks}
+        if self.explanation is not None:
+            plain["explanation"] = [part._asdict() for part in self.explanation]
+        return plain
+
+
+class Results(Sequence[Hit]):
+    """The best hits. `matches` counts all the documents that match; `query` is what was finally asked."""
+
+    def __init__(self, hits: list[Hit], matches: int, query: str) -> None:
+        self.hits, self.matches, self.query = hits, matches, query
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.hits[index]
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+    def __repr__(self) -> str:
+        return f"<Results: {len(self):,} of {self.matches:,} for {self.query}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"query": self.query, "matches": self.matches, "results": [hit.to_dict() for hit in self.hits]}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Columns rank, docno, score and title."""
+        import pandas
+
+        return pandas.DataFrame([hit[:4] for hit in self.hits], columns=list(Hit._fields[:4]))
+
+
+def _only_topic(settings: Settings) -> str:
+    """Judgments and runs are filed by topic, and a lone query has no number."""
+    decoding: dict[str, Any] = {"encoding": settings.encoding, "encoding_errors": settings.encoding_errors}
+    topics = list(
+        read_run(settings.rerank, **decoding)
+        if settings.judgments is None
+        else read_qrels(settings.judgments, **decoding)
+    )
+    if len(topics) != 1:
+        raise UserError(f"say with --topic which topic this query is; there are {some_of(topics) or 'none'}")
+    return topics[0]
+
+
+def _with_marks(settings: Settings, topic: str, marks: dict[str, int]) -> Settings:
+    method = parse_method(settings.feedback or "rocchio", "--feedback")
+    method.values["docs"] = "0"  # the marked documents, wherever they rank
+    return settings._replace(feedback=str(method), judgments={topic: marks})
+
+
+def _listed(docnos: Any) -> list[str]:
+    return list(map(str, docnos if isinstance(docnos, Iterable) and not isinstance(docnos, str) else [docnos]))
+
+
+def search(
+    snapshot: Snapshot,
+    text: str,
+    options: Mapping[str, Any],
+    *,
+    like: Any = (),
+    unlike: Any = (),
+    topic: Any = None,
+    explain: bool = False,
+) -> Results:
+    settings = settings_from({"syntax": True, **options})
+    if not isinstance(text, str):
+        raise UserError(f"a query is one string, not a {type(text).__name__}; `run` takes many")
+    marks = dict.fromkeys(_listed(like), 1) | dict.fromkeys(_listed(unlike), 0)
+    if marks and settings.judgments is not None:
+        raise UserError("give either --judgments or documents of your own choice, not both")
+    if topic is None and (settings.judgments is not None or settings.rerank is not None):
+        topic = world().once(lambda: _only_topic(settings))
+    name = topic_id(topic) if topic is not None else "1" if marks else ""
+    retrieval = Retrieval(snapshot, _with_marks(settings, name, marks) if marks else settings)
+    if marks:
+        numbered(retrieval.corpus, list(marks))
+    return _answer(retrieval, name, text, explain)
+
+
+def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool) -> Results:
+    [query], ranking = retrieval.retrieve({topic: text})
+    batch = Batch(retrieval.corpus, [query], retrieval.scoring, retrieval.stopwatch)
+    explainer = Explainer(batch)
+    importance = explainer.importance()
+
+    def details(number: int) -> tuple[str, str, Excerpt | None, list[Part] | None]:
+        docno, title, _, fields = local_document(retrieval.snapshot, number)
+        sentence = best_sentence(batch.matched.matcher, number, fields, importance) if fields else None
+        return docno, title, sentence, explainer.parts(number) if explain else None
+
+    found = from_owners(retrieval.corpus, ranking.documents.tolist(), details)
+    hits = [
+        Hit(rank, docno, score, title, sentence, None if parts is None else reconciled(parts, score))
+        for rank, (score, (docno, title, sentence, parts)) in enumerate(
+            zip(ranking.scores.tolist(), found, strict=True), 1
+        )
+    ]
+    with world().alone():
+        matches = explainer.matches()
+    return Results(hits, sum(world().gather(matches)), str(query))

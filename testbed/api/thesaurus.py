@@ -1,0 +1,76 @@
+"""The `thesaurus` setting: FILE, or FILE:key=value,key=value."""
+
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from testbed.api.settings import Settings
+from testbed.errors import UserError
+from testbed.formats.files import Decoding, unreadable
+from testbed.formats.thesauri import read_thesaurus
+from testbed.formats.thesauri.links import INVERSES, relation_named
+from testbed.machine.world import world
+from testbed.methods import parse_pairs, typed_values, unknown
+from testbed.query.analyzer import Analyzer
+from testbed.query.expansion import Expansion
+from testbed.query.thesaurus import Thesaurus, Walk
+from testbed.query.tree import Query
+
+_OPTION = "--thesaurus"
+_DEFAULTS = {"relations": "all", "depth": 1, "cutoff": 0.0, "uf": 1.0, "bt": 0.5, "nt": 0.5, "rt": 0.5, "language": ""}
+
+
+def file_and_pairs(setting: object) -> tuple[str, str]:
+    if not isinstance(setting, str | os.PathLike):
+        raise UserError(f"{_OPTION} is a file's name, not {type(setting).__name__}")
+    text = os.fspath(setting)
+    file, colon, pairs = text.rpartition(":")
+    return (file, pairs) if colon and "=" in pairs and not Path(text).exists() else (text, "")
+
+
+def _relations(text: str) -> list[str]:
+    relations: list[str] = []
+    for name in filter(None, re.split(r"[+/|\s]", text)):
+        relation = relation_named(name)
+        if name.lower() != "all" and relation not in INVERSES:
+            raise unknown(_OPTION, name, [*INVERSES, "all"])
+        # A word that is not the preferred term reaches its synonyms through that term.
+        relations += list(INVERSES) if relation is None else ["USE", "UF"] if relation == "UF" else [relation]
+    return relations
+
+
+def _walk_and_language(pairs: str) -> tuple[Walk, str]:
+    pairs = re.sub(r",(?=[A-Za-z]+(,|$))", "+", pairs)  # relations=UF,NT
+    given = {key.lower().replace("-", ""): value for key, value in parse_pairs(pairs, _OPTION).items()}
+    values: dict = _DEFAULTS | typed_values(given, _DEFAULTS, _OPTION)
+    if not isinstance(values["depth"], int) or any(not isinstance(v, str) and v < 0 for v in values.values()):
+        raise UserError(f"{_OPTION}: depth is a whole number, and no parameter is negative")
+    weights = {name: values.get(name.lower(), values["uf"]) for name in _relations(values["relations"])}
+    return Walk(weights, values["depth"], values["cutoff"]), values["language"]
+
+
+@lru_cache(maxsize=2)
+def _loaded(file: str, version: tuple[int, ...], decoding: Decoding, language: str, analyzer: Analyzer) -> Thesaurus:
+    """Kept for the next search, until the file changes."""
+    return Thesaurus(read_thesaurus(file, decoding, language), analyzer)
+
+
+def expanded(queries: list[Query], texts: list[str], settings: Settings, analyzer: Analyzer) -> list[Query]:
+    """`texts` are what the queries were made from."""
+
+    def expand() -> list[Query]:
+        file, pairs = file_and_pairs(settings.thesaurus)
+        walk, language = _walk_and_language(pairs)
+        try:
+            status = Path(file).stat()
+        except OSError as error:
+            raise unreadable(file, error) from None
+        version = status.st_ino, status.st_size, status.st_ctime_ns
+        thesaurus = _loaded(file, version, settings.decoding, language, analyzer)
+        return [
+            Expansion(thesaurus, walk, analyzer, text, settings.syntax).apply(query)
+            for query, text in zip(queries, texts, strict=True)
+        ]
+
+    return world().once(expand)

@@ -1,0 +1,49 @@
+"""Results and documents as a person reads them."""
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from testbed.api.searching import Results
+    from testbed.engine.explanation import Part
+
+# What a terminal would obey, and what reverses the direction of the line.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FACTORS = ("query_weight", "tf", "df", "cf", "length", "weight", "norm")
+
+
+def harmless(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def _explanation(parts: "list[Part]") -> Iterator[str]:
+    rows = [["value", "term", *_FACTORS]]
+    for part in parts:
+        name = part.term if part.kind == "term" else f"{part.term} ({part.kind})".strip()
+        factors = (getattr(part, factor) for factor in _FACTORS)
+        cells = ("" if value is None else format(value, "" if isinstance(value, int) else ".6g") for value in factors)
+        rows.append([f"{part.value:.6f}", harmless(name), *cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(
+            cell.ljust(width) if column == 1 else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+
+
+def result_lines(results: "Results") -> Iterator[str]:
+    colour = sys.stdout.isatty()
+    marks = click.style("|", fg="yellow", bold=True).split("|") if colour else ["**", "**"]
+    ranks, docnos = len(str(len(results))), max((len(hit.docno) for hit in results), default=0)
+    scores, indent = max((len(f"{hit.score:.6f}") for hit in results), default=0), " " * (ranks + 4)
+    for hit in results:
+        yield harmless(f"{hit.rank:>{ranks}}  {hit.docno:<{docnos}}  {hit.score:>{scores}.6f}  {hit.title}".rstrip())
+        if hit.sentence:
+            yield indent + hit.sentence._replace(text=harmless(hit.sentence.text)).marked(*marks)
+        if hit.explanation:
+            yield from (indent + line for line in _explanation(hit.explanation))
+    yield f"Found {results.matches} matching document{'s' * (results.matches != 1)}."

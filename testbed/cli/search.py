@@ -1,0 +1,121 @@
+"""testbed search"""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import orjson
+
+import testbed
+from testbed.cli import options, retrieval_options
+from testbed.cli.display import harmless, result_lines
+from testbed.errors import UserError, notes
+
+if TYPE_CHECKING:
+    from testbed.api.searching import Results
+
+
+def _indexes_and_query(arguments: tuple[str, ...], query_is_optional: bool) -> tuple[tuple[str, ...], str]:
+    found = list(map(os.path.isdir, arguments))  # pathlib would fail on a query too long to be a file's name
+    if query_is_optional and found[-1]:
+        from testbed.storage.manifest import is_index
+
+        found[-1] = is_index(Path(arguments[-1]))  # a query may be the name of some other folder
+    if query_is_optional and (len(arguments) == 1 or found[-1]):
+        return arguments, ""
+    if len(arguments) == 1:
+        raise UserError("give an index and then a query: testbed search INDEX 'the query'")
+    if found[0] and not all(found[:-1]):
+        raise UserError(
+            f"there is no index at {arguments[found.index(False)]}. Put a query of several words in quotes."
+        )
+    return arguments[:-1], arguments[-1]
+
+
+def _save(query: str, path: str, indexes: tuple[str, ...], settings: dict[str, Any]) -> None:
+    from testbed.formats.files import write_whole
+    from testbed.machine.world import world
+
+    def write() -> None:
+        target = Path(path).resolve()
+        named = [value for value in settings.values() if isinstance(value, str)]
+        files = [name.rsplit(":", cuts)[0] for name in named for cuts in range(3)]  # less any :function:parameters
+        inputs = {Path(name).resolve() for name in (*indexes, *files)}
+        if target.exists() and not inputs.isdisjoint([target, target.parent]):
+            raise UserError(f"saving the query would overwrite {path}, which is an input; choose another name")
+        with write_whole(path) as file:
+            file.write(f"{settings.get('topic', 1)}\t{query}\n".encode())
+
+    world().once(write)
+    notes.info(f"Wrote the query to {path}. Repeat it with `testbed run --syntax --topics {path}`.")
+
+
+def _print(results: "Results", as_json: bool, with_query: bool) -> None:
+    if as_json:
+        print(orjson.dumps(results.to_dict()).decode())
+    else:
+        lines = [f"Query: {harmless(results.query)}"] if with_query else []
+        print("\n".join([*lines, *result_lines(results)]))
+    sys.stdout.flush()
+
+
+@click.command("search")
+@click.argument("arguments", nargs=-1, required=True, metavar="INDEX... QUERY")
+@click.option("-k", type=click.IntRange(min=1), help="Results to show.  [default: 10]")
+@click.option("--syntax/--no-syntax", default=None, help="Read the query language, or plain words.  [default: syntax]")
+@click.option("--explain", is_flag=True, help="Break each score into terms and factors.")
+@click.option("--interactive", is_flag=True, help="Mark results relevant or not, and search again.")
+@click.option("--like", metavar="DOCNO", multiple=True, help="Move the query toward this document; QUERY is optional.")
+@click.option("--unlike", metavar="DOCNO", multiple=True, help="Move the query away from this document.")
+@click.option("--topic", metavar="ID", help="Which topic of --judgments or --rerank the query is.")
+@click.option("--print-query", is_flag=True, help="Print the query as it was finally asked.")
+@click.option("--save-query", metavar="FILE", help="Save it as a topic file for `run --syntax`.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each search.")
+@retrieval_options.retrieval
+@options.ranks
+def command(
+    arguments: tuple[str, ...],
+    interactive: bool,
+    like: tuple[str, ...],
+    unlike: tuple[str, ...],
+    print_query: bool,
+    save_query: str | None,
+    as_json: bool,
+    **typed: Any,
+) -> None:
+    """Search for one query.
+
+    \b
+    a AND b   a OR b   a NOT b   ( )   "a phrase"   a NEAR/5 b   a PRE/5 b   a /s b   a /p b
+    title:word   retriev*   word^2.5   SYN(a b)   ATLEAST/2(a b c)
+    """
+    indexes, text = _indexes_and_query(arguments, interactive or bool(like))
+    index, settings = testbed.open(indexes), retrieval_options.settings_of(typed)
+    with_query = (
+        print_query or settings["explain"] or not settings.keys().isdisjoint(["feedback", "judgments", "thesaurus"])
+    )
+
+    def ask(text: str, marks: dict[str, bool]) -> "Results":
+        like, unlike = ([docno for docno in marks if marks[docno] == relevant] for relevant in (True, False))
+        results = index.search(text, like=like, unlike=unlike, **settings)
+        if interactive and marks:
+            notes.info(harmless(f"Relevant: {' '.join(like) or 'none'}. Not relevant: {' '.join(unlike) or 'none'}."))
+        _print(results, as_json, with_query or bool(marks))
+        if not results.query:
+            notes.warning('The query has no search words. A stop word counts when it is in "quotes".')
+        return results
+
+    def save(query: str, path: str) -> None:
+        _save(query, path, indexes, settings)
+
+    marks = dict.fromkeys(like, True) | dict.fromkeys(unlike, False)
+    if interactive:
+        from testbed.cli.interactive import converse
+
+        query = converse(text, marks, ask, save)
+    else:
+        query = ask(text, marks).query
+    if save_query:
+        save(query, save_query)

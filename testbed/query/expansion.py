@@ -1,0 +1,106 @@
+"""Adding a thesaurus's terms to one query: to what the model weighs, and to what a Boolean query selects."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from testbed.query.analyzer import Analyzer
+from testbed.query.lexer import Token, tokens_of
+from testbed.query.thesaurus import Entry, Thesaurus, Walk, check_added
+from testbed.query.tree import AtLeast, InField, Node, Not, Phrase, Query, Synonyms, Truncation
+
+
+def _is_bare(token: Token) -> bool:
+    return token.kind == "text" and "*" not in token.text and not token.text.startswith("=")
+
+
+def _in_field(node: Node, field: str | None) -> Node:
+    return InField((node,), field) if field else node
+
+
+def _field_and_node(node: Node) -> tuple[str | None, Node]:
+    return (node.field, node.parts[0]) if isinstance(node, InField) else (None, node)
+
+
+class Expansion:
+    """The query tree has lost the order of the words and their quotes, so those come from the text."""
+
+    def __init__(self, thesaurus: Thesaurus, walk: Walk, analyzer: Analyzer, text: str, syntax: bool) -> None:
+        self._thesaurus, self._walk, self._analyzer = thesaurus, walk, analyzer
+        self._added: set[Entry] = set()
+        self._entries: dict[Node, Entry] = {}  # the words and phrases that may be expanded
+        self._runs: Counter[tuple[tuple[str, ...], Entry]] = Counter()  # entries typed as several bare words
+        if syntax:
+            tokens = tokens_of(text)
+            text = " ".join(token.text if _is_bare(token) else "," for token in tokens)
+            for token in tokens:
+                if _is_bare(token) or token.text.startswith('"'):
+                    self._allow_phrase(tuple(analyzer.analyse([token.text]).terms))
+        self._find_entries(text)
+
+    def _allow_phrase(self, entry: Entry) -> None:
+        if len(entry) > 1:
+            self._entries[Phrase(entry)] = entry
+
+    def _find_entries(self, text: str) -> None:
+        """The longest entry wins: "hot dog" does not bring in the relatives of "dog"."""
+        terms, kept, breaks, _ = self._analyzer.analyse([text])
+        start = 0
+        while start < len(terms):
+            end = start + 1
+            while end < min(start + self._thesaurus.longest, len(terms)) and not breaks[end]:
+                end += 1
+            while end > start + 1 and tuple(terms[start:end]) not in self._thesaurus.labels:
+                end -= 1
+            if end == start + 1:
+                self._entries[terms[start]] = (terms[start],)
+            elif words := tuple(filter(None, kept[start:end])):
+                self._runs[words, tuple(terms[start:end])] += 1
+            start = end
+
+    def _related(self, entry: Entry, negated: bool) -> dict[Node, float]:
+        """To exclude a word is to exclude its synonyms, but not all that is related to it."""
+        related = self._thesaurus.related(entry, self._walk.only("USE", "UF") if negated else self._walk)
+        self._added.update(related)
+        check_added(len(self._added))
+        return {Phrase(other) if len(other) > 1 else other[0]: weight for other, weight in related.items()}
+
+    def _from_runs(self, weights: dict[Node, float], negated: bool) -> Iterator[tuple[Node, float]]:
+        """The relatives of each run whose words are all among these nodes, in one field or in none."""
+        for field in dict.fromkeys(_field_and_node(node)[0] for node in weights) if self._runs else ():
+            for (words, entry), count in self._runs.items():
+                nodes = [_in_field(word, field) for word in words]
+                if all(node in weights for node in nodes):
+                    weight = min((weights[node] for node in nodes), key=abs)
+                    if field is None and self._entries.keys() >= set(words):
+                        weight = min(weight, count)  # the rest of it is from the words' other uses
+                    for other, strength in self._related(entry, negated).items():
+                        yield _in_field(other, field), weight * strength
+
+    def _widened(self, node: Node, negated: bool = False) -> Node:
+        if node in self._entries:
+            related = self._related(self._entries[node], negated)
+            return Synonyms((node, *related)) if related else node
+        if isinstance(node, str | Phrase | Truncation):
+            return node
+        parts = [self._widened(part, negated != isinstance(node, Not)) for part in node.parts]
+        if isinstance(node, Synonyms) or (isinstance(node, AtLeast) and node.count == 1):
+            parts += [other for other, _ in self._from_runs(dict.fromkeys(node.parts, 1.0), negated)]
+        return replace(node, parts=tuple(parts))
+
+    def apply(self, query: Query) -> Query:
+        weighted: list[tuple[Node, float]] = []
+        for node, weight in query.terms.items():
+            field, inner = _field_and_node(node)
+            if not isinstance(node, str) and node.parts in query.pairs:  # made by --phrases or by the model
+                weighted.append((node, weight))
+            elif inner in self._entries:
+                related = self._related(self._entries[inner], False)
+                weighted.append((node, weight))
+                weighted += [(_in_field(other, field), weight * strength) for other, strength in related.items()]
+            else:
+                weighted.append((self._widened(node), weight))
+        terms: dict[Node, float] = {}
+        for node, weight in [*weighted, *self._from_runs(query.terms, False)]:
+            terms[node] = terms.get(node, 0.0) + weight
+        return query._replace(terms=terms, select=None if query.select is None else self._widened(query.select))

@@ -1,0 +1,99 @@
+"""A thesaurus under one analysis: its entries, and the walk from one of them to its neighbours."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from testbed.errors import UserError
+from testbed.formats.thesauri.links import INVERSES, Link
+from testbed.query.analyzer import Analyzer
+from testbed.text.analysis import folded
+from testbed.text.words import split_texts
+
+Entry = tuple[str, ...]  # its analysed words
+MOST_ADDED = 10_000  # terms, to one query
+_QUALIFIER = re.compile(r"\s+\([^()]*\)$")  # as in "cranes (birds)"
+
+
+class Walk(NamedTuple):
+    weights: Mapping[str, float]  # the relations to follow, and what a link weighs if it does not say
+    depth: int
+    cutoff: float
+
+    def only(self, *relations: str) -> "Walk":
+        return self._replace(weights={name: weight for name, weight in self.weights.items() if name in relations})
+
+
+def check_added(count: int) -> None:
+    if count > MOST_ADDED:
+        raise UserError(
+            f"--thesaurus would add more than {MOST_ADDED:,} terms to one query. "
+            "Choose fewer relations, a smaller depth or a higher cutoff."
+        )
+
+
+class Thesaurus:
+    """The graph joins labels, not stems: a walk does not pass from "universe" to "university"."""
+
+    def __init__(self, links: list[Link], analyzer: Analyzer) -> None:
+        self._links = links
+        self._stop = analyzer.stop
+        # For each label, the numbers of its links; ~number where the label is at the far end.
+        self._ends: dict[str, list[int]] = {}
+        spellings = {}
+        for number, (term, _, other, _) in enumerate(links):
+            for spelling, end in ((term, number), (other, ~number)):
+                if (label := spelling.lower()) in self._ends:
+                    self._ends[label].append(end)
+                else:
+                    self._ends[label], spellings[label] = [end], spelling
+        found = split_texts([_QUALIFIER.sub("", text) if text.endswith(")") else text for text in spellings.values()])
+        terms = tuple(analyzer.analysis.terms(found.words))
+        entries = [terms[start:end] for start, end in pairwise(found.first_word)]
+        self._entries = dict(zip(spellings, entries, strict=True))
+        self.labels: dict[Entry, list[str]] = {}
+        for label, entry in self._entries.items():
+            self.labels.setdefault(entry, []).append(label)
+        self.longest = max(map(len, entries), default=0)
+
+    def _neighbours(self, label: str) -> Iterable[tuple[tuple[str, str], float | None]]:
+        """((relation, label), weight). A link that the file states overrides one that it implies."""
+        stated, implied = {}, {}
+        for end in self._ends[label]:
+            term, relation, other, weight = self._links[max(end, ~end)]
+            if end >= 0:
+                stated[relation, other.lower()] = weight
+            else:
+                implied[INVERSES[relation], term.lower()] = weight
+        return (implied | stated).items()
+
+    def _step(self, origins: Mapping[str, float], walk: Walk, best: dict[str, float]) -> dict[str, float]:
+        """The labels that one more link reaches by a stronger path than any before, so a cycle dies out."""
+        reached = {}
+        for label, strength in origins.items():
+            for (relation, other), weight in self._neighbours(label):
+                if relation in walk.weights:
+                    weight = min(strength, 1.0) * (walk.weights[relation] if weight is None else weight)
+                    if weight > best.get(other, 0.0) and weight >= walk.cutoff * (1 - 1e-9):
+                        best[other] = reached[other] = weight
+            check_added(len(best) - 1)
+        return reached
+
+    def related(self, entry: Entry, walk: Walk) -> dict[Entry, float]:
+        """Each with the product of the weights on its strongest path. Synonyms travel with their preferred term."""
+        best = dict.fromkeys(self.labels.get(entry, ()), 1.0)
+        frontier = dict(best)
+        frontier |= self._step(frontier, walk.only("USE"), best) if walk.depth else {}
+        for _ in range(walk.depth):
+            if not frontier:
+                break
+            synonyms = self._step(frontier, walk.only("USE", "UF"), best)
+            concepts = self._step(frontier, walk.only("BT", "NT", "RT"), best)
+            frontier = synonyms | concepts | self._step(concepts, walk.only("UF"), best)
+        related: dict[Entry, float] = {}
+        for label, weight in best.items():
+            other = self._entries[label]
+            if other and other != entry and folded(label) not in self._stop:
+                related[other] = max(weight, related.get(other, 0.0))
+        return related
