@@ -96,4 +96,5 @@ class Thesaurus:
             other = self._entries[label]
             if other and other != entry and folded(label) not in self._stop:
                 related[other] = max(weight, related.get(other, 0.0))
-        return related
+        # In an order that the file's does not affect, as it is the order in which tied terms are added up.
+        return dict(sorted(related.items(), key=lambda item: (-item[1], item[0])))
