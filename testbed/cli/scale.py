@@ -1,0 +1,38 @@
+"""testbed scale"""
+
+from typing import Any
+
+import click
+
+import testbed
+from testbed.cli import options, retrieval_options
+from testbed.errors import notes
+
+
+@click.command("scale")
+@click.argument("indexes", nargs=-1, metavar="[INDEX]...")
+@click.option("--out", required=True, metavar="FOLDER", help="For the tables and plots.")
+@click.option("--ranks", metavar="1,2,4", help="The rank counts to measure.  [default: 1,2,4... up to the cores]")
+@click.option("-n", "most_ranks", type=click.IntRange(min=1), metavar="RANKS", help="Measure 1,2,4... up to this.")
+@click.option("--source", "--sources", "sources", multiple=True, metavar="SOURCE", help="Also time building this.")
+@click.option("--format", help="That of the sources.  [default: recognised from each file]")
+@options.memory
+@click.option("--synthetic", metavar="SIZE", help="Make up a collection, such as 500M or 2G, with its own topics.")
+@click.option("--seed", type=click.IntRange(min=0), help="Of that collection.  [default: 0]")
+@click.option("--repeats", type=click.IntRange(min=1), help="Each time is the best of so many.  [default: 3]")
+@click.option("--launcher", metavar="COMMAND", help="Such as 'srun -n {ranks}'.  [default: the one that -n uses]")
+@click.option("--bandwidth", type=float, metavar="GB/S", help="A node's, for the projection.  [default: 10]")
+@retrieval_options.topics
+@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
+@click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
+@retrieval_options.retrieval
+def command(indexes: tuple[str, ...], out: str, most_ranks: int | None, **settings: Any) -> None:
+    """Measure how building and searching speed up with more ranks. It starts the ranks itself."""
+    from testbed.experiments.scaling.launching import doublings
+
+    if most_ranks and settings["ranks"]:
+        raise click.UsageError("give either --ranks or -n")
+    if most_ranks:
+        settings["ranks"] = doublings(most_ranks)
+    print(testbed.scale(indexes, out=out, **retrieval_options.settings_of(settings)))
+    notes.info(f"Wrote the tables and plots to {out}.")

@@ -1,0 +1,1 @@
+"""Other tools of the field: PyTerrier, and the engines that read CIFF."""

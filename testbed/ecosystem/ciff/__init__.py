@@ -1,0 +1,71 @@
+"""The Common Index File Format (Lin and others, SIGIR 2020): postings, docnos and lengths for another engine."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xopen
+
+from testbed.api.index import Index
+from testbed.api.snapshot import Snapshot
+from testbed.ecosystem.ciff import messages
+from testbed.ecosystem.ciff.lists import lists, vocabulary
+from testbed.errors import UserError
+from testbed.formats.files import PathLike, write_whole
+from testbed.machine.progress import progress
+from testbed.machine.world import world
+from testbed.storage.shard import Shard
+from testbed.storage.strings import Strings
+
+_MOST_DOCUMENTS = (1 << 31) - 1
+_DOCUMENTS_AT_ONCE = 1 << 16
+
+
+class Exported(NamedTuple):
+    terms: int
+    documents: int
+
+
+def export(index: Any, out: PathLike) -> Exported:
+    """Write an Index, or the indexes at some paths, to FILE.ciff or FILE.ciff.gz. Under MPI all ranks call this."""
+    snapshot = (index if isinstance(index, Index) else Index(index)).snapshot
+    return world().once(lambda: _write(snapshot, Path(out)))
+
+
+def _write(snapshot: Snapshot, out: Path) -> Exported:
+    if out.resolve().parent in [path.resolve() for path in snapshot.paths] and ".ciff" not in out.suffixes:
+        raise UserError(f"{out} could replace a file of the index; end its name in .ciff, or write it elsewhere")
+    indexes = zip(snapshot.paths, snapshot.manifests, strict=True)
+    partitions = [(path, record) for path, manifest in indexes for record in manifest.partitions]
+    if sum(record.stored for _, record in partitions) > _MOST_DOCUMENTS:
+        raise UserError(f"CIFF holds at most {_MOST_DOCUMENTS:,} documents; export a smaller index")
+    shard = snapshot.shard if world().size == 1 else Shard.of_rank(partitions, 0, 1)
+    with write_whole(out) as file, _compressing(file) if out.suffix == ".gz" else nullcontext(file) as stream:
+        terms = vocabulary(shard)
+        for message in _messages(snapshot, shard, terms):
+            stream.write(message)
+    return Exported(terms.size, snapshot.documents)
+
+
+def _compressing(file: Any) -> Any:
+    """xopen leaves the name and the time out of its header."""
+    return xopen.xopen(file, "wb", compresslevel=1, threads=0, format="gz")
+
+
+def _messages(snapshot: Snapshot, shard: Shard, terms: Strings) -> Iterator[bytes | memoryview]:
+    case, stem = snapshot.analysis.case, snapshot.analysis.stem
+    description = f"cm5-testbed, --case {case} --stem {stem}; every word is indexed, and lengths are exact"
+    yield messages.header(terms.size, snapshot.documents, snapshot.words, description)
+    order = shard.by_docno[shard.live[shard.by_docno]]
+    numbers = np.full(shard.size, -1, np.int32)
+    numbers[order] = np.arange(len(order))
+    done = 0
+    with progress("Exporting", " terms") as show:
+        for some, offsets, postings in lists(shard, terms, numbers):
+            yield messages.postings_lists(some, offsets, postings)
+            show(done := done + some.size, terms.size)
+    for first in range(0, len(order), _DOCUMENTS_AT_ONCE):
+        documents = order[first : first + _DOCUMENTS_AT_ONCE]
+        yield messages.document_records(first, shard.docnos.take(documents), shard.lengths[documents])

@@ -1,0 +1,79 @@
+"""Every term's postings over all partitions, with the live documents numbered in docno order."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from testbed.engine.lists import ListReader, Postings, Scope
+from testbed.native.jit import kernel
+from testbed.storage.shard import Shard
+from testbed.storage.strings import Strings, distinct, joined, offsets_of, strings_of
+
+_POSTINGS_AT_ONCE = 1 << 18
+_ENTRIES_AT_ONCE = 1 << 16
+_LONG_LIST = 256  # from here, a call of NumPy's sort costs less than it saves
+
+
+def _slices(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Runs of lists that together are of modest size, or one longer list."""
+    starts = offsets_of(sizes)
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], _POSTINGS_AT_ONCE))
+    return pairwise(sorted({0, *cuts.tolist(), len(sizes)}))
+
+
+def _read(shard: Shard, reader: ListReader, entries: np.ndarray) -> tuple[Postings, np.ndarray]:
+    return reader.each_entry(entries, int(entries["df"].sum()), Scope(0, shard.size))
+
+
+def _live_terms(shard: Shard, stretch: int) -> Strings:
+    terms, entries = shard.lexicon(stretch)
+    if not shard.has_deletions[stretch]:
+        return terms
+    reader, alive = ListReader(), np.zeros(terms.size, bool)
+    for low, high in _slices(shard.verified(entries)["df"]):
+        postings, offsets = _read(shard, reader, entries[low:high])
+        alive[low:high] = np.diff(offsets_of(shard.live[postings.documents])[offsets]) > 0
+    return terms.take(np.flatnonzero(alive))
+
+
+def vocabulary(shard: Shard) -> Strings:
+    """The terms of live documents, sorted. Only one partition's lexicon is unpacked at a time."""
+    terms = strings_of([])
+    for stretch in range(len(shard.stretches)):
+        more = _live_terms(shard, stretch)
+        terms, _ = distinct(joined([terms, more]), offsets_of(np.array([terms.size, more.size])))
+    return terms
+
+
+@kernel
+def _renumber(found: Postings, offsets: np.ndarray, numbers: np.ndarray, out: np.ndarray, ends: np.ndarray) -> None:
+    """Drops deleted documents, and sorts the short lists by insertion."""
+    count = 0
+    for term in range(len(offsets) - 1):
+        is_short = offsets[term + 1] - offsets[term] < _LONG_LIST
+        for index in range(offsets[term], offsets[term + 1]):
+            posting, place = np.int64(numbers[found.documents[index]]) << 32 | found.frequencies[index], count
+            if posting >= 0:
+                while is_short and place > ends[term] and out[place - 1] > posting:
+                    out[place] = out[place - 1]
+                    place -= 1
+                out[place] = posting
+                count += 1
+        ends[term + 1] = count
+
+
+def lists(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
+    """Some terms at a time, with their offsets and postings. `numbers` renumbers the documents; -1 drops one."""
+    reader, stretches = ListReader(), max(len(shard.stretches), 1)
+    step = _ENTRIES_AT_ONCE // stretches + 1
+    for start in range(0, terms.size, step):
+        entries = shard.entries(terms.between(start, min(start + step, terms.size)))
+        for low, high in _slices(entries["df"].sum(axis=1)):
+            found, offsets = _read(shard, reader, entries[low:high].reshape(-1))
+            offsets = offsets[::stretches].copy()
+            postings, ends = np.empty(offsets[-1], np.int64), np.zeros(len(offsets), np.int64)
+            _renumber(found, offsets, numbers, postings, ends)
+            for term in np.flatnonzero(np.diff(offsets) >= _LONG_LIST).tolist():
+                postings[ends[term] : ends[term + 1]].sort()
+            yield terms.between(start + low, start + high), ends, postings
