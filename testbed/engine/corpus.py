@@ -13,7 +13,7 @@ from testbed.machine.world import world
 from testbed.models.statistics import Collection
 from testbed.storage.postings import ENTRY
 from testbed.storage.shard import Shard
-from testbed.storage.strings import Strings, bisect, distinct, offsets_of, strings_of
+from testbed.storage.strings import Strings, bisect, distinct, offsets_of, strings_of, strings_of_words
 from testbed.text.analysis import Analysis
 
 T = TypeVar("T")
@@ -53,10 +53,8 @@ class Corpus:
     def _term_list(self, terms: Strings, entries: np.ndarray) -> TermList:
         if self.as_built:
             return TermList(terms, entries, np.arange(terms.size + 1))
-        coarse = self.analysis.terms([term.decode() for term in terms.tolist()])
-        order = sorted(range(len(coarse)), key=coarse.__getitem__)
-        classes, numbers = distinct(strings_of([coarse[index].encode() for index in order]), np.array([0, len(order)]))
-        return TermList(classes, entries[order], offsets_of(np.bincount(numbers)))
+        classes, numbers = distinct(strings_of_words(self.analysis.terms(list(map(bytes.decode, terms.tolist())))))
+        return TermList(classes, entries.take(np.argsort(numbers, kind="stable")), offsets_of(np.bincount(numbers)))
 
     def term_ranges(self, low: list[bytes], high: list[bytes]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each stretch, the numbers of the terms from each `low` up to its `high`."""

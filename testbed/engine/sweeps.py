@@ -16,8 +16,9 @@ from testbed.machine.world import world
 from testbed.models.compiler import Loop
 from testbed.native.jit import kernel
 from testbed.native.memory import address_of, call_back, f32_at
-from testbed.storage.strings import Strings, distinct, joined, offsets_of, sort_key, string_at
+from testbed.storage.strings import Strings, distinct, joined, offsets_of, sort_keys
 
+_PRIME = (1 << 31) - 1
 _POSTINGS_AT_ONCE = 1 << 18
 
 
@@ -85,13 +86,6 @@ def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray) -> None:
         counts[row, CF], counts[row, DF], counts[row, MAX_TF] = cf, df, max_tf
 
 
-@kernel
-def _owners(terms: Strings, size: int, owners: np.ndarray) -> None:
-    for index in range(len(owners)):
-        address, length = string_at(terms, index)
-        owners[index] = sort_key(address, length) % 2147483647 % size
-
-
 def _totals(parcels: list[tuple[Strings, np.ndarray]]) -> tuple[Strings, np.ndarray, np.ndarray]:
     """The distinct terms of some sorted lists, their combined counts, and each listed term's number among them."""
     terms, numbers = distinct(
@@ -125,7 +119,8 @@ def all_term_counts(corpus: Corpus) -> np.ndarray:
             terms, totals, numbers = _totals(list(zip(lists, counts, strict=False)))
         if ranks.size > 1:
             owners = np.empty(terms.size, np.int64)
-            _owners(terms, ranks.size, owners)
+            sort_keys(terms, owners)
+            owners = owners % _PRIME % ranks.size
             shares = np.split(
                 np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners, minlength=ranks.size))[:-1]
             )

@@ -1,7 +1,7 @@
 """Plain text to queries."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from testbed.text.analysis import Analysis, folded
 from testbed.text.stop import STOP_LISTS
 from testbed.text.words import split_texts
 
+_FOLDING = Analysis("fold", "none")
 StopList = PathLike | Iterable[str] | None
 
 
@@ -48,11 +49,14 @@ class Analyzer(NamedTuple):
 
     def analyse(self, texts: list[str]) -> Analysed:
         words, breaks, first_word = split_texts(texts)
-        terms, stop = self.analysis.terms(words), self.stop
-        kept = [None if folded(word) in stop else term for word, term in zip(words, terms, strict=True)]
+        distinct = list(dict.fromkeys(words))
+        terms = dict(zip(distinct, self.analysis.terms(distinct), strict=True))
+        kept: dict[str, str | None] = dict(terms)
+        for word in compress(distinct, map(self.stop.__contains__, _FOLDING.unstemmed(distinct))):
+            kept[word] = None
         if not self.numbers:
-            kept = [term if any(map(str.isalpha, term or "")) else None for term in kept]
-        return Analysed(terms, kept, breaks, first_word)
+            kept |= {word: None for word in distinct if not any(map(str.isalpha, word))}
+        return Analysed(list(map(terms.__getitem__, words)), list(map(kept.__getitem__, words)), breaks, first_word)
 
     def queries(self, texts: list[str], with_pairs: bool = False) -> list[Query]:
         analysed = self.analyse(texts)

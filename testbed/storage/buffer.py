@@ -8,7 +8,7 @@ from testbed.formats.documents.batch import DocumentBatch
 from testbed.storage.container import write_container
 from testbed.storage.inversion import Documents, invert
 from testbed.storage.manifest import PartitionRecord
-from testbed.storage.strings import Strings, joined, offsets_of, strings_of
+from testbed.storage.strings import Strings, joined, merged_order, offsets_of, strings_of
 from testbed.storage.texts import compress, records_of
 from testbed.storage.tokens import OTHER, ROLES, write_tokens
 from testbed.text.analysis import Analysis
@@ -17,19 +17,22 @@ from testbed.text.words import find_words
 
 # The peak cost of each thing while a partition is written. A token is 4 bytes, its occurrence 8, and it is about
 # 2 in the encoded arrays and 2 more in the file's image; words and docnos pass through Python objects.
-BYTES_A_SLOT, _BYTES_A_WORD, _BYTES_A_DOCUMENT, _BYTES_A_TEXT_BYTE = 16, 420, 260, 4
+BYTES_A_SLOT, _BYTES_A_WORD, _BYTES_A_DOCUMENT, _BYTES_A_TEXT_BYTE = 16, 320, 260, 4
+_KEPT_BYTES_A_SLOT = 12
 MOST_BYTES = 6 << 30  # keeps every count and offset inside a partition within 31 bits
 
 
 class DocumentBuffer:
     def __init__(self, budget: int) -> None:
         self.budget = min(budget, MOST_BYTES)
+        # Kept from one partition to the next: clearing fresh pages costs as much as filling them.
+        self._tokens, self._occurrences = np.empty(0, np.int32), np.empty(0, np.int64)
+        self._most_used = 0
         self._clear()
 
     def _clear(self) -> None:
         self.vocabulary = Vocabulary()
         self.docnos: list[bytes] = []
-        self._tokens = np.empty(0, np.int32)
         self._fields: dict[str, int] = {}
         self._slots: list[np.ndarray] = []
         self._records: list[Strings] = []
@@ -39,6 +42,7 @@ class DocumentBuffer:
     def cost(self) -> int:
         return (
             BYTES_A_SLOT * self._used
+            + _KEPT_BYTES_A_SLOT * max(self._most_used - self._used, 0)
             + _BYTES_A_WORD * len(self.vocabulary)
             + _BYTES_A_DOCUMENT * len(self.docnos)
             + _BYTES_A_TEXT_BYTE * (self._text_bytes + 2 * self.vocabulary.text_bytes)
@@ -52,7 +56,7 @@ class DocumentBuffer:
         if self._used + slots > len(self._tokens):
             larger = np.empty(self.budget // BYTES_A_SLOT + 4 * slots + self._used, np.int32)
             larger[: self._used] = self._tokens[: self._used]
-            self._tokens = larger
+            self._tokens, self._occurrences = larger, np.empty(len(larger), np.int64)
         return self._tokens[self._used : self._used + slots]
 
     def accept(self, docnos: list[bytes], slots: np.ndarray, records: Strings) -> None:
@@ -78,13 +82,18 @@ class DocumentBuffer:
 
         Also returns the order in which the documents were stored.
         """
-        order = sorted(range(len(self.docnos)), key=self.docnos.__getitem__)
-        docnos = strings_of([self.docnos[index] for index in order])
-        documents = Documents(self._tokens, offsets_of(np.concatenate(self._slots)), np.array(order, np.int64))
+        arrived = strings_of(self.docnos)
+        order = merged_order(arrived).astype(np.int64)
+        docnos = arrived.take(order)
+        documents = Documents(self._tokens, offsets_of(np.concatenate(self._slots)), order)
         words = self.vocabulary.words()
-        arrays = invert(documents, analysis.terms(words) if analysis else words, np.empty(self._used, np.int64))
+        arrays = invert(documents, analysis.terms(words) if analysis else words, self._occurrences)
         arrays |= {"docnos": docnos.text[: docnos.starts[-1]], "docno_starts": docnos.starts.astype(np.uint32)}
         arrays |= compress(joined(self._records).take(documents.order))
         seal = write_container(path, arrays, {"fields": list(self._fields)})
+        # One giant document must not leave so much in hand that later partitions have no room.
+        self._most_used = max(self._most_used, self._used)
+        if BYTES_A_SLOT * self._most_used > 1.05 * self.budget:
+            self._tokens, self._occurrences, self._most_used = np.empty(0, np.int32), np.empty(0, np.int64), 0
         self._clear()
-        return PartitionRecord(seal, len(order), len(order), int(arrays["lengths"].sum())), documents.order
+        return PartitionRecord(seal, len(order), len(order), int(arrays["lengths"].sum())), order

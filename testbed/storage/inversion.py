@@ -1,6 +1,5 @@
 """From a stream of tokens to a partition's arrays: count, place each occurrence by its term, and encode."""
 
-from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from testbed.native.memory import Pointer, address_of, i32_at, i64_at, prefetch
 from testbed.storage.lexicon import GROUP, MOST_BYTES_A_TERM, write_term
 from testbed.storage.positions import POSITION_MASK, write_positions
 from testbed.storage.postings import FRONTIER_SIZE, write_frontier, write_postings
-from testbed.storage.strings import Strings, offsets_of, sort_key, string_at, strings_of
+from testbed.storage.strings import Strings, distinct, offsets_of, sort_key, string_at, strings_of_words
 from testbed.storage.structure import write_structure
 from testbed.storage.tokens import BREAK_BITS
 
@@ -105,10 +104,11 @@ def _encode(
 
 def _number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Strings, np.ndarray]:
     """The sorted terms that occur, and each word's number among them."""
-    terms = sorted(set(compress(term_of_word, word_counts.tolist())))
-    numbers = dict(zip(terms, range(len(terms)), strict=True))
-    term_numbers = np.fromiter(map(numbers.get, term_of_word, repeat(0)), np.int32, len(term_of_word))
-    return strings_of(list(map(str.encode, terms))), term_numbers
+    occurring = np.flatnonzero(word_counts)
+    terms, numbers = distinct(strings_of_words(term_of_word).take(occurring))
+    term_numbers = np.zeros(len(term_of_word), np.int32)
+    term_numbers[occurring] = numbers
+    return terms, term_numbers
 
 
 def invert(documents: Documents, term_of_word: list[str], workspace: np.ndarray) -> dict[str, np.ndarray]:

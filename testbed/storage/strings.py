@@ -8,7 +8,7 @@ import numpy as np
 
 from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, copy_bytes, load64, swap_bytes
+from testbed.native.memory import address_of, copy_bytes, i64_at, load64, swap_bytes
 
 _SIGN = -(1 << 63)
 
@@ -55,6 +55,13 @@ def offsets_of(sizes: np.ndarray) -> np.ndarray:
 def strings_of(items: Sequence[bytes]) -> Strings:
     text = np.frombuffer(bytearray().join([*items, bytes(PADDING)]), np.uint8)
     return Strings(text, offsets_of(np.fromiter(map(len, items), np.int64, len(items))))
+
+
+def strings_of_words(words: list[str]) -> Strings:
+    """Quicker than encoding each. No word has a newline in it."""
+    text = np.frombuffer("\n".join([*words, "\0" * PADDING]).encode(), np.uint8)
+    newlines = text == ord("\n")
+    return Strings(text[~newlines], np.append(0, np.flatnonzero(newlines) - np.arange(len(words))))
 
 
 def joined(parts: Sequence[Strings]) -> Strings:
@@ -122,8 +129,8 @@ def _mark_changes(strings: Strings, order: np.ndarray, changes: np.ndarray) -> N
         changes[place] = compare(string_at(strings, order[place - 1]), string_at(strings, order[place])) != 0
 
 
-def distinct(strings: Strings, runs: np.ndarray) -> tuple[Strings, np.ndarray]:
-    """The different strings of some sorted runs, sorted, and each string's number among them."""
+def distinct(strings: Strings, runs: np.ndarray | None = None) -> tuple[Strings, np.ndarray]:
+    """The different strings, sorted, and each string's number among them."""
     order, changes = merged_order(strings, runs), np.ones(strings.size, bool)
     _mark_changes(strings, order, changes)
     numbers = np.empty(strings.size, np.int32)
@@ -132,26 +139,54 @@ def distinct(strings: Strings, runs: np.ndarray) -> tuple[Strings, np.ndarray]:
 
 
 @kernel
-def _merge_pairs(strings: Strings, runs: np.ndarray, order: np.ndarray, merged: np.ndarray) -> None:
+def sort_keys(strings: Strings, keys: np.ndarray) -> None:
+    for index in range(len(keys)):
+        address, length = string_at(strings, index)
+        keys[index] = sort_key(address, length)
+
+
+@kernel
+def _merge_pairs(strings: Strings, runs: np.ndarray, rows: np.ndarray, merged: np.ndarray) -> None:
+    """Rows are sort keys and then indexes, so that only a tie between keys has to visit the strings."""
+    keys, order = i64_at(address_of(rows[0])), i64_at(address_of(rows[1]))
     for run in range(0, len(runs) - 1, 2):
         left, middle, end = runs[run], runs[run + 1], runs[min(run + 2, len(runs) - 1)]
         right = middle
         for place in range(runs[run], end):
-            from_left = right == end or (
-                left < middle and compare(string_at(strings, order[left]), string_at(strings, order[right])) <= 0
-            )
-            merged[place] = order[left if from_left else right]
+            if left == middle or right == end:
+                from_left = right == end
+            elif keys[left] == keys[right]:
+                from_left = compare(string_at(strings, order[left]), string_at(strings, order[right])) <= 0
+            else:
+                from_left = keys[left] < keys[right]
+            taken = left if from_left else right
+            merged[0, place], merged[1, place] = keys[taken], order[taken]
             left += from_left
             right += not from_left
 
 
-def merged_order(strings: Strings, runs: np.ndarray) -> np.ndarray:
-    """The stable sort order of strings that are already sorted between each offset of `runs` and the next."""
-    order = np.arange(strings.size, dtype=np.int32)
-    inner = sorted(set(runs.tolist()))[1:-1]
-    runs = np.array([0, *(at for at in inner if strings.at(at - 1) > strings.at(at)), strings.size])
+@kernel
+def _join_ordered_runs(strings: Strings, runs: np.ndarray) -> int:
+    """Keep only the offsets where the order breaks, and both ends. Returns their number."""
+    size, kept = len(strings.starts) - 1, 1
+    for at in runs[1:]:
+        if runs[kept - 1] < at < size and compare(string_at(strings, at - 1), string_at(strings, at)) > 0:
+            runs[kept] = at
+            kept += 1
+    runs[kept] = size
+    return kept + 1
+
+
+def merged_order(strings: Strings, runs: np.ndarray | None = None) -> np.ndarray:
+    """The stable sort order. `runs` says that the strings are sorted already between each offset and the next."""
+    runs = np.append(np.arange(strings.size + 1) if runs is None else runs, strings.size)
+    runs = runs[: _join_ordered_runs(strings, runs)]
+    if len(runs) == 2:
+        return np.arange(strings.size, dtype=np.int32)
+    rows, merged = np.empty((2, 2, strings.size), np.int64)
+    sort_keys(strings, rows[0])
+    rows[1] = np.arange(strings.size)
     while len(runs) > 2:
-        merged = np.empty_like(order)
-        _merge_pairs(strings, runs, order, merged)
-        order, runs = merged, np.append(runs[:-1:2], runs[-1])
-    return order
+        _merge_pairs(strings, runs, rows, merged)
+        rows, merged, runs = merged, rows, np.append(runs[:-1:2], runs[-1])
+    return rows[1].astype(np.int32)

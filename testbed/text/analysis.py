@@ -37,14 +37,18 @@ class Analysis(NamedTuple):
         return self
 
     def unstemmed(self, words: list[str]) -> list[str]:
+        text = "\n".join(words)
+        if words and text.isascii():
+            return text.lower().split("\n") if self.case == "fold" else words
         return list(map(folded if self.case == "fold" else spelling, words))
 
     def terms(self, words: list[str]) -> list[str]:
         plain = self.unstemmed(words)
         if self.stem == "none":
             return plain
+        stems = _stemmer(self.stem).stemWords(plain)
         # Porter's stemmer leaves nothing of "s".
-        return [stem or word for stem, word in zip(_stemmer(self.stem).stemWords(plain), plain, strict=True)]
+        return stems if all(stems) else [stem or word for stem, word in zip(stems, plain, strict=True)]
 
     def coarsened(self, case: str | None, stem: str | None) -> "Analysis":
         """The analysis of a run over an index that has this one."""

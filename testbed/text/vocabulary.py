@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import address_of, copy_bytes, i32_at, i64_at, load64, shift_right, u8_at
+from testbed.native.memory import address_of, copy_bytes, i32_at, i64_at, load64, prefetch, shift_right, u8_at
 
 _MIXERS = (-7046029254386353131, -4417276706812531889)  # large odd numbers, as signed 64 bits
 _SLOTS_A_WORD = 4  # a sparse table makes a second probe, and its mispredicted branch, rare
+_GROUP = 128
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
 
 
@@ -18,6 +19,7 @@ class _Table(NamedTuple):
     text: np.ndarray  # the words, each followed by a newline
     starts: np.ndarray
     used: np.ndarray  # one element
+    group: np.ndarray  # scratch
 
 
 @inline
@@ -42,34 +44,58 @@ def _is_spelt(word: int, length: int, stored: int) -> bool:
     return u8_at(stored)[length] == ord("\n")
 
 
+@helper
+def _find_or_add(table: _Table, word: int, length: int, low: int, high: int, slot: int) -> int:
+    """The word's number, or -1 if the table is full."""
+    stored = address_of(table.text)
+    while table.slots[slot]:
+        number = table.slots[slot] - 1
+        same_key = table.keys[2 * number] == low and table.keys[2 * number + 1] == high
+        if same_key and (length <= 16 or _is_spelt(word, length, stored + table.starts[number])):
+            return number
+        slot = (slot + 1) & (len(table.slots) - 1)
+    number = table.used[0]
+    at = table.starts[number]
+    if number + 1 == len(table.starts) or at + length >= len(table.text):
+        return -1
+    copy_bytes(stored + at, word, length)
+    table.text[at + length] = ord("\n")
+    table.starts[number + 1] = at + length + 1
+    table.slots[slot], table.keys[2 * number], table.keys[2 * number + 1] = number + 1, low, high
+    table.used[0] += 1
+    return number
+
+
 @kernel
 def _number(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, table: _Table, numbers: np.ndarray) -> int:
-    """Returns how many words were numbered before the table filled up."""
-    slots, keys, stored = i32_at(address_of(table.slots)), i64_at(address_of(table.keys)), address_of(table.text)
-    for index in range(len(starts)):
-        word, length = address_of(text) + starts[index], ends[index] - starts[index]
-        low = load64(word) & i64_at(address_of(_FIRST_BYTES))[min(length, 8)]
-        high = load64(word + 8) & i64_at(address_of(_FIRST_BYTES))[min(max(length - 8, 0), 8)]
-        if length > 16:
-            high = _hash_of_rest(word, length)
-        slot = _first_slot(low, high, len(table.slots))
-        while slots[slot]:
-            number = slots[slot] - 1
-            same_key = (keys[2 * number] ^ low) | (keys[2 * number + 1] ^ high) == 0
-            if same_key and (length <= 16 or _is_spelt(word, length, stored + table.starts[number])):
-                break
-            slot = (slot + 1) & (len(table.slots) - 1)
-        else:
-            number = table.used[0]
-            at = table.starts[number]
-            if number + 1 == len(table.starts) or at + length >= len(table.text):
-                return index
-            copy_bytes(stored + at, word, length)
-            table.text[at + length] = ord("\n")
-            table.starts[number + 1] = at + length + 1
-            slots[slot], keys[2 * number], keys[2 * number + 1] = number + 1, low, high
-            table.used[0] += 1
-        numbers[index] = number
+    """Returns how many words were numbered before the table filled up.
+
+    A look-up is two cache misses, one after the other. Taking a group of words through each step lets them overlap.
+    """
+    slots, keys, masks = address_of(table.slots), address_of(table.keys), i64_at(address_of(_FIRST_BYTES))
+    lows, highs = i64_at(address_of(table.group[0])), i64_at(address_of(table.group[1]))
+    first_slots = i64_at(address_of(table.group[2]))
+    for first in range(0, len(starts), _GROUP):
+        start, end = i32_at(address_of(starts) + 4 * first), i32_at(address_of(ends) + 4 * first)
+        number, count = i32_at(address_of(numbers) + 4 * first), min(_GROUP, len(starts) - first)
+        for index in range(count):
+            word, length = address_of(text) + start[index], end[index] - start[index]
+            low, high = load64(word) & masks[min(length, 8)], load64(word + 8) & masks[min(max(length - 8, 0), 8)]
+            if length > 16:
+                high = _hash_of_rest(word, length)
+            slot = _first_slot(low, high, len(table.slots))
+            lows[index], highs[index], first_slots[index] = low, high, slot
+            prefetch(slots + 4 * slot)
+        for index in range(count):
+            number[index] = i32_at(slots)[first_slots[index]] - 1
+            prefetch(keys + 16 * number[index])
+        for index in range(count):
+            key, length = i64_at(keys + 16 * number[index]), end[index] - start[index]
+            if number[index] < 0 or (key[0] ^ lows[index]) | (key[1] ^ highs[index]) != 0 or length > 16:
+                word = address_of(text) + start[index]
+                number[index] = _find_or_add(table, word, length, lows[index], highs[index], first_slots[index])
+                if number[index] < 0:
+                    return first + index
     return len(starts)
 
 
@@ -80,6 +106,7 @@ def _empty_table(words: int, text_bytes: int) -> _Table:
         np.empty(text_bytes, np.uint8),
         np.zeros(words + 1, np.int32),
         np.zeros(1, np.int64),
+        np.empty((3, _GROUP), np.int64),
     )
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.byte_vectors import PADDING, ascii_word_length
+from testbed.native.byte_vectors import PADDING, ascii_word_bytes, bytes_between
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import address_of, i32_at, u8_at
+from testbed.native.memory import address_of, copy_bytes, i32_at, trailing_zeros, u8_at
 from testbed.text.characters import (
     APOSTROPHE,
     CLOSER,
@@ -85,7 +85,7 @@ def _word_end(word: int, kind: int, size: int, end: int, classes: int) -> int:
             kind, size = character_at(at, end, classes)
         return at
     while True:
-        at += ascii_word_length(at)
+        at += trailing_zeros(~ascii_word_bytes(at))
         if at >= end or u8_at(at)[0] <= ord(" "):
             return min(at, end)
         joiner = _joiner_length(word, at, end, classes)
@@ -106,6 +106,16 @@ def _scan(text: np.ndarray, pieces: np.ndarray, class_table: np.ndarray, words: 
         word = word_end = at
         gap = PARAGRAPH
         while at < end:
+            # Most words are ASCII and end at a space. Two masks give all of those up to the next other character.
+            inside, spaces = ascii_word_bytes(at), bytes_between(at, ord(" "), ord(" "))
+            plain = (1 << min(trailing_zeros(~(inside | spaces)), end - at, 63)) - 1
+            firsts, lasts, offset = inside & ~(inside << 1), inside << 1 & spaces & plain, at - base
+            while lasts:
+                starts[count], ends[count] = offset + trailing_zeros(firsts), offset + trailing_zeros(lasts)
+                breaks[count], gap = gap, NO_BREAK
+                count += 1
+                firsts, lasts = firsts & firsts - 1, lasts & lasts - 1
+            at += trailing_zeros(firsts | ~plain)
             kind, size = character_at(at, end, classes)
             if kind > MARK:
                 word, word_end = at, _word_end(at, kind, size, end, classes)
@@ -113,9 +123,9 @@ def _scan(text: np.ndarray, pieces: np.ndarray, class_table: np.ndarray, words: 
                 count += 1
                 gap = NO_BREAK
                 at = word_end
-                if u8_at(at)[0] == ord(" "):
-                    at += 1
-                continue
+                kind, size = character_at(at, end, classes)
+                if kind > MARK:
+                    continue
             if kind == NEWLINE:
                 at, indent = skip_indent(at + 1, end)
                 if paragraph_a_line or indent >= paragraph_indent or u8_at(at)[0] == ord("\n"):
@@ -145,6 +155,17 @@ def find_words(text: np.ndarray, pieces: np.ndarray) -> Words:
     return Words(words.starts[:count], words.ends[:count], words.breaks[:count], words.first_word)
 
 
+@kernel
+def _space_out(text: np.ndarray, words: Words, out: np.ndarray) -> int:
+    at = 0
+    for index in range(len(words.starts)):
+        length = words.ends[index] - words.starts[index]
+        copy_bytes(address_of(out) + at, address_of(text) + words.starts[index], length)
+        out[at + length] = ord(" ")
+        at += length + 1
+    return at
+
+
 class SplitTexts(NamedTuple):
     words: list[str]
     breaks: list[int]
@@ -158,9 +179,10 @@ def split_texts(texts: list[str]) -> SplitTexts:
     for content in encoded:
         pieces.append((at, at + len(content), 0))
         at += len(content)
-    joined = b"".join(encoded)
-    found = find_words(padded(joined), np.array(pieces, np.int64).reshape(-1, 3))
-    words = [joined[start:end].decode() for start, end in zip(found.starts.tolist(), found.ends.tolist(), strict=True)]
+    text = padded(b"".join(encoded))
+    found = find_words(text, np.array(pieces, np.int64).reshape(-1, 3))
+    spaced = np.empty(len(text) + len(found.starts), np.uint8)
+    words = spaced[: _space_out(text, found, spaced)].tobytes().decode().split()
     return SplitTexts(words, found.breaks.tolist(), found.first_word.tolist())
 
 
