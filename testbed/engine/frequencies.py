@@ -6,11 +6,18 @@ import numpy as np
 
 from testbed.engine.binding import BoundModel
 from testbed.engine.corpus import Corpus, check_fields, field_names
-from testbed.engine.lists import Postings, by_document, places_of
+from testbed.engine.lists import Postings, by_document, places_of, summed
 from testbed.engine.options import PositionWeight
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.compiler import constants_for, evaluate
+from testbed.native.jit import kernel
+
+
+@kernel
+def _look_up_twice(indexes: np.ndarray, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(indexes)):
+        out[at] = second[np.uint64(first[np.uint64(indexes[at])])]
 
 
 def _field_means(corpus: Corpus) -> list[float]:
@@ -36,43 +43,41 @@ class Frequencies:
             self._by_field = np.array([field_weights.get(name, 1.0) for name in corpus.layout.field_names], np.float64)
         if position:
             with world().alone():
-                most = np.diff(corpus.layout.ruler("paragraph").first_units).max(initial=0)
+                most = corpus.layout.most_paragraphs
                 self._by_paragraph = np.array(list(map(position, range(1, most + 1))), np.float64)
                 if not (np.isfinite(self._by_paragraph) & (self._by_paragraph >= 0)).all():
                     raise UserError("--position: a paragraph's weight must be a number, zero or more")
         self.are_counts = self._by_paragraph is None and self._by_field is None
 
-    def weights(self, occurrences: np.ndarray) -> np.ndarray:
-        """What each occurrence counts for, before a model's own treatment of fields."""
+    def weights(self, occurrences: np.ndarray, sentences: np.ndarray | None = None) -> np.ndarray:
+        """What each occurrence counts for, before a model's own treatment of fields. Give their sentences if known."""
         if self._by_paragraph is None:
             weights = np.ones(len(occurrences))
         else:
-            weights = self._by_paragraph.take(self._layout.ruler("paragraph").ordinals(occurrences))
+            sentences = self._layout.ruler("sentence").units(occurrences) if sentences is None else sentences
+            weights = np.empty(len(occurrences))
+            _look_up_twice(sentences, self._layout.paragraph_of_sentence, self._by_paragraph, weights)
         if self._by_field is not None and self._field_means is None:
             weights *= self._by_field.take(self._layout.fields(occurrences))
         return weights
 
-    def postings(self, occurrences: np.ndarray, weights: np.ndarray) -> Postings:
-        """Documents in which the occurrences count for nothing are left out."""
-        found = (
-            by_document(occurrences, weights) if self._field_means is None else self._by_fields(occurrences, weights)
-        )
-        found = Postings(found.documents, found.frequencies.astype(np.float32))
-        return found if found.frequencies.min(initial=1) > 0 else found.where(~(found.frequencies <= 0))
+    def postings(self, occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
+        """Of all the occurrences, or the chosen. Documents in which they count for nothing are left out."""
+        if self._field_means is None:
+            return summed(occurrences, weights, chosen)
+        return self._by_fields(*(column if chosen is None else column[chosen] for column in (occurrences, weights)))
 
     def _by_fields(self, occurrences: np.ndarray, weights: np.ndarray) -> Postings:
         assert self._by_field is not None and self._field_means is not None
         bound, fields = self._bound, self._layout.fields(occurrences)
         loop, documents = bound.loops["field_frequency"], by_document(occurrences).documents
-        totals = np.zeros(len(documents))
+        totals = np.zeros(len(documents), np.float32)
         for field in np.flatnonzero(np.bincount(fields)).tolist():
-            inside = fields == field
-            holders, tf = by_document(occurrences[inside], weights[inside])
-            columns = {name: column.take(holders) for name, column in bound.columns.items()}
+            holders, tf = summed(occurrences, weights, np.flatnonzero(fields == field).astype(np.int32))
+            columns = {name: column.take(holders) for name, column in bound.columns.items() if name in loop.names}
+            columns |= {"tf": tf, "field_length": self._layout.field_lengths(field).take(holders)}
             about = self._by_field[field], self._field_means[field]
             constants = constants_for(bound.model, "field_frequency", bound.collection, about)
-            lengths = self._layout.field_lengths(field).take(holders)
-            totals[places_of(documents, holders)] += evaluate(
-                loop, constants, columns | {"tf": tf, "field_length": lengths}
-            )
-        return Postings(documents, totals)
+            np.add.at(totals, places_of(documents, holders), evaluate(loop, constants, columns))
+        found = Postings(documents, totals)
+        return found if totals.min(initial=1) > 0 else found.where(~(totals <= 0))

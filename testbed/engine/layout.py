@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.jit import kernel
-from testbed.native.memory import address_of, count_ones, i64_at
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import address_of, count_ones, i64_at, prefetch
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
 from testbed.storage.strings import offsets_of
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
 
+_LOOK_AHEAD = 48  # occurrences between asking for a mark and reading it
 _FLAGS = {"sentence": 0, "paragraph": OPENS_PARAGRAPH, "field": OPENS_FIELD}
 
 
@@ -37,15 +38,20 @@ class Ruler(NamedTuple):
         return units
 
 
+@inline
+def _slot(ruler: Ruler, occurrence: int) -> int:
+    return i64_at(address_of(ruler.first_slots))[occurrence >> 32] + (occurrence & POSITION_MASK)
+
+
 @kernel
 def _measure(ruler: Ruler, occurrences: np.ndarray, in_document: bool, units: np.ndarray) -> None:
-    marks, first_slots = i64_at(address_of(ruler.marks)), i64_at(address_of(ruler.first_slots))
-    for index in range(len(occurrences)):
-        document = occurrences[index] >> 32
-        slot = first_slots[document] + (occurrences[index] & POSITION_MASK)
-        mark = marks[slot >> 5]
+    marks, count = address_of(ruler.marks), len(occurrences)
+    for index in range(count):
+        prefetch(marks + 8 * (_slot(ruler, occurrences[np.uint64(min(index + _LOOK_AHEAD, count - 1))]) >> 5))
+        slot = _slot(ruler, occurrences[index])
+        mark = i64_at(marks)[slot >> 5]
         unit = (mark >> 32) + count_ones(mark & ((2 << (slot & 31)) - 1)) - 1
-        units[index] = unit - ruler.first_units[np.uint64(document)] if in_document else unit
+        units[index] = unit - ruler.first_units[np.uint64(occurrences[index] >> 32)] if in_document else unit
 
 
 @kernel
@@ -101,6 +107,21 @@ class Layout:
     def fields(self, occurrences: np.ndarray) -> np.ndarray:
         """Indexes into `field_names`."""
         return self._field_of_unit.take(self.ruler("field").units(occurrences))
+
+    @cached_property
+    def paragraph_of_sentence(self) -> np.ndarray:
+        """From 0 in each document."""
+        parts = [np.zeros(0, np.int32)]
+        for sentences in self._sentences:
+            running = np.cumsum(sentences.opens & OPENS_PARAGRAPH, dtype=np.int32)
+            sizes = np.diff(sentences.first)
+            parts.append(running - np.repeat(running[sentences.first[:-1][sizes > 0]], sizes[sizes > 0]))
+        ordinals = np.concatenate(parts)
+        return ordinals.astype(np.uint16) if ordinals.max(initial=0) < 1 << 16 else ordinals
+
+    @cached_property
+    def most_paragraphs(self) -> int:
+        return int(self.paragraph_of_sentence.max(initial=0)) + 1
 
     def field_lengths(self, field: int) -> np.ndarray:
         """Each document's words in one field."""

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import Pointer, address_of, copy_bytes, i32_at
-from testbed.storage.positions import POSITION_MASK, SCRATCH_INTS, probe_occurrences, read_occurrences
-from testbed.storage.postings import SLACK, Entry, probe, read_range, rewind
+from testbed.native.memory import Pointer, address_of, bits_double, copy_bytes, double_bits, f32_at, i32_at, i64_at
+from testbed.storage.positions import POSITION_MASK, probe_occurrences, read_occurrences, scratch_ints
+from testbed.storage.postings import PROBE_INTS, SLACK, Entry, probe, read_range, rewind
+from testbed.storage.strings import offsets_of
 
 NO_DOCUMENTS = np.zeros(0, np.int32)
-_NO_WEIGHTS = np.zeros(0, np.float64)
 
 
 class Postings(NamedTuple):
@@ -69,7 +69,7 @@ def _postings(entries: np.ndarray, low: int, high: int, only: np.ndarray, out: n
         start, stop = _clip(entries[index], low, high, only)
         documents, frequencies = address_of(out[0]) + 4 * count, address_of(out[1]) + 4 * count
         if start < stop and len(only):
-            wanted, block = i32_at(address_of(only)), address_of(out[1]) + 4 * (out.shape[1] - SLACK)
+            wanted, block = i32_at(address_of(only)), address_of(out[1]) + 4 * (out.shape[1] - PROBE_INTS)
             found = probe(entries[index], wanted, start, stop, documents, frequencies, block)
             for hit in range(found):
                 i32_at(documents)[hit] = wanted[i32_at(documents)[hit]]
@@ -84,16 +84,16 @@ def _postings(entries: np.ndarray, low: int, high: int, only: np.ndarray, out: n
 
 
 @kernel
-def _occurrences(entries: np.ndarray, low: int, high: int, only: np.ndarray, space: np.ndarray) -> int:
-    """The first SCRATCH_INTS of the space are scratch."""
-    scratch, count = address_of(space), SCRATCH_INTS
+def _occurrences(entries: np.ndarray, low: int, high: int, only: np.ndarray, space: np.ndarray, start: int) -> int:
+    """Writes from `start`; the space before that is scratch."""
+    scratch, count = address_of(space), start
     for index in range(len(entries)):
-        start, stop = _clip(entries[index], low, high, only)
+        first, stop = _clip(entries[index], low, high, only)
         out = scratch + 8 * count
-        if start < stop and len(only):
-            count += probe_occurrences(entries[index], i32_at(address_of(only)), start, stop, out, scratch)
-        elif start < stop:
-            count += read_occurrences(entries[index], start, stop, out, scratch)
+        if first < stop and len(only):
+            count += probe_occurrences(entries[index], i32_at(address_of(only)), first, stop, out, scratch)
+        elif first < stop:
+            count += read_occurrences(entries[index], first, stop, out, scratch)
     return count
 
 
@@ -110,7 +110,10 @@ class ListReader:
 
     def each_entry(self, entries: np.ndarray, df: int, scope: Scope) -> tuple[Postings, np.ndarray]:
         """The entries' postings end to end, valid until the next call, and the offsets of each entry's."""
-        out, offsets = self._room(df + 2 * SLACK).view(np.int32).reshape(2, -1), np.zeros(len(entries) + 1, np.int64)
+        out, offsets = (
+            self._room(df + SLACK + PROBE_INTS).view(np.int32).reshape(2, -1),
+            np.zeros(len(entries) + 1, np.int64),
+        )
         if scope.only is None or len(scope.only):
             _postings(entries, scope.low, scope.high, NO_DOCUMENTS if scope.only is None else scope.only, out, offsets)
         return Postings(out[0, : offsets[-1]], out[1, : offsets[-1]]), offsets
@@ -120,48 +123,93 @@ class ListReader:
         return united(found) if word.united else Postings(found.documents.copy(), found.frequencies.copy())
 
     def occurrences(self, word: Word, scope: Scope) -> np.ndarray:
-        space, end = self._room(word.cf + SCRATCH_INTS), 0
+        start = end = scratch_ints(word.cf) // 2 + 1
+        space = self._room(start + word.cf + 8)
         if scope.only is None or len(scope.only):
             only = NO_DOCUMENTS if scope.only is None else scope.only
-            end = _occurrences(word.entries, scope.low, scope.high, only, space)
-        return np.sort(space[SCRATCH_INTS:end]) if word.united else space[SCRATCH_INTS:end].copy()
+            end = _occurrences(word.entries, scope.low, scope.high, only, space, start)
+        return np.sort(space[start:end]) if word.united else space[start:end].copy()
 
 
 @kernel
-def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, documents: np.ndarray, sums: np.ndarray) -> int:
-    place, previous, total = -1, -1, 0.0
+def _count_runs(occurrences: np.ndarray, documents: np.ndarray, counts: np.ndarray) -> int:
+    holders, ends, place, previous = i32_at(address_of(documents)), i32_at(address_of(counts)), -1, -1
     for index in range(len(occurrences)):
         document = occurrences[index] >> 32
-        total = total * (document == previous) + (weights[index] if len(weights) else 1.0)
         place += document != previous
-        documents[np.uint64(place)], sums[np.uint64(place)], previous = document, total, document
+        holders[place], ends[place], previous = document, index + 1, document
+    for index in range(place, 0, -1):
+        ends[index] -= ends[index - 1]
     return place + 1
 
 
-def by_document(occurrences: np.ndarray, weights: np.ndarray = _NO_WEIGHTS) -> Postings:
-    """Each document's number of occurrences or, with float64 weights, their sum from first to last."""
-    documents, sums = np.empty(len(occurrences), np.int32), np.empty(len(occurrences), np.float64)
-    count = _sum_runs(occurrences, weights, documents, sums)
-    return Postings(documents[:count], sums[:count])
+def by_document(occurrences: np.ndarray) -> Postings:
+    """Each document's number of occurrences."""
+    documents, counts = np.empty(len(occurrences), np.int32), np.empty(len(occurrences), np.int32)
+    count = _count_runs(occurrences, documents, counts)
+    return Postings(documents[:count], counts[:count])
+
+
+@kernel
+def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray, size: int, out: Postings) -> int:
+    documents, sums = i32_at(address_of(out.documents)), f32_at(address_of(out.frequencies))
+    place, previous, total = -1, -1, 0.0
+    for index in range(size):
+        at = np.uint64(chosen[index] if len(chosen) else index)
+        document = occurrences[at] >> 32
+        total = bits_double(double_bits(total) & -np.int64(document == previous)) + weights[at]
+        place += document != previous
+        documents[place], sums[place], previous = document, total, document
+    kept = 0
+    for index in range(place + 1):
+        documents[kept], sums[kept] = documents[index], sums[index]
+        kept += sums[index] > 0
+    return kept
+
+
+def summed(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
+    """Each document's sum, if positive, of the float64 weights of its occurrences, or of the chosen among them."""
+    size = len(occurrences if chosen is None else chosen)
+    out = Postings(np.empty(size, np.int32), np.empty(size, np.float32))
+    count = _sum_runs(occurrences, weights, NO_DOCUMENTS if chosen is None else chosen, size, out)
+    return Postings(out.documents[:count], out.frequencies[:count])
 
 
 def united(postings: Postings) -> Postings:
     """Whole-number postings in any order, with those of one document added up."""
     keys = postings.documents.astype(np.int64) << 32 | postings.frequencies.astype(np.int64)
     keys.sort()
-    return by_document(keys, (keys & POSITION_MASK).astype(np.float64))
+    documents, variants = by_document(keys)
+    return Postings(documents, np.diff(offsets_of(keys & POSITION_MASK)[offsets_of(variants)]).astype(np.int32))
+
+
+@inline
+def _step(values: Pointer, limits: Pointer, places: Pointer, cursor: tuple[int, int]) -> tuple[int, int]:
+    at, index = cursor
+    places[index] = at
+    below = values[at] < limits[index]
+    return at + below, index + (not below)
 
 
 @kernel
 def _merge_places(values: np.ndarray, limits: np.ndarray, places: np.ndarray) -> None:
-    at = index = 0
-    while index < len(limits) and at < len(values):
-        places[np.uint64(index)] = at
-        below = values[np.uint64(at)] < limits[np.uint64(index)]
-        at += below
-        index += not below
-    for rest in range(index, len(limits)):
-        places[rest] = len(values)
+    """Each step of a merge waits for the one before, so three parts of it take their steps in turn."""
+    value, limit, place = i64_at(address_of(values)), i64_at(address_of(limits)), i64_at(address_of(places))
+    end = lower_bound(limit, 0, len(limits), values[-1] + 1) if len(values) else 0
+    for beyond in range(end, len(limits)):
+        place[beyond] = len(values)
+    if not end:
+        return
+    cuts = end // 3, 2 * end // 3, end
+    first = 0, 0
+    second = lower_bound(value, 0, len(values), limit[cuts[0]]), cuts[0]
+    third = lower_bound(value, 0, len(values), limit[cuts[1]]), cuts[1]
+    while first[1] < cuts[0] and second[1] < cuts[1] and third[1] < end:
+        first, second = _step(value, limit, place, first), _step(value, limit, place, second)
+        third = _step(value, limit, place, third)
+    for part, cursor in enumerate((first, second, third)):
+        while cursor[1] < cuts[part]:
+            cursor = _step(value, limit, place, cursor)
 
 
 def places_of(values: np.ndarray, limits: np.ndarray) -> np.ndarray:

@@ -119,10 +119,16 @@ class Planner:
             ruler = matched.matcher.corpus.layout.ruler(self._proximity.unit)
             for node in set().union(*self._companies):
                 occurrences = matched.occurrences(node, scope)
-                placed[node] = Placed(occurrences, frequencies.weights(occurrences), ruler.units(occurrences))
-            units = int(ruler.first_units[scope.low]), int(ruler.first_units[scope.high])
-            near = (found for nodes in self._companies for found in in_company([placed[n] for n in nodes], *units))
-            lists = {number: frequencies.postings(*found) for number, found in enumerate(near, len(matched.nodes))}
+                units = ruler.units(occurrences)
+                weights = frequencies.weights(occurrences, units if self._proximity.unit == "sentence" else None)
+                placed[node] = Placed(occurrences, weights, units)
+            bounds = int(ruler.first_units[scope.low]), int(ruler.first_units[scope.high])
+            for nodes in self._companies:
+                words = [placed[node] for node in nodes]
+                for word, chosen in zip(words, in_company(words, *bounds), strict=True):
+                    lists[len(matched.nodes) + len(lists)] = frequencies.postings(
+                        word.occurrences, word.weights, chosen
+                    )
         for node in self._unpacked:
             if frequencies.are_counts:
                 lists[node] = matched.postings(node, scope)

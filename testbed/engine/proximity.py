@@ -1,11 +1,12 @@
 """Which occurrences of a query's words share a sentence, or a paragraph, with another of its words."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, i32_at, i64_at
+from testbed.native.memory import address_of, i32_at, u8_at
 
 
 class Placed(NamedTuple):
@@ -18,34 +19,27 @@ class Placed(NamedTuple):
 
 @kernel
 def _mark(units: np.ndarray, first_unit: int, seen: np.ndarray) -> None:
-    """Two bits a unit: some word is in it; two different words are."""
-    bits, previous = i64_at(address_of(seen)), -1
-    for index in range(len(units)):
-        unit = units[index] - first_unit
-        once = np.int64(unit != previous) << 2 * (unit & 31)
-        marks = bits[unit >> 5]
-        bits[unit >> 5] = marks | once | (marks & once) << 1
+    """Each different word in a unit shifts in another one."""
+    marks, previous = u8_at(address_of(seen) - first_unit), -1
+    for unit in units:
+        marks[unit] = marks[unit] << (unit != previous) | 1
         previous = unit
 
 
 @kernel
 def _shared(units: np.ndarray, first_unit: int, seen: np.ndarray, chosen: np.ndarray) -> int:
-    bits, out, count = i64_at(address_of(seen)), i32_at(address_of(chosen)), 0
+    marks, out, count = u8_at(address_of(seen) - first_unit), i32_at(address_of(chosen)), 0
     for index in range(len(units)):
-        unit = units[index] - first_unit
         out[count] = index
-        count += bits[unit >> 5] >> 2 * (unit & 31) + 1 & 1
+        count += marks[units[index]] > 1
     return count
 
 
-def in_company(words: list[Placed], first_unit: int, end_unit: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each word, those occurrences and their weights."""
-    seen = np.zeros((end_unit - first_unit) // 32 + 1, np.int64)
+def in_company(words: list[Placed], first_unit: int, end_unit: int) -> Iterator[np.ndarray]:
+    """For each word in turn, the indexes of those occurrences; each array lasts until the next."""
+    seen = np.zeros(end_unit - first_unit, np.uint8)
     for word in words:
         _mark(word.units, first_unit, seen)
     room = np.empty(max((len(word.units) for word in words), default=0) + 1, np.int32)
-    found = []
     for word in words:
-        chosen = room[: _shared(word.units, first_unit, seen, room)]
-        found.append((word.occurrences.take(chosen), word.weights.take(chosen)))
-    return found
+        yield room[: _shared(word.units, first_unit, seen, room)]

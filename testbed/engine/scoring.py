@@ -28,8 +28,8 @@ from testbed.engine.weighing import (
 )
 from testbed.machine.reduction import NO_RESULT
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.lanes import floats_at_least, keep_lanes
-from testbed.native.memory import address_of, copy_bytes, count_ones, f32_at, float_bits, i32_at, shift_right
+from testbed.native.lanes import floats_at_least, keep_lanes, places_of_ones
+from testbed.native.memory import copy_bytes, count_ones, f32_at, float_bits, i32_at, shift_right
 from testbed.storage.postings import Entry, prefetch_cursor, rewind
 
 _PROBES, _SPREAD_PROBES = (
@@ -37,7 +37,6 @@ _PROBES, _SPREAD_PROBES = (
     1 / 24,
 )  # candidates that cost as much as one posting, or as one document of a spread list
 _GUESS_AGAIN = 1.5
-_PLACES = np.arange(WINDOW + 64, dtype=np.int32)
 _SAMPLE = 16  # candidates are counted in one part in this many of the window
 _ZERO = np.float32(0)
 
@@ -89,38 +88,32 @@ def _estimate_candidates(context: Context, needed: float) -> int:
     return count * _SAMPLE
 
 
-@inline
-def _keep(context: Context, documents: int, scores: int, chosen: int, count: int) -> int:
-    """Append the chosen ones of 64 documents to the candidates."""
-    if chosen:
-        keep_lanes(documents, chosen, context.scratch + CANDIDATES + 4 * count)
-        keep_lanes(scores, chosen, context.scratch + SCORES + 4 * count)
-    return count + count_ones(chosen)
-
-
 @helper
 def _collect(context: Context, needed: float) -> int:
     """Make candidates of the documents whose sums are enough, and clear the sums."""
-    sums, count = context.scratch + SUMS, 0
-    for at in range(0, context.high - context.low, 64):
-        count = _keep(
-            context, address_of(_PLACES) + 4 * at, sums + 4 * at, floats_at_least(sums + 4 * at, needed), count
-        )
+    scratch, low, count = context.scratch, context.low, 0
+    for at in range(0, context.high - low, 64):
+        sums = scratch + SUMS + 4 * at
+        enough = floats_at_least(sums, needed)
+        if enough:
+            places_of_ones(enough, low + at, scratch + CANDIDATES + 4 * count)
+            keep_lanes(sums, enough, scratch + SCORES + 4 * count)
+            count += count_ones(enough)
         for lane in range(64):
-            f32_at(sums)[at + lane] = ABSENT
-    documents, low = i32_at(context.scratch + CANDIDATES), context.low
-    for index in range(count):
-        documents[index] += low
+            f32_at(sums)[lane] = ABSENT
     return count
 
 
 @helper
 def _sift(context: Context, documents: int, scores: int, count: int, needed: float) -> int:
     """Make candidates of the listed documents whose scores are enough."""
-    kept = 0
+    scratch, kept = context.scratch, 0
     for at in range(0, count, 64):
         enough = floats_at_least(scores + 4 * at, needed) & shift_right(-1, max(at + 64 - count, 0))
-        kept = _keep(context, documents + 4 * at, scores + 4 * at, enough, kept)
+        if enough:
+            keep_lanes(documents + 4 * at, enough, scratch + CANDIDATES + 4 * kept)
+            keep_lanes(scores + 4 * at, enough, scratch + SCORES + 4 * kept)
+            kept += count_ones(enough)
     return kept
 
 

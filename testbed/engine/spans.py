@@ -65,7 +65,18 @@ def _followed_by(first: Spans, second: Spans, width: int) -> list[Spans]:
     return pairs
 
 
+def _within(spans: Spans, reach: int, others: Spans) -> Spans:
+    if not len(others.starts):
+        return NO_SPANS
+    nearest = others.starts.take(places_of(others.starts, spans.starts - reach), mode="clip")
+    return spans.where(np.flatnonzero(np.abs(nearest - spans.starts) <= reach))
+
+
 def window(first: Spans, second: Spans, width: int, ordered: bool, fields: Ruler) -> Spans:
+    # Most spans are far from any partner, and a rough test drops them cheaply.
+    reach = width + sum(int((side.ends - side.starts).max(initial=0)) for side in (first, second))
+    first = _within(first, reach, second)
+    second = _within(second, reach, first)
     spans = union(_followed_by(first, second, width) + ([] if ordered else _followed_by(second, first, width)))
     return spans.where(fields.units(spans.starts) == fields.units(spans.ends))
 

@@ -9,7 +9,7 @@ from testbed.engine.lists import first_of_each, lower_bound
 from testbed.machine.world import world
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, i32_at, u8_at
-from testbed.storage.postings import BLOCK, SLACK, Entry, probe, read_range, rewind
+from testbed.storage.postings import BLOCK, PROBE_INTS, SLACK, Entry, probe, read_range, rewind
 from testbed.storage.strings import Strings, distinct, joined, offsets_of, strings_of
 
 _PROBE_COST = 8  # of one wanted document, in postings read
@@ -93,7 +93,7 @@ def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
     cells = np.full(starts[-1], -1, np.int32), np.zeros(starts[-1], np.int32)
     wanted = _Wanted(documents.astype(np.int32), np.zeros(shard.size, bool), np.empty(shard.size, np.int64), *cells)
     wanted.mask[documents], wanted.cursors[documents] = True, starts[:-1] + 1
-    scratch = np.empty((3, np.diff(shard.starts).max(initial=BLOCK) + SLACK), np.int32)
+    scratch = np.empty((3, np.diff(shard.starts).max(initial=BLOCK) + SLACK + PROBE_INTS), np.int32)
     met: list[Strings] = []
     for terms, entries, term_starts in corpus.term_lists:
         if terms.size:

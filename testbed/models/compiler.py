@@ -168,7 +168,7 @@ def _call(loop: int, columns: np.ndarray, out: np.ndarray, term: np.ndarray, con
 
 def evaluate(loop: Loop, constants: np.ndarray, columns: Mapping[str, np.ndarray], term: Term = _NO_TERM) -> np.ndarray:
     """A part's results for whole columns. Columns that are not given are zeros."""
-    count = len(columns["length"])
+    count = len(next(iter(columns.values())))
     arrays = [
         np.ascontiguousarray(columns[name], kind) if name in columns else np.zeros(count, kind)
         for name, kind in COLUMNS.items()

@@ -74,9 +74,17 @@ def unpack_sums(builder: Any, source: Any, width: Any, count: Any, target: Any, 
 
 @instruction(_INT, _INT, _INT)
 def count_below(builder: Any, address: Any, limit: Any) -> Any:
-    """How many of 64 int32 values are less than the limit."""
-    below = builder.icmp_signed("<", read(builder, ir.VectorType(I32, 64), address), _spread(builder, limit, 64))
-    return builder.ctpop(builder.bitcast(below, I64))
+    """How many of 32 int32 values are less than the limit."""
+    below = builder.icmp_signed("<", read(builder, ir.VectorType(I32, 32), address), _spread(builder, limit, 32))
+    return builder.zext(builder.ctpop(builder.bitcast(below, I32)), I64)
+
+
+@instruction(types.none, _INT, _INT, _INT)
+def widen_and_add(builder: Any, source: Any, addend: Any, target: Any) -> None:
+    """Write eight int64: each of eight int32 values plus the addend's low half, under the addend's high half."""
+    values = builder.add(read(builder, ir.VectorType(I32, 8), source), _spread(builder, addend, 8))
+    high_half = splat(builder, builder.and_(addend, I64(-1 << 32)), 8)
+    write(builder, builder.or_(builder.zext(values, high_half.type), high_half), target)
 
 
 @instruction(_INT, _INT, types.float32)
@@ -88,24 +96,39 @@ def floats_at_least(builder: Any, address: Any, limit: Any) -> Any:
     return builder.bitcast(builder.and_(builder.fcmp_unordered(">=", values, splat(builder, limit, 64)), present), I64)
 
 
-@instruction(types.none, _INT, _INT, _INT)
-def keep_lanes(builder: Any, source: Any, chosen: Any, target: Any) -> None:
-    """Copy, side by side, those of 64 values whose bits are set. The target may be the source, or lie before it."""
+def _compress(builder: Any, chosen: Any, target: Any, values_from: Any) -> None:
+    """Write, side by side, those of 64 values whose bits are set. `values_from(first, lanes)` gives some of them."""
     if LANES == 16:
-        for part in range(4):
-            bits = builder.trunc(builder.lshr(chosen, I64(16 * part)), ir.IntType(16))
-            values = read(builder, _INTS, builder.add(source, I64(64 * part)))
-            mask = builder.bitcast(bits, ir.VectorType(I1, 16))
-            write(
-                builder,
-                call_llvm(builder, "llvm.experimental.vector.compress.v16i32", _INTS, values, mask, values),
-                target,
-            )
+        for first in range(0, 64, 16):
+            bits = builder.trunc(builder.lshr(chosen, I64(first)), ir.IntType(16))
+            values, mask = values_from(I64(first), 16), builder.bitcast(bits, ir.VectorType(I1, 16))
+            kept = call_llvm(builder, "llvm.experimental.vector.compress.v16i32", _INTS, values, mask, values)
+            write(builder, kept, target)
             target = builder.add(target, builder.shl(builder.zext(builder.ctpop(bits), I64), I64(2)))
         return
     remaining = cgutils.alloca_once_value(builder, chosen)
     with cgutils.for_range(builder, builder.ctpop(chosen)) as loop:
         bits = builder.load(remaining)
-        value = read(builder, I32, builder.add(source, builder.shl(builder.cttz(bits, I1(1)), I64(2))))
-        write(builder, value, builder.add(target, builder.shl(loop.index, I64(2))))
+        write(builder, values_from(builder.cttz(bits, I1(1)), 1), builder.add(target, builder.shl(loop.index, I64(2))))
         builder.store(builder.and_(bits, builder.sub(bits, I64(1))), remaining)
+
+
+@instruction(types.none, _INT, _INT, _INT)
+def keep_lanes(builder: Any, source: Any, chosen: Any, target: Any) -> None:
+    """Copy those of 64 values whose bits are set. The target may be the source, or lie before it."""
+
+    def values_from(first: Any, lanes: int) -> Any:
+        return read(builder, ir.VectorType(I32, lanes), builder.add(source, builder.shl(first, I64(2))))
+
+    _compress(builder, chosen, target, values_from)
+
+
+@instruction(types.none, _INT, _INT, _INT)
+def places_of_ones(builder: Any, bits: Any, start: Any, target: Any) -> None:
+    """Write the place of each set bit, plus `start`."""
+
+    def values_from(first: Any, lanes: int) -> Any:
+        places = ir.VectorType(I32, lanes)(list(range(lanes)))
+        return builder.add(_spread(builder, builder.add(start, first), lanes), places)
+
+    _compress(builder, bits, target, values_from)

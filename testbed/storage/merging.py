@@ -13,7 +13,7 @@ from testbed.native.memory import address_of, i64_at
 from testbed.storage.buffer import BYTES_A_SLOT, DocumentBuffer
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
-from testbed.storage.positions import POSITION_MASK, SCRATCH_INTS, read_occurrences
+from testbed.storage.positions import POSITION_MASK, read_occurrences, scratch_ints
 from testbed.storage.shard import Shard, Stretch
 from testbed.storage.strings import offsets_of, strings_of
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
@@ -68,8 +68,8 @@ def _restore(buffer: DocumentBuffer, stretch: Stretch) -> None:
     numbers = buffer.vocabulary.number(
         terms.text, terms.starts[:-1].astype(np.int32), terms.starts[1:].astype(np.int32)
     )
-    found = np.empty(entries["cf"].max(initial=0), np.int64)
-    _place_words(entries, numbers, starts, tokens, found, np.empty(SCRATCH_INTS, np.int32))
+    most = int(entries["cf"].max(initial=0))
+    _place_words(entries, numbers, starts, tokens, np.empty(most + 8, np.int64), np.empty(scratch_ints(most), np.int32))
     _place_breaks(sentences._replace(fields=buffer.field_numbers(partition.fields)[sentences.fields]), starts, tokens)
     records = strings_of(read_records(partition.container, low, high))
     buffer.accept(shard.docnos.take(live).tolist(), slots, records.take(live))

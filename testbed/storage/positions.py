@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from testbed.native.jit import helper, inline
+from testbed.native.lanes import places_of_ones, unpack_sums, widen_and_add
 from testbed.native.memory import (
     Pointer,
     bit_length,
@@ -25,6 +26,7 @@ from testbed.native.memory import (
     i64_at,
     load32,
     load64,
+    prefetch,
     shift_right,
     store32,
     store64,
@@ -34,6 +36,7 @@ from testbed.native.memory import (
 from testbed.storage.bits import pack, packed_bytes, unpack_one
 from testbed.storage.postings import (
     BLOCK,
+    PROBE_INTS,
     Entry,
     advance,
     block_count,
@@ -47,7 +50,8 @@ from testbed.storage.postings import (
 )
 
 POSITION_MASK = (1 << 32) - 1
-SCRATCH_INTS = 5 * (BLOCK + 16)  # what the readers need
+_GAPS_A_JUMP = 64  # that can be decoded in bulk for the cost of jumping to one document
+_ENDS, _HITS, _PLACES, _SUMS = (4 * (PROBE_INTS + 16 + part * (BLOCK + 32)) for part in range(4))  # in the scratch
 
 
 @inline
@@ -105,6 +109,8 @@ def _open_block(entry: Entry, ends: int) -> tuple[int, int, int]:
     at = entry.positions + 4 * (block_count(entry.df) - 1)
     if entry.block:
         at += load32(entry.positions + 4 * (entry.block - 1))
+    for line in range(6):
+        prefetch(at + 256 + 64 * line)
     width = np.int64(u8_at(at)[0])
     return width, at + 1, at + 1 + packed_bytes(sums[block_size(entry) - 1], width)  # type: ignore[return-value]
 
@@ -130,46 +136,69 @@ def _skip_ones(unary: int, bit: int, ones: int) -> int:
 
 
 @inline
-def _read_gaps(block: Any, first: int, end: int, bit: int, total: int, out: Pointer) -> int:
-    """Write the running sum, from `total`, of the block's gaps first:end, whose unary parts start at `bit`."""
+def _read_one(block: Any, first: int, end: int, bit: int, total: int, out: Pointer) -> int:
+    """One document's positions, which are the block's gaps first:end, from their unary parts at `bit`."""
     width, low_bits, unary = block
-    origin, index = bit, first
-    while index < end:
-        word = shift_right(load64(unary + (origin >> 3)), origin & 7)
-        for _ in range(min(count_ones(word), end - index)):
-            one = origin + trailing_zeros(word)
-            word &= word - 1
-            total += ((one - bit) << width | unpack_one(low_bits, index, width)) + 1
-            out[index - first] = total
-            bit = one + 1
-            index += 1
-        origin = (origin | 7) + 57
+    for index in range(first, end):
+        one = bit
+        while not load64(unary + (one >> 3)) >> (one & 7):
+            one = (one | 7) + 57
+        one += trailing_zeros(load64(unary + (one >> 3)) >> (one & 7))
+        total += ((one - bit) << width | unpack_one(low_bits, index, width)) + 1
+        out[index - first], bit = total, one + 1
     return bit
+
+
+@helper
+def _sum_gaps(block: Any, count: int, sums: int) -> None:
+    """The running sum of the block's first gaps, with a zero before it. It needs twice that room.
+
+    The place of the i-th one, less i, is the sum of the unary parts so far: no step waits for the one before.
+    """
+    width, low_bits, unary = block
+    ones = sums + 4 * (count + 16)
+    unpack_sums(low_bits, width, count, sums, 0)
+    found = bit = 0
+    while found < count:
+        word = load64(unary + (bit >> 3))
+        places_of_ones(word, bit, ones + 4 * found)
+        found += count_ones(word)
+        bit += 64
+    for index in range(count):
+        i32_at(sums)[index] += i32_at(ones)[index] - index << width
+    i32_at(sums)[-1] = 0
+
+
+@inline
+def _emit(sums: int, first: int, end: int, document: int, out: int) -> None:
+    """Writing eight at a time, wanted or not, spares most documents a loop of unpredictable length."""
+    addend = np.int64(document) << 32 | -np.int64(i32_at(sums)[first - 1]) & POSITION_MASK
+    widen_and_add(sums + 4 * first, addend, out)
+    done = 8
+    while done < end - first:
+        widen_and_add(sums + 4 * (first + done), addend, out + 8 * done)
+        done += 8
+
+
+def scratch_ints(cf: int) -> int:
+    """The most that the readers need for a term; they touch only the start. Their output needs 8 places of slack."""
+    return _SUMS // 4 + 2 * cf + 128
 
 
 @helper
 def read_occurrences(entry: Entry, low: int, high: int, out: int, scratch: int) -> int:
     """All occurrences in documents low:high, ascending; returns their number."""
-    documents, ends = i32_at(scratch), i32_at(scratch + 4 * (BLOCK + 16))
+    documents, ends = i32_at(scratch), i32_at(scratch + _ENDS)
     seek(entry, low)
     written = 0
     while True:
         unpack_documents(entry, scratch)
-        block = _open_block(entry, scratch + 4 * (BLOCK + 16))
+        block = _open_block(entry, scratch + _ENDS)
         first, end = place_in_block(scratch, low), place_in_block(scratch, high)
-        start, sums = ends[first - 1], i64_at(out + 8 * written)
-        count = ends[end - 1] - start
-        _read_gaps(block, start, start + count, _skip_ones(block[2], 0, start), 0, sums)
-        # A loop for each document would end at an unpredictable time. So mark where documents start, in the sums'
-        # empty upper halves, and let one flat loop restart the positions there.
+        _sum_gaps(block, ends[end - 1], scratch + _SUMS)
         for place in range(first, end):
-            i32_at(out + 8 * (written + ends[place - 1] - start))[1] = documents[place] + 1
-        origin = previous = 0
-        for index in range(count):
-            document, position = (sums[index] >> 32) - 1, sums[index] & POSITION_MASK
-            origin = max(origin, (document << 32) - previous) if index else document << 32
-            sums[index], previous = origin + position, position
-        written += count
+            _emit(scratch + _SUMS, ends[place - 1], ends[place], documents[place], out + 8 * written)
+            written += ends[place] - ends[place - 1]
         if last_document(entry) >= high - 1:
             return written
         advance(entry)
@@ -178,19 +207,24 @@ def read_occurrences(entry: Entry, low: int, high: int, out: int, scratch: int) 
 @helper
 def probe_occurrences(entry: Entry, wanted: Pointer, at: int, end: int, out: int, scratch: int) -> int:
     """The occurrences in the ascending documents wanted[at:end]; returns their number."""
-    stride = 4 * (BLOCK + 16)
-    ends, hits, places = i32_at(scratch + stride), i32_at(scratch + 2 * stride), i32_at(scratch + 3 * stride)
+    ends, hits, places = i32_at(scratch + _ENDS), i32_at(scratch + _HITS), i32_at(scratch + _PLACES)
     written = 0
     while at < end:
         at, found = probe_block(entry, wanted, at, end, hits, places, scratch)
         if not found:
             continue
-        block = _open_block(entry, scratch + stride)
+        block = _open_block(entry, scratch + _ENDS)
+        gaps = ends[places[found - 1]]
+        in_bulk = gaps < _GAPS_A_JUMP * found
+        if in_bulk:
+            _sum_gaps(block, gaps, scratch + _SUMS)
         bit = passed = 0
         for hit in range(found):
-            first = ends[places[hit] - 1]
-            bit = _skip_ones(block[2], bit, first - passed)
-            passed = ends[places[hit]]
-            bit = _read_gaps(block, first, passed, bit, np.int64(wanted[hits[hit]]) << 32, i64_at(out + 8 * written))
-            written += passed - first
+            document, first, after = np.int64(wanted[hits[hit]]), ends[places[hit] - 1], ends[places[hit]]
+            if in_bulk:
+                _emit(scratch + _SUMS, first, after, document, out + 8 * written)
+            else:
+                bit = _skip_ones(block[2], bit, first - passed)
+                bit, passed = _read_one(block, first, after, bit, document << 32, i64_at(out + 8 * written)), after
+            written += after - first
     return written

@@ -22,6 +22,8 @@ BLOCK = 128
 SLACK = 2 * BLOCK + 16  # what a buffer needs beyond the postings asked for: whole blocks are unpacked
 NO_DOCUMENT = (1 << 31) - 1
 FRONTIER_SIZE = 255
+_MANY, _TABLE = 24, 1 << 12
+PROBE_INTS = BLOCK + 16 + _TABLE // 4  # the scratch space of a probe
 
 # One term in one rank's stretch of one partition, with a cursor. Documents are numbered as the rank sees them:
 # the stored number plus `base`. Those outside low:high belong to other ranks.
@@ -169,7 +171,9 @@ def unpack_running_frequencies(entry: Entry, target: int) -> None:
 
 @inline
 def place_in_block(documents: int, document: int) -> int:
-    return count_below(documents, document) + count_below(documents + 256, document)
+    block = i32_at(documents)
+    quarter = 32 * (np.int64(block[31] < document) + (block[63] < document) + (block[95] < document))
+    return quarter + count_below(documents + 4 * quarter, document)
 
 
 @helper
@@ -192,17 +196,22 @@ def read_range(entry: Entry, low: int, high: int, documents: int, frequencies: i
 
 @helper
 def probe_block(entry: Entry, wanted: Pointer, at: int, end: int, hits: Pointer, places: Pointer, block: int) -> Any:
-    """Look for wanted[at] and its successors in the one block that could hold it, unpacked at `block`.
+    """Look for wanted[at] and its successors in the one block that could hold it, unpacked in the scratch at `block`.
 
     Writes each hit's index in `wanted` and place in the block. Returns the next index to look for and the hit count.
     """
     seek(entry, wanted[at])
     unpack_documents(entry, block)
-    last, found = last_document(entry), 0
+    documents, table, last, found = i32_at(block), u8_at(block + 4 * BLOCK + 64), last_document(entry), 0
+    # For many at once, a table of places is quicker than searching. What it holds from before does no harm.
+    tabled = at + _MANY < end and wanted[at + _MANY] <= last and documents[BLOCK - 1] - documents[0] < _TABLE
+    if tabled:
+        for place in range(BLOCK):
+            table[documents[place] & _TABLE - 1] = place
     while at < end and wanted[at] <= last:
-        place = place_in_block(block, wanted[at])
+        place = table[wanted[at] & _TABLE - 1] & BLOCK - 1 if tabled else place_in_block(block, wanted[at])
         hits[found], places[found] = at, place
-        found += i32_at(block)[place] == wanted[at]
+        found += documents[place] == wanted[at]
         at += 1
     return at, found
 
