@@ -1,16 +1,28 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# The folder that holds collections/ and tools/, for the benchmark.
+# The folder that holds collections/ and tools/, for the benchmark and the paper's tables.
 SHARED ?= ../shared
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench install constraints
+.PHONY: demo paper test lint bench install constraints
 
 demo: install
 	$(BIN)/mpirun -n 2 $(BIN)/testbed index partitions/demo demo/test.sgml --store-text --overwrite
 	$(BIN)/mpirun -n 2 $(BIN)/testbed run partitions/demo --topics topics/demo.txt --fields desc,con --out runs/demo.txt
 	$(BIN)/testbed eval qrels/demo-test.txt runs/demo.txt -m num_q -m map -m P.5 -m ndcg_cut.10
+
+# The paper's tables: on reuters-routing if it is there, else on the demo collection. SET names another collection.
+REUTERS := $(SHARED)/collections/reuters-routing
+TABLES ?= routing adhoc cosine
+SET ?= $(if $(wildcard $(REUTERS)),name=reuters train=$(REUTERS)/train.sgml.gz test=$(REUTERS)/test.sgml.gz \
+	topics=$(REUTERS)/topics.txt train_topics=$(REUTERS)/topics.txt \
+	train_qrels=$(REUTERS)/qrels.train.txt test_qrels=$(REUTERS)/qrels.test.txt)
+
+paper: install
+	@for table in $(TABLES); do \
+		$(BIN)/testbed experiment experiments/paper-$$table.toml $(addprefix --set ,$(SET)) $(OPTIONS) || exit; \
+	done
 
 install: $(VENV)/.installed
 

@@ -16,6 +16,49 @@ def _run_and_depth(context: click.Context, option: click.Parameter, written: str
     return run, int(depth)
 
 
+# Shared with the commands that compare and sweep.
+grading = options.together(
+    click.option(
+        "-l",
+        "--level",
+        type=click.IntRange(min=0),
+        default=1,
+        metavar="N",
+        help="The lowest relevant grade.  [default: 1]",
+    ),
+    click.option(
+        "--best-grade",
+        type=click.Choice(["highest", "lowest"]),
+        help="Which positive grade is best.  [default: highest, but lowest in qrels of Cranfield's form]",
+    ),
+)
+judging = options.together(
+    grading,
+    click.option(
+        "-M", "--depth", type=click.IntRange(min=1), metavar="N", help="Count only each topic's first N results."
+    ),
+    click.option("-J", "--judged-only", is_flag=True, help="Take unjudged documents out of the run."),
+    click.option(
+        "--residual",
+        metavar="RUN:DEPTH",
+        callback=_run_and_depth,
+        help="Take each topic's top DEPTH documents of this run out of both the qrels and the run that is scored.",
+    ),
+    click.option(
+        "-N",
+        "--collection-size",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="The number of documents, for fallout.  [default: from RUN.json]",
+    ),
+)
+table_format = click.option("--format", type=click.Choice(["text", "csv", "latex", "markdown"]), help="[default: text]")
+table = options.together(
+    table_format,
+    click.option("--out", metavar="FILE", help="Write the table here; .csv, .tex or .md sets its format."),
+)
+
+
 @click.command("eval")
 @click.argument("qrels")
 @click.argument("run")
@@ -29,29 +72,7 @@ def _run_and_depth(context: click.Context, option: click.Parameter, written: str
 )
 @click.option("-q", "--per-topic", is_flag=True, help="Print each topic's figures too.")
 @click.option("-c", is_flag=True, expose_value=False, help="Count judged topics with no results as zero. Always on.")
-@click.option(
-    "-l", "--level", type=click.IntRange(min=0), default=1, metavar="N", help="The lowest relevant grade.  [default: 1]"
-)
-@click.option("-M", "--depth", type=click.IntRange(min=1), metavar="N", help="Count only each topic's first N results.")
-@click.option("-J", "--judged-only", is_flag=True, help="Take unjudged documents out of the run.")
-@click.option(
-    "--residual",
-    metavar="RUN:DEPTH",
-    callback=_run_and_depth,
-    help="Take each topic's top DEPTH documents of this run out of both the qrels and the run that is scored.",
-)
-@click.option(
-    "-N",
-    "--collection-size",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="The number of documents, for fallout.  [default: from RUN.json]",
-)
-@click.option(
-    "--best-grade",
-    type=click.Choice(["highest", "lowest"]),
-    help="Which positive grade is best.  [default: highest, but lowest in qrels of Cranfield's form]",
-)
+@judging
 @options.encoding
 @options.ranks
 def command(qrels: str, run: str, per_topic: bool, **settings: Any) -> None:

@@ -79,15 +79,19 @@ class Evaluator:
         if self._judged and not any(self._relevant.values()):
             self._say(f"no judgment has a grade of {level} or more, so nothing is relevant; check the qrels and -l")
 
-    def __call__(self, run: RunSource) -> Figures:
+    def __call__(self, run: RunSource, name: str | None = None) -> Figures:
+        """`name` says in notes and errors which of several runs this is."""
         run = self._read_run(run)
         results = _by_topic(run)
         rankings = {topic: self._counted(topic, results[topic]) for topic in self._judged if topic in results}
         answered = {topic: ranking for topic, ranking in rankings.items() if len(ranking)}
         searched = {topic: None for topic in results if topic in self._judged or topic not in self._seen}
-        for note in mismatches(self._judged, searched, answered):
-            self._say(note)
-        self._check_docnos(results)
+        whose = f"{name}: " if name else ""
+        try:
+            for note in (*mismatches(self._judged, searched, answered), *self._docno_mismatch(results)):
+                self._say(note, whose)
+        except UserError as error:
+            raise UserError(f"{whose}{error}") from None
         computed = self._trec_eval.figures(
             (topic, ranking[: self._trec_eval.depth].tolist(), self._visible[topic])
             for topic, ranking in answered.items()
@@ -102,11 +106,11 @@ class Evaluator:
         }
         return Figures(values, run.tag if Measure("runid") in self._measures else None, list(answered))
 
-    def _say(self, note: str) -> None:
+    def _say(self, note: str, whose: str = "") -> None:
         """Once, however many runs it is true of."""
         if note not in self._said:
             self._said.add(note)
-            notes.warning("%s", note)
+            notes.warning("%s%s", whose, note)
 
     def _remove_seen(self, run: RunSource, depth: int) -> dict[str, set[bytes]]:
         seen = {topic: set(docnos[:depth].tolist()) for topic, docnos in _by_topic(self._read_run(run)).items()}
@@ -133,11 +137,11 @@ class Evaluator:
             ranking = ranking[np.array([judged.get(docno, -1) >= 0 for docno in ranking.tolist()], bool)]
         return ranking
 
-    def _check_docnos(self, results: dict[str, np.ndarray]) -> None:
+    def _docno_mismatch(self, results: dict[str, np.ndarray]) -> Iterator[str]:
         pairs = [(results[topic], judged) for topic, judged in self._judged.items() if len(results.get(topic, ()))]
         if pairs and all(judged.keys().isdisjoint(ranking.tolist()) for ranking, judged in pairs):
             ranking, judged = pairs[0]
-            self._say(
+            yield (
                 f"no document in the run is judged: it has docnos such as {ranking[0].decode()}, and the qrels "
                 f"such as {next(iter(judged)).decode()}; check that both are of one collection"
             )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from testbed.errors import UserError
+from testbed.errors import UserError, notes, some_of
 
 # In the order that trec_eval prints them. The last is ours.
 FAMILIES = (
@@ -52,13 +52,28 @@ class Measure(NamedTuple):
 
 def parse_measures(asked: str | Iterable[str] | None) -> list[Measure]:
     """Each measure once, in trec_eval's order. The default is its "official" set."""
+    return sorted(_as_asked(asked), key=_order)
+
+
+def averaged_measures(asked: str | Iterable[str]) -> list[Measure]:
+    """In the order asked, those that are plain means over topics: only they can be tested, or split into folds."""
+    measures = _as_asked(asked)
+    others = [measure.name for measure in measures if measure.family.startswith(("runid", "num_", "gm_"))]
+    if len(others) == len(measures):
+        raise UserError(f"{some_of(others)}: not a mean over topics; choose a measure such as map or P.10")
+    if others:
+        notes.info(f"Left out, as they are not means over topics: {some_of(others)}")
+    return [measure for measure in measures if measure.name not in others]
+
+
+def _as_asked(asked: str | Iterable[str] | None) -> list[Measure]:
     listed = asked if isinstance(asked, str) else " ".join(asked or ())
     # A comma parts measures too, unless a parameter follows it.
     written = re.sub(r",(?=\s|[A-Za-z]|11pt)", " ", listed).split() or ["official"]
     measures = {
         measure.name: measure for word in written for name in _GROUPS.get(word, [word]) for measure in _parse(name)
     }
-    return sorted(measures.values(), key=_order)
+    return list(measures.values())
 
 
 def _order(measure: Measure) -> tuple[int, float]:

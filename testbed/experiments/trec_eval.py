@@ -9,14 +9,14 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import compress, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # The package's Python wrapper sorts a measure's parameters, which garbles utility's, and refuses ndcg's.
 from pytrec_eval_ext import RelevanceEvaluator
 
 from testbed.experiments.measures import AT_CUTOFFS, AT_RANKS, GRADED, Measure
 
-Judged = dict[bytes, int]
+Judged = dict[Any, int]  # grades by docno, or by document number
 
 _SEE_UNJUDGED_TAIL = {"utility", "G", "ndcg_rel", "Rndcg", "set_P", "set_relative_P", "set_map", "set_F"}
 _SEE_NONRELEVANT = {"bpref", "gm_bpref", "infAP", "num_nonrel_judged_ret", "G", "ndcg_rel", "Rndcg"}
@@ -43,7 +43,7 @@ class TrecEval:
         """The judgments that can change a figure."""
         return judged if self._all_grades else {docno: grade for docno, grade in judged.items() if grade > 0}
 
-    def figures(self, topics: Iterable[tuple[str, list[bytes], Judged]]) -> dict[str, dict[str, float]]:
+    def figures(self, topics: Iterable[tuple[str, list[Any], Judged]]) -> dict[str, dict[str, float]]:
         """For each topic, given with its ranking and judgments, each measure's value. No ranking may be empty."""
         qrels, run = {}, {}
         for topic, ranking, judged in topics:
@@ -95,7 +95,7 @@ def _ranking(length: int) -> dict[str, int]:
     return dict(zip(_names(length.bit_length()), range(length, 0, -1), strict=False))
 
 
-def _grades_by_rank(ranking: list[bytes], ranks: list[int], judged: Judged) -> dict[str, int]:
+def _grades_by_rank(ranking: list[Any], ranks: list[int], judged: Judged) -> dict[str, int]:
     """Documents that were missed are named after ranks beyond the last."""
     end = len(ranking) + len(judged)
     names = _names(end.bit_length())

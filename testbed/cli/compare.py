@@ -1,0 +1,36 @@
+"""testbed compare"""
+
+from typing import Any
+
+import click
+
+import testbed
+from testbed.cli import options
+from testbed.cli.eval import judging, table
+from testbed.errors import notes
+
+
+@click.command("compare")
+@click.argument("qrels")
+@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@click.option("-m", "--measure", "measures", multiple=True, metavar="MEASURE", help="[default: map, P.10, ndcg_cut.10]")
+@click.option("--baseline", metavar="RUN", help="The run that the others are tested against.  [default: the first]")
+@click.option("--report", metavar="FILE.html", help="Also write one page with the tables and plots.")
+@table
+@click.option("--resamples", type=click.IntRange(1, 10**8), help="Of the randomisation test.  [default: 100000]")
+@click.option("--seed", type=click.IntRange(min=0), help="Of the randomisation test.  [default: 0]")
+@judging
+@options.encoding
+@options.ranks
+def command(
+    qrels: str, runs: tuple[str, ...], report: str | None, out: str | None, format: str | None, **settings: Any
+) -> None:
+    """Set runs side by side, with paired significance tests and wins and losses by topic."""
+    comparison = testbed.compare(qrels, runs, **options.given(settings))
+    if report:
+        comparison.report(report)
+        notes.info(f"Wrote the report to {report}.")
+    if out in (None, "-"):
+        click.echo(comparison.table(format or "text"))
+    else:
+        comparison.write(out, format)

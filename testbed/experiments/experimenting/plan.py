@@ -1,0 +1,165 @@
+"""What an experiment asks for, checked before any work starts."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from testbed.api.settings import Settings
+from testbed.errors import UserError, some_of
+from testbed.experiments.comparison import MEASURES
+from testbed.experiments.experimenting.plan_file import merged
+from testbed.experiments.inputs import checked_settings
+from testbed.experiments.measures import averaged_measures
+
+# The keys that each table may have, and the kinds of their values. Lists are lists of text.
+Kinds = Mapping[str, tuple[type, ...]]
+_TEXT, _TEXTS, _TABLE, _WHOLE, _SWITCH = (str,), (str, list), (dict,), (int,), (bool,)
+_IN_WORDS = {str: "text in quotes", list: "a list of texts", dict: "a table", int: "a number", bool: "true or false"}
+_DATA: Kinds = {"index": _TEXTS, "topics": (str, dict)}
+_COMPARING: Kinds = {
+    **{"baseline": _TEXT, "best_grade": _TEXT, "judged_only": _SWITCH},
+    **dict.fromkeys(["level", "depth", "seed", "resamples"], _WHOLE),
+}
+_EXPERIMENT: Kinds = {
+    **{"title": _TEXT, "out": _TEXT, "qrels": _TEXT, "measures": _TEXTS, **_DATA, **_COMPARING},
+    **dict.fromkeys(["indexes", "settings", "variants"], _TABLE),
+}
+_INDEX: Kinds = {
+    **{"sources": _TEXTS, "fields": _TEXTS, "store_text": _SWITCH, "memory": (str, int)},
+    **dict.fromkeys(["path", "case", "stem", "format", "encoding", "encoding_errors", "duplicates"], _TEXT),
+}
+_VARIANT: Kinds = {
+    **{**_DATA, "profiles": _TEXT, "train": _TABLE, "tune": _TABLE, "published": _TABLE},
+    **dict.fromkeys(Settings._fields, (object,)),
+}
+_SWITCHES = [name for name, default in Settings._field_defaults.items() if isinstance(default, bool)]
+_STAGES: dict[str, Kinds] = {
+    "train": {**_DATA, "qrels": _TEXT, "method": _TEXT},
+    "tune": {**_DATA, "qrels": _TEXT, "grid": _TABLE, "measure": _TEXT},
+}
+
+
+class Variant(NamedTuple):
+    name: str
+    file_name: str
+    indexes: list[str]
+    topics: Any
+    settings: dict[str, Any]  # the keywords of Index.run
+    train: dict[str, Any] | None
+    tune: dict[str, Any] | None
+
+
+class Plan(NamedTuple):
+    title: str
+    out: Path
+    indexes: dict[str, dict[str, Any]]  # by path, the keywords of `build` for those that have sources
+    variants: list[Variant]
+    qrels: str
+    comparing: dict[str, Any]  # the keywords of `compare`
+    published: dict[tuple[str, str], float]
+
+
+def run_path(out: Path, file_name: str) -> Path:
+    return out / "runs" / f"{file_name}.txt"
+
+
+@contextmanager
+def placed(place: object) -> Iterator[None]:
+    """Say where in the experiment a mistake lies."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None
+
+
+def _checked(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise UserError(f"this must be a table of keys and values, not {table!r:.60}")
+    table = {key.replace("-", "_"): value for key, value in table.items()}
+    for key, value in table.items():
+        if key not in kinds:
+            close = difflib.get_close_matches(key, list(kinds), 1)
+            hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(kinds)}"
+            misplaced = kinds is _EXPERIMENT and key in _VARIANT
+            raise UserError(f"there is no key {key!r} here; {'put it under [settings]' if misplaced else hint}")
+        wrong_items = isinstance(value, list) and not all(isinstance(item, str) for item in value)
+        if wrong_items or not (isinstance(value, kinds[key]) or (value is False and kinds is _VARIANT)):
+            wanted = " or ".join(_IN_WORDS.get(kind, "a list of texts") for kind in kinds[key])
+            raise UserError(f"{key} cannot be {value!r:.60}; give {wanted}")
+    if missing := [key for key in required if not table.get(key)]:
+        raise UserError(f"give a value for {' and '.join(missing)}")
+    return table
+
+
+def _file_name(name: str) -> str:
+    """Fit to be a run's tag too."""
+    return re.sub(r"[^\w.+=]+", "-", name).strip(".-")[:60] or "run"
+
+
+def _variant(name: str, given: Any, shared: dict[str, Any], paths: dict[str, str]) -> tuple[Variant, dict[str, Any]]:
+    """With its published figures. `paths` are those of the named indexes."""
+
+    def resolved(index: str | list[str]) -> list[str]:
+        return [paths.get(each, each) for each in ([index] if isinstance(index, str) else index)]
+
+    # TOML has no null, so false is what takes a shared setting away.
+    table = merged(shared, _checked(given, _VARIANT))
+    table = {key: value for key, value in table.items() if value is not False or key in _SWITCHES}
+    _checked(table, _VARIANT, "index", *["topics"] * ("profiles" not in table))
+    index, topics, published = resolved(table.pop("index")), table.pop("topics", None), table.pop("published", {})
+    if len(table.keys() & {"profiles", *_STAGES}) > 1:
+        raise UserError("give only one of profiles, train and tune; tune = false takes a shared one away")
+    stages: dict[str, Any] = dict.fromkeys(_STAGES)
+    for stage in filter(table.__contains__, _STAGES):
+        with placed(stage):
+            found = _checked(table.pop(stage), _STAGES[stage], "qrels", *["grid"] * (stage == "tune"))
+        stages[stage] = {"topics": topics} | found | {"index": resolved(found.get("index", index))}
+    checked_settings({key: value for key, value in table.items() if key != "profiles"})
+    if "idf_from" in table:
+        table["idf_from"] = resolved(table["idf_from"])
+    return Variant(name, _file_name(name), index, topics, table, **stages), published
+
+
+def _published(name: str, figures: dict[str, Any], measures: list[str]) -> Iterator[tuple[tuple[str, str], float]]:
+    for measure, value in figures.items():
+        if measure not in measures or not isinstance(value, int | float):
+            raise UserError(f"published takes a number for each of {some_of(measures)}, not {measure} = {value!r}")
+        yield (name, measure), value
+
+
+def plan_from(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
+    top = _checked(tables, _EXPERIMENT, "qrels", "variants")
+    out = out or Path(top.get("out", f"runs/{stem}"))
+    measures = [measure.name for measure in averaged_measures(top.get("measures") or MEASURES)]
+    if top.get("baseline", next(iter(top["variants"]))) not in top["variants"]:
+        raise UserError(f"the baseline is not a variant; choose from {some_of(top['variants'])}")
+    paths: dict[str, str] = {}
+    indexes: dict[str, dict[str, Any]] = {}
+    for name, given in top.get("indexes", {}).items():
+        with placed(f"index {name!r}"):
+            building = _checked({"path": given} if isinstance(given, str) else given, _INDEX)
+            _checked(building, _INDEX, "sources" if building.keys() != {"path"} else "path")
+        paths[name] = building.pop("path", str(out / "indexes" / _file_name(name)))
+        if building and indexes.setdefault(paths[name], building) != building:
+            raise UserError(f"two different indexes have the path {paths[name]}; give each its own")
+    with placed("[settings]"):
+        shared = {"index": list(paths)} if len(paths) == 1 else {}
+        shared |= {key: top[key] for key in _DATA if key in top} | _checked(top.get("settings", {}), _VARIANT)
+    variants: dict[str, Variant] = {}
+    published: dict[tuple[str, str], float] = {}
+    for name, given in top["variants"].items():
+        with placed(f"variant {name!r}"):
+            variant, figures = _variant(name, given, shared, paths)
+            published.update(_published(name, figures, measures))
+            for earlier in variants.values():
+                if earlier.file_name.casefold() == variant.file_name.casefold():
+                    raise UserError(f"its run would have the same file as that of {earlier.name!r}; rename one")
+                if variant.settings.get("rerank") == earlier.name:
+                    variant.settings["rerank"] = str(run_path(out, earlier.file_name))
+        variants[name] = variant
+    comparing = {key: top[key] for key in _COMPARING if key in top} | {"measures": measures}
+    comparing |= {key: shared[key] for key in ("encoding", "encoding_errors") if key in shared}
+    return Plan(top.get("title", stem), out, indexes, list(variants.values()), top["qrels"], comparing, published)

@@ -1,0 +1,139 @@
+"""Measures of rankings that are still arrays of document numbers.
+
+On a small collection trec_eval takes twice as long as the search does. So the usual measures are worked out here from
+the ranks of the relevant results, in trec_eval's order of operations; any other is left to trec_eval's code.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.ranking import Ranking
+from testbed.engine.vectors import numbers_of
+from testbed.experiments.measures import Measure
+from testbed.experiments.trec_eval import TrecEval
+from testbed.formats.qrels import Qrels
+from testbed.native.jit import kernel
+from testbed.storage.strings import offsets_of
+
+
+class Hits(NamedTuple):
+    """Some of the results of some rankings, in order."""
+
+    rows: np.ndarray  # which ranking each is in
+    ranks: np.ndarray  # from 1
+    grades: np.ndarray
+    row_count: int
+
+    def where(self, keep: np.ndarray) -> "Hits":
+        return Hits(self.rows[keep], self.ranks[keep], self.grades[keep], self.row_count)
+
+    def total(self, values: np.ndarray, cutoff: float = np.inf) -> np.ndarray:
+        return np.bincount(self.rows, values * (self.ranks <= cutoff), self.row_count)
+
+    def within(self, cutoff: float) -> np.ndarray:
+        return self.total(np.ones(len(self.rows)), cutoff)
+
+    @property
+    def so_far(self) -> np.ndarray:
+        return np.arange(1, len(self.rows) + 1) - np.searchsorted(self.rows, self.rows)
+
+    def gain(self, cutoff: float) -> np.ndarray:
+        return self.total(self.grades / np.log2(self.ranks + 1), cutoff)
+
+
+# From the relevant results, each ranking's number of relevant documents, and the cut-off.
+_BINARY: dict[str, Callable[[Hits, np.ndarray, float], np.ndarray]] = {
+    "map": lambda hits, relevant, cutoff: hits.total(hits.so_far / hits.ranks, cutoff) / relevant,
+    "P": lambda hits, relevant, cutoff: hits.within(cutoff) / cutoff,
+    "recall": lambda hits, relevant, cutoff: hits.within(cutoff) / relevant,
+    "success": lambda hits, relevant, cutoff: np.minimum(hits.within(cutoff), 1),
+    "Rprec": lambda hits, relevant, cutoff: hits.total(hits.ranks <= relevant[hits.rows]) / relevant,
+    "recip_rank": lambda hits, relevant, cutoff: hits.total((hits.so_far == 1) / hits.ranks),
+}
+_BINARY["map_cut"] = _BINARY["map"]
+
+
+@kernel
+def _look_up(
+    ranking: tuple[np.ndarray, np.ndarray],
+    topics: np.ndarray,
+    judged: tuple[np.ndarray, np.ndarray, np.ndarray],
+    by_document: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each result's grade. `by_document` is all zeros, and is left so."""
+    (offsets, documents), (starts, numbers, grades) = ranking, judged
+    for row in range(len(topics)):
+        for at in range(starts[topics[row]], starts[topics[row] + 1]):
+            by_document[numbers[at]] = grades[at]
+        for at in range(offsets[row], offsets[row + 1]):
+            out[at] = by_document[documents[at]]
+        for at in range(starts[topics[row]], starts[topics[row] + 1]):
+            by_document[numbers[at]] = 0
+
+
+def _hits(offsets: np.ndarray, grades: np.ndarray) -> Hits:
+    places = np.flatnonzero(grades > 0)
+    rows = np.searchsorted(offsets, places, "right") - 1
+    return Hits(rows, places - offsets[rows] + 1, grades[places], len(offsets) - 1)
+
+
+class Grader:
+    """Topics are known by their places in the qrels. All ranks make one together."""
+
+    def __init__(self, corpus: Corpus, qrels: Qrels, measures: list[Measure], level: int) -> None:
+        self._measures, self._level = measures, level
+        self._others = [measure for measure in measures if not self._is_usual(measure)]
+        self._trec_eval = TrecEval(self._others, level)
+        starts = offsets_of(np.array(list(map(len, qrels.values())), np.int64))
+        grades = np.array([grade for judged in qrels.values() for grade in judged.values()], np.int16)
+        numbers = numbers_of(corpus, [docno for judged in qrels.values() for docno in judged])
+        size, absent = int(numbers.max(initial=0)) + 1, numbers < 0
+        self.any_in_index = not absent.all()
+        numbers[absent] = -1 - np.arange(absent.sum())
+        self._by_topic = [
+            self._trec_eval.visible(dict(zip(numbers[start:end].tolist(), grades[start:end].tolist(), strict=True)))
+            for start, end in pairwise(starts.tolist())
+        ]
+        findable = (grades > 0) & ~absent
+        self._findable = offsets_of(findable.astype(np.int64))[starts], numbers[findable], grades[findable]
+        self._by_document = np.zeros(size, np.int16)
+        self._ideal = _hits(starts, grades[np.lexsort((-grades, np.repeat(np.arange(len(qrels)), np.diff(starts))))])
+        self._relevant = np.maximum(self._ideal.total(self._ideal.grades >= level), 1)
+        self._ideal_gains: dict[float, np.ndarray] = {}
+
+    def _is_usual(self, measure: Measure) -> bool:
+        graded = measure.family == "ndcg_cut" or measure == Measure("ndcg")
+        return graded or (measure.family in _BINARY and self._level > 0)
+
+    def values(self, topics: np.ndarray, ranking: Ranking) -> np.ndarray:
+        """A row for each measure and a column for each ranking, whose topics are given."""
+        if (size := int(ranking.documents.max(initial=0)) + 1) > len(self._by_document):
+            self._by_document = np.zeros(size, np.int16)
+        grades = np.empty(len(ranking.documents), np.int16)
+        _look_up((ranking.offsets, ranking.documents), topics, self._findable, self._by_document, grades)
+        hits, others = _hits(ranking.offsets, grades), self._from_trec_eval(topics, ranking)
+        return np.array([others.get(measure) or self._usual(measure, hits, topics) for measure in self._measures])
+
+    def _usual(self, measure: Measure, hits: Hits, topics: np.ndarray) -> np.ndarray:
+        cutoff = float(measure.parameter or "inf")
+        if measure.family in _BINARY:
+            return _BINARY[measure.family](hits.where(hits.grades >= self._level), self._relevant[topics], cutoff)
+        if cutoff not in self._ideal_gains:
+            self._ideal_gains[cutoff] = np.maximum(self._ideal.gain(cutoff), 1)  # no gain lies between 0 and 1
+        return hits.gain(cutoff) / self._ideal_gains[cutoff][topics]
+
+    def _from_trec_eval(self, topics: np.ndarray, ranking: Ranking) -> dict[Measure, list[float]]:
+        if not self._others:
+            return {}
+        figures = self._trec_eval.figures(
+            (str(row), ranking.documents[start:end][: self._trec_eval.depth].tolist(), self._by_topic[topics[row]])
+            for row, (start, end) in enumerate(pairwise(ranking.offsets.tolist()))
+            if start < end
+        )
+        rows = [figures.get(str(row), {}) for row in range(len(topics))]
+        return {measure: [row.get(measure.name, 0.0) for row in rows] for measure in self._others}
