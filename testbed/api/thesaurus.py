@@ -1,5 +1,6 @@
 """The `thesaurus` setting: FILE, or FILE:key=value,key=value."""
 
+import gc
 import os
 import re
 from functools import lru_cache
@@ -21,7 +22,7 @@ _OPTION = "--thesaurus"
 _DEFAULTS = {"relations": "all", "depth": 1, "cutoff": 0.0, "uf": 1.0, "bt": 0.5, "nt": 0.5, "rt": 0.5, "language": ""}
 
 
-def file_and_pairs(setting: object) -> tuple[str, str]:
+def _file_and_pairs(setting: object) -> tuple[str, str]:
     if not isinstance(setting, str | os.PathLike):
         raise UserError(f"{_OPTION} is a file's name, not {type(setting).__name__}")
     text = os.fspath(setting)
@@ -53,14 +54,20 @@ def _walk_and_language(pairs: str) -> tuple[Walk, str]:
 @lru_cache(maxsize=2)
 def _loaded(file: str, version: tuple[int, ...], decoding: Decoding, language: str, analyzer: Analyzer) -> Thesaurus:
     """Kept for the next search, until the file changes."""
-    return Thesaurus(read_thesaurus(file, decoding, language), analyzer)
+    collecting = gc.isenabled()
+    gc.disable()  # its passes over so many new rows would take most of the time
+    try:
+        return Thesaurus(read_thesaurus(file, decoding, language), analyzer)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def expanded(queries: list[Query], texts: list[str], settings: Settings, analyzer: Analyzer) -> list[Query]:
     """`texts` are what the queries were made from."""
 
     def expand() -> list[Query]:
-        file, pairs = file_and_pairs(settings.thesaurus)
+        file, pairs = _file_and_pairs(settings.thesaurus)
         walk, language = _walk_and_language(pairs)
         try:
             status = Path(file).stat()

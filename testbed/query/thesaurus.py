@@ -44,7 +44,7 @@ class Thesaurus:
         spellings = {}
         for number, (term, _, other, _) in enumerate(links):
             for spelling, end in ((term, number), (other, ~number)):
-                if (label := spelling.lower()) in self._ends:
+                if (label := folded(spelling)) in self._ends:
                     self._ends[label].append(end)
                 else:
                     self._ends[label], spellings[label] = [end], spelling
@@ -63,9 +63,9 @@ class Thesaurus:
         for end in self._ends[label]:
             term, relation, other, weight = self._links[max(end, ~end)]
             if end >= 0:
-                stated[relation, other.lower()] = weight
+                stated[relation, folded(other)] = weight
             else:
-                implied[INVERSES[relation], term.lower()] = weight
+                implied[INVERSES[relation], folded(term)] = weight
         return (implied | stated).items()
 
     def _step(self, origins: Mapping[str, float], walk: Walk, best: dict[str, float]) -> dict[str, float]:
@@ -94,7 +94,7 @@ class Thesaurus:
         related: dict[Entry, float] = {}
         for label, weight in best.items():
             other = self._entries[label]
-            if other and other != entry and folded(label) not in self._stop:
+            if other and other != entry and label not in self._stop:
                 related[other] = max(weight, related.get(other, 0.0))
         # In an order that the file's does not affect, as it is the order in which tied terms are added up.
         return dict(sorted(related.items(), key=lambda item: (-item[1], item[0])))

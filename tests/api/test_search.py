@@ -60,7 +60,7 @@ def test_marks_fall_on_the_words_that_matched(pair):
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     text = (
-        "Prices are high. “Oil\nprices fell,” said OPEC's man in oil.\n\nGas sells at $3.50. " + "la " * 99 + "end."
+        "Prices are high. “Oil \t prices fell,” said OPEC's man in oil.\n\nGas sells at $3.50. " + "la " * 99 + "end."
     )
     documents = [{"docno": "1", "author": "", "text": text, "title": "Crude  oil\nnews"}, {"docno": "2", "text": ""}]
     return testbed.build(tmp_path_factory.mktemp("story") / "index", documents, store_text=True)

@@ -14,10 +14,11 @@ from testbed.formats.thesauri.links import NOTE, Link, relation_named
 
 _TAGGED = re.compile(r"\s*(?P<tag>[A-Za-z]{2,3}):?\s+(?P<term>\S.*)")
 _INDENTED_TAG = re.compile(r"^[ \t]+(USE|UF|[BNR]T):?[ \t]+\S", re.MULTILINE | re.IGNORECASE)
+_TABLE_ROW = re.compile(r"^\S.*\t(UF|[BNR]T)\t", re.MULTILINE | re.IGNORECASE)
 
 
 def is_display(text: str) -> bool:
-    return bool(_INDENTED_TAG.search(text))
+    return bool(_INDENTED_TAG.search(text)) and not _TABLE_ROW.search(text)
 
 
 def read(text: str, path: str) -> list[Link]:

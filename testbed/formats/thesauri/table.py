@@ -9,7 +9,10 @@ from testbed.formats.lines import content_lines
 from testbed.formats.thesauri.links import NOTE, Link, relation_named, weight_of
 
 _RELATION_HEADINGS = {"relation", "relations", "relationship", "rel", "type", "relation type", "relation_type", "link"}
-_TERM_HEADINGS = {"term", "terms", "word", "descriptor", "preferred term", "preferred", "label", "concept", "entry"}
+_TERM_HEADINGS = {
+    "preferred term",
+    *"term terms word descriptor preferred label concept entry source from subject".split(),
+}
 _WEIGHT_HEADINGS = {"weight", "weights", "strength", "score", "similarity"}
 _SPACED = re.compile(r"(.+?)\s+((?i:USE|UF|[BNR]T|SYN))\s+(.+?)(?:\s+(\d*\.\d+|[01]))?")
 _Row = tuple[int, list[str]]
@@ -26,12 +29,26 @@ def _rows(text: str, path: str) -> Iterator[_Row]:
             cells = list(spaced.groups("")) if spaced else [line]
         elif '"' in line:
             try:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                cells = next(
+                    csv.reader(
+                        [re.sub(r'" +(?=[,;|\t]|$)', '"', line)],
+                        delimiter=delimiter,
+                        skipinitialspace=True,
+                        strict=True,
+                    )
+                )
             except csv.Error as error:
-                raise UserError(f"{path}:{number}: {error}; is this a thesaurus?") from None
+                raise UserError(f"{path}:{number}: {error}; check the quotes, and keep a row on one line") from None
         else:
             cells = line.split(delimiter)
         yield number, list(map(str.strip, cells))
+
+
+def _without_empty_columns(rows: list[_Row]) -> list[_Row]:
+    for column in reversed(range(min(len(rows[0][1]), 8) if rows else 0)):
+        if not any(cells[column] for _, cells in rows if column < len(cells)):
+            rows = [(number, cells[:column] + cells[column + 1 :]) for number, cells in rows]
+    return rows
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -43,10 +60,9 @@ def _is_header(cells: list[str]) -> bool:
 
 def _by_relation(header: list[str], rows: list[_Row]) -> list[Link]:
     """A cell may list several terms."""
-    first = next(at for at, name in enumerate(header) if name)
-    relations = [None if at <= first else relation_named(name) for at, name in enumerate(header)]
+    relations = [None, *map(relation_named, header[1:])]
     return [
-        (cells[first], relation, other.strip(), None)
+        (cells[0], relation, other.strip(), None)
         for _, cells in rows
         for relation, cell in zip(relations, cells, strict=False)
         if relation and relation != NOTE
@@ -61,6 +77,7 @@ def _columns(header: list[str]) -> list[int]:
     relation = next(at for at, name in enumerate(names) if name in _RELATION_HEADINGS)
     weight = [at for at, name in enumerate(names) if name in _WEIGHT_HEADINGS][:1]
     terms = [at for at, name in enumerate(names) if name not in ("", "id") and at not in (relation, *weight)]
+    terms.sort(key=lambda at: (names[at] not in _TERM_HEADINGS, names[at].endswith("2")))
     return [*terms[:1], relation, *terms[1:2], *weight]
 
 
@@ -69,9 +86,9 @@ def _link(cells: list[str], path: str, number: int) -> Link:
     relation = relation_named(name)
     if not relation and relation_named(other):
         relation, other = relation_named(other), name
-    elif not relation and not other:  # a plain pair of synonyms
+    elif not relation and not other and not weight:  # a plain pair of synonyms
         relation, other = "UF", name
-    if not (term and relation and other):
+    if not (term and relation and other) or (other.startswith("0.") and not weight):  # a weight in a term's place
         raise UserError(
             f"{path}:{number}: cannot read {' | '.join(cells)[:80]!r}. "
             "A row is a term, then USE, UF, BT, NT or RT, then a term, and perhaps a weight."
@@ -80,7 +97,7 @@ def _link(cells: list[str], path: str, number: int) -> Link:
 
 
 def read(text: str, path: str) -> list[Link]:
-    rows = list(_rows(text, path))
+    rows = _without_empty_columns(list(_rows(text, path)))
     if (top := next((at for at, (_, cells) in enumerate(rows[:5]) if _is_header(cells)), None)) is not None:
         header = rows[top][1]
         rows = [row for row in rows[top + 1 :] if row[1] != header]
