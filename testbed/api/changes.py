@@ -43,7 +43,7 @@ def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[
     """Returns how many documents were read, and how many of those replaced others."""
     with _changing(path) as (change, manifest):
         reader = open_sources(sources, manifest.fields, reading)
-        added, old = read_into(change, reader, manifest, reading, Stopwatch()), manifest.partitions
+        added, old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
         doomed: dict[int, np.ndarray] = {}
         replaced = 0
         for record in added:

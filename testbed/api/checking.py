@@ -9,10 +9,11 @@ from testbed.engine.counting import CF, DF, MAX_TF
 from testbed.engine.layout import Layout
 from testbed.engine.lists import Scope, Word
 from testbed.engine.sweeps import chunks, tally_terms
+from testbed.errors import DamagedIndexError
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.storage.container import damaged
-from testbed.storage.manifest import Manifest
+from testbed.storage.manifest import Manifest, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard, Stretch, first_shared_docno
@@ -45,6 +46,17 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
 
 
 def check(path: Path, manifest: Manifest) -> None:
+    """If a writer takes the files of this state away meanwhile, its new state is checked instead."""
+    while True:
+        try:
+            return _check_state(path, manifest)
+        except DamagedIndexError:
+            checked, manifest = manifest, world().once(lambda: read_manifest(path))
+            if manifest == checked:
+                raise
+
+
+def _check_state(path: Path, manifest: Manifest) -> None:
     ranks, records = world(), manifest.partitions
     with ranks.alone(), progress("Checking", " partitions") as show:
         for number in range(ranks.rank, len(records), ranks.size):

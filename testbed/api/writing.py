@@ -36,12 +36,17 @@ def open_sources(sources: Sources, fields: Any, reading: Reading) -> DocumentRea
 
 
 def read_into(
-    change: Transaction, reader: DocumentReader, manifest: Manifest, reading: Reading, stopwatch: Stopwatch
+    change: Transaction,
+    reader: DocumentReader,
+    manifest: Manifest,
+    reading: Reading,
+    stopwatch: Stopwatch,
+    adding: bool,
 ) -> list[PartitionRecord]:
     """Write new partitions, and tell the user what was read."""
     built = build_partitions(change, reader, manifest, budget_of(reading.memory), reading.duplicates, stopwatch)
     report = ReadReport.merge(world().gather(reader.report))
-    if manifest.partitions:
+    if adding:
         report.wanted = ()  # the index's fields need not all be in what is added
     report.check()
     if world().rank == 0:
@@ -65,7 +70,7 @@ def build_index(
     world().once(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:
         world().once(lambda: check_vacant(path, overwrite))  # another writer may have finished meanwhile
-        partitions = read_into(change, reader, manifest, reading, stopwatch)
+        partitions = read_into(change, reader, manifest, reading, stopwatch, adding=False)
         change.commit(manifest._replace(partitions=partitions))
     stopwatch.lap("publish")
     return stopwatch.seconds

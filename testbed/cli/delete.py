@@ -1,5 +1,7 @@
 """testbed delete"""
 
+import re
+
 import click
 
 import testbed
@@ -20,7 +22,8 @@ def command(index: str, docnos: tuple[str, ...], file: str | None, encoding: str
 
     if not docnos and not file:
         raise click.UsageError("Name the docnos, or a file of them with --from.")
-    listed = world().once(lambda: read_text(file, Decoding(encoding, encoding_errors)).split()) if file else []
+    text = world().once(lambda: read_text(file, Decoding(encoding, encoding_errors))) if file else ""
+    listed = re.findall(r"[^\0- ]+", text)  # a docno may hold a no-break space, at which str.split would cut
     opened = testbed.open(index)
     deleted = opened.delete([*docnos, *listed])
     notes.info(f"Deleted {deleted:,}: {index} has {len(opened):,} documents.")

@@ -13,6 +13,10 @@ from testbed.errors import UserError
 
 PathLike = str | os.PathLike[str]
 
+# What `read_text` holds. Runs, the largest such files, shrink far less than this.
+ALWAYS_READ, MOST_EXPANSION = 64 << 20, 50
+LONGEST_PIPE = 2 << 30
+
 _SIGNATURE = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<compress>\x1f\x9d)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
     rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
@@ -110,10 +114,23 @@ def unreadable(path: PathLike, error: OSError) -> UserError:
     return UserError(f"cannot read {path}: {error.strerror or error}")
 
 
+def _read_whole(path: PathLike) -> bytearray:
+    content = bytearray()
+    with open_bytes(path) as stream:
+        stored = os.fstat(stream.fileno()).st_size
+        limit = max(ALWAYS_READ, MOST_EXPANSION * stored) if stored or stream.seekable() else LONGEST_PIPE
+        while block := stream.read(1 << 20):
+            content += block
+            if len(content) > limit:
+                raise UserError(
+                    f"{path} gives more than the limit of {limit >> 20:,} MiB. If it is sound, save it as a plain file."
+                )
+    return content
+
+
 def read_text(path: PathLike, decoding: Decoding) -> str:
     """A whole file of modest size, with plain newlines."""
-    with open_bytes(path) as stream:
-        content = stream.read()
+    content = _read_whole(path)
     try:
         return re.sub("\r\n?", "\n", content.decode(decoding.codec(), decoding.errors))
     except UnicodeDecodeError as error:

@@ -76,6 +76,8 @@ class World:
             pass
         except (UserError, OSError) as error:
             failure = error
+        except MemoryError:
+            failure = MemoryError()  # NumPy's own kind cannot be sent
         except Exception:
             failure = RankCrashError(f"rank {self.rank} crashed:\n{traceback.format_exc().rstrip()}")
         finally:

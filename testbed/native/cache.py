@@ -9,12 +9,15 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import llvmlite.binding as llvm
 import numba
+from xxhash import xxh3_64_hexdigest
+
+from testbed.errors import UserError
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _IMPORT = re.compile(rb"^from testbed\.([\w.]+) import", re.MULTILINE)
@@ -28,18 +31,32 @@ def cpu_features() -> str:
     return str(llvm.get_host_cpu_features().flatten())
 
 
+def _users_folder() -> Path:
+    home = os.environ.get("TESTBED_CACHE") or numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME")
+    root = Path(home or Path.home() / ".cache") / "cm5-testbed"
+    root.mkdir(parents=True, exist_ok=True)
+    return root
+
+
+def _hosts_folder() -> Path:
+    """Kernels are code, so a folder that anyone else could have filled will not do."""
+    root = Path(tempfile.gettempdir()) / f"cm5-testbed-{os.geteuid()}"
+    root.mkdir(0o700, exist_ok=True)
+    status = root.lstat()
+    if status.st_uid != os.geteuid() or status.st_mode & 0o077:
+        raise PermissionError
+    return root
+
+
 @cache
 def cache_root() -> Path:
-    """The user's cache folder or, where that cannot be written and locked, one that lasts for this process."""
-    try:
-        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        root = Path(os.environ.get("TESTBED_CACHE") or numba.config.CACHE_DIR or home) / "cm5-testbed"
-        root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=root) as probe:
+    """The first folder that can be written and locked. The last resort lasts for this process only."""
+    for choice in (_users_folder, _hosts_folder):
+        with suppress(OSError, RuntimeError), tempfile.TemporaryFile(dir=(root := choice())) as probe:
             fcntl.flock(probe, fcntl.LOCK_EX)
-    except (OSError, RuntimeError):
-        root = Path(tempfile.mkdtemp(prefix="cm5-testbed-"))
-        atexit.register(shutil.rmtree, root, ignore_errors=True)
+            return root
+    root = Path(tempfile.mkdtemp(prefix="cm5-testbed-"))
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
     return root
 
 
@@ -57,17 +74,36 @@ def folder_for(module: str) -> Path:
         sources += sorted({found.decode() for found in _IMPORT.findall(_source(name))}.difference(sources))
     target = (sys.version, numba.__version__, numba.config.CPU_NAME, cpu_features(), numba.config.BOUNDSCHECK)
     digest = hashlib.sha256(b"".join([repr(target).encode(), *map(_source, sources)]))
-    return cache_root() / f"{sources[0]}-{digest.hexdigest()[:16]}"
+    folder = cache_root() / f"{sources[0]}-{digest.hexdigest()[:16]}"
+    if _unsealed(folder):
+        _discard_damaged(folder)
+    return folder
+
+
+def _unsealed(folder: Path) -> dict[Path, Path]:
+    """Numba's files that lack a seal, and the seals: empty files named after their checksums."""
+    seals = {}
+    for path in folder.glob("*/*.nb[ci]"):
+        with suppress(FileNotFoundError):
+            seals[path] = path.with_name(f"{path.name}.{xxh3_64_hexdigest(path.read_bytes())}")
+    return {path: seal for path, seal in seals.items() if not seal.exists()}
+
+
+def _discard_damaged(folder: Path) -> None:
+    """Numba neither syncs nor checks its files, and would run whatever a power cut left in them."""
+    with sole_compiler(folder):
+        if damaged := _unsealed(folder):
+            for path in [*folder.glob("*.ready"), *damaged]:
+                path.unlink(missing_ok=True)
 
 
 @contextmanager
-def sole_compiler(folder: Path) -> Iterator[None]:
-    """Ranks that fill one cache at once can corrupt it: one compiles, the others wait and then load."""
+def _locked(folder: Path) -> Iterator[None]:
     global _holding_lock
-    if _holding_lock:
+    if _holding_lock:  # one kernel calls another; a second lock could deadlock
         yield
         return
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _holding_lock = True
@@ -75,3 +111,17 @@ def sole_compiler(folder: Path) -> Iterator[None]:
             yield
         finally:
             _holding_lock = False
+
+
+@contextmanager
+def sole_compiler(folder: Path) -> Iterator[None]:
+    """Ranks that fill one cache at once can corrupt it: one compiles, the others wait and then load."""
+    try:
+        with _locked(folder):
+            yield
+            for seal in _unsealed(folder).values():
+                seal.touch()
+    except OSError as error:
+        raise UserError(
+            f"cannot keep compiled kernels in {cache_root()}: {error.strerror}. Name another folder in TESTBED_CACHE."
+        ) from None

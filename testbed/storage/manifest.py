@@ -70,6 +70,11 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if checksum != _checksum(content):
         raise damaged(path, "it fails its checksum")
+    if content["format"] < FORMAT:
+        raise UserError(
+            f"{folder} has index format {content['format']}, but this version reads {FORMAT}. "
+            "Build it again, with --overwrite."
+        )
     partitions = [
         PartitionRecord(**part | {name: part[name] and Seal(**part[name]) for name in ("seal", "deleted")})
         for part in content["partitions"]

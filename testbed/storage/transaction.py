@@ -5,6 +5,7 @@ a hidden folder beside its place and renamed into it. The lock is the kernel's, 
 writer removes what dead ones left.
 """
 
+import errno
 import fcntl
 import os
 import re
@@ -19,6 +20,7 @@ from testbed.storage.manifest import NAME, Manifest, is_index, read_manifest
 
 _LOCK = "writer.lock"
 _OURS = re.compile(r"part-[0-9a-f]{24}\.(h5|deleted)|\.manifest\.json\.[0-9a-f]{16}\.draft")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Transaction:
@@ -59,29 +61,69 @@ def _discard(staging: Path) -> None:
     _remove_unused(staging)
 
 
+def _folder_for(index: Path) -> Path:
+    return index if index.exists() else index.with_name(f".{index.name}.unfinished")
+
+
+def _take(path: Path, index: Path, held: ExitStack) -> bool:
+    """A writer removes its lock as it leaves, so the file that we lock may no longer be the one at the path."""
+    try:
+        index.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            path.parent.mkdir()
+        lock = held.enter_context(path.open("a"))
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and error.filename == str(path):  # the folder went with its writer
+            return False
+        raise UserError(f"cannot write to {index}: {error.strerror}") from None
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.path.samestat(os.fstat(lock.fileno()), path.stat())
+    except (BlockingIOError, FileNotFoundError):
+        return False
+    except OSError as error:
+        raise UserError(f"cannot lock {path}: {error.strerror}. On Lustre, mount with -o flock.") from None
+
+
 def _lock(index: Path, held: ExitStack) -> Path:
     if index.exists() and not index.is_dir():
         raise UserError(f"{index} is a file; an index is a folder. Give the index first and its sources after it.")
-    folder = index if index.exists() else index.with_name(f".{index.name}.unfinished")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = held.enter_context((folder / _LOCK).open("a"))
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise UserError(f"another job is writing to {index}. Try again when it has finished.") from None
-    except OSError as error:
-        raise UserError(f"cannot lock {lock.name}: {error.strerror}. On Lustre, mount with -o flock.") from None
+    busy = UserError(f"another job is writing to {index}. Try again when it has finished.")
+    folder = _folder_for(index)
+    if not _take(folder / _LOCK, index, held):
+        raise busy
+    held.callback(_unlock, index, folder, (folder / _LOCK).stat())
+    if folder != _folder_for(index):  # the other job made the index just now
+        raise busy
     if folder != index:
         _discard(folder)
     elif (index / NAME).exists():
         _remove_unused(index)
-    held.callback(_tidy, index, folder, set(folder.iterdir()))
+    held.callback(_tidy, index, folder, set(folder.iterdir()), (folder / _LOCK).stat())
     return folder
 
 
-def _tidy(index: Path, folder: Path, found: set[Path]) -> None:
+def _holds(folder: Path, lock: os.stat_result) -> bool:
+    """Whether our lock is in this folder: publishing a new index moves it."""
+    try:
+        return os.path.samestat(lock, (folder / _LOCK).stat())
+    except FileNotFoundError:
+        return False
+
+
+def _unlock(index: Path, folder: Path, lock: os.stat_result) -> None:
+    """A lock file left behind would be shared with any copy of the index made by hard links."""
+    for place in (index, folder):
+        if _holds(place, lock):
+            (place / _LOCK).unlink()
+    if folder != index:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _tidy(index: Path, folder: Path, found: set[Path], lock: os.stat_result) -> None:
     """After success or failure. Where no manifest says what is in use, only this writer's own files go."""
-    if not folder.exists():
+    if not _holds(folder, lock):
         return
     if folder == index and (index / NAME).exists():
         _remove_unused(index)
@@ -89,10 +131,6 @@ def _tidy(index: Path, folder: Path, found: set[Path]) -> None:
     for path in set(folder.iterdir()) - found:
         if _OURS.fullmatch(path.name) or path.name == NAME:
             path.unlink()
-    (folder / _LOCK).unlink()
-    if folder != index:
-        with suppress(OSError):
-            folder.rmdir()
 
 
 def check_vacant(index: Path, overwrite: bool) -> None:
@@ -111,5 +149,10 @@ def check_vacant(index: Path, overwrite: bool) -> None:
 @contextmanager
 def transaction(index: Path) -> Iterator[Transaction]:
     """Entered by all ranks; the first holds the lock."""
-    with ExitStack() as held:
-        yield Transaction(index, world().once(lambda: _lock(index, held)))
+    try:
+        with ExitStack() as held:
+            yield Transaction(index, world().once(lambda: _lock(index, held)))
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise UserError(f"cannot write to {index}: {error.strerror}. Make room, and try again.") from None
+        raise

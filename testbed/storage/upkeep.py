@@ -1,5 +1,8 @@
 """Which partitions to rewrite, and sharing that work among the ranks."""
 
+from bisect import bisect
+from itertools import accumulate
+
 from testbed.machine.world import world
 from testbed.storage.buffer import BYTES_A_SLOT
 from testbed.storage.manifest import PartitionRecord
@@ -9,6 +12,7 @@ from testbed.storage.transaction import Transaction
 
 _SMALL = 1 << 23  # words; beside a larger partition's own work, what it adds to each query is slight
 _FEWEST_TO_MERGE = 4
+_MOST_MERGED = 4 * _SMALL  # by one add: an index built on many ranks may be all small partitions
 
 
 def _size(record: PartitionRecord) -> int:
@@ -23,6 +27,7 @@ def _small(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]
 def due_for_merging(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
     """Small partitions of like size. A merge at least triples a document's partition, so it is seldom rewritten."""
     small = _small(records, budget)
+    small = small[: bisect(list(accumulate(map(_size, small))), _MOST_MERGED)]
     while len(small) >= _FEWEST_TO_MERGE and sum(map(_size, small)) < 3 * _size(small[-1]):
         small.pop()
     return small if len(small) >= _FEWEST_TO_MERGE else []
