@@ -1,6 +1,7 @@
 """Each query node's cf, df and maximum tf: counted on each rank, then all-reduced."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -19,15 +20,18 @@ _STEP = 1 << 13  # documents traversed at a time
 
 @inline
 def _traverse(entry: Entry, live: int, scratch: np.ndarray) -> tuple[int, int, int]:
-    documents, frequencies = address_of(scratch[0]), address_of(scratch[1])
-    cf = df = max_tf = 0
+    documents, frequencies, flags = address_of(scratch[0]), address_of(scratch[1]), address_of(scratch[2])
+    cf: Any = np.int32(0)
+    df = max_tf = cf
     step = _STEP if entry.df > _STEP else entry.high
     for low in range(entry.low, entry.high, step):
         first, end = read_range(entry, low, min(low + step, entry.high), documents, frequencies)
-        for index in range(first, end):
-            alive = u8_at(live)[i32_at(documents)[index]]
-            tf = i32_at(frequencies)[index] * alive
-            cf, df, max_tf = cf + tf, df + alive, max(max_tf, tf)
+        holders, counts, alive = i32_at(documents + 4 * first), i32_at(frequencies + 4 * first), u8_at(flags)
+        for index in range(end - first):
+            alive[index] = u8_at(live)[holders[index]]
+        for index in range(end - first):  # apart from the look-ups, so that it vectorises
+            tf = np.int32(counts[index] * alive[index])
+            cf, df, max_tf = np.int32(cf + tf), np.int32(df + alive[index]), max(max_tf, tf)
     rewind(entry)
     return cf, df, max_tf
 
@@ -55,7 +59,7 @@ def word_counts(matcher: Matcher, short_cut: bool = True) -> np.ndarray:
     shard = matcher.corpus.shard
     traverse = shard.has_deletions if short_cut else np.ones(len(shard.stretches), bool)
     counts = np.zeros((len(matcher.entries), 3), np.int64)
-    count_words(matcher.entries, traverse, shard.live, np.empty((2, _STEP + SLACK), np.int32), counts)
+    count_words(matcher.entries, traverse, shard.live, np.empty((3, _STEP + SLACK), np.int32), counts)
     return counts
 
 

@@ -20,6 +20,18 @@ class Postings(NamedTuple):
     def where(self, keep: np.ndarray) -> "Postings":
         return Postings(self.documents[keep], self.frequencies[keep])
 
+    def positive(self) -> "Postings":
+        """What is not a number stays, to be reported."""
+        return self.where(~(self.frequencies <= 0)) if _any_not_positive(self.frequencies) else self
+
+
+@kernel
+def _any_not_positive(values: np.ndarray) -> bool:
+    found = False
+    for index in range(len(values)):
+        found |= values[index] <= 0
+    return found
+
 
 class Scope(NamedTuple):
     """The documents to look at: all of low:high, or only those listed."""
@@ -160,11 +172,7 @@ def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray, 
         total = bits_double(double_bits(total) & -np.int64(document == previous)) + weights[at]
         place += document != previous
         documents[place], sums[place], previous = document, total, document
-    kept = 0
-    for index in range(place + 1):
-        documents[kept], sums[kept] = documents[index], sums[index]
-        kept += sums[index] > 0
-    return kept
+    return place + 1
 
 
 def summed(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
@@ -172,7 +180,7 @@ def summed(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | No
     size = len(occurrences if chosen is None else chosen)
     out = Postings(np.empty(size, np.int32), np.empty(size, np.float32))
     count = _sum_runs(occurrences, weights, NO_DOCUMENTS if chosen is None else chosen, size, out)
-    return Postings(out.documents[:count], out.frequencies[:count])
+    return Postings(out.documents[:count], out.frequencies[:count]).positive()
 
 
 def united(postings: Postings) -> Postings:

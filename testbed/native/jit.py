@@ -2,7 +2,7 @@
 
 `kernel` is called from Python and kept on disk. `helper` and `inline` are called from kernels only.
 None of them counts references, which would cost more than a short loop does, so none can allocate an array:
-`allocating_kernel` and `allocating_helper` can.
+the `allocating` ones can.
 """
 
 import hashlib
@@ -13,6 +13,7 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from testbed.errors import notes
 from testbed.native.cache import folder_for, sole_compiler
@@ -27,6 +28,17 @@ def _jit(function: Compiled, no_cfunc_wrapper: bool = True, **options: bool) -> 
     return numba.njit(error_model="numpy", no_cfunc_wrapper=no_cfunc_wrapper, **options)(function)
 
 
+class _KernelCache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it needs to compile, SciPy too, which is half of a command's start-up."""
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except Exception:  # a damaged file can fail in any way, and is only a cache
+            self.flush()
+            return None
+
+
 def keep_on_disk(dispatcher: Any) -> Any:
     """Give a Numba function our cache. Nothing touches the disk until it is first called."""
     compile_or_load = dispatcher.compile
@@ -38,7 +50,7 @@ def keep_on_disk(dispatcher: Any) -> Any:
         if isinstance(dispatcher._cache, NullCache):
             users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             try:
-                dispatcher._cache = FunctionCache(function)
+                dispatcher._cache = _KernelCache(function)
             finally:
                 numba.config.CACHE_DIR = users_folder
         name = f"{function.__qualname__} {signature} {function.__code__.co_filename}"
@@ -61,12 +73,12 @@ def kernel(function: Compiled) -> Compiled:
     return keep_on_disk(_jit(function, _nrt=False))
 
 
-def allocating_kernel(function: Compiled) -> Compiled:
-    return keep_on_disk(_jit(function, _nrt=True))
-
-
 def helper(function: Compiled) -> Compiled:
     return _jit(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def allocating_kernel(function: Compiled) -> Compiled:
+    return keep_on_disk(_jit(function, _nrt=True))
 
 
 def allocating_helper(function: Compiled) -> Compiled:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import address_of, copy_bytes, i64_at
+from testbed.native.memory import address_of, copy_bytes, i64_at, prefetch
 from testbed.storage.bits import read_varint, write_varint
 from testbed.storage.postings import Entry, rewind
 from testbed.storage.strings import Strings, compare, sort_key, string_at
@@ -64,19 +64,27 @@ def _open_group(stretch: Stretch, group: int, entry: Entry) -> int:
     return stretch.lexicon + row[1]
 
 
-@helper
-def _find(stretch: Stretch, wanted: tuple[int, int], entry: Entry) -> None:
-    """Fill in the entry; its counts are zero if the term is not there."""
+@inline
+def _find_group(stretch: Stretch, wanted: tuple[int, int]) -> int:
+    if not stretch.terms:
+        return 0
     rows, key = i64_at(stretch.lexicon_index), sort_key(wanted[0], wanted[1])
-    group, beyond = 0, (stretch.terms + GROUP - 1) // GROUP
-    while beyond - group > 1:
-        middle = (group + beyond) >> 1
-        if rows[4 * middle] < key or (
-            rows[4 * middle] == key and compare(_term_at(stretch.lexicon + rows[4 * middle + 1]), wanted) <= 0
-        ):
-            group = middle
-        else:
-            beyond = middle
+    group, count = 0, (stretch.terms + GROUP - 1) // GROUP
+    while count > 1:
+        middle = group + (count >> 1)
+        below = rows[4 * middle] < key
+        if rows[4 * middle] == key:
+            below = compare(_term_at(stretch.lexicon + rows[4 * middle + 1]), wanted) <= 0
+        group += (count >> 1) * below
+        count -= count >> 1
+    for line in range(4):
+        prefetch(stretch.lexicon + rows[4 * group + 1] + 64 * line)
+    return group
+
+
+@helper
+def _find(stretch: Stretch, group: int, wanted: tuple[int, int], entry: Entry) -> None:
+    """Fill in the entry; its counts are zero if the term is not there."""
     at = _open_group(stretch, group, entry) if stretch.terms else 0
     for _ in range(min(GROUP, stretch.terms - group * GROUP)):
         term = _term_at(at)
@@ -93,8 +101,10 @@ def _find(stretch: Stretch, wanted: tuple[int, int], entry: Entry) -> None:
 def look_up(stretches: np.ndarray, terms: Strings, entries: np.ndarray) -> None:
     """`entries` has a row for each term and a column for each stretch."""
     for stretch in range(len(stretches)):
+        for term in range(len(entries)):  # all the searches first, so that the groups' cache misses overlap
+            entries[term, stretch].block = _find_group(stretches[stretch], string_at(terms, term))
         for term in range(len(entries)):
-            _find(stretches[stretch], string_at(terms, term), entries[term, stretch])
+            _find(stretches[stretch], entries[term, stretch].block, string_at(terms, term), entries[term, stretch])
             entries[term, stretch].stretch = stretch
 
 

@@ -19,11 +19,11 @@ from testbed.native.memory import Pointer, i32_at, load32, prefetch, store32, u8
 from testbed.storage.bits import pack, packed_bytes, unpack_one, width_of
 
 BLOCK = 128
-SLACK = 2 * BLOCK + 16  # what a buffer needs beyond the postings asked for: whole blocks are unpacked
 NO_DOCUMENT = (1 << 31) - 1
 FRONTIER_SIZE = 255
 _MANY, _TABLE = 24, 1 << 12
 PROBE_INTS = BLOCK + 16 + _TABLE // 4  # the scratch space of a probe
+SLACK = PROBE_INTS + BLOCK  # what a buffer needs beyond its postings, for whole blocks or to serve as that scratch
 
 # One term in one rank's stretch of one partition, with a cursor. Documents are numbered as the rank sees them:
 # the stored number plus `base`. Those outside low:high belong to other ranks.
