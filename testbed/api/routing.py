@@ -23,9 +23,11 @@ from testbed.learning.routing import applying, profile_reader
 from testbed.learning.routing.judgments import judged_topics
 from testbed.learning.routing.profiles import IN_PYTHON, SCORING, Profiles
 from testbed.learning.routing.training import Training, rounded
+from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.methods import Method, choose, defaults_of, parse_method, unknown
 from testbed.query.tree import Query, spell
+from testbed.storage.manifest import Manifest
 from testbed.version import __version__
 
 METHODS = ("paper", "rocchio", "learned")  # each is the function of its name in the module of its name
@@ -140,9 +142,8 @@ def _settings_for(profiles: Profiles, given: dict[str, Any]) -> dict[str, Any]:
                 f"{profiles.origin}: the {name} is a user's own code, which profiles may not start. "
                 f"If you trust it, give {remedy}"
             )
-    if (asked := profiles.analysis._replace(**{key: given[key] for key in ("case", "stem") if key in given})) != (
-        profiles.analysis
-    ):
+    asked = profiles.analysis._replace(**{key: given[key] for key in ("case", "stem") if key in given})
+    if asked != profiles.analysis:
         raise UserError(f"{profiles.origin}: the terms were made with {profiles.analysis}; train again for {asked}")
     return profiles.scoring | profiles.analysis._asdict() | given
 
@@ -182,6 +183,19 @@ def run_profiles(snapshot: Snapshot, profiles: Any, settings: Mapping[str, Any])
     return run
 
 
+def _indexed(path: Path, sources: Any, profiles: Profiles, options: dict[str, Any]) -> Snapshot:
+    from testbed.api.writing import Reading, open_sources, read_into
+    from testbed.storage.transaction import transaction
+
+    reading, manifest = Reading(**options), Manifest(profiles.analysis, False, profiles.only_fields, [])
+    reader = open_sources(sources, profiles.only_fields, reading)
+    with transaction(path) as change:
+        # As when adding, the fields of training need not all be in what arrives.
+        partitions = read_into(change, reader, manifest, reading, Stopwatch(), adding=True)
+        change.commit(manifest._replace(partitions=partitions))
+    return Snapshot([path])
+
+
 def route(
     profiles: Any, sources: Any, *, model: Any = None, position: Any = None, tag: str = "testbed", **reading: Any
 ) -> Run:
@@ -190,15 +204,13 @@ def route(
     `sources` and the other keywords are those of `testbed.build`. `model` and `position` name the user's own code, if
     the profiles were trained with some.
     """
-    from testbed.api.writing import Reading, build_index
-
     profiles = _loaded(profiles, {})  # the encoding given is that of the documents
     settings = _settings_for(profiles, _checked({"model": model, "position": position, "tag": tag}, _FOR_APPLYING, ""))
     _note_silent_topics(profiles)
     folder = Path(world().once(lambda: tempfile.mkdtemp(prefix="testbed-route-")))
     try:
-        build_index(folder / "new", sources, profiles.analysis, profiles.only_fields, False, False, Reading(**reading))
-        retrieval, queries = _prepared(Snapshot([folder / "new"]), profiles, settings)
+        arrivals = _indexed(folder / "new", sources, profiles, reading)
+        retrieval, queries = _prepared(arrivals, profiles, settings)
         thresholds = [profile.threshold for profile in profiles.values()]
         ranking = applying.deliver(retrieval.corpus, queries, retrieval.scoring, thresholds, retrieval.stopwatch)
         run = retrieval.as_run(list(profiles), ranking)

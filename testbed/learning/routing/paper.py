@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from testbed.learning.routing.profiles import Profile
-from testbed.learning.routing.training import Results, Topic, Training, best_cut, check_counts, heaviest_first
+from testbed.learning.routing.training import Results, Topic, Training, check_counts, heaviest_first
 from testbed.query.tree import Node
 
 SETTINGS = {"model": "tfidf", "phrases": True}
@@ -51,9 +51,7 @@ def _profiles(training: Training, topics: list[Topic], depth: int, steps: int) -
     for topic, queries in zip(topics, tried, strict=True):
         results = list(islice(ranked, len(queries)))
         best = int(np.argmax([_average_precision(found, topic) for found in results]))
-        documents, scores = results[best]
-        threshold = best_cut(scores, np.isin(documents, topic.relevant), len(topic.relevant))
-        profiles.append(Profile(queries[best], threshold))
+        profiles.append(Profile(queries[best], topic.cut(results[best])))
     return profiles
 
 

@@ -14,6 +14,11 @@ from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Query, spell
 
 
+class Results(NamedTuple):
+    documents: np.ndarray
+    scores: np.ndarray
+
+
 class Topic(NamedTuple):
     terms: dict[Node, float]  # of its statement
     relevant: np.ndarray  # documents, numbered as in a Ranking
@@ -24,10 +29,8 @@ class Topic(NamedTuple):
         """How far down a ranking is looked at."""
         return max(1000, 2 * len(self.relevant))
 
-
-class Results(NamedTuple):
-    documents: np.ndarray
-    scores: np.ndarray
+    def cut(self, results: Results) -> float | None:
+        return best_cut(results.scores, np.isin(results.documents, self.relevant), len(self.relevant))
 
 
 class Training(NamedTuple):

@@ -1,0 +1,131 @@
+"""Sampled documents as rows of a matrix. A cell is what the engine would score that document for that one term."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from testbed.engine.binding import BoundModel, bind
+from testbed.engine.frequencies import Frequencies
+from testbed.engine.lists import Scope, first_of_each
+from testbed.engine.matching import Matcher
+from testbed.engine.vectors import vectors
+from testbed.errors import UserError
+from testbed.learning.routing.sampling import Sample
+from testbed.learning.routing.training import Training
+from testbed.machine.world import world
+from testbed.models.compiler import evaluate
+from testbed.query.tree import InField, Node, Phrase, walk
+from testbed.text.analysis import folded
+
+_TITLE = "title"
+
+
+class Vocabulary:
+    """Keys for its words, then for those words in a title, then for their pairs. The keys sort as the words do."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.words, self.size = words, len(words)
+        self._numbers = {word: number for number, word in enumerate(words)}
+
+    def in_title(self, word: np.ndarray) -> np.ndarray:
+        return self.size + word
+
+    def pair(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return (2 + first) * self.size + second
+
+    def kinds(self, keys: np.ndarray) -> np.ndarray:
+        return np.minimum(keys // max(self.size, 1), 2)
+
+    def node(self, key: int) -> Node:
+        kind, word = divmod(key, self.size)
+        if kind < 2:
+            return InField((self.words[word],), _TITLE) if kind else self.words[word]
+        return Phrase((self.words[kind - 2], self.words[word]))
+
+    def keys(self, node: Node) -> list[int]:
+        """Of the terms that a node of a topic's statement mentions."""
+        words = np.array([self._numbers[part] for part in walk(node) if isinstance(part, str)], np.int64)
+        if isinstance(node, Phrase) and len(words) == len(node.parts):
+            return self.pair(words[:-1], words[1:]).tolist()
+        return [*words.tolist(), *self.in_title(words).tolist()]
+
+
+class Features(NamedTuple):
+    vocabulary: Vocabulary
+    keys: np.ndarray  # of the columns, ascending
+    documents: np.ndarray  # of the rows, ascending
+    matrix: csr_array
+
+
+def linear_model(training: Training) -> BoundModel:
+    model, corpus = training.scoring.model, training.corpus
+    bound = bind(corpus, model, corpus.collection, training.scoring.doc_length)
+    if bound.loops["weight"].names & {"cf", "df"} or model.parts.keys() & {"addend", "field_frequency"}:
+        raise UserError(
+            f"--model {model}: this method learns all that a term weighs, so it needs a model of tf and length alone, "
+            "such as smart:scheme=lnc.nnn. --method paper takes any model."
+        )
+    return bound
+
+
+def _vocabulary(training: Training, samples: list[Sample]) -> Vocabulary:
+    """The words of the relevant documents, and of the statements."""
+    analyzer = training.analyzer
+    relevant = [np.intersect1d(documents, topic.relevant) for topic, documents in samples]
+    stopped = set(analyzer.analysis.terms(list(analyzer.stop)))
+    words = {
+        word
+        for word in map(bytes.decode, vectors(training.corpus, np.unique(np.concatenate(relevant))).terms.tolist())
+        if folded(word) not in stopped and (analyzer.numbers or any(map(str.isalpha, word)))
+    }
+    stated = (part for topic, _ in samples for node in topic.terms for part in walk(node))
+    return Vocabulary(sorted(words.union(part for part in stated if isinstance(part, str))))
+
+
+def _occurrences(
+    training: Training, vocabulary: Vocabulary, documents: np.ndarray, titles: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every occurrence of every term in these documents of this rank, and its term's key."""
+    layout, matcher = training.corpus.layout, Matcher(training.corpus, vocabulary.words)
+    scope = Scope(0, training.corpus.shard.size, documents.astype(np.int32))
+    lists = [matcher.starts(word, scope) for word in vocabulary.words]
+    places = np.concatenate([np.zeros(0, np.int64), *lists])
+    words = np.repeat(np.arange(vocabulary.size), list(map(len, lists)))
+    order = np.argsort(places)
+    places, words = places[order], words[order]
+    found = [(places, words)]
+    if titles and _TITLE in layout.field_names:
+        inside = layout.fields(places) == layout.field_names.index(_TITLE)
+        found.append((places[inside], vocabulary.in_title(words[inside])))
+    if training.phrases:
+        firsts = np.flatnonzero(np.diff(places) == 1)
+        found.append((places[firsts], vocabulary.pair(words[firsts], words[firsts + 1])))
+    places, keys = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(keys, kind="stable")
+    return places[order], keys[order]
+
+
+def features(training: Training, bound: BoundModel, samples: list[Sample], titles: bool) -> Features:
+    """Each rank reads its own documents, and all get the whole matrix."""
+    shard, scoring = training.corpus.shard, training.scoring
+    vocabulary = _vocabulary(training, samples)
+    documents = np.unique(np.concatenate([sample.documents for sample in samples]))
+    frequencies = Frequencies(training.corpus, bound, scoring.position, scoring.field_weights)
+    with world().alone():
+        mine = documents[(shard.first <= documents) & (documents < shard.first + shard.size)] - shard.first
+        places, keys = _occurrences(training, vocabulary, mine, titles)
+        opens_cell = first_of_each(keys) | first_of_each(places >> 32)
+        tf = np.bincount(np.cumsum(opens_cell) - 1, frequencies.weights(places)).astype(np.float32)
+        holders, keys, tf = places[opens_cell][tf > 0] >> 32, keys[opens_cell][tf > 0], tf[tf > 0]
+        columns = {name: column.take(holders) for name, column in bound.columns.items()}
+        values = evaluate(bound.loops["weight"], bound.constants, columns | {"tf": tf})
+        if bound.scales is not None:
+            values *= bound.scales.take(holders)
+        if not np.isfinite(values).all():
+            raise UserError(f"the model {bound.model} gives a weight that is not finite")
+        rows = np.searchsorted(documents, holders + shard.first).astype(np.int32)
+    rows, keys, values = map(np.concatenate, zip(*world().gather((rows, keys, values)), strict=True))
+    keys, numbers = np.unique(keys, return_inverse=True)
+    matrix = csr_array((values, (rows, numbers.astype(np.int32))), shape=(len(documents), len(keys)))
+    return Features(vocabulary, keys, documents, matrix)

@@ -1,0 +1,61 @@
+"""A linear support vector machine for each topic, over the words, title words and phrases of its relevant documents.
+
+Features are scaled by their idf and by how much commoner they are in the relevant documents (after Lan, Tan, Su and
+Lu's tf.rf), which makes the machine's penalty lighter on the likelier terms. scripts/cross_validate_routing.py repeats
+the comparisons behind the defaults.
+"""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+
+from testbed.errors import UserError
+from testbed.learning.routing.linear import Examples, fit_profiles, largest, unit
+from testbed.learning.routing.profiles import Profile
+from testbed.learning.routing.training import Training, check_counts
+
+SETTINGS = {"model": "smart:scheme=lnc.nnn", "phrases": True}
+_CANDIDATES = 3000
+_SMOOTHING = 5  # documents added to a term's count among those that are not relevant
+
+
+def learned(
+    training: Training,
+    c: float = 1.0,
+    terms: int = 1000,
+    ratio: float = 0.7,
+    title: float = 0.5,
+    phrase: float = 0.7,
+    stated: float = 0.5,
+    prior: float = 0.15,
+) -> list[Profile]:
+    """`ratio` is the relevance ratio's share of a feature's scale, against idf. `title`, `phrase` and 1 + `stated`
+    multiply the scale of those kinds of term. `prior` is how much of the statement is added to the fitted weights."""
+    check_counts("learned", 1, terms=terms)
+    if not (
+        1e-6 <= c <= 1e3 and 0 <= ratio <= 1 and all(0 <= value <= 100 for value in (title, phrase, stated, prior))
+    ):
+        raise UserError("learned: c is from 1e-6 to 1000, ratio from 0 to 1, and the other factors from 0 to 100")
+
+    def fit(examples: Examples) -> tuple[np.ndarray, float]:
+        relevant, df, hits, is_stated = examples.relevant, examples.df, examples.relevant_df, examples.stated > 0
+        odds = np.log1p(hits / relevant.sum() / ((df - hits + _SMOOTHING) / (~relevant).sum()))
+        by_kind = np.array([1, title, phrase])[examples.kinds]
+        # The divisors bring both near 1, so that c means the same at any ratio.
+        scales = (examples.idf / 5) ** (1 - ratio) * (odds / 2) ** ratio * by_kind * (1 + stated * is_stated)
+        chosen = largest(np.where(is_stated, np.inf, hits * odds * (df > 1)), max(_CANDIDATES, terms))
+        weights = np.zeros(len(df))
+        if not len(chosen):
+            return weights, 0.0
+        machine = LinearSVC(C=c, dual=True, tol=0.01, random_state=0)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            machine.fit((examples.matrix[:, chosen] * scales[chosen]).tocsr(), relevant)
+        weights[chosen] = machine.coef_[0] * scales[chosen]
+        weights += prior * np.sqrt(np.square(weights).sum()) * unit(is_stated * examples.idf * by_kind)
+        # A common term moves more scores than a rare one of the same weight.
+        kept = largest(np.abs(weights) * df**0.25, terms)
+        return weights * np.isin(np.arange(len(df)), kept), float(machine.intercept_[0])
+
+    return fit_profiles(training, fit, titles=title > 0)
