@@ -21,7 +21,7 @@ def _read_line() -> str | None:
     """None at the end of the input."""
     print("> ", end="", file=sys.stderr, flush=True)
     line = sys.stdin.buffer.readline().decode(errors="replace")
-    if not line or not sys.stdin.isatty():
+    if not line or not (sys.stdin.isatty() or world().size > 1):  # a launcher hides the terminal, which has echoed
         print(harmless(line.strip()), file=sys.stderr, flush=True)
     return line.strip() if line else None
 

@@ -93,9 +93,7 @@ def command(
     """
     indexes, text = _indexes_and_query(arguments, interactive or bool(like))
     index, settings = testbed.open(indexes), retrieval_options.settings_of(typed)
-    with_query = (
-        print_query or settings["explain"] or not settings.keys().isdisjoint(["feedback", "judgments", "thesaurus"])
-    )
+    with_query = print_query or not settings.keys().isdisjoint(["feedback", "judgments", "thesaurus"])
 
     def ask(text: str, marks: dict[str, bool]) -> "Results":
         like, unlike = ([docno for docno in marks if marks[docno] == relevant] for relevant in (True, False))

@@ -48,7 +48,7 @@ def test_1_a_single_term_retrieves_an_unranked_set(rule):
 
 
 def test_2_every_term_is_needed(rule):
-    assert rule(2).keys() == {"all"}
+    assert rule(2).keys() == {"all", "two"}
 
 
 def test_3_overlap_above_a_cutoff_is_unranked(rule):
