@@ -41,6 +41,16 @@ def test_explanations_add_up_and_counts_are_full(pair, model):
                     assert part.value == pytest.approx(part.query_weight * part.weight / (part.norm or 1))
 
 
+def test_what_smoothing_changes_is_its_own_part(pair):
+    plain = dict(pair[0].run({"1": "w5x w9x"})["1"])
+    results = pair[0].search("w5x w9x", 5, explain=True, smooth="cosine")
+    for hit in results:
+        *terms, last = hit.explanation
+        assert sum(part.value for part in terms) == pytest.approx(plain[hit.docno], rel=1e-5)
+        assert (last.kind, last.value) == ("adjustment", pytest.approx(hit.score - plain[hit.docno], abs=1e-5))
+    assert results.matches == len(plain)
+
+
 def test_factors_are_the_oracles(pair):
     index, oracle = pair
     [hit] = index.search("w5x^2", 1, explain=True)
