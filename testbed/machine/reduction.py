@@ -1,12 +1,12 @@
 """The global reduction that merges each rank's top k.
 
-It is an MPI all-reduce with our own operation, whose element is one query's k results. So a rank sends and receives
-at most k log(ranks) results a query. A result is a row of int64 that sorts as results do: the score, the docno in
-pieces, and last the document's number.
-"""
+It is Rabenseifner's all-reduce. In each step a rank gives half of its queries to a partner and merges the partner's
+results for the other half; then the steps run backwards to spread the answers. So a rank sends less than two batches
+of results and merges less than one, however many ranks there are. MPI's own all-reduce, given an operation of ours,
+moves and merges a whole batch in every step.
 
-from functools import cache
-from typing import Any
+A result is a row of int64 that sorts as results do: the score, the docno in pieces, and last the document's number.
+"""
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from testbed.machine.world import world
 from testbed.native.jit import kernel
 
 NO_RESULT = -(1 << 63)  # as a score
-_MOST_BYTES = 1 << 26  # in one collective
+_RESULTS = 2  # the messages' tag
+_MOST_BYTES = 1 << 26  # in one message, unless one query has more
 
 
 @kernel
@@ -36,28 +37,47 @@ def _merge(incoming: np.ndarray, kept: np.ndarray, merged: np.ndarray) -> None:
                 kept[query, place, column] = merged[place, column]
 
 
-@cache
-def _operation() -> tuple[Any, list[int]]:
-    """The operation, and the shape of an element, which the caller sets."""
-    shape = [1, 1]
+def _swap(partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
+    ranks = world()
+    ranks.bytes_sent += outgoing.nbytes
+    ranks.comm.Sendrecv(outgoing, partner, _RESULTS, incoming, partner, _RESULTS)
 
-    def merge(incoming: Any, kept: Any, _: Any) -> None:
-        first, second = (np.frombuffer(buffer, np.int64).reshape(-1, *shape) for buffer in (incoming, kept))
-        _merge(first.copy() if not first.flags.writeable else first, second, np.empty(shape, np.int64))
 
-    merge(np.zeros(1, np.int64), np.zeros(1, np.int64), None)  # compiled now, not inside the collective
-    return world().mpi.Op.Create(merge, commute=True), shape
+def _swap_and_merge(partner: int, outgoing: np.ndarray, kept: np.ndarray) -> None:
+    incoming = np.empty_like(kept)
+    _swap(partner, outgoing, incoming)
+    _merge(incoming, kept, np.empty(kept.shape[1:], np.int64))
+
+
+def _butterfly(results: np.ndarray, distance: int, size: int) -> None:
+    """Among the first `size` ranks, a power of two. Near ranks, which often share a host, swap the most."""
+    if distance == size:
+        return
+    rank, half = world().rank, len(results) // 2
+    kept, given = (results[half:], results[:half]) if rank & distance else (results[:half], results[half:])
+    _swap_and_merge(rank ^ distance, given, kept)
+    _butterfly(kept, 2 * distance, size)
+    _swap(rank ^ distance, kept, given)
+
+
+def _all_reduce(results: np.ndarray) -> None:
+    """Each rank beyond the largest power of two hands its results to one below it, and gets the answer back."""
+    ranks, nothing = world(), results[:0]
+    size = 1 << ranks.size.bit_length() - 1
+    partner = ranks.rank ^ size
+    if ranks.rank >= size:
+        _swap(partner, results, nothing)
+        _swap(partner, nothing, results)
+    elif partner < ranks.size:
+        _swap_and_merge(partner, nothing, results)
+        _butterfly(results, 1, size)
+        _swap(partner, results, nothing)
+    else:
+        _butterfly(results, 1, size)
 
 
 def reduce_top(results: np.ndarray) -> None:
     """Replace this rank's (queries, k, width) results, best first, with the best of all ranks'."""
-    ranks = world()
-    operation, shape = _operation()
-    shape[:] = results.shape[1:]
-    element = ranks.mpi.INT64_T.Create_contiguous(shape[0] * shape[1]).Commit()
-    step = max(_MOST_BYTES // element.size, 1)
+    step = max(_MOST_BYTES // results[0].nbytes, 1)
     for start in range(0, len(results), step):
-        part = results[start : start + step]
-        ranks.bytes_sent += part.nbytes
-        ranks.comm.Allreduce(ranks.mpi.IN_PLACE, [part, len(part), element], operation)
-    element.Free()
+        _all_reduce(results[start : start + step])
