@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError, notes
+from testbed.formats import frames
+from testbed.formats.datasets import is_dataset, records
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.lines import content_lines
 from testbed.formats.topics import topic_id
@@ -36,13 +38,18 @@ def read_qrels(
 ) -> Qrels:
     """For each topic, each judged document's grade. Higher is better, and 1 or more is relevant.
 
-    `source` is a file or such a mapping. `best_grade` says whether the "highest" or the "lowest" positive grade
-    is the best one there; by default it is the highest, except in a file of Cranfield's form.
+    `source` is a file, `irds:NAME`, a frame or such a mapping. `best_grade` says whether the "highest" or the
+    "lowest" positive grade is the best one there; by default it is the highest, except in a file of Cranfield's form.
     """
     if best_grade not in (None, "highest", "lowest"):
         raise UserError(f"best_grade is {best_grade!r}; give 'highest' or 'lowest'")
     if isinstance(source, Mapping):
         qrels = _from_mapping(source)
+    elif frames.is_frame(source):
+        qrels = _from_frame(source)
+    elif is_dataset(source):
+        qrels = _from_dataset(source)
+        best_grade = best_grade or _best_grade(qrels, False, str(source))
     else:
         qrels, three_bare_columns = _from_text(read_text(source, Decoding(encoding, encoding_errors)), str(source))
         best_grade = best_grade or _best_grade(qrels, three_bare_columns, str(source))
@@ -70,6 +77,25 @@ def _from_mapping(source: Mapping[Any, Mapping[Any, Any]]) -> Qrels:
             raise UserError(f"{place}: the topic or a docno comes twice, spelt in two ways; remove one")
         if grades:
             qrels[topic] = grades
+    return qrels
+
+
+def _from_frame(frame: Any) -> Qrels:
+    topics, docnos = (frames.identifiers(frame, column, "judgments") for column in (frames.TOPIC, frames.DOCNO))
+    qrels: Qrels = {}
+    for topic, docno, written in zip(topics, docnos, frames.column(frame, frames.GRADE, "judgments"), strict=True):
+        grade = _grade(written, f"qrels of topic {topic}")
+        if qrels.setdefault(topic_id(topic), {}).setdefault(docno, grade) != grade:
+            raise UserError(f"qrels of topic {topic}: document {docno} has two grades; drop one of the rows")
+    return qrels
+
+
+def _from_dataset(source: PathLike) -> Qrels:
+    """A document that is judged for several subtopics has the highest of its grades."""
+    qrels: Qrels = {}
+    for record in records(source, "qrels"):
+        judged, grade = qrels.setdefault(topic_id(record.query_id), {}), _grade(record.relevance, str(source))
+        judged[record.doc_id] = max(grade, judged.get(record.doc_id, grade))
     return qrels
 
 

@@ -62,6 +62,15 @@ class Run(Mapping[str, list[tuple[str, float]]]):
 
         write_run(path, self)
 
+    @staticmethod
+    def from_frame(frame: "pandas.DataFrame", tag: str = "run") -> "Run":
+        """From columns qid, docno and score. The order of the rows and any ranks are ignored."""
+        from testbed.formats.run_reader import read_run
+
+        run = read_run(frame)
+        run.tag = tag
+        return run
+
     def to_frame(self) -> "pandas.DataFrame":
         """Columns qid, docno, rank (from 1) and score."""
         import pandas

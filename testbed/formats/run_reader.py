@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from testbed.errors import UserError, notes
+from testbed.formats import frames
 from testbed.formats.columns import Block, blocks, numbers
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.run import Run
@@ -21,16 +22,37 @@ _TOPIC, _DOCNO, _SCORE, _TAG = 0, 2, 4, 5
 
 
 def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Run:
-    """A run from a six-column file, with its record if that lies beside it, or from topic -> {docno: score}.
+    """A run from a six-column file, with its record if that lies beside it, a frame, or topic -> {docno: score}.
 
     Scores are float32, as in trec_eval 9: two that differ only beyond that precision are tied.
     """
     if isinstance(source, Run):
         return source
+    if frames.is_frame(source):
+        return _from_frame(source)
     if isinstance(source, Mapping):
         return _from_mapping(source)
     run = _from_text(read_text(source, Decoding(encoding, encoding_errors)).encode(), str(source))
     run.record = _record(Path(f"{source}.json"))
+    return run
+
+
+def _from_frame(frame: Any) -> Run:
+    written, names = (frames.identifiers(frame, column, "results") for column in (frames.TOPIC, frames.DOCNO))
+    try:
+        scores = frames.column(frame, frames.SCORE, "results").to_numpy(np.float64)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"a score in the frame of results is not a number ({error})") from None
+    for texts in (list(dict.fromkeys(written)), names):
+        if " ".join(texts).split() != texts:
+            bad = next(text for text in texts if text.split() != [text])
+            raise UserError(f"the frame of results has the id {bad[:60]!r}; an id is one word, with no spaces")
+    topics: dict[str, int] = {}
+    numbered = {name: topics.setdefault(topic_id(name), len(topics)) for name in dict.fromkeys(written)}
+    codes = np.fromiter(map(numbered.__getitem__, written), np.int64, len(written))
+    run = _ranked(list(topics), codes, np.array([name.encode() for name in names], bytes), scores, "run")
+    if _has_repeats(run):
+        raise UserError("a docno comes twice for one topic in the frame of results; drop one of the rows")
     return run
 
 

@@ -11,11 +11,14 @@ _SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|rst)$", re.IGNORECASE)
 _SPACE = re.compile(rb"[\0- ]")
 
 
+def docno_of(name: str) -> bytes:
+    return _SPACE.sub(b"_", _SUFFIX.sub(b"", os.fsencode(name))).decode(errors="backslashreplace").encode()
+
+
 class PlainText(Format):
     def parse(self, chunk: Chunk) -> DocumentBatch:
-        docno = _SPACE.sub(b"_", _SUFFIX.sub(b"", os.fsencode(self.name)))
         self.remarks.append(Remark("Plain text, one document a file", 1, 0))
         builder = BatchBuilder()
-        builder.start(docno.decode(errors="backslashreplace").encode(), 0)
+        builder.start(docno_of(self.name), 0)
         builder.add("text", bytes(chunk.content))
         return builder.finish()

@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from testbed.errors import UserError
+from testbed.formats.datasets import is_dataset
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import join_small
+from testbed.formats.documents.datasets import dataset_documents
 from testbed.formats.documents.fields import FieldChoice
 from testbed.formats.documents.format import Context, Format, Malformed
 from testbed.formats.documents.mappings import mapping_batches
@@ -18,10 +20,18 @@ from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
 from testbed.formats.documents.stream import TextStream, locate, open_text
 from testbed.formats.files import Decoding, PathLike
+from testbed.formats.frames import is_frame
 
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _SPACE = re.compile(rb"[\0- ]")
 _TURNS_A_RANK = 8  # the fewest that a shared file is dealt in, so that a small one is shared evenly too
+
+
+class Portion(NamedTuple):
+    """Sources cut into this many shares, of which each rank reads one. Weak scaling grows its input in this way."""
+
+    sources: Sources
+    shares: int
 
 
 class DocumentReader:
@@ -40,13 +50,15 @@ class DocumentReader:
         self.report = ReadReport()
         self.total_bytes = self.bytes_done = 0  # as stored; the total is known once `batches` is called
         self._decoding, self._batch_bytes = decoding, batch_bytes
-        self._files, self._documents = _files_or_documents(sources)
-        self._recogniser = Recogniser(self._files, format, decoding)
         self._choice = FieldChoice(fields, self.report)
         self._context = Context(self._choice.wanted, self.report.left_out, {})
+        sources, self._shares = sources if isinstance(sources, Portion) else (sources, 1)
+        self._files, self._documents = _files_or_documents(sources, self._context)
+        self._recogniser = Recogniser(self._files, format, decoding)
 
     def batches(self, rank: int, size: int) -> Iterator[DocumentBatch]:
         """This rank's share. Over all ranks, every document comes exactly once."""
+        size = max(size, self._shares)
         if self._documents is not None:
             return self._checked(mapping_batches(self._documents, rank, size, self._batch_bytes, self._context), 0)
         if size > 1 and (pipe := next((file for file in self._files if file.is_pipe), None)):
@@ -122,17 +134,18 @@ def _can_split(stream: TextStream, format: Format) -> bool:
     return stream.seekable and format.independent_chunks and format.boundary is not None
 
 
-def _files_or_documents(sources: Any) -> tuple[list[SourceFile], Iterator[Any] | None]:
+def _files_or_documents(sources: Any, context: Context) -> tuple[list[SourceFile], Iterator[Any] | None]:
     if isinstance(sources, str | os.PathLike):
-        return list_files([sources]), None
-    if hasattr(sources, "itertuples"):  # iterating over a data frame would give its columns' names
+        sources = [sources]
+    if is_frame(sources):  # iterating over a data frame would give its columns' names
         return [], (dict(zip(sources.columns, row, strict=True)) for row in sources.itertuples(index=False))
     if isinstance(sources, Mapping) or not isinstance(sources, Iterable):
         raise UserError(f'give paths or a list of {{"docno": ..., "text": ...}}, not a {type(sources).__name__}')
     rest = iter(sources)
     first = list(islice(rest, 1))
     if first and isinstance(first[0], str | os.PathLike):
-        return list_files(chain(first, rest)), None
+        paths = [*first, *rest]
+        return ([], dataset_documents(paths, context)) if any(map(is_dataset, paths)) else (list_files(paths), None)
     return [], chain(first, rest)
 
 

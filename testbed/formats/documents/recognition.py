@@ -14,6 +14,7 @@ from testbed.formats.documents.smart import Smart
 from testbed.formats.documents.sources import SourceFile
 from testbed.formats.documents.stream import TextStream, open_text
 from testbed.formats.documents.tsv_table import Tsv
+from testbed.formats.documents.web_page import WEB_PAGE_NAME, WebPage
 from testbed.formats.files import Decoding
 
 FORMATS: dict[str, type[Format]] = {
@@ -23,6 +24,7 @@ FORMATS: dict[str, type[Format]] = {
     "tsv": Tsv,
     "csv": Csv,
     "text": PlainText,
+    "html": WebPage,
 }
 _BY_SUFFIX = FORMATS | {
     "sgml": Sgml,
@@ -66,7 +68,7 @@ class Recogniser:
 
     def _format_of_records(self, file: SourceFile, head: bytes) -> type[Format] | None:
         suffix = file.name.rpartition(".")[2].lower() if "." in file.name else ""
-        named = _BY_SUFFIX.get(suffix) if suffix != "text" else None
+        named = _BY_SUFFIX.get(suffix) if suffix not in ("text", "html") else None
         if named in (Csv, Tsv):
             return named
         # Prose can look like a table, so only a file that the user names is taken for one by its content.
@@ -76,7 +78,7 @@ class Recogniser:
     def _is_among_texts(self, file: SourceFile) -> bool:
         """Whether most bytes of this file's folder, or of the files named singly, are in no format of records."""
         if self._forced:
-            return self._forced is PlainText
+            return self._forced in (PlainText, WebPage)
         if file.folder not in self._text_folders:
             group = [other for other in self._files if other.folder == file.folder and other.size and not other.is_pipe]
             group = [other for other in group if not _ABOUT_THE_DATA.fullmatch(other.name.rpartition("/")[2])]
@@ -97,17 +99,18 @@ class Recogniser:
         head = stream.head
         found = self._forced or self._format_of_records(file, head)
         is_txt = file.name.lower().endswith(".txt")
+        whole = WebPage if WEB_PAGE_NAME.fullmatch(file.name) else PlainText
         if _is_binary(head, found is not None or is_txt):
-            if not (found not in (None, PlainText) or is_txt or self._is_alone(file)):
+            if not (found not in (None, PlainText, WebPage) or is_txt or self._is_alone(file)):
                 return "not text"
             stream.validate(Chunk(bytearray(head), 0), final=False)
             raise UserError(
                 f"{file.path} is not text. Unpack it if it is an archive, or name its --encoding (utf-16-le, say)."
             )
-        if not head and found is not PlainText and (found or self._is_alone(file)):
+        if not head and found not in (PlainText, WebPage) and (found or self._is_alone(file)):
             return "empty"
         if found:
             return found
-        if self._is_alone(file) and not is_txt:
+        if self._is_alone(file) and not is_txt and whole is PlainText:
             raise UserError(f"{file.path}:1: cannot tell the format. Name it with --format ({', '.join(FORMATS)}).")
-        return PlainText if self._is_among_texts(file) else "no documents recognised"
+        return whole if self._is_among_texts(file) else "no documents recognised"

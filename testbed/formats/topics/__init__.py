@@ -9,6 +9,8 @@ from importlib import import_module
 from typing import Any
 
 from testbed.errors import UserError
+from testbed.formats import frames
+from testbed.formats.datasets import is_dataset, records
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.topics.fields import chosen_text, field_name
 from testbed.formats.topics.ids import checked_ids, topic_id
@@ -35,13 +37,18 @@ def read_topics(
 ) -> dict[str, str]:
     """Each topic's text by its id, in the order given.
 
-    `source` is a file, or a mapping from id to text or to {field: text}. `fields` defaults to the title, or to
-    the only text; several are joined by blank lines. `renumber` names the topics 1, 2, 3... by position.
+    `source` is a file, `irds:NAME`, a frame, or a mapping from id to text or to {field: text}. `fields` defaults to
+    the title, or to the only text; several are joined by blank lines. `renumber` names the topics 1, 2, 3...
 
     >>> read_topics("topics/51-100.txt", "desc,con")["51"]
     """
     if isinstance(source, dict | Mapping):
         table = _from_mapping(source)
+    elif frames.is_frame(source):
+        table = _from_frame(source)
+    elif is_dataset(source):
+        rows = [query._asdict() for query in records(source, "queries")]
+        table = _from_rows(str(source), [row["query_id"] for row in rows], rows)
     else:
         table = _from_file(source, Decoding(encoding, encoding_errors))
     ids = list(map(str, range(1, len(table.ids) + 1))) if renumber else checked_ids(table)
@@ -59,6 +66,20 @@ def _from_file(path: PathLike, decoding: Decoding) -> TopicTable:
             "or lines of an id, a tab and the text."
         )
     return table
+
+
+def _from_frame(frame: Any) -> TopicTable:
+    ids = frames.identifiers(frame, frames.TOPIC, "topics")
+    rows = [dict(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False)]
+    if "query" in frame.columns:  # PyTerrier's is the one to search for, whatever else is there
+        rows = [{name: text for name, text in row.items() if name != "title"} for row in rows]
+    return _from_rows("topics", ids, rows, frames.column(frame, frames.TOPIC, "topics").name)
+
+
+def _from_rows(origin: str, ids: list[str], rows: list[dict[Any, Any]], id_key: Any = "query_id") -> TopicTable:
+    """What is not text is left out."""
+    texts = [{name: text for name, text in row.items() if name != id_key and isinstance(text, str)} for row in rows]
+    return tabulate(origin, [(0, key, _fields_of(key, fields)) for key, fields in zip(ids, texts, strict=True)])
 
 
 def _from_mapping(topics: Mapping[Any, Any]) -> TopicTable:

@@ -1,0 +1,56 @@
+"""`irds:NAME`: the documents, topics and judgments of a data set that ir_datasets knows."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from testbed.errors import UserError
+
+_PREFIX = "irds:"
+
+
+def is_dataset(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and os.fspath(source).startswith(_PREFIX)
+
+
+def records(source: Any, kind: str) -> Iterator[Any]:
+    """Its "docs", "queries" or "qrels", as named tuples. The name is checked at once; fetching waits for the first."""
+    try:
+        import ir_datasets
+    except ImportError:
+        raise UserError(f"{source} needs ir_datasets: pip install 'cm5-testbed[irds]'") from None
+    name = os.fspath(source).removeprefix(_PREFIX)
+    if not (dataset := _load(ir_datasets, name)):
+        raise UserError(f"{source}: ir_datasets has no such data set. They are listed at https://ir-datasets.com.")
+    if not dataset.has(kind):
+        parts = [part for part in ir_datasets.registry if part.startswith(f"{name}/")]
+        example = next((part for part in parts if ir_datasets.load(part).has(kind)), None)
+        raise UserError(
+            f"{source} has no {kind}; name {f'a part, such as {_PREFIX}{example}' if example else 'a file'}"
+        )
+    return _fetched(ir_datasets, getattr(dataset, f"{kind}_iter"), source)
+
+
+def _load(ir_datasets: Any, name: str) -> Any:
+    try:
+        return ir_datasets.load(name)
+    except KeyError:
+        return None
+
+
+def _fetched(ir_datasets: Any, iterate: Any, source: Any) -> Iterator[Any]:
+    try:
+        # Asking for the first record may start a download, which ranks must not all do at once.
+        with (ir_datasets.util.home_path() / "testbed.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            rest = iter(iterate())
+            first = list(islice(rest, 1))
+        yield from first
+        yield from rest
+    except Exception as error:  # each data set has its own reader, with its own exceptions
+        raise UserError(
+            f"{source}: ir_datasets could not read it ({type(error).__name__}: {error}). "
+            "Check the network, and its page at https://ir-datasets.com for files that you must supply."
+        ) from None
