@@ -10,8 +10,7 @@ import xopen
 
 from testbed.api.index import Index
 from testbed.api.snapshot import Snapshot
-from testbed.ecosystem.ciff import messages
-from testbed.ecosystem.ciff.lists import lists, vocabulary
+from testbed.ecosystem.ciff import lists, messages
 from testbed.errors import UserError
 from testbed.formats.files import PathLike, write_whole
 from testbed.machine.progress import progress
@@ -43,7 +42,7 @@ def _write(snapshot: Snapshot, out: Path) -> Exported:
         raise UserError(f"CIFF holds at most {_MOST_DOCUMENTS:,} documents; export a smaller index")
     shard = snapshot.shard if world().size == 1 else Shard.of_rank(partitions, 0, 1)
     with write_whole(out) as file, _compressing(file) if out.suffix == ".gz" else nullcontext(file) as stream:
-        terms = vocabulary(shard)
+        terms = lists.vocabulary(shard)
         for message in _messages(snapshot, shard, terms):
             stream.write(message)
     return Exported(terms.size, snapshot.documents)
@@ -63,7 +62,7 @@ def _messages(snapshot: Snapshot, shard: Shard, terms: Strings) -> Iterator[byte
     numbers[order] = np.arange(len(order))
     done = 0
     with progress("Exporting", " terms") as show:
-        for some, offsets, postings in lists(shard, terms, numbers):
+        for some, offsets, postings in lists.renumbered(shard, terms, numbers):
             yield messages.postings_lists(some, offsets, postings)
             show(done := done + some.size, terms.size)
     for first in range(0, len(order), _DOCUMENTS_AT_ONCE):

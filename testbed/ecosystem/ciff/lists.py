@@ -63,7 +63,7 @@ def _renumber(found: Postings, offsets: np.ndarray, numbers: np.ndarray, out: np
         ends[term + 1] = count
 
 
-def lists(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
+def renumbered(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
     """Some terms at a time, with their offsets and postings. `numbers` renumbers the documents; -1 drops one."""
     reader, stretches = ListReader(), max(len(shard.stretches), 1)
     step = _ENTRIES_AT_ONCE // stretches + 1
