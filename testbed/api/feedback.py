@@ -33,7 +33,7 @@ def _grades_by_topic(topics: list[str], settings: Settings) -> list[Grades]:
 def _beliefs(scores: np.ndarray, logarithmic: bool) -> np.ndarray:
     if logarithmic:
         return np.array([math.exp(score - float(scores[0])) for score in scores.tolist()])
-    return np.maximum(scores, 0).astype(np.float64) if scores[:1].sum() > 0 else np.ones(len(scores))
+    return np.maximum(scores.astype(np.float64), 0) / scores[0] if scores[:1].sum() > 0 else np.ones(len(scores))
 
 
 def _top_results(first: Ranking, logarithmic: bool) -> Iterator[Judged]:
@@ -48,7 +48,7 @@ def _simulated_user(first: Ranking, grades: list[Grades]) -> Iterator[Judged]:
     for (start, end), known in zip(pairwise(first.offsets.tolist()), grades, strict=True):
         seen = slice(start, end if known else start)
         relevant = np.array([known.get(docno, 0) > 0 for docno in docnos[seen]], bool)
-        yield Judged(first.documents[seen], relevant, np.ones(len(relevant)))
+        yield Judged(first.documents[seen], relevant)
 
 
 def _all_judged(corpus: Corpus, grades: list[Grades]) -> Iterator[Judged]:
@@ -63,7 +63,7 @@ def _all_judged(corpus: Corpus, grades: list[Grades]) -> Iterator[Judged]:
     for known in grades:
         held = [docno for docno in known if numbers[docno] >= 0]
         relevant = np.array([known[docno] > 0 for docno in held], bool)
-        yield Judged(np.array([numbers[docno] for docno in held], np.int64), relevant, np.ones(len(held)))
+        yield Judged(np.array([numbers[docno] for docno in held], np.int64), relevant)
 
 
 def fed_back(

@@ -53,6 +53,10 @@ class Retrieval:
                 query._replace(terms=model.call("query_terms", dict(query.terms), query.pairs)) for query in queries
             ]
         if settings.phrases:
+            if settings.phrase_budget is not None:
+                from testbed.learning.pairs import within_budget
+
+                queries = within_budget(self.corpus, queries, settings.phrase_budget)
             for query in queries:
                 for phrase in map(Phrase, query.pairs):
                     query.terms[phrase] = query.terms.get(phrase, 0.0) + float(settings.phrases)
@@ -62,6 +66,10 @@ class Retrieval:
             queries = expanded(queries, list(topics.values()), settings, self.analyzer)
         if settings.rerank is not None:
             queries = self._restricted_to_run(list(topics), queries)
+        if settings.clusters is not None:
+            from testbed.api.clustering import restricted_to_clusters
+
+            queries = restricted_to_clusters(self.corpus, queries, settings)
         self.stopwatch.lap("analyse")
         return queries
 
@@ -92,14 +100,26 @@ class Retrieval:
     def _fed_back(self, queries: dict[str, Query]) -> list[Query]:
         from testbed.api.feedback import fed_back
 
-        first_search = partial(self.rank, list(queries.values()))
+        # A user judges the list that a run would show. Smoothing it for pseudo feedback would only cost time.
+        first_search = partial(self._search if self.settings.judgments is None else self.rank, list(queries.values()))
         logarithmic = "addend" in self.scoring.model.parts  # as query likelihood has
         expanded = fed_back(self.corpus, queries, self.settings, first_search, self.analyzer.stop, logarithmic)
         self.stopwatch.lap("feedback")
         return expanded
 
     def rank(self, queries: list[Query], k: int | None = None) -> Ranking:
-        return search(self.corpus, queries, self.scoring, k or self.settings.k, self.stopwatch)
+        k = k or self.settings.k
+        if not self.settings.smooth:
+            return self._search(queries, k)
+        from testbed.learning.smoothing import find_smoothing, smoothed
+
+        smoothing = find_smoothing(self.settings.smooth)
+        ranking = smoothed(self.corpus, self._search(queries, max(k, smoothing.docs)), smoothing, self.analyzer.stop, k)
+        self.stopwatch.lap("smooth")
+        return ranking
+
+    def _search(self, queries: list[Query], k: int) -> Ranking:
+        return search(self.corpus, queries, self.scoring, k, self.stopwatch)
 
     def as_run(self, topics: list[str], ranking: Ranking, source: Any = None) -> Run:
         record = {
@@ -115,7 +135,12 @@ class Retrieval:
 
     def run(self, source: Any) -> Run:
         topics = self.topics(source)
-        run = self.as_run(list(topics), self.retrieve(topics)[1], source)
+        queries, ranking = self.retrieve(topics)
+        run = self.as_run(list(topics), ranking, source)
+        if self.settings.save_queries is not None:
+            from testbed.api.saved_queries import save_queries
+
+            save_queries(dict(zip(topics, queries, strict=True)), self.settings, source)
         _note_empty_topics(run)
         return run
 

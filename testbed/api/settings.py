@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.files import Decoding
+from testbed.methods import unknown
 
 
 class Settings(NamedTuple):
@@ -24,6 +25,7 @@ class Settings(NamedTuple):
     case: str | None = None  # by default, as the index was built
     stem: str | None = None
     phrases: bool | float = False  # a number is the weight of a phrase
+    phrase_budget: int | None = None  # a query keeps its rarest pairs, while their rarer words' df add up to this
     # Weighting
     model: Any = "bm25"
     position: Any = None
@@ -37,6 +39,11 @@ class Settings(NamedTuple):
     feedback: str | None = None
     judgments: Any = None
     rerank: Any = None
+    clusters: Any = None
+    smooth: Any = None
+    # A preset gives values to the settings that are not given
+    preset: str | None = None
+    save_queries: Any = None
 
     @property
     def decoding(self) -> Decoding:
@@ -64,15 +71,37 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "__name__", None) or str(value)
 
 
+PRESETS: dict[str, dict[str, Any]] = {
+    "best": {
+        "model": "bm25:k1=1.2,b=0.6",
+        "phrases": 0.2,
+        "phrase_budget": 10_000,
+        "feedback": "rocchio:docs=20,terms=30,beta=1.5,common=0.25",
+        "smooth": "cosine:docs=300,neighbours=10,weight=0.5",
+    },
+}
+
+
+def _with_preset(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    name = options.get("preset")
+    if name is None:
+        return options
+    if not isinstance(name, str) or name not in PRESETS:
+        raise unknown("--preset", name, PRESETS)
+    return {**PRESETS[name], **options}
+
+
 def settings_from(options: Mapping[str, Any]) -> Settings:
     for name in options:
         if name not in Settings._field_defaults:
             close = difflib.get_close_matches(name, Settings._fields, 1)
             hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(Settings._fields)}"
             raise UserError(f"there is no setting {name!r}; {hint}")
-    settings = Settings(**options)
+    settings = Settings(**_with_preset(options))
     if not hasattr(settings.k, "__index__") or operator.index(settings.k) < 1:
         raise UserError(f"k must be a whole number from 1 up, not {settings.k!r}")
+    if settings.feedback == "none" or settings.smooth == "none":  # how a command turns off part of a preset
+        settings = settings._replace(**{name: None for name in ("feedback", "smooth") if options.get(name) == "none"})
     if settings.judgments is not None and not settings.feedback:
         return settings._replace(feedback="rocchio")
     return settings

@@ -18,6 +18,7 @@ retrieval = options.together(
     click.option("--model", metavar="NAME:KEY=VALUE", help="A built-in model or file.py:function.  [default: bm25]"),
     _flag("phrases", "Add each pair of adjacent words as a term."),
     click.option("--phrase-weight", type=click.FloatRange(min=0), help="The same, with this weight in place of 1."),
+    click.option("--phrase-budget", type=click.IntRange(min=0), metavar="DF", help="Keep only the cheapest pairs."),
     click.option("--position", metavar="NAME", help="Weigh occurrences by paragraph: ip, log, decay, lead."),
     click.option("--proximity", metavar="UNIT", help="Reward query words in one sentence, or in one paragraph."),
     _flag("doc-length", "Divide each score by the root of the document's length."),
@@ -25,9 +26,18 @@ retrieval = options.together(
     click.option("--threshold", type=float, metavar="W", help="Drop query terms whose count times idf is below W."),
     click.option("--idf-from", metavar="INDEX", help="Take the terms' statistics from this training index."),
     click.option("--thesaurus", metavar="FILE[:KEY=VALUE]", help="Expand the words from a table or from SKOS."),
-    click.option("--feedback", metavar="NAME:KEY=VALUE", help="rm3, rocchio, ide, ide-dec-hi or rsj."),
+    click.option("--feedback", metavar="NAME:KEY=VALUE", help="rm3, rocchio, ide, ide-dec-hi, rsj or none."),
     click.option("--judgments", metavar="QRELS", help="Feed back from these, not from the top results."),
     click.option("--rerank", metavar="RUN", help="Rank only the documents of this run."),
+    click.option("--clusters", metavar="FILE[:top=N]", help="Rank only the documents of the best clusters."),
+    click.option(
+        "--smooth",
+        metavar="[NAME:KEY=VALUE]",
+        is_flag=False,
+        flag_value="cosine",
+        help="Mix each top result's score with its neighbours': cosine, dice, jaccard or none.",
+    ),
+    click.option("--preset", metavar="NAME", help="best: phrases, feedback and smoothing. Other options override it."),
     options.encoding,
 )
 

@@ -18,6 +18,7 @@ from testbed.errors import notes
 @click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
 @click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
+@click.option("--save-queries", metavar="FILE", help="Write the final queries, as topics for --syntax.")
 @retrieval_options.retrieval
 @options.ranks
 def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **settings: Any) -> None:

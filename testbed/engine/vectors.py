@@ -1,5 +1,6 @@
 """Documents' terms and counts. There is no forward index: one sweep of the postings serves a whole batch."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ def _wanted_postings(entry: Entry, wanted: _Wanted, first: int, end: int, scratc
         for hit in range(found):
             i32_at(documents)[hit] = wanted.documents[i32_at(documents)[hit]]
         return found
-    start, stop = read_range(entry, entry.low, entry.high, documents, counts)
+    start, stop = read_range(entry, wanted.documents[first], wanted.documents[end - 1] + 1, documents, counts)
     for index in range(start, stop):
         document = i32_at(documents)[index]
         if u8_at(address_of(wanted.mask))[document]:
@@ -62,22 +63,51 @@ def _wanted_postings(entry: Entry, wanted: _Wanted, first: int, end: int, scratc
 
 
 @kernel
-def _sift(
-    entries: np.ndarray, starts: np.ndarray, column: int, wanted: _Wanted, scratch: np.ndarray, used: np.ndarray
-) -> None:
-    """Marks the terms that were met, and numbers them from `column`."""
+def _sift(entries: np.ndarray, starts: np.ndarray, columns: np.ndarray, wanted: _Wanted, scratch: np.ndarray) -> None:
     documents = i32_at(address_of(wanted.documents))
     first = lower_bound(documents, 0, len(wanted.documents), entries[0].low)
     end = lower_bound(documents, first, len(wanted.documents), entries[0].high)
-    for term in range(len(used) if first < end else 0):
-        for index in range(starts[term], starts[term + 1]):
+    for term in range(len(columns) if first < end else 0):
+        column = columns[term]
+        for index in range(starts[term], starts[term + 1] if column >= 0 else 0):
             for hit in range(_wanted_postings(entries[index], wanted, first, end, scratch)):
-                cell = wanted.cursors[scratch[0, hit]]
-                cell -= wanted.columns[cell - 1] == column  # another variant of the same term
-                wanted.columns[cell] = column
-                wanted.counts[cell] += scratch[1, hit]
-                wanted.cursors[scratch[0, hit]], used[term] = cell + 1, True
-        column += used[term]
+                document = np.uint64(scratch[0, hit])
+                cell = np.uint64(wanted.cursors[document])
+                if index > starts[term] and wanted.columns[cell - np.uint64(1)] == column:  # a variant of this term
+                    wanted.counts[cell - np.uint64(1)] += scratch[1, hit]
+                else:
+                    wanted.columns[cell], wanted.counts[cell] = column, scratch[1, hit]
+                    wanted.cursors[document] += 1
+
+
+@kernel
+def _close_gaps(cells: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> None:
+    for row in range(len(offsets) - 1):
+        for place in range(offsets[row + 1] - offsets[row]):
+            cells[np.uint64(offsets[row] + place)] = cells[np.uint64(starts[row] + place)]
+
+
+def local_cells(
+    corpus: Corpus, documents: np.ndarray, columns: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The offsets, columns and counts of some of this rank's documents, given by their ascending numbers in its shard.
+
+    `columns` numbers the terms of each of the corpus's term lists, as int32; -1 leaves a term out.
+    """
+    shard = corpus.shard
+    # A document has at most as many terms as words. An empty cell before each keeps the rows apart.
+    bounds = offsets_of(shard.lengths[documents] + 1)
+    starts, cells = bounds[:-1] + 1, (np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32))
+    wanted = _Wanted(documents.astype(np.int32), np.zeros(shard.size, bool), np.empty(shard.size, np.int64), *cells)
+    wanted.mask[documents], wanted.cursors[documents], wanted.columns[starts - 1] = True, starts, -1
+    scratch = np.empty((3, np.diff(shard.starts).max(initial=BLOCK) + SLACK), np.int32)
+    for (terms, entries, term_starts), numbers in zip(corpus.term_lists, columns, strict=True):
+        if terms.size:
+            _sift(shard.verified(entries), term_starts, numbers, wanted, scratch)
+    offsets = offsets_of(wanted.cursors[documents] - starts)
+    for array in cells:
+        _close_gaps(array, starts, offsets)
+    return offsets, wanted.columns[: offsets[-1]], wanted.counts[: offsets[-1]]
 
 
 def _merged(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np.ndarray]:
@@ -87,22 +117,15 @@ def _merged(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np.ndar
 
 def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
     """Of some of this rank's documents, given by their ascending numbers in its shard."""
-    shard = corpus.shard
-    # A document has at most as many terms as words. An empty cell before each keeps the rows apart.
-    starts = offsets_of(shard.lengths[documents] + 1)
-    cells = np.full(starts[-1], -1, np.int32), np.zeros(starts[-1], np.int32)
-    wanted = _Wanted(documents.astype(np.int32), np.zeros(shard.size, bool), np.empty(shard.size, np.int64), *cells)
-    wanted.mask[documents], wanted.cursors[documents] = True, starts[:-1] + 1
-    scratch = np.empty((3, np.diff(shard.starts).max(initial=BLOCK) + SLACK), np.int32)
-    met: list[Strings] = []
-    for terms, entries, term_starts in corpus.term_lists:
-        if terms.size:
-            used = np.zeros(terms.size, bool)
-            _sift(shard.verified(entries), term_starts, sum(part.size for part in met), wanted, scratch, used)
-            met.append(terms.take(np.flatnonzero(used)))
-    filled = wanted.columns >= 0
-    terms, columns = _merged(met, wanted.columns[filled])
-    return Vectors(terms, offsets_of(wanted.cursors[documents] - starts[:-1] - 1), columns, wanted.counts[filled])
+    lists = [listed.terms for listed in corpus.term_lists]
+    firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
+    spans = list(pairwise(firsts.tolist()))
+    offsets, columns, counts = local_cells(corpus, documents, [np.arange(*span, dtype=np.int32) for span in spans])
+    used = np.zeros(firsts[-1], bool)
+    used[columns] = True
+    met = [terms.take(np.flatnonzero(used[slice(*span)])) for terms, span in zip(lists, spans, strict=True)]
+    terms, columns = _merged(met, (np.cumsum(used, dtype=np.int32) - 1)[columns])
+    return Vectors(terms, offsets, columns, counts.copy())
 
 
 def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:

@@ -1,11 +1,12 @@
 """What feedback knows of one topic, and the arithmetic that the methods share."""
 
-from collections.abc import Callable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from testbed.learning.documents import Documents
+from testbed.engine.vectors import Vectors
+from testbed.learning.vocabulary import Stop, Vocabulary
 from testbed.query.tree import Node
 
 Terms = dict[Node, float]
@@ -17,32 +18,30 @@ class Judged(NamedTuple):
 
     documents: np.ndarray
     relevant: np.ndarray
-    beliefs: np.ndarray  # how far each is to be trusted; 1 if a user judged it
+    beliefs: np.ndarray | None = None  # if they are only taken as relevant: each one's score, as a share of the best
 
 
 class Evidence:
     """The cells of the judged documents' vectors, over the terms that those documents have."""
 
-    def __init__(
-        self, query: Terms, judged: Judged, fetched: Documents, first_row: int, query_df: Callable[..., np.ndarray]
-    ) -> None:
+    def __init__(self, query: Terms, judged: Judged, vectors: Vectors, vocabulary: Vocabulary, stop: Stop) -> None:
         self.query, self.relevant, self.beliefs = query, judged.relevant, judged.beliefs
-        self.size, self.query_df = fetched.size, query_df
-        self._vectors = vectors = fetched.vectors
-        offsets = vectors.offsets[first_row : first_row + len(judged.documents) + 1]
-        cells = slice(offsets[0], offsets[-1])
-        self.counts = vectors.counts[cells]
-        self.rows = np.repeat(np.arange(len(judged.documents)), np.diff(offsets))
-        self._columns, self.terms = np.unique(vectors.columns[cells], return_inverse=True)
-        self.df, self.idf = fetched.df[self._columns], fetched.idf[self._columns]
-        words = [node for node in query if isinstance(node, str)]
-        columns = fetched.columns_of(words)
-        held = np.isin(columns, self._columns, kind="sort") if len(words) else np.zeros(0, bool)
-        places = np.searchsorted(self._columns, columns).tolist()
-        self.places: dict[Node, int] = {word: at for word, at, has in zip(words, places, held, strict=True) if has}
+        self.size, self._vectors = vocabulary.documents, vectors
+        self.words = [node for node in query if isinstance(node, str)]
+        word_columns = vocabulary.columns_of(self.words)
+        self.words_df = vocabulary.df_of(word_columns)
+        # Other topics' words were fetched too, and must leave no trace.
+        kept = vocabulary.content(stop)[vectors.columns]
+        kept[~kept] = np.isin(vectors.columns[~kept], word_columns)
+        self.counts = vectors.counts[kept]
+        self.rows = np.repeat(np.arange(len(judged.documents)), np.diff(vectors.offsets))[kept]
+        self._columns, self.terms = np.unique(vectors.columns[kept], return_inverse=True)
+        self.df, self.idf = vocabulary.df[self._columns], vocabulary.idf[self._columns]
+        places = np.searchsorted(self._columns, word_columns)
+        held = np.append(self._columns, -2)[places] == word_columns
+        self.places: dict[Node, int] = dict(compress(zip(self.words, places.tolist(), strict=True), held))
         self.asked = np.zeros(len(self._columns), bool)
-        self.asked[list(self.places.values())] = True
-        self.content = fetched.content[self._columns] | self.asked
+        self.asked[places[held]] = True
 
     def by_document(self, cells: np.ndarray) -> np.ndarray:
         return np.bincount(self.rows, cells, len(self.relevant))
@@ -53,7 +52,7 @@ class Evidence:
 
     def eligible(self, common: float) -> np.ndarray:
         """The query's words, and the content words that at most this share of the collection has."""
-        return self.content & (self.df <= max(common * self.size, _NEVER_COMMON)) | self.asked
+        return (self.df <= max(common * self.size, _NEVER_COMMON)) | self.asked
 
     def best(self, merits: np.ndarray, count: int, weights: np.ndarray) -> Terms:
         """The weights of the terms of greatest merit above zero. Ties go by spelling."""

@@ -1,15 +1,13 @@
 """From a batch's queries and their judged documents to new queries."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
 
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF, term_statistics
-from testbed.learning.documents import Documents, groups_of
 from testbed.learning.feedback.evidence import Evidence, Judged, Terms
-from testbed.query.tree import Node, Query
+from testbed.learning.vocabulary import Stop, groups_of, vocabulary_of
+from testbed.query.tree import Query
 
 Method = Callable[[Evidence], Terms]
 
@@ -21,27 +19,21 @@ def _as_printed(terms: Terms) -> Terms:
 
 
 def _expanded_together(
-    corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: frozenset[str]
+    corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop
 ) -> Iterator[Query]:
-    @cache
-    def frequencies() -> dict[Node, int]:
-        nodes = list(dict.fromkeys(node for query in queries for node in query.terms))
-        return dict(zip(nodes, term_statistics(corpus, nodes)[:, DF].tolist(), strict=True))
-
-    def query_df(nodes: list[Node]) -> np.ndarray:
-        return np.array([frequencies()[node] for node in nodes], np.int64)
-
-    fetched, row = Documents(corpus, np.concatenate([topic.documents for topic in judged]), stop), 0
+    vocabulary = vocabulary_of(corpus)
+    wanted = vocabulary.content(stop).copy()
+    asked = vocabulary.columns_of([node for query in queries for node in query.terms if isinstance(node, str)])
+    wanted[asked[asked >= 0]] = True
+    fetched, row = vocabulary.vectors(np.concatenate([topic.documents for topic in judged]), wanted), 0
     for query, topic in zip(queries, judged, strict=True):
         if len(topic.documents):
-            query = query._replace(terms=_as_printed(method(Evidence(query.terms, topic, fetched, row, query_df))))
+            vectors = fetched.rows(np.arange(row, row := row + len(topic.documents)))
+            query = query._replace(terms=_as_printed(method(Evidence(query.terms, topic, vectors, vocabulary, stop))))
         yield query
-        row += len(topic.documents)
 
 
-def expanded(
-    corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: frozenset[str]
-) -> list[Query]:
+def expanded(corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop) -> list[Query]:
     """A query keeps its Boolean selection, and one with no documents to learn from stays as it is."""
     groups = groups_of(corpus, [len(topic.documents) for topic in judged])
     return [new for part in groups for new in _expanded_together(corpus, queries[part], judged[part], method, stop)]

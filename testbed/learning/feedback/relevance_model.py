@@ -10,14 +10,14 @@ def rm3(
     original: float = 0.5,
     gamma: float = 0.25,
     common: float = 0.1,
-    idf: float = 0.0,
 ) -> Terms:
     """`gamma` times the model of the non-relevant documents is taken from that of the relevant ones."""
-    relevant, beliefs = evidence.relevant, evidence.beliefs
+    relevant = evidence.relevant
+    beliefs = 1.0 if evidence.beliefs is None else evidence.beliefs
     counts = evidence.counts * evidence.eligible(common)[evidence.terms]
     factors = shares(beliefs * relevant) - gamma * shares(beliefs * ~relevant)
     model = evidence.by_term(counts, ratios(factors, evidence.by_document(counts)))
-    chosen = evidence.best(model * evidence.idf if idf else model, terms, model)
+    chosen = evidence.best(model, terms, model)
     if not chosen:
         return evidence.query
     asked, found = sum(map(abs, evidence.query.values())), sum(chosen.values())

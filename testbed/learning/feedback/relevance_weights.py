@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from testbed.learning.documents import idf, logarithms
 from testbed.learning.feedback.evidence import Evidence, Terms
+from testbed.learning.vocabulary import idf, logarithms
 
 
 def relevance_weights(held: np.ndarray, relevant: int, df: np.ndarray, size: float) -> np.ndarray:
@@ -20,8 +20,7 @@ def rsj(evidence: Evidence, docs: int = 10, terms: int = 20, beta: float = 0.25,
         return evidence.query
     held = evidence.by_term(np.ones(len(evidence.terms)), evidence.relevant)
     weights = relevance_weights(held, relevant, evidence.df, evidence.size)
-    words = [node for node in evidence.query if isinstance(node, str)]
-    df = evidence.query_df(words)
+    words, df = evidence.words, evidence.words_df
     words_held = np.array([held[evidence.places[word]] if word in evidence.places else 0.0 for word in words])
     factors = relevance_weights(words_held, relevant, df, evidence.size) / idf(df, evidence.size)
     reweighed = dict(evidence.query)

@@ -9,16 +9,24 @@ from itertools import compress
 
 import numpy as np
 
-from testbed.learning.documents import idf, logarithms
 from testbed.learning.feedback.evidence import Evidence, Terms, ratios, shares
+from testbed.learning.vocabulary import idf, logarithms
+
+
+def _query_length(evidence: Evidence) -> float:
+    """That of its plain words. Counting a phrase costs as much as a search, so with no word, phrases count as rare."""
+    df, size = evidence.words_df, evidence.size
+    words = np.array([evidence.query[word] for word in evidence.words]) * idf(df, size) * (df > 0)
+    rare = float(idf(np.array([size / 1000]), size)[0])
+    return math.hypot(*words.tolist()) or math.hypot(*evidence.query.values()) * rare or 1.0
 
 
 def _moved(evidence: Evidence, alpha: float, factors: np.ndarray, terms: int, negative: int, common: float) -> Terms:
     """Alpha times the query, plus each document times its factor."""
-    df = evidence.query_df(list(evidence.query))
-    query = dict(compress(evidence.query.items(), df))
-    length = math.hypot(*(np.array(list(query.values())) * idf(df[df > 0], evidence.size)).tolist()) or 1.0
-    tf = (1 + logarithms(evidence.counts)) * evidence.content[evidence.terms]
+    unknown = set(compress(evidence.words, evidence.words_df == 0))
+    query = {node: weight for node, weight in evidence.query.items() if node not in unknown}
+    length = _query_length(evidence)
+    tf = 1 + logarithms(evidence.counts)
     lengths = np.sqrt(evidence.by_document(np.square(tf * evidence.idf[evidence.terms])))
     shift = evidence.by_term(tf, ratios(factors, lengths))
     moved = {}
@@ -43,7 +51,10 @@ def rocchio(
     common: float = 0.1,
 ) -> Terms:
     """Toward the mean of the relevant documents, and away from the mean of the others."""
-    factors = beta * shares(evidence.relevant) - gamma * shares(~evidence.relevant)
+    trust = evidence.relevant
+    if evidence.beliefs is not None:  # the further down the list, the less likely to be relevant
+        trust = np.square(evidence.beliefs) / np.sqrt(np.arange(len(trust)) + 1)
+    factors = beta * shares(trust) - gamma * shares(~evidence.relevant)
     return _moved(evidence, alpha, factors, terms, negative, common)
 
 

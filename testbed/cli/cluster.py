@@ -1,0 +1,44 @@
+"""testbed cluster"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import testbed
+from testbed.cli import options
+from testbed.errors import notes
+
+_SHOWN = 10
+
+
+@click.command("cluster")
+@options.indexes
+@click.option("--out", metavar="FILE", help="JSON Lines, one cluster a line.  [default: standard output]")
+@click.option("--similarity", "--measure", metavar="NAME", help="cosine, dice or jaccard.  [default: cosine]")
+@click.option("-k", "--clusters", type=int, help="At most so many.  [default: the root of the number of documents]")
+@click.option("--passes", type=int, help="Of reallocation, at most.  [default: 10]")
+@click.option("--threshold", type=float, help="A member must be more similar than this to its cluster.  [default: 0]")
+@click.option("--field", metavar="NAME", help="Group by the class numbers in this field, not by similarity.")
+@click.option("--terms", type=int, help="Telling terms for each cluster.  [default: 10]")
+@click.option("--stop", metavar="LIST|FILE", help="Words to ignore, besides the English stop list.")
+@options.analysis
+@options.encoding
+@options.ranks
+def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
+    """Group similar documents, and say what each group is about."""
+    from testbed.api.saved_queries import refuse_to_overwrite
+
+    index = testbed.open(indexes)
+    if out not in (None, "-"):
+        inputs = [settings["stop"] or "", *(str(file) for path in indexes for file in Path(path).iterdir())]
+        refuse_to_overwrite("--out", out, inputs)
+    clusters = index.cluster(**options.given(settings))
+    if out in (None, "-"):
+        sys.stdout.buffer.writelines(clusters.lines())
+        return
+    clusters.write(out)
+    for name, terms, docnos in clusters[:_SHOWN]:
+        notes.info(f"{name:>8} {len(docnos):>9,}  {' '.join(terms)}")
+    notes.info(f"Wrote {len(clusters):,} clusters of {len(index):,} documents to {out}.")

@@ -1,0 +1,1 @@
+"""Groups of documents: finding them, their file, and retrieval through their representatives."""

@@ -1,0 +1,29 @@
+"""Groups by a shared class: each word of one field names a class, and a document may have several."""
+
+import numpy as np
+
+from testbed.engine.corpus import check_fields
+from testbed.engine.matching import Matcher
+from testbed.learning.vocabulary import Vocabulary, gathered
+from testbed.machine.progress import progress
+from testbed.machine.world import world
+from testbed.query.tree import InField
+
+_TERMS_AT_ONCE = 1 << 10
+
+
+def memberships(vocabulary: Vocabulary, field: str) -> list[np.ndarray]:
+    """The term's column and the document, numbered as in a Ranking, of each pair of a class and a member."""
+    corpus, shard, size = vocabulary.corpus, vocabulary.corpus.shard, vocabulary.terms.size
+    check_fields(corpus, [field])
+    columns, members = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    with progress("Reading classes", " terms") as show, world().alone():
+        for first in range(0, size, _TERMS_AT_ONCE):
+            terms = [term.decode() for term in vocabulary.terms.between(first, first + _TERMS_AT_ONCE).tolist()]
+            matcher = Matcher(corpus, terms)
+            for column, term in enumerate(terms, first):
+                if len(found := matcher.documents(InField((term,), field), matcher.everything)):
+                    members.append(found[shard.live[found]].astype(np.int64) + shard.first)
+                    columns.append(np.full(len(members[-1]), column))
+            show(first + len(terms), size)
+    return gathered(np.concatenate(columns), np.concatenate(members))

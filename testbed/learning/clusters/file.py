@@ -1,0 +1,75 @@
+"""Clusters and their file: JSON Lines, each line {"cluster": name, "size": n, "terms": [...], "docnos": [...]}."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+
+from testbed.errors import UserError
+from testbed.formats.files import Decoding, PathLike, read_text, write_whole
+from testbed.formats.lines import content_lines
+from testbed.machine.world import world
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Cluster(NamedTuple):
+    name: str
+    terms: list[str]  # the most telling first
+    docnos: list[str]
+
+
+class Clusters(Sequence[Cluster]):
+    """Groups of documents, the largest first."""
+
+    def __init__(self, clusters: list[Cluster]) -> None:
+        self._clusters = clusters
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._clusters[index]
+
+    def __len__(self) -> int:
+        return len(self._clusters)
+
+    def __repr__(self) -> str:
+        return f"<Clusters: {len(self):,} with {sum(len(cluster.docnos) for cluster in self):,} members>"
+
+    def lines(self) -> Iterator[bytes]:
+        for name, terms, docnos in self:
+            yield orjson.dumps({"cluster": name, "size": len(docnos), "terms": terms, "docnos": docnos}) + b"\n"
+
+    def write(self, path: PathLike) -> None:
+        """Under MPI all ranks call this."""
+
+        def write() -> None:
+            with write_whole(path) as file:
+                file.writelines(self.lines())
+
+        world().once(write)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Columns cluster and docno, with a row for each member."""
+        import pandas
+
+        rows = [(name, docno) for name, _, docnos in self for docno in docnos]
+        return pandas.DataFrame(rows, columns=["cluster", "docno"])
+
+
+def _members(line: str, place: str) -> list[str]:
+    try:
+        record = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        record = None
+    docnos = record.get("docnos") if isinstance(record, dict) else None
+    if not isinstance(docnos, list) or not {str, int}.issuperset(map(type, docnos)):
+        raise UserError(f'{place}: this is not a cluster; write {{"docnos": ["d1", "d2"]}}, as `testbed cluster` does')
+    return list(dict.fromkeys(map(str, docnos)))
+
+
+def read_members(path: PathLike, decoding: Decoding) -> list[list[str]]:
+    """Each cluster's docnos, which is all that retrieval needs."""
+    numbers, lines = content_lines(read_text(path, decoding))
+    if not lines:
+        raise UserError(f"{path}: no clusters; make them with `testbed cluster`")
+    return [_members(line, f"{path}:{number}") for number, line in zip(numbers, lines, strict=True)]

@@ -1,0 +1,34 @@
+"""The collection's documents in docno order, which is the only order that no partitioning changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.machine.world import world
+from testbed.storage.strings import Strings, joined, merged_order, offsets_of
+
+
+class Roll(NamedTuple):
+    docnos: Strings
+    documents: np.ndarray  # numbered as in a Ranking
+
+    def places(self, documents: np.ndarray) -> np.ndarray:
+        order = np.argsort(self.documents)
+        return order[np.searchsorted(self.documents, documents, sorter=order)]
+
+
+def roll_of(corpus: Corpus) -> Roll:
+    shard = corpus.shard
+    with world().alone():
+        live = shard.by_docno[shard.live[shard.by_docno]].astype(np.int64)
+        mine = Roll(shard.docnos.take(live), live + shard.first)
+    parts = world().gather(mine)
+    docnos = joined([part.docnos for part in parts])
+    order = merged_order(docnos, offsets_of(np.array([len(part.documents) for part in parts])))
+    return Roll(docnos.take(order), np.concatenate([part.documents for part in parts])[order])
+
+
+def spread(items: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of them, evenly spaced."""
+    return items if len(items) <= most else items[(2 * np.arange(most) + 1) * len(items) // (2 * most)]
