@@ -136,7 +136,7 @@ def _settings_for(profiles: Profiles, given: dict[str, Any]) -> dict[str, Any]:
     """The profiles' settings, under the user's. Code runs only if the user has named it."""
     given = profiles.own_code | given
     for name in ("model", "position"):
-        if name not in given and _is_code(stored := profiles.scoring.get(name)):
+        if name not in given and _is_code(stored := profiles.scoring.get(name) or ""):
             remedy = f"--{name} {shlex.quote(stored)}" if ".py" in stored else f"the function, as {name}="
             raise UserError(
                 f"{profiles.origin}: the {name} is a user's own code, which profiles may not start. "

@@ -1,21 +1,13 @@
 """testbed route train, testbed route apply"""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 import testbed
 from testbed.cli import options, retrieval_options
-from testbed.errors import UserError, notes
-
-
-def _spare_inputs(outputs: list[str], inputs: list[str | None]) -> None:
-    read = {Path(name).resolve() for name in inputs if name}
-    for name in outputs:
-        if Path(name).resolve() in read:
-            raise UserError(f"--out would overwrite {name}, which is an input; choose another name")
+from testbed.errors import notes
 
 
 @click.group("route")
@@ -45,7 +37,9 @@ def command() -> None:
 @options.ranks
 def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
     """Learn one weighted profile for each topic."""
-    _spare_inputs([out] if out else [], [topics, qrels, settings["stop"]])
+    from testbed.experiments.outputs import check_not_input
+
+    check_not_input([out], [topics, qrels, settings["stop"]])
     profiles = testbed.open(indexes).train(topics, qrels, **retrieval_options.settings_of(settings))
     if out in (None, "-"):
         sys.stdout.write(profiles.as_text())
@@ -65,9 +59,10 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @options.ranks
 def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """List, for each topic, the new documents that score above its threshold."""
+    from testbed.experiments.outputs import check_not_input
     from testbed.formats.run_writer import run_lines
 
-    _spare_inputs([out, f"{out}.json"] if out else [], [profiles, *sources])
+    check_not_input([out, f"{out}.json"] if out else [], [profiles, *sources])
     run = testbed.route(profiles, list(sources), **options.given(settings))
     if out in (None, "-"):
         sys.stdout.buffer.writelines(run_lines(run))

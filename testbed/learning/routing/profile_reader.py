@@ -79,8 +79,8 @@ class _Place:
 
     def counts(self) -> tuple[int, ...]:
         row = self.value if isinstance(self.value, list) else []
-        fits = len(row) == 3 and all(type(count) is int and 0 <= count <= _LARGEST_COUNT for count in row)
-        return tuple(self.expect(fits, "three counts, [cf, df, max_tf]"))
+        fits = len(row) == 3 and all(type(count) in (int, float) and 0 <= count <= _LARGEST_COUNT for count in row)
+        return tuple(map(round, self.expect(fits, "three counts, [cf, df, max_tf]")))
 
     def about(self) -> dict[str, Any]:
         about = self.value.get("about") or {}
