@@ -19,7 +19,6 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "mpi: starts ranks; CI runs it under each MPI")
-    config.addinivalue_line("markers", "fuzz: feeds kernels random input; CI runs it again with bounds checks")
 
 
 @pytest.fixture(scope="session")

@@ -32,12 +32,30 @@ def launched_as() -> tuple[int, int]:
 
 
 def load_mpi() -> Any:
-    """Importing mpi4py.MPI starts MPI, which must not happen in a process that will itself call a launcher."""
+    """Starts MPI, which must not happen in a process that will itself call a launcher."""
+    import mpi4py
+
+    mpi4py.rc(initialize=False, finalize=True)
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise UserError(_NO_MPI) from error
+    if not MPI.Is_initialized():
+        vendor = MPI.get_vendor()[0]
+        if vendor == "MPICH" and "OMPI_COMM_WORLD_SIZE" in os.environ:  # starting would abort, and not say why
+            raise _wrong_launcher("Open MPI started these processes, but they have loaded MPICH")
+        MPI.Init_thread()
+    size = launched_as()[1]
+    if size > 1 and MPI.COMM_WORLD.size != size:
+        raise _wrong_launcher(f"the launcher started {size} processes, but MPI sees {MPI.COMM_WORLD.size}")
     return MPI
+
+
+def _wrong_launcher(evidence: str) -> UserError:
+    return UserError(
+        f"{evidence}: the launcher belongs to another MPI than the one loaded. Use `testbed ... -n N`, or the "
+        "launcher that `testbed doctor` names (with srun, add --mpi=pmi2 or --mpi=pmix)."
+    )
 
 
 def library_version() -> str | None:

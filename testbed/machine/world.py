@@ -104,16 +104,9 @@ class World:
 
 @cache
 def world() -> World:
-    _, size = launched_as()
-    if size == 1 and "mpi4py.MPI" not in sys.modules:
+    if launched_as()[1] == 1 and "mpi4py.MPI" not in sys.modules:
         return World()
     ranks = World(load_mpi())
-    if size > 1 and ranks.size != size:
-        raise UserError(
-            f"the launcher started {size} processes, but MPI sees {ranks.size}: the launcher belongs to another MPI "
-            "than the one loaded. Use `testbed ... -n N`, or the launcher that `testbed doctor` names "
-            "(with srun, add --mpi=pmi2 or --mpi=pmix)."
-        )
     if ranks.size > 1:
         # Otherwise a rank with an uncaught exception would wait in MPI_Finalize for ranks that wait for it.
         report = sys.excepthook

@@ -4,12 +4,14 @@ import json
 import textwrap
 from collections import Counter
 
-import pytest
-
 import generate
-import testbed
+import pytest
 from oracle import Oracle, as_text
+
+import testbed
 from testbed.models.registry import model_names
+
+pytestmark = pytest.mark.mpi
 
 SETTINGS = [
     *({"model": model} for model in model_names()),
