@@ -8,8 +8,12 @@ Document = tuple[str, str]  # docno, and title with text
 
 def read_documents(folder: Path) -> Iterator[Document]:
     for path in sorted(folder.iterdir()):
-        text = path.read_text(encoding="utf-8", errors="replace")
-        yield from _wikipedia(text) if text.startswith("<doc ") else _trec(text)
+        yield from documents_in(path)
+
+
+def documents_in(path: Path) -> Iterator[Document]:
+    text = path.read_text(encoding="utf-8", errors="replace")
+    return _wikipedia(text) if text.startswith("<doc ") else _trec(text)
 
 
 def _trec(text: str) -> Iterator[Document]:

@@ -54,6 +54,11 @@ class Workloads:
         pairs = (_distinct(filter(_kept, pair)) for text in texts for pair in pairwise(_words(text)))
         return _batch(f"pairs from {name}", form, (pair for pair in pairs if len(pair) == 2), size)
 
+    def as_written(self, name: str) -> list[str]:
+        """With their stop words and punctuation, which decide what is a phrase."""
+        texts, size = self._texts(name)
+        return texts[:size]
+
     def _texts(self, name: str) -> tuple[list[str], int]:
         if name == "web":
             log = testbed.read_topics(self.folder / "topics.mq.1-10000.txt", encoding="latin-1")

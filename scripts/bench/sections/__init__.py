@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-NAMES = ("build", "search", "phrases", "boolean", "single")
+NAMES = "build formats search single phrases boolean models command routing feedback clustering changes sweep scaling".split()
 
 
 def load(name: str) -> ModuleType:

@@ -1,0 +1,59 @@
+"""Building from other forms of the same documents."""
+
+import gzip
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import orjson
+
+from scripts.bench import engines
+from scripts.bench.bench import Bench
+from scripts.bench.documents import documents_in
+from scripts.bench.engines import OURS
+from scripts.bench.process import measure
+from scripts.bench.rows import Row
+
+TITLE = "Building from other forms, over the time for plain SGML"
+METHOD = (
+    "The whole command on 2 ranks, on the first 440 MB of the large corpus. The non-ASCII form has every letter "
+    "outside the tags turned into a Cyrillic one, so it has the same words in nearly twice the bytes."
+)
+MOST_BYTES = 440e6
+CYRILLIC = {code: 0x410 + code - ord("A") for code in (*range(ord("A"), ord("Z") + 1), *range(ord("a"), ord("z") + 1))}
+
+
+def _json_lines(path: Path) -> bytes:
+    return b"".join(orjson.dumps({"id": docno, "text": text}) + b"\n" for docno, text in documents_in(path))
+
+
+def _cyrillic(path: Path) -> bytes:
+    parts = re.split(r"(<[^>]*>)", path.read_text())
+    return "".join(part if part.startswith("<") else part.translate(CYRILLIC) for part in parts).encode()
+
+
+FORMS: dict[str, tuple[str, Callable[[Path], bytes]]] = {
+    "SGML": (".sgml", Path.read_bytes),
+    "JSON Lines": (".jsonl", _json_lines),
+    "gzip": (".sgml.gz", lambda path: gzip.compress(path.read_bytes(), 4)),
+    "non-ASCII": (".sgml", _cyrillic),
+}
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    if bench.corpus != "large" or OURS not in bench.engine_names:
+        return
+    paths = sorted(bench.source.iterdir())
+    paths = paths[: round(len(paths) * MOST_BYTES / bench.text_bytes)]
+    seconds = {}
+    for form, (suffix, convert) in FORMS.items():
+        with tempfile.TemporaryDirectory(dir=bench.settings.work) as name:
+            source = Path(name, "source")
+            source.mkdir()
+            for path in paths:
+                (source / f"{path.stem}{suffix}").write_bytes(convert(path))
+            command = engines.load(OURS).build_command(source, Path(name, "index"))
+            seconds[form] = min(measure(command, Path(name, "log")).seconds for _ in range(2))
+        if form != "SGML":
+            yield Row(form, {OURS: seconds[form] / seconds["SGML"]}, at_most=2)
