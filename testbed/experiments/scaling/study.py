@@ -1,0 +1,105 @@
+"""What a scaling study found, as tables and plots."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from testbed.experiments.drawing import drawn
+from testbed.experiments.outputs import write_once
+from testbed.experiments.scaling import plots
+from testbed.experiments.scaling.model import MOST_NODES, fitted
+from testbed.experiments.scaling.points import Point, Series, in_series
+from testbed.experiments.tables import Cell, Table, figure
+from testbed.formats.files import PathLike
+
+_TABLES = ("scaling", "phases", "model", "projection")
+_PLOTS = ("speedup", "efficiency", "phases-build", "phases-search", "projection")
+FILES = [*(f"{name}.csv" for name in _TABLES), *(f"{name}.png" for name in _PLOTS)]
+_INCHES = (7, 4)
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return figure(value, "," if isinstance(value, int) else ".3f")
+    return value or ""
+
+
+def _table(header: str, rows: Iterable[Iterable[Any]]) -> Table:
+    return Table(header.split(), [list(map(_cell, row)) for row in rows])
+
+
+def _row(series: Series, point: Point) -> list[Any]:
+    return [
+        *(point.work, point.scaling, point.ranks, point.seconds, series.speedup(point), series.efficiency(point)),
+        *(point.imbalance, point.startup, point.oversubscribed, point.bytes_sent, point.model_bytes),
+        *(point.network_bytes, point.hosts),
+    ]
+
+
+class Study:
+    """`series` holds the measurements, and `projection` what the cost model makes of them."""
+
+    def __init__(self, points: list[Point], bandwidth: float = 10.0) -> None:
+        self.points, self.series, self.bandwidth = points, in_series(points), bandwidth
+        works = dict.fromkeys(series.work for series in self.series)
+        self.models = [model for work in works if (model := fitted([p for p in points if p.work == work]))]
+        self.projection = [row for model in self.models for row in model.projection(bandwidth * 1e9)]
+
+    def table(self) -> Table:
+        return _table(
+            "work scaling ranks seconds speedup efficiency imbalance startup_seconds oversubscribed bytes_sent "
+            "model_bytes network_bytes hosts",
+            (_row(series, point) for series in self.series for point in series.points),
+        )
+
+    def _projected(self, least_nodes: int = 1) -> Table:
+        return _table(
+            "work scaling nodes projected_seconds projected_speedup projected_efficiency largest_phase",
+            (row for row in self.projection if row.nodes >= least_nodes),
+        )
+
+    def __repr__(self) -> str:
+        measured = self.table()
+        shown = Table(measured.header[:-2], [row[:-2] for row in measured.rows]).text()
+        if not self.models:
+            return f"{shown}\n\nNo projection: it takes two rank counts at which every rank has a core."
+        counts = sorted({point.ranks for point in self.points if not point.oversubscribed})
+        basis = f"a cost model fitted on {counts[0]} to {counts[-1]} ranks, and {self.bandwidth:g} GB/s a node"
+        return f"{shown}\n\nProjection, not measured ({basis}):\n{self._projected(MOST_NODES).text()}"
+
+    def _tables(self) -> dict[str, Table]:
+        phases = (
+            (point.work, point.scaling, point.ranks, rank, *timed, point.oversubscribed)
+            for series in self.series
+            for point in series.points
+            for rank, seconds in enumerate(point.phases)
+            for timed in seconds.items()
+        )
+        tables = {
+            "scaling.csv": self.table(),
+            "phases.csv": _table("work scaling ranks rank phase seconds oversubscribed", phases),
+        }
+        if self.models:
+            costs = ((model.work, phase, *cost) for model in self.models for phase, cost in model.costs.items())
+            tables["model.csv"] = _table("work phase a_divided b_fixed c_talking", costs)
+            tables["projection.csv"] = self._projected()
+        return tables
+
+    def _plots(self) -> dict[str, Any]:
+        drawings = {f"{draw.__name__}.png": partial(draw, self.series) for draw in (plots.speedup, plots.efficiency)}
+        for series in self.series:
+            if series.scaling == "strong" and series.work != "search":
+                drawings[f"phases-{series.work.partition('+')[0]}.png"] = partial(plots.phases, series)
+        return drawings | ({"projection.png": partial(plots.projection, self.projection)} if self.models else {})
+
+    def write(self, folder: PathLike) -> None:
+        contents: dict[str, Any] = {name: table.csv for name, table in self._tables().items()}
+        contents |= {name: partial(drawn, draw, _INCHES, "png") for name, draw in self._plots().items()}
+        for name in FILES:
+            if name in contents:
+                write_once(Path(folder) / name, contents[name])
+            else:
+                (Path(folder) / name).unlink(missing_ok=True)  # an earlier study's would pass for this one's

@@ -1,0 +1,79 @@
+"""A made-up collection of any size: words of one to three syllables, drawn independently by Zipf's law."""
+
+import math
+import re
+import shutil
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from testbed.errors import UserError
+from testbed.storage.strings import Strings, offsets_of, strings_of
+
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvzch" for vowel in "aeiou"]
+_WORDS = sum(len(_SYLLABLES) ** length for length in (1, 2, 3))
+_MARKUP = ["<DOC>\n<DOCNO>S", "</DOCNO>\n<TITLE>", "</TITLE>\n<TEXT>\n", "\n</TEXT>\n</DOC>\n", ". ", ".\n\n"]
+_OPEN, _TITLE, _TEXT, _CLOSE, _SENTENCE, _PARAGRAPH, _DIGIT = range(_WORDS, _WORDS + len(_MARKUP) + 1)
+_DOCNO_DIGITS, _TITLE_WORDS = 10, 6
+_FRAME = _DOCNO_DIGITS + _TITLE_WORDS + 4  # a document's tokens besides its text
+_MEDIAN_WORDS = 400
+_FILE_BYTES = 1 << 22
+_TOPICS = 100
+
+
+def bytes_of(size: str | float) -> int:
+    """A bare number is megabytes."""
+    found = re.fullmatch(r"(\d+\.?\d*)\s*(?:([KMGT])B?)?", str(size).strip().upper())
+    if not found or not float(found[1]):
+        raise UserError(f"cannot read --synthetic {size}; write a size such as 500M or 2G")
+    return int(float(found[1]) * 1000 ** " KMGT".index(found[2] or "M"))
+
+
+def _tokens() -> Strings:
+    """The words, commonest first, then the markup and the digits."""
+    words = ["".join(parts) + " " for length in (1, 2, 3) for parts in product(_SYLLABLES, repeat=length)]
+    return strings_of([token.encode() for token in (*words, *_MARKUP, *"0123456789")])
+
+
+def _zipf(random: np.random.Generator, count: int, low: int = 1, high: int = _WORDS) -> np.ndarray:
+    """Ranks whose chance falls as 1 / rank: their logarithms are uniform."""
+    return (
+        np.minimum((low * np.exp(random.random(count, np.float32) * math.log(high / low))).astype(np.int64), high) - 1
+    )
+
+
+def _documents(random: np.random.Generator, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tokens of some documents, and where each document's start."""
+    starts = offsets_of(random.lognormal(np.log(_MEDIAN_WORDS), 0.7, count).astype(np.int64) + _FRAME)
+    tokens = _zipf(random, starts[-1])
+    for mark, every in ((_SENTENCE, 25), (_PARAGRAPH, 100)):
+        tokens[random.integers(len(tokens), size=len(tokens) // every)] = mark
+    digits = np.arange(first, first + count)[:, None] // 10 ** np.arange(_DOCNO_DIGITS)[::-1] % 10
+    tokens[starts[:-1, None] + 1 + np.arange(_DOCNO_DIGITS)] = _DIGIT + digits
+    for mark, place in ((_OPEN, 0), (_TITLE, _DOCNO_DIGITS + 1), (_TEXT, _FRAME - 2)):
+        tokens[starts[:-1] + place] = mark
+    tokens[starts[1:] - 1] = _CLOSE
+    return tokens, starts
+
+
+def write_collection(folder: Path, size: int, seed: int = 0) -> dict[str, dict[str, str]]:
+    """SGML files of `size` bytes, to within a document. Returns topics, each with a short title and a long desc."""
+    folder.mkdir(parents=True)
+    if size > shutil.disk_usage(folder).free:
+        raise UserError(f"{size / 1e9:,.1f} GB of documents will not fit on the disk of {folder}; ask for fewer")
+    spellings, random = _tokens(), np.random.default_rng(seed)
+
+    def words(count: int) -> str:
+        return b"".join(spellings.take(_zipf(random, count, 30, 30_000)).tolist()).decode().strip()
+
+    topics = {str(number): {"title": words(3), "desc": words(26)} for number in range(1, _TOPICS + 1)}
+    documents = written = 0
+    while written < size:
+        tokens, starts = _documents(random, documents, _FILE_BYTES // (6 * _MEDIAN_WORDS))
+        text = spellings.take(tokens)
+        ends = text.starts[starts[1:]]
+        count = min(int(np.searchsorted(ends, size - written)) + 1, len(ends))
+        written += (folder / f"{documents:0{_DOCNO_DIGITS}}.sgml").write_bytes(text.text[: ends[count - 1]].data)
+        documents += count
+    return topics

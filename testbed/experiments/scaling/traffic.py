@@ -1,0 +1,32 @@
+"""The bytes that a job should move, from its inputs alone.
+
+Each piece of work has a payload, and N ranks send N - 1 times that between them.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from testbed.api.index import Index
+from testbed.api.retrieval import Retrieval
+from testbed.api.settings import settings_from
+from testbed.machine.world import world
+from testbed.storage.duplicates import SIGHTING
+
+_STATISTICS_BYTES = 3 * 8  # cf, df and maximum tf
+
+
+def of_searching(index: Index, topics: dict[str, str], settings: dict[str, Any]) -> float:
+    """The topics are broadcast. Statistics and results are all-reduced: each goes in once and comes out once."""
+    retrieval = Retrieval(index.snapshot, settings_from(settings))
+    terms = {term for query in retrieval.queries(topics) for term in query.terms}
+    longest_docno = int(world().maximum(np.array([index.snapshot.shard.longest_docno]))[0])
+    result_bytes = 8 * (2 + -(-longest_docno // 8))
+    results = len(topics) * min(retrieval.settings.k, len(index))
+    text_bytes = sum(len(f"{topic} {text}".encode()) for topic, text in topics.items())
+    return text_bytes + 2 * (len(terms) * _STATISTICS_BYTES + results * result_bytes)
+
+
+def of_building(documents: int) -> float:
+    """To find repeated docnos, a rank sends each of its documents' hashes to the rank that the hash names."""
+    return documents * SIGHTING.itemsize / world().size

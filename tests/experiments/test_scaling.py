@@ -1,0 +1,114 @@
+import csv
+import math
+import subprocess
+import sys
+
+import pytest
+from document_reading import read
+
+import testbed
+from testbed.experiments.scaling.launching import usable_cores
+from testbed.experiments.scaling.points import Point
+from testbed.experiments.scaling.study import Study
+from testbed.experiments.scaling.synthetic import write_collection
+from testbed.formats.documents.reader import Portion
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def point(ranks, scaling="strong", share=None, oversubscribed=False, slowed=1):
+    """Of a made-up machine, whose first rank is the busiest."""
+    share = share or 1 / ranks
+    phases = {"analyse": 1, "all-reduce": math.log2(ranks) / 2, "score": 2 + 800 * share, "reduce": 4 - 4 / ranks}
+    phases = {phase: seconds * slowed for phase, seconds in phases.items()}
+    others = [phases | {"score": phases["score"] / 2, "reduce": 99}] * (ranks - 1)
+    return Point(
+        "search", scaling, ranks, share, 1, oversubscribed, 0, sum(phases.values()), [phases, *others], 0, 0, 3e9
+    )
+
+
+def test_the_model_recovers_a_known_machine_and_ignores_oversubscribed_points():
+    study = Study([point(1), point(2), point(4, oversubscribed=True, slowed=9)], bandwidth=1)
+    projected = {(row.scaling, row.nodes): row for row in study.projection}
+    network = 3 * 1023 / 1024
+    assert projected["strong", 1024].seconds == pytest.approx(point(1024).seconds + network)
+    assert projected["weak", 1024].efficiency == pytest.approx(803 / (point(1024, share=1).seconds + network))
+    assert projected["strong", 1024].largest_phase == "all-reduce"
+    assert "Projection, not measured" in repr(study)
+
+
+def test_efficiency_and_imbalance_by_hand():
+    strong, weak = Study([point(1), point(2), point(1, "weak", 0.5), point(2, "weak", 0.5)]).series
+    assert strong.speedup(strong.points[1]) == pytest.approx(803 / 405.5)
+    assert weak.efficiency(weak.points[1]) == pytest.approx(403 / 405.5)
+    assert strong.points[1].imbalance == pytest.approx(4 / 3)
+
+
+def test_one_sound_point_gives_no_projection_and_removes_an_old_one(tmp_path):
+    (tmp_path / "projection.csv").touch()
+    study = Study([point(1), point(2, oversubscribed=True)])
+    study.write(tmp_path)
+    assert "No projection" in repr(study) and not (tmp_path / "projection.csv").exists()
+
+
+def test_the_synthetic_collection_is_seeded_and_of_the_size_asked(tmp_path):
+    made = {name: write_collection(tmp_path / name, 300_000, seed) for name, seed in (("a", 1), ("b", 1), ("c", 2))}
+    texts = {name: b"".join(path.read_bytes() for path in (tmp_path / name).iterdir()) for name in made}
+    assert texts["a"] == texts["b"] != texts["c"] and made["a"] == made["b"] != made["c"]
+    assert 300_000 <= len(texts["a"]) < 330_000
+    run = testbed.build(tmp_path / "index", tmp_path / "a").run(made["a"], fields="desc")
+    assert len(run) == 100 and all(run.values())
+    whole, half = read(tmp_path / "a", ranks=4), read(Portion(tmp_path / "a", 4), ranks=2)
+    assert half.counts == whole.counts[:2]
+
+
+def test_a_study_of_building_and_searching(cli, tmp_path):
+    cli("scale", "--synthetic", "1M", "--ranks", "1,3", "--repeats", 1, "-k", 100, "--out", tmp_path)
+    rows = {(row["work"], row["scaling"], int(row["ranks"])): row for row in rows_of(tmp_path / "scaling.csv")}
+    assert len(rows) == 3 * 2 * 2
+    one, three = rows["search", "strong", 1], rows["search", "strong", 3]
+    assert float(three["efficiency"]) == pytest.approx(float(one["seconds"]) / float(three["seconds"]) / 3)
+    assert one["oversubscribed"] == "no" and (three["oversubscribed"] == "yes" or len(usable_cores()) >= 3)
+    phases = {(row["rank"], row["phase"]) for row in rows_of(tmp_path / "phases.csv")}
+    assert phases >= {("2", phase) for phase in "scan invert match all-reduce score reduce write".split()}
+    assert (tmp_path / "speedup.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_the_kernels_count_of_traffic_matches_the_model(root, tmp_path):
+    loopback = root / "scripts" / "on_loopback.sh"
+    if subprocess.run([loopback, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("a network namespace cannot be made here")
+    topics = write_collection(tmp_path / "documents", 2_000_000)
+    (tmp_path / "topics").write_text("".join(f"{number}\t{topic['desc']}\n" for number, topic in topics.items()))
+    testbed.build(tmp_path / "index", tmp_path / "documents")
+    arguments = "-m testbed scale index --topics topics --ranks 3 --repeats 2 --out study".split()
+    subprocess.run([loopback, sys.executable, *arguments], cwd=tmp_path, check=True, timeout=400)
+    for row in rows_of(tmp_path / "study" / "scaling.csv"):
+        assert int(row["network_bytes"]) == pytest.approx(int(row["model_bytes"]), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ranks": "1,0"}, "cannot read --ranks"),
+        ({"ranks": "1000000"}, "would not fit"),
+        ({"launcher": "srun"}, "with {ranks} in it"),
+        ({"synthetic": "lots"}, "cannot read --synthetic"),
+        ({"synthetic": "9000T"}, "will not fit"),
+        ({"synthetic": None}, "give an INDEX and --topics"),
+        ({"synthetic": None, "index": "nowhere", "topics": {1: "a"}}, "no index at nowhere"),
+        ({"synthetic": None, "sources": "."}, "within the source"),
+        ({"model": len}, "give it as text"),
+        ({"synthetic": None, "sources": "missing.sgml"}, "cannot read missing.sgml"),
+        ({"synthetic": "50K", "memory": "plenty"}, "cannot read --memory"),  # which only the ranks find
+    ],
+)
+def test_mistakes_are_refused(options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("SLURM_JOB_ID", "PBS_JOBID"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(testbed.UserError, match=message):
+        testbed.scale(**{"synthetic": "1M", "ranks": "1", "out": "out"} | options)
