@@ -3,7 +3,9 @@
 from importlib import import_module
 from types import ModuleType
 
-NAMES = "build formats search single phrases boolean models command routing feedback clustering changes sweep scaling".split()
+NAMES = """
+    build formats search single phrases boolean models command routing feedback clustering changes sweep scaling
+""".split()
 
 
 def load(name: str) -> ModuleType:
