@@ -22,6 +22,7 @@ from testbed.learning.clusters.description import telling_terms
 from testbed.learning.clusters.file import Cluster, Clusters, read_members
 from testbed.learning.clusters.reallocation import reallocated
 from testbed.learning.clusters.roll import roll_of
+from testbed.learning.signatures import shared_words
 from testbed.learning.similarity import MEASURES
 from testbed.learning.vocabulary import vocabulary_of
 from testbed.machine.world import world
@@ -32,6 +33,7 @@ from testbed.storage.strings import offsets_of
 
 REST = "(rest)"  # the cluster of the documents that are in no other
 TOP = 5
+_OTHER_NAMES = {"k": "clusters", "measure": "similarity"}
 _RANGES = {"clusters": (1, 20_000), "passes": (1, 1000), "terms": (0, 1000)}
 
 
@@ -50,8 +52,9 @@ class Options(NamedTuple):
 
 
 def _checked(given: Mapping[str, Any]) -> Options:
-    for name in given.keys() - set(Options._fields):
-        raise unknown("cluster", name, Options._fields)
+    given = {_OTHER_NAMES.get(name, name): value for name, value in given.items()}
+    if strangers := [name for name in given if name not in Options._fields]:
+        raise unknown("cluster", strangers[0], Options._fields)
     options = Options(**{name: value for name, value in given.items() if value is not None or name == "stop"})
     if options.similarity not in MEASURES:
         raise unknown("--similarity", options.similarity, MEASURES)
@@ -80,18 +83,19 @@ def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
     if not snapshot.documents:
         raise UserError("the index has no documents to cluster")
     vocabulary, roll = vocabulary_of(corpus), roll_of(corpus)
+    words = shared_words(vocabulary, stop)
     if options.field:
         columns, members = memberships(vocabulary, canonical(plain_name(options.field)))
         places = roll.places(members)
         groups = {vocabulary.terms.at(label).decode(): group for label, group in _grouped(columns, places).items()}
     else:
         count = int(options.clusters or min(round(math.sqrt(snapshot.documents)), _RANGES["clusters"][1]))
-        labels = reallocated(vocabulary, roll, stop, options.similarity, count, int(options.passes), options.threshold)
+        labels = reallocated(vocabulary, roll, words, options.similarity, count, int(options.passes), options.threshold)
         places = np.flatnonzero(labels >= 0)
         groups = {str(number): group for number, group in enumerate(_grouped(labels[places], places).values(), 1)}
     if len(rest := np.flatnonzero(np.bincount(places, minlength=len(roll.documents)) == 0)):
         groups[REST] = rest
-    terms = telling_terms(vocabulary, [roll.documents[group] for group in groups.values()], int(options.terms), stop)
+    terms = telling_terms(vocabulary, [roll.documents[group] for group in groups.values()], int(options.terms), words)
     docnos = ([docno.decode() for docno in roll.docnos.take(group).tolist()] for group in groups.values())
     return Clusters(list(map(Cluster, groups, terms, docnos)))
 

@@ -76,7 +76,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "model": "bm25:k1=1.2,b=0.6",
         "phrases": 0.2,
         "phrase_budget": 10_000,
-        "feedback": "rocchio:docs=20,terms=30,beta=1.5,common=0.25",
+        "feedback": "rocchio:docs=20,terms=30,beta=1,common=0.25",
         "smooth": "cosine:docs=300,neighbours=10,weight=0.5",
     },
 }

@@ -9,11 +9,21 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.lists import first_of_each, lower_bound
 from testbed.machine.world import world
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, i32_at, u8_at
-from testbed.storage.postings import BLOCK, SLACK, Entry, probe, read_range, rewind
+from testbed.native.memory import address_of, i32_at, i64_at
+from testbed.storage.postings import (
+    SLACK,
+    Entry,
+    advance,
+    last_document,
+    probe,
+    rewind,
+    seek,
+    unpack_documents,
+    unpack_frequencies,
+)
 from testbed.storage.strings import Strings, distinct, joined, offsets_of, strings_of
 
-_PROBE_COST = 8  # of one wanted document, in postings read
+_PROBE_COST = 24  # of one wanted document, in postings read
 
 
 class Vectors(NamedTuple):
@@ -36,29 +46,47 @@ class Vectors(NamedTuple):
 
 class _Wanted(NamedTuple):
     documents: np.ndarray  # int32, ascending
-    mask: np.ndarray  # for each document of the shard
-    cursors: np.ndarray  # likewise: where its next cell goes
+    mask: np.ndarray  # a bit for each document of the shard, so that a stretch's fit the first cache
+    cursors: np.ndarray  # for each: where its next cell goes
     columns: np.ndarray
     counts: np.ndarray
 
 
 @inline
+def _scan(entry: Entry, mask: int, low: int, high: int, scratch: np.ndarray) -> int:
+    """Most blocks hold no wanted document, and their frequencies stay packed."""
+    documents, counts = i32_at(address_of(scratch[0])), i32_at(address_of(scratch[1]))
+    block, found = i32_at(address_of(scratch[2])), 0
+    seek(entry, low)
+    while True:
+        start, end, before = 0, unpack_documents(entry, address_of(scratch[2])), found
+        while start < end and block[start] < low:
+            start += 1
+        while start < end and block[end - 1] >= high:
+            end -= 1
+        for place in range(start, end):
+            if i64_at(mask)[block[place] >> 6] >> (block[place] & 63) & 1:
+                documents[found], counts[found] = block[place], place
+                found += 1
+        if found > before:
+            unpack_frequencies(entry, address_of(scratch[2]))
+            for hit in range(before, found):
+                counts[hit] = block[counts[hit]]
+        if last_document(entry) >= high - 1:
+            return found
+        advance(entry)
+
+
+@inline
 def _wanted_postings(entry: Entry, wanted: _Wanted, first: int, end: int, scratch: np.ndarray) -> int:
-    documents, counts, found = address_of(scratch[0]), address_of(scratch[1]), 0
+    documents = i32_at(address_of(wanted.documents))
     rewind(entry)
-    if (end - first) * _PROBE_COST < entry.df:
-        found = probe(
-            entry, i32_at(address_of(wanted.documents)), first, end, documents, counts, address_of(scratch[2])
-        )
-        for hit in range(found):
-            i32_at(documents)[hit] = wanted.documents[i32_at(documents)[hit]]
-        return found
-    start, stop = read_range(entry, wanted.documents[first], wanted.documents[end - 1] + 1, documents, counts)
-    for index in range(start, stop):
-        document = i32_at(documents)[index]
-        if u8_at(address_of(wanted.mask))[document]:
-            i32_at(documents)[found], i32_at(counts)[found] = document, i32_at(counts)[index]
-            found += 1
+    if entry.df <= (end - first) * _PROBE_COST:
+        return _scan(entry, address_of(wanted.mask), documents[first], documents[end - 1] + 1, scratch)
+    hits = address_of(scratch[0])
+    found = probe(entry, documents, first, end, hits, address_of(scratch[1]), address_of(scratch[2]))
+    for hit in range(found):
+        i32_at(hits)[hit] = documents[i32_at(hits)[hit]]
     return found
 
 
@@ -98,9 +126,11 @@ def local_cells(
     # A document has at most as many terms as words. An empty cell before each keeps the rows apart.
     bounds = offsets_of(shard.lengths[documents] + 1)
     starts, cells = bounds[:-1] + 1, (np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32))
-    wanted = _Wanted(documents.astype(np.int32), np.zeros(shard.size, bool), np.empty(shard.size, np.int64), *cells)
-    wanted.mask[documents], wanted.cursors[documents], wanted.columns[starts - 1] = True, starts, -1
-    scratch = np.empty((3, np.diff(shard.starts).max(initial=BLOCK) + SLACK), np.int32)
+    mask = np.zeros(shard.size // 64 + 1, np.int64)
+    np.bitwise_or.at(mask, documents >> 6, np.int64(1) << (documents & 63))
+    wanted = _Wanted(documents.astype(np.int32), mask, np.empty(shard.size, np.int64), *cells)
+    wanted.cursors[documents], wanted.columns[starts - 1] = starts, -1
+    scratch = np.empty((3, len(documents) + SLACK), np.int32)
     for (terms, entries, term_starts), numbers in zip(corpus.term_lists, columns, strict=True):
         if terms.size:
             _sift(shard.verified(entries), term_starts, numbers, wanted, scratch)

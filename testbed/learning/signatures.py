@@ -71,20 +71,24 @@ def _sign(vectors: Vectors, idf: np.ndarray, damped: np.ndarray, keys: np.ndarra
         _keep_heaviest(i64_at(address_of(keys)), count, out, row)
 
 
-def local_signatures(vocabulary: Vocabulary, documents: np.ndarray, stop: Stop) -> Signatures:
+def shared_words(vocabulary: Vocabulary, stop: Stop) -> np.ndarray:
+    """The terms that a signature may want. One that no other document has makes nothing alike."""
+    return vocabulary.content(stop) & (vocabulary.df > 1)
+
+
+def local_signatures(vocabulary: Vocabulary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
     """Of some of this rank's documents, given by their ascending numbers in its shard."""
-    # A word that no other document has makes nothing alike.
-    vectors = vocabulary.local_vectors(documents, vocabulary.content(stop) & (vocabulary.df > 1))
+    vectors = vocabulary.local_vectors(documents, wanted)
     out, keys = Signatures.blank(len(documents), DOCUMENT_TERMS), np.diff(vectors.offsets).max(initial=1)
     _sign(vectors, vocabulary.idf, np.empty(_TABULATED), np.empty(keys, np.int64), out)
     return out
 
 
-def signatures(vocabulary: Vocabulary, documents: np.ndarray, stop: Stop) -> Signatures:
+def signatures(vocabulary: Vocabulary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
     """A row for each of these documents, numbered as in a Ranking. All ranks ask for the same and get the same."""
     mine, rows = own_share(vocabulary.corpus, documents)
     with world().alone():
-        parts = [local_signatures(vocabulary, part, stop) for part in portions(vocabulary.corpus, mine)]
+        parts = [local_signatures(vocabulary, part, wanted) for part in portions(vocabulary.corpus, mine)]
     return Signatures(*gathered(*map(np.concatenate, zip(*parts, strict=True)))).rows(rows)
 
 

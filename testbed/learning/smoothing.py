@@ -12,7 +12,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError
-from testbed.learning.signatures import signatures
+from testbed.learning.signatures import shared_words, signatures
 from testbed.learning.similarity import MEASURES, Nearest, Similarity
 from testbed.learning.vocabulary import Stop, groups_of, vocabulary_of
 from testbed.machine.world import world
@@ -20,6 +20,7 @@ from testbed.methods import choose
 from testbed.storage.strings import offsets_of
 
 _MOST = {"docs": 10_000, "neighbours": 1_000}
+_LONG_LIST = 10_000  # a longer one is left unread if its term is in over a tenth of the documents, and so weighs little
 _DOUBT = 0.05  # the pull of an imaginary neighbour with the lowest score, so that faint likenesses count for little
 
 
@@ -57,9 +58,10 @@ def _own_scores(
     """The ranks fetch the signatures together, and then take the topics in turn."""
     vocabulary, ranks = vocabulary_of(corpus), world()
     similarity = Similarity(smoothing.measure, vocabulary.terms.size)
+    wanted = shared_words(vocabulary, stop) & (vocabulary.df <= max(vocabulary.documents / 10, _LONG_LIST))
     sizes = [pool.stop - pool.start for pool in pools]
     for group in groups_of(corpus, sizes):
-        fetched = signatures(vocabulary, np.concatenate([ranking.documents[pool] for pool in pools[group]]), stop)
+        fetched = signatures(vocabulary, np.concatenate([ranking.documents[pool] for pool in pools[group]]), wanted)
         rows = offsets_of(np.array(sizes[group]))
         for number, pool in list(enumerate(pools[group]))[ranks.rank :: ranks.size]:
             nearest = similarity.nearest(fetched.rows(slice(*rows[number : number + 2])), smoothing.neighbours)

@@ -11,7 +11,7 @@ import numpy as np
 from testbed.learning.clusters.roll import Roll, spread
 from testbed.learning.signatures import Signatures, centroids, local_signatures, signatures
 from testbed.learning.similarity import Similarity
-from testbed.learning.vocabulary import Stop, Vocabulary, gathered, portions
+from testbed.learning.vocabulary import Vocabulary, gathered, portions
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 
@@ -36,7 +36,7 @@ def _refined(
 
 
 def reallocated(
-    vocabulary: Vocabulary, roll: Roll, stop: Stop, measure: str, count: int, passes: int, threshold: float
+    vocabulary: Vocabulary, roll: Roll, wanted: np.ndarray, measure: str, count: int, passes: int, threshold: float
 ) -> np.ndarray:
     """The group of each document of the roll; -1 if no representative is more similar than the threshold."""
     shard, similarity = vocabulary.corpus.shard, Similarity(measure, vocabulary.terms.size)
@@ -48,13 +48,13 @@ def reallocated(
             nonlocal done
             show(done := min(done + documents, total), total)
 
-        sample = signatures(vocabulary, chosen, stop)
+        sample = signatures(vocabulary, chosen, wanted)
         advance(len(chosen) // world().size)
         representatives = _refined(sample, count, passes, similarity, advance)
         with world().alone():
             for part in portions(vocabulary.corpus, mine):
                 world().stop_if_another_failed()
-                nearest = similarity.nearest(local_signatures(vocabulary, part, stop), 1, representatives)
+                nearest = similarity.nearest(local_signatures(vocabulary, part, wanted), 1, representatives)
                 groups.append(np.where(nearest.similarities > threshold, nearest.targets, -1)[:, 0])
                 advance(len(part))
     # The ranks' documents, end to end, are in the order of their numbers.

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.vectors import Vectors
-from testbed.learning.vocabulary import Stop, Vocabulary
+from testbed.learning.vocabulary import Vocabulary
 from testbed.query.tree import Node
 
 Terms = dict[Node, float]
-_NEVER_COMMON = 20  # documents; in a tiny collection a share of them says nothing
 
 
 class Judged(NamedTuple):
@@ -22,16 +21,18 @@ class Judged(NamedTuple):
 
 
 class Evidence:
-    """The cells of the judged documents' vectors, over the terms that those documents have."""
+    """The cells of the judged documents' vectors, over the eligible terms and the query's words."""
 
-    def __init__(self, query: Terms, judged: Judged, vectors: Vectors, vocabulary: Vocabulary, stop: Stop) -> None:
+    def __init__(
+        self, query: Terms, judged: Judged, vectors: Vectors, vocabulary: Vocabulary, eligible: np.ndarray
+    ) -> None:
         self.query, self.relevant, self.beliefs = query, judged.relevant, judged.beliefs
         self.size, self._vectors = vocabulary.documents, vectors
         self.words = [node for node in query if isinstance(node, str)]
         word_columns = vocabulary.columns_of(self.words)
         self.words_df = vocabulary.df_of(word_columns)
         # Other topics' words were fetched too, and must leave no trace.
-        kept = vocabulary.content(stop)[vectors.columns]
+        kept = eligible[vectors.columns]
         kept[~kept] = np.isin(vectors.columns[~kept], word_columns)
         self.counts = vectors.counts[kept]
         self.rows = np.repeat(np.arange(len(judged.documents)), np.diff(vectors.offsets))[kept]
@@ -49,10 +50,6 @@ class Evidence:
     def by_term(self, cells: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """The sum of the documents' vectors, each times its factor. It is added in rank order."""
         return np.bincount(self.terms, cells * factors[self.rows], len(self.df))
-
-    def eligible(self, common: float) -> np.ndarray:
-        """The query's words, and the content words that at most this share of the collection has."""
-        return (self.df <= max(common * self.size, _NEVER_COMMON)) | self.asked
 
     def best(self, merits: np.ndarray, count: int, weights: np.ndarray) -> Terms:
         """The weights of the terms of greatest merit above zero. Ties go by spelling."""

@@ -1,6 +1,7 @@
 """From a batch's queries and their judged documents to new queries."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from testbed.learning.feedback.evidence import Evidence, Judged, Terms
 from testbed.learning.vocabulary import Stop, groups_of, vocabulary_of
 from testbed.query.tree import Query
 
-Method = Callable[[Evidence], Terms]
+Method = partial[Terms]
+_NEVER_COMMON = 20  # documents; in a tiny collection a share of them says nothing
 
 
 def _as_printed(terms: Terms) -> Terms:
@@ -22,14 +24,18 @@ def _expanded_together(
     corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop
 ) -> Iterator[Query]:
     vocabulary = vocabulary_of(corpus)
-    wanted = vocabulary.content(stop).copy()
+    most = max(method.keywords["common"] * vocabulary.documents, _NEVER_COMMON)
+    eligible = vocabulary.content(stop) & (vocabulary.df <= most)
+    wanted = eligible.copy()
     asked = vocabulary.columns_of([node for query in queries for node in query.terms if isinstance(node, str)])
     wanted[asked[asked >= 0]] = True
     fetched, row = vocabulary.vectors(np.concatenate([topic.documents for topic in judged]), wanted), 0
     for query, topic in zip(queries, judged, strict=True):
         if len(topic.documents):
             vectors = fetched.rows(np.arange(row, row := row + len(topic.documents)))
-            query = query._replace(terms=_as_printed(method(Evidence(query.terms, topic, vectors, vocabulary, stop))))
+            query = query._replace(
+                terms=_as_printed(method(Evidence(query.terms, topic, vectors, vocabulary, eligible)))
+            )
         yield query
 
 

@@ -14,9 +14,8 @@ def rm3(
     """`gamma` times the model of the non-relevant documents is taken from that of the relevant ones."""
     relevant = evidence.relevant
     beliefs = 1.0 if evidence.beliefs is None else evidence.beliefs
-    counts = evidence.counts * evidence.eligible(common)[evidence.terms]
     factors = shares(beliefs * relevant) - gamma * shares(beliefs * ~relevant)
-    model = evidence.by_term(counts, ratios(factors, evidence.by_document(counts)))
+    model = evidence.by_term(evidence.counts, ratios(factors, evidence.by_document(evidence.counts)))
     chosen = evidence.best(model, terms, model)
     if not chosen:
         return evidence.query

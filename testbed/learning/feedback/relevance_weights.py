@@ -26,6 +26,6 @@ def rsj(evidence: Evidence, docs: int = 10, terms: int = 20, beta: float = 0.25,
     reweighed = dict(evidence.query)
     for word, factor in zip(words, np.maximum(factors, 0).tolist(), strict=True):
         reweighed[word] *= factor
-    offers = held * weights * (evidence.eligible(common) & ~evidence.asked)
+    offers = held * weights * ~evidence.asked
     reweighed |= evidence.best(offers, terms, beta * weights / evidence.idf)
     return reweighed if any(reweighed.values()) else evidence.query

@@ -21,7 +21,7 @@ def _query_length(evidence: Evidence) -> float:
     return math.hypot(*words.tolist()) or math.hypot(*evidence.query.values()) * rare or 1.0
 
 
-def _moved(evidence: Evidence, alpha: float, factors: np.ndarray, terms: int, negative: int, common: float) -> Terms:
+def _moved(evidence: Evidence, alpha: float, factors: np.ndarray, terms: int, negative: int) -> Terms:
     """Alpha times the query, plus each document times its factor."""
     unknown = set(compress(evidence.words, evidence.words_df == 0))
     query = {node: weight for node, weight in evidence.query.items() if node not in unknown}
@@ -33,7 +33,7 @@ def _moved(evidence: Evidence, alpha: float, factors: np.ndarray, terms: int, ne
     for node, weight in query.items():
         new = alpha * weight / length + (float(shift[evidence.places[node]]) if node in evidence.places else 0.0)
         moved[node] = new if weight < 0 or negative else max(new, 0.0)
-    merits = shift * evidence.idf * (evidence.eligible(common) & ~evidence.asked)
+    merits = shift * evidence.idf * ~evidence.asked
     moved |= evidence.best(merits, terms, shift)
     if not any(weight > 0 for weight in moved.values()):
         return evidence.query
@@ -55,7 +55,7 @@ def rocchio(
     if evidence.beliefs is not None:  # the further down the list, the less likely to be relevant
         trust = np.square(evidence.beliefs) / np.sqrt(np.arange(len(trust)) + 1)
     factors = beta * shares(trust) - gamma * shares(~evidence.relevant)
-    return _moved(evidence, alpha, factors, terms, negative, common)
+    return _moved(evidence, alpha, factors, terms, negative)
 
 
 def ide(
@@ -69,7 +69,7 @@ def ide(
     common: float = 0.1,
 ) -> Terms:
     """Sums in place of means."""
-    return _moved(evidence, alpha, np.where(evidence.relevant, beta, -gamma), terms, negative, common)
+    return _moved(evidence, alpha, np.where(evidence.relevant, beta, -gamma), terms, negative)
 
 
 def ide_dec_hi(
@@ -85,4 +85,4 @@ def ide_dec_hi(
     """Of the non-relevant documents, only the best ranked is taken away."""
     factors = beta * evidence.relevant.astype(np.float64)
     factors[np.flatnonzero(~evidence.relevant)[:1]] = -gamma
-    return _moved(evidence, alpha, factors, terms, negative, common)
+    return _moved(evidence, alpha, factors, terms, negative)
