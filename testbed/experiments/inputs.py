@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from numbers import Real
-from typing import Any
+from typing import Any, get_args
 
 from testbed.api.settings import Settings, settings_from
 from testbed.errors import UserError
 
-_NUMBERS = ("k", "threshold", "phrases")
+_NUMBERS = [name for name, kind in Settings.__annotations__.items() if {int, float} & {kind, *get_args(kind)}]
 
 
 def _fits(name: str, value: Any) -> bool:
@@ -37,6 +37,8 @@ def checked_settings(options: Mapping[str, Any]) -> Settings:
                 "true or false" if is_switch else "a number" if name in _NUMBERS else "text, as `testbed run` takes"
             )
             raise UserError(f"{name} cannot be {value!r:.80}; give {wanted}")
+    if options.get("save_queries") is not None:
+        raise UserError("save_queries is for a single run; make that one with `testbed run`")
     return settings_from(options)
 
 

@@ -113,6 +113,7 @@ def test_an_input_is_not_overwritten(files):
     assert files[2].read_text() == before
 
 
+@pytest.mark.mpi
 def test_the_command_needs_no_numba_and_speaks_once(python, cli, files, tmp_path):
     done = python("-X", "importtime", "-m", "testbed", "compare", *files, "-m", "map")
     assert "numba" not in done.stderr and "matplotlib" not in done.stderr

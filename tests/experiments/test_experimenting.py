@@ -83,7 +83,7 @@ def test_a_run_is_made_again_just_when_one_of_its_inputs_changes():
 
 
 def test_each_record_repeats_its_run(caplog):
-    variants = VARIANTS + 'inline = { topics = { 1 = "port strike" } }\n'
+    variants = VARIANTS + 'inline = { topics = { 1 = "port strike" } }\nbest = { preset = "best", smooth = false }'
     for name in carry_out(variants).figures:
         testbed.experiment(f"runs/x/runs/{name}.txt.json", out="again", allow_code=name == "own")
         assert Path("again").read_bytes() == Path(f"runs/x/runs/{name}.txt").read_bytes(), name
@@ -101,6 +101,13 @@ def test_a_record_starts_no_code_unless_allowed():
     assert not Path("started").exists()
 
 
+def test_a_record_writes_only_the_run():
+    testbed.build("index", ["demo/test.sgml"]).run("topics/demo.txt", save_queries="queries.txt").write("run")
+    Path("queries.txt").unlink()
+    testbed.experiment("run.json")
+    assert not Path("queries.txt").exists()
+
+
 @pytest.mark.parametrize("content", ["{", "[]", '{"index": {"paths": [1]}, "settings": {}}'])
 def test_other_json_is_not_taken_for_a_record(content):
     Path("other.json").write_text(content)
@@ -115,13 +122,12 @@ def test_an_index_that_the_user_made_is_never_replaced(caplog):
 
 
 def test_tuning_sees_only_the_training_half():
-    carry_out('tuned = { tune = { index = "train", qrels = "qrels/demo-train.txt", grid = { b = [1, 0.5, 0] } } }')
-    chosen, other = (
-        testbed.sweep(f"runs/x/indexes/{half}", "topics/demo.txt", f"qrels/demo-{half}.txt", {"b": [1, 0.5, 0]}).best
-        for half in ("train", "test")
-    )
-    model = json.loads(Path("runs/x/runs/tuned.txt.json").read_text())["settings"]["model"]
-    assert chosen != other and float(model.rpartition("b=")[2]) == chosen["b"]
+    """Training judgments that only the second value can satisfy."""
+    Path("made-up").write_text("1 0 DEMO-A001 1\n")
+    word = next(iter(testbed.build("t", ["demo/train.sgml"], stem="none").vector("DEMO-A001").terms))
+    tune = f'index = "train", qrels = "made-up", topics.1 = {{ title = "zzz", desc = "{word}" }}'
+    carry_out(f'tuned = {{ stop = "none", tune = {{ {tune}, grid.fields = "title,desc" }} }}')
+    assert json.loads(Path("runs/x/runs/tuned.txt.json").read_text())["settings"]["fields"] == "desc"
 
 
 @pytest.mark.parametrize(
@@ -155,6 +161,7 @@ def test_the_papers_tables_have_every_row():
     assert [record[key] for key in ("case", "stem", "position", "numbers")] == ["fold", "english", "ip", False]
 
 
+@pytest.mark.mpi
 def test_the_command_gives_the_same_files_on_two_ranks(cli):
     variants = (
         'plain = {}\n"../routed" = { train = { index = "train", qrels = "qrels/demo-train.txt", method = "paper" } }'

@@ -57,6 +57,7 @@ def test_every_measure_is_trec_evals(collection, level):
         (["scheme=lnc.ltc,ntn.nnn"], {"model": "smart"}),
         (["model=tfidf;bm25:k1=2,b=0.1;bm25"], {}),
         (["docs=2,8", "b=0.1,0.9"], {"feedback": "rm3"}),
+        (["smooth.weight=0.1,0.9", "k1=0.5,2"], {"preset": "best", "k": 50}),
         (["proximity.weight=0.5,2", "field-weights.title=1,4"], {"proximity": "sentence"}),
     ],
 )
@@ -147,6 +148,7 @@ def test_plots_show_the_grid_as_it_was_written(collection, tmp_path, grid, word)
     assert word in ElementTree.parse(tmp_path / "plot.svg").getroot().itertext()
 
 
+@pytest.mark.mpi
 def test_the_command_gives_one_answer_on_three_ranks(cli, collection, tmp_path):
     index, qrels = collection
     (tmp_path / "topics").write_text("".join(f"{topic}\t{text}\n" for topic, text in TOPICS.items()))

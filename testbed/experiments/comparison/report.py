@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from testbed.experiments.comparison.result import Comparison
+from testbed.experiments.comparison.result import Comparison, Contrast
 from testbed.experiments.drawing import COLOURS, MARKERS, drawn, label
 from testbed.experiments.measures import parse_measures
 from testbed.experiments.tables import Table, figure, printable
@@ -24,9 +24,11 @@ _HEAD = """<!DOCTYPE html>
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 62rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.5rem } h2 { font-size: 1.15rem; margin-top: 2rem }
-div { overflow-x: auto } img { max-width: 100% } figure { margin: 1rem 0 } p { color: #555; font-size: .9rem }
+div { overflow-x: auto; margin: 1rem 0 } img { max-width: 100% } figure { margin: 1rem 0 }
+p { color: #555; font-size: .9rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
 th, td { padding: .2rem .8rem .2rem .4rem; text-align: left; white-space: nowrap }
+td:first-child { white-space: normal; min-width: 9rem }
 th { border-bottom: 1px solid #222 } tr:nth-child(even) { background: #f4f6f8 }
 .number { text-align: right } .mark { display: inline-block; width: 0 }
 </style>"""
@@ -83,6 +85,14 @@ def _recall_and_precision(comparison: Comparison) -> Iterator[str]:
         yield _text("p", f"The baseline, and the {room} other runs with the highest {measure}.")
 
 
+def _significance(comparison: Comparison) -> Iterator[str]:
+    yield _text("h2", "Significance")
+    for measure in comparison.measures:
+        rows = [[run, *contrast.cells()] for (run, of), contrast in comparison.contrasts.items() if of == measure]
+        yield _table(Table([measure, *Contrast._fields], rows))
+    yield _text("p", comparison.key_to_details)
+
+
 def _by_topic(comparison: Comparison) -> Iterator[str]:
     measure, topics = comparison.measures[0], comparison.topics
     values = {run: list(figures.per_topic[measure].values()) for run, figures in comparison.figures.items()}
@@ -104,8 +114,7 @@ def page(comparison: Comparison) -> str:
         *(_HEAD, _text("title", comparison.title), _text("h1", comparison.title)),
         *(_table(comparison.summary()), _text("p", comparison.key_to_summary)),
         *_recall_and_precision(comparison),
-        *(_text("h2", "Significance"), _table(comparison.details()), _text("p", comparison.key_to_details)),
-        *_by_topic(comparison),
+        *([*_significance(comparison), *_by_topic(comparison)] if comparison.contrasts else []),
         *(_text("p", f"Made by cm5-testbed {__version__}."), "</html>"),
     ]
     return "\n".join(parts)

@@ -13,6 +13,7 @@ from testbed.experiments.experimenting.plan_file import read_plan_file
 from testbed.experiments.experimenting.repeating import repeat
 from testbed.experiments.inputs import files_named
 from testbed.experiments.outputs import check_not_input
+from testbed.formats.datasets import is_dataset
 from testbed.formats.files import Decoding, PathLike
 from testbed.formats.run import Run
 from testbed.machine.world import world
@@ -51,7 +52,7 @@ def experiment(
 
 
 def _check_files(plan: Plan, path: Path) -> None:
-    if not Path(plan.qrels).is_file():
+    if not (is_dataset(plan.qrels) or Path(plan.qrels).is_file()):
         raise UserError(f"there is no qrels file {plan.qrels}; paths start from the current folder, {Path.cwd()}")
     check_not_input([plan.out / name for name in (*_TABLES, _REPORT)], files_named(path, plan))
     runs = [run_path(plan.out, variant.file_name) for variant in plan.variants]

@@ -107,7 +107,9 @@ def _variant(name: str, given: Any, shared: dict[str, Any], paths: dict[str, str
 
     # TOML has no null, so false is what takes a shared setting away.
     table = merged(shared, _checked(given, _VARIANT))
-    table = {key: value for key, value in table.items() if value is not False or key in _SWITCHES}
+    unset = [key for key, value in table.items() if value is False and key not in _SWITCHES]
+    table = {key: value for key, value in table.items() if key not in unset}
+    table |= {key: None for key in unset if key in ("feedback", "smooth", "stop")}  # or a default would return
     _checked(table, _VARIANT, "index", *["topics"] * ("profiles" not in table))
     index, topics, published = resolved(table.pop("index")), table.pop("topics", None), table.pop("published", {})
     if len(table.keys() & {"profiles", *_STAGES}) > 1:

@@ -8,6 +8,7 @@ import orjson
 from xxhash import xxh3_128
 
 from testbed.experiments.inputs import files_named, texts_in
+from testbed.formats.datasets import is_dataset
 from testbed.formats.documents.sources import list_files
 from testbed.formats.files import PathLike, write_whole
 from testbed.storage.manifest import read_manifest
@@ -44,7 +45,7 @@ def run_inputs(description: Any, indexes: list[str]) -> str:
 
 def index_inputs(building: dict[str, Any]) -> str:
     """Sources are known by size and time of change, as reading them would cost much of what a build does."""
-    local = [source for source in texts_in(building["sources"]) if not source.startswith("irds:")]
+    local = [source for source in texts_in(building["sources"]) if not is_dataset(source)]
     files = [(file.path, file.size, Path(file.path).stat().st_mtime_ns) for file in list_files(local) if file.size]
     return _digest(building, files)
 

@@ -25,6 +25,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         raise UserError(f"{path}:{error.lineno}: this is not JSON; name the RUN.json beside a run") from None
     match record:
         case {"index": {"paths": list(paths)}, "settings": dict(settings)} if paths == list(texts_in(paths)):
+            settings.pop("save_queries", None)  # a record does not get to choose a file to write
             with placed(path):
                 checked_settings(settings)
         case _:

@@ -17,7 +17,7 @@ GridSource = Mapping[str, Any] | str | Iterable[str]
 
 MOST_POINTS = 100_000
 _NUMBER = r"\s*[-+]?(?:\d{1,18}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?\s*"
-_METHODS = ("model", "feedback", "position", "proximity")  # settings that are spelt name:key=value
+_METHODS = ("model", "feedback", "smooth", "position", "proximity")  # settings that are spelt name:key=value
 _NONE_IS_A_NAME = ("stem", "stop")
 
 
@@ -91,7 +91,7 @@ def options_at(point: Point, options: Mapping[str, Any]) -> dict[str, Any]:
             continue
         setting, _, parameter = name.rpartition(".")
         setting = setting or _owner(parameter, settings)
-        method = chosen.get(setting) or (getattr(settings, setting) if setting in _METHODS else None)
+        method = chosen.get(setting) or getattr(settings, setting, None)
         if isinstance(method, str) and setting in _METHODS:
             parsed = parse_method(method, f"--{setting}")
             chosen[setting] = str(parsed._replace(values=parsed.values | {parameter: str(value)}))

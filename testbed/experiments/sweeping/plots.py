@@ -14,7 +14,9 @@ _MOST_WRITTEN = 14  # cells along a side, for each to have room for its figure
 
 def _ticks(axis: Any, name: str, values: list[Any]) -> None:
     step = (len(values) - 1) // _MOST_TICKS + 1
-    axis.set_ticks(range(0, len(values), step), [label(spelt(value)) for value in values[::step]])
+    names = [label(spelt(value)) for value in values[::step]]
+    crowded = axis.axis_name == "x" and max(map(len, names)) * len(names) > 70
+    axis.set_ticks(range(0, len(values), step), names, **{"rotation": 25, "ha": "right"} if crowded else {})
     axis.set_label_text(label(name))
 
 

@@ -24,7 +24,7 @@ from testbed.models.registry import find_model
 # With any other setting, feedback for one, the model has a say in what is matched.
 _ONE_PASS = frozenset(
     """k tag fields renumber encoding encoding_errors syntax stop numbers case stem phrases model position proximity
-    doc_length field_weights threshold idf_from thesaurus rerank""".split()
+    doc_length field_weights threshold idf_from thesaurus rerank phrase_budget preset""".split()
 )
 _MOST_POOLED = 1 << 18  # results of one query, over the points that are pooled together
 
