@@ -83,7 +83,7 @@ def scale(
 
 
 def _paths(given: Any) -> list[str]:
-    return list(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given or ()))
+    return [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
 
 
 def _check_inputs(indexes: list[str], sources: list[str], synthetic: bool, topics: Any, out: PathLike | None) -> None:
