@@ -15,7 +15,7 @@ from testbed.engine.batch import Batch
 from testbed.engine.lists import Postings
 from testbed.engine.query_weights import in_adding_order
 from testbed.engine.ranking import Ranking, Tops, reduced
-from testbed.engine.top_k import cut, offer, threshold
+from testbed.engine.top_k import NO_CEILING, cut, offer, threshold
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.compiler import COLUMNS
@@ -81,9 +81,9 @@ def _offer_rows(tops: np.ndarray, pool: np.ndarray, sums: np.ndarray, places: np
     """`places` are those of the pool's documents in docno order."""
     for point in range(len(tops)):
         scores = f32_at(address_of(sums[point]))
-        offer(tops[point], i32_at(address_of(pool)), scores, len(pool), i32_at(address_of(places)))
+        offer(tops[point], i32_at(address_of(pool)), scores, len(pool), i32_at(address_of(places)), NO_CEILING)
         cut(tops[point])
-        floors[point] = threshold(tops[point])
+        floors[point] = threshold(tops[point].floor)
 
 
 class Pools:
