@@ -138,9 +138,11 @@ class Retrieval:
         queries, ranking = self.retrieve(topics)
         run = self.as_run(list(topics), ranking, source)
         if self.settings.save_queries is not None:
+            from testbed.api.overwriting import inputs_of
             from testbed.api.saved_queries import save_queries
 
-            save_queries(dict(zip(topics, queries, strict=True)), self.settings, source)
+            inputs = [*self.snapshot.paths, *inputs_of(self.settings._asdict(), source)]
+            save_queries(dict(zip(topics, queries, strict=True)), self.settings.save_queries, inputs)
         _note_empty_topics(run)
         return run
 

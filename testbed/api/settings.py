@@ -4,6 +4,7 @@ import difflib
 import operator
 import os
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError
@@ -100,8 +101,12 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     settings = Settings(**_with_preset(options))
     if not hasattr(settings.k, "__index__") or operator.index(settings.k) < 1:
         raise UserError(f"k must be a whole number from 1 up, not {settings.k!r}")
-    if settings.feedback == "none" or settings.smooth == "none":  # how a command turns off part of a preset
-        settings = settings._replace(**{name: None for name in ("feedback", "smooth") if options.get(name) == "none"})
+    if settings.feedback == "none":  # how a command turns off part of a preset
+        settings = settings._replace(feedback=None)
+    if settings.smooth == "none":
+        settings = settings._replace(smooth=None)
+    if settings.phrase_budget is not None and not isinstance(settings.phrase_budget, Real):
+        raise UserError(f"phrase_budget must be a number of documents, not {settings.phrase_budget!r}")
     if settings.judgments is not None and not settings.feedback:
         return settings._replace(feedback="rocchio")
     return settings

@@ -1,12 +1,12 @@
 """testbed cluster"""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 import testbed
+from testbed.api.overwriting import refuse_to_overwrite
 from testbed.cli import options
 from testbed.errors import notes
 
@@ -28,12 +28,9 @@ _SHOWN = 10
 @options.ranks
 def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """Group similar documents, and say what each group is about."""
-    from testbed.api.saved_queries import refuse_to_overwrite
-
-    index = testbed.open(indexes)
     if out not in (None, "-"):
-        inputs = [settings["stop"] or "", *(str(file) for path in indexes for file in Path(path).iterdir())]
-        refuse_to_overwrite("--out", out, inputs)
+        refuse_to_overwrite("--out", out, [*indexes, settings["stop"]])
+    index = testbed.open(indexes)
     clusters = index.cluster(**options.given(settings))
     if out in (None, "-"):
         sys.stdout.buffer.writelines(clusters.lines())

@@ -1,13 +1,15 @@
 """testbed run"""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 import testbed
+from testbed.api.overwriting import inputs_of, refuse_to_overwrite
 from testbed.cli import options, retrieval_options
-from testbed.errors import notes
+from testbed.errors import UserError, notes
 
 
 @click.command("run")
@@ -25,6 +27,12 @@ def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **set
     """Rank documents for a batch of topics, and write a TREC run."""
     from testbed.formats.run_writer import run_lines
 
+    if out not in (None, "-"):
+        written = [Path(str(out)), Path(f"{out}.json")]
+        for path in written:
+            refuse_to_overwrite("--out", path, [*indexes, *inputs_of(settings, topics)])
+        if settings["save_queries"] and Path(settings["save_queries"]).resolve() in map(Path.resolve, written):
+            raise UserError("--save-queries names one of the run's own files; choose another name")
     run = testbed.open(indexes).run(topics, **retrieval_options.settings_of(settings))
     if out in (None, "-"):
         sys.stdout.buffer.writelines(run_lines(run))

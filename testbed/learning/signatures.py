@@ -44,7 +44,7 @@ class Signatures(NamedTuple):
 @inline
 def _key(weight: float, column: int) -> int:
     """Of equal weights, the term that sorts first wins."""
-    return key_of(np.float32(weight)) | (_LAST_COLUMN - column)  # type: ignore[arg-type]
+    return key_of(np.float32(weight)) | (_LAST_COLUMN - column)
 
 
 @helper

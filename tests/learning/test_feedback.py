@@ -141,3 +141,11 @@ def test_rocchio_beats_the_first_query_on_the_residual_collection(collections, t
     first, second = (index.run(topics, renumber=True, judgments=judgments) for judgments in (None, qrels))
     before, after = (testbed.evaluate(qrels, run, ["map"], residual=(first, 10))["map"] for run in (first, second))
     assert after > 1.1 * before
+
+
+def test_a_run_does_not_overwrite_its_judgments(pets, cli, tmp_path):
+    (topics := tmp_path / "topics.tsv").write_text("1\tcat\n")
+    (qrels := tmp_path / "qrels").write_text("1 0 a 1\n")
+    done = cli("run", pets.paths[0], "--topics", topics, "--judgments", qrels, "--out", qrels, ok=False)
+    assert "overwrite" in done.stderr
+    assert qrels.read_text() == "1 0 a 1\n"

@@ -11,10 +11,12 @@ _MEMBERS_READ = 50
 
 def telling_terms(vocabulary: Vocabulary, groups: list[np.ndarray], count: int, wanted: np.ndarray) -> list[list[str]]:
     """For each group of documents, the heaviest terms of the centroid of some of them, evenly spaced."""
-    read, terms = [spread(members, _MEMBERS_READ) for members in groups], []
+    read = [spread(members, _MEMBERS_READ) for members in groups]
+    terms: list[list[str]] = []
     sizes = list(map(len, read))
     for part in groups_of(vocabulary.corpus, sizes):
         members, numbers = signatures(vocabulary, np.concatenate(read[part]), wanted), np.arange(len(read[part]))
         means = centroids(members, np.repeat(numbers, sizes[part]), len(numbers), max(count, 1), unit=True)
-        terms += [[vocabulary.terms.at(column).decode() for column in means.heaviest(row, count)] for row in numbers]
+        for row in numbers.tolist():
+            terms.append([vocabulary.terms.at(column).decode() for column in means.heaviest(row, count)])
     return terms
