@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from testbed.errors import UserError
 
+IN_PYTHON = "function:"  # marks the name of a function that was given as an object, and so cannot be found again
+
 
 class Method(NamedTuple):
     name: str
@@ -19,6 +21,10 @@ class Method(NamedTuple):
     def __str__(self) -> str:
         values = ",".join(f"{key}={value}" for key, value in self.values.items())
         return ":".join(part for part in (self.file, self.name, values) if part)
+
+
+def recorded_name(value: Any) -> str:
+    return IN_PYTHON + getattr(value, "__name__", str(value)) if callable(value) else str(value)
 
 
 def parse_pairs(text: str, option: str) -> dict[str, str]:
@@ -35,6 +41,8 @@ def parse_method(text: str, option: str) -> Method:
     file, is_file, rest = text.partition(".py:")
     if text.endswith(".py"):
         raise UserError(f"{option}: name the function too, as {text}:function")
+    if text.startswith(IN_PYTHON):
+        raise UserError(f"{option}: {text} was given as a Python object; give it again")
     name, _, pairs = (rest if is_file else text).partition(":")
     return Method(name.strip(), parse_pairs(pairs, option), f"{file}.py" if is_file else None)
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from testbed.api.scoring import scoring_for
-from testbed.api.settings import Settings
+from testbed.api.settings import Settings, inputs_of
 from testbed.api.snapshot import Snapshot
 from testbed.engine.batch import search
 from testbed.engine.ranking import Ranking
@@ -14,6 +14,7 @@ from testbed.formats.run import Run
 from testbed.formats.topics import read_topics
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
+from testbed.methods import recorded_name
 from testbed.query.analyzer import Analyzer, stop_words
 from testbed.query.tree import Listed, Phrase, Query
 from testbed.version import __version__
@@ -121,12 +122,18 @@ class Retrieval:
     def _search(self, queries: list[Query], k: int) -> Ranking:
         return search(self.corpus, queries, self.scoring, k, self.stopwatch)
 
+    @property
+    def model_name(self) -> str:
+        """With all its parameters."""
+        model = self.scoring.model
+        return str(model) if isinstance(self.settings.model, str) else recorded_name(model)
+
     def as_run(self, topics: list[str], ranking: Ranking, source: Any = None) -> Run:
         record = {
             "version": __version__,
             "index": self.snapshot.description,
-            "topics": str(source) if isinstance(source, str | os.PathLike) else None,
-            "settings": self.settings._replace(model=self.scoring.model).recorded(),
+            "topics": _recorded_topics(source),
+            "settings": self.settings._replace(model=self.model_name).recorded(),
             "ranks": world().size,
             "seconds": self.stopwatch.seconds,
             "bytes_sent": world().bytes_sent - self._sent_before,
@@ -138,13 +145,18 @@ class Retrieval:
         queries, ranking = self.retrieve(topics)
         run = self.as_run(list(topics), ranking, source)
         if self.settings.save_queries is not None:
-            from testbed.api.overwriting import inputs_of
             from testbed.api.saved_queries import save_queries
 
-            inputs = [*self.snapshot.paths, *inputs_of(self.settings._asdict(), source)]
+            inputs = [*self.snapshot.paths, source, *inputs_of(self.settings._asdict())]
             save_queries(dict(zip(topics, queries, strict=True)), self.settings.save_queries, inputs)
         _note_empty_topics(run)
         return run
+
+
+def _recorded_topics(source: Any) -> str | dict[str, Any] | None:
+    if isinstance(source, dict):
+        return dict(zip(map(str, source), source.values(), strict=True))
+    return str(source) if isinstance(source, str | os.PathLike) else None
 
 
 def _note_empty_topics(run: Run) -> None:

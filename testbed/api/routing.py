@@ -21,11 +21,11 @@ from testbed.formats.qrels import read_qrels
 from testbed.formats.run import Run
 from testbed.learning.routing import applying, profile_reader
 from testbed.learning.routing.judgments import judged_topics
-from testbed.learning.routing.profiles import IN_PYTHON, SCORING, Profiles
+from testbed.learning.routing.profiles import SCORING, Profiles
 from testbed.learning.routing.training import Training, rounded
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
-from testbed.methods import Method, choose, defaults_of, parse_method, unknown
+from testbed.methods import IN_PYTHON, Method, choose, defaults_of, parse_method, recorded_name, unknown
 from testbed.query.tree import Query, spell
 from testbed.storage.manifest import Manifest
 from testbed.version import __version__
@@ -52,11 +52,9 @@ def _checked(options: Mapping[str, Any], allowed: tuple[str, ...], work: str) ->
 
 def _stored_scoring(retrieval: Retrieval) -> dict[str, Any]:
     settings, scoring = retrieval.settings, retrieval.scoring
-    named = isinstance(settings.model, str)
-    position = settings.position or None
     return {
-        "model": ("" if named else IN_PYTHON) + str(scoring.model),
-        "position": IN_PYTHON + getattr(position, "__name__", "position") if callable(position) else position,
+        "model": retrieval.model_name,
+        "position": recorded_name(settings.position) if settings.position else None,
         "proximity": settings.proximity or None,
         "doc_length": scoring.doc_length,
         "field_weights": dict(scoring.field_weights),

@@ -16,7 +16,6 @@ from testbed.formats.run_reader import read_run
 from testbed.formats.topics import topic_id
 from testbed.machine.world import world
 from testbed.methods import parse_method
-from testbed.query.tree import AtLeast, Listed, Query
 
 if TYPE_CHECKING:
     import pandas
@@ -112,14 +111,6 @@ def search(
     return _answer(retrieval, name, text, explain)
 
 
-def _as_typed(query: Query) -> Query:
-    """Without the lists of documents that --rerank or clusters confine it to, which the language cannot spell."""
-    select = query.select
-    while isinstance(select, AtLeast) and isinstance(select.parts[-1], Listed):
-        select = select.parts[0]
-    return query._replace(select=None if isinstance(select, Listed) else select)
-
-
 def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool) -> Results:
     [query], ranking = retrieval.retrieve({topic: text})
     batch = Batch(retrieval.corpus, [query], retrieval.scoring, retrieval.stopwatch)
@@ -140,4 +131,4 @@ def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool) -> Resul
     ]
     with world().alone():
         matches = explainer.matches()
-    return Results(hits, sum(world().gather(matches)), str(_as_typed(query)))
+    return Results(hits, sum(world().gather(matches)), str(query))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.files import Decoding
-from testbed.methods import unknown
+from testbed.methods import recorded_name, unknown
 
 
 class Settings(NamedTuple):
@@ -69,7 +69,7 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in (value if isinstance(value, list | tuple) else sorted(value))]
     if hasattr(value, "item"):  # a NumPy number
         return value.item()
-    return os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "__name__", None) or str(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else recorded_name(value)
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -90,6 +90,12 @@ def _with_preset(options: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(name, str) or name not in PRESETS:
         raise unknown("--preset", name, PRESETS)
     return {**PRESETS[name], **options}
+
+
+def inputs_of(settings: Mapping[str, Any]) -> list[Any]:
+    """The settings that may name files to read."""
+    names = ("judgments", "rerank", "stop", "thesaurus", "clusters", "profiles", "model", "position", "idf_from")
+    return list(map(settings.get, names))
 
 
 def settings_from(options: Mapping[str, Any]) -> Settings:

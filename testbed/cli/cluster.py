@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import testbed
-from testbed.api.overwriting import refuse_to_overwrite
 from testbed.cli import options
 from testbed.errors import notes
+from testbed.formats.overwriting import check_not_input
 
 _SHOWN = 10
 
@@ -29,7 +29,7 @@ _SHOWN = 10
 def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """Group similar documents, and say what each group is about."""
     if out not in (None, "-"):
-        refuse_to_overwrite("--out", out, [*indexes, settings["stop"]])
+        check_not_input([out], [*indexes, settings["stop"]])
     index = testbed.open(indexes)
     clusters = index.cluster(**options.given(settings))
     if out in (None, "-"):

@@ -37,7 +37,7 @@ def command() -> None:
 @options.ranks
 def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
     """Learn one weighted profile for each topic."""
-    from testbed.experiments.outputs import check_not_input
+    from testbed.formats.overwriting import check_not_input
 
     check_not_input([out], [topics, qrels, settings["stop"]])
     profiles = testbed.open(indexes).train(topics, qrels, **retrieval_options.settings_of(settings))
@@ -59,7 +59,7 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @options.ranks
 def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """List, for each topic, the new documents that score above its threshold."""
-    from testbed.experiments.outputs import check_not_input
+    from testbed.formats.overwriting import check_not_input
     from testbed.formats.run_writer import run_lines
 
     check_not_input([out, f"{out}.json"] if out else [], [profiles, *sources])

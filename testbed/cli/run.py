@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 import testbed
-from testbed.api.overwriting import inputs_of, refuse_to_overwrite
 from testbed.cli import options, retrieval_options
 from testbed.errors import UserError, notes
+from testbed.formats.overwriting import check_not_input
 
 
 @click.command("run")
@@ -25,12 +25,12 @@ from testbed.errors import UserError, notes
 @options.ranks
 def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **settings: Any) -> None:
     """Rank documents for a batch of topics, and write a TREC run."""
+    from testbed.api.settings import inputs_of
     from testbed.formats.run_writer import run_lines
 
     if out not in (None, "-"):
         written = [Path(str(out)), Path(f"{out}.json")]
-        for path in written:
-            refuse_to_overwrite("--out", path, [*indexes, *inputs_of(settings, topics)])
+        check_not_input(written, [*indexes, topics, *inputs_of(settings)])
         if settings["save_queries"] and Path(settings["save_queries"]).resolve() in map(Path.resolve, written):
             raise UserError("--save-queries names one of the run's own files; choose another name")
     run = testbed.open(indexes).run(topics, **retrieval_options.settings_of(settings))

@@ -35,20 +35,10 @@ def _indexes_and_query(arguments: tuple[str, ...], query_is_optional: bool) -> t
 
 
 def _save(query: str, path: str, indexes: tuple[str, ...], settings: dict[str, Any]) -> None:
-    from testbed.formats.files import write_whole
-    from testbed.machine.world import world
+    from testbed.api.saved_queries import save_queries
+    from testbed.api.settings import inputs_of
 
-    def write() -> None:
-        target = Path(path).resolve()
-        named = [value for value in settings.values() if isinstance(value, str)]
-        files = [name.rsplit(":", cuts)[0] for name in named for cuts in range(3)]  # less any :function:parameters
-        inputs = {Path(name).resolve() for name in (*indexes, *files)}
-        if target.exists() and not inputs.isdisjoint([target, target.parent]):
-            raise UserError(f"saving the query would overwrite {path}, which is an input; choose another name")
-        with write_whole(path) as file:
-            file.write(f"{settings.get('topic', 1)}\t{query}\n".encode())
-
-    world().once(write)
+    save_queries({settings.get("topic", "1"): query}, path, [*indexes, *inputs_of(settings)])
     notes.info(f"Wrote the query to {path}. Repeat it with `testbed run --syntax --topics {path}`.")
 
 

@@ -1,9 +1,7 @@
 """Writing tables, pages and plots: once, whole, and never over an input."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from testbed.errors import UserError
 from testbed.formats.files import PathLike, write_whole
@@ -18,13 +16,6 @@ def format_of(path: PathLike | None, format: str | None) -> str:
     if format not in (None, *FORMATS):
         raise UserError(f"there is no table format {format!r}; choose from {', '.join(FORMATS)}")
     return format or _BY_SUFFIX.get(Path(path or "").suffix.lower(), "text")
-
-
-def check_not_input(outputs: Iterable[PathLike | None], inputs: Iterable[Any]) -> None:
-    read = {os.path.realpath(source) for source in inputs if isinstance(source, str | os.PathLike)}
-    for output in filter(None, outputs):
-        if os.path.realpath(output) in read:
-            raise UserError(f"{output} is one of the inputs; write to another file")
 
 
 def write_once(path: PathLike, content: Callable[[], str | bytes]) -> None:

@@ -129,10 +129,23 @@ class Query(NamedTuple):
         return self._replace(select=node if self.select is None else all_of(self.select, node))
 
     def __str__(self) -> str:
-        """In the query language."""
-        ranked = " ".join(
-            spell(node) + ("" if weight == 1 else f"^{weight:.6g}") for node, weight in self.terms.items()
-        )
-        if self.select is None:
+        """In the query language, less any list of documents that it was restricted to, which that cannot spell."""
+        select = self.select
+        while isinstance(select, AtLeast) and select.parts and isinstance(select.parts[-1], Listed):
+            select = select.parts[0]
+        ranked = " ".join(spell(node) + ("" if count == 1 else f"^{count:.6g}") for node, count in self.terms.items())
+        if select is None or isinstance(select, Listed):
             return ranked
-        return f"({ranked} {spell(self.select)}^0) AND {spell(self.select)}^0"
+        if list(_weighed(select)) == list(self.terms) and set(self.terms.values()) <= {1}:
+            return spell(select)
+        # The selection weighs nothing. It is on the left too, for the documents that it alone matches.
+        return f"({ranked} {spell(select)}^0) AND {spell(select)}^0"
+
+
+def _weighed(node: Node) -> Iterator[Node]:
+    """The terms that a Boolean node gives the model when it is read."""
+    if isinstance(node, AtLeast):
+        for part in node.parts:
+            yield from _weighed(part)
+    elif not isinstance(node, Not):
+        yield node

@@ -126,7 +126,7 @@ def test_mistakes_are_named(pets, settings, message):
 
 def test_saving_does_not_overwrite_the_topics(pets, tmp_path):
     (topics := tmp_path / "topics.tsv").write_text("1\tcat\n")
-    with pytest.raises(UserError, match="overwrite"):
+    with pytest.raises(UserError, match="one of the inputs"):
         pets.run(topics, feedback="rm3", save_queries=topics)
     assert topics.read_text() == "1\tcat\n"
 
@@ -147,5 +147,5 @@ def test_a_run_does_not_overwrite_its_judgments(pets, cli, tmp_path):
     (topics := tmp_path / "topics.tsv").write_text("1\tcat\n")
     (qrels := tmp_path / "qrels").write_text("1 0 a 1\n")
     done = cli("run", pets.paths[0], "--topics", topics, "--judgments", qrels, "--out", qrels, ok=False)
-    assert "overwrite" in done.stderr
+    assert "one of the inputs" in done.stderr
     assert qrels.read_text() == "1 0 a 1\n"

@@ -12,9 +12,9 @@ from testbed.experiments.experimenting.plan import Plan, placed, plan_from, run_
 from testbed.experiments.experimenting.plan_file import read_plan_file
 from testbed.experiments.experimenting.repeating import repeat
 from testbed.experiments.inputs import files_named
-from testbed.experiments.outputs import check_not_input
 from testbed.formats.datasets import is_dataset
 from testbed.formats.files import Decoding, PathLike
+from testbed.formats.overwriting import check_not_input
 from testbed.formats.run import Run
 from testbed.machine.world import world
 

@@ -8,7 +8,7 @@ from testbed.errors import notes
 from testbed.experiments.experimenting.plan import Variant, run_path
 from testbed.experiments.experimenting.receipts import Receipt, content_digest, index_inputs, run_inputs
 from testbed.experiments.inputs import files_named
-from testbed.experiments.outputs import check_not_input
+from testbed.formats.overwriting import check_not_input
 from testbed.formats.run import Run
 from testbed.machine.world import world
 from testbed.storage.manifest import is_index, read_manifest

@@ -10,8 +10,8 @@ from testbed.api.settings import Settings
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.experimenting.plan import placed
 from testbed.experiments.inputs import checked_settings, files_named, texts_in
-from testbed.experiments.outputs import check_not_input
 from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.formats.overwriting import check_not_input
 from testbed.formats.run import Run
 from testbed.machine.world import world
 from testbed.version import __version__

@@ -87,8 +87,8 @@ def _paths(given: Any) -> list[str]:
 
 
 def _check_inputs(indexes: list[str], sources: list[str], synthetic: bool, topics: Any, out: PathLike | None) -> None:
-    from testbed.experiments.outputs import check_not_input
     from testbed.experiments.scaling.study import FILES
+    from testbed.formats.overwriting import check_not_input
 
     if synthetic and (indexes or sources):
         raise UserError("--synthetic makes its own collection and index; give it no INDEX and no --source")

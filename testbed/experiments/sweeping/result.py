@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from testbed.experiments.drawing import image_format
-from testbed.experiments.outputs import check_not_input, format_of, write_once
+from testbed.experiments.outputs import format_of, write_once
 from testbed.experiments.sweeping.grid import Point, options_at, points_of
 from testbed.experiments.tables import Cell, Number, Table, figure, printable
 from testbed.formats.files import PathLike
+from testbed.formats.overwriting import check_not_input
 
 if TYPE_CHECKING:
     import pandas

@@ -13,7 +13,6 @@ from testbed.text.analysis import Analysis
 
 KIND, FORMAT = "cm5-testbed routing profiles", 1
 SCORING = ("model", "position", "proximity", "doc_length", "field_weights")  # the settings that a score depends on
-IN_PYTHON = "function:"  # before the name of a user's function that has no file
 
 
 @dataclass
