@@ -66,7 +66,7 @@ def run_job(launcher: list[str], job: dict[str, Any], scratch: Path) -> dict[str
     elapsed = time.perf_counter() - start
     if not answered.exists():
         said = (done.stderr or done.stdout).decode(errors="replace").strip()[-2000:]
-        raise UserError(f"`{shlex.join(command[: len(launcher) + 1])} ...` ended with status {done.returncode}: {said}")
+        raise UserError(f"`{shlex.join(command[: len(launcher) + 1])} ...` ended with status {done.returncode}. {said}")
     answer = orjson.loads(answered.read_bytes())
     if "error" in answer:
         raise UserError(answer["error"])

@@ -23,7 +23,7 @@ def _cell(value: Any) -> Cell:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return figure(value, "," if isinstance(value, int) else ".3f")
+        return figure(value, "," if isinstance(value, int) else ".2g" if 0 < value < 0.01 else ".3f")
     return value or ""
 
 

@@ -20,6 +20,7 @@ _FRAME = _DOCNO_DIGITS + _TITLE_WORDS + 4  # a document's tokens besides its tex
 _MEDIAN_WORDS = 400
 _FILE_BYTES = 1 << 22
 _TOPICS = 100
+_BEND = 10_000  # the rank at which words start to get rarer faster
 
 
 def bytes_of(size: str | float) -> int:
@@ -37,10 +38,13 @@ def _tokens() -> Strings:
 
 
 def _zipf(random: np.random.Generator, count: int, low: int = 1, high: int = _WORDS) -> np.ndarray:
-    """Ranks whose chance falls as 1 / rank: their logarithms are uniform."""
-    return (
-        np.minimum((low * np.exp(random.random(count, np.float32) * math.log(high / low))).astype(np.int64), high) - 1
-    )
+    """Ranks whose chance falls as 1 / rank and then, as in real text, as its square.
+
+    For that, the logarithm of 1 + _BEND / rank is uniform.
+    """
+    first, last = math.log1p(_BEND / low), math.log1p(_BEND / high)
+    ranks = _BEND / np.expm1(last + (first - last) * random.random(count, np.float32))
+    return ranks.astype(np.int64).clip(low, high) - 1
 
 
 def _documents(random: np.random.Generator, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
