@@ -47,7 +47,7 @@ def test_like_needs_no_query(cli, index):
 def test_a_saved_query_spares_the_inputs(cli, index, tmp_path):
     (table := tmp_path / "table").write_text("jaguar\tRT\ttiger\n")
     done = cli("search", index, "jaguar", "--thesaurus", f"{table}:depth=2", "--save-query", table, ok=False)
-    assert "is an input" in done.stderr and table.read_text() == "jaguar\tRT\ttiger\n"
+    assert "one of the inputs" in done.stderr and table.read_text() == "jaguar\tRT\ttiger\n"
 
 
 def test_unquoted_words_get_advice(cli, index):
