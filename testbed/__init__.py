@@ -22,6 +22,7 @@ _HOMES = {
     "experiment": "experiments.experimenting",
     "sweep": "experiments.sweeping",
     "scale": "experiments.scaling",
+    "export": "ecosystem.ciff",
     "doctor": "api.diagnosis",
     "Evaluator": "experiments.evaluation",
     "weighting": "models.interface",

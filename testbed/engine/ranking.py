@@ -9,10 +9,12 @@ from testbed.engine.top_k import TOP, capacity_for, cut, key_of, score_of
 from testbed.machine.reduction import NO_RESULT, reduce_top
 from testbed.machine.world import world
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, i64_at, swap_bytes
+from testbed.native.memory import address_of, f32_at, i64_at, prefetch, swap_bytes
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
 from testbed.storage.strings import Strings, offsets_of, sort_key, string_at
+
+_LOOK_AHEAD = 48  # results between asking for a cache line and reading it
 
 
 class Ranking(NamedTuple):
@@ -63,9 +65,13 @@ def _unpack(
 ) -> None:
     """From rows of ascending keys."""
     for query in range(len(keys)):
-        for at in range(offsets[query], offsets[query + 1]):
-            key = keys[query, keys.shape[1] - 1 - (at - offsets[query])]
-            scores[at], documents[at] = score_of(key), by_docno[np.uint64(key & POSITION_MASK)]
+        last, first = i64_at(address_of(keys[query]) + 8 * (keys.shape[1] - 1)), offsets[query]
+        score, document = f32_at(address_of(scores) + 4 * first), i64_at(address_of(documents) + 8 * first)
+        for place in range(offsets[query + 1] - first):
+            score[place], document[place] = score_of(last[-place]), last[-place] & POSITION_MASK
+    for at in range(len(documents)):
+        prefetch(address_of(by_docno) + 4 * documents[np.uint64(min(at + _LOOK_AHEAD, len(documents) - 1))])
+        documents[at] = by_docno[np.uint64(documents[at])]
 
 
 @kernel
@@ -73,12 +79,15 @@ def _to_records(
     ranking: tuple[np.ndarray, np.ndarray, np.ndarray], docnos: Strings, first: int, out: np.ndarray
 ) -> None:
     offsets, scores, documents = ranking
+    last = len(documents) - 1
     for query in range(len(out)):
         for place in range(out.shape[1]):
             at = offsets[query] + place
             if at >= offsets[query + 1]:
                 out[query, place, 0] = NO_RESULT
                 continue
+            prefetch(address_of(docnos.starts) + 8 * documents[min(at + _LOOK_AHEAD, last)])
+            prefetch(address_of(docnos.text) + docnos.starts[documents[min(at + _LOOK_AHEAD // 2, last)]])
             address, length = string_at(docnos, documents[at])
             out[query, place, 0], out[query, place, -1] = key_of(scores[at]), first + documents[at]
             for piece in range(out.shape[2] - 2):

@@ -32,10 +32,8 @@ from testbed.native.lanes import floats_at_least, keep_lanes, places_of_ones
 from testbed.native.memory import copy_bytes, count_ones, f32_at, float_bits, i32_at, shift_right
 from testbed.storage.postings import Entry, prefetch_cursor, rewind
 
-_PROBES, _SPREAD_PROBES = (
-    1 / 5,
-    1 / 24,
-)  # candidates that cost as much as one posting, or as one document of a spread list
+_PROBES = 1 / 4  # candidates that can be probed for the cost of adding one posting
+_SPREAD_PROBES = 1 / 10  # and for the cost of adding one place of a spread list
 _GUESS_AGAIN = 1.5
 _SAMPLE = 16  # candidates are counted in one part in this many of the window
 _ZERO = np.float32(0)
@@ -67,6 +65,16 @@ def _needed(plan: Plan, query: QueryRecord, member: int, floor: float) -> float:
     return np.float32(floor - rest - (abs(floor) + rest) * (query.end - query.first + 8) * 2.0**-22)  # type: ignore[return-value]
 
 
+@inline
+def _scaled(context: Context, weights: int, count: int, weight: float) -> int:
+    if weight == 1:
+        return weights
+    scaled = context.scratch + HITS
+    for index in range(count):
+        f32_at(scaled)[index] = weight * f32_at(weights)[index] + _ZERO
+    return scaled
+
+
 @helper
 def _accumulate(context: Context, term: List, weighed: tuple[int, int, int], weight: float) -> None:
     documents, weights, count = weighed
@@ -76,8 +84,9 @@ def _accumulate(context: Context, term: List, weighed: tuple[int, int, int], wei
             sums[index] += weight * spread[index]
     else:
         sums = f32_at(context.scratch + SUMS - 4 * context.low)
+        weights = _scaled(context, weights, count, weight)
         for index in range(count):
-            sums[i32_at(documents)[index]] += weight * f32_at(weights)[index] + _ZERO
+            sums[i32_at(documents)[index]] += f32_at(weights)[index]
 
 
 @inline
@@ -147,21 +156,10 @@ def _selected(context: Context, query: QueryRecord) -> int:
 
 
 @inline
-def _alone(context: Context, weighed: tuple[int, int, int], weight: float, needed: float) -> int:
-    """The candidates from a single list, which needs no array of sums."""
-    documents, weights, count = weighed
-    scores = context.scratch + HITS
-    for index in range(count):
-        f32_at(scores)[index] = weight * f32_at(weights)[index] + _ZERO
-    return _sift(context, documents, scores, count, needed)
-
-
-@inline
 def _probe_limit(context: Context, term: List) -> float:
     """With more candidates than this, it is quicker to add the whole list."""
-    return (context.high - context.low) * (
-        _SPREAD_PROBES if term.window == context.low and term.spread else term.density * _PROBES
-    )
+    is_spread = term.window == context.low and term.spread
+    return (context.high - context.low) * (_SPREAD_PROBES if is_spread else term.density * _PROBES)
 
 
 @inline
@@ -178,17 +176,16 @@ def _add_essential_lists(
         if needed > 0:
             if not added:
                 return query.end, 0
-            if added < _probe_limit(context, term) or _estimate_candidates(context, needed) < _probe_limit(
-                context, term
-            ):
+            limit = _probe_limit(context, term)
+            if added < limit or _estimate_candidates(context, needed) < limit:
                 return member, _collect(context, needed)
         weighed = weigh_window(context, term, _entry_of(plan, term, stretch))
-        if not added and not context.scales:
+        if not added and not context.scales:  # a list that alone gives the candidates needs no array of sums
             last = member + 1 == query.end
             needed = floor if last else _needed(plan, query, member + 1, floor)
             if last or needed > 0:
-                count = _alone(context, weighed, weight, needed)
-                if last or count <= 2 * _probe_limit(context, plan.lists[plan.members[member + 1].list]):
+                count = _sift(context, weighed[0], _scaled(context, weighed[1], weighed[2], weight), weighed[2], needed)
+                if last or count <= 3 * _probe_limit(context, plan.lists[plan.members[member + 1].list]):
                     return member + 1, count
         _accumulate(context, term, weighed, weight)
         added += weighed[2]

@@ -15,7 +15,7 @@ from testbed.storage.postings import SLACK, Entry, probe, read_frontier, read_ra
 
 WINDOW = 1 << 15
 ABSENT = np.float32(-0.0)  # adding it changes nothing, and no sum of weights gives it
-_DENSE = 10  # a shared list is spread if it has one document in this many
+_DENSE, _OFTEN = 5, 4  # a list is spread if it has one document in this many, and this many queries use it
 
 # Scratch space, as byte offsets. Each part holds a 32-bit value for every document of a window.
 _PART = 4 * (WINDOW + SLACK)
@@ -142,7 +142,7 @@ def weigh_window(context: Context, term: List, entry: Entry) -> tuple[int, int, 
     if share:
         term.weighed_documents, term.weights, term.weighed = documents, weights, count
         context.shared_end = weights + (4 * count + 63 & -64)
-        if count * _DENSE > context.high - context.low and term.uses > 2:
+        if count * _DENSE > context.high - context.low and term.uses >= _OFTEN:
             term.spread = context.shared_end
             context.shared_end += _PART
             fill_absent(term.spread, context.high - context.low)

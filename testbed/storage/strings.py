@@ -8,7 +8,7 @@ import numpy as np
 
 from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, copy_bytes, i64_at, load64, swap_bytes
+from testbed.native.memory import address_of, copy_bytes, i64_at, load64, prefetch, swap_bytes
 
 _SIGN = -(1 << 63)
 
@@ -78,7 +78,9 @@ def string_at(strings: Strings, index: int) -> tuple[int, int]:
 
 @kernel
 def _copy(strings: Strings, indexes: np.ndarray, target: np.ndarray, places: np.ndarray) -> None:
+    last = len(indexes) - 1
     for place in range(len(indexes)):
+        prefetch(address_of(strings.text) + strings.starts[indexes[min(place + 16, last)]])
         address, length = string_at(strings, indexes[place])
         copy_bytes(address_of(target) + places[place], address, length)
 
