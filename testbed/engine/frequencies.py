@@ -12,11 +12,14 @@ from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.compiler import constants_for, evaluate
 from testbed.native.jit import kernel
+from testbed.native.memory import address_of, prefetch
 
 
 @kernel
 def _look_up_twice(indexes: np.ndarray, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    last = len(indexes) - 1
     for at in range(len(indexes)):
+        prefetch(address_of(first) + first.itemsize * indexes[np.uint64(min(at + 64, last))])
         out[at] = second[np.uint64(first[np.uint64(indexes[at])])]
 
 
@@ -44,7 +47,7 @@ class Frequencies:
         if position:
             with world().alone():
                 most = corpus.layout.most_paragraphs
-                self._by_paragraph = np.array(list(map(position, range(1, most + 1))), np.float64)
+                self._by_paragraph = np.array(list(map(position, range(1, most + 1))), np.float32)
                 if not (np.isfinite(self._by_paragraph) & (self._by_paragraph >= 0)).all():
                     raise UserError("--position: a paragraph's weight must be a number, zero or more")
         self.are_counts = self._by_paragraph is None and self._by_field is None
@@ -52,10 +55,10 @@ class Frequencies:
     def weights(self, occurrences: np.ndarray, sentences: np.ndarray | None = None) -> np.ndarray:
         """What each occurrence counts for, before a model's own treatment of fields. Give their sentences if known."""
         if self._by_paragraph is None:
-            weights = np.ones(len(occurrences))
+            weights = np.ones(len(occurrences), np.float32)
         else:
             sentences = self._layout.ruler("sentence").units(occurrences) if sentences is None else sentences
-            weights = np.empty(len(occurrences))
+            weights = np.empty(len(occurrences), np.float32)
             _look_up_twice(sentences, self._layout.paragraph_of_sentence, self._by_paragraph, weights)
         if self._by_field is not None and self._field_means is None:
             weights *= self._by_field.take(self._layout.fields(occurrences))

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, count_ones, i64_at, prefetch
+from testbed.native.jit import kernel
+from testbed.native.memory import address_of, count_ones, i32_at, i64_at, prefetch
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
 from testbed.storage.strings import offsets_of
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
 
-_LOOK_AHEAD = 48  # occurrences between asking for a mark and reading it
+_GROUP = 256
+_ROOM = np.empty(_GROUP, np.int64)
 _FLAGS = {"sentence": 0, "paragraph": OPENS_PARAGRAPH, "field": OPENS_FIELD}
 
 
@@ -28,30 +29,31 @@ class Ruler(NamedTuple):
     def units(self, occurrences: np.ndarray) -> np.ndarray:
         """Numbered through the whole shard."""
         units = np.empty(len(occurrences), np.int32)
-        _measure(self, occurrences, False, units)
+        _measure(self, occurrences, False, units, _ROOM)
         return units
 
     def ordinals(self, occurrences: np.ndarray) -> np.ndarray:
         """Numbered from 0 in each document."""
         units = np.empty(len(occurrences), np.int32)
-        _measure(self, occurrences, True, units)
+        _measure(self, occurrences, True, units, _ROOM)
         return units
 
 
-@inline
-def _slot(ruler: Ruler, occurrence: int) -> int:
-    return i64_at(address_of(ruler.first_slots))[occurrence >> 32] + (occurrence & POSITION_MASK)
-
-
 @kernel
-def _measure(ruler: Ruler, occurrences: np.ndarray, in_document: bool, units: np.ndarray) -> None:
-    marks, count = address_of(ruler.marks), len(occurrences)
-    for index in range(count):
-        prefetch(marks + 8 * (_slot(ruler, occurrences[np.uint64(min(index + _LOOK_AHEAD, count - 1))]) >> 5))
-        slot = _slot(ruler, occurrences[index])
-        mark = i64_at(marks)[slot >> 5]
-        unit = (mark >> 32) + count_ones(mark & ((2 << (slot & 31)) - 1)) - 1
-        units[index] = unit - ruler.first_units[np.uint64(occurrences[index] >> 32)] if in_document else unit
+def _measure(ruler: Ruler, occurrences: np.ndarray, in_document: bool, units: np.ndarray, room: np.ndarray) -> None:
+    """A group's marks are all asked for before any is read, so that their cache misses overlap."""
+    marks, first_slots, slots = address_of(ruler.marks), i64_at(address_of(ruler.first_slots)), i64_at(address_of(room))
+    for first in range(0, len(occurrences), _GROUP):
+        group, out = i64_at(address_of(occurrences) + 8 * first), i32_at(address_of(units) + 4 * first)
+        count = min(_GROUP, len(occurrences) - first)
+        for index in range(count):
+            slots[index] = first_slots[group[index] >> 32] + (group[index] & POSITION_MASK)
+            prefetch(marks + 8 * (slots[index] >> 5))
+        for index in range(count):
+            mark = i64_at(marks)[slots[index] >> 5]
+            out[index] = (mark >> 32) + count_ones(mark << 63 - (slots[index] & 31)) - 1
+        for index in range(count if in_document else 0):
+            out[index] -= ruler.first_units[np.uint64(group[index] >> 32)]
 
 
 @kernel

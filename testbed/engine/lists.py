@@ -176,7 +176,7 @@ def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray, 
 
 
 def summed(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
-    """Each document's sum, if positive, of the float64 weights of its occurrences, or of the chosen among them."""
+    """Each document's sum, if positive, of the float32 weights of its occurrences, or of the chosen among them."""
     size = len(occurrences if chosen is None else chosen)
     out = Postings(np.empty(size, np.int32), np.empty(size, np.float32))
     count = _sum_runs(occurrences, weights, NO_DOCUMENTS if chosen is None else chosen, size, out)

@@ -10,6 +10,7 @@ import numpy as np
 
 from testbed.engine.lists import lower_bound
 from testbed.native.jit import helper, inline
+from testbed.native.lanes import count_below
 from testbed.native.memory import Pointer, call_back, f32_at, i32_at, i64_at, record_address
 from testbed.storage.postings import SLACK, Entry, probe, read_frontier, read_range, seek
 
@@ -154,15 +155,17 @@ def weigh_window(context: Context, term: List, entry: Entry) -> tuple[int, int, 
 
 @inline
 def _probe_array(term: List, wanted: Pointer, count: int, hits: Pointer, frequencies: Pointer) -> int:
-    documents, at, found = i32_at(term.documents), term.cursor, 0
-    for index in range(count):
-        while at + 16 < term.block and documents[at + 16] <= wanted[index]:
-            at += 16
-        while at < term.block and documents[at] < wanted[index]:
-            at += 1
-        if at < term.block and documents[at] == wanted[index]:
-            hits[found], frequencies[found] = index, f32_at(term.frequencies)[at]
-            found += 1
+    documents, at, end, found = i32_at(term.documents), term.cursor, term.block, 0
+    for index in range(count if at < end else 0):
+        while at + 32 < end and documents[at + 31] < wanted[index]:
+            at += 32
+        if at + 32 <= end:
+            place = at + count_below(term.documents + 4 * at, wanted[index])
+        else:
+            place = lower_bound(documents, at, end, wanted[index])
+        place = min(place, end - 1)
+        hits[found], frequencies[found] = index, f32_at(term.frequencies)[place]
+        found += documents[place] == wanted[index]
     return found
 
 
