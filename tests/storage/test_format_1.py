@@ -1,0 +1,44 @@
+"""An index that the first release wrote, which every later one must open whole. Never make it again.
+
+It has two partitions, stored text and deletions. Beside it are its live documents, in the oracle's form.
+"""
+
+import json
+import shutil
+from collections import Counter
+
+import pytest
+
+import testbed
+from oracle import Oracle, as_text
+
+
+@pytest.fixture
+def stored(root, tmp_path):
+    folder = root / "tests/fixtures/index-format-1"
+    documents = list(map(json.loads, (folder / "documents.jsonl").read_text(encoding="utf-8").splitlines()))
+    return testbed.open(shutil.copytree(folder / "index", tmp_path / "index")), documents
+
+
+def assert_holds(index, documents):
+    oracle = Oracle(documents)
+    index.check()
+    for text in ("w0x", "w1x w7x żółw"):
+        assert index.run({"1": text}, k=20)["1"] == oracle.search(Counter(text.split()), 20)
+    for word in {word for doc in oracle.docs.values() for word in doc.counts}:
+        expected = {(docno, *place[1:]) for docno, places in oracle.occurrences(word).items() for place in places}
+        assert set(zip(*(column.tolist() for column in index.coordinates(word)), strict=True)) == expected
+    for document in map(as_text, documents):
+        assert dict(index.show(document["docno"]).fields).get("text", "") == document["text"]
+
+
+def test_it_opens_whole(stored):
+    assert_holds(*stored)
+
+
+def test_it_can_still_be_changed(stored):
+    index, documents = stored
+    new = {"docno": "new", "title": ["w1x"], "body": [[["w0x", "w7x"]]]}
+    index.add([as_text(new)])
+    index.compact()
+    assert_holds(index, [*documents, new])
