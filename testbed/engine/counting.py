@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from testbed.engine.arrays import Postings
 from testbed.engine.corpus import Corpus
-from testbed.engine.lists import Postings
 from testbed.engine.matching import Matcher
 from testbed.machine.world import world
 from testbed.native.jit import inline, kernel

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.arrays import Postings
 from testbed.engine.batch import Batch
 from testbed.engine.counting import DF
-from testbed.engine.lists import Postings, Scope
+from testbed.engine.lists import Scope
 from testbed.models.compiler import evaluate
 from testbed.models.statistics import Term
 from testbed.query.tree import Node

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from testbed.engine.arrays import Postings, by_document, places_of, summed
 from testbed.engine.binding import BoundModel
 from testbed.engine.corpus import Corpus, check_fields, field_names
-from testbed.engine.lists import Postings, by_document, places_of, summed
 from testbed.engine.options import PositionWeight
 from testbed.errors import UserError
 from testbed.machine.world import world

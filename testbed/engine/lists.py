@@ -1,36 +1,14 @@
-"""Traversals that turn packed lists into arrays, and the few operations on those arrays that NumPy lacks."""
+"""Traversals that turn a word's packed lists into arrays."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import Pointer, address_of, bits_double, copy_bytes, double_bits, f32_at, i32_at, i64_at
-from testbed.storage.positions import POSITION_MASK, probe_occurrences, read_occurrences, scratch_ints
+from testbed.engine.arrays import NO_DOCUMENTS, Postings, lower_bound, united
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import address_of, copy_bytes, i32_at
+from testbed.storage.positions import probe_occurrences, read_occurrences, scratch_ints
 from testbed.storage.postings import PROBE_INTS, SLACK, Entry, probe, read_range, rewind
-from testbed.storage.strings import offsets_of
-
-NO_DOCUMENTS = np.zeros(0, np.int32)
-
-
-class Postings(NamedTuple):
-    documents: np.ndarray  # int32, ascending
-    frequencies: np.ndarray
-
-    def where(self, keep: np.ndarray) -> "Postings":
-        return Postings(self.documents[keep], self.frequencies[keep])
-
-    def positive(self) -> "Postings":
-        """What is not a number stays, to be reported."""
-        return self.where(~(self.frequencies <= 0)) if _any_not_positive(self.frequencies) else self
-
-
-@kernel
-def _any_not_positive(values: np.ndarray) -> bool:
-    found = False
-    for index in range(len(values)):
-        found |= values[index] <= 0
-    return found
 
 
 class Scope(NamedTuple):
@@ -48,17 +26,6 @@ class Word(NamedTuple):
     df: int
     cf: int
     united: bool = False  # more than one entry to a stretch
-
-
-@helper
-def lower_bound(values: Pointer, low: int, high: int, limit: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if values[middle] < limit:
-            low = middle + 1
-        else:
-            high = middle
-    return low
 
 
 @inline
@@ -141,112 +108,3 @@ class ListReader:
             only = NO_DOCUMENTS if scope.only is None else scope.only
             end = _occurrences(word.entries, scope.low, scope.high, only, space, start)
         return np.sort(space[start:end]) if word.united else space[start:end].copy()
-
-
-@kernel
-def _count_runs(occurrences: np.ndarray, documents: np.ndarray, counts: np.ndarray) -> int:
-    holders, ends, place, previous = i32_at(address_of(documents)), i32_at(address_of(counts)), -1, -1
-    for index in range(len(occurrences)):
-        document = occurrences[index] >> 32
-        place += document != previous
-        holders[place], ends[place], previous = document, index + 1, document
-    for index in range(place, 0, -1):
-        ends[index] -= ends[index - 1]
-    return place + 1
-
-
-def by_document(occurrences: np.ndarray) -> Postings:
-    """Each document's number of occurrences."""
-    documents, counts = np.empty(len(occurrences), np.int32), np.empty(len(occurrences), np.int32)
-    count = _count_runs(occurrences, documents, counts)
-    return Postings(documents[:count], counts[:count])
-
-
-@kernel
-def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray, size: int, out: Postings) -> int:
-    documents, sums = i32_at(address_of(out.documents)), f32_at(address_of(out.frequencies))
-    place, previous, total = -1, -1, 0.0
-    for index in range(size):
-        at = np.uint64(chosen[index] if len(chosen) else index)
-        document = occurrences[at] >> 32
-        total = bits_double(double_bits(total) & -np.int64(document == previous)) + weights[at]
-        place += document != previous
-        documents[place], sums[place], previous = document, total, document
-    return place + 1
-
-
-def summed(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
-    """Each document's sum, if positive, of the float32 weights of its occurrences, or of the chosen among them."""
-    size = len(occurrences if chosen is None else chosen)
-    out = Postings(np.empty(size, np.int32), np.empty(size, np.float32))
-    count = _sum_runs(occurrences, weights, NO_DOCUMENTS if chosen is None else chosen, size, out)
-    return Postings(out.documents[:count], out.frequencies[:count]).positive()
-
-
-def united(postings: Postings) -> Postings:
-    """Whole-number postings in any order, with those of one document added up."""
-    keys = postings.documents.astype(np.int64) << 32 | postings.frequencies.astype(np.int64)
-    keys.sort()
-    documents, variants = by_document(keys)
-    return Postings(documents, np.diff(offsets_of(keys & POSITION_MASK)[offsets_of(variants)]).astype(np.int32))
-
-
-@inline
-def _step(values: Pointer, limits: Pointer, places: Pointer, cursor: tuple[int, int]) -> tuple[int, int]:
-    at, index = cursor
-    places[index] = at
-    below = values[at] < limits[index]
-    return at + below, index + (not below)
-
-
-@kernel
-def _merge_places(values: np.ndarray, limits: np.ndarray, places: np.ndarray) -> None:
-    """Each step of a merge waits for the one before, so three parts of it take their steps in turn."""
-    value, limit, place = i64_at(address_of(values)), i64_at(address_of(limits)), i64_at(address_of(places))
-    end = lower_bound(limit, 0, len(limits), values[-1] + 1) if len(values) else 0
-    for beyond in range(end, len(limits)):
-        place[beyond] = len(values)
-    if not end:
-        return
-    cuts = end // 3, 2 * end // 3, end
-    first = 0, 0
-    second = lower_bound(value, 0, len(values), limit[cuts[0]]), cuts[0]
-    third = lower_bound(value, 0, len(values), limit[cuts[1]]), cuts[1]
-    while first[1] < cuts[0] and second[1] < cuts[1] and third[1] < end:
-        first, second = _step(value, limit, place, first), _step(value, limit, place, second)
-        third = _step(value, limit, place, third)
-    for part, cursor in enumerate((first, second, third)):
-        while cursor[1] < cuts[part]:
-            cursor = _step(value, limit, place, cursor)
-
-
-def places_of(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """np.searchsorted for limits that ascend too."""
-    if len(values) > 16 * len(limits):
-        return np.searchsorted(values, limits)
-    places = np.empty(len(limits), np.int64)
-    _merge_places(values.astype(np.int64, copy=False), limits.astype(np.int64, copy=False), places)
-    return places
-
-
-def among(items: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """np.isin for two ascending arrays."""
-    if not len(others):
-        return np.zeros(len(items), bool)
-    return others.take(places_of(others, items), mode="clip") == items
-
-
-def first_of_each(values: np.ndarray) -> np.ndarray:
-    """Which values of a sorted array differ from the one before."""
-    first = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=first[1:])
-    return first
-
-
-def in_at_least(count: int, lists: list[np.ndarray]) -> np.ndarray:
-    """The documents that are in that many of the lists."""
-    documents = np.concatenate([NO_DOCUMENTS, *lists])
-    documents.sort()
-    if count > 1:
-        documents = documents[count - 1 :][documents[count - 1 :] == documents[: 1 - count]]
-    return documents[first_of_each(documents)]

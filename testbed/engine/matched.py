@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from testbed.engine.arrays import Postings, by_document
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import local_counts
-from testbed.engine.lists import Postings, Scope, by_document
+from testbed.engine.lists import Scope
 from testbed.engine.matching import Matcher
 from testbed.engine.query_weights import Members
 from testbed.query.tree import Node, Query, is_one_word

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from testbed.engine.arrays import Postings, among, by_document, first_of_each, in_at_least, united
 from testbed.engine.corpus import Corpus
-from testbed.engine.lists import Postings, Scope, Word, among, by_document, first_of_each, in_at_least, united
+from testbed.engine.lists import Scope, Word
 from testbed.engine.spans import NO_SPANS, Spans, phrase, same_unit, union, window
 from testbed.query.tree import AtLeast, InField, Listed, Node, Not, Phrase, SameUnit, Synonyms, Truncation, Window, walk
 from testbed.storage.postings import ENTRY

@@ -10,9 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from testbed.engine.arrays import Postings
 from testbed.engine.binding import BoundModel
 from testbed.engine.frequencies import Frequencies
-from testbed.engine.lists import Postings, Scope
+from testbed.engine.lists import Scope
 from testbed.engine.matched import Matched
 from testbed.engine.options import Proximity
 from testbed.engine.proximity import Placed, in_company

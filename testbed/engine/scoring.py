@@ -9,12 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from testbed.engine.lists import lower_bound
+from testbed.engine.sums import (
+    accumulate,
+    collect,
+    estimate_candidates,
+    finish_candidates,
+    finish_sums,
+    scaled,
+    selected,
+    sift,
+)
 from testbed.engine.top_k import NO_CEILING, Top, cut, guess, offer, threshold
 from testbed.engine.weighing import (
-    ABSENT,
     CANDIDATES,
-    HITS,
     SCORES,
     SUMS,
     WINDOW,
@@ -27,16 +34,13 @@ from testbed.engine.weighing import (
     weigh_window,
 )
 from testbed.machine.reduction import NO_RESULT
-from testbed.native.jit import helper, inline, kernel
-from testbed.native.lanes import floats_at_least, keep_lanes, places_of_ones
-from testbed.native.memory import copy_bytes, count_ones, f32_at, float_bits, i32_at, shift_right
+from testbed.native.jit import inline, kernel
+from testbed.native.memory import f32_at, i32_at
 from testbed.storage.postings import Entry, prefetch_cursor, rewind
 
 _PROBES = 1 / 4  # candidates that can be probed for the cost of adding one posting
 _SPREAD_PROBES = 1 / 10  # and for the cost of adding one place of a spread list
 _GUESS_AGAIN = 1.5
-_SAMPLE = 16  # candidates are counted in one part in this many of the window
-_ZERO = np.float32(0)
 
 # Members first:end are a query's terms. It ranks only the `selected` documents at `selection`, unless that is -1.
 QUERY = np.dtype([(name, np.int64) for name in ("first", "end", "selection", "selected")] + [("total", np.float64)])
@@ -66,96 +70,6 @@ def _needed(plan: Plan, query: QueryRecord, member: int, floor: float) -> float:
 
 
 @inline
-def _scaled(context: Context, weights: int, count: int, weight: float) -> int:
-    if weight == 1:
-        return weights
-    scaled = context.scratch + HITS
-    for index in range(count):
-        f32_at(scaled)[index] = weight * f32_at(weights)[index] + _ZERO
-    return scaled
-
-
-@helper
-def _accumulate(context: Context, term: List, weighed: tuple[int, int, int], weight: float) -> None:
-    documents, weights, count = weighed
-    if term.spread and weight > 0:
-        sums, spread = f32_at(context.scratch + SUMS), f32_at(term.spread)
-        for index in range(context.high - context.low):
-            sums[index] += weight * spread[index]
-    else:
-        sums = f32_at(context.scratch + SUMS - 4 * context.low)
-        weights = _scaled(context, weights, count, weight)
-        for index in range(count):
-            sums[i32_at(documents)[index]] += f32_at(weights)[index]
-
-
-@inline
-def _estimate_candidates(context: Context, needed: float) -> int:
-    count = 0
-    for at in range(0, context.high - context.low, 64 * _SAMPLE):
-        count += count_ones(floats_at_least(context.scratch + SUMS + 4 * at, needed))
-    return count * _SAMPLE
-
-
-@helper
-def _collect(context: Context, needed: float) -> int:
-    """Make candidates of the documents whose sums are enough, and clear the sums."""
-    scratch, low, count = context.scratch, context.low, 0
-    for at in range(0, context.high - low, 64):
-        sums = scratch + SUMS + 4 * at
-        enough = floats_at_least(sums, needed)
-        if enough:
-            places_of_ones(enough, low + at, scratch + CANDIDATES + 4 * count)
-            keep_lanes(sums, enough, scratch + SCORES + 4 * count)
-            count += count_ones(enough)
-        for lane in range(64):
-            f32_at(sums)[lane] = ABSENT
-    return count
-
-
-@helper
-def _sift(context: Context, documents: int, scores: int, count: int, needed: float) -> int:
-    """Make candidates of the listed documents whose scores are enough."""
-    scratch, kept = context.scratch, 0
-    for at in range(0, count, 64):
-        enough = floats_at_least(scores + 4 * at, needed) & shift_right(-1, max(at + 64 - count, 0))
-        if enough:
-            keep_lanes(documents + 4 * at, enough, scratch + CANDIDATES + 4 * kept)
-            keep_lanes(scores + 4 * at, enough, scratch + SCORES + 4 * kept)
-            kept += count_ones(enough)
-    return kept
-
-
-@inline
-def _finished(score: float, scale: float, total: float, addend: float) -> float:
-    return score * scale + total * addend + _ZERO  # type: ignore[return-value]
-
-
-@helper
-def _finish_sums(context: Context, query: QueryRecord) -> None:
-    sums, absent, low = f32_at(context.scratch + SUMS), float_bits(ABSENT), context.low
-    scales, addends, total = (
-        f32_at(context.scales + 4 * low),
-        f32_at(context.addends + 4 * low),
-        np.float32(query.total),
-    )
-    for index in range(context.high - low):
-        score = _finished(sums[index], scales[index], total, addends[index])
-        sums[index] = ABSENT if float_bits(sums[index]) == absent else score
-
-
-@inline
-def _selected(context: Context, query: QueryRecord) -> int:
-    selection = i32_at(query.selection)
-    first = lower_bound(selection, 0, query.selected, context.low)
-    count = lower_bound(selection, first, query.selected, context.high) - first
-    copy_bytes(context.scratch + CANDIDATES, query.selection + 4 * first, 4 * count)
-    for index in range(count):
-        f32_at(context.scratch + SCORES)[index] = _ZERO
-    return count
-
-
-@inline
 def _probe_limit(context: Context, term: List) -> float:
     """With more candidates than this, it is quicker to add the whole list."""
     is_spread = term.window == context.low and term.spread
@@ -177,21 +91,21 @@ def _add_essential_lists(
             if not added:
                 return query.end, 0
             limit = _probe_limit(context, term)
-            if added < limit or _estimate_candidates(context, needed) < limit:
-                return member, _collect(context, needed)
+            if added < limit or estimate_candidates(context, needed) < limit:
+                return member, collect(context, needed)
         weighed = weigh_window(context, term, _entry_of(plan, term, stretch))
         if not added and not context.scales:  # a list that alone gives the candidates needs no array of sums
             last = member + 1 == query.end
             needed = floor if last else _needed(plan, query, member + 1, floor)
             if last or needed > 0:
-                count = _sift(context, weighed[0], _scaled(context, weighed[1], weighed[2], weight), weighed[2], needed)
+                count = sift(context, weighed[0], scaled(context, weighed[1], weighed[2], weight), weighed[2], needed)
                 if last or count <= 3 * _probe_limit(context, plan.lists[plan.members[member + 1].list]):
                     return member + 1, count
-        _accumulate(context, term, weighed, weight)
+        accumulate(context, term, weighed, weight)
         added += weighed[2]
     if added and context.scales:
-        _finish_sums(context, query)
-    return query.end, _collect(context, floor) if added else 0
+        finish_sums(context, np.float32(query.total))
+    return query.end, collect(context, floor) if added else 0
 
 
 @inline
@@ -205,7 +119,7 @@ def _score_window(context: Context, plan: Plan, query: QueryRecord, top: Top, st
     if query.selected < 0:
         first, count = _add_essential_lists(context, plan, query, stretch, floor)
     else:
-        first, count = query.first, _selected(context, query)
+        first, count = query.first, selected(context, query.selection, query.selected)
     for member in range(first, query.end):
         if not count:
             return
@@ -214,12 +128,9 @@ def _score_window(context: Context, plan: Plan, query: QueryRecord, top: Top, st
             add_to_candidates(context, term, _entry_of(plan, term, stretch), plan.members[member].weight, count)
         if context.prunes:
             needed = floor if member + 1 == query.end else _needed(plan, query, member + 1, floor)
-            count = _sift(context, documents, scores, count, needed)
+            count = sift(context, documents, scores, count, needed)
     if query.selected >= 0 and context.scales:
-        for index in range(count):
-            document = i32_at(documents)[index]
-            scale, addend = f32_at(context.scales)[document], f32_at(context.addends)[document]
-            f32_at(scores)[index] = _finished(f32_at(scores)[index], scale, np.float32(query.total), addend)
+        finish_candidates(context, count, np.float32(query.total))
     offer(top, i32_at(documents), f32_at(scores), count, i32_at(context.docno_ranks), ceiling)
 
 
@@ -271,10 +182,11 @@ def score(contexts: np.ndarray, plan: Plan, windows: np.ndarray, guesses: np.nda
                     open_stretch = stretch
                     _open_stretch(context, plan, stretch, documents)
                 _score_window(context, plan, plan.queries[number], top, stretch, ceiling)
-                if window == len(windows) - 1 or not len(guesses):
+                if window == len(windows) - 1:
                     top.guess = NO_RESULT
-                    if window == len(windows) - 1 or top.floor == NO_RESULT:
-                        cut(top)
+                    cut(top)
                 elif guessing:
                     guess(top, high / documents)
+                elif top.floor == NO_RESULT:
+                    cut(top)
     return context.failed

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.arrays import among, first_of_each, places_of
 from testbed.engine.layout import Ruler
-from testbed.engine.lists import among, first_of_each, places_of
 
 
 class Spans(NamedTuple):

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.arrays import Postings, first_of_each
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import CF, DF, MAX_TF
-from testbed.engine.lists import Postings, Scope, first_of_each
+from testbed.engine.lists import Scope
 from testbed.machine.world import world
 from testbed.models.compiler import Loop
 from testbed.native.jit import kernel

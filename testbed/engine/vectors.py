@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.arrays import first_of_each, lower_bound
 from testbed.engine.corpus import Corpus
-from testbed.engine.lists import first_of_each, lower_bound
 from testbed.machine.world import world
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, i32_at, i64_at

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from testbed.engine.lists import lower_bound
+from testbed.engine.arrays import lower_bound
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import count_below
 from testbed.native.memory import Pointer, call_back, f32_at, i32_at, i64_at, record_address

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from testbed.engine.lists import ListReader, Postings, Scope
+from testbed.engine.arrays import Postings
+from testbed.engine.lists import ListReader, Scope
 from testbed.native.jit import kernel
 from testbed.storage.shard import Shard
 from testbed.storage.strings import Strings, distinct, joined, offsets_of, strings_of

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.arrays import Postings
 from testbed.engine.batch import Batch
-from testbed.engine.lists import Postings
 from testbed.engine.query_weights import in_adding_order
 from testbed.engine.ranking import Ranking, Tops, reduced
 from testbed.engine.top_k import NO_CEILING, cut, offer, threshold

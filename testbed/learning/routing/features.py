@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from testbed.engine.arrays import first_of_each
 from testbed.engine.binding import BoundModel, bind
 from testbed.engine.frequencies import Frequencies
-from testbed.engine.lists import Scope, first_of_each
+from testbed.engine.lists import Scope
 from testbed.engine.matching import Matcher
 from testbed.engine.vectors import vectors
 from testbed.errors import UserError
