@@ -1,5 +1,6 @@
 """Kill writers, fill the disk and damage files. The index must be its old state or its new, or the damage reported."""
 
+import fcntl
 import json
 import os
 import random
@@ -58,14 +59,14 @@ def write_documents(path: Path, numbers: range, rng: np.random.Generator) -> Non
     path.write_text("".join(["docno\ttitle\ttext\n", *rows]))
 
 
-def state_of(path: Path) -> Any:
-    """What a user sees of an index: something from each of its arrays."""
+def state_of(path: Path, command: str = "") -> Any:
+    """What a user sees of an index: something from each of its arrays. Only `compact` promises what stays stored."""
     if not path.exists():
         return None
     index = testbed.open(path)
     docnos = index.documents().docnos.tolist()
     runs = [dict(index.run(TOPICS, syntax=True, model=model)) for model in ("bm25", "smart:scheme=ltc.ltc")]
-    return docnos, runs, index.show(docnos[0]), index.stats()["deleted"]
+    return docnos, runs, index.show(docnos[0]), command == "compact" and index.stats()["deleted"]
 
 
 def names_in(folder: Path) -> set[str]:
@@ -99,9 +100,9 @@ class Rig:
         self._sound_names = names_in(work / "sound")
         self.states = {}
         for name, change in self.changes.items():
-            old = state_of(self.reset(name))
+            old = state_of(self.reset(name), name)
             change(self.index)
-            self.states[name] = {"old": old, "new": state_of(self.index)}
+            self.states[name] = {"old": old, "new": state_of(self.index, name)}
             assert old != self.states[name]["new"]
         self._windows: dict[tuple[str, int], float] = {}
 
@@ -123,13 +124,13 @@ class Rig:
 
     def outcome(self, command: str) -> str:
         """Old or new. Either way the index is sound, and the next writer does its work and leaves nothing over."""
-        state = state_of(self.index)
+        state = state_of(self.index, command)
         matches = [name for name, expected in self.states[command].items() if state == expected]
         assert matches, f"{command} left neither the old state nor the new"
         if state:
             testbed.open(self.index).check()
         self.changes[command if matches == ["old"] else "compact"](self.index)
-        assert state_of(self.index)[:3] == self.states[command]["new"][:3]
+        assert state_of(self.index, command) == self.states[command]["new"]
         used = {name for record in testbed.open(self.index).snapshot.manifests[0].partitions for name in record.files()}
         assert names_in(self.index) == {"manifest.json", *used}, "leftovers in the index"
         assert names_in(self.index.parent) == {self.index.name}, "leftovers beside the index"
@@ -167,6 +168,9 @@ class Rig:
                         os.kill(pid, signal.SIGKILL)
             said = job.communicate(timeout=PATIENCE)[0]
             assert struck or job.returncode == 0, said
+            for lock in self.index.parent.glob("*/writer.lock"):  # a launcher can go before its ranks have died
+                with suppress(FileNotFoundError), lock.open() as file:
+                    fcntl.flock(file, fcntl.LOCK_SH)
             outcome = self.outcome(command)
             if struck and job.returncode:
                 self._windows[command, ranks] *= 1.1  # so that one quick run does not spare the last moments for good

@@ -1,5 +1,10 @@
 """A few seeded cases of each fault. The script holds the index to its old or new state, and asserts as it goes."""
 
+import itertools
+import os
+import sys
+from functools import partial
+
 import pytest
 
 from scripts.faults import COMMANDS, Rig
@@ -19,6 +24,31 @@ def test_a_lone_writer_is_killed(rig, command):
 @pytest.mark.parametrize(("command", "whole_job"), [("add", False), ("compact", True)])
 def test_a_rank_or_the_job_is_killed(rig, command, whole_job):
     rig.kill(command, 2, whole_job)
+
+
+def dies_at(step, work):
+    """Do the work in a child that vanishes before its step-th rename or removal. Returns whether it came to that."""
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, 9)
+        return status == 9
+    steps, status = itertools.count(), 1
+    sys.addaudithook(lambda event, _: event in ("os.rename", "os.remove") and next(steps) == step and os._exit(9))
+    try:
+        work()
+        status = 0
+    finally:
+        os._exit(status)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_writer_dies_at_each_step_of_publishing(rig, command):
+    """Few random moments fall among these steps, which are brief."""
+    outcomes = []
+    while dies_at(len(outcomes), partial(rig.changes[command], rig.reset(command))):
+        outcomes.append(rig.outcome(command))
+    assert outcomes == sorted(outcomes, reverse=True)
+    assert set(outcomes) == {"old", "new"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
