@@ -8,9 +8,9 @@ import shutil
 from collections import Counter
 
 import pytest
+from oracle import Oracle, as_text
 
 import testbed
-from oracle import Oracle, as_text
 
 
 @pytest.fixture

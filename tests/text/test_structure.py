@@ -67,7 +67,8 @@ def test_paragraphs(layout, line_end):
 
 def test_the_title_and_a_dateline_share_the_lead_paragraph(tmp_path):
     (tmp_path / "doc.sgml").write_text(
-        "<DOC><DOCNO>1</DOCNO><DATELINE>x</DATELINE><HEAD>x. x</HEAD><TEXT><P>x</P><P>y x</P></TEXT><NOTE>x</NOTE></DOC>"
+        "<DOC><DOCNO>1</DOCNO><DATELINE>x</DATELINE><HEAD>x. x</HEAD>"
+        "<TEXT><P>x</P><P>y x</P></TEXT><NOTE>x</NOTE></DOC>"
     )
     found = testbed.build(tmp_path / "index", tmp_path / "doc.sgml").coordinates("x")
     assert list(zip(*(column.tolist() for column in found[1:]), strict=True)) == [
