@@ -140,11 +140,11 @@ class Index:
 
         return self._change(changes.add, documents, replace, writing.Reading(**reading))
 
-    def delete(self, docnos: str | Iterable[Any]) -> int:
+    def delete(self, docnos: str | int | Iterable[Any]) -> int:
         """Delete these documents, which must all be there. Returns their number."""
         from testbed.api import changes
 
-        return self._change(changes.delete, [docnos] if isinstance(docnos, str) else list(map(str, docnos)))
+        return self._change(changes.delete, [str(docnos)] if isinstance(docnos, str | int) else list(map(str, docnos)))
 
     def compact(self, memory: str | int = "1G") -> None:
         """Give back the space of deleted documents, and merge small partitions. No run changes."""

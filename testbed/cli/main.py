@@ -37,7 +37,7 @@ def testbed() -> None:
 def _speak_once(first_rank: bool) -> None:
     """Every rank runs the same command; only the first one prints."""
     handler = logging.StreamHandler()
-    handler.addFilter(lambda record: first_rank or hasattr(record, "any_rank"))
+    handler.addFilter(lambda record: first_rank)
     notes.addHandler(handler)
     notes.setLevel(logging.INFO)
     if not first_rank:

@@ -56,7 +56,7 @@ encoding = together(
 memory = click.option("--memory", metavar="SIZE", help="The most memory that a rank may use.  [default: 1G]")
 
 reading = together(
-    click.option("--format", help="trec, smart, jsonl, tsv, csv or text.  [default: recognised from each file]"),
+    click.option("--format", help="trec, smart, jsonl, tsv, csv, html or text.  [default: recognised from each file]"),
     encoding,
     click.option(
         "--duplicates",

@@ -57,10 +57,12 @@ def keep_on_disk(dispatcher: Any) -> Any:
         ready = folder / f"{function.__qualname__}-{hashlib.sha256(name.encode()).hexdigest()[:16]}.ready"
         if ready.exists():
             return compile_or_load(signature)
+        if not _said_compiling.is_set():
+            _said_compiling.set()
+            notes.info("Compiling kernels for this machine (first use only)...")
         with sole_compiler(folder):
-            if not ready.exists() and not _said_compiling.is_set():
-                _said_compiling.set()
-                notes.info("Compiling kernels for this machine (first use only)...", extra={"any_rank": True})
+            if not ready.exists():
+                notes.debug(f"This rank compiles {function.__qualname__}.")
             compiled = compile_or_load(signature)
             ready.touch()
         return compiled

@@ -40,14 +40,15 @@ USE_A_KERNEL = """
 import logging
 from testbed.machine.world import world
 from testbed.storage.strings import bisect, strings_of
-logging.basicConfig(level="INFO")
+logging.basicConfig()
+logging.getLogger("testbed").setLevel("DEBUG")
 world().gather(None)  # so that all ranks want it at the same moment
 assert bisect(strings_of([b"a", b"b"]), strings_of([b"b"]))[0].tolist() == [1]
 """
 
 
 def compilations(python, **options):
-    return python("-c", USE_A_KERNEL, **options).stderr.count("Compiling kernels")
+    return python("-c", USE_A_KERNEL, **options).stderr.count("This rank compiles")
 
 
 def test_one_of_many_ranks_fills_a_cold_cache_and_damage_to_it_heals(python, tmp_path):
