@@ -31,6 +31,8 @@ def parse_pairs(text: str, option: str) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for pair in filter(str.strip, text.split(",")):
         key, _, value = (part.strip() for part in pair.partition("="))
+        if "=" in pair and key and not value:
+            raise UserError(f"{option}: {key} has no value")
         if not key or not value or key in pairs:
             raise UserError(f"{option}: cannot read {pair.strip()!r}; give each parameter once, as key=value")
         pairs[key] = value
@@ -55,7 +57,8 @@ def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
 def typed_values(values: Mapping[str, Any], defaults: Mapping[str, Any], method: str) -> dict[str, Any]:
     """The values given for a method's parameters, each as the kind of thing that its default is."""
     typed: dict[str, Any] = {}
-    for key, value in values.items():
+    for written, value in values.items():
+        key = written if written in defaults else written.lower().removesuffix("_")
         if key not in defaults:
             raise UserError(f"{method} has no parameter {key!r}; it has {', '.join(defaults) or 'none'}")
         if isinstance(defaults[key], str):

@@ -30,7 +30,7 @@ def checkout(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(checkout, page, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(checkout, tmp_path / "copy"))
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))

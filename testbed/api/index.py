@@ -191,7 +191,7 @@ def build(
     from testbed.api.writing import Reading, build_index
 
     seconds = build_index(
-        Path(path), documents, Analysis(case, stem), fields, store_text, overwrite, Reading(**reading)
+        Path(path), documents, Analysis(case, str(stem).lower()), fields, store_text, overwrite, Reading(**reading)
     )
     index = Index(path)
     index.build_seconds = seconds

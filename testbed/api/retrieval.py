@@ -50,9 +50,7 @@ class Retrieval:
         else:
             queries = self.analyzer.queries(list(topics.values()), with_pairs)
         if rewrites:
-            queries = [
-                query._replace(terms=model.call("query_terms", dict(query.terms), query.pairs)) for query in queries
-            ]
+            queries = [query._replace(terms=model.rewritten(query)) for query in queries]
         if settings.phrases:
             if settings.phrase_budget is not None:
                 from testbed.learning.pairs import within_budget
@@ -163,4 +161,6 @@ def _note_empty_topics(run: Run) -> None:
     empty = (run.offsets[1:] == run.offsets[:-1]).nonzero()[0]
     if len(empty) and world().rank == 0:
         names = some_of(run.topics[number] for number in empty)
-        notes.warning(f"No results for topic{'s' * (len(empty) > 1)} {names}: only stop words, or nothing matches.")
+        notes.warning(
+            f"No results for topic{'s' * (len(empty) > 1)} {names}: no search word is left, or nothing matches."
+        )

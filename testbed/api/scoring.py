@@ -1,6 +1,5 @@
 """From a run's settings to the engine's."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -62,8 +61,6 @@ def _statistics_from(source: Any, corpus: Corpus) -> OtherStatistics:
 
 
 def scoring_for(settings: Settings, corpus: Corpus) -> Scoring:
-    if settings.threshold is not None and math.isnan(settings.threshold):
-        raise UserError("--threshold must be a number")
     return Scoring(
         find_model(settings.model),
         _position(settings.position) if settings.position else None,

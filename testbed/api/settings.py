@@ -3,8 +3,8 @@
 import difflib
 import operator
 import os
-from collections.abc import Mapping
-from numbers import Real
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError
@@ -92,6 +92,18 @@ def _with_preset(options: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**PRESETS[name], **options}
 
 
+_MAY_BE_OFF = ("feedback", "smooth", "position", "proximity")
+_KINDS: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(("phrase_budget", "threshold"), (Real, "a number")),
+    **dict.fromkeys(("tag", "case", "stem", "encoding", "encoding_errors", "feedback"), (str, "a string")),
+    **dict.fromkeys(("doc_length", "syntax", "numbers", "renumber"), (Integral, "True or False")),
+    "phrases": (Real, "True, False or a weight"),
+    "proximity": (str, "sentence or paragraph"),
+    "stop": (os.PathLike | Iterable, "the name of a list, a file or some words"),
+    "field_weights": (str | Mapping, "title=2 or a mapping like it"),
+}
+
+
 def inputs_of(settings: Mapping[str, Any]) -> list[Any]:
     """The settings that may name files to read."""
     names = ("judgments", "rerank", "stop", "thesaurus", "clusters", "profiles", "model", "position", "idf_from")
@@ -101,18 +113,18 @@ def inputs_of(settings: Mapping[str, Any]) -> list[Any]:
 def settings_from(options: Mapping[str, Any]) -> Settings:
     for name in options:
         if name not in Settings._field_defaults:
-            close = difflib.get_close_matches(name, Settings._fields, 1)
-            hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(Settings._fields)}"
-            raise UserError(f"there is no setting {name!r}; {hint}")
-    settings = Settings(**_with_preset(options))
+            close = difflib.get_close_matches(name, Settings._fields, 1, 0.7)
+            hint = f"did you mean {close[0]}" if close else f"the settings are {', '.join(Settings._fields)}"
+            raise UserError(f"there is no setting {name!r}; {hint}. A model's parameters go with it, as in bm25:k1=0.9")
+    # "none" is how a command turns off part of a preset.
+    off: dict[str, Any] = {name: None for name in _MAY_BE_OFF if options.get(name) == "none"}
+    settings = Settings(**{**_with_preset(options), **off})
     if not hasattr(settings.k, "__index__") or operator.index(settings.k) < 1:
         raise UserError(f"k must be a whole number from 1 up, not {settings.k!r}")
-    if settings.feedback == "none":  # how a command turns off part of a preset
-        settings = settings._replace(feedback=None)
-    if settings.smooth == "none":
-        settings = settings._replace(smooth=None)
-    if settings.phrase_budget is not None and not isinstance(settings.phrase_budget, Real):
-        raise UserError(f"phrase_budget must be a number of documents, not {settings.phrase_budget!r}")
+    for name in filter(_KINDS.__contains__, options):
+        kind, described = _KINDS[name]
+        if options[name] is not None and (not isinstance(options[name], kind) or options[name] != options[name]):
+            raise UserError(f"{name} must be {described}, not {options[name]!r}")
     if settings.judgments is not None and not settings.feedback:
         return settings._replace(feedback="rocchio")
     return settings

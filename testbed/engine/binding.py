@@ -62,7 +62,7 @@ def _per_document(corpus: Corpus, bound: BoundModel, part: str, absent: float) -
     values[(corpus.shard.lengths == 0) & ~np.isfinite(values) | ~corpus.shard.live] = absent
     if not np.isfinite(values).all():
         docno = corpus.shard.docnos.at(int(np.argmin(np.isfinite(values)))).decode()
-        raise UserError(f"the model {bound.model} gives the document {docno} a {part} that is not finite")
+        raise UserError(f"the model {bound.model} has no finite {part} for the document {docno}")
     return values
 
 

@@ -47,7 +47,10 @@ class Frequencies:
         if position:
             with world().alone():
                 most = corpus.layout.most_paragraphs
-                self._by_paragraph = np.array(list(map(position, range(1, most + 1))), np.float32)
+                try:
+                    self._by_paragraph = np.array(list(map(position, range(1, most + 1))), np.float32)
+                except ArithmeticError:
+                    self._by_paragraph = np.array([np.inf], np.float32)
                 if not (np.isfinite(self._by_paragraph) & (self._by_paragraph >= 0)).all():
                     raise UserError("--position: a paragraph's weight must be a number, zero or more")
         self.are_counts = self._by_paragraph is None and self._by_field is None

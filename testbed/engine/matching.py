@@ -29,7 +29,7 @@ class Matcher:
                     self.rows.setdefault(part, len(self.rows))
                 elif isinstance(part, Truncation):
                     prefixes[part.prefix] = None
-        terms = list(map(str.encode, self.rows))
+        terms = [term.encode("utf-8", "replace") for term in self.rows]
         if corpus.as_built:
             self.entries = corpus.shard.entries(strings_of(terms))
         else:
@@ -59,6 +59,13 @@ class Matcher:
             case Synonyms() | AtLeast(count=1):
                 return sum(sizes)
         return min(sizes, default=0)
+
+    def most_occurrences(self, node: Node) -> int:
+        if isinstance(node, str):
+            return self._words[self.rows[node]].cf
+        expansion = self._expansions[node.prefix].cf if isinstance(node, Truncation) else 0
+        counts = list(map(self.most_occurrences, node.parts))
+        return min(counts) if isinstance(node, Phrase) else expansion + sum(counts)
 
     def postings(self, node: Node, scope: Scope) -> Postings:
         """A match counts once for each place where it starts."""

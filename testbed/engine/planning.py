@@ -105,8 +105,11 @@ class Planner:
 
     def _scopes(self) -> Iterator[Scope]:
         matched, size = self._matched, self._matched.matcher.corpus.shard.size
-        nodes = {node for node in self._unpacked if not matched.is_kept(node)}.union(*self._companies)
-        count = 2 * sum(matched.matcher.size(matched.nodes[node]) for node in nodes) // _MOST_UNPACKED + 1
+        near = [node for nodes in self._companies for node in nodes]
+        nodes = {node for node in self._unpacked if not matched.is_kept(node)}.union(near)
+        sizes = {node: matched.matcher.most_occurrences(matched.nodes[node]) for node in nodes}
+        # Each query has its own lists for proximity, of smaller rows and only some of the occurrences.
+        count = (sum(sizes.values()) + sum(sizes[node] for node in near) // 4) // _MOST_UNPACKED + 1
         for low, high in pairwise(size * part // count for part in range(count + 1)):
             if low < high:
                 yield Scope(low, high)

@@ -14,6 +14,7 @@ from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
 from testbed.storage.strings import Strings, offsets_of, sort_key, string_at
 
+_SHORT_DOCNO = 32  # bytes
 _LOOK_AHEAD = 48  # results between asking for a cache line and reading it
 
 
@@ -127,7 +128,10 @@ def reduced(local: Ranking, shard: Shard, k: int) -> Ranking:
     ranks = world()
     if ranks.size == 1 or len(local.offsets) == 1:
         return local
-    pieces = -(-int(ranks.maximum(np.array([shard.longest_docno]))[0]) // 8)
+    longest = shard.longest_docno
+    if longest > _SHORT_DOCNO:  # one long docno that is not retrieved must not widen every record
+        longest = (shard.docnos.starts[local.documents + 1] - shard.docnos.starts[local.documents]).max(initial=1)
+    pieces = -(-int(ranks.maximum(np.array([longest], np.int64))[0]) // 8)
     records = np.empty((len(local.offsets) - 1, k, pieces + 2), np.int64)
     _to_records(local[:3], shard.docnos, shard.first, records)
     reduce_top(records)

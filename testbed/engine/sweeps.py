@@ -142,12 +142,12 @@ def _add_squares(
     addresses = columns[5].view(np.int64)
     for term in range(len(chunk.offsets) - 1):
         start, count = chunk.offsets[term], chunk.offsets[term + 1] - chunk.offsets[term]
-        for column in range(4):
-            addresses[column] = address_of(columns[column]) + 4 * start
+        for column in range(6):  # the last two mean nothing to a weight, but must be safe to read
+            addresses[column] = address_of(columns[column % 4]) + 4 * start
         out, counts = address_of(columns[4]), address_of(terms[min(term, len(terms) - 1)])
-        finite = call_back(loop, count, address_of(addresses), out, counts, address_of(constants))
+        outcome = call_back(loop, count, address_of(addresses), out, counts, address_of(constants))
         for index in range(count):
-            weight = np.float64(f32_at(out)[index]) if finite else np.nan
+            weight = np.float64(f32_at(out)[index]) if outcome else np.nan
             squares[chunk.documents[start + index]] += weight * weight
 
 

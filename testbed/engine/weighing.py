@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from testbed.engine.arrays import lower_bound
+from testbed.models.compiler import COLUMNS, FINITE, NOT_FINITE
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import count_below
 from testbed.native.memory import Pointer, call_back, f32_at, i32_at, i64_at, record_address
@@ -17,6 +18,7 @@ from testbed.storage.postings import SLACK, Entry, probe, read_frontier, read_ra
 WINDOW = 1 << 15
 ABSENT = np.float32(-0.0)  # adding it changes nothing, and no sum of weights gives it
 _DENSE, _OFTEN = 5, 4  # a list is spread if it has one document in this many, and this many queries use it
+_COLUMN_COUNT = len(COLUMNS)
 
 # Scratch space, as byte offsets. Each part holds a 32-bit value for every document of a window.
 _PART = 4 * (WINDOW + SLACK)
@@ -45,12 +47,12 @@ Context = Any
 
 
 @inline
-def _call_model(context: Context, term: List, frequencies: int, count: int, out: int) -> bool:
+def _call_model(context: Context, term: List, frequencies: int, count: int, out: int) -> int:
     columns = i64_at(context.scratch + _COLUMNS)
     columns[0] = frequencies
-    for column in range(3):
-        columns[1 + column] = context.scratch + _GATHERED + column * _PART
-    return call_back(context.loop, count, context.scratch + _COLUMNS, out, record_address(term), context.constants) != 0
+    for column in range(1, _COLUMN_COUNT):  # the last ones mean nothing to a weight, but must be safe to read
+        columns[column] = context.scratch + _GATHERED + (column - 1) % 3 * _PART
+    return call_back(context.loop, count, context.scratch + _COLUMNS, out, record_address(term), context.constants)
 
 
 @inline
@@ -70,8 +72,13 @@ def _weigh(context: Context, term: List, documents: int, frequencies: int, count
     for column, source in enumerate((context.lengths, context.distinct, context.max_tf)):
         if source:
             _gather(i32_at(source), i32_at(documents), count, i32_at(context.scratch + _GATHERED + column * _PART))
-    if not _call_model(context, term, frequencies, count, out) and not context.failed:
-        context.failed = record_address(term)
+    outcome = _call_model(context, term, frequencies, count, out)
+    for index in range(0 if outcome == FINITE else count):
+        if outcome != NOT_FINITE or not np.isfinite(f32_at(out)[index]):
+            # The statistics leave deleted documents out, so a formula need not hold for them.
+            if i32_at(context.docno_ranks)[i32_at(documents)[index]] >= 0 and not context.failed:
+                context.failed = record_address(term)
+            f32_at(out)[index] = 0
 
 
 @helper
@@ -90,7 +97,7 @@ def open_list(context: Context, term: List, entry: Entry, documents: int) -> Non
     else:
         pairs = read_frontier(entry, i32_at(frequencies), lengths)
         _to_floats(frequencies, pairs)
-    finite = _call_model(context, term, frequencies, pairs, context.scratch + WEIGHTS)
+    finite = _call_model(context, term, frequencies, pairs, context.scratch + WEIGHTS) == FINITE
     for pair in range(pairs):
         term.bound = max(term.bound, f32_at(context.scratch + WEIGHTS)[pair]) if finite else np.inf
 

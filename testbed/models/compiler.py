@@ -1,6 +1,6 @@
 """Each part of a model becomes one small loop over columns of numbers, which kernels call by address.
 
-    loop(count, columns, out, term, constants) -> 1, or 0 if a result is not finite
+    loop(count, columns, out, term, constants) -> FINITE, NOT_FINITE or, if the function raised, 0
 
 `columns` holds an address for each of COLUMNS; only those that the function mentions are read. `term` is a Term and
 `constants` a Collection, a field's weight and mean length, and the parameters, all as float64. Parameters are thus
@@ -35,15 +35,27 @@ COLUMNS = {
     "vector_length": np.float64,
     "field_length": np.int32,
 }
+FINITE, NOT_FINITE = 1, 2
 _FIRST_PARAMETER = len(Collection._fields) + 2
 _INFINITY: Any = np.float32(math.inf)
 _NO_TERM = Term(math.nan, math.nan, math.nan)
+
+
+def _by_name_only(sample: Any) -> Any:
+    """The engine supplies only the statistics that a function names, so it must not take them by place."""
+
+    def refuse(*_: Any) -> None:
+        raise UserError(f"take a statistic by its name ({', '.join(sample._fields)}), not by unpacking or an index")
+
+    return type(type(sample).__name__, (type(sample),), {"__getitem__": refuse, "__iter__": refuse})(*sample)
+
+
 _SAMPLE = {
     "tf": 2.0,
-    "doc": Doc(90.0, 60.0, 5.0, 9.0),
-    "term": Term(70.0, 40.0, 6.0),
-    "collection": Collection(1000.0, 1e5, 100.0, 65.0, 10.0),
-    "field": Field(1.0, 50.0, 40.0),
+    "doc": _by_name_only(Doc(90.0, 60.0, 5.0, 9.0)),
+    "term": _by_name_only(Term(70.0, 40.0, 6.0)),
+    "collection": _by_name_only(Collection(1000.0, 1e5, 100.0, 65.0, 10.0)),
+    "field": _by_name_only(Field(1.0, 50.0, 40.0)),
 }
 
 # Replaced in each copy of _loop.
@@ -66,7 +78,7 @@ def _loop(count: int, columns: int, out: int, term_at: int, constants_at: int) -
         result = np.float32(formula(*(arguments(np.float64(tf[row]), doc, term, field, collection) + parameters)))
         f32_at(out)[row] = result + np.float32(0)  # never minus zero
         finite &= abs(result) < _INFINITY
-    return finite
+    return FINITE if finite else NOT_FINITE
 
 
 _PICK_ARGUMENTS = {
@@ -110,7 +122,7 @@ def _place(function: Function) -> str:
 def _explained(error: Exception, function: Function) -> UserError:
     lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
     reason = next(line for line in lines if line and not line.startswith("Failed in"))
-    if re.search("none|Optional", reason):
+    if re.search(r"none|Optional|float32\W+ found for", reason):
         reason = "it does not return a number on every path"
     name = re.escape(function.__code__.co_filename.rsplit("/", 1)[-1])
     found = re.search(rf'{name}(?:", line | \()(\d+)', str(error))

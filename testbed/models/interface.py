@@ -7,13 +7,16 @@ A document's score for a query is
 
 import copy
 import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, overload
 
 from testbed.errors import UserError
-from testbed.methods import Method, defaults_of, typed_values
+from testbed.methods import Method, defaults_of, in_users_terms, typed_values
+from testbed.query.tree import Node, Operator, Query
 
 Function = Callable[..., Any]
+Ranges = Mapping[str, tuple[float, float]]
 
 # What each part of a model is given, before its parameters.
 ARGUMENTS = {
@@ -29,10 +32,11 @@ ARGUMENTS = {
 class Weighting:
     """A model: its weight function, its optional hooks and the values of its parameters."""
 
-    def __init__(self, weight: Function, monotone: bool = False) -> None:
+    def __init__(self, weight: Function, monotone: bool = False, ranges: Ranges | None = None) -> None:
         self.name: str = getattr(weight, "__name__", "model")
         self.file: str | None = None
         self.monotone = monotone
+        self.ranges = dict(ranges or {})
         self.parts: dict[str, Function] = {}
         self.parameters: dict[str, Any] = {}
         self.parameter_names: dict[str, list[str]] = {}
@@ -44,8 +48,10 @@ class Weighting:
         plain = getattr(function, "py_func", function)
         if not inspect.isfunction(plain):
             raise UserError(f"a model is a name or a plain Python function, not {function!r}")
-        names, fixed = list(inspect.signature(plain).parameters), ARGUMENTS[part]
-        defaults = {name: value for name, value in defaults_of(plain).items() if name in names[len(fixed) :]}
+        # A parameter that is a Python keyword, as lambda is, has an underscore in the code only.
+        names, fixed = [name.removesuffix("_") for name in inspect.signature(plain).parameters], ARGUMENTS[part]
+        defaults = {name.removesuffix("_"): value for name, value in defaults_of(plain).items()}
+        defaults = {name: value for name, value in defaults.items() if name in names[len(fixed) :]}
         self.parameters = defaults | self.parameters
         if len(names) < len(fixed) or not self.parameters.keys() >= set(names[len(fixed) :]):
             raise UserError(f"{plain.__name__} must take ({', '.join(fixed)}), and then parameters that have defaults")
@@ -80,13 +86,30 @@ class Weighting:
         changed = copy.copy(self)
         changed.parts, changed.parameter_names = dict(self.parts), dict(self.parameter_names)
         changed.parameters = self.parameters | typed_values(values, self.parameters, self.name)
+        for name, (low, high) in self.ranges.items():
+            if not low <= changed.parameters[name] <= high:
+                allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+                raise UserError(f"{self.name}: {name} must be {allowed}, not {changed.parameters[name]:g}")
         return changed
 
     def values_for(self, part: str) -> dict[str, float]:
         return {name: self.parameters[name] for name in self.parameter_names[part]}
 
     def call(self, part: str, *arguments: Any) -> Any:
-        return self.parts[part](*arguments, **self.values_for(part))
+        function = self.parts[part]
+        names = function.__code__.co_varnames[len(arguments) :]
+        return function(*arguments, **dict(zip(names, self.values_for(part).values(), strict=False)))
+
+    def rewritten(self, query: Query) -> dict[Node, float]:
+        try:
+            terms = self.call("query_terms", dict(query.terms), query.pairs)
+            if not isinstance(terms, Mapping) or not all(isinstance(node, str | Operator) for node in terms):
+                raise UserError("query_terms must return {word or query node: count}")
+            return {node: float(count) for node, count in terms.items()}
+        except UserError:
+            raise
+        except Exception as error:
+            raise in_users_terms(error, self.parts["query_terms"].__code__.co_filename) from None
 
     def __call__(self, *arguments: Any, **values: Any) -> Any:
         """The weight, in plain Python. With parameters alone, the same as `using`."""
@@ -102,16 +125,17 @@ class Weighting:
 @overload
 def weighting(function: Function, /) -> Weighting: ...
 @overload
-def weighting(*, monotone: bool = False) -> Callable[[Function], Weighting]: ...
-def weighting(function: Function | None = None, /, *, monotone: bool = False) -> Any:
+def weighting(*, monotone: bool = False, ranges: Ranges | None = None) -> Callable[[Function], Weighting]: ...
+def weighting(function: Function | None = None, /, *, monotone: bool = False, ranges: Ranges | None = None) -> Any:
     """Make `f(tf, doc, term, collection, parameter=default, ...)` a model.
 
     `monotone=True` declares that the weight never falls as tf grows, nor rises as `doc.length` grows. The engine may
-    then skip documents that cannot reach the top k; the run is the same.
+    then skip documents that cannot reach the top k; the run is the same. `ranges` gives parameters' least and
+    greatest values.
 
     >>> @testbed.weighting
     ... def pivoted(tf, doc, term, collection, slope=0.2):
     ...     norm = 1 - slope + slope * doc.length / collection.mean_length
     ...     return math.log1p(tf) / norm * math.log((collection.size + 1) / term.df)
     """
-    return Weighting(function) if function else lambda function: Weighting(function, monotone)
+    return Weighting(function) if function else lambda function: Weighting(function, monotone, ranges)

@@ -1,6 +1,7 @@
 """From what a user names to a model. Each module of builtin/ defines the model of its own name."""
 
 import pkgutil
+import re
 from functools import lru_cache
 from importlib import import_module
 
@@ -8,7 +9,12 @@ from testbed.methods import defaults_of, load_function, parse_method, unknown
 from testbed.models import builtin
 from testbed.models.interface import Function, Weighting
 
-_OTHER_NAMES = {"jm": "jelinek_mercer", "tf.idf": "tfidf", "tf_idf": "tfidf", "ql": "dirichlet"}
+_OTHER_NAMES = {
+    **dict.fromkeys(("jm", "qljm"), "jelinek_mercer"),
+    **dict.fromkeys(("tf.idf", "tf_idf"), "tfidf"),
+    **dict.fromkeys(("ql", "qld"), "dirichlet"),
+    "coord": "coordination",
+}
 
 
 def model_names() -> list[str]:
@@ -17,7 +23,7 @@ def model_names() -> list[str]:
 
 @lru_cache(maxsize=256)
 def _built_in(text: str) -> Weighting:
-    method = parse_method(text, "--model")
+    method = parse_method(re.sub(r"^(smart:)?(?=[a-zL]{3}\.[a-zL]{3}$)", "smart:scheme=", text), "--model")
     name = method.name.lower().replace("-", "_")
     name = _OTHER_NAMES.get(name, name)
     if name.replace("_", "-") not in model_names():

@@ -38,24 +38,29 @@ def _names(function: Function) -> list[str]:
 def survey(function: Function) -> Survey:
     facts: list[Any] = []
     names: set[str] = set()
-    seen: set[int] = set()
+    seen: list[Function] = []
 
     def visit(value: Any, mentioned: list[str]) -> None:
         value = getattr(value, "py_func", value)
         if isinstance(value, np.ndarray):
             facts.append((value.dtype, value.shape, value.tobytes()))
         elif isinstance(value, tuple):
-            facts.append((type(value), len(value)))
+            facts.append((type(value), getattr(value, "_fields", len(value))))
             for item in value:
                 visit(item, mentioned)
+        elif isinstance(value, type):
+            facts.append((value, getattr(value, "_fields", None), getattr(value, "__members__", None)))
         elif not isinstance(value, FunctionType | ModuleType):
             facts.append(value)
         elif isinstance(value, ModuleType):
             for name in mentioned:
                 if name in vars(value):
                     visit(vars(value)[name], [other for other in mentioned if other != name])
-        elif id(value) not in seen:
-            seen.add(id(value))
+        elif value in seen:
+            facts.append(("again", seen.index(value)))
+        else:
+            seen.append(value)
+            visit(tuple((value.__kwdefaults__ or {}).items()), [])
             mentioned = _names(value)
             names.update(mentioned)
             for code in _codes(value.__code__):

@@ -67,11 +67,23 @@ def _source(module: str) -> bytes:
 
 
 @cache
-def folder_for(module: str) -> Path:
-    """Numba misses edits to a callee in another file, so the folder's name covers all that the module imports."""
+def _imports(module: str) -> list[str]:
+    return [found.decode() for found in _IMPORT.findall(_source(module))]
+
+
+@cache
+def sources_of(module: str) -> list[str]:
+    """The module and all that it imports. Call this as it is imported, before an edit could change the files."""
     sources = [module.removeprefix("testbed.")]
     for name in sources:
-        sources += sorted({found.decode() for found in _IMPORT.findall(_source(name))}.difference(sources))
+        sources += sorted(set(_imports(name)).difference(sources))
+    return sources
+
+
+@cache
+def folder_for(module: str) -> Path:
+    """Numba misses edits to a callee in another file, so the folder's name covers all that the module imports."""
+    sources = sources_of(module)
     target = (sys.version, numba.__version__, numba.config.CPU_NAME, cpu_features(), numba.config.BOUNDSCHECK)
     digest = hashlib.sha256(b"".join([repr(target).encode(), *map(_source, sources)]))
     folder = cache_root() / f"{sources[0]}-{digest.hexdigest()[:16]}"

@@ -16,7 +16,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from testbed.errors import notes
-from testbed.native.cache import folder_for, sole_compiler
+from testbed.native.cache import folder_for, sole_compiler, sources_of
 
 Compiled = Callable[..., Any]
 
@@ -40,7 +40,8 @@ class _KernelCache(FunctionCache):
 
 
 def keep_on_disk(dispatcher: Any) -> Any:
-    """Give a Numba function our cache. Nothing touches the disk until it is first called."""
+    """Give a Numba function our cache. Nothing is written until it is first called."""
+    sources_of(dispatcher.py_func.__module__)
     compile_or_load = dispatcher.compile
 
     @global_compiler_lock

@@ -20,8 +20,8 @@ def stop_words(stop: StopList, decoding: Decoding) -> frozenset[str]:
     """From a list's name, a file of words (# or | starts a comment), words with commas between, or a collection."""
     if stop is None:
         return frozenset()
-    if isinstance(stop, str) and stop in STOP_LISTS:
-        return STOP_LISTS[stop]
+    if isinstance(stop, str) and stop.lower() in STOP_LISTS:
+        return STOP_LISTS[stop.lower()]
     if not isinstance(stop, str) and isinstance(stop, Iterable):
         lines = list(stop)
     elif Path(stop).exists():

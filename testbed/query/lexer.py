@@ -21,6 +21,17 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 
+# Other engines' operators, which would otherwise be searched for as words.
+_NEAR_MISSES = {
+    r"(?i:near|pre|w|adj)?/\d+|~\d+": "write a window as a NEAR/5 b or a PRE/5 b",
+    r"&&|\|\|": "write AND or OR",
+    r"(?i:syn|atleast/\d+)(?=\()|#\w+(?=\()": "the groups are SYN(a b) and ATLEAST/2(a b c), in capitals",
+    r"[-+][^\W\d]\S*": "write NOT word or AND word, or leave out the sign",
+    r"(?i:title|text):": "leave no space after a field's colon",
+    r"\w+\?\w+": "the only wildcard is * at the end of a word",
+}
+_NEAR_MISS = re.compile(rf'(?:{"|".join(f"({pattern})" for pattern in _NEAR_MISSES)})(?![^\s()"^])')
+
 
 class Token(NamedTuple):
     kind: str
@@ -45,4 +56,7 @@ def tokens_of(text: str) -> list[Token]:
         raise syntax_error(text, LONGEST_QUERY, f"a query may have up to {LONGEST_QUERY:,} characters")
     text = text.replace("“", '"').replace("”", '"')  # as a word processor leaves them
     found = [Token(str(match.lastgroup), match[0], match.start()) for match in _TOKEN.finditer(text)]
+    for token in found:
+        if token.kind == "text" and (miss := _NEAR_MISS.match(text, token.column)):
+            raise syntax_error(text, token.column, list(_NEAR_MISSES.values())[(miss.lastindex or 1) - 1])
     return [*found, Token("end", "", len(text))]

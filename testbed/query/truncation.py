@@ -5,7 +5,7 @@ from testbed.text.analysis import Analysis
 
 _ENDINGS = """
     e y s ed es er al ic ly ies ied ing ion ity ive ize ism ous ful ate ent ant ment ness ence ance able ible
-    ation ative ically ization
+    ation ative ically ization ability ibility ality ivity icity ational ement ingly edly ously fulness ousness iveness
 """.split()
 
 

@@ -180,14 +180,13 @@ def place_in_block(documents: int, document: int) -> int:
 def read_range(entry: Entry, low: int, high: int, documents: int, frequencies: int) -> tuple[int, int]:
     """Unpack the blocks that cover documents low:high, and return the part of the buffers that holds those.
 
-    With no address for the frequencies they are skipped. The cursor stays on the last block read.
+    The cursor stays on the last block read.
     """
     seek(entry, low)
     done = 0
     while True:
         unpack_documents(entry, documents + 4 * done)
-        if frequencies:
-            unpack_frequencies(entry, frequencies + 4 * done)
+        unpack_frequencies(entry, frequencies + 4 * done)
         if last_document(entry) >= high - 1:
             return place_in_block(documents, low), done + place_in_block(documents + 4 * done, high)
         advance(entry)
@@ -202,6 +201,7 @@ def probe_block(entry: Entry, wanted: Pointer, at: int, end: int, hits: Pointer,
     """
     seek(entry, wanted[at])
     unpack_documents(entry, block)
+    i32_at(block)[BLOCK] = NO_DOCUMENT  # where a search ends for a document beyond a final block that is full
     documents, table, last, found = i32_at(block), u8_at(block + 4 * BLOCK + 64), last_document(entry), 0
     # For many at once, a table of places is quicker than searching. What it holds from before does no harm.
     tabled = at + _MANY < end and wanted[at + _MANY] <= last and documents[BLOCK - 1] - documents[0] < _TABLE

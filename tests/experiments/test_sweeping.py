@@ -102,7 +102,8 @@ def test_pools_are_not_used_where_they_would_be_wrong(collection):
     assert_equals_single_runs(collection, BM25, topics=topics, syntax=True, k=10)
     assert_equals_single_runs(collection, BM25, topics={"1": "w1x AND w7x"}, syntax=True, k=10)
     assert_equals_single_runs(collection, BM25, k=10, doc_length=True)
-    assert_equals_single_runs(collection, {"b": "-0.04:1:0.1"}, k=10)
+    unbounded = testbed.weighting(monotone=True)(find_model("bm25").parts["weight"])  # not so when b is negative
+    assert_equals_single_runs(collection, {"b": "-0.04:1:0.1"}, k=10, model=unbounded)
 
 
 def test_a_fold_is_scored_at_the_point_chosen_without_it(tmp_path):
@@ -132,8 +133,8 @@ def test_ranges_are_exact_and_inclusive():
         (["b=1", "b=0"], "comes twice"),
         ("k3=1,2", "no parameter 'k3'"),
         ("k1=1,x", "must be a number"),
-        ("threshold=high", "give a number"),
-        ("doc-length=maybe", "true or false"),
+        ("threshold=high", "a number"),
+        ("doc-length=maybe", "True or False"),
         ("feedback.docs=3", "name a method"),
     ],
 )

@@ -178,7 +178,7 @@ WORKED = {
     "coordination": 1,
     "dirichlet:mu=6": math.log((2 + 2) / (4 + 6) * 3),
     "dph": 0.25 / 3 * (2 * math.log2(1.5) + 0.5 * math.log2(2 * math.pi)),
-    "jelinek-mercer:lam=0.5": math.log(2.5),
+    "jelinek-mercer:lambda=0.5": math.log(2.5),
     "pl2:c=4": (4 * 2 - 3 / math.log(2) + 0.5 * math.log2(8 * math.pi)) / 5,
     "sdm:mu=6": 0.85 * math.log(1.2),
     "smart:scheme=nnc.nnn": 2 / math.sqrt(6),

@@ -41,6 +41,23 @@ def test_a_changed_global_takes_effect_at_once(index, monkeypatch):
     assert set(index.run({"1": "w1x"}, model=model).scores) == {-4}
 
 
+def test_an_edited_default_of_a_helper_takes_effect(index, tmp_path):
+    for value in (2, 3):
+        (tmp_path / "m.py").write_text(f"def g(*, k={value}.0): return k\ndef f(tf, doc, term, all): return g()")
+        assert set(index.run({"1": "w1x"}, model=f"{tmp_path}/m.py:f").scores) == {value}
+
+
+def test_a_formula_need_not_hold_for_deleted_documents(tmp_path):
+    def share(tf, doc, term, collection):
+        return math.log(1 + tf / (term.cf - tf + 1))
+
+    documents = [{"docno": "a", "text": "cat"}, {"docno": "b", "title": "cat cat", "text": "dog"}]
+    changed, fresh = testbed.build(tmp_path / "changed", documents), testbed.build(tmp_path / "fresh", documents[:1])
+    changed.delete("b")
+    for model in (share, "bm25f:b=0"):
+        assert changed.run({"1": "cat"}, model=model) == fresh.run({"1": "cat"}, model=model)
+
+
 def test_documents_that_score_zero_are_ranked_by_docno(index):
     run = index.run({"1": "w1x"}, model=lambda tf, doc, term, collection: -0.0, k=5)
     assert run["1"] == [(docno, 0) for docno in index.postings("w1x").docnos[::-1][:5]]
@@ -66,6 +83,8 @@ def test_a_false_claim_of_monotony_does_not_change_the_run(index, caplog):
         ("return len(open(__file__).read())", "m.py:3: f cannot be compiled: .*open"),
         ("return tf / (term.df - term.df)", "m.py:f gives the term w1x .* not finite"),
         ("return math.log(tf - 2)", "m.py:f gives the term w1x .* not finite"),
+        ("return tf / doc[0]", "m.py:3: take a statistic by its name"),
+        ("return max(doc)", "m.py:3: take a statistic by its name"),
         ("return doc.vector_length", "only a norm or addend"),
     ],
 )

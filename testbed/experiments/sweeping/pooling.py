@@ -18,7 +18,7 @@ from testbed.engine.ranking import Ranking, Tops, reduced
 from testbed.engine.top_k import NO_CEILING, cut, offer, threshold
 from testbed.errors import UserError
 from testbed.machine.world import world
-from testbed.models.compiler import COLUMNS
+from testbed.models.compiler import COLUMNS, FINITE
 from testbed.models.interface import Weighting
 from testbed.native.jit import kernel
 from testbed.native.memory import address_of, call_back, f32_at, i32_at
@@ -50,7 +50,8 @@ def _add_weights(
     (loop, constants, term), failed = model, -1
     for point in range(len(sums)):
         parameters, row = address_of(constants[point]), f32_at(address_of(sums[point]))
-        if not call_back(loop, len(slots), address_of(columns), address_of(weights), address_of(term), parameters):
+        outcome = call_back(loop, len(slots), address_of(columns), address_of(weights), address_of(term), parameters)
+        if outcome != FINITE:
             failed = point
         for index in range(len(slots)):
             row[slots[index]] += weight * weights[index] + np.float32(0)
@@ -156,7 +157,7 @@ class Pools:
         for term, table in zip(terms, tables, strict=True):
             tf_steps = np.searchsorted(_STEPS, np.arange(_STEPS[len(table) - 1] + 1)).astype(np.uint8)
             _add_bounds(term.postings, (tf_steps, self._length_steps), table, bounds)
-        return bounds
+        return np.where(self._shard.live, bounds, 0) if self._shard.has_deletions.any() else bounds
 
     def _score(self, terms: list[_Term], pool: np.ndarray, tops: Tops) -> np.ndarray:
         """Offer these documents to every point's top. Returns the tops' floors."""

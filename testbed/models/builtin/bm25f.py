@@ -1,11 +1,11 @@
 """BM25F (Robertson, Zaragoza and Taylor, CIKM 2004): fields are normalised apart, weighted, and saturate together."""
 
-from testbed.models.builtin.bm25 import idf
+from testbed.models.builtin.bm25 import RANGES, idf
 from testbed.models.interface import weighting
 from testbed.models.statistics import Collection, Doc, Field, Term
 
 
-@weighting(monotone=True)
+@weighting(monotone=True, ranges=RANGES)
 def bm25f(tf: float, doc: Doc, term: Term, collection: Collection, k1: float = 1.2) -> float:
     return idf(term, collection) * (k1 + 1) * tf / (tf + k1)
 

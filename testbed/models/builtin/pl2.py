@@ -6,7 +6,7 @@ from testbed.models.interface import weighting
 from testbed.models.statistics import Collection, Doc, Term
 
 
-@weighting
+@weighting(ranges={"c": (1e-9, math.inf)})
 def pl2(tf: float, doc: Doc, term: Term, collection: Collection, c: float = 1.0) -> float:
     """Stirling's formula fails below one occurrence, so a fraction of one earns that fraction of its weight."""
     tfn = max(tf, 1.0) * math.log2(1 + c * collection.mean_length / doc.length)

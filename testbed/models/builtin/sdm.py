@@ -1,5 +1,6 @@
 """The sequential dependence model (Metzler and Croft, SIGIR 2005), over Dirichlet smoothing or any other model."""
 
+from testbed.errors import UserError
 from testbed.models.interface import Weighting
 from testbed.models.registry import find_model
 from testbed.query.tree import Node, Phrase, Window
@@ -14,6 +15,8 @@ def dependent_terms(
     window: int = 8,
 ) -> dict[Node, float]:
     """A window of 8 words holds two that are at most 7 positions apart."""
+    if not 2 <= window <= 1_000_000:
+        raise UserError("sdm: window must be from 2 to 1,000,000")
     terms = {word: count * single for word, count in words.items()}
     for pair in pairs:
         for node, weight in ((Phrase(pair), ordered), (Window(pair, int(window) - 1, False), unordered)):

@@ -69,4 +69,5 @@ def smart(scheme: str = "lnc.ltc") -> Weighting:
     model.query_weights(query_weights)
     if document_norm := NORMS[norm]:
         model.norm(document_norm)
+        model.ranges = {"slope": (0, 1)} if "slope" in model.parameters else {}
     return model
