@@ -1,5 +1,6 @@
 """The benchmark's command line."""
 
+import logging
 import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -9,6 +10,7 @@ import click
 from scripts.bench import corpora, engines, sections, workloads
 from scripts.bench.bench import Bench, Settings
 from scripts.bench.report import Report
+from testbed.errors import notes
 
 
 def names_option(flag: str, name: str, known: Collection[str], default: Collection[str], purpose: str) -> Callable:
@@ -59,6 +61,7 @@ def main(
             engines.load(name)
         except ModuleNotFoundError as error:
             raise click.ClickException(f"{error}: install the extra [bench], or pass --engines testbed") from None
+    notes.setLevel(logging.ERROR)  # each pass would name the topics that match nothing
     work.mkdir(parents=True, exist_ok=True)
     selection = workloads.HELD_OUT if held_out else workloads.USUAL
     settings = Settings(shared, work, engine_names, rebuild, selection, repeats)
