@@ -4,11 +4,11 @@ import math
 import os
 from collections.abc import Mapping
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from testbed.api.file_settings import file_and_pairs
 from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
 from testbed.engine.corpus import Corpus
@@ -16,6 +16,7 @@ from testbed.engine.vectors import numbers_of
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.formats.files import Decoding
+from testbed.formats.wording import counted
 from testbed.learning.clusters.choosing import best_clusters
 from testbed.learning.clusters.classes import memberships
 from testbed.learning.clusters.description import telling_terms
@@ -104,8 +105,8 @@ def _members_and_top(settings: Settings) -> tuple[list[list[str]], int]:
     source, top = settings.clusters, TOP
     if isinstance(source, tuple) and len(source) == 2:
         source, top = source
-    elif isinstance(source, str) and not Path(source).exists() and "=" in source.rpartition(":")[2] and ":" in source:
-        source, _, pairs = source.rpartition(":")
+    elif isinstance(source, str):
+        source, pairs = file_and_pairs(source)
         top = typed_values(parse_pairs(pairs, "--clusters"), {"top": TOP}, "--clusters").get("top", TOP)
     if not isinstance(top, int) or top < 1:
         raise UserError(f"--clusters: top must be a whole number from 1 up, not {top}")
@@ -124,7 +125,8 @@ def restricted_to_clusters(corpus: Corpus, queries: list[Query], settings: Setti
     if not held:
         raise UserError(f"--clusters: the index has none of their documents ({some_of(docnos, 3)})")
     if held < corpus.collection.size and world().rank == 0:
-        notes.warning(f"{corpus.collection.size - held:,.0f} documents are in no cluster, and so cannot be found.")
+        strays = counted(int(corpus.collection.size - held), "document is", "documents are")
+        notes.warning(f"{strays} in no cluster, and so cannot be found.")
     members = [part[part >= 0] for part in np.split(numbers, offsets_of(np.array(list(map(len, listed))))[1:-1])]
     return [
         query.restricted_to(Listed((), tuple(chain.from_iterable(listed[number] for number in best))))

@@ -11,8 +11,10 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.ranking import Ranking
 from testbed.engine.vectors import numbers_of
 from testbed.errors import UserError, notes, some_of
+from testbed.formats.alignment import misnumbering
 from testbed.formats.qrels import read_qrels
 from testbed.formats.topics import topic_id
+from testbed.formats.wording import counted
 from testbed.learning.feedback import find_method
 from testbed.learning.feedback.evidence import Judged
 from testbed.learning.feedback.expansion import expanded
@@ -24,10 +26,29 @@ Grades = dict[str, int]
 
 def _grades_by_topic(topics: list[str], settings: Settings) -> list[Grades]:
     qrels = read_qrels(settings.judgments, encoding=settings.encoding, encoding_errors=settings.encoding_errors)
-    grades = [qrels.get(topic_id(topic), {}) for topic in topics]
-    if qrels and topics and not any(grades):
-        raise UserError(f"--judgments: they are for topics {some_of(qrels)}, and for none of {some_of(topics)}")
-    return grades
+    ids = dict.fromkeys(map(topic_id, topics))
+    if qrels and ids and (warning := misnumbering(qrels, ids, settings.renumber)):
+        notes.warning("--judgments: %s", warning)
+    return [qrels.get(topic_id(topic), {}) for topic in topics]
+
+
+def _numbers_of_judged(corpus: Corpus, grades: list[Grades]) -> dict[str, int]:
+    """Negative for a document that the index lacks."""
+    docnos = list(dict.fromkeys(docno for known in grades for docno in known))
+    numbers = numbers_of(corpus, docnos)
+    if docnos and (numbers < 0).all():
+        raise UserError(
+            f"the index has none of the documents to feed back: {some_of(docnos, 4)}. "
+            "Check that they are of this collection."
+        )
+    return dict(zip(docnos, numbers.tolist(), strict=True))
+
+
+def _note_topics_without_relevant(topics: list[str], judged: list[Judged]) -> None:
+    lacking = [topic for topic, seen in zip(topics, judged, strict=True) if not seen.relevant.any()]
+    if lacking and world().rank == 0:
+        share = f"{len(lacking):,} of {counted(len(topics), 'topic')}"
+        notes.warning(f"Feedback had no relevant document for {share}: {some_of(lacking)}.")
 
 
 def _beliefs(scores: np.ndarray, logarithmic: bool) -> np.ndarray:
@@ -51,15 +72,11 @@ def _simulated_user(first: Ranking, grades: list[Grades]) -> Iterator[Judged]:
         yield Judged(first.documents[seen], relevant)
 
 
-def _all_judged(corpus: Corpus, grades: list[Grades]) -> Iterator[Judged]:
+def _all_judged(numbers: dict[str, int], grades: list[Grades]) -> Iterator[Judged]:
     """The order in which the judgments were given stands for a rank order."""
-    docnos = list(dict.fromkeys(docno for known in grades for docno in known))
-    numbers = dict(zip(docnos, numbers_of(corpus, docnos).tolist(), strict=True))
-    if missing := [docno for docno in docnos if numbers[docno] < 0]:
-        if len(missing) == len(docnos):
-            raise UserError(f"the index has none of the documents to feed back: {some_of(missing)}")
-        if world().rank == 0:
-            notes.warning(f"Feedback leaves out judged documents that the index does not have: {some_of(missing)}.")
+    missing = [docno for docno, number in numbers.items() if number < 0]
+    if missing and world().rank == 0:
+        notes.warning(f"Feedback leaves out judged documents that the index does not have: {some_of(missing)}.")
     for known in grades:
         held = [docno for docno in known if numbers[docno] >= 0]
         relevant = np.array([known[docno] > 0 for docno in held], bool)
@@ -79,9 +96,12 @@ def fed_back(
     depth = method.keywords["docs"]
     if settings.judgments is not None:
         grades = world().once(lambda: _grades_by_topic(list(queries), settings))
-        judged = _simulated_user(first_search(depth), grades) if depth else _all_judged(corpus, grades)
+        numbers = _numbers_of_judged(corpus, grades)
+        judged = list(_simulated_user(first_search(depth), grades) if depth else _all_judged(numbers, grades))
+        if len(queries) > 1 or not isinstance(settings.judgments, dict):  # a person knows what they have just marked
+            _note_topics_without_relevant(list(queries), judged)
     elif depth:
-        judged = _top_results(first_search(depth), logarithmic)
+        judged = list(_top_results(first_search(depth), logarithmic))
     else:
         raise UserError("--feedback: docs=0 feeds back every judged document, so it needs --judgments")
-    return expanded(corpus, list(queries.values()), list(judged), method, stop)
+    return expanded(corpus, list(queries.values()), judged, method, stop)

@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+from testbed.api.file_settings import file_and_pairs
 from testbed.api.settings import Settings
 from testbed.errors import UserError
 from testbed.formats.files import Decoding, unreadable
@@ -25,9 +26,7 @@ _DEFAULTS = {"relations": "all", "depth": 1, "cutoff": 0.0, "uf": 1.0, "bt": 0.5
 def _file_and_pairs(setting: object) -> tuple[str, str]:
     if not isinstance(setting, str | os.PathLike):
         raise UserError(f"{_OPTION} is a file's name, not {type(setting).__name__}")
-    text = os.fspath(setting)
-    file, colon, pairs = text.rpartition(":")
-    return (file, pairs) if colon and "=" in pairs and not Path(text).exists() else (text, "")
+    return file_and_pairs(os.fspath(setting))
 
 
 def _relations(text: str) -> list[str]:

@@ -4,6 +4,7 @@ import click
 
 import testbed
 from testbed.cli import options
+from testbed.formats.wording import counted
 
 
 @click.command("check")
@@ -13,4 +14,4 @@ def command(index: str) -> None:
     """Verify every checksum and count of an index."""
     opened = testbed.open(index)
     opened.check()
-    print(f"{index} is sound: {len(opened):,} documents.")
+    print(f"{index} is sound: {counted(len(opened), 'document')}.")

@@ -9,13 +9,19 @@ import testbed
 from testbed.cli import options
 from testbed.errors import notes
 from testbed.formats.overwriting import check_not_input
+from testbed.formats.wording import counted
 
 _SHOWN = 10
 
 
 @click.command("cluster")
 @options.indexes
-@click.option("--out", metavar="FILE", help="JSON Lines, one cluster a line.  [default: standard output]")
+@click.option(
+    "--out",
+    metavar="FILE",
+    callback=options.plain_output_file,
+    help="JSON Lines, one cluster a line.  [default: standard output]",
+)
 @click.option("--similarity", "--measure", metavar="NAME", help="cosine, dice or jaccard.  [default: cosine]")
 @click.option("-k", "--clusters", type=int, help="At most so many.  [default: the root of the number of documents]")
 @click.option("--passes", type=int, help="Of reallocation, at most.  [default: 10]")
@@ -38,4 +44,4 @@ def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
     clusters.write(out)
     for name, terms, docnos in clusters[:_SHOWN]:
         notes.info(f"{name:>8} {len(docnos):>9,}  {' '.join(terms)}")
-    notes.info(f"Wrote {len(clusters):,} clusters of {len(index):,} documents to {out}.")
+    notes.info(f"Wrote {counted(len(clusters), 'cluster')} of {counted(len(index), 'document')} to {out}.")

@@ -5,6 +5,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
+from testbed.formats.wording import counted
 
 
 @click.command("compact")
@@ -16,5 +17,8 @@ def command(index: str, **settings: str) -> None:
     opened = testbed.open(index)
     before = opened.stats()
     opened.compact(**options.given(settings))
-    sizes = [f"{stats['bytes'] / 1e6:,.1f} MB in {stats['partitions']:,}" for stats in (before, opened.stats())]
-    notes.info(f"Compacted {index} from {sizes[0]} partitions to {sizes[1]}.")
+    sizes = [
+        f"{stats['bytes'] / 1e6:,.1f} MB in {counted(stats['partitions'], 'partition')}"
+        for stats in (before, opened.stats())
+    ]
+    notes.info(f"Compacted {index} from {sizes[0]} to {sizes[1]}.")

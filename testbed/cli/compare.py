@@ -15,7 +15,9 @@ from testbed.errors import notes
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
 @click.option("-m", "--measure", "measures", multiple=True, metavar="MEASURE", help="[default: map, P.10, ndcg_cut.10]")
 @click.option("--baseline", metavar="RUN", help="The run that the others are tested against.  [default: the first]")
-@click.option("--report", metavar="FILE.html", help="Also write one page with the tables and plots.")
+@click.option(
+    "--report", metavar="FILE.html", callback=options.output_file, help="Also write one page with the tables and plots."
+)
 @table
 @click.option("--resamples", type=click.IntRange(1, 10**8), help="Of the randomisation test.  [default: 100000]")
 @click.option("--seed", type=click.IntRange(min=0), help="Of the randomisation test.  [default: 0]")

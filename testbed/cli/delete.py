@@ -7,6 +7,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
+from testbed.formats.wording import counted
 
 
 @click.command("delete")
@@ -26,4 +27,4 @@ def command(index: str, docnos: tuple[str, ...], file: str | None, encoding: str
     listed = re.findall(r"[^\0- ]+", text)  # a docno may hold a no-break space, at which str.split would cut
     opened = testbed.open(index)
     deleted = opened.delete([*docnos, *listed])
-    notes.info(f"Deleted {deleted:,}: {index} has {len(opened):,} documents.")
+    notes.info(f"Deleted {deleted:,}: {index} has {counted(len(opened), 'document')}.")

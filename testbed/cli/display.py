@@ -1,7 +1,6 @@
 """Results and documents as a person reads them."""
 
 import re
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -35,8 +34,7 @@ def _explanation(parts: "list[Part]") -> Iterator[str]:
         ).rstrip()
 
 
-def result_lines(results: "Results") -> Iterator[str]:
-    colour = sys.stdout.isatty()
+def result_lines(results: "Results", colour: bool) -> Iterator[str]:
     marks = click.style("|", fg="yellow", bold=True).split("|") if colour else ["**", "**"]
     ranks, docnos = len(str(len(results))), max((len(hit.docno) for hit in results), default=0)
     scores, indent = max((len(f"{hit.score:.6f}") for hit in results), default=0), " " * (ranks + 4)

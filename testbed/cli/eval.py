@@ -55,7 +55,12 @@ judging = options.together(
 table_format = click.option("--format", type=click.Choice(["text", "csv", "latex", "markdown"]), help="[default: text]")
 table = options.together(
     table_format,
-    click.option("--out", metavar="FILE", help="Write the table here; .csv, .tex or .md sets its format."),
+    click.option(
+        "--out",
+        metavar="FILE",
+        callback=options.output_file,
+        help="Write the table here; .csv, .tex or .md sets its format.",
+    ),
 )
 
 
@@ -72,11 +77,21 @@ table = options.together(
 )
 @click.option("-q", "--per-topic", is_flag=True, help="Print each topic's figures too.")
 @click.option("-c", is_flag=True, expose_value=False, help="Count judged topics with no results as zero. Always on.")
+@options.out
 @judging
 @options.encoding
 @options.ranks
-def command(qrels: str, run: str, per_topic: bool, **settings: Any) -> None:
+def command(qrels: str, run: str, per_topic: bool, out: str | None, **settings: Any) -> None:
     """Score a run against relevance judgments, as trec_eval does."""
     from testbed.experiments.evaluation import evaluate
+    from testbed.formats.overwriting import check_not_input
 
-    click.echo(evaluate(qrels, run, **settings).table(per_topic))
+    out = None if out == "-" else out
+    check_not_input([out], [qrels, run, f"{run}.json", *(settings["residual"] or ())])
+    table = evaluate(qrels, run, **settings).table(per_topic)
+    if out:
+        from testbed.experiments.outputs import write_once
+
+        write_once(out, lambda: table)
+    else:
+        click.echo(table)

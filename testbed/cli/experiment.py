@@ -9,6 +9,7 @@ import testbed
 from testbed.cli import options
 from testbed.cli.eval import table_format
 from testbed.errors import notes
+from testbed.formats.wording import counted
 
 
 def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -47,6 +48,6 @@ def command(file: str, out: str | None, format: str | None, **settings: Any) -> 
     if not isinstance(result, testbed.Run):
         click.echo(result.table(format) if format not in (None, "text") else f"{result.title}\n\n{result}\n")
     elif out:
-        notes.info(f"Wrote {len(result.scores):,} results for {len(result):,} topics to {out}.")
+        notes.info(f"Wrote {counted(len(result.scores), 'result')} for {counted(len(result), 'topic')} to {out}.")
     else:
         sys.stdout.buffer.writelines(run_lines(result))

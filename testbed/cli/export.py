@@ -4,15 +4,22 @@ import click
 
 from testbed.cli import options
 from testbed.errors import notes
+from testbed.formats.wording import counted
 
 
 @click.command("export")
 @options.indexes
-@click.option("--out", required=True, metavar="FILE.ciff[.gz]", help="Compressed if its name ends in .gz.")
+@click.option(
+    "--out",
+    required=True,
+    metavar="FILE.ciff[.gz]",
+    callback=options.output_file,
+    help="Compressed if its name ends in .gz.",
+)
 @options.ranks
 def command(indexes: tuple[str, ...], out: str) -> None:
     """Write an index in the Common Index File Format, for other engines."""
     from testbed.ecosystem.ciff import export
 
     written = export(indexes, out)
-    notes.info(f"Wrote {written.terms:,} terms and {written.documents:,} documents to {out}.")
+    notes.info(f"Wrote {counted(written.terms, 'term')} and {counted(written.documents, 'document')} to {out}.")

@@ -8,6 +8,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
+from testbed.formats.wording import counted
 
 
 @click.command("index")
@@ -15,7 +16,7 @@ from testbed.errors import notes
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: fold]")
 @click.option("--stem", metavar="NAME", help="english, porter, none or a Snowball language.  [default: english]")
-@click.option("--fields", metavar="head,text", help="Index only these fields.  [default: all but bookkeeping]")
+@options.listed("--fields", metavar="head,text", help="Index only these fields.  [default: all but bookkeeping]")
 @options.reading
 @click.option("--store-text", is_flag=True, help="Keep the text, for `show` and for the snippets of `search`.")
 @click.option("--overwrite", is_flag=True, help="Replace INDEX if it exists.")
@@ -24,5 +25,5 @@ def command(index: str, sources: tuple[str, ...], **settings: Any) -> None:
     """Build an index from files and folders of documents."""
     start = time.perf_counter()
     stats = testbed.build(index, list(sources), **options.given(settings)).stats()
-    counts = f"{stats['documents']:,} documents and {stats['words']:,} words"
+    counts = f"{counted(stats['documents'], 'document')} and {counted(stats['words'], 'word')}"
     notes.info(f"Indexed {counts} in {time.perf_counter() - start:.1f} s: {index}, {stats['bytes'] / 1e6:,.2f} MB.")

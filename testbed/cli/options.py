@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from testbed.errors import UserError
+from testbed.formats.compressing import compression_of
+from testbed.formats.files import check_not_folder
 from testbed.machine.launcher import launch_command, launched_as
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -31,6 +33,28 @@ def _relaunch(context: click.Context, option: click.Parameter, ranks: int | None
         raise UserError(f"-n {ranks} was given, but a launcher has started {running} ranks; use one or the other")
     command = [*launch_command(ranks), sys.executable, "-P", "-m", "testbed", *sys.argv[1:]]
     os.execve(command[0], command, os.environ | {_RELAUNCHED: "1"})
+
+
+def _joined(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> str | None:
+    return ",".join(lists) if lists else None
+
+
+def listed(name: str, metavar: str, help: str) -> Decorator:
+    """An option that takes a list with commas. If it is repeated, the lists are joined."""
+    return click.option(name, multiple=True, callback=_joined, metavar=metavar, help=help)
+
+
+def output_file(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    """A name that cannot be written is refused before the work, not after it."""
+    if path is not None:
+        check_not_folder(path)
+    return path
+
+
+def plain_output_file(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    if path is not None and (compression := compression_of(path)):
+        raise click.BadParameter(f"this file is written as plain text; take .{compression} off its name")
+    return output_file(context, option, path)
 
 
 ranks = click.option(
@@ -70,6 +94,8 @@ analysis = together(
     click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: as the index was built]"),
     click.option("--stem", metavar="NAME", help="english, porter, none...  [default: as the index was built]"),
 )
+
+out = click.option("--out", metavar="FILE", callback=output_file, help="Write here.  [default: standard output]")
 
 indexes = click.argument("indexes", nargs=-1, required=True, metavar="INDEX...")
 

@@ -22,7 +22,7 @@ retrieval = options.together(
     click.option("--position", metavar="NAME", help="Weigh occurrences by paragraph: ip, log, decay, lead."),
     click.option("--proximity", metavar="UNIT", help="Reward query words in one sentence, or in one paragraph."),
     _flag("doc-length", "Divide each score by the root of the document's length."),
-    click.option("--field-weights", metavar="title=2", help="What an occurrence in each field counts for."),
+    options.listed("--field-weights", metavar="title=2", help="What an occurrence in each field counts for."),
     click.option("--threshold", type=float, metavar="W", help="Drop query terms whose count times idf is below W."),
     click.option("--idf-from", metavar="INDEX", help="Take the terms' statistics from this training index."),
     click.option("--thesaurus", metavar="FILE[:KEY=VALUE]", help="Expand the words from a table or from SKOS."),
@@ -43,7 +43,7 @@ retrieval = options.together(
 
 topics = options.together(
     click.option("--topics", metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV."),
-    click.option("--fields", metavar="title,desc", help="The topic fields to search for.  [default: the title]"),
+    options.listed("--fields", metavar="title,desc", help="The topic fields to search for.  [default: the title]"),
     _flag("renumber", "Number the topics 1, 2, 3... by position, as Cranfield's qrels do."),
 )
 

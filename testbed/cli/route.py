@@ -8,6 +8,7 @@ import click
 import testbed
 from testbed.cli import options, retrieval_options
 from testbed.errors import notes
+from testbed.formats.wording import counted
 
 
 @click.group("route")
@@ -19,9 +20,14 @@ def command() -> None:
 @options.indexes
 @click.option("--topics", required=True, metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV.")
 @click.option("--qrels", required=True, metavar="FILE", help="Judgments of the index's documents.")
-@click.option("--out", metavar="PROFILES", help="The JSON file to write.  [default: standard output]")
+@click.option(
+    "--out",
+    metavar="PROFILES",
+    callback=options.plain_output_file,
+    help="The JSON file to write.  [default: standard output]",
+)
 @click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")
-@click.option("--fields", metavar="title,desc", help="The topic fields to use.  [default: all]")
+@options.listed("--fields", metavar="title,desc", help="The topic fields to use.  [default: all]")
 @click.option("--renumber", is_flag=True, default=None, help="Number the topics 1, 2, 3... by position.")
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
 @click.option("--stop", metavar="LIST|FILE", help="english, lucene, none, a file or word,word.  [default: english]")
@@ -32,7 +38,7 @@ def command() -> None:
 @click.option("--position", metavar="NAME", help="Weigh occurrences by paragraph: ip, log, decay, lead.")
 @click.option("--proximity", metavar="UNIT", help="Reward terms in one sentence, or in one paragraph.")
 @click.option("--doc-length", is_flag=True, default=None, help="Divide each score by the root of the length.")
-@click.option("--field-weights", metavar="title=2", help="What an occurrence in each field counts for.")
+@options.listed("--field-weights", metavar="title=2", help="What an occurrence in each field counts for.")
 @options.encoding
 @options.ranks
 def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
@@ -45,13 +51,18 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
         sys.stdout.write(profiles.as_text())
     else:
         profiles.write(out)
-        notes.info(f"Wrote {len(profiles):,} profiles to {out}.")
+        notes.info(f"Wrote {counted(len(profiles), 'profile')} to {out}.")
 
 
 @command.command("apply")
 @click.argument("profiles")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option("--out", metavar="RUN", help="The list, in the form of a run.  [default: standard output]")
+@click.option(
+    "--out",
+    metavar="RUN",
+    callback=options.output_file,
+    help="The list, in the form of a run.  [default: standard output]",
+)
 @click.option("--tag", metavar="NAME", help="Its sixth column.  [default: testbed]")
 @click.option("--model", metavar="FILE.py:FUNCTION", help="Your own model, if the profiles were trained with one.")
 @click.option("--position", metavar="FILE.py:FUNCTION", help="Your own position weight, likewise.")
@@ -68,4 +79,5 @@ def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: 
         sys.stdout.buffer.writelines(run_lines(run))
     else:
         run.write(out)
-    notes.info(f"{len(run.scores):,} deliveries from {run.record['index']['documents']:,} documents.")
+    documents = counted(run.record["index"]["documents"], "document")
+    notes.info(f"{counted(len(run.scores), 'delivery', 'deliveries')} from {documents}.")

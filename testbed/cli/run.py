@@ -10,17 +10,28 @@ import testbed
 from testbed.cli import options, retrieval_options
 from testbed.errors import UserError, notes
 from testbed.formats.overwriting import check_not_input
+from testbed.formats.wording import counted
 
 
 @click.command("run")
 @options.indexes
 @retrieval_options.topics
 @click.option("--profiles", metavar="FILE", help="Routing profiles, in place of topics.")
-@click.option("--out", metavar="RUN", help="The run file; RUN.json is written beside it.  [default: standard output]")
+@click.option(
+    "--out",
+    metavar="RUN",
+    callback=options.output_file,
+    help="The run file; RUN.json is written beside it.  [default: standard output]",
+)
 @click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
 @click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
-@click.option("--save-queries", metavar="FILE", help="Write the final queries, as topics for --syntax.")
+@click.option(
+    "--save-queries",
+    metavar="FILE",
+    callback=options.plain_output_file,
+    help="Write the final queries, as topics for --syntax.",
+)
 @retrieval_options.retrieval
 @options.ranks
 def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **settings: Any) -> None:
@@ -38,4 +49,4 @@ def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **set
         sys.stdout.buffer.writelines(run_lines(run))
     else:
         run.write(out)
-        notes.info(f"Wrote {len(run.scores):,} results for {len(run):,} topics to {out}.")
+        notes.info(f"Wrote {counted(len(run.scores), 'result')} for {counted(len(run), 'topic')} to {out}.")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,13 +43,25 @@ def _save(query: str, path: str, indexes: tuple[str, ...], settings: dict[str, A
     notes.info(f"Wrote the query to {path}. Repeat it with `testbed run --syntax --topics {path}`.")
 
 
-def _print(results: "Results", as_json: bool, with_query: bool) -> None:
+def _shown(results: "Results", as_json: bool, with_query: bool, colour: bool) -> str:
     if as_json:
-        print(orjson.dumps(results.to_dict()).decode())
-    else:
-        lines = [f"Query: {harmless(results.query)}"] if with_query else []
-        print("\n".join([*lines, *result_lines(results)]))
-    sys.stdout.flush()
+        return orjson.dumps(results.to_dict()).decode()
+    lines = [f"Query: {harmless(results.query)}"] if with_query else []
+    return "\n".join([*lines, *result_lines(results, colour)])
+
+
+def _write(text: str, out: str, indexes: tuple[str, ...], settings: dict[str, Any]) -> None:
+    from testbed.api.settings import inputs_of
+    from testbed.experiments.outputs import write_once
+    from testbed.formats.overwriting import check_not_input
+
+    check_not_input([out], [*indexes, *inputs_of(settings)])
+    write_once(out, lambda: text)
+
+
+def _no_fields(context: click.Context, option: click.Parameter, fields: str | None) -> None:
+    if fields is not None:
+        raise UserError("search has no --fields; name a field in the query, as in title:word, or use --field-weights")
 
 
 @click.command("search")
@@ -61,8 +74,15 @@ def _print(results: "Results", as_json: bool, with_query: bool) -> None:
 @click.option("--unlike", metavar="DOCNO", multiple=True, help="Move the query away from this document.")
 @click.option("--topic", metavar="ID", help="Which topic of --judgments or --rerank the query is.")
 @click.option("--print-query", is_flag=True, help="Print the query as it was finally asked.")
-@click.option("--save-query", metavar="FILE", help="Save it as a topic file for `run --syntax`.")
+@click.option(
+    "--save-query",
+    metavar="FILE",
+    callback=options.plain_output_file,
+    help="Save it as a topic file for `run --syntax`.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each search.")
+@options.out
+@click.option("--fields", hidden=True, expose_value=False, callback=_no_fields)
 @retrieval_options.retrieval
 @options.ranks
 def command(
@@ -73,6 +93,7 @@ def command(
     print_query: bool,
     save_query: str | None,
     as_json: bool,
+    out: str | None,
     **typed: Any,
 ) -> None:
     """Search for one query.
@@ -81,6 +102,9 @@ def command(
     a AND b   a OR b   a NOT b   ( )   "a phrase"   a NEAR/5 b   a PRE/5 b   a /s b   a /p b
     title:word   retriev*   word^2.5   SYN(a b)   ATLEAST/2(a b c)
     """
+    out = None if out == "-" else out
+    if out and save_query and Path(out).resolve() == Path(save_query).resolve():
+        raise UserError("--out and --save-query name the same file; choose another name for one")
     indexes, text = _indexes_and_query(arguments, interactive or bool(like))
     index, settings = testbed.open(indexes), retrieval_options.settings_of(typed)
     with_query = print_query or not settings.keys().isdisjoint(["feedback", "judgments", "thesaurus"])
@@ -90,7 +114,11 @@ def command(
         results = index.search(text, like=like, unlike=unlike, **settings)
         if interactive and marks:
             notes.info(harmless(f"Relevant: {' '.join(like) or 'none'}. Not relevant: {' '.join(unlike) or 'none'}."))
-        _print(results, as_json, with_query or bool(marks))
+        shown = partial(_shown, results, as_json, with_query or bool(marks))
+        if out:
+            _write(shown(colour=False), out, indexes, settings)
+        if interactive or not out:
+            print(shown(colour=sys.stdout.isatty()), flush=True)
         if not results.query:
             notes.warning('The query has no search words. A stop word counts when it is in "quotes".')
         return results

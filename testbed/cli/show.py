@@ -9,6 +9,7 @@ import testbed
 from testbed.cli import options
 from testbed.cli.display import harmless
 from testbed.errors import notes
+from testbed.formats.wording import counted
 
 
 @click.command("show")
@@ -22,7 +23,9 @@ def command(indexes: tuple[str, ...], docno: str, as_json: bool) -> None:
     if as_json:
         print(orjson.dumps(document._asdict() | {"text": document.text}, option=orjson.OPT_INDENT_2).decode())
     else:
-        print(harmless(f"docno   {document.docno}\ntitle   {document.title}\nlength  {document.length:,} words"))
+        print(
+            harmless(f"docno   {document.docno}\ntitle   {document.title}\nlength  {counted(document.length, 'word')}")
+        )
         for name, text in document.fields or ():
             if name != "title" and text.strip():
                 print(harmless(f"\n[{name}]\n" + textwrap.dedent(text).strip("\r\n").rstrip()))

@@ -25,7 +25,12 @@ from testbed.errors import notes
     "-m", "--measure", "measures", multiple=True, metavar="MEASURE", help="The first one chooses.  [default: map]"
 )
 @click.option("--folds", type=click.IntRange(min=2), help="Also give a score cross-validated over the topics.")
-@click.option("--plot", metavar="FILE.png", help="Draw a curve or a heat map, as .png, .svg or .pdf.")
+@click.option(
+    "--plot",
+    metavar="FILE.png",
+    callback=options.output_file,
+    help="Draw a curve or a heat map, as .png, .svg or .pdf.",
+)
 @table
 @click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")

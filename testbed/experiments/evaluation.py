@@ -86,9 +86,11 @@ class Evaluator:
         rankings = {topic: self._counted(topic, results[topic]) for topic in self._judged if topic in results}
         answered = {topic: ranking for topic, ranking in rankings.items() if len(ranking)}
         searched = {topic: None for topic in results if topic in self._judged or topic not in self._seen}
+        settings = run.record.get("settings")
+        renumbered = isinstance(settings, dict) and bool(settings.get("renumber"))
         whose = f"{name}: " if name else ""
         try:
-            for note in (*mismatches(self._judged, searched, answered), *self._docno_mismatch(results)):
+            for note in (*mismatches(self._judged, searched, answered, renumbered), *self._docno_mismatch(results)):
                 self._say(note, whose)
         except UserError as error:
             raise UserError(f"{whose}{error}") from None

@@ -3,8 +3,37 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
+from typing import TypeVar
+
+from testbed.errors import UserError
+from testbed.experiments.measures import parse_measures
+from testbed.formats.topics import topic_id
+
+Value = TypeVar("Value")
 
 GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval's stand-in for the logarithm of zero
+
+
+class _ByTopic(dict[str, float]):
+    """Also by the id as the user wrote it: 51, or "051"."""
+
+    def __missing__(self, topic: object) -> float:
+        if topic_id(topic) not in self:
+            raise KeyError(topic)
+        return self[topic_id(topic)]
+
+
+class _ByMeasure(dict[str, Value]):
+    """Also by the name as it was asked for: P.10 is printed as P_10."""
+
+    def __missing__(self, asked: object) -> Value:
+        try:
+            (measure,) = parse_measures(str(asked))
+        except (UserError, ValueError):
+            raise KeyError(asked) from None
+        if measure.name not in self:
+            raise KeyError(asked)
+        return self[measure.name]
 
 
 class Figures(Mapping[str, float]):
@@ -16,10 +45,12 @@ class Figures(Mapping[str, float]):
     def __init__(self, values: dict[str, dict[str, float]], tag: str | None, answered: list[str]) -> None:
         self.tag = tag  # the run's, where `runid` is among the measures
         self.answered = answered  # the judged topics that have results
-        self.per_topic = {
-            name: by_topic for name, by_topic in values.items() if name != "num_q" and not name.startswith("gm_")
-        }
-        self._overall = {name: _overall(name, list(by_topic.values())) for name, by_topic in values.items()}
+        self.per_topic = _ByMeasure(
+            (name, _ByTopic(by_topic))
+            for name, by_topic in values.items()
+            if name != "num_q" and not name.startswith("gm_")
+        )
+        self._overall = _ByMeasure((name, _overall(name, list(by_topic.values()))) for name, by_topic in values.items())
 
     def __getitem__(self, measure: str) -> float:
         return self._overall[measure]

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from testbed.errors import UserError
-from testbed.formats.files import PathLike, write_whole
+from testbed.formats.compressing import compression_of, write_as_named
+from testbed.formats.files import PathLike
 from testbed.machine.world import world
 
 FORMATS = ("text", "csv", "latex", "markdown")
@@ -15,7 +16,8 @@ def format_of(path: PathLike | None, format: str | None) -> str:
     """The table format that was asked for, or else the one that the file's name suggests."""
     if format not in (None, *FORMATS):
         raise UserError(f"there is no table format {format!r}; choose from {', '.join(FORMATS)}")
-    return format or _BY_SUFFIX.get(Path(path or "").suffix.lower(), "text")
+    name = Path(path or "")
+    return format or _BY_SUFFIX.get(Path(name.stem if compression_of(name) else name).suffix.lower(), "text")
 
 
 def write_once(path: PathLike, content: Callable[[], str | bytes]) -> None:
@@ -23,7 +25,7 @@ def write_once(path: PathLike, content: Callable[[], str | bytes]) -> None:
 
     def write() -> None:
         made = content()
-        with write_whole(path) as file:
+        with write_as_named(path) as file:
             file.write(made if isinstance(made, bytes) else f"{made}\n".encode(errors="replace"))
 
     world().once(write)

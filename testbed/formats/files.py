@@ -38,7 +38,7 @@ class Decoding(NamedTuple):
     def failure(self, place: str, error: UnicodeDecodeError) -> UserError:
         return UserError(
             f"{place}: byte 0x{error.object[error.start]:02x} is not {self.encoding}. Name the file's encoding "
-            "with --encoding (latin-1, say), or use --encoding-errors replace."
+            "with --encoding (latin-1 or utf-16, say), or use --encoding-errors replace."
         )
 
 
@@ -146,11 +146,15 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
+def check_not_folder(path: PathLike) -> None:
+    if os.fspath(path).endswith(("/", "/.")) or Path(path).is_dir():
+        raise UserError(f"{path} is a folder; name a file to write")
+
+
 @contextmanager
 def write_whole(path: PathLike) -> Iterator[io.BufferedWriter]:
     """A file that takes its name only once it is complete."""
-    if Path(path).is_dir():
-        raise UserError(f"{path} is a folder; name a file to write")
+    check_not_folder(path)
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
         with Path(path).open("wb") as stream:
             yield stream

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from testbed.formats.files import PathLike
+from testbed.formats.topics import topic_id
+from testbed.formats.wording import counted
 
 if TYPE_CHECKING:
     import pandas
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 class Run(Mapping[str, list[tuple[str, float]]]):
     """Results as arrays: topic i has rows `offsets[i]:offsets[i + 1]` of `scores` and `docnos`.
 
-    `run["51"]` gives that topic's (docno, score) pairs, best first.
+    `run["51"]` gives that topic's (docno, score) pairs, best first; so do `run[51]` and `run["051"]`.
     """
 
     def __init__(
@@ -40,11 +42,11 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         return self._make_docnos()
 
     @cached_property
-    def _rows(self) -> dict[str, slice]:
+    def _rows(self) -> dict[str | int, slice]:
         return dict(zip(self.topics, map(slice, self.offsets[:-1].tolist(), self.offsets[1:].tolist()), strict=True))
 
-    def __getitem__(self, topic: str) -> list[tuple[str, float]]:
-        rows = self._rows[topic]
+    def __getitem__(self, topic: str | int) -> list[tuple[str, float]]:
+        rows = self._rows[topic if topic in self._rows else topic_id(topic)]
         return list(zip(map(bytes.decode, self.docnos[rows].tolist()), self.scores[rows].tolist(), strict=True))
 
     def __iter__(self) -> Iterator[str]:
@@ -54,7 +56,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         return len(self.topics)
 
     def __repr__(self) -> str:
-        return f"<Run {self.tag}: {len(self.topics):,} topics, {len(self.scores):,} results>"
+        return f"<Run {self.tag}: {counted(len(self.topics), 'topic')}, {counted(len(self.scores), 'result')}>"
 
     def write(self, path: PathLike) -> None:
         """Write a six-column TREC run and, beside it, its record as PATH.json. Under MPI all ranks call this."""

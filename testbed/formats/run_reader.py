@@ -19,6 +19,11 @@ from testbed.formats.topics import topic_id
 RunSource = PathLike | Mapping[Any, Any]
 
 _TOPIC, _DOCNO, _SCORE, _TAG = 0, 2, 4, 5
+_SWAPPED = " If these are judgments, QRELS and RUN are swapped."
+_HINTS = {
+    3: " A run in MS MARCO's three columns needs the others too; minus the rank will do as a score." + _SWAPPED,
+    4: _SWAPPED,
+}
 
 
 def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Run:
@@ -98,11 +103,10 @@ def _results(content: bytes, path: str) -> Iterator[Block]:
     for position, block in enumerate(blocks(content)):
         if (short := np.flatnonzero(block.widths <= _TAG)).size:
             cells = block.row(short[0])
-            swapped = position == 0 and short[0] == 0 and len(cells) in (3, 4)
-            hint = "If these are judgments, QRELS and RUN are swapped; otherwise write" if swapped else "Write"
+            hint = _HINTS.get(len(cells), "") if position == 0 and short[0] == 0 else ""
             raise UserError(
                 f"{path}:{block.lines[short[0]]}: {' '.join(cells)[:80]!r} is not a result. "
-                f"{hint} six columns: topic, Q0, docno, rank, score and tag."
+                f"Write six columns: topic, Q0, docno, rank, score and tag.{hint}"
             )
         if position == 0 and _is_header(block.row(0)):
             block.drop_first_row()

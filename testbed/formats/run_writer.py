@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from testbed.errors import UserError
+from testbed.formats.compressing import write_as_named
 from testbed.formats.files import PathLike, write_whole
 from testbed.machine.world import world
 from testbed.native.jit import inline, kernel
@@ -129,7 +130,7 @@ def run_lines(run: "Run") -> Iterator[memoryview]:
 
 def write_run(path: PathLike, run: "Run") -> None:
     def write() -> None:
-        with write_whole(path) as file:
+        with write_as_named(path) as file:
             file.writelines(run_lines(run))
             if not Path(path).exists() or Path(path).is_file():  # a pipe has no place beside it
                 with write_whole(f"{os.fspath(path)}.json") as beside:

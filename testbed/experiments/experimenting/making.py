@@ -10,6 +10,7 @@ from testbed.experiments.experimenting.receipts import Receipt, content_digest, 
 from testbed.experiments.inputs import files_named
 from testbed.formats.overwriting import check_not_input
 from testbed.formats.run import Run
+from testbed.formats.wording import counted
 from testbed.machine.world import world
 from testbed.storage.manifest import is_index, read_manifest
 
@@ -33,7 +34,7 @@ def make_index(path: Path, building: dict[str, Any]) -> None:
         sources = options.pop("sources")
         index = build(path, [sources] if isinstance(sources, str) else sources, overwrite=is_index(path), **options)
         world().once(lambda: Receipt(path).write(inputs, read_manifest(path).identity()))
-        notes.info(f"Built {path}: {len(index):,} documents.")
+        notes.info(f"Built {path}: {counted(len(index), 'document')}.")
 
 
 class Runner:

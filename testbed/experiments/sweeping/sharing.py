@@ -82,7 +82,7 @@ class Measurer:
         key = repr((settings.fields, settings.renumber, settings.decoding))
         if key not in self._read:
             topics = {topic_id(topic): text for topic, text in read(self._source).items()}
-            for note in mismatches(self._places, topics, topics) if not self._read else ():
+            for note in mismatches(self._places, topics, topics, settings.renumber) if not self._read else ():
                 notes.warning("%s", note)
             self._read[key] = {topic: text for topic, text in topics.items() if topic in self._places}
         return self._read[key]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ from testbed.formats.documents.limits import LARGEST_RECORD
 _SAMPLE_ROWS = 200
 _WITHOUT_HEADER = {2: ["docno", "text"], 3: ["docno", "title", "text"]}
 _MS_MARCO = ["docno", "url", "title", "text"]
+_CATALOGUE_IDS = ("pmid", "pmcid", "cord_uid", "eid", "doi", "isbn", "accession_number")  # the first found is taken
+_LIKE_AN_ID = re.compile(
+    r"(.*[_.-])?(id|uid|uuid|no|nr|num|number|key|identifier)|(doc|article|paper|item|record)(id)?"
+)
 
 csv.field_size_limit(max(csv.field_size_limit(), LARGEST_RECORD))
 
@@ -66,15 +71,38 @@ def is_regular(rows: list[Row]) -> bool:
     return len(widths) == 1 and widths != {1}
 
 
+def _is_text(name: str) -> bool:
+    return canonical(name) in ("title", "text")
+
+
 def find_header(rows: list[Row]) -> Row | None:
-    """A header names the docno, title or text. Only lines of one cell, such as a caption, may come before it."""
+    """A header names an id, the title or the text. Only lines of one cell, such as a caption, may come before it."""
     for row in rows:
         names = [name for name in map(plain_name, row.cells) if name]
-        if len(row.cells) > 1 and any(name in DOCNO_NAMES or canonical(name) in ("title", "text") for name in names):
+        if len(row.cells) > 1 and any(name in DOCNO_NAMES + _CATALOGUE_IDS or _is_text(name) for name in names):
             return row
         if len(names) > 1:
             break
     return None
+
+
+def _docno_column(names: list[str], header: Row) -> int:
+    first = names[:1] if _LIKE_AN_ID.fullmatch(names[0]) else []
+    for name in (*DOCNO_NAMES, *first, *_CATALOGUE_IDS):
+        if name in names:
+            return names.index(name)
+    # pandas numbers its rows under no heading.
+    if not names[0] or (not _is_text(names[0]) and all(map(_is_text, names[1:]))):
+        return 0
+    raise Malformed(
+        header.start, f"no column ({some_of(names)}) is the docno by its name. Call one docno or id, or add one."
+    )
+
+
+def _looks_like_header(rows: list[Row]) -> bool:
+    """Single words, above a column of numbers."""
+    words = all(re.fullmatch(r"[^\W\d]+", cell.strip()) for cell in rows[0].cells)
+    return words and len(rows) > 2 and all(row.cells[0].strip().isdecimal() for row in rows[1:])
 
 
 def find_columns(rows: list[Row]) -> Columns:
@@ -82,14 +110,15 @@ def find_columns(rows: list[Row]) -> Columns:
         names = [plain_name(cell) for cell in header.cells]
         while len(names) > 2 and not names[-1]:
             names.pop()
-        docno = next((names.index(name) for name in DOCNO_NAMES if name in names), 0)
-        if canonical(names[docno]) in ("title", "text"):
-            raise Malformed(
-                header.start, f"no column ({some_of(names)}) is the docno. Add one, and call it docno or id."
-            )
-        return Columns(names, docno, header.end, header is not rows[0])
+        return Columns(names, _docno_column(names, header), header.end, header is not rows[0])
     if not rows:
         return Columns(_WITHOUT_HEADER[2], 0, 0)
+    if _looks_like_header(rows):
+        raise Malformed(
+            rows[0].start,
+            f"the first row ({some_of(rows[0].cells)}) looks like a header, but names no docno, title or text. "
+            "Call the ids' column docno or, if the row is a document, put such a header above it.",
+        )
     width = len(rows[0].cells)
     while width > 2 and not any("".join(row.cells[width - 1 :]).strip() for row in rows):
         width -= 1

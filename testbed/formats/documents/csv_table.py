@@ -8,7 +8,7 @@ from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import BatchBuilder
 from testbed.formats.documents.columns import Columns, find_columns, find_header, is_regular, sample_rows
-from testbed.formats.documents.fields import plain_name
+from testbed.formats.documents.fields import DOCNO_NAMES, plain_name
 from testbed.formats.documents.format import LINE_END, Chunk, Context, Format, Malformed, Remark
 
 _SEPARATORS = "\t,;|"
@@ -39,6 +39,8 @@ class Csv(Format):
     def note_layout(self) -> None:
         if self.columns.has_preamble:
             self.remarks.append(Remark("Lines above the header, not indexed", 1, 0))
+        if (docno := self.columns.names[self.columns.docno]) not in DOCNO_NAMES:
+            self.remarks.append(Remark(f"The docno is taken from the column {docno or 'with no heading'}", 1, 0))
         if not self.columns.data_start:
             self.remarks.append(Remark(f"No header, so the columns are taken as {', '.join(self.columns.names)}", 1, 0))
 

@@ -3,6 +3,7 @@
 Each format is a module whose `read(text, path)` gives a `TopicTable`.
 """
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from importlib import import_module
@@ -28,7 +29,7 @@ _OPENINGS = {
 
 
 def read_topics(
-    source: PathLike | Mapping[Any, Any],
+    source: PathLike | Mapping[Any, Any] | list[str] | tuple[str, ...],
     fields: str | Iterable[str] | None = None,
     *,
     renumber: bool = False,
@@ -38,14 +39,19 @@ def read_topics(
     """Each topic's text by its id, in the order given.
 
     `source` is a file, `irds:NAME`, a frame, or a mapping from id to text or to {field: text}. `fields` defaults to
-    the title, or to the only text; several are joined by blank lines. `renumber` names the topics 1, 2, 3...
+    the title, or to the only text; several are joined by blank lines. `renumber` names the topics 1, 2, 3...,
+    as a list of strings always is.
 
     >>> read_topics("topics/51-100.txt", "desc,con")["51"]
     """
     if isinstance(source, dict | Mapping):
         table = _from_mapping(source)
+    elif isinstance(source, list | tuple) and all(isinstance(text, str) for text in source):
+        table = _from_mapping(dict(enumerate(source, 1)))
     elif frames.is_frame(source):
         table = _from_frame(source)
+    elif not isinstance(source, str | os.PathLike):
+        raise UserError(f"give topics as a file, {{id: text}}, a list of strings or a frame, not {source!r:.60}")
     elif is_dataset(source):
         rows = [query._asdict() for query in records(source, "queries")]
         table = _from_rows(str(source), [row["query_id"] for row in rows], rows)

@@ -9,15 +9,25 @@ from testbed.errors import UserError, notes
 from testbed.formats.lines import content_lines
 from testbed.formats.topics.fields import FIELD_NAMES, field_name
 from testbed.formats.topics.ids import id_position
-from testbed.formats.topics.table import Record, TopicTable, tabulate
+from testbed.formats.topics.table import Record, TopicTable, bare_queries, tabulate
 
 Rows = list[tuple[int, list[str]]]  # line and cells
+
+# A space is weak evidence of an id, so the word before it must hold a digit.
+_ID_AND_SPACE = re.compile(r'\s*(?=[^\s,;:|"]*\d)[^\s,;:|"]+ +[^\s,;:|]')
+_WORD_AND_MARK = re.compile(r"\s*[^\s,;:|]+ *[,;:|]")
+_NUMBERED = re.compile(r"\s*[^\s\d,;:|]*\d")
 
 
 def read(text: str, path: str) -> TopicTable:
     numbers, lines = content_lines(text)
     if not lines:
         return tabulate(path, [])
+    if not any("\t" in line.rstrip() for line in lines):
+        if all(map(_ID_AND_SPACE.match, lines)):
+            return _from_lines(numbers, [line.strip() for line in lines], " ", path)
+        if _are_bare_queries(lines):
+            return bare_queries(path, numbers, [line.strip() for line in lines])
     found = re.search(r"\t(?=\s*\S)", lines[0]) or re.search("[,;:|\t]", lines[0])
     if not found:
         raise _no_separator(f"{path}:{numbers[0]}", lines[0], "\t")
@@ -29,6 +39,13 @@ def read(text: str, path: str) -> TopicTable:
     else:
         return _from_lines(numbers, lines, separator, path)
     return _from_rows(rows, separator, path)
+
+
+def _are_bare_queries(lines: list[str]) -> bool:
+    """Whether nothing in them could be a header or an id."""
+    cells = re.split("[,;:|]", lines[0])
+    has_header = len(cells) > 1 and _header(cells)
+    return not (has_header or any(map(_NUMBERED.match, lines)) or all(map(_WORD_AND_MARK.match, lines)))
 
 
 def _quotes_cells(text: str, first_line: str, separator: str) -> bool:

@@ -26,6 +26,11 @@ def id_position(names: list[str]) -> int | None:
 
 def checked_ids(table: TopicTable) -> list[str]:
     """The table's ids, each of them fit to be the first column of a run."""
+    if not table.has_ids:
+        raise UserError(
+            f"{table.place(0)}: {table.columns['title'][0][:60]!r} is not a topic, as it has no id; "
+            "write an id, a tab and the text on each line, or use --renumber to number the queries from 1"
+        )
     ids = list(map(topic_id, table.ids))
     if len(set(ids)) == len(ids) and " ".join(ids).split() == ids:
         return ids

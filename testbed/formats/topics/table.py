@@ -17,6 +17,7 @@ class TopicTable(NamedTuple):
     lines: Sequence[int]  # empty, or zero, where there is no file
     columns: dict[str, list[str]]
     default: str = "title"
+    has_ids: bool = True  # false for bare queries, which only their position can name
 
     def place(self, row: int) -> str:
         return f"{self.origin}:{self.lines[row]}" if any(self.lines) else self.origin
@@ -34,6 +35,10 @@ def tabulate(origin: str, records: Sequence[Record]) -> TopicTable:
             column = columns[name]
             column[row] = column[row] + BREAK + text if column[row] else text
     return TopicTable(origin, [record[1] for record in records], [record[0] for record in records], columns)
+
+
+def bare_queries(origin: str, lines: Sequence[int], texts: list[str]) -> TopicTable:
+    return TopicTable(origin, range(1, len(texts) + 1), lines, {"title": texts}, has_ids=False)
 
 
 def unwrap(text: str) -> str:
