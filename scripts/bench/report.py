@@ -64,7 +64,9 @@ def _table(rows: list[Row]) -> str:
         "Work": [row.work for row in rows],
         **{name: [_number(row.figures.get(name)) for row in rows] for name in names},
         "Ratio": [_number(row.ratio, "×") for row in rows],
-        "Target": [_number(row.times, "×") or (f"at most {_number(row.at_most)}" if row.at_most else "") for row in rows],
+        "Target": [
+            _number(row.times, "×") or (f"at most {_number(row.at_most)}" if row.at_most else "") for row in rows
+        ],
         "Met": [row.verdict for row in rows],
         "Overlap": ["" if row.overlap is None else f"{row.overlap:.0%}" for row in rows],
     }

@@ -152,6 +152,8 @@ class Retrieval:
 
 
 def _recorded_topics(source: Any) -> str | dict[str, Any] | None:
+    if isinstance(source, list | tuple):
+        source = dict(enumerate(source, 1))
     if isinstance(source, dict):
         return dict(zip(map(str, source), source.values(), strict=True))
     return str(source) if isinstance(source, str | os.PathLike) else None

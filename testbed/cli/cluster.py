@@ -19,7 +19,7 @@ _SHOWN = 10
 @click.option(
     "--out",
     metavar="FILE",
-    callback=options.plain_output_file,
+    callback=options.output_file,
     help="JSON Lines, one cluster a line.  [default: standard output]",
 )
 @click.option("--similarity", "--measure", metavar="NAME", help="cosine, dice or jaccard.  [default: cosine]")

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from testbed.errors import UserError
-from testbed.formats.compressing import compression_of
 from testbed.formats.files import check_not_folder
 from testbed.machine.launcher import launch_command, launched_as
 
@@ -49,12 +48,6 @@ def output_file(context: click.Context, option: click.Parameter, path: str | Non
     if path is not None:
         check_not_folder(path)
     return path
-
-
-def plain_output_file(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
-    if path is not None and (compression := compression_of(path)):
-        raise click.BadParameter(f"this file is written as plain text; take .{compression} off its name")
-    return output_file(context, option, path)
 
 
 ranks = click.option(

@@ -23,7 +23,7 @@ def command() -> None:
 @click.option(
     "--out",
     metavar="PROFILES",
-    callback=options.plain_output_file,
+    callback=options.output_file,
     help="The JSON file to write.  [default: standard output]",
 )
 @click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")

@@ -29,7 +29,7 @@ from testbed.formats.wording import counted
 @click.option(
     "--save-queries",
     metavar="FILE",
-    callback=options.plain_output_file,
+    callback=options.output_file,
     help="Write the final queries, as topics for --syntax.",
 )
 @retrieval_options.retrieval

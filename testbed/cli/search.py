@@ -77,7 +77,7 @@ def _no_fields(context: click.Context, option: click.Parameter, fields: str | No
 @click.option(
     "--save-query",
     metavar="FILE",
-    callback=options.plain_output_file,
+    callback=options.output_file,
     help="Save it as a topic file for `run --syntax`.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each search.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import Pointer, address_of, bits_double, double_bits, f32_at, i32_at, i64_at
+from testbed.native.memory import Pointer, address_of, bits_double, double_bits, f32_at, float_bits, i32_at, i64_at
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.strings import offsets_of
 
@@ -19,17 +19,9 @@ class Postings(NamedTuple):
     def where(self, keep: np.ndarray) -> "Postings":
         return Postings(self.documents[keep], self.frequencies[keep])
 
-    def positive(self) -> "Postings":
-        """What is not a number stays, to be reported."""
-        return self.where(~(self.frequencies <= 0)) if _any_not_positive(self.frequencies) else self
-
-
-@kernel
-def _any_not_positive(values: np.ndarray) -> bool:
-    found = False
-    for index in range(len(values)):
-        found |= values[index] <= 0
-    return found
+    def between(self, low: int, high: int) -> "Postings":
+        start, end = self.documents.searchsorted(np.array([low, high], np.int32)).tolist()
+        return Postings(self.documents[start:end], self.frequencies[start:end])
 
 
 @helper
@@ -63,24 +55,29 @@ def by_document(occurrences: np.ndarray) -> Postings:
 
 
 @kernel
-def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray, size: int, out: Postings) -> int:
-    documents, sums = i32_at(address_of(out.documents)), f32_at(address_of(out.frequencies))
-    place, previous, total = -1, -1, 0.0
-    for index in range(size):
+def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> int:
+    """Writes the documents in the first row of `out`, and their sums in the second."""
+    documents, sums = i32_at(address_of(out[0])), f32_at(address_of(out[1]))
+    place, previous, total, least = -1, -1, 0.0, 1
+    for index in range(out.shape[1]):
         at = np.uint64(chosen[index] if len(chosen) else index)
         document = occurrences[at] >> 32
         total = bits_double(double_bits(total) & -np.int64(document == previous)) + weights[at]
         place += document != previous
         documents[place], sums[place], previous = document, total, document
-    return place + 1
+        least = min(least, float_bits(weights[at]))
+    kept = place + 1 if least > 0 else 0
+    for index in range(kept, place + 1):
+        documents[kept], sums[kept] = documents[index], sums[index]
+        kept += sums[index] > 0
+    return kept
 
 
 def summed(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
     """Each document's sum, if positive, of the float32 weights of its occurrences, or of the chosen among them."""
-    size = len(occurrences if chosen is None else chosen)
-    out = Postings(np.empty(size, np.int32), np.empty(size, np.float32))
-    count = _sum_runs(occurrences, weights, NO_DOCUMENTS if chosen is None else chosen, size, out)
-    return Postings(out.documents[:count], out.frequencies[:count]).positive()
+    out = np.empty((2, len(occurrences if chosen is None else chosen)), np.float32)
+    count = _sum_runs(occurrences, weights, NO_DOCUMENTS if chosen is None else chosen, out)
+    return Postings(out[0, :count].view(np.int32), out[1, :count])
 
 
 def united(postings: Postings) -> Postings:

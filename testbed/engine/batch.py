@@ -13,7 +13,8 @@ from testbed.engine.matched import Matched
 from testbed.engine.options import Scoring
 from testbed.engine.planning import Planner
 from testbed.engine.query_weights import weighted
-from testbed.engine.ranking import Ranking, Tops, concatenated, reduced
+from testbed.engine.ranking import Ranking, Tops, concatenated
+from testbed.engine.reducing import reduced
 from testbed.errors import UserError
 from testbed.machine.progress import progress
 from testbed.machine.stopwatch import Stopwatch

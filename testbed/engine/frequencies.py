@@ -85,4 +85,5 @@ class Frequencies:
             about = self._by_field[field], self._field_means[field]
             constants = constants_for(bound.model, "field_frequency", bound.collection, about)
             np.add.at(totals, places_of(documents, holders), evaluate(loop, constants, columns))
-        return Postings(documents, totals).positive()
+        found = Postings(documents, totals)
+        return found if totals.min(initial=1) > 0 else found.where(~(totals <= 0))  # a NaN stays, to be reported

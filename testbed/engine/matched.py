@@ -56,11 +56,8 @@ class Matched:
         if node not in self._postings:
             documents, frequencies = self.matcher.postings(self.nodes[node], scope)
             return Postings(documents, frequencies.astype(np.float32))
-        documents, frequencies = self._postings[node]
-        if scope == self.matcher.everything:
-            return self._postings[node]
-        inside = slice(*np.searchsorted(documents, np.array(scope[:2], np.int32)))
-        return Postings(documents[inside], frequencies[inside])
+        kept = self._postings[node]
+        return kept if scope == self.matcher.everything else kept.between(scope.low, scope.high)
 
     def occurrences(self, node: int, scope: Scope) -> np.ndarray:
         if node not in self._occurrences:

@@ -23,6 +23,7 @@ from testbed.engine.scoring import MEMBER, QUERY, Plan, score
 from testbed.engine.weighing import CONTEXT, LIST, SCRATCH_BYTES, WINDOW
 from testbed.machine.world import world
 from testbed.native.jit import kernel
+from testbed.native.memory import address_of
 from testbed.query.tree import is_one_word
 from testbed.storage.postings import ENTRY
 from testbed.storage.shard import Shard
@@ -64,6 +65,12 @@ def _fill(members: Members, unweighted: int, statistics: np.ndarray, rows: np.nd
         query.total += members.weights[index] * (node < unweighted)
 
 
+@kernel
+def _attach(lists: np.ndarray, number: int, documents: np.ndarray, frequencies: np.ndarray) -> None:
+    term = lists[number]
+    term.documents, term.frequencies, term.count = address_of(documents), address_of(frequencies), len(documents)
+
+
 @lru_cache(maxsize=64)
 def _windows(starts: tuple[int, ...], scope_low: int, scope_high: int) -> np.ndarray:
     """They start small, as everything is a candidate until there is a threshold."""
@@ -89,6 +96,7 @@ class Planner:
         self.members = members
         self.sources = np.arange(len(nodes))  # for each list, the node whose statistics it has
         self._companies: list[list[int]] = []
+        self._whole: dict[int, Postings] = {}
         if proximity:
             self._add_proximity_lists(proximity.weight)
 
@@ -138,10 +146,17 @@ class Planner:
                 lists[node] = matched.postings(node, scope)
             elif node in placed:
                 lists[node] = frequencies.postings(*placed[node][:2])
+            elif matched.is_kept(node):  # small enough to weigh whole, once
+                if node not in self._whole:
+                    self._whole[node] = self._weighed(node, matched.matcher.everything)
+                lists[node] = self._whole[node].between(scope.low, scope.high)
             else:
-                occurrences = matched.occurrences(node, scope)
-                lists[node] = frequencies.postings(occurrences, frequencies.weights(occurrences))
+                lists[node] = self._weighed(node, scope)
         return lists
+
+    def _weighed(self, node: int, scope: Scope) -> Postings:
+        occurrences = self._matched.occurrences(node, scope)
+        return self._frequencies.postings(occurrences, self._frequencies.weights(occurrences))
 
     def score(self, bound: BoundModel, statistics: np.ndarray, tops: Tops) -> int | None:
         """Fill the tops. Returns a node whose weight was not finite, if there is one."""
@@ -161,10 +176,9 @@ class Planner:
         context = _context(shard, bound)
         for scope in self._scopes():
             world().stop_if_another_failed()
-            if arrays := self.arrays(scope):
-                rows = [(found[0].ctypes.data, found[1].ctypes.data, len(found[0])) for found in arrays.values()]
-                for name, column in zip(("documents", "frequencies", "count"), zip(*rows, strict=True), strict=True):
-                    plan.lists[name][list(arrays)] = column
+            arrays = self.arrays(scope)  # kept alive while the kernel reads them
+            for number, found in arrays.items():
+                _attach(plan.lists, number, found.documents, found.frequencies)
             windows = _windows(tuple(shard.starts.tolist()), scope.low, scope.high)
             # A wrong guess is put right by a second look, which would be dear if the arrays had to be made again.
             guesses = np.empty((len(windows) * (scope == matched.matcher.everything), len(plan.queries)), np.int64)

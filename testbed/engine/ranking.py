@@ -1,20 +1,18 @@
-"""From each rank's tops to the batch's results."""
+"""A batch's results, and how one rank's tops become them."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.top_k import TOP, capacity_for, cut, key_of, score_of
-from testbed.machine.reduction import NO_RESULT, reduce_top
-from testbed.machine.world import world
+from testbed.engine.top_k import TOP, capacity_for, cut, score_of
+from testbed.machine.reduction import NO_RESULT
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, f32_at, i64_at, prefetch, swap_bytes
+from testbed.native.memory import address_of, f32_at, i64_at, prefetch
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
-from testbed.storage.strings import Strings, offsets_of, sort_key, string_at
+from testbed.storage.strings import offsets_of
 
-_SHORT_DOCNO = 32  # bytes
 _LOOK_AHEAD = 48  # results between asking for a cache line and reading it
 
 
@@ -75,38 +73,6 @@ def _unpack(
         documents[at] = by_docno[np.uint64(documents[at])]
 
 
-@kernel
-def _to_records(
-    ranking: tuple[np.ndarray, np.ndarray, np.ndarray], docnos: Strings, first: int, out: np.ndarray
-) -> None:
-    offsets, scores, documents = ranking
-    last = len(documents) - 1
-    for query in range(len(out)):
-        for place in range(out.shape[1]):
-            at = offsets[query] + place
-            if at >= offsets[query + 1]:
-                out[query, place, 0] = NO_RESULT
-                continue
-            prefetch(address_of(docnos.starts) + 8 * documents[min(at + _LOOK_AHEAD, last)])
-            prefetch(address_of(docnos.text) + docnos.starts[documents[min(at + _LOOK_AHEAD // 2, last)]])
-            address, length = string_at(docnos, documents[at])
-            out[query, place, 0], out[query, place, -1] = key_of(scores[at]), first + documents[at]
-            for piece in range(out.shape[2] - 2):
-                rest = max(length - 8 * piece, 0)
-                out[query, place, 1 + piece] = sort_key(address + length - rest, rest)
-
-
-@kernel
-def _from_records(records: np.ndarray, ranking: tuple[np.ndarray, np.ndarray, np.ndarray], docnos: np.ndarray) -> None:
-    offsets, scores, documents = ranking
-    for query in range(len(records)):
-        for place in range(offsets[query + 1] - offsets[query]):
-            at = offsets[query] + place
-            scores[at], documents[at] = score_of(records[query, place, 0]), records[query, place, -1]
-            for piece in range(docnos.shape[1]):
-                docnos[at, piece] = swap_bytes(records[query, place, 1 + piece] ^ NO_RESULT)
-
-
 class Tops:
     def __init__(self, queries: int, k: int) -> None:
         self.k = k
@@ -121,22 +87,3 @@ class Tops:
         scores, documents = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
         _unpack(np.ascontiguousarray(keys), offsets, shard.by_docno, scores, documents)
         return Ranking(offsets, scores, documents, lambda: shard.docnos.fixed_width(documents))
-
-
-def reduced(local: Ranking, shard: Shard, k: int) -> Ranking:
-    """The best k of all ranks' results. Docnos travel with the scores, to break ties."""
-    ranks = world()
-    if ranks.size == 1 or len(local.offsets) == 1:
-        return local
-    longest = shard.longest_docno
-    if longest > _SHORT_DOCNO:  # one long docno that is not retrieved must not widen every record
-        longest = (shard.docnos.starts[local.documents + 1] - shard.docnos.starts[local.documents]).max(initial=1)
-    pieces = -(-int(ranks.maximum(np.array([longest], np.int64))[0]) // 8)
-    records = np.empty((len(local.offsets) - 1, k, pieces + 2), np.int64)
-    _to_records(local[:3], shard.docnos, shard.first, records)
-    reduce_top(records)
-    offsets = offsets_of((records[:, :, 0] != NO_RESULT).sum(axis=1))
-    merged = offsets, np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
-    docnos = np.empty((offsets[-1], pieces), np.int64)
-    _from_records(records, merged, docnos)
-    return Ranking(*merged, lambda: docnos.view(f"S{8 * pieces}").reshape(-1))

@@ -84,6 +84,10 @@ def test_an_output_is_compressed_as_its_name_says(index, tmp_path, suffix):
     run.write(path)
     assert not path.read_bytes().startswith(b"1 Q0")
     assert testbed.read_run(path) == run
+    saved = tmp_path / f"queries.{suffix}"
+    index.run(TWO, save_queries=saved)
+    assert not saved.read_bytes().startswith(b"1\t")
+    assert index.run(saved, syntax=True) == run
 
 
 def test_a_folder_is_refused_before_it_is_made(index, file, tmp_path):

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,10 +20,10 @@ from scripts.bench.timing import Entrant, race
 
 TITLE = "Changing and growing"
 METHOD = (
-    "Whole commands on 2 ranks. Start-up, taken as the time to index one document, is subtracted; commands on 1% of "
-    "the text or less count their best pass. What is added is the corpus's first 1% under new docnos: at once, or in "
-    "100 adds from Python, after which every tenth docno is deleted. The fresh index is built from the documents that "
-    "remain, and must give the same run. Memory is the peak resident size of the largest rank."
+    "Builds are whole commands on 2 ranks, less the time to index one document. What is added, from Python, is the "
+    "corpus's first 1% under new docnos: at once (the best pass counts), or in 100 adds, after which every tenth docno "
+    "is deleted. The fresh index is built from the documents that remain, and must give the same run. Memory is the "
+    "peak resident size of the largest rank."
 )
 FEWEST_FILES = 100  # so that a tenth of the files is a tenth of the text
 SMALL_ADDS = 100
@@ -87,10 +88,13 @@ class Trial:
 
     def adding(self) -> Iterator[Row]:
         more = self.save("more", self.new)
-        seconds = min(self.command("add", self.copy("whole", "scratch"), more).seconds for _ in self.passes)
-        yield _row(
-            "adding 1%, % of building", 100 * (seconds - self.start_up) / (self.whole.seconds - self.start_up), 5
-        )
+        seconds = []
+        for _ in range(len(self.passes) + 1):
+            index = testbed.open(self.copy("whole", "scratch"))
+            start = time.perf_counter()
+            index.add(more)
+            seconds.append(time.perf_counter() - start)
+        yield _row("adding 1% on one rank, % of building", 100 * min(seconds) / (self.whole.seconds - self.start_up), 5)
 
     def searching(self) -> Iterator[Row]:
         index = testbed.open(self.copy("whole", "changed"))

@@ -12,7 +12,8 @@ from testbed.api.index import Index
 from testbed.api.snapshot import Snapshot
 from testbed.ecosystem.ciff import lists, messages
 from testbed.errors import UserError
-from testbed.formats.files import PathLike, write_whole
+from testbed.formats.compressing import write_as_named
+from testbed.formats.files import PathLike
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.storage.shard import Shard
@@ -41,16 +42,11 @@ def _write(snapshot: Snapshot, out: Path) -> Exported:
     if sum(record.stored for _, record in partitions) > _MOST_DOCUMENTS:
         raise UserError(f"CIFF holds at most {_MOST_DOCUMENTS:,} documents; export a smaller index")
     shard = snapshot.shard if world().size == 1 else Shard.of_rank(partitions, 0, 1)
-    with write_whole(out) as file, _compressing(file) if out.suffix == ".gz" else nullcontext(file) as stream:
+    with write_as_named(out, level=1) as stream:
         terms = lists.vocabulary(shard)
         for message in _messages(snapshot, shard, terms):
             stream.write(message)
     return Exported(terms.size, snapshot.documents)
-
-
-def _compressing(file: Any) -> Any:
-    """xopen leaves the name and the time out of its header."""
-    return xopen.xopen(file, "wb", compresslevel=1, threads=0, format="gz")
 
 
 def _messages(snapshot: Snapshot, shard: Shard, terms: Strings) -> Iterator[bytes | memoryview]:

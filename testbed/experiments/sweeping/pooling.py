@@ -14,7 +14,8 @@ import numpy as np
 from testbed.engine.arrays import Postings
 from testbed.engine.batch import Batch
 from testbed.engine.query_weights import in_adding_order
-from testbed.engine.ranking import Ranking, Tops, reduced
+from testbed.engine.ranking import Ranking, Tops
+from testbed.engine.reducing import reduced
 from testbed.engine.top_k import NO_CEILING, cut, offer, threshold
 from testbed.errors import UserError
 from testbed.machine.world import world

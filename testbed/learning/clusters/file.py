@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import orjson
 
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, PathLike, read_text, write_whole
+from testbed.formats.compressing import write_as_named
+from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.lines import content_lines
 from testbed.machine.world import world
 
@@ -43,7 +44,7 @@ class Clusters(Sequence[Cluster]):
         """Under MPI all ranks call this."""
 
         def write() -> None:
-            with write_whole(path) as file:
+            with write_as_named(path) as file:
                 file.writelines(self.lines())
 
         world().once(write)

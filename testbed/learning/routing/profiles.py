@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from testbed.formats.files import PathLike, write_whole
+from testbed.formats.compressing import write_as_named
+from testbed.formats.files import PathLike
 from testbed.machine.world import world
 from testbed.models.statistics import Collection
 from testbed.query.tree import Node, spell
@@ -76,7 +77,7 @@ class Profiles(Mapping[str, Profile]):
         """As JSON. Under MPI all ranks call this."""
 
         def write() -> None:
-            with write_whole(path) as file:
+            with write_as_named(path) as file:
                 file.write(self.as_text().encode())
 
         world().once(write)
