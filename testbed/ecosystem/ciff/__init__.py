@@ -1,12 +1,10 @@
 """The Common Index File Format (Lin and others, SIGIR 2020): postings, docnos and lengths for another engine."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import xopen
 
 from testbed.api.index import Index
 from testbed.api.snapshot import Snapshot
