@@ -12,6 +12,7 @@ from testbed.engine.corpus import field_names
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.run import Run
+from testbed.formats.wording import counted
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Index:
         return self.snapshot.documents
 
     def __repr__(self) -> str:
-        return f"<Index {', '.join(map(str, self.paths))}: {len(self):,} documents>"
+        return f"<Index {', '.join(map(str, self.paths))}: {counted(len(self), 'document')}>"
 
     def run(self, topics: Any = None, *, profiles: Any = None, **settings: Any) -> Run:
         """Rank documents for a topic file, or for {id: text}. The keywords are the options of `testbed run`.

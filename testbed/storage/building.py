@@ -33,7 +33,7 @@ class Built(NamedTuple):
 def budget_of(memory: str | int) -> int:
     """What buffers may take of a rank's memory, given in bytes or as 512M or 2G."""
     size = re.fullmatch(r"(\d+\.?\d*)\s*([KMGT]?)(?:I?B)?", str(memory).strip().upper())
-    if not size:
+    if not size or (not size[2] and float(size[1]) < _SMALLEST_BUDGET):  # 512 alone is surely not meant as bytes
         raise UserError(f"cannot read --memory {memory}; write it as 512M or 2G")
     total = int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " "))
     return max(total - _OVERHEAD, total // 8, _SMALLEST_BUDGET)

@@ -42,6 +42,7 @@ def test_stats(cli, demo):
         ("index demo/test.sgml demo/train.sgml", "is a file"),
         ("index {demo}2 demo/test.sgml --stem klingon", "unknown stemmer"),
         ("index {demo}2 demo/test.sgml --memory lots", "512M"),
+        ("index {demo}2 demo/test.sgml --memory 512", "512M"),
     ],
 )
 def test_a_mistake_is_one_line(cli, root, demo, arguments, message):
