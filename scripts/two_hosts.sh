@@ -21,6 +21,10 @@ for host in $first $second; do
     ip -n "$prefix-$host" link set wire up
     ip -n "$prefix-$host" link set lo up
 done
+# A link takes up to a second to come up, and MPI passes over one that has not.
+for host in $first $second; do
+    timeout 10 sh -c "until ip -n $prefix-$host link show wire | grep -q 'state UP'; do sleep 0.1; done"
+done
 
 # Stands in for ssh: HOST COMMAND...
 cat > "$work/enter" <<END

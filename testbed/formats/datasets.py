@@ -20,7 +20,7 @@ def records(source: Any, kind: str) -> Iterator[Any]:
     try:
         import ir_datasets
     except ImportError:
-        raise UserError(f"{source} needs ir_datasets: pip install 'cm5-testbed[irds]'") from None
+        raise UserError(f"{source} needs ir_datasets: pip install '.[irds]'") from None
     name = os.fspath(source).removeprefix(_PREFIX)
     if not (dataset := _load(ir_datasets, name)):
         raise UserError(f"{source}: ir_datasets has no such data set. They are listed at https://ir-datasets.com.")

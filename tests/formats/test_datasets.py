@@ -12,11 +12,13 @@ from ir_datasets.formats import TrecParsedDoc, TrecQuery, TrecSubQrel
 import testbed
 
 SCRIPT = """
-import ir_datasets, testbed
+import sys, ir_datasets, testbed
 ir_datasets.registry.register("local", ir_datasets.create_dataset("docs.tsv", "queries.tsv", "qrels"))
 run = testbed.build("index", "irds:local").run("irds:local")
 assert [docno for docno, _ in run["1"]] == ["d2", "d1"], run["1"]
 assert testbed.evaluate("irds:local", run, "map")["map"] == 0.75
+testbed.experiment(sys.argv[1], variables={"name": "local"})
+assert testbed.read_run("runs/public/local/runs/bm25.txt") == run
 """
 
 
@@ -32,11 +34,11 @@ def register(tmp_path, monkeypatch):
     return register
 
 
-def test_indexing_running_and_evaluating_on_two_ranks(python, tmp_path):
+def test_indexing_running_and_evaluating_on_two_ranks(python, root, tmp_path):
     (tmp_path / "docs.tsv").write_text("d1\twind and rain\nd2\twind power\nd3\tcoal\n")
     (tmp_path / "queries.tsv").write_text("1\twind power\n2\tcoal\n")
     (tmp_path / "qrels").write_text("1 0 d1 1\n2 0 d3 1\n")
-    python("-c", SCRIPT, ranks=2, cwd=tmp_path)
+    python("-c", SCRIPT, root / "experiments/public.toml", ranks=2, cwd=tmp_path)
 
 
 def test_markup_and_metadata_are_not_text(register):

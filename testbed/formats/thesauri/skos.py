@@ -33,7 +33,7 @@ def _statements(text: str, path: str, syntax: str) -> _Statements:
         from rdflib import Graph
         from rdflib.plugins.stores.memory import Memory
     except ImportError:
-        raise UserError(f"{path} is RDF, which needs rdflib: pip install 'cm5-testbed[skos]'") from None
+        raise UserError(f"{path} is RDF, which needs rdflib: pip install '.[skos]'") from None
     statements: _Statements = defaultdict(list)
 
     class Sink(Memory):
