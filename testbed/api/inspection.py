@@ -11,7 +11,7 @@ from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Phrase
-from testbed.storage.strings import Strings, distinct, joined, offsets_of
+from testbed.storage.strings import Strings, union_of
 
 
 class TermPostings(NamedTuple):
@@ -118,7 +118,7 @@ def vocabulary(corpus: Corpus) -> Vocabulary:
     counts = all_term_counts(corpus)
     ranks = world().gather(([listed.terms for listed in corpus.term_lists], counts))
     lists = [terms for parts, _ in ranks for terms in parts]
-    terms, numbers = distinct(joined(lists), offsets_of(np.array([part.size for part in lists], np.int64)))
+    terms, numbers = union_of(lists)
     totals = np.zeros((terms.size, 3), np.int64)
     totals[numbers] = np.concatenate([counts for _, counts in ranks])
     live = np.flatnonzero(totals[:, DF])

@@ -54,12 +54,11 @@ def count_words(
             out[word, MAX_TF] = max(out[word, MAX_TF], max_tf)
 
 
-def word_counts(matcher: Matcher, short_cut: bool = True) -> np.ndarray:
+def word_counts(matcher: Matcher) -> np.ndarray:
     """This rank's counts for each row of the matcher's entries."""
     shard = matcher.corpus.shard
-    traverse = shard.has_deletions if short_cut else np.ones(len(shard.stretches), bool)
     counts = np.zeros((len(matcher.entries), 3), np.int64)
-    count_words(matcher.entries, traverse, shard.live, np.empty((3, _STEP + SLACK), np.int32), counts)
+    count_words(matcher.entries, shard.has_deletions, shard.live, np.empty((3, _STEP + SLACK), np.int32), counts)
     return counts
 
 

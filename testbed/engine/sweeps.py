@@ -17,7 +17,7 @@ from testbed.machine.world import world
 from testbed.models.compiler import Loop
 from testbed.native.jit import kernel
 from testbed.native.memory import address_of, call_back, f32_at
-from testbed.storage.strings import Strings, distinct, joined, offsets_of, sort_keys
+from testbed.storage.strings import Strings, offsets_of, sort_keys, union_of
 
 _PRIME = (1 << 31) - 1
 _POSTINGS_AT_ONCE = 1 << 18
@@ -89,9 +89,7 @@ def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray) -> None:
 
 def _totals(parcels: list[tuple[Strings, np.ndarray]]) -> tuple[Strings, np.ndarray, np.ndarray]:
     """The distinct terms of some sorted lists, their combined counts, and each listed term's number among them."""
-    terms, numbers = distinct(
-        joined([terms for terms, _ in parcels]), offsets_of(np.array([len(c) for _, c in parcels], int))
-    )
+    terms, numbers = union_of([terms for terms, _ in parcels])
     counts, totals = (
         np.concatenate([np.zeros((0, 3), np.int64), *(c for _, c in parcels)]),
         np.zeros((3, terms.size), np.int64),

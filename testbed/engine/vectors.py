@@ -21,7 +21,7 @@ from testbed.storage.postings import (
     unpack_documents,
     unpack_frequencies,
 )
-from testbed.storage.strings import Strings, distinct, joined, offsets_of, strings_of
+from testbed.storage.strings import Strings, offsets_of, strings_of, union_of
 
 _PROBE_COST = 24  # of one wanted document, in postings read
 
@@ -141,7 +141,7 @@ def local_cells(
 
 
 def _merged(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np.ndarray]:
-    terms, numbers = distinct(joined(parts), offsets_of(np.array([part.size for part in parts], np.int64)))
+    terms, numbers = union_of(parts)
     return terms, numbers[columns]
 
 

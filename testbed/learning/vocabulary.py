@@ -11,7 +11,7 @@ from testbed.engine.vectors import Vectors, local_cells
 from testbed.machine.world import world
 from testbed.native.jit import kernel
 from testbed.native.logarithms import log
-from testbed.storage.strings import Strings, bisect, distinct, joined, offsets_of, strings_of
+from testbed.storage.strings import Strings, bisect, offsets_of, strings_of, union_of
 from testbed.text.stop import ENGLISH
 
 Stop = frozenset[str]
@@ -46,7 +46,7 @@ def _stored_df(corpus: Corpus) -> np.ndarray:
 def _united(lists: list[Strings], df: np.ndarray) -> tuple[Strings, np.ndarray, list[np.ndarray]]:
     """The distinct terms of some sorted lists, their total df, and each list's terms as numbers among them."""
     firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
-    terms, numbers = distinct(joined(lists), firsts)
+    terms, numbers = union_of(lists)
     return terms, np.bincount(numbers, df, terms.size).astype(np.int64), np.split(numbers, firsts[1:])[:-1]
 
 

@@ -28,14 +28,21 @@ class _Streams(NamedTuple):
     positions: np.ndarray
 
 
+@inline
+def _tokens_of(documents: Documents, number: int) -> tuple[int, int]:
+    """The address and the count of the tokens that become this document."""
+    arrival = documents.order[number]
+    start = documents.starts[arrival]
+    return address_of(documents.tokens) + 4 * start, documents.starts[arrival + 1] - start
+
+
 @kernel
 def _survey(documents: Documents, counts: np.ndarray, lengths: np.ndarray, structure: np.ndarray) -> int:
     """Count each word and write the structure, while a document's tokens are in the cache."""
     at, tally = address_of(structure), i32_at(address_of(counts))
     for number in range(len(documents.order)):
-        start = documents.starts[documents.order[number]]
-        tokens = i32_at(address_of(documents.tokens) + 4 * start)
-        slots = documents.starts[documents.order[number] + 1] - start
+        address, slots = _tokens_of(documents, number)
+        tokens = i32_at(address)
         for slot in range(slots):
             if tokens[slot] >= 0:
                 tally[tokens[slot] >> BREAK_BITS] += 1
@@ -49,9 +56,8 @@ def _place(documents: Documents, term_numbers: np.ndarray, cursors: np.ndarray, 
     term_of, cursor = i32_at(address_of(term_numbers)), i32_at(address_of(cursors))
     out = address_of(occurrences)
     for number in range(len(documents.order)):
-        start = documents.starts[documents.order[number]]
-        tokens = i32_at(address_of(documents.tokens) + 4 * start)
-        slots = documents.starts[documents.order[number] + 1] - start
+        address, slots = _tokens_of(documents, number)
+        tokens = i32_at(address)
         for slot in range(slots):
             if tokens[slot] >= 0:
                 term = term_of[tokens[slot] >> BREAK_BITS]

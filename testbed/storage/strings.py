@@ -140,6 +140,11 @@ def distinct(strings: Strings, runs: np.ndarray | None = None) -> tuple[Strings,
     return strings.take(order[changes]), numbers
 
 
+def union_of(lists: Sequence[Strings]) -> tuple[Strings, np.ndarray]:
+    """`distinct` for some sorted lists, laid end to end."""
+    return distinct(joined(lists), offsets_of(np.array([strings.size for strings in lists], np.int64)))
+
+
 @kernel
 def sort_keys(strings: Strings, keys: np.ndarray) -> None:
     for index in range(len(keys)):

@@ -9,7 +9,7 @@ from testbed.engine.arrays import Postings
 from testbed.engine.lists import ListReader, Scope
 from testbed.native.jit import kernel
 from testbed.storage.shard import Shard
-from testbed.storage.strings import Strings, distinct, joined, offsets_of, strings_of
+from testbed.storage.strings import Strings, offsets_of, strings_of, union_of
 
 _POSTINGS_AT_ONCE = 1 << 18
 _ENTRIES_AT_ONCE = 1 << 16
@@ -43,7 +43,7 @@ def vocabulary(shard: Shard) -> Strings:
     terms = strings_of([])
     for stretch in range(len(shard.stretches)):
         more = _live_terms(shard, stretch)
-        terms, _ = distinct(joined([terms, more]), offsets_of(np.array([terms.size, more.size])))
+        terms, _ = union_of([terms, more])
     return terms
 
 
