@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from testbed.api.settings import Settings
 from testbed.errors import UserError, some_of
 from testbed.experiments.comparison import MEASURES
-from testbed.experiments.experimenting.plan_file import merged
+from testbed.experiments.experiment.plan_file import merged
 from testbed.experiments.inputs import checked_settings
 from testbed.experiments.measures import averaged_measures
 

@@ -13,8 +13,8 @@ from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes
 from testbed.experiments.alignment import mismatches
 from testbed.experiments.measures import Measure
-from testbed.experiments.sweeping.grading import Grader
-from testbed.experiments.sweeping.pooling import Pools
+from testbed.experiments.sweep.array_measures import Grader
+from testbed.experiments.sweep.multi_parameter import Pools
 from testbed.formats.qrels import Qrels
 from testbed.formats.topics import topic_id
 from testbed.machine.progress import progress

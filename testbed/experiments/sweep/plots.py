@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from testbed.experiments.drawing import COLOURS, drawn, label
-from testbed.experiments.sweeping.result import Sweep, spelt
+from testbed.experiments.sweep.result import Sweep, spelt
 
 _MOST_TICKS = 16
 _MOST_WRITTEN = 14  # cells along a side, for each to have room for its figure

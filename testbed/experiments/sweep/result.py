@@ -8,7 +8,7 @@ import numpy as np
 
 from testbed.experiments.drawing import image_format
 from testbed.experiments.outputs import format_of, write_once
-from testbed.experiments.sweeping.grid import Point, options_at, points_of
+from testbed.experiments.sweep.grid import Point, options_at, points_of
 from testbed.experiments.tables import Cell, Number, Table, figure, printable
 from testbed.formats.files import PathLike
 from testbed.formats.overwriting import check_not_input
@@ -124,7 +124,7 @@ class Sweep:
 
     def plot(self, path: PathLike) -> None:
         """A curve over one name, or a heat map over two, as .png, .svg or .pdf."""
-        from testbed.experiments.sweeping.plots import image
+        from testbed.experiments.sweep.plots import image
 
         check_not_input([path], self.inputs)
         write_once(path, lambda: image(self, image_format(path)))

@@ -8,7 +8,7 @@ import orjson
 from testbed.api.index import Index
 from testbed.api.settings import Settings
 from testbed.errors import UserError, notes, some_of
-from testbed.experiments.experimenting.plan import placed
+from testbed.experiments.experiment.plan import placed
 from testbed.experiments.inputs import checked_settings, files_named, texts_in
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.overwriting import check_not_input

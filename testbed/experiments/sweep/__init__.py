@@ -7,9 +7,9 @@ from testbed.api.index import Index
 from testbed.errors import UserError
 from testbed.experiments.inputs import checked_settings, files_named
 from testbed.experiments.measures import averaged_measures
-from testbed.experiments.sweeping.grid import GridSource, options_at, points_of, read_grid
-from testbed.experiments.sweeping.result import Sweep
-from testbed.experiments.sweeping.sharing import Measurer
+from testbed.experiments.sweep.grid import GridSource, options_at, points_of, read_grid
+from testbed.experiments.sweep.result import Sweep
+from testbed.experiments.sweep.runner import Measurer
 from testbed.formats.qrels import QrelsSource, read_qrels
 from testbed.machine.world import world
 

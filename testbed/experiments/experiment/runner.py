@@ -5,8 +5,8 @@ from typing import Any
 
 from testbed.api.index import Index, build
 from testbed.errors import notes
-from testbed.experiments.experimenting.plan import Variant, run_path
-from testbed.experiments.experimenting.receipts import Receipt, content_digest, index_inputs, run_inputs
+from testbed.experiments.experiment.plan import Variant, run_path
+from testbed.experiments.experiment.receipts import Receipt, content_digest, index_inputs, run_inputs
 from testbed.experiments.inputs import files_named
 from testbed.formats.overwriting import check_not_input
 from testbed.formats.run import Run
@@ -86,7 +86,7 @@ class Runner:
         return {key: settings[key] for key in again if key in settings} | {"profiles": str(profiles)}
 
     def _tuned(self, name: str, tune: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-        from testbed.experiments.sweeping import sweep
+        from testbed.experiments.sweep import sweep
 
         index = self._open(tune["index"])
         found = sweep(index, tune["topics"], tune["qrels"], tune["grid"], tune.get("measure"), **settings)

@@ -7,10 +7,10 @@ from typing import Any
 from testbed.errors import UserError, notes
 from testbed.experiments.comparison import compare
 from testbed.experiments.comparison.result import Comparison
-from testbed.experiments.experimenting.making import Runner, make_index
-from testbed.experiments.experimenting.plan import Plan, placed, plan_from, run_path
-from testbed.experiments.experimenting.plan_file import read_plan_file
-from testbed.experiments.experimenting.repeating import repeat
+from testbed.experiments.experiment.plan import Plan, placed, plan_from, run_path
+from testbed.experiments.experiment.plan_file import read_plan_file
+from testbed.experiments.experiment.replay import repeat
+from testbed.experiments.experiment.runner import Runner, make_index
 from testbed.experiments.inputs import files_named
 from testbed.formats.datasets import is_dataset
 from testbed.formats.files import Decoding, PathLike

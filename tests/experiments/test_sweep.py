@@ -9,8 +9,8 @@ import pytest
 from oracle import as_text
 
 import testbed
-from testbed.experiments.sweeping import pooling
-from testbed.experiments.sweeping.grid import options_at, read_grid
+from testbed.experiments.sweep import multi_parameter
+from testbed.experiments.sweep.grid import options_at, read_grid
 from testbed.models.registry import find_model
 
 TOPICS = generate.topics(2, 12) | {"13": "unheard", "unjudged": "w1x"}
@@ -85,9 +85,9 @@ def shifted(tf, doc, term, collection, shift=0.0):
     ],
 )
 def test_pools_give_the_engines_rankings_to_the_bit(collection, monkeypatch, grid, settings):
-    pooled, rankings = [], pooling.Pools.rankings
-    monkeypatch.setattr(pooling.Pools, "rankings", lambda pools: pooled.extend(rankings(pools)) or pooled)
-    monkeypatch.setattr(pooling, "_MOST_CELLS", 500)
+    pooled, rankings = [], multi_parameter.Pools.rankings
+    monkeypatch.setattr(multi_parameter.Pools, "rankings", lambda pools: pooled.extend(rankings(pools)) or pooled)
+    monkeypatch.setattr(multi_parameter, "_MOST_CELLS", 500)
     sweep = assert_equals_single_runs(collection, grid, "map bpref", **settings)
     assert len(pooled) == 13
     for number, point in enumerate(sweep.points):
