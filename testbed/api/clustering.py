@@ -12,7 +12,7 @@ from testbed.api.file_settings import file_and_pairs
 from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
 from testbed.engine.corpus import Corpus
-from testbed.engine.vectors import numbers_of
+from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.formats.files import Decoding

@@ -8,8 +8,8 @@ import numpy as np
 
 from testbed.api.settings import Settings
 from testbed.engine.corpus import Corpus
+from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
-from testbed.engine.vectors import numbers_of
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.alignment import misnumbering
 from testbed.formats.qrels import read_qrels

@@ -73,7 +73,7 @@ class Retrieval:
         return queries
 
     def _restricted_to_run(self, topics: list[str], queries: list[Query]) -> list[Query]:
-        from testbed.engine.vectors import numbers_of
+        from testbed.engine.docnos import numbers_of
         from testbed.formats.run_reader import read_run
 
         def read() -> list[tuple[str, ...]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from testbed.api.snapshot import Snapshot
 from testbed.engine.corpus import Corpus
-from testbed.engine.vectors import numbers_of
+from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, some_of
 from testbed.machine.world import world
 from testbed.storage.texts import fields_of, read_records

@@ -44,11 +44,13 @@ class Batch:
 
     def plan(self, model: Weighting) -> tuple[BoundModel, Planner]:
         corpus, scoring = self.corpus, self.scoring
-        bound = bind(corpus, model, (scoring.statistics or corpus).collection, scoring.doc_length)
+        training = scoring.statistics
+        of_terms, field_means = (training.of_terms, training.field_means) if training else (None, None)
+        bound = bind(corpus, model, (training or corpus).collection, scoring.doc_length, of_terms)
         members = weighted(self.matched.members, self.statistics, bound, scoring.threshold)
         if "query_weights" in model.parts and not np.isfinite(members.weights).all():
             raise self._not_finite(model, int(members.nodes[np.argmin(np.isfinite(members.weights))]))
-        frequencies = Frequencies(corpus, bound, scoring.position, scoring.field_weights)
+        frequencies = Frequencies(corpus, bound, scoring.position, scoring.field_weights, field_means)
         return bound, Planner(self.matched, members, frequencies, scoring.proximity)
 
     def _not_finite(self, model: Weighting, node: int) -> UserError:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
+from testbed.engine.options import TermCounts
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
 from testbed.models.compiler import Loop, compile_part, constants_for, evaluate
@@ -75,7 +76,10 @@ def _finishing(corpus: Corpus, bound: BoundModel, doc_length: bool) -> tuple[np.
         return scales.astype(np.float32), _per_document(corpus, bound, "addend", 0)
 
 
-def bind(corpus: Corpus, model: Weighting, collection: Collection, doc_length: bool) -> BoundModel:
+def bind(
+    corpus: Corpus, model: Weighting, collection: Collection, doc_length: bool, of_terms: TermCounts | None = None
+) -> BoundModel:
+    """With `of_terms`, vector lengths use those counts and `collection` in place of the corpus's own."""
     with world().alone():
         loops = {part: compile_part(model, part) for part in _COMPILED_PARTS if part in model.parts}
         columns = {"length": corpus.shard.lengths}
@@ -94,12 +98,13 @@ def bind(corpus: Corpus, model: Weighting, collection: Collection, doc_length: b
         from testbed.engine.sweeps import vector_lengths
 
         own = collection._replace(size=corpus.collection.size, words=corpus.collection.words)
-        columns["vector_length"] = vector_lengths(corpus, weight, constants_for(model, "weight", own), columns)
+        for_lengths = constants if of_terms else constants_for(model, "weight", own)
+        columns["vector_length"] = vector_lengths(corpus, weight, for_lengths, columns, of_terms)
         if "mean_vector_length" in names and np.isnan(collection.mean_vector_length):
             collection = collection._replace(mean_vector_length=_mean(corpus, columns["vector_length"]))
     bound = BoundModel(model, collection, loops, constants, columns, None, None, False)
     if doc_length or "norm" in loops or "addend" in loops:
-        key = (tuple(loops.values()), str(model), np.array(collection).tobytes(), doc_length)
+        key = (tuple(loops.values()), str(model), np.array(collection).tobytes(), doc_length, of_terms)
         scales, addends = corpus.remembered(key, lambda: _finishing(corpus, bound, doc_length))
         return bound._replace(scales=scales, addends=addends)
     if model.monotone and not weight.names & {"distinct", "max_tf"}:

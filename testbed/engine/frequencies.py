@@ -23,25 +23,33 @@ def _look_up_twice(indexes: np.ndarray, first: np.ndarray, second: np.ndarray, o
         out[at] = second[np.uint64(first[np.uint64(indexes[at])])]
 
 
-def _field_means(corpus: Corpus) -> list[float]:
+def field_means(corpus: Corpus) -> dict[str, float]:
+    """Return each field's mean length over all the documents of all ranks."""
     layout, names = corpus.layout, field_names(corpus)
     with world().alone():
         words = {
             name: layout.field_lengths(code)[corpus.shard.live].sum() for code, name in enumerate(layout.field_names)
         }
     totals = world().sum(np.array([words.get(name, 0) for name in names], np.int64))
-    return [totals[names.index(name)] / max(corpus.collection.size, 1) for name in layout.field_names]
+    return dict(zip(names, (totals / max(corpus.collection.size, 1)).tolist(), strict=True))
 
 
 class Frequencies:
     def __init__(
-        self, corpus: Corpus, bound: BoundModel, position: PositionWeight | None, field_weights: Mapping[str, float]
+        self,
+        corpus: Corpus,
+        bound: BoundModel,
+        position: PositionWeight | None,
+        field_weights: Mapping[str, float],
+        training_means: Mapping[str, float] | None = None,
     ) -> None:
         self._layout, self._bound = corpus.layout, bound
         self._by_paragraph = self._by_field = self._field_means = None
         check_fields(corpus, field_weights)
         if "field_frequency" in bound.loops:
-            self._field_means = corpus.remembered("field means", lambda: _field_means(corpus))
+            means = training_means or corpus.remembered("field means", lambda: field_means(corpus))
+            # A field that training never saw is measured against a whole training document.
+            self._field_means = [means.get(name) or bound.collection.mean_length for name in corpus.layout.field_names]
         if field_weights or self._field_means is not None:
             self._by_field = np.array([field_weights.get(name, 1.0) for name in corpus.layout.field_names], np.float64)
         if position:

@@ -8,8 +8,10 @@ import numpy as np
 from testbed.models.interface import Weighting
 from testbed.models.statistics import Collection
 from testbed.query.tree import Node
+from testbed.storage.strings import Strings
 
 PositionWeight = Callable[[int], float]  # of a paragraph's number, from 1
+TermCounts = Callable[[Strings], np.ndarray]  # gives a (cf, df, max tf) row for each term, with no call to other ranks
 
 
 class Proximity(NamedTuple):
@@ -18,10 +20,15 @@ class Proximity(NamedTuple):
 
 
 class OtherStatistics(NamedTuple):
-    """Those of a training collection."""
+    """These statistics of a training collection replace those of the collection that is searched.
+
+    Where `field_means` or `of_terms` is None, field means or vector lengths come from the searched collection.
+    """
 
     collection: Collection
     of_nodes: Callable[[list[Node]], np.ndarray]  # a (cf, df, max tf) row for each
+    field_means: Mapping[str, float] | None = None
+    of_terms: TermCounts | None = None  # for the weights that make up a document's vector length
 
 
 class Scoring(NamedTuple):

@@ -13,6 +13,7 @@ from testbed.engine.arrays import Postings, first_of_each
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import CF, DF, MAX_TF
 from testbed.engine.lists import Scope
+from testbed.engine.options import TermCounts
 from testbed.machine.world import world
 from testbed.models.compiler import Loop
 from testbed.native.jit import kernel
@@ -149,11 +150,21 @@ def _add_squares(
             squares[chunk.documents[start + index]] += weight * weight
 
 
-def vector_lengths(corpus: Corpus, weight: Loop, constants: np.ndarray, columns: dict[str, np.ndarray]) -> np.ndarray:
+def _term_counts(corpus: Corpus, of_terms: TermCounts | None) -> np.ndarray:
+    if of_terms is None:
+        return all_term_counts(corpus)
+    with world().alone():
+        rows = [np.zeros((0, 3), np.int64), *(of_terms(listed.terms) for listed in corpus.term_lists)]
+    return np.maximum(np.concatenate(rows), 1)  # A term that training never saw counts as seen once.
+
+
+def vector_lengths(
+    corpus: Corpus, weight: Loop, constants: np.ndarray, columns: dict[str, np.ndarray], of_terms: TermCounts | None
+) -> np.ndarray:
     """The length of each document's vector of weights: the cosine norm, found at run time."""
 
     def sweep() -> np.ndarray:
-        counts = all_term_counts(corpus) if weight.names & {"cf", "df", "max_tf"} else None
+        counts = _term_counts(corpus, of_terms) if weight.names & {"cf", "df", "max_tf"} else None
         squares = np.zeros(corpus.shard.size)
         with world().alone():
             for chunk in chunks(corpus):
@@ -169,4 +180,4 @@ def vector_lengths(corpus: Corpus, weight: Loop, constants: np.ndarray, columns:
                 _add_squares(chunk, weight.address, constants, np.ascontiguousarray(terms, np.float64), table, squares)
         return np.sqrt(squares)
 
-    return corpus.remembered((weight.address, constants.tobytes()), sweep)
+    return corpus.remembered((weight.address, constants.tobytes(), of_terms), sweep)

@@ -1,4 +1,4 @@
-"""Documents' terms and counts. There is no forward index: one sweep of the postings serves a whole batch."""
+"""Fetching document vectors. There is no forward index: one sweep of the postings serves a whole batch."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from testbed.storage.postings import (
     unpack_documents,
     unpack_frequencies,
 )
-from testbed.storage.strings import Strings, offsets_of, strings_of, union_of
+from testbed.storage.strings import Strings, offsets_of, union_of
 
 _PROBE_COST = 24  # of one wanted document, in postings read
 
@@ -54,7 +54,7 @@ class _Wanted(NamedTuple):
 
 @inline
 def _scan(entry: Entry, mask: int, low: int, high: int, scratch: np.ndarray) -> int:
-    """Most blocks hold no wanted document, and their frequencies stay packed."""
+    """Find the wanted documents in one list. Most blocks hold none, so their frequencies stay packed."""
     documents, counts = i32_at(address_of(scratch[0])), i32_at(address_of(scratch[1]))
     block, found = i32_at(address_of(scratch[2])), 0
     seek(entry, low)
@@ -118,7 +118,7 @@ def _close_gaps(cells: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> N
 def local_cells(
     corpus: Corpus, documents: np.ndarray, columns: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The offsets, columns and counts of some of this rank's documents, given by their ascending numbers in its shard.
+    """Return the offsets, columns and counts of this rank's documents, given by their ascending numbers in its shard.
 
     `columns` numbers the terms of each of the corpus's term lists, as int32; -1 leaves a term out.
     """
@@ -140,13 +140,13 @@ def local_cells(
     return offsets, wanted.columns[: offsets[-1]], wanted.counts[: offsets[-1]]
 
 
-def _merged(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np.ndarray]:
+def _merge_terms(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np.ndarray]:
     terms, numbers = union_of(parts)
     return terms, numbers[columns]
 
 
 def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
-    """Of some of this rank's documents, given by their ascending numbers in its shard."""
+    """Return the vectors of some of this rank's documents, given by their ascending numbers in its shard."""
     lists = [listed.terms for listed in corpus.term_lists]
     firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
     spans = list(pairwise(firsts.tolist()))
@@ -154,12 +154,12 @@ def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
     used = np.zeros(firsts[-1], bool)
     used[columns] = True
     met = [terms.take(np.flatnonzero(used[slice(*span)])) for terms, span in zip(lists, spans, strict=True)]
-    terms, columns = _merged(met, (np.cumsum(used, dtype=np.int32) - 1)[columns])
+    terms, columns = _merge_terms(met, (np.cumsum(used, dtype=np.int32) - 1)[columns])
     return Vectors(terms, offsets, columns, counts.copy())
 
 
 def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
-    """A row for each of these documents, numbered as in a Ranking. All ranks ask for the same and get the same."""
+    """Return a row for each document, numbered as in a Ranking. All ranks ask for the same and get the same."""
     shard, wanted = corpus.shard, np.sort(documents)
     wanted = wanted[first_of_each(wanted)]
     with world().alone():
@@ -170,14 +170,7 @@ def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
     if len(parts) > 1:
         firsts = offsets_of(np.array([part.terms.size for part in parts]))
         columns = np.concatenate([part.columns + first for part, first in zip(parts, firsts, strict=False)])
-        terms, columns = _merged([part.terms for part in parts], columns)
+        terms, columns = _merge_terms([part.terms for part in parts], columns)
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
         mine = Vectors(terms, offsets, columns, np.concatenate([part.counts for part in parts]))
     return mine.rows(np.searchsorted(wanted, documents))
-
-
-def numbers_of(corpus: Corpus, docnos: list[str]) -> np.ndarray:
-    """Each docno's document, numbered as in a Ranking, or -1 if the collection does not have it."""
-    with world().alone():
-        found = corpus.shard.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
-    return world().maximum(np.where(found < 0, -1, found + corpus.shard.first))

@@ -3,7 +3,8 @@ import random
 import generate
 import pytest
 
-from testbed.engine.vectors import numbers_of, vectors
+from testbed.engine.docnos import numbers_of
+from testbed.engine.vectors import vectors
 
 
 @pytest.mark.parametrize("count", [0, 2, 500])

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
+from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
-from testbed.engine.vectors import numbers_of
 from testbed.experiments.measures import Measure
 from testbed.experiments.trec_eval import TrecEval
 from testbed.formats.qrels import Qrels

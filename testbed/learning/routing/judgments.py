@@ -3,7 +3,7 @@
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.vectors import numbers_of
+from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.qrels import Qrels
 from testbed.learning.routing.training import Topic

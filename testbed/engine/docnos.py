@@ -1,0 +1,14 @@
+"""Looking documents up by their docnos."""
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.machine.world import world
+from testbed.storage.strings import strings_of
+
+
+def numbers_of(corpus: Corpus, docnos: list[str]) -> np.ndarray:
+    """Map docnos to document numbers, as a Ranking has them. A docno that the collection lacks gets -1."""
+    with world().alone():
+        found = corpus.shard.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
+    return world().maximum(np.where(found < 0, -1, found + corpus.shard.first))
