@@ -10,7 +10,7 @@ from testbed.errors import UserError
 from testbed.storage.container import Seal, damaged
 from testbed.text.analysis import Analysis
 
-FORMAT = 1
+FORMAT = 2  # Every manifest is written in this format. Format 1 is still read.
 NAME = "manifest.json"
 _KIND = "cm5-testbed index"
 
@@ -31,16 +31,20 @@ class Manifest(NamedTuple):
     store_text: bool
     fields: list[str] | None  # what --fields chose; `add` reads the same
     partitions: list[PartitionRecord]
+    format: int = FORMAT  # the format in which it was read
 
     def _content(self) -> dict[str, Any]:
         plain = orjson.loads(orjson.dumps(self, default=lambda record: record._asdict()))
-        return {"kind": _KIND, "format": FORMAT, **plain}
+        return {"kind": _KIND, **plain}
 
     def identity(self) -> str:
+        """Return the checksum that the file has, which names this state of the index in a run's record."""
         return _checksum(self._content())
 
     def encode(self) -> bytes:
-        return orjson.dumps(self._content() | {"checksum": self.identity()}, option=orjson.OPT_INDENT_2) + b"\n"
+        """Return the file's bytes. A changed index takes the present format, since its new partitions have it."""
+        content = self._replace(format=FORMAT)._content()
+        return orjson.dumps(content | {"checksum": _checksum(content)}, option=orjson.OPT_INDENT_2) + b"\n"
 
 
 def _checksum(content: dict[str, Any]) -> str:
@@ -70,13 +74,9 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if checksum != _checksum(content):
         raise damaged(path, "it fails its checksum")
-    if content["format"] < FORMAT:
-        raise UserError(
-            f"{folder} has index format {content['format']}, but this version reads {FORMAT}. "
-            "Build it again, with --overwrite."
-        )
     partitions = [
         PartitionRecord(**part | {name: part[name] and Seal(**part[name]) for name in ("seal", "deleted")})
         for part in content["partitions"]
     ]
-    return Manifest(Analysis(**content["analysis"]), content["store_text"], content["fields"], partitions)
+    analysis = Analysis(**content["analysis"])
+    return Manifest(analysis, content["store_text"], content["fields"], partitions, content["format"])

@@ -1,6 +1,5 @@
 """The commands that change an index: what they refuse, what they cost, and one writer at a time."""
 
-import json
 import os
 import shutil
 import threading
@@ -191,11 +190,3 @@ def test_check_holds_the_counts_to_the_postings(path):
         (path / manifest.NAME).write_bytes(state._replace(partitions=partitions).encode())
         with pytest.raises(UserError, match=message):
             testbed.open(path).check()
-
-
-def test_an_index_of_an_older_format_can_only_be_built_again(path, monkeypatch):
-    monkeypatch.setattr(manifest, "FORMAT", json.loads((path / manifest.NAME).read_text())["format"] + 1)
-    with pytest.raises(UserError, match="--overwrite"):
-        testbed.open(path)
-    testbed.build(path, documents("d"), overwrite=True)
-    assert len(files_of(path)) == 2

@@ -42,3 +42,9 @@ def test_it_can_still_be_changed(stored):
     index.add([as_text(new)])
     index.compact()
     assert_holds(index, [*documents, new])
+
+
+def test_its_identity_is_still_the_checksum_in_its_manifest(stored):
+    index, _ = stored
+    checksum = json.loads((index.paths[0] / "manifest.json").read_text())["checksum"]
+    assert index.run({"1": "w0x"}).record["index"]["identity"] == [checksum]
