@@ -4,6 +4,7 @@ import os
 from functools import partial
 from typing import Any
 
+from testbed.api.fingerprints import digest_files, digest_value
 from testbed.api.scoring import scoring_for
 from testbed.api.settings import Settings, inputs_of
 from testbed.api.snapshot import Snapshot
@@ -127,11 +128,13 @@ class Retrieval:
         return str(model) if isinstance(self.settings.model, str) else recorded_name(model)
 
     def as_run(self, topics: list[str], ranking: Ranking, source: Any = None) -> Run:
+        settings = self.settings._replace(model=self.model_name).recorded()
         record = {
             "version": __version__,
             "index": self.snapshot.description,
             "topics": _recorded_topics(source),
-            "settings": self.settings._replace(model=self.model_name).recorded(),
+            "settings": settings,
+            "fingerprints": {"files": digest_files(settings)},
             "ranks": world().size,
             "seconds": self.stopwatch.seconds,
             "bytes_sent": world().bytes_sent - self._sent_before,
@@ -142,6 +145,8 @@ class Retrieval:
         topics = self.topics(source)
         queries, ranking = self.retrieve(topics)
         run = self.as_run(list(topics), ranking, source)
+        if isinstance(source, str | os.PathLike):  # other topics are in the record whole
+            run.record["fingerprints"]["topics"] = digest_value(topics)
         if self.settings.save_queries is not None:
             from testbed.api.saved_queries import save_queries
 

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from testbed.api.fingerprints import digest_files
 from testbed.api.retrieval import Retrieval
 from testbed.api.settings import Settings, settings_from
 from testbed.api.snapshot import Snapshot
@@ -178,6 +179,9 @@ def run_profiles(snapshot: Snapshot, profiles: Any, settings: Mapping[str, Any])
     retrieval, queries = _prepared(snapshot, profiles, _settings_for(profiles, given))
     run = retrieval.as_run(list(profiles), retrieval.rank(queries))
     run.record["profiles"] = {"file": profiles.origin, **profiles.about}
+    run.record["fingerprints"]["files"] |= digest_files({"profiles": profiles.origin})
+    if (profiles.collection.size, profiles.collection.words) == (snapshot.documents, snapshot.words):
+        run.record["seen_judgments"] = [None]  # these are the training documents, and profiles do not name their qrels
     return run
 
 
