@@ -16,6 +16,13 @@ def _run_and_depth(context: click.Context, option: click.Parameter, written: str
     return run, int(depth)
 
 
+def _table_file(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    from testbed.experiments.table_formats import format_of
+
+    format_of(path, None)  # a wrong name is refused before the work
+    return options.output_file(context, option, path)
+
+
 # Shared with the commands that compare and sweep.
 grading = options.together(
     click.option(
@@ -58,7 +65,7 @@ table = options.together(
     click.option(
         "--out",
         metavar="FILE",
-        callback=options.output_file,
+        callback=_table_file,
         help="Write the table here; .csv, .tex or .md sets its format.",
     ),
 )
@@ -84,9 +91,11 @@ table = options.together(
 def command(qrels: str, run: str, per_topic: bool, out: str | None, **settings: Any) -> None:
     """Score a run against relevance judgments, as trec_eval does."""
     from testbed.experiments.evaluation import evaluate
+    from testbed.experiments.table_formats import check_suffix
     from testbed.formats.overwriting import check_not_input
 
     out = None if out == "-" else out
+    check_suffix(out or "", [".txt", ".tsv"])
     check_not_input([out], [qrels, run, f"{run}.json", *(settings["residual"] or ())])
     table = evaluate(qrels, run, **settings).table(per_topic)
     if out:

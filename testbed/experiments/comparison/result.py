@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbed.experiments.figures import Figures
-from testbed.experiments.outputs import format_of, write_once
+from testbed.experiments.outputs import write_once
+from testbed.experiments.table_formats import format_of
 from testbed.experiments.tables import Cell, Number, Table, figure, printable
 from testbed.formats.files import PathLike
 from testbed.formats.overwriting import check_not_input

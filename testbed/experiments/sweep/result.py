@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from testbed.experiments.drawing import image_format
-from testbed.experiments.outputs import format_of, write_once
+from testbed.experiments.outputs import write_once
 from testbed.experiments.sweep.grid import Point, options_at, points_of
+from testbed.experiments.table_formats import format_of
 from testbed.experiments.tables import Cell, Number, Table, figure, printable
 from testbed.formats.files import PathLike
 from testbed.formats.overwriting import check_not_input
