@@ -9,7 +9,7 @@ from bisect import bisect
 from itertools import accumulate, product
 
 SUBJECTS = 12
-_COMMON = "the of and to in a is for that was on with".split()
+_COMMON = "the of and to in a is for that was which have".split()
 _SYLLABLES = [consonant + vowel for consonant in "bdfkmpvz" for vowel in "aou"]
 _ENDINGS = ["", "", "", "", "", "s", "ed", "ing"]
 
@@ -94,7 +94,12 @@ def topics():
     author = Author(100)
     lengths = [2, 3, 4, 8, 14, 30]
     texts = [f"{roots_of(each)[0]} {author.words(each, lengths[each % 6] - 1)}" for each in range(SUBJECTS)]
-    texts += [ROOTS[0], ROOTS[-1], f"{ROOTS[0]} {ROOTS[1]} {ROOTS[0]} of the {ROOTS[2]}", f"unseen {ROOTS[30]} 1993"]
+    texts += [
+        ROOTS[0],
+        ROOTS[-1],
+        f"{ROOTS[0]} {ROOTS[1]} {ROOTS[0]} of the {ROOTS[2]}",
+        f"which unseen {ROOTS[30]} 1993",
+    ]
     texts += [f"{ROOTS[3].title()}s {ROOTS[900]}ing"]
     return {str(number): text for number, text in enumerate(texts, 1)}
 
