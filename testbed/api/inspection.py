@@ -11,7 +11,8 @@ from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Phrase
-from testbed.storage.strings import Strings, union_of
+from testbed.storage.strings import gather, merged_order, union_of
+from testbed.strings import Strings, joined
 
 
 class TermPostings(NamedTuple):
@@ -81,10 +82,12 @@ def in_docno_order(corpus: Corpus, documents: np.ndarray, columns: list[np.ndarr
     """All ranks' rows for live documents, with a column of docnos in front."""
     shard = corpus.shard
     with world().alone():
-        mine = [column[shard.live[documents]] for column in (shard.docnos.fixed_width(documents), *columns)]
-    docnos, *columns = map(np.concatenate, zip(*world().gather(mine), strict=True))
-    order = np.argsort(docnos, kind="stable")
-    return [np.array([docno.decode() for docno in docnos[order].tolist()], str), *(column[order] for column in columns)]
+        live = shard.live[documents]
+        mine = gather(shard.docnos, documents[live]), *(column[live] for column in columns)
+    parts, *gathered = zip(*world().gather(mine), strict=True)
+    docnos = joined(parts)
+    order = merged_order(docnos)
+    return [docnos.take(order).to_array(str), *(np.concatenate(column)[order] for column in gathered)]
 
 
 def postings(corpus: Corpus, node: Node) -> TermPostings:

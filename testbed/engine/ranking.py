@@ -11,7 +11,8 @@ from testbed.native.jit import kernel
 from testbed.native.memory import address_of, f32_at, i64_at, prefetch
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
-from testbed.storage.strings import offsets_of
+from testbed.storage.strings import gather
+from testbed.strings import Strings, joined, offsets_of
 
 _LOOK_AHEAD = 48  # results between asking for a cache line and reading it
 
@@ -22,7 +23,7 @@ class Ranking(NamedTuple):
     offsets: np.ndarray
     scores: np.ndarray  # float32
     documents: np.ndarray  # int64, numbered through the whole open collection
-    docnos: Callable[[], np.ndarray]  # needs no other rank
+    docnos: Callable[[], Strings]  # needs no other rank
 
 
 def concatenated(parts: list[Ranking]) -> Ranking:
@@ -32,7 +33,7 @@ def concatenated(parts: list[Ranking]) -> Ranking:
         offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
         np.concatenate([part.scores for part in parts]),
         np.concatenate([part.documents for part in parts]),
-        lambda: np.concatenate([part.docnos() for part in parts]),
+        lambda: joined([part.docnos() for part in parts]),
     )
 
 
@@ -86,4 +87,4 @@ class Tops:
         keys = np.sort(self.keys[:, : _close(self.records, offsets)])
         scores, documents = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
         _unpack(np.ascontiguousarray(keys), offsets, shard.by_docno, scores, documents)
-        return Ranking(offsets, scores, documents, lambda: shard.docnos.fixed_width(documents))
+        return Ranking(offsets, scores, documents, lambda: gather(shard.docnos, documents))

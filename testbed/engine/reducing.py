@@ -9,7 +9,8 @@ from testbed.machine.world import world
 from testbed.native.jit import kernel
 from testbed.native.memory import address_of, prefetch, swap_bytes
 from testbed.storage.shard import Shard
-from testbed.storage.strings import Strings, offsets_of, sort_key, string_at
+from testbed.storage.strings import sort_key, string_at
+from testbed.strings import Strings, offsets_of, pack
 
 _SHORT_DOCNO = 32  # bytes
 _LOOK_AHEAD = 48  # results between asking for a cache line and reading it
@@ -74,4 +75,8 @@ def reduced(local: Ranking, shard: Shard, k: int) -> Ranking:
     merged = offsets, np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
     docnos = np.empty((offsets[-1], pieces), np.int64)
     _from_records(records, merged, docnos)
-    return Ranking(*merged, lambda: docnos.view(f"S{8 * pieces}").reshape(-1))
+    return Ranking(*merged, lambda: _unpad(docnos.view(f"S{8 * pieces}").reshape(-1)))
+
+
+def _unpad(docnos: np.ndarray) -> Strings:
+    return pack(docnos.view(np.uint8), np.arange(len(docnos)) * docnos.itemsize, np.strings.str_len(docnos))

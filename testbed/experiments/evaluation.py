@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from testbed.experiments.figures import GEOMETRIC_FLOOR, Figures
 from testbed.experiments.measures import Measure, parse_measures
 from testbed.experiments.trec_eval import Judged, TrecEval
 from testbed.formats.qrels import QrelsSource, read_qrels
+from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, read_run
 from testbed.formats.topics import topic_id
@@ -83,30 +85,26 @@ class Evaluator:
         """`name` says in notes and errors which of several runs this is."""
         run = self._read_run(run)
         results = _by_topic(run)
-        rankings = {topic: self._counted(topic, results[topic]) for topic in self._judged if topic in results}
-        answered = {topic: ranking for topic, ranking in rankings.items() if len(ranking)}
+        counts: dict[str, int] = {}
+        computed = self._trec_eval.figures(self._rankings(run, counts))
+        answered = [topic for topic in self._judged if topic in counts]
         searched = {topic: None for topic in results if topic in self._judged or topic not in self._seen}
         settings = run.record.get("settings")
         renumbered = isinstance(settings, dict) and bool(settings.get("renumber"))
         whose = f"{name}: " if name else ""
         try:
-            for note in (*mismatches(self._judged, searched, answered, renumbered), *self._docno_mismatch(results)):
+            for note in (*mismatches(self._judged, searched, counts, renumbered), *self._docno_mismatch(run, results)):
                 self._say(note, whose)
         except UserError as error:
             raise UserError(f"{whose}{error}") from None
-        computed = self._trec_eval.figures(
-            (topic, ranking[: self._trec_eval.depth].tolist(), self._visible[topic])
-            for topic, ranking in answered.items()
-        )
         for topic, relevant in self._relevant.items():
-            counts = {"num_q": 1, "num_ret": len(answered.get(topic, ())), "num_rel": relevant}
-            computed.setdefault(topic, {}).update(counts)
+            computed.setdefault(topic, {}).update(num_q=1, num_ret=counts.get(topic, 0), num_rel=relevant)
         values = {
             measure.name: dict(self._values(measure, computed, run))
             for measure in self._measures
             if measure.family != "runid"
         }
-        return Figures(values, run.tag if Measure("runid") in self._measures else None, list(answered))
+        return Figures(values, run.tag if Measure("runid") in self._measures else None, answered)
 
     def _say(self, note: str, whose: str = "") -> None:
         """Once, however many runs it is true of."""
@@ -115,7 +113,7 @@ class Evaluator:
             notes.warning("%s%s", whose, note)
 
     def _remove_seen(self, run: RunSource, depth: int) -> dict[str, set[bytes]]:
-        seen = {topic: set(docnos[:depth].tolist()) for topic, docnos in _by_topic(self._read_run(run)).items()}
+        seen = {topic_id(topic): set(docnos) for topic, docnos in top_docnos(self._read_run(run).lists, depth)}
         if seen.keys().isdisjoint(self._judged):
             raise UserError("the --residual run has no topic in common with the qrels; name the run that the user saw")
         left = {
@@ -129,23 +127,39 @@ class Evaluator:
             self._say(f"topics with no judgments in the residual collection are left out: {some_of(spent)}")
         return seen
 
-    def _counted(self, topic: str, ranking: np.ndarray) -> np.ndarray:
-        """The results that count. As in trec_eval, the cut at the depth comes before unjudged documents go."""
-        if seen := self._seen.get(topic):
-            ranking = ranking[np.array([docno not in seen for docno in ranking.tolist()], bool)]
-        ranking = ranking[: self._depth]
-        if self._judged_only:
-            judged = self._judged[topic]
-            ranking = ranking[np.array([judged.get(docno, -1) >= 0 for docno in ranking.tolist()], bool)]
-        return ranking
+    def _rankings(self, run: Run, counts: dict[str, int]) -> Iterator[tuple[str, list[bytes], Judged]]:
+        """Yield what the measures can see of each judged topic's results, and note in `counts` how many count.
 
-    def _docno_mismatch(self, results: dict[str, np.ndarray]) -> Iterator[str]:
-        pairs = [(results[topic], judged) for topic, judged in self._judged.items() if len(results.get(topic, ()))]
-        if pairs and all(judged.keys().isdisjoint(ranking.tolist()) for ranking, judged in pairs):
-            ranking, judged = pairs[0]
+        As in trec_eval, the cut at the depth comes before unjudged documents go.
+        """
+        is_filtered = self._judged_only or bool(self._seen)
+        depths = [depth for depth in (self._depth, self._trec_eval.depth) if depth]
+        listed = top_docnos(run.lists, None if is_filtered else min(depths, default=None))
+        for (name, ranking), size in zip(listed, np.diff(run.offsets).tolist(), strict=True):
+            topic = topic_id(name)
+            if (judged := self._judged.get(topic)) is None:
+                continue
+            if seen := self._seen.get(topic):
+                ranking = [docno for docno in ranking if docno not in seen]
+            if self._judged_only:
+                ranking = [docno for docno in ranking[: self._depth] if judged.get(docno, -1) >= 0]
+            if ranking:
+                counts[topic] = min(len(ranking) if is_filtered else size, self._depth or size)
+                yield topic, ranking[: min(depths)] if depths else ranking, self._visible[topic]
+
+    def _docno_mismatch(self, run: Run, results: dict[str, slice]) -> Iterator[str]:
+        docnos, example = run.lists.docnos, None
+        for topic, judged in self._judged.items():
+            rows = results.get(topic, slice(0, 0))
+            ranking = docnos.between(rows.start, rows.stop).tolist()
+            if not judged.keys().isdisjoint(ranking):
+                return
+            if ranking and not example:
+                example = ranking[0], next(iter(judged))
+        if example:
             yield (
-                f"no document in the run is judged: it has docnos such as {ranking[0].decode()}, and the qrels "
-                f"such as {next(iter(judged)).decode()}; check that both are of one collection"
+                f"no document in the run is judged: it has docnos such as {example[0].decode()}, and the qrels "
+                f"such as {example[1].decode()}; check that both are of one collection"
             )
 
     def _values(self, measure: Measure, computed: dict[str, dict[str, float]], run: Run) -> Iterator[tuple[str, float]]:
@@ -169,6 +183,5 @@ class Evaluator:
         return retrieved / nonrelevant if nonrelevant else 0.0
 
 
-def _by_topic(run: Run) -> dict[str, np.ndarray]:
-    offsets = run.offsets.tolist()
-    return {topic_id(topic): run.docnos[offsets[at] : offsets[at + 1]] for at, topic in enumerate(run.topics)}
+def _by_topic(run: Run) -> dict[str, slice]:
+    return dict(zip(map(topic_id, run.topics), starmap(slice, pairwise(run.offsets.tolist())), strict=True))

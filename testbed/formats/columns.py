@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import orjson
 
+from testbed.strings import PADDING, Strings, pack, prefixes_of
+
 _BLOCK = 1 << 19  # bytes; a block's temporary arrays stay in the processor's cache
 _SPACE, _NEWLINE, _COMMENT = b" \n#"
 
@@ -14,7 +16,8 @@ class Block:
 
     def __init__(self, content: bytes, first_line: int) -> None:
         self._content = b"\n" + content + b"\n"
-        characters = np.frombuffer(self._content, np.uint8)
+        self._text = np.frombuffer(self._content + bytes(PADDING), np.uint8)
+        characters = self._text[:-PADDING]
         blank = characters <= _SPACE
         edges = np.flatnonzero(blank[1:] != blank[:-1]) + 1
         self._starts, self._ends = edges[::2], edges[1::2]
@@ -35,16 +38,32 @@ class Block:
         cells = slice(self._first_cells[row], self._first_cells[row] + self.widths[row])
         return [self._content[a:b].decode() for a, b in zip(self._starts[cells], self._ends[cells], strict=True)]
 
-    def column(self, column: int) -> np.ndarray:
-        """As a bytes array. Every row must be wide enough."""
+    def _cells(self, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the text, and the starts and lengths of a column's cells. Every row must be wide enough."""
         cells = self._first_cells + column
         starts = self._starts[cells]
-        lengths = self._ends[cells] - starts
-        width = int(lengths.max())
-        # A string of that width starts at every byte, so one gather fetches all cells; then their tails are cleared.
-        strings = np.ndarray(len(self._content), f"S{width}", self._content + bytes(width), strides=(1,))[starts]
-        masks = np.ndarray(width + 1, f"S{width}", b"\xff" * width + bytes(width), strides=(1,))[width - lengths]
-        return (strings.view(np.uint8) & masks.view(np.uint8)).view(strings.dtype)
+        return self._text, starts, self._ends[cells] - starts
+
+    def strings(self, column: int) -> Strings:
+        return pack(*self._cells(column))
+
+    def stretches(self, column: int) -> tuple[list[bytes], np.ndarray]:
+        """Group neighbouring rows that have the same cell. Return each group's cell and its number of rows."""
+        text, starts, lengths = self._cells(column)
+        prefixes, cut = prefixes_of(text, starts, lengths)
+        is_first = np.append(True, (prefixes[1:] != prefixes[:-1]) | (lengths[1:] != lengths[:-1]))
+        is_first[cut] = True
+        firsts = np.flatnonzero(is_first)
+        return pack(text, starts[firsts], lengths[firsts]).tolist(), np.diff(firsts, append=len(starts))
+
+    def numbers(self, column: int) -> np.ndarray:
+        """Return a column as float64, with NaN for what is no number."""
+        text, starts, lengths = self._cells(column)
+        prefixes, cut = prefixes_of(text, starts, lengths)
+        prefixes[cut] = b"0"
+        values = _numbers(prefixes)
+        values[cut] = list(map(_number, pack(text, starts[cut], lengths[cut]).tolist()))
+        return values
 
 
 def blocks(content: bytes) -> Iterator[Block]:
@@ -59,8 +78,7 @@ def blocks(content: bytes) -> Iterator[Block]:
         start, line = end + 1, block.next_line
 
 
-def numbers(cells: np.ndarray) -> np.ndarray:
-    """A bytes array as float64, with NaN for what is no number."""
+def _numbers(cells: np.ndarray) -> np.ndarray:
     text = np.full((len(cells), cells.itemsize + 1), ord(","), np.uint8)
     text[:, :-1] = np.maximum(cells.view(np.uint8), _SPACE).reshape(len(cells), -1)
     listed = text.tobytes()[:-1]

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from testbed.formats.files import PathLike
+from testbed.formats.ranked_lists import RankedLists
+from testbed.formats.run_objects import lists_from_frame
 from testbed.formats.topics import topic_id
 from testbed.formats.wording import counted
+from testbed.strings import Strings
 
 if TYPE_CHECKING:
     import pandas
@@ -25,7 +28,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         topics: list[str],
         offsets: np.ndarray,
         scores: np.ndarray,
-        make_docnos: Callable[[], np.ndarray],
+        docnos: Strings | Callable[[], Strings],
         tag: str = "testbed",
         record: dict[str, Any] | None = None,
     ) -> None:
@@ -34,12 +37,23 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         self.scores = scores
         self.tag = tag
         self.record = record or {}  # settings, index identity, version and timings
-        self._make_docnos = make_docnos
+        self._docnos = docnos  # A search gives a function, because many callers never look at the docnos.
+
+    @property
+    def lists(self) -> RankedLists:
+        """The results with their docnos end to end, which is how the test-bed itself reads them."""
+        docnos = self._docnos
+        if not isinstance(docnos, Strings):
+            docnos = self._docnos = docnos()
+        return RankedLists(self.topics, self.offsets, self.scores, docnos)
 
     @cached_property
     def docnos(self) -> np.ndarray:
-        """UTF-8, as a NumPy bytes array."""
-        return self._make_docnos()
+        """The docnos in UTF-8, as a NumPy bytes array, or as an array of `bytes` objects if a few are very long."""
+        return self.lists.docnos.to_array(bytes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Run, (*self.lists, self.tag, self.record)
 
     @cached_property
     def _rows(self) -> dict[str | int, slice]:
@@ -47,7 +61,8 @@ class Run(Mapping[str, list[tuple[str, float]]]):
 
     def __getitem__(self, topic: str | int) -> list[tuple[str, float]]:
         rows = self._rows[topic if topic in self._rows else topic_id(topic)]
-        return list(zip(map(bytes.decode, self.docnos[rows].tolist()), self.scores[rows].tolist(), strict=True))
+        docnos = self.lists.docnos.between(rows.start, rows.stop)
+        return list(zip(docnos.decode(), self.scores[rows].tolist(), strict=True))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.topics)
@@ -67,11 +82,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
     @staticmethod
     def from_frame(frame: "pandas.DataFrame", tag: str = "run") -> "Run":
         """From columns qid, docno and score. The order of the rows and any ranks are ignored."""
-        from testbed.formats.run_reader import read_run
-
-        run = read_run(frame)
-        run.tag = tag
-        return run
+        return Run(*lists_from_frame(frame), tag)
 
     def to_frame(self) -> "pandas.DataFrame":
         """Columns qid, docno, rank (from 1) and score."""
@@ -81,7 +92,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         return pandas.DataFrame(
             {
                 "qid": np.repeat(np.array(self.topics, dtype=object), counts),
-                "docno": [docno.decode() for docno in self.docnos.tolist()],
+                "docno": self.lists.docnos.decode(),
                 "rank": np.arange(len(self.scores)) - np.repeat(self.offsets[:-1], counts) + 1,
                 "score": self.scores,
             }

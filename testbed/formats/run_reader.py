@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,13 @@ import orjson
 
 from testbed.errors import UserError, notes
 from testbed.formats import frames
-from testbed.formats.columns import Block, blocks, numbers
+from testbed.formats.columns import Block, blocks
 from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.formats.ranked_lists import Rows, find_repeat, rank
 from testbed.formats.run import Run
+from testbed.formats.run_objects import lists_from_frame, lists_from_mapping
 from testbed.formats.topics import topic_id
+from testbed.strings import joined
 
 RunSource = PathLike | Mapping[Any, Any]
 
@@ -34,46 +37,11 @@ def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str
     if isinstance(source, Run):
         return source
     if frames.is_frame(source):
-        return _from_frame(source)
+        return Run(*lists_from_frame(source), "run")
     if isinstance(source, Mapping):
-        return _from_mapping(source)
+        return Run(*lists_from_mapping(source), "run")
     run = _from_text(read_text(source, Decoding(encoding, encoding_errors)).encode(), str(source))
     run.record = _record(Path(f"{source}.json"))
-    return run
-
-
-def _from_frame(frame: Any) -> Run:
-    written, names = (frames.identifiers(frame, column, "results") for column in (frames.TOPIC, frames.DOCNO))
-    try:
-        scores = frames.column(frame, frames.SCORE, "results").to_numpy(np.float64)
-    except (TypeError, ValueError) as error:
-        raise UserError(f"a score in the frame of results is not a number ({error})") from None
-    for texts in (list(dict.fromkeys(written)), names):
-        if " ".join(texts).split() != texts:
-            bad = next(text for text in texts if text.split() != [text])
-            raise UserError(f"the frame of results has the id {bad[:60]!r}; an id is one word, with no spaces")
-    topics: dict[str, int] = {}
-    numbered = {name: topics.setdefault(topic_id(name), len(topics)) for name in dict.fromkeys(written)}
-    codes = np.fromiter(map(numbered.__getitem__, written), np.int64, len(written))
-    run = _ranked(list(topics), codes, np.array([name.encode() for name in names], bytes), scores, "run")
-    if _has_repeats(run):
-        raise UserError("a docno comes twice for one topic in the frame of results; drop one of the rows")
-    return run
-
-
-def _from_mapping(source: Mapping[Any, Any]) -> Run:
-    try:
-        results = {topic_id(topic): dict(scored) for topic, scored in source.items()}
-        scores = np.array([score for scored in results.values() for score in scored.values()], np.float64)
-    except (TypeError, ValueError) as error:
-        raise UserError(f"a run must map each topic to {{docno: score}} ({error})") from None
-    docnos = np.array([str(docno).encode() for scored in results.values() for docno in scored], bytes)
-    codes = np.repeat(np.arange(len(results)), list(map(len, results.values())))
-    if scores.ndim != 1 or np.isnan(scores).any():
-        raise UserError("a score in the run is not a number; give each docno one")
-    run = _ranked(list(results), codes, docnos, scores, "run")
-    if len(results) < len(source) or _has_repeats(run):
-        raise UserError("a topic or a docno comes twice in the run, spelt in two ways; remove one")
     return run
 
 
@@ -81,21 +49,23 @@ def _from_text(content: bytes, path: str) -> Run:
     topics: dict[str, int] = {}
     parts = []
     for block in _results(content, path):
-        parts.append((_codes(block.column(_TOPIC), topics), block.column(_DOCNO), _scores(block, path), block.lines))
+        parts.append((block.strings(_DOCNO), _codes(block, topics), _scores(block, path), block.lines))
         tag = block.row(-1)[_TAG]
     if not parts:
         raise UserError(f"{path}: the run is empty; it needs lines of topic, Q0, docno, rank, score and tag")
-    codes, docnos, scores, lines = map(np.concatenate, zip(*parts, strict=True))
-    run = _ranked(list(topics), codes, docnos, scores, tag)
-    if _has_repeats(run):
-        first_lines: dict[tuple[int, bytes], int] = {}
-        for code, docno, line in zip(codes.tolist(), docnos.tolist(), lines.tolist(), strict=True):
-            if first_lines.setdefault((code, docno), line) != line:
-                raise UserError(
-                    f"{path}:{line}: document {docno.decode()} comes twice for topic {run.topics[code]} "
-                    f"(first on line {first_lines[code, docno]}); remove one line"
-                )
-    return run
+    texts, *numbers = zip(*parts, strict=True)
+    docnos, (codes, scores, lines) = joined(texts), map(np.concatenate, numbers)
+    del content, parts, texts, numbers  # Sorting needs their memory.
+    lists = rank(Rows(list(topics), codes, docnos, scores))
+    if repeat := find_repeat(lists):
+        code, docno = repeat
+        rows = np.flatnonzero(codes == code)
+        first, second, *_ = compress(lines[rows], map(docno.__eq__, docnos.take(rows).tolist()))
+        raise UserError(
+            f"{path}:{second}: document {docno.decode()} comes twice for topic {lists.topics[code]} "
+            f"(first on line {first}); remove one line"
+        )
+    return Run(*lists, tag)
 
 
 def _results(content: bytes, path: str) -> Iterator[Block]:
@@ -118,42 +88,19 @@ def _is_header(cells: list[str]) -> bool:
     return not re.search(r"\d", "".join([cells[_TOPIC], *cells[_DOCNO:_TAG]]))
 
 
-def _codes(written: np.ndarray, topics: dict[str, int]) -> np.ndarray:
-    """Each row's number in `topics`, which grows. Each stretch of one topic's rows is one look-up."""
-    starts = np.flatnonzero(np.append(True, written[1:] != written[:-1]))
-    stretches = written[starts].tolist()
-    codes = {name: topics.setdefault(topic_id(name.decode()), len(topics)) for name in dict.fromkeys(stretches)}
-    return np.repeat(list(map(codes.__getitem__, stretches)), np.diff(starts, append=len(written)))
+def _codes(block: Block, topics: dict[str, int]) -> np.ndarray:
+    """Return each row's number in `topics`, which grows. Each stretch of one topic's rows is one look-up."""
+    names, sizes = block.stretches(_TOPIC)
+    codes = {name: topics.setdefault(topic_id(name.decode()), len(topics)) for name in dict.fromkeys(names)}
+    return np.repeat(np.array(list(map(codes.__getitem__, names)), np.int32), sizes)
 
 
 def _scores(block: Block, path: str) -> np.ndarray:
-    scores = numbers(block.column(_SCORE))
+    scores = block.numbers(_SCORE)
     if (bad := np.flatnonzero(np.isnan(scores))).size:
         written = block.row(bad[0])[_SCORE][:60]
         raise UserError(f"{path}:{block.lines[bad[0]]}: the score is {written!r}; write a number, such as 12.5")
     return scores
-
-
-def _ranked(topics: list[str], codes: np.ndarray, docnos: np.ndarray, scores: np.ndarray, tag: str) -> Run:
-    with np.errstate(over="ignore"):
-        scores = scores.astype(np.float32) + np.float32(0)  # -0 ties with 0
-    # The bits of a negative float rise as it falls; those of a positive one do once they are flipped.
-    bits = scores.view(np.uint32)
-    keys = codes.astype(np.int64) << 32 | np.where(scores < 0, bits, bits ^ np.uint32(0x7FFFFFFF))
-    if (keys[1:] < keys[:-1]).any():
-        order = np.argsort(keys)
-        keys, docnos, scores = keys[order], docnos[order], scores[order]
-    ties = np.flatnonzero(keys[1:] == keys[:-1])
-    if (docnos[ties] < docnos[ties + 1]).any():
-        tied = np.zeros(len(keys), bool)
-        tied[ties] = tied[ties + 1] = True
-        docnos[tied] = docnos[tied][np.lexsort((docnos[tied], -keys[tied]))[::-1]]
-    offsets = np.searchsorted(keys, np.arange(len(topics) + 1) << 32)
-    return Run(topics, offsets, scores, lambda: docnos, tag)
-
-
-def _has_repeats(run: Run) -> bool:
-    return any(len(set(run.docnos[start:end].tolist())) < end - start for start, end in pairwise(run.offsets.tolist()))
 
 
 def _record(path: Path) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 import orjson
@@ -11,18 +11,25 @@ import orjson
 from testbed.errors import UserError
 from testbed.formats.compressing import write_as_named
 from testbed.formats.files import PathLike, write_whole
+from testbed.formats.ranked_lists import RankedLists
 from testbed.machine.world import world
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, copy_bytes, u8_at
-
-if TYPE_CHECKING:
-    from testbed.formats.run import Run
+from testbed.strings import Strings, strings_of
 
 _DIGITS = 9  # enough to tell any two float32 values apart
 _MOST_FOR_NUMBERS = 80  # bytes of a line besides its topic, docno and tag
-_LINES_AT_ONCE = 1 << 14
+_BYTES_AT_ONCE = 1 << 19
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(-64, 64)])
 _ZERO, _SPACE = b"0 "
+
+
+class WritableRun(Protocol):
+    tag: str
+    record: dict[str, Any]
+
+    @property
+    def lists(self) -> RankedLists: ...
 
 
 @inline
@@ -81,54 +88,53 @@ def _put_score(at: int, score: float) -> int:
 
 
 @inline
-def _put_text(at: int, rows: np.ndarray, row: int) -> int:
-    """One of some strings that are padded with zeros."""
-    start, length = address_of(rows) + row * rows.shape[1], rows.shape[1]
-    copy_bytes(at, start, length)
-    while length and not u8_at(start)[length - 1]:
-        length -= 1
-    return at + length
+def _put_text(at: int, strings: Strings, index: int) -> int:
+    start, end = strings.starts[index], strings.starts[index + 1]
+    copy_bytes(at, address_of(strings.text) + start, end - start)
+    return at + end - start
 
 
 @kernel
 def _format(
     offsets: np.ndarray,
-    first: int,
     scores: np.ndarray,
-    texts: tuple[np.ndarray, np.ndarray, np.ndarray],
+    texts: tuple[Strings, Strings, Strings],
+    place: tuple[int, int],
     out: np.ndarray,
-) -> int:
-    """Lines from number `first`, one for each score. `texts` are the lines' openings, the docnos and the ending."""
+) -> tuple[tuple[int, int], int]:
+    """Format about `_BYTES_AT_ONCE` from a place, which is a topic and a line. Return the next place and the size.
+
+    `texts` are the topics' openings, the docnos and the one ending.
+    """
     openings, docnos, ending = texts
-    at, topic = address_of(out), 0
-    for line in range(first, first + len(scores)):
+    at, (topic, line) = address_of(out), place
+    while line < len(scores) and at < address_of(out) + _BYTES_AT_ONCE:
         while offsets[topic + 1] <= line:
             topic += 1
         at = _put(_put_text(_put_text(at, openings, topic), docnos, line), _SPACE)
         at = _put(_put_integer(at, line - offsets[topic] + 1), _SPACE)
-        at = _put_text(_put_score(at, scores[line - first]), ending, 0)
-    return at - address_of(out)
+        at = _put_text(_put_score(at, scores[line]), ending, 0)
+        line += 1
+    return (topic, line), at - address_of(out)
 
 
-def _rows(strings: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(strings).view(np.uint8).reshape(len(strings), strings.itemsize)
-
-
-def run_lines(run: "Run") -> Iterator[memoryview]:
-    """The six columns, some thousands of lines at a time."""
-    if len(run.tag.split()) != 1:
+def run_lines(run: WritableRun) -> Iterator[memoryview]:
+    """Yield the six columns, some thousands of lines at a time. Each piece is valid until the next is asked for."""
+    if run.tag.split() != [run.tag]:
         raise UserError(f"the tag {run.tag!r} must be one word, as it is a column of the run")
-    if not (np.abs(run.scores) <= np.finfo(np.float32).max).all():
+    topics, offsets, scores, docnos = run.lists
+    if not (np.abs(scores) <= np.finfo(np.float32).max).all():
         raise UserError("a run's scores must be finite")
-    openings = np.array([f"{topic} Q0 ".encode() for topic in run.topics], "S")
-    texts = _rows(openings), _rows(run.docnos), _rows(np.array([f" {run.tag}\n".encode()]))
-    out = np.empty(_LINES_AT_ONCE * (sum(text.shape[1] for text in texts) + _MOST_FOR_NUMBERS), np.uint8)
-    for first in range(0, len(run.scores), _LINES_AT_ONCE):
-        scores = run.scores[first : first + _LINES_AT_ONCE].astype(np.float32)
-        yield out[: _format(run.offsets, first, scores, texts, out)].data
+    texts = strings_of([f"{topic} Q0 ".encode() for topic in topics]), docnos, strings_of([f" {run.tag}\n".encode()])
+    longest_line = sum(np.diff(text.starts).max(initial=0) for text in texts) + _MOST_FOR_NUMBERS
+    scores, out = np.ascontiguousarray(scores, np.float32), np.empty(_BYTES_AT_ONCE + longest_line, np.uint8)
+    place = 0, 0
+    while place[1] < len(scores):
+        place, size = _format(offsets, scores, texts, place, out)
+        yield out[:size].data
 
 
-def write_run(path: PathLike, run: "Run") -> None:
+def write_run(path: PathLike, run: WritableRun) -> None:
     def write() -> None:
         with write_as_named(path) as file:
             file.writelines(run_lines(run))

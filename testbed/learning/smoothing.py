@@ -76,6 +76,8 @@ def smoothed(corpus: Corpus, ranking: Ranking, smoothing: Smoothing, stop: Stop,
     scores, docnos, order = ranking.scores.copy(), ranking.docnos(), np.arange(len(ranking.scores))
     for part in world().gather(list(_own_scores(corpus, ranking, pools, smoothing, stop))):
         for pool, new in part:
-            scores[pool], order[pool] = new, pool.start + np.lexsort((docnos[pool], new))[::-1]
+            by_docno = docnos.between(pool.start, pool.stop).sort_keys()
+            scores[pool], order[pool] = new, pool.start + np.lexsort((*by_docno, new))[::-1]
     order = order[np.arange(len(order)) - np.repeat(starts, sizes) < k]
-    return Ranking(offsets_of(np.minimum(sizes, k)), scores[order], ranking.documents[order], lambda: docnos[order])
+    offsets = offsets_of(np.minimum(sizes, k))
+    return Ranking(offsets, scores[order], ranking.documents[order], lambda: docnos.take(order))

@@ -7,8 +7,7 @@ from numba import types
 
 from testbed.native.jit import inline
 from testbed.native.memory import I8, I32, I64, instruction, read
-
-PADDING = 64  # what a buffer needs after its last byte for a vector to be read from there
+from testbed.strings import PADDING as PADDING
 
 
 def splat(builder: Any, value: Any, lanes: int) -> Any:

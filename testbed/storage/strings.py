@@ -1,73 +1,19 @@
-"""Many byte strings in two arrays. They sort by their bytes, as trec_eval sorts docnos."""
+"""Kernels that copy, sort, search and unite `Strings`."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, copy_bytes, i64_at, load64, prefetch, swap_bytes
+from testbed.strings import PADDING
+from testbed.strings import Strings as Strings
+from testbed.strings import joined as joined
+from testbed.strings import offsets_of as offsets_of
+from testbed.strings import strings_of as strings_of
+from testbed.strings import strings_of_words as strings_of_words
 
 _SIGN = -(1 << 63)
-
-
-class Strings(NamedTuple):
-    text: np.ndarray  # uint8, padded
-    starts: np.ndarray  # int64; string i is text[starts[i]:starts[i + 1]]
-
-    @property
-    def size(self) -> int:
-        return len(self.starts) - 1
-
-    def at(self, index: int) -> bytes:
-        return self.text[self.starts[index] : self.starts[index + 1]].tobytes()
-
-    def tolist(self) -> list[bytes]:
-        text = self.text[self.starts[0] : self.starts[-1]].tobytes()
-        return [text[start:end] for start, end in pairwise((self.starts - self.starts[0]).tolist())]
-
-    def between(self, low: int, high: int) -> "Strings":
-        return Strings(self.text, self.starts[low : high + 1])
-
-    def take(self, indexes: np.ndarray) -> "Strings":
-        starts = offsets_of(self.starts[indexes + 1] - self.starts[indexes])
-        taken = Strings(np.zeros(starts[-1] + PADDING, np.uint8), starts)
-        _copy(self, indexes.astype(np.int64), taken.text, starts)
-        return taken
-
-    def fixed_width(self, indexes: np.ndarray) -> np.ndarray:
-        """These strings as a NumPy bytes array."""
-        width = int((self.starts[indexes + 1] - self.starts[indexes]).max(initial=1))
-        text = np.zeros(len(indexes) * width, np.uint8)
-        _copy(self, indexes.astype(np.int64), text, np.arange(0, len(text), width))
-        return text.view(f"S{width}")
-
-
-def offsets_of(sizes: np.ndarray) -> np.ndarray:
-    """Where things of these sizes start when laid end to end, and where the last one ends."""
-    offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets
-
-
-def strings_of(items: Sequence[bytes]) -> Strings:
-    text = np.frombuffer(bytearray().join([*items, bytes(PADDING)]), np.uint8)
-    return Strings(text, offsets_of(np.fromiter(map(len, items), np.int64, len(items))))
-
-
-def strings_of_words(words: list[str]) -> Strings:
-    """Quicker than encoding each. No word has a newline in it."""
-    text = np.frombuffer("\n".join([*words, "\0" * PADDING]).encode(), np.uint8)
-    newlines = text == ord("\n")
-    return Strings(text[~newlines], np.append(0, np.flatnonzero(newlines) - np.arange(len(words))))
-
-
-def joined(parts: Sequence[Strings]) -> Strings:
-    texts = [part.text[part.starts[0] : part.starts[-1]] for part in parts]
-    sizes = np.concatenate([np.zeros(0, np.int64), *(np.diff(part.starts) for part in parts)])
-    return Strings(np.concatenate([*texts, np.zeros(PADDING, np.uint8)]), offsets_of(sizes))
 
 
 @inline
@@ -77,12 +23,28 @@ def string_at(strings: Strings, index: int) -> tuple[int, int]:
 
 
 @kernel
+def _place(strings: Strings, indexes: np.ndarray, starts: np.ndarray) -> None:
+    starts[0] = 0
+    for place in range(len(indexes)):
+        starts[place + 1] = starts[place] + string_at(strings, indexes[place])[1]
+
+
+@kernel
 def _copy(strings: Strings, indexes: np.ndarray, target: np.ndarray, places: np.ndarray) -> None:
     last = len(indexes) - 1
     for place in range(len(indexes)):
         prefetch(address_of(strings.text) + strings.starts[indexes[min(place + 16, last)]])
         address, length = string_at(strings, indexes[place])
         copy_bytes(address_of(target) + places[place], address, length)
+
+
+def gather(strings: Strings, indexes: np.ndarray) -> Strings:
+    """Do what `Strings.take` does, several times as fast, for the paths that take millions."""
+    indexes, starts = np.ascontiguousarray(indexes, np.int64), np.empty(len(indexes) + 1, np.int64)
+    _place(strings, indexes, starts)
+    text = np.zeros(starts[-1] + PADDING, np.uint8)
+    _copy(strings, indexes, text, starts)
+    return Strings(text, starts)
 
 
 @inline
@@ -137,7 +99,7 @@ def distinct(strings: Strings, runs: np.ndarray | None = None) -> tuple[Strings,
     _mark_changes(strings, order, changes)
     numbers = np.empty(strings.size, np.int32)
     numbers[order] = np.cumsum(changes) - 1
-    return strings.take(order[changes]), numbers
+    return gather(strings, order[changes]), numbers
 
 
 def union_of(lists: Sequence[Strings]) -> tuple[Strings, np.ndarray]:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import testbed
+from testbed.strings import strings_of
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +81,7 @@ def test_scores_are_printed_as_c_prints_them(tmp_path):
     rng = np.random.default_rng(0)
     scores = [*(rng.normal(size=30_000) * 10.0 ** rng.integers(-6, 11, 30_000)), 0, 1, 100, 1e9, 1e-4, 1e-44, 3e38, 0.5]
     scores = np.array(scores, np.float32)
-    run = testbed.Run(["1"], np.array([0, len(scores)]), scores, lambda: np.full(len(scores), b"d"))
+    run = testbed.Run(["1"], np.array([0, len(scores)]), scores, strings_of([b"d"] * len(scores)))
     run.write(tmp_path / "run")
     expected = [f"1 Q0 d {rank} {score:.9g} testbed" for rank, score in enumerate(scores.tolist(), 1)]
     assert (tmp_path / "run").read_text().splitlines() == expected

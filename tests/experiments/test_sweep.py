@@ -94,7 +94,7 @@ def test_pools_give_the_engines_rankings_to_the_bit(collection, monkeypatch, gri
         run = collection[0].run(TOPICS, **options_at(point, settings))
         for topic, ranking in zip(TOPICS, pooled, strict=False):
             rows = slice(*ranking.offsets[number : number + 2])
-            assert list(zip(map(bytes.decode, ranking.docnos()[rows]), ranking.scores[rows], strict=True)) == run[topic]
+            assert list(zip(ranking.docnos().decode()[rows], ranking.scores[rows], strict=True)) == run[topic]
 
 
 def test_pools_are_not_used_where_they_would_be_wrong(collection):

@@ -43,7 +43,7 @@ def as_queries(profiles: Profiles, absent: set[str]) -> tuple[list[Query], Other
 
 def _above(ranking: Ranking, thresholds: np.ndarray) -> Ranking:
     keep = ranking.scores > np.repeat(thresholds, np.diff(ranking.offsets))
-    docnos = ranking.docnos()[keep]
+    docnos = ranking.docnos().take(np.flatnonzero(keep))
     return Ranking(offsets_of(keep)[ranking.offsets], ranking.scores[keep], ranking.documents[keep], lambda: docnos)
 
 

@@ -1,0 +1,98 @@
+"""Results in trec_eval's order: by score and then by docno, both descending."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.strings import Strings, offsets_of
+
+_ROWS_AT_ONCE = 1 << 15
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # Multiplying by 2**64 over the golden ratio spreads the bits of a hash.
+
+
+class RankedLists(NamedTuple):
+    """Topic i has rows `offsets[i]:offsets[i + 1]` of `scores` and `docnos`, best first."""
+
+    topics: list[str]
+    offsets: np.ndarray
+    scores: np.ndarray
+    docnos: Strings
+
+
+class Rows(NamedTuple):
+    """Results in any order. Row i belongs to topic `topics[codes[i]]`."""
+
+    topics: list[str]
+    codes: np.ndarray
+    docnos: Strings
+    scores: np.ndarray
+
+
+def rank(rows: Rows) -> RankedLists:
+    """Sort the rows. Scores become float32, as in trec_eval 9, so two that differ beyond that precision are tied."""
+    with np.errstate(over="ignore"):
+        scores = rows.scores.astype(np.float32) + np.float32(0)  # Adding zero makes -0 tie with 0.
+    # The bits of a negative float rise as it falls; those of a positive one do once they are flipped.
+    bits = scores.view(np.uint32)
+    keys = rows.codes.astype(np.int64) << 32 | np.where(scores < 0, bits, bits ^ np.uint32(0x7FFFFFFF))
+    docnos = rows.docnos
+    if (keys[1:] < keys[:-1]).any():
+        order = np.argsort(keys)
+        keys, docnos, scores = keys[order], docnos.take(order), scores[order]
+    offsets = np.searchsorted(keys, np.arange(len(rows.topics) + 1) << 32)
+    return RankedLists(rows.topics, offsets, scores, _break_ties(keys, docnos))
+
+
+def _break_ties(keys: np.ndarray, docnos: Strings) -> Strings:
+    """Put the docnos of each stretch of equal keys in descending order."""
+    same = keys[1:] == keys[:-1]
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    (minor, major), keys = docnos.take(tied).sort_keys(), keys[tied]
+    rising = major[:-1] < major[1:]
+    if minor.any():
+        rising |= (major[:-1] == major[1:]) & (minor[:-1] < minor[1:])
+    if not (rising & (keys[:-1] == keys[1:])).any():
+        return docnos
+    order = np.arange(docnos.size)
+    order[tied] = tied[np.lexsort((minor, major, -keys))[::-1]]
+    return docnos.take(order)
+
+
+def _topic_groups(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Return ranges of topics that have some thousands of results together, which is what NumPy is quickest with."""
+    firsts = np.flatnonzero(np.diff(offsets[:-1] // _ROWS_AT_ONCE, prepend=-1))
+    return pairwise([*firsts.tolist(), len(offsets) - 1])
+
+
+def top_docnos(lists: RankedLists, depth: int | None = None) -> Iterator[tuple[str, list[bytes]]]:
+    """Yield each topic with its docnos to a depth. Only a few topics' docnos are Python objects at any time."""
+    for first, end in _topic_groups(lists.offsets):
+        starts, sizes = lists.offsets[first:end], np.diff(lists.offsets[first : end + 1])
+        if depth is None or depth >= sizes.max():
+            places, docnos = offsets_of(sizes), lists.docnos.between(starts[0], lists.offsets[end])
+        else:
+            places = offsets_of(np.minimum(sizes, depth))
+            docnos = lists.docnos.take(np.arange(places[-1]) + np.repeat(starts - places[:-1], np.diff(places)))
+        listed = docnos.tolist()
+        for topic, (low, high) in zip(lists.topics[first:end], pairwise(places.tolist()), strict=True):
+            yield topic, listed[low:high]
+
+
+def find_repeat(lists: RankedLists) -> tuple[int, bytes] | None:
+    """Return a topic's number and a docno that it has twice. Only docnos whose hashes are equal are compared."""
+    for first, end in _topic_groups(lists.offsets):
+        docnos = lists.docnos.between(lists.offsets[first], lists.offsets[end])
+        codes = np.repeat(np.arange(first, end), np.diff(lists.offsets[first : end + 1]))
+        hashes, prefixes = codes.astype(np.uint64) * _MIXER, docnos.prefixes()[0]
+        for words in prefixes.view(np.uint64).reshape(-1, prefixes.itemsize // 8).T:
+            hashes = (hashes ^ hashes >> np.uint64(32) ^ words) * _MIXER
+        ordered = np.sort(hashes)
+        if (shared := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+            rows = np.flatnonzero(np.isin(hashes, shared))
+            [(pair, count)] = Counter(zip(codes[rows].tolist(), docnos.take(rows).tolist(), strict=True)).most_common(1)
+            if count > 1:
+                return pair
+    return None
