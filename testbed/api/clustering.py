@@ -12,7 +12,7 @@ from testbed.api.file_settings import file_and_pairs
 from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
 from testbed.engine.corpus import Corpus
-from testbed.engine.docnos import numbers_of
+from testbed.engine.docnos import local_numbers, numbers_of
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.formats.files import Decoding
@@ -128,7 +128,8 @@ def restricted_to_clusters(corpus: Corpus, queries: list[Query], settings: Setti
         strays = counted(int(corpus.collection.size - held), "document is", "documents are")
         notes.warning(f"{strays} in no cluster, and so cannot be found.")
     members = [part[part >= 0] for part in np.split(numbers, offsets_of(np.array(list(map(len, listed))))[1:-1])]
+    local = [local_numbers(corpus, group) for group in members]
     return [
-        query.restricted_to(Listed((), tuple(chain.from_iterable(listed[number] for number in best))))
+        query.restricted_to(Listed((), tuple(local[at] for at in best), sum(len(members[at]) for at in best)))
         for query, best in zip(queries, best_clusters(corpus, queries, members, top), strict=True)
     ]

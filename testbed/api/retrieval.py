@@ -74,7 +74,7 @@ class Retrieval:
         return queries
 
     def _restricted_to_run(self, topics: list[str], queries: list[Query]) -> list[Query]:
-        from testbed.engine.docnos import numbers_of
+        from testbed.engine.docnos import local_numbers, numbers_of
         from testbed.formats.run_reader import read_run
 
         def read() -> list[tuple[str, ...]]:
@@ -88,7 +88,9 @@ class Retrieval:
         docnos = list(dict.fromkeys(docno for docnos in listed for docno in docnos))
         if missing := [docnos[at] for at in (numbers_of(self.corpus, docnos) < 0).nonzero()[0]]:
             raise UserError(f"--rerank: the run has documents that the index does not: {some_of(missing)}")
-        return [query.restricted_to(Listed((), docnos)) for query, docnos in zip(queries, listed, strict=True)]
+        groups = (local_numbers(self.corpus, numbers_of(self.corpus, list(docnos))) for docnos in listed)
+        nodes = (Listed((), (group,), len(docnos)) for group, docnos in zip(groups, listed, strict=True))
+        return list(map(Query.restricted_to, queries, nodes))
 
     def retrieve(self, topics: dict[str, str]) -> tuple[list[Query], Ranking]:
         """The queries as they were finally asked, and their results."""

@@ -12,3 +12,9 @@ def numbers_of(corpus: Corpus, docnos: list[str]) -> np.ndarray:
     with world().alone():
         found = corpus.shard.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
     return world().maximum(np.where(found < 0, -1, found + corpus.shard.first))
+
+
+def local_numbers(corpus: Corpus, documents: np.ndarray) -> np.ndarray:
+    """Return those of the documents that this rank has, as its shard numbers them."""
+    local = documents - corpus.shard.first
+    return local[(local >= 0) & (local < corpus.shard.size)]

@@ -55,7 +55,7 @@ class Matcher:
             case Not():
                 return self.corpus.shard.size + 1
             case Listed():
-                return len(node.docnos)
+                return sum(map(len, node.groups))
             case Synonyms() | AtLeast(count=1):
                 return sum(sizes)
         return min(sizes, default=0)
@@ -98,8 +98,8 @@ class Matcher:
                 documents = self._all_in(scope)
                 return documents[~among(documents, self.documents(node.parts[0], scope))]
             case Listed():
-                found = np.unique(self.corpus.shard.find(strings_of([docno.encode() for docno in node.docnos])))
-                found = found[(scope.low <= found) & (found < scope.high)].astype(np.int32)
+                found = np.sort(np.concatenate([np.zeros(0, np.int32), *node.groups]))
+                found = found[first_of_each(found) & (scope.low <= found) & (found < scope.high)].astype(np.int32)
                 return found if scope.only is None else found[among(found, scope.only)]
         return self.postings(node, scope).documents
 

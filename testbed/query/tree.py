@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Operator:
@@ -62,11 +64,14 @@ class Not(Operator):
     """Documents without the one part."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Listed(Operator):
-    """These documents, by docno."""
+    """The documents in any of these groups, which queries may share. Each rank lists its own, by shard number."""
 
-    docnos: tuple[str, ...]
+    groups: tuple[np.ndarray, ...]
+    count: int  # The groups of all ranks have this many members.
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # Arrays cannot be compared or hashed as fields.
 
 
 def all_of(*parts: Node) -> Node:
