@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError
+from testbed.inputs import note_input
 
 IN_PYTHON = "function:"  # marks the name of a function that was given as an object, and so cannot be found again
 
@@ -101,6 +102,7 @@ def load_function(file: str, name: str) -> Any:
     """From a Python file that the user has named. It is read afresh each time, so an edit takes effect at once."""
     if not Path(file).is_file():
         raise UserError(f"there is no file {file}")
+    note_input(file)
     namespace: dict[str, Any] = {"__name__": Path(file).stem, "__file__": file}
     try:
         exec(compile(Path(file).read_bytes(), file, "exec"), namespace)

@@ -13,6 +13,7 @@ from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.run import Run
 from testbed.formats.wording import counted
+from testbed.inputs import job
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Index:
     def __repr__(self) -> str:
         return f"<Index {', '.join(map(str, self.paths))}: {counted(len(self), 'document')}>"
 
+    @job()
     def run(self, topics: Any = None, *, profiles: Any = None, **settings: Any) -> Run:
         """Rank documents for a topic file, or for {id: text}. The keywords are the options of `testbed run`.
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from testbed.api.fingerprints import digest_files, digest_value
 from testbed.api.scoring import scoring_for
-from testbed.api.settings import Settings, inputs_of
+from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
 from testbed.engine.batch import search
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes, some_of
+from testbed.formats.outputs import Output
 from testbed.formats.run import Run
 from testbed.formats.topics import read_topics
 from testbed.machine.stopwatch import Stopwatch
@@ -145,6 +146,8 @@ class Retrieval:
 
     def run(self, source: Any) -> Run:
         topics = self.topics(source)
+        if self.settings.save_queries is not None:
+            world().once(Output(self.settings.save_queries, "queries").check)
         queries, ranking = self.retrieve(topics)
         run = self.as_run(list(topics), ranking, source)
         if isinstance(source, str | os.PathLike):  # other topics are in the record whole
@@ -152,8 +155,7 @@ class Retrieval:
         if self.settings.save_queries is not None:
             from testbed.api.saved_queries import save_queries
 
-            inputs = [*self.snapshot.paths, source, *inputs_of(self.settings._asdict())]
-            save_queries(dict(zip(topics, queries, strict=True)), self.settings.save_queries, inputs)
+            save_queries(dict(zip(topics, queries, strict=True)), self.settings.save_queries)
         _note_empty_topics(run)
         return run
 

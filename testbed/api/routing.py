@@ -2,9 +2,9 @@
 
 import os
 import shlex
-import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,10 @@ from testbed.engine.corpus import field_names
 from testbed.engine.counting import term_statistics
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.files import Decoding, PathLike
+from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.qrels import read_qrels
 from testbed.formats.run import Run
+from testbed.inputs import job
 from testbed.learning.routing import applying, profile_reader
 from testbed.learning.routing.judgments import judged_topics
 from testbed.learning.routing.profiles import SCORING, Profiles
@@ -198,6 +200,7 @@ def _indexed(path: Path, sources: Any, profiles: Profiles, options: dict[str, An
     return Snapshot([path])
 
 
+@job()
 def route(
     profiles: Any, sources: Any, *, model: Any = None, position: Any = None, tag: str = "testbed", **reading: Any
 ) -> Run:
@@ -209,15 +212,12 @@ def route(
     profiles = _loaded(profiles, {})  # the encoding given is that of the documents
     settings = _settings_for(profiles, _checked({"model": model, "position": position, "tag": tag}, _FOR_APPLYING, ""))
     _note_silent_topics(profiles)
-    folder = Path(world().once(lambda: tempfile.mkdtemp(prefix="testbed-route-")))
-    try:
+    with ExitStack() as held:
+        folder = world().once(lambda: held.enter_context(scratch_folder(tempfile.gettempdir(), "testbed-route")))
         arrivals = _indexed(folder / "new", sources, profiles, reading)
         retrieval, queries = _prepared(arrivals, profiles, settings)
         thresholds = [profile.threshold for profile in profiles.values()]
         ranking = applying.deliver(retrieval.corpus, queries, retrieval.scoring, thresholds, retrieval.stopwatch)
         run = retrieval.as_run(list(profiles), ranking)
-    finally:
-        if world().rank == 0:
-            shutil.rmtree(folder, ignore_errors=True)
     run.record["profiles"] = {"file": profiles.origin, **profiles.about}
     return run

@@ -104,12 +104,6 @@ _KINDS: dict[str, tuple[Any, str]] = {
 }
 
 
-def inputs_of(settings: Mapping[str, Any]) -> list[Any]:
-    """The settings that may name files to read."""
-    names = ("judgments", "rerank", "stop", "thesaurus", "clusters", "profiles", "model", "position", "idf_from")
-    return list(map(settings.get, names))
-
-
 def settings_from(options: Mapping[str, Any]) -> Settings:
     for name in options:
         if name not in Settings._field_defaults:

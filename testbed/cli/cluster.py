@@ -8,7 +8,6 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.overwriting import check_not_input
 from testbed.formats.wording import counted
 
 _SHOWN = 10
@@ -34,8 +33,6 @@ _SHOWN = 10
 @options.ranks
 def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """Group similar documents, and say what each group is about."""
-    if out not in (None, "-"):
-        check_not_input([out], [*indexes, settings["stop"]])
     index = testbed.open(indexes)
     clusters = index.cluster(**options.given(settings))
     if out in (None, "-"):

@@ -92,15 +92,12 @@ def command(qrels: str, run: str, per_topic: bool, out: str | None, **settings: 
     """Score a run against relevance judgments, as trec_eval does."""
     from testbed.experiments.evaluation import evaluate
     from testbed.experiments.table_formats import check_suffix
-    from testbed.formats.overwriting import check_not_input
+    from testbed.formats.outputs import Output
 
     out = None if out == "-" else out
     check_suffix(out or "", [".txt", ".tsv"])
-    check_not_input([out], [qrels, run, f"{run}.json", *(settings["residual"] or ())])
     table = evaluate(qrels, run, **settings).table(per_topic)
     if out:
-        from testbed.experiments.outputs import write_once
-
-        write_once(out, lambda: table)
+        Output(out).write(lambda: table)
     else:
         click.echo(table)

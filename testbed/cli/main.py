@@ -10,6 +10,7 @@ from importlib import import_module
 import click
 
 from testbed.errors import RankCrashError, UserError, notes
+from testbed.inputs import job
 from testbed.machine.launcher import launched_as
 from testbed.version import __version__
 
@@ -48,7 +49,8 @@ def _speak_once(first_rank: bool) -> None:
 def _run() -> tuple[int, str]:
     """The exit status, and what to say."""
     try:
-        return testbed(prog_name="testbed", standalone_mode=False) or 0, ""
+        with job():
+            return testbed(prog_name="testbed", standalone_mode=False) or 0, ""
     except click.exceptions.NoArgsIsHelpError as error:
         return 2, error.format_message()
     except click.ClickException as error:

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from testbed.errors import UserError
-from testbed.formats.files import check_not_folder
 from testbed.machine.launcher import launch_command, launched_as
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -44,9 +43,20 @@ def listed(name: str, metavar: str, help: str) -> Decorator:
 
 
 def output_file(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
-    """A name that cannot be written is refused before the work, not after it."""
-    if path is not None:
-        check_not_folder(path)
+    """Every option that names a file to write has this callback, so that a bad name is refused before the work."""
+    from testbed.formats.outputs import Output
+
+    if path is not None and path != "-":
+        Output(path).reserve()
+    return path
+
+
+def output_run(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    """An option that names a run to write has this callback, which reserves the run's record too."""
+    from testbed.formats.outputs.runs import RunOutput
+
+    if path is not None and path != "-":
+        RunOutput(path).reserve()
     return path
 
 

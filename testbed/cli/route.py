@@ -43,9 +43,6 @@ def command() -> None:
 @options.ranks
 def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
     """Learn one weighted profile for each topic."""
-    from testbed.formats.overwriting import check_not_input
-
-    check_not_input([out], [topics, qrels, settings["stop"]])
     profiles = testbed.open(indexes).train(topics, qrels, **retrieval_options.settings_of(settings))
     if out in (None, "-"):
         sys.stdout.write(profiles.as_text())
@@ -60,7 +57,7 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @click.option(
     "--out",
     metavar="RUN",
-    callback=options.output_file,
+    callback=options.output_run,
     help="The list, in the form of a run.  [default: standard output]",
 )
 @click.option("--tag", metavar="NAME", help="Its sixth column.  [default: testbed]")
@@ -70,10 +67,8 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @options.ranks
 def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """List, for each topic, the new documents that score above its threshold."""
-    from testbed.formats.overwriting import check_not_input
     from testbed.formats.run_writer import run_lines
 
-    check_not_input([out, f"{out}.json"] if out else [], [profiles, *sources])
     run = testbed.route(profiles, list(sources), **options.given(settings))
     if out in (None, "-"):
         sys.stdout.buffer.writelines(run_lines(run))

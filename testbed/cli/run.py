@@ -1,15 +1,13 @@
 """testbed run"""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 import testbed
 from testbed.cli import options, retrieval_options
-from testbed.errors import UserError, notes
-from testbed.formats.overwriting import check_not_input
+from testbed.errors import notes
 from testbed.formats.wording import counted
 
 
@@ -20,7 +18,7 @@ from testbed.formats.wording import counted
 @click.option(
     "--out",
     metavar="RUN",
-    callback=options.output_file,
+    callback=options.output_run,
     help="The run file; RUN.json is written beside it.  [default: standard output]",
 )
 @click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
@@ -36,14 +34,8 @@ from testbed.formats.wording import counted
 @options.ranks
 def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **settings: Any) -> None:
     """Rank documents for a batch of topics, and write a TREC run."""
-    from testbed.api.settings import inputs_of
     from testbed.formats.run_writer import run_lines
 
-    if out not in (None, "-"):
-        written = [Path(str(out)), Path(f"{out}.json")]
-        check_not_input(written, [*indexes, topics, *inputs_of(settings)])
-        if settings["save_queries"] and Path(settings["save_queries"]).resolve() in map(Path.resolve, written):
-            raise UserError("--save-queries names one of the run's own files; choose another name")
     run = testbed.open(indexes).run(topics, **retrieval_options.settings_of(settings))
     if out in (None, "-"):
         sys.stdout.buffer.writelines(run_lines(run))

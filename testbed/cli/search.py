@@ -35,11 +35,10 @@ def _indexes_and_query(arguments: tuple[str, ...], query_is_optional: bool) -> t
     return arguments[:-1], arguments[-1]
 
 
-def _save(query: str, path: str, indexes: tuple[str, ...], settings: dict[str, Any]) -> None:
+def _save(query: str, path: str, settings: dict[str, Any]) -> None:
     from testbed.api.saved_queries import save_queries
-    from testbed.api.settings import inputs_of
 
-    save_queries({settings.get("topic", "1"): query}, path, [*indexes, *inputs_of(settings)])
+    save_queries({settings.get("topic", "1"): query}, path)
     notes.info(f"Wrote the query to {path}. Repeat it with `testbed run --syntax --topics {path}`.")
 
 
@@ -48,15 +47,6 @@ def _shown(results: "Results", as_json: bool, with_query: bool, colour: bool) ->
         return orjson.dumps(results.to_dict()).decode()
     lines = [f"Query: {harmless(results.query)}"] if with_query else []
     return "\n".join([*lines, *result_lines(results, colour)])
-
-
-def _write(text: str, out: str, indexes: tuple[str, ...], settings: dict[str, Any]) -> None:
-    from testbed.api.settings import inputs_of
-    from testbed.experiments.outputs import write_once
-    from testbed.formats.overwriting import check_not_input
-
-    check_not_input([out], [*indexes, *inputs_of(settings)])
-    write_once(out, lambda: text)
 
 
 def _no_fields(context: click.Context, option: click.Parameter, fields: str | None) -> None:
@@ -102,9 +92,9 @@ def command(
     a AND b   a OR b   a NOT b   ( )   "a phrase"   a NEAR/5 b   a PRE/5 b   a /s b   a /p b
     title:word   retriev*   word^2.5   SYN(a b)   ATLEAST/2(a b c)
     """
+    from testbed.formats.outputs import Output
+
     out = None if out == "-" else out
-    if out and save_query and Path(out).resolve() == Path(save_query).resolve():
-        raise UserError("--out and --save-query name the same file; choose another name for one")
     indexes, text = _indexes_and_query(arguments, interactive or bool(like))
     index, settings = testbed.open(indexes), retrieval_options.settings_of(typed)
     with_query = print_query or not settings.keys().isdisjoint(["feedback", "judgments", "thesaurus"])
@@ -116,7 +106,7 @@ def command(
             notes.info(harmless(f"Relevant: {' '.join(like) or 'none'}. Not relevant: {' '.join(unlike) or 'none'}."))
         shown = partial(_shown, results, as_json, with_query or bool(marks))
         if out:
-            _write(shown(colour=False), out, indexes, settings)
+            Output(out).write(lambda: shown(colour=False))
         if interactive or not out:
             print(shown(colour=sys.stdout.isatty()), flush=True)
         if not results.query:
@@ -124,7 +114,7 @@ def command(
         return results
 
     def save(query: str, path: str) -> None:
-        _save(query, path, indexes, settings)
+        _save(query, path, settings)
 
     marks = dict.fromkeys(like, True) | dict.fromkeys(unlike, False)
     if interactive:

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from testbed.errors import UserError
-from testbed.formats.compressing import compression_of
 from testbed.formats.files import PathLike
+from testbed.formats.outputs import compression_of
 
 FORMATS = ("text", "csv", "latex", "markdown")
 PAGE_SUFFIXES = (".html", ".htm")

@@ -1,4 +1,4 @@
-"""Opening users' files: decompressed and decoded on the way in, whole or absent on the way out."""
+"""Opening users' files: decompressed, decoded, and noted as inputs."""
 
 import codecs
 import io
@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from testbed.errors import UserError
-
-PathLike = str | os.PathLike[str]
+from testbed.inputs import PathLike as PathLike
+from testbed.inputs import note_input
 
 # What `read_text` holds. Runs, the largest such files, shrink far less than this.
 ALWAYS_READ, MOST_EXPANSION = 64 << 20, 50
@@ -99,6 +99,7 @@ def _decompress(file: BinaryIO, compression: str, cleanup: ExitStack) -> Callabl
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
     """The file's content, decompressed whatever its name. Only a plain file's stream is seekable."""
+    note_input(path)
     try:
         with Path(path).open("rb") as file, ExitStack() as cleanup:
             found = _SIGNATURE.match(file.peek(10))
@@ -136,39 +137,3 @@ def read_text(path: PathLike, decoding: Decoding) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise decoding.failure(f"{path}:{line}", error) from None
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def check_not_folder(path: PathLike) -> None:
-    if os.fspath(path).endswith(("/", "/.")) or Path(path).is_dir():
-        raise UserError(f"{path} is a folder; name a file to write")
-
-
-@contextmanager
-def write_whole(path: PathLike) -> Iterator[io.BufferedWriter]:
-    """A file that takes its name only once it is complete."""
-    check_not_folder(path)
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
-        with Path(path).open("wb") as stream:
-            yield stream
-        return
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.urandom(8).hex()}.draft")
-    try:
-        with draft.open("wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)

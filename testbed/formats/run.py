@@ -11,6 +11,7 @@ from testbed.formats.ranked_lists import RankedLists
 from testbed.formats.run_objects import lists_from_frame
 from testbed.formats.topics import topic_id
 from testbed.formats.wording import counted
+from testbed.inputs import job_inputs
 from testbed.strings import Strings
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         self.scores = scores
         self.tag = tag
         self.record = record or {}  # settings, index identity, version and timings
+        self.inputs = job_inputs()  # The run was made from these files, so it is never written over one.
         self._docnos = docnos  # A search gives a function, because many callers never look at the docnos.
 
     @property
@@ -53,7 +55,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         return self.lists.docnos.to_array(bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Run, (*self.lists, self.tag, self.record)
+        return Run, (*self.lists, self.tag, self.record), {"inputs": self.inputs}
 
     @cached_property
     def _rows(self) -> dict[str | int, slice]:

@@ -17,6 +17,7 @@ from testbed.formats.ranked_lists import Rows, find_repeat, rank
 from testbed.formats.run import Run
 from testbed.formats.run_objects import lists_from_frame, lists_from_mapping
 from testbed.formats.topics import topic_id
+from testbed.inputs import note_input, note_kind
 from testbed.strings import joined
 
 RunSource = PathLike | Mapping[Any, Any]
@@ -41,6 +42,7 @@ def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str
     if isinstance(source, Mapping):
         return Run(*lists_from_mapping(source), "run")
     run = _from_text(read_text(source, Decoding(encoding, encoding_errors)).encode(), str(source))
+    note_kind(source, "run")
     run.record = _record(Path(f"{source}.json"))
     return run
 
@@ -106,11 +108,14 @@ def _scores(block: Block, path: str) -> np.ndarray:
 def _record(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
+    note_input(path)
     try:
         record = orjson.loads(path.read_bytes())
     except orjson.JSONDecodeError:
         record = None
     if isinstance(record, dict) and isinstance(record.get("index", {}), dict):
+        note_kind(path, "run")
+        record.pop("kind", None)  # It marks the file, and says nothing of the run.
         return record
     notes.warning("%s is not a run's record, and is ignored", path)
     return {}

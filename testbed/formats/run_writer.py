@@ -1,18 +1,15 @@
 """Writing a run. Python's own formatting would take longer than finding the results did."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-import orjson
 
 from testbed.errors import UserError
-from testbed.formats.compressing import write_as_named
-from testbed.formats.files import PathLike, write_whole
+from testbed.formats.files import PathLike
+from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.ranked_lists import RankedLists
-from testbed.machine.world import world
+from testbed.inputs import FileSet
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, copy_bytes, u8_at
 from testbed.strings import Strings, strings_of
@@ -27,6 +24,7 @@ _ZERO, _SPACE = b"0 "
 class WritableRun(Protocol):
     tag: str
     record: dict[str, Any]
+    inputs: FileSet
 
     @property
     def lists(self) -> RankedLists: ...
@@ -135,11 +133,5 @@ def run_lines(run: WritableRun) -> Iterator[memoryview]:
 
 
 def write_run(path: PathLike, run: WritableRun) -> None:
-    def write() -> None:
-        with write_as_named(path) as file:
-            file.writelines(run_lines(run))
-            if not Path(path).exists() or Path(path).is_file():  # a pipe has no place beside it
-                with write_whole(f"{os.fspath(path)}.json") as beside:
-                    beside.write(orjson.dumps(run.record, default=str, option=orjson.OPT_INDENT_2) + b"\n")
-
-    world().once(write)
+    with RunOutput(path, run.inputs).stream(lambda: run.record) as append:
+        append(lambda: run_lines(run))

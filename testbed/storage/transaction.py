@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from testbed.errors import UserError
-from testbed.formats.files import sync_folder, write_whole
+from testbed.formats.outputs.drafts import sync_folder, write_whole
 from testbed.machine.world import world
 from testbed.storage.manifest import NAME, Manifest, is_index, read_manifest
 

@@ -10,7 +10,8 @@ import pytest
 import zstandard
 
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, open_bytes, read_text, write_whole
+from testbed.formats.files import Decoding, open_bytes, read_text
+from testbed.formats.outputs.drafts import write_whole
 
 COMPRESSORS = {
     "gz": gzip.compress,

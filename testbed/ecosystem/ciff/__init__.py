@@ -1,7 +1,6 @@
 """The Common Index File Format (Lin and others, SIGIR 2020): postings, docnos and lengths for another engine."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +9,8 @@ from testbed.api.index import Index
 from testbed.api.snapshot import Snapshot
 from testbed.ecosystem.ciff import lists, messages
 from testbed.errors import UserError
-from testbed.formats.compressing import write_as_named
 from testbed.formats.files import PathLike
+from testbed.formats.outputs import Output
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.storage.shard import Shard
@@ -29,18 +28,16 @@ class Exported(NamedTuple):
 def export(index: Any, out: PathLike) -> Exported:
     """Write an Index, or the indexes at some paths, to FILE.ciff or FILE.ciff.gz. Under MPI all ranks call this."""
     snapshot = (index if isinstance(index, Index) else Index(index)).snapshot
-    return world().once(lambda: _write(snapshot, Path(out)))
+    return world().once(lambda: _write(snapshot, out))
 
 
-def _write(snapshot: Snapshot, out: Path) -> Exported:
-    if out.resolve().parent in [path.resolve() for path in snapshot.paths] and ".ciff" not in out.suffixes:
-        raise UserError(f"{out} could replace a file of the index; end its name in .ciff, or write it elsewhere")
+def _write(snapshot: Snapshot, out: PathLike) -> Exported:
     indexes = zip(snapshot.paths, snapshot.manifests, strict=True)
     partitions = [(path, record) for path, manifest in indexes for record in manifest.partitions]
     if sum(record.stored for _, record in partitions) > _MOST_DOCUMENTS:
         raise UserError(f"CIFF holds at most {_MOST_DOCUMENTS:,} documents; export a smaller index")
     shard = snapshot.shard if world().size == 1 else Shard.of_rank(partitions, 0, 1)
-    with write_as_named(out, level=1) as stream:
+    with Output(out, compression_level=1).open() as stream:
         terms = lists.vocabulary(shard)
         for message in _messages(snapshot, shard, terms):
             stream.write(message)

@@ -50,9 +50,7 @@ def compare(
 
     figures = world().once(score)
     contrasts = world().once(lambda: _contrasts(figures, names, resamples, seed))
-    files = [run for run in named.values() if isinstance(run, str | os.PathLike)]
-    inputs = [qrels, *files, *(f"{file}.json" for file in files), *(options.get("residual") or ())]
-    return Comparison(figures, contrasts, names, next(iter(named)), inputs)
+    return Comparison(figures, contrasts, names, next(iter(named)))
 
 
 def _named(runs: Any) -> dict[str, RunSource]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from testbed.experiments.figures import Figures
-from testbed.experiments.outputs import write_once
 from testbed.experiments.table_formats import format_of
 from testbed.experiments.tables import Cell, Number, Table, figure, printable
 from testbed.formats.files import PathLike
-from testbed.formats.overwriting import check_not_input
+from testbed.formats.outputs import Output
 
 if TYPE_CHECKING:
     import pandas
@@ -42,7 +41,6 @@ class Comparison:
     contrasts: dict[tuple[str, str], Contrast]
     measures: list[str]
     baseline: str
-    inputs: list[Any]
     title: str = "Comparison of runs"
     published: Mapping[tuple[str, str], float] = field(default_factory=dict)  # others' figures, to show beside ours
     reused: list[str] = field(default_factory=list)  # the runs that an experiment did not have to make again
@@ -118,12 +116,10 @@ class Comparison:
 
     def write(self, path: PathLike, format: str | None = None) -> None:
         """The table; by default in the format that the name ends in: .csv, .tex, .md, or else text."""
-        check_not_input([path], self.inputs)
-        write_once(path, lambda: self.table(format_of(path, format)))
+        Output(path).write(lambda: self.table(format_of(path, format)))
 
     def report(self, path: PathLike) -> None:
         """One HTML page that needs no other file: tables, recall-precision curves and differences by topic."""
         from testbed.experiments.comparison.report import page
 
-        check_not_input([path], self.inputs)
-        write_once(path, lambda: page(self))
+        Output(path).write(lambda: page(self))

@@ -1,27 +1,33 @@
 """An experiment: indexes, topics, qrels and named variants in; runs, tables and a report out."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from testbed.errors import UserError, notes
 from testbed.experiments.comparison import compare
+from testbed.experiments.comparison.report import page
 from testbed.experiments.comparison.result import Comparison
 from testbed.experiments.experiment.plan import Plan, placed, plan_from, run_path
 from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.replay import repeat
 from testbed.experiments.experiment.runner import Runner, make_index
-from testbed.experiments.inputs import files_named
+from testbed.experiments.older_outputs import older_experiment_files
+from testbed.experiments.table_formats import format_of
 from testbed.formats.datasets import is_dataset
 from testbed.formats.files import Decoding, PathLike
-from testbed.formats.overwriting import check_not_input
+from testbed.formats.outputs.folder import OutputFolder
+from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run
+from testbed.inputs import job
 from testbed.machine.world import world
 
 _TABLES = ("table.txt", "table.csv", "table.tex", "table.md")
 _REPORT = "report.html"
 
 
+@job()
 def experiment(
     file: PathLike,
     *,
@@ -47,31 +53,33 @@ def experiment(
     tables = world().once(lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors)))
     with placed(path):
         plan = plan_from(tables, path.stem, Path(out) if out else None)
-        world().once(lambda: _check_files(plan, path))
-        return _carry_out(plan, force)
+        folder = OutputFolder(plan.out, older_experiment_files)
+        world().once(lambda: _check_files(plan, folder))
+        return _carry_out(plan, folder, force)
 
 
-def _check_files(plan: Plan, path: Path) -> None:
+def _check_files(plan: Plan, folder: OutputFolder) -> None:
     if not (is_dataset(plan.qrels) or Path(plan.qrels).is_file()):
         raise UserError(f"there is no qrels file {plan.qrels}; paths start from the current folder, {Path.cwd()}")
-    check_not_input([plan.out / name for name in (*_TABLES, _REPORT)], files_named(path, plan))
-    runs = [run_path(plan.out, variant.file_name) for variant in plan.variants]
-    check_not_input(runs, files_named(plan.qrels, plan.indexes, [variant.topics for variant in plan.variants]))
+    folder.check([*_TABLES, _REPORT])
+    folder.check([f"profiles/{variant.file_name}.json" for variant in plan.variants if variant.train], "profiles")
+    for variant in plan.variants:
+        RunOutput(run_path(plan.out, variant.file_name), named=False).check()
 
 
-def _carry_out(plan: Plan, force: bool) -> Comparison:
+def _carry_out(plan: Plan, folder: OutputFolder, force: bool) -> Comparison:
     for path, building in plan.indexes.items():
         with placed(f"index {path}"):
             make_index(Path(path), building)
-    runner, runs = Runner(plan.out, force), {}
+    runner, runs = Runner(folder, force), {}
     for variant in plan.variants:
         with placed(f"variant {variant.name!r}"):
             runs[variant.name] = runner.run(variant)
     comparison = compare(plan.qrels, runs, **plan.comparing)
     comparison.title, comparison.published, comparison.reused = plan.title, plan.published, runner.reused
     for name in _TABLES:
-        comparison.write(plan.out / name)
-    comparison.report(plan.out / _REPORT)
+        folder.write(name, partial(comparison.table, format_of(name, None)))
+    folder.write(_REPORT, partial(page, comparison))
     counts = f"{len(runs) - len(runner.reused)} made, {len(runner.reused)} reused"
     notes.info(f"Runs: {counts}. They are in {plan.out}, with the tables and {_REPORT}.")
     return comparison

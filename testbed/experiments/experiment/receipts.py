@@ -10,7 +10,8 @@ from xxhash import xxh3_128
 from testbed.experiments.inputs import files_named, texts_in
 from testbed.formats.datasets import is_dataset
 from testbed.formats.documents.sources import list_files
-from testbed.formats.files import PathLike, write_whole
+from testbed.formats.files import PathLike
+from testbed.formats.outputs.drafts import write_whole
 from testbed.storage.manifest import read_manifest
 from testbed.version import __version__
 

@@ -9,9 +9,9 @@ from testbed.api.index import Index
 from testbed.api.settings import Settings
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.experiment.plan import placed
-from testbed.experiments.inputs import checked_settings, files_named, texts_in
+from testbed.experiments.inputs import checked_settings, texts_in
 from testbed.formats.files import Decoding, PathLike, read_text
-from testbed.formats.overwriting import check_not_input
+from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run
 from testbed.machine.world import world
 from testbed.version import __version__
@@ -53,7 +53,8 @@ def repeat(path: Path, out: PathLike | None, allow_code: bool) -> Run:
     settings = {key: value for key, value in keywords.items() if key != "topics"}
     if not allow_code and (code := [text for text in texts_in(settings) if ".py:" in text]):
         raise UserError(f"{path} would run the Python code {code[0]!r}. If you trust that file, add --allow-code.")
-    check_not_input([out, out and f"{out}.json"], files_named(keywords))
+    if out:
+        RunOutput(out).reserve()
     with placed(path):
         run = Index(record["index"]["paths"]).run(**keywords)
     run.record["topics"] = record.get("topics")

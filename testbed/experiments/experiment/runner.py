@@ -7,8 +7,8 @@ from testbed.api.index import Index, build
 from testbed.errors import notes
 from testbed.experiments.experiment.plan import Variant, run_path
 from testbed.experiments.experiment.receipts import Receipt, content_digest, index_inputs, run_inputs
-from testbed.experiments.inputs import files_named
-from testbed.formats.overwriting import check_not_input
+from testbed.formats.outputs.folder import OutputFolder
+from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run
 from testbed.formats.wording import counted
 from testbed.machine.world import world
@@ -38,8 +38,8 @@ def make_index(path: Path, building: dict[str, Any]) -> None:
 
 
 class Runner:
-    def __init__(self, out: Path, force: bool) -> None:
-        self._out, self._force = out, force
+    def __init__(self, folder: OutputFolder, force: bool) -> None:
+        self._folder, self._out, self._force = folder, folder.path, force
         self._opened: dict[tuple[str, ...], Index] = {}
         self.reused: list[str] = []
 
@@ -57,7 +57,6 @@ class Runner:
         indexes = [*variant.indexes, *variant.settings.get("idf_from", ()), *learning.get("index", ())]
 
         def look() -> tuple[str, bool]:
-            check_not_input(outputs, files_named(description))
             inputs = run_inputs(description, indexes)
             return inputs, Receipt(path).read() == (inputs, content_digest(*outputs))
 
@@ -65,6 +64,7 @@ class Runner:
         if finished and not self._force:
             self.reused.append(variant.name)
             return path
+        RunOutput(path, named=False).reserve()
         settings = {"tag": variant.file_name} | variant.settings
         if variant.train:
             settings = self._trained(variant.train, settings, profiles)
@@ -80,7 +80,8 @@ class Runner:
 
     def _trained(self, train: dict[str, Any], settings: dict[str, Any], profiles: Path) -> dict[str, Any]:
         options = {key: value for key, value in (settings | train).items() if key not in (*_WHEN_APPLYING, "index")}
-        self._open(train["index"]).train(**options).write(profiles)
+        trained = self._open(train["index"]).train(**options)
+        self._folder.write(f"profiles/{profiles.name}", lambda: trained.as_text().encode(), "profiles")
         # Profiles may not start a user's code, so the run names it again.
         again = (*_WHEN_APPLYING, "model", "position")
         return {key: settings[key] for key in again if key in settings} | {"profiles": str(profiles)}

@@ -2,15 +2,17 @@
 
 import math
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import UserError, notes
+from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling.launching import check_portable, launchers, rank_counts, run_job, usable_cores
 from testbed.experiments.scaling.points import Point
 from testbed.formats.files import PathLike
+from testbed.formats.outputs.drafts import scratch_folder
+from testbed.formats.outputs.folder import OutputFolder
 
 if TYPE_CHECKING:
     from testbed.experiments.scaling.study import Study
@@ -65,10 +67,8 @@ def scale(
 
     if launcher is None and (load := os.getloadavg()[0]) > len(usable_cores()) / 2:
         notes.warning(f"This machine has been busy (load {load:.1f}). Other programs would distort the figures.")
-    Path(out or ".").mkdir(parents=True, exist_ok=True)
     # Not in /tmp, which the hosts of a cluster do not share.
-    with tempfile.TemporaryDirectory(prefix=".scale-", dir=Path(out or ".").resolve()) as folder:
-        scratch = Path(folder)
+    with scratch_folder(out or ".", "scale") as scratch:
         if size is not None:
             sources = [str(scratch / "synthetic")]
             own_topics = write_collection(scratch / "synthetic", size, seed)
@@ -76,7 +76,7 @@ def scale(
         if sources:
             write_collection(scratch / "primer", _PRIMER_BYTES)
         job = {"indexes": indexes, "sources": sources, "building": building, "topics": topics, "settings": settings}
-        study = Study(_measured(job | {"scratch": folder, "repeats": repeats}, commands), bandwidth)
+        study = Study(_measured(job | {"scratch": str(scratch), "repeats": repeats}, commands), bandwidth)
     if out is not None:
         study.write(out)
     return study
@@ -88,14 +88,13 @@ def _paths(given: Any) -> list[str]:
 
 def _check_inputs(indexes: list[str], sources: list[str], synthetic: bool, topics: Any, out: PathLike | None) -> None:
     from testbed.experiments.scaling.study import FILES
-    from testbed.formats.overwriting import check_not_input
 
     if synthetic and (indexes or sources):
         raise UserError("--synthetic makes its own collection and index; give it no INDEX and no --source")
     if not (synthetic or sources or (indexes and topics is not None)):
         raise UserError("give an INDEX and --topics, a --source to build, or --synthetic 500M")
     if out is not None:
-        check_not_input([Path(out) / name for name in FILES], [topics, *sources])
+        OutputFolder(out, older_study_files).check(FILES)
         if inside := [path for path in sources if Path(out).resolve().is_relative_to(Path(path).resolve())]:
             raise UserError(f"--out {out} is within the source {inside[0]}; name a folder outside it")
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from testbed.experiments.drawing import drawn
-from testbed.experiments.outputs import write_once
+from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling import plots
 from testbed.experiments.scaling.model import MOST_NODES, fitted
 from testbed.experiments.scaling.points import Point, Series, in_series
 from testbed.experiments.tables import Cell, Table, figure
 from testbed.formats.files import PathLike
+from testbed.formats.outputs.folder import OutputFolder
 
 _TABLES = ("scaling", "phases", "model", "projection")
 _PLOTS = ("speedup", "efficiency", "phases-build", "phases-search", "projection")
@@ -98,8 +98,10 @@ class Study:
     def write(self, folder: PathLike) -> None:
         contents: dict[str, Any] = {name: table.csv for name, table in self._tables().items()}
         contents |= {name: partial(drawn, draw, _INCHES, "png") for name, draw in self._plots().items()}
+        outputs = OutputFolder(folder, older_study_files)
+        outputs.check(FILES)
         for name in FILES:
             if name in contents:
-                write_once(Path(folder) / name, contents[name])
+                outputs.write(name, contents[name])
             else:
-                (Path(folder) / name).unlink(missing_ok=True)  # an earlier study's would pass for this one's
+                outputs.remove(name)

@@ -5,7 +5,7 @@ from typing import Any
 
 from testbed.api.index import Index
 from testbed.errors import UserError
-from testbed.experiments.inputs import checked_settings, files_named
+from testbed.experiments.inputs import checked_settings
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import GridSource, options_at, points_of, read_grid
 from testbed.experiments.sweep.result import Sweep
@@ -39,5 +39,4 @@ def sweep(
         raise UserError(f"--folds must be from 2 up to the number of judged topics, which is {len(judged):,}")
     snapshot = (index if isinstance(index, Index) else Index(index)).snapshot
     values = Measurer(snapshot, topics, judged, asked, level).values(points)
-    inputs = files_named([path for path in (topics, qrels) if not isinstance(path, dict)], settings, axes)
-    return Sweep(axes, [measure.name for measure in asked], list(judged), values, settings, folds, inputs)
+    return Sweep(axes, [measure.name for measure in asked], list(judged), values, settings, folds)

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from testbed.experiments.drawing import image_format
-from testbed.experiments.outputs import write_once
 from testbed.experiments.sweep.grid import Point, options_at, points_of
 from testbed.experiments.table_formats import format_of
 from testbed.experiments.tables import Cell, Number, Table, figure, printable
 from testbed.formats.files import PathLike
-from testbed.formats.overwriting import check_not_input
+from testbed.formats.outputs import Output
 
 if TYPE_CHECKING:
     import pandas
@@ -52,7 +51,6 @@ class Sweep:
     values: np.ndarray  # by measure, point and topic
     options: dict[str, Any]  # the settings that were not swept
     fold_count: int | None
-    inputs: list[Any]
 
     @cached_property
     def points(self) -> list[Point]:
@@ -120,12 +118,10 @@ class Sweep:
 
     def write(self, path: PathLike, format: str | None = None) -> None:
         """The table; by default in the format that the name ends in: .csv, .tex, .md, or else text."""
-        check_not_input([path], self.inputs)
-        write_once(path, lambda: self.table(format_of(path, format)))
+        Output(path).write(lambda: self.table(format_of(path, format)))
 
     def plot(self, path: PathLike) -> None:
         """A curve over one name, or a heat map over two, as .png, .svg or .pdf."""
         from testbed.experiments.sweep.plots import image
 
-        check_not_input([path], self.inputs)
-        write_once(path, lambda: image(self, image_format(path)))
+        Output(path).write(lambda: image(self, image_format(path)))

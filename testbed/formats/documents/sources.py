@@ -10,6 +10,7 @@ from typing import NamedTuple
 from testbed.errors import UserError
 from testbed.formats.documents import limits
 from testbed.formats.files import PathLike, unreadable
+from testbed.inputs import note_input
 
 _COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst|[01]?z)$", re.IGNORECASE)
 _GOLDEN_RATIO = 0.6180339887498949
@@ -56,6 +57,8 @@ def list_files(paths: Iterable[PathLike]) -> list[SourceFile]:
             raise unreadable(error.filename or path, error) from None
     if len(files) > limits.MOST_FILES:
         raise UserError(f"there are more than {limits.MOST_FILES:,} files; index some, and add the rest")
+    for file in files:  # The rank that writes an output may not be the one that reads this file.
+        note_input(file.path)
     return files
 
 

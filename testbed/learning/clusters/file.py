@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import orjson
 
 from testbed.errors import UserError
-from testbed.formats.compressing import write_as_named
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.lines import content_lines
-from testbed.machine.world import world
+from testbed.formats.outputs import Output
+from testbed.inputs import note_kind
 
 if TYPE_CHECKING:
     import pandas
@@ -42,12 +42,7 @@ class Clusters(Sequence[Cluster]):
 
     def write(self, path: PathLike) -> None:
         """Under MPI all ranks call this."""
-
-        def write() -> None:
-            with write_as_named(path) as file:
-                file.writelines(self.lines())
-
-        world().once(write)
+        Output(path, "clusters").write(self.lines)
 
     def to_frame(self) -> "pandas.DataFrame":
         """Columns cluster and docno, with a row for each member."""
@@ -73,4 +68,6 @@ def read_members(path: PathLike, decoding: Decoding) -> list[list[str]]:
     numbers, lines = content_lines(read_text(path, decoding))
     if not lines:
         raise UserError(f"{path}: no clusters; make them with `testbed cluster`")
-    return [_members(line, f"{path}:{number}") for number, line in zip(numbers, lines, strict=True)]
+    members = [_members(line, f"{path}:{number}") for number, line in zip(numbers, lines, strict=True)]
+    note_kind(path, "clusters")
+    return members

@@ -8,6 +8,7 @@ from typing import Any
 
 from testbed.errors import UserError
 from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.inputs import note_kind
 from testbed.learning.routing.profiles import FORMAT, KIND, SCORING, Profile, Profiles
 from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer
@@ -132,6 +133,7 @@ def _opened(path: PathLike, decoding: Decoding) -> _Place:
         content = None
     if not isinstance(content, dict) or content.get("kind") != KIND:
         raise UserError(f'{path}: these are not profiles, which have "kind": "{KIND}"; {remedy}')
+    note_kind(path, "profiles")
     root = _Place(str(path), text, content)
     if root["format"].number(1) != FORMAT:
         raise root["format"].error(f"this release reads format {FORMAT}; upgrade cm5-testbed")

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from testbed.formats.compressing import write_as_named
 from testbed.formats.files import PathLike
-from testbed.machine.world import world
+from testbed.formats.outputs import Output
 from testbed.models.statistics import Collection
 from testbed.query.tree import Node, spell
 from testbed.text.analysis import Analysis
@@ -75,12 +74,7 @@ class Profiles(Mapping[str, Profile]):
 
     def write(self, path: PathLike) -> None:
         """As JSON. Under MPI all ranks call this."""
-
-        def write() -> None:
-            with write_as_named(path) as file:
-                file.write(self.as_text().encode())
-
-        world().once(write)
+        Output(path, "profiles").write(lambda: self.as_text().encode())
 
 
 def _spelt(by_node: Mapping[Node, Any]) -> dict[str, Any]:

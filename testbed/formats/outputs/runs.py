@@ -1,0 +1,79 @@
+"""A run's two files: RUN, which the user names, and its record RUN.json."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from testbed.formats.outputs import Content, Output, chunks_of
+from testbed.inputs import FileSet, PathLike
+from testbed.machine.world import world
+
+_KIND = "cm5-testbed run record"
+_KEYS_BEFORE_KIND = {"version", "index", "settings", "ranks", "seconds"}  # Release 0.1.0 did not write "kind".
+_LONGEST_RECORD = 1 << 28
+
+
+def record_path(run: PathLike) -> Path:
+    return Path(f"{os.fspath(run)}.json")
+
+
+def is_record(path: Path) -> bool:
+    """Return whether the test-bed wrote this file as a run's record."""
+    try:
+        with path.open("rb") as file:
+            opening = file.read(64)
+            if not opening.startswith((b'{\n  "version"', b"{}\n")):
+                return opening.startswith(f'{{\n  "kind": "{_KIND}"'.encode())
+            record = orjson.loads(opening + file.read(_LONGEST_RECORD))
+    except (OSError, orjson.JSONDecodeError):
+        return False
+    return not record or record.keys() >= _KEYS_BEFORE_KIND
+
+
+class RunOutput:
+    """With `named=False` the user did not type the name, and only a run with our record beside it is replaced."""
+
+    def __init__(self, path: PathLike, inputs: FileSet | None = None, named: bool = True) -> None:
+        is_ours = None if named else lambda run: is_record(record_path(run))
+        self._lines = Output(path, "run", inputs, is_ours)
+        record = Output(record_path(path), "run", inputs, is_record, permissions_from=path)
+        self._record = None if self._lines.is_stream else record  # A pipe has no place beside it.
+
+    def check(self) -> None:
+        for output in filter(None, [self._lines, self._record]):
+            output.check()
+
+    def reserve(self) -> None:
+        for output in filter(None, [self._lines, self._record]):
+            output.reserve()
+
+    @contextmanager
+    def stream(self, make_record: Callable[[], dict[str, Any]]) -> Iterator[Callable[[Callable[[], Content]], None]]:
+        """Give `append(make_lines)`, to call for each batch. All ranks call both, and the first makes the content.
+
+        The record is made after the last batch. If the block fails, both files stay as they were.
+        """
+        with ExitStack() as stack:
+            files = []
+
+            def start() -> None:
+                self.check()
+                files.append(stack.enter_context(self._lines.open()))
+
+            def finish() -> None:
+                self.check()
+                with ExitStack() as beside:
+                    if self._record:
+                        record = {"kind": _KIND} | make_record() | {"kind": _KIND}
+                        file = beside.enter_context(self._record.open())
+                        file.write(orjson.dumps(record, default=str, option=orjson.OPT_INDENT_2) + b"\n")
+                        file.flush()
+                    stack.close()  # Both drafts are on the disk before either is renamed.
+
+            world().once(start)
+            yield lambda make_lines: world().once(lambda: files[0].writelines(chunks_of(make_lines())))
+            world().once(finish)
