@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from testbed.errors import UserError
@@ -20,6 +20,7 @@ LONGEST_CELL = 256 << 20  # characters
 Row = tuple[int, list[str]]  # where the row starts, and its cells
 
 _SAMPLE = 1 << 16  # characters
+_SAMPLE_ROWS = 200
 _QUOTED_CELL = re.compile(r'(?:^|(?<=[\t,;|])) *"(?:[^"]+|"")*+(?:"|\Z)', re.MULTILINE)
 _SPACE_BETWEEN_CELLS = re.compile(r"(?<![,;|\s])\s++(?![,;|])")
 _PUNCTUATION = re.compile(r"(?<=\S)\S ")
@@ -73,8 +74,8 @@ def _find_delimiter(sample: str, candidates: str) -> str:
     """Choose the tab if half the rows have one, since prose has none. Otherwise choose the mark in the most rows."""
     if hint := _DELIMITER_HINT.match(sample):
         return hint[1]
-    rows = [line.strip() for line in _QUOTED_CELL.sub("q", sample).split("\n") if not _is_comment(line)]
-    rows = list(filter(None, rows))
+    lines = (_QUOTED_CELL.sub("q", sample) if '"' in sample else sample).split("\n")
+    rows = list(islice((line.strip() for line in lines if line.strip() and not _is_comment(line)), _SAMPLE_ROWS))
     if "\t" in candidates and 2 * sum("\t" in row for row in rows) >= len(rows):
         return "\t"
 
@@ -94,7 +95,7 @@ def _shows_quoting(text: str, delimiter: str, whole: bool) -> bool:
     The text must be valid CSV, and have a quoted first column, rows that only quoting makes even, or a doubled
     quote. The last does not count in a mere sample: the rest might not be CSV, and the words are the same either way.
     """
-    if '"' not in text:
+    if not (text.lstrip().startswith('"') or '\n"' in text or f'{delimiter}"' in text):
         return False
     lines = list(enumerate(text.split("\n")))
     if not whole and len(lines) > 1:
@@ -102,12 +103,12 @@ def _shows_quoting(text: str, delimiter: str, whole: bool) -> bool:
     rest = iter(lines)
     quoted: list[Row] = []
     try:
-        quoted.extend(split_rows(rest, Dialect(delimiter, True), comments=True))
+        quoted.extend(split_rows(rest, Dialect(delimiter, True)))
     except QuotingError as error:
         if whole or next(rest, None):
             return False
         del lines[error.place :]  # the sample ends inside this row
-    plain = list(split_rows(lines, Dialect(delimiter, False), comments=True))
+    plain = list(split_rows(lines, Dialect(delimiter, False)))
     return (
         any(cells[0].startswith('"') for _, cells in plain[:2])
         or _count_ragged(quoted) < _count_ragged(plain)

@@ -130,13 +130,13 @@ def test_quotes_that_a_spreadsheet_added_are_removed(read):
 
 
 def test_only_ids_of_digits_lose_zeros():
-    assert list(map(topic_id, ["051", " 7 ", "000", 12, "0a", "MB001", "01.1"])) == [
+    assert list(map(topic_id, ["051", " 7 ", "000", 12, "0a", "MC001", "01.1"])) == [
         "51",
         "7",
         "0",
         "12",
         "0a",
-        "MB001",
+        "MC001",
         "01.1",
     ]
 
@@ -153,18 +153,18 @@ def test_a_file_cut_short_is_noted(read, caplog):
         ("<top><num>1<title>a</top>\n<top><num>1<title>b</top>", "topics:2: topic 1 comes twice"),
         (".I 1\n.W\na\n.I\n.W\nb\n", "topics:4: the topic's id is ''"),
         ("1\ta\n2 b\n", "topics:2: '2 b' is not a topic"),
-        ("just words\n", "topics:1: 'just words' is not a topic"),
+        ("just words\n", "topics:1: the topic 'just words' has no id"),
         ("my id\ta\n", "topics:1: the topic's id is 'my id'"),
-        ('1,a\n2,"b\n3,c\n', "topics:2: not CSV"),
+        ('1,a\n2,"b\n3,c\n', "topics:2: cannot read this row as CSV"),
         ("id,title,desc\n1,a,b,c\n", "topics:2: 4 cells under 3 headings"),
-        ("<top>\n<title>a</top>", "topics:1: this topic has no numbers"),
+        ("<top>\n<title>a</top>", "topics:1: the topic 'a' has no id"),
         ("<top><num>1<title>a\n<num>2<title>b</top>", "topics:1: this topic has 2 numbers"),
         ("<top><num>1<title>a</top>\n<num>2<title>b</top>", "topics:2: <num> is outside any topic"),
         ('{"id": 1, "text": "a"}\n{"id": 2, "te', "topics:2: not JSON"),
-        ('{"text": "a"}', "topics:1: no id"),
+        ('{"text": "a"}', "topics:1: the topic 'a' has no id"),
         ("", "no topics found"),
         ("qid\tquery\n", "no topics found"),
-        ("<DOC><DOCNO>1</DOCNO></DOC>", "no topics found"),
+        ("<DOC><DOCNO>1</DOCNO></DOC>", "topics:1: no topic has any text"),
     ],
 )
 def test_mistakes_are_named(read, content, message):

@@ -22,26 +22,29 @@ _OTHER_NAMES = {
 }
 FIELD_NAMES = {other: name for name, others in _OTHER_NAMES.items() for other in [name, *others.split()]}
 
-# These say nothing of what is sought, so `all` leaves them out.
-_BOOKKEEPING = {"head", "note", "source", "citations", "url", "lang", "language", "querytime", "querytweettime"}
+# These say nothing of what is sought, or give away the answer, so they are searched only when asked for by name.
+_BOOKKEEPING = re.compile(
+    r"head|note|source|citations|lang|language|date|time(stamp)?|query(tweet)?time|answers?|link|.*(ids?|docnos?|urls?)"
+)
+_CODE = re.compile(r"(?=.*[\d/])[!-~]+|")
 # Formats disagree on what to call a topic's one short text.
 _STAND_INS = {"title": "text", "text": "title"}
 
 
 @lru_cache(maxsize=256)
 def field_name(written: str) -> str:
-    """The short name, whatever the case and punctuation: `Concept(s)` is `con`."""
+    """Return the short name, whatever the case and punctuation: `Concept(s)` is `con`."""
     name = re.sub(r"[\W_]", "", written.lower())
     return FIELD_NAMES.get(name, name)
 
 
-def chosen_text(table: TopicTable, fields: str | Iterable[str] | None) -> list[str]:
+def chosen_text(table: TopicTable, asked: list[str]) -> list[str]:
     if not table.ids:
         return []
-    if fields is None and table.default in table.columns:
+    if not asked and table.default in table.columns:
         names = [table.default]
     else:
-        names = _resolve(table, _asked(fields) or [_default(table)])
+        names = _resolve(table, asked or [_default(table)])
     columns = [table.columns[name] for name in names]
     texts = columns[0] if len(columns) == 1 else [BREAK.join(filter(None, row)) for row in zip(*columns, strict=True)]
     if len(table.columns) > 1 and not all(texts):
@@ -50,15 +53,17 @@ def chosen_text(table: TopicTable, fields: str | Iterable[str] | None) -> list[s
     return texts
 
 
-def _asked(fields: str | Iterable[str] | None) -> list[str]:
-    listed = fields if isinstance(fields, str) else ",".join(fields or ())
-    return [name for name in re.split("[,+]", listed) if name.strip()]
+def split_fields(fields: str | int | Iterable[str | int] | None) -> list[str]:
+    """Return the names or column numbers that the `fields` option lists."""
+    listed = str(fields) if isinstance(fields, str | int) else ",".join(map(str, fields or ()))
+    return [name.strip() for name in re.split("[,+]", listed) if name.strip()]
 
 
 def _content(table: TopicTable) -> list[str]:
-    content = [name for name in table.columns if name not in _BOOKKEEPING]
+    content = [name for name in table.columns if not _BOOKKEEPING.fullmatch(name)]
     if not content:
-        raise UserError(f"{table.place(0)}: no topic has any text; give each a title")
+        only = f", only {', '.join(table.columns)}" if table.columns else ""
+        raise UserError(f"{table.place(0)}: no topic has any text to search for{only}; give each a title")
     return content
 
 
@@ -69,6 +74,12 @@ def _default(table: TopicTable) -> str:
             return name
     if len(content) > 1:
         raise UserError(f"{table.origin}: the topics have no title; choose among {', '.join(content)} with --fields")
+    texts = table.columns[content[0]]
+    if content[0] not in FIELD_NAMES and all(map(_CODE.fullmatch, texts)):
+        raise UserError(
+            f"{table.origin}: the topics have only {content[0]}, which holds codes such as {max(texts)[:60]!r}; "
+            f"give each a title, or use --fields {content[0]} to search for those"
+        )
     return content[0]
 
 
@@ -84,7 +95,7 @@ def _resolve(table: TopicTable, asked: list[str]) -> list[str]:
             names.append(_STAND_INS[name])
         else:
             raise UserError(
-                f"{table.origin}: no topic has the field {written.strip()!r}; "
+                f"{table.origin}: no topic has the field {written!r}; "
                 f"give --fields some of those found: {', '.join(_content(table))}"
             )
     return list(dict.fromkeys(names))

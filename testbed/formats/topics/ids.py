@@ -1,4 +1,7 @@
-"""Topic ids: one spelling in topics, qrels and runs."""
+"""Topic ids, which have one spelling in topics, qrels and runs."""
+
+import re
+from collections.abc import Iterable
 
 from testbed.errors import UserError
 from testbed.formats.topics.table import TopicTable
@@ -8,16 +11,39 @@ ID_NAMES = (
     *("qid", "queryid", "topicid", "id", "num", "number", "no", "qno", "qnum", "questionid"),
     *("queryno", "querynum", "querynumber", "topicno", "topicnum", "topicnumber", "topic"),
 )
+_MICROBLOG = re.compile(r"MB[0-9]{3}")
 
 
 def topic_id(written: object) -> str:
-    """An id of digits alone loses its leading zeros: NIST's topics say 051 where their qrels say 51."""
-    text = str(written).strip()
-    return text.lstrip("0") or "0" if text.isdigit() else text
+    """Spell an id as NIST's qrels do: topics say 051, or MB051 in the Microblog track, where the qrels say 51."""
+    text = str(written).strip().removeprefix("\ufeff")  # joining files with cat leaves their byte-order marks
+    if text.isdigit():
+        return text.lstrip("0") or "0"
+    return str(int(text[2:])) if _MICROBLOG.fullmatch(text) else text
+
+
+def check_id(topic: str, place: str) -> None:
+    """Refuse an id that could not be read back from the first column of a run."""
+    if not topic.isprintable() or " " in topic or topic in ("", "#"):
+        raise UserError(
+            f"{place}: the topic's id is {topic[:60]!r}; give it one word, with no spaces or control characters"
+        )
+
+
+def check_not_merged(written: Iterable[object], origin: str) -> None:
+    """Refuse the ids of one file if MB051 and 51 are both among them, since they may be different topics."""
+    texts = [str(one).strip() for one in written]
+    microblog = {topic_id(text): text for text in texts if _MICROBLOG.fullmatch(text)}
+    for text in texts if microblog else ():
+        if text.isdigit() and (other := microblog.get(topic_id(text))):
+            raise UserError(
+                f"{origin} has topics {other} and {text}, but {other} is read as {topic_id(text)}, as in TREC's "
+                "Microblog track. Spell them alike if they are one topic, or rename one."
+            )
 
 
 def id_position(names: list[str]) -> int | None:
-    """Which of these keys or headings is that of the id."""
+    """Return the position of the key or heading that names the id, if there is one."""
     for name in ID_NAMES:
         if name in names:
             return names.index(name)
@@ -25,19 +51,22 @@ def id_position(names: list[str]) -> int | None:
 
 
 def checked_ids(table: TopicTable) -> list[str]:
-    """The table's ids, each of them fit to be the first column of a run."""
-    if not table.has_ids:
+    """Return the table's ids, and refuse any that is missing, repeated or unfit for a run."""
+    if None in table.ids:
+        row = table.ids.index(None)
+        text = next((column[row] for column in table.columns.values() if column[row]), "")
         raise UserError(
-            f"{table.place(0)}: {table.columns['title'][0][:60]!r} is not a topic, as it has no id; "
-            "write an id, a tab and the text on each line, or use --renumber to number the queries from 1"
+            f"{table.place(row)}: the topic {text[:60]!r} has no id; "
+            "give each topic one, or use --renumber to number them from 1"
         )
     ids = list(map(topic_id, table.ids))
-    if len(set(ids)) == len(ids) and " ".join(ids).split() == ids:
+    distinct, joined = set(ids), "".join(ids)
+    if len(distinct) == len(ids) and distinct.isdisjoint(("", "#")) and joined.isprintable() and " " not in joined:
         return ids
+    check_not_merged(table.ids, table.origin)
     rows: dict[str, int] = {}
     for row, topic in enumerate(ids):
-        if len(topic.split()) != 1:
-            raise UserError(f"{table.place(row)}: the topic's id is {topic[:60]!r}; give it one word, with no spaces")
+        check_id(topic, table.place(row))
         if rows.setdefault(topic, row) != row:
             raise UserError(
                 f"{table.place(row)}: topic {topic} comes twice (first in {table.place(rows[topic])}); "

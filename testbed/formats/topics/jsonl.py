@@ -1,18 +1,26 @@
 """JSON topics: one object a line, as BEIR, Anserini and ir_datasets write them, or one array or object."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
-
-import orjson
 
 from testbed.errors import UserError
 from testbed.formats.lines import content_lines
 from testbed.formats.topics.fields import FIELD_NAMES, field_name
-from testbed.formats.topics.ids import id_position
+from testbed.formats.topics.ids import ID_NAMES, id_position
 from testbed.formats.topics.table import BREAK, Record, TopicTable, bare_queries, tabulate
 
+_TOPIC_KEYS = {*ID_NAMES, *FIELD_NAMES}
+_WRAPPERS = ("queries", "topics", "questions", "data")
 _REMEDY = 'write one object a line, such as {"id": "1", "text": "..."}'
+
+
+class _Digits(str):
+    """A whole number as it was written, so that an id of any length is kept exactly."""
+
+
+_DECODER = json.JSONDecoder(parse_int=_Digits)
 
 
 def read(text: str, path: str) -> TopicTable:
@@ -25,27 +33,37 @@ def read(text: str, path: str) -> TopicTable:
 
 def _parsed(text: str, path: str, numbers: Sequence[int]) -> Any:
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError as error:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise UserError(f"{path}:{numbers[0]}: this JSON is nested too deeply; {_REMEDY}") from None
+    except json.JSONDecodeError as error:
         line = numbers[min(error.lineno, len(numbers)) - 1]
         raise UserError(f"{path}:{line}: not JSON ({error.msg}); {_REMEDY}") from None
 
 
 def _from_document(text: str, path: str, numbers: Sequence[int]) -> TopicTable:
-    """One JSON value, however it is laid out: an array of topics, an object from id to topic, or a single topic."""
+    """Read one JSON value: an array of topics, an object from id to topic, or a single topic."""
     whole, first = _parsed(text, path, numbers), numbers[0]
+    if isinstance(whole, dict):  # Galago and others put the array in an object, beside settings
+        inner = [whole[key] for key in _WRAPPERS if isinstance(whole.get(key), list | dict)]
+        whole = inner[0] if inner and id_position(list(map(field_name, whole))) is None else whole
     if isinstance(whole, list):
-        if all(isinstance(topic, str) for topic in whole):
+        if all(type(topic) is str for topic in whole):
             return bare_queries(path, (), whole)
         return tabulate(path, [_record(topic, path, first, f", item {at}") for at, topic in enumerate(whole, 1)])
-    names = list(map(field_name, whole))
-    by_id = id_position(names) is None and FIELD_NAMES.keys().isdisjoint(names)
-    if not by_id or not all(isinstance(topic, str | dict) for topic in whole.values()):
+    by_id = _TOPIC_KEYS.isdisjoint(map(field_name, whole))
+    if not by_id or not all(type(topic) in (str, dict) for topic in whole.values()):
         return tabulate(path, [_record(whole, path, first)])
-    if len(json.loads(text, object_pairs_hook=list)) > len(whole):  # orjson keeps the last of a repeated key
-        raise UserError(f"{path}: a topic's id comes twice as a key; remove one")
+    json.loads(text, parse_int=str, object_pairs_hook=lambda pairs: _check_keys(pairs, path))
     topics = {key: topic if isinstance(topic, dict) else {"title": topic} for key, topic in whole.items()}
     return tabulate(path, [_record(topic | {"qid": key}, path, first) for key, topic in topics.items()])
+
+
+def _check_keys(pairs: list[tuple[str, Any]], path: str) -> None:
+    """A parser keeps only the last value of a repeated key, which would lose a topic."""
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        if count > 1:
+            raise UserError(f"{path}: the key {key[:60]!r} comes twice; remove one")
 
 
 def _record(topic: Any, path: str, number: int, item: str = "") -> Record:
@@ -54,14 +72,14 @@ def _record(topic: Any, path: str, number: int, item: str = "") -> Record:
     names = list(map(field_name, topic))
     values = list(topic.values())
     at = id_position(names)
-    if at is None or type(values[at]) not in (str, int):
-        raise UserError(f"{path}:{number}{item}: no id that is a string or a whole number; {_REMEDY}")
-    del names[at]
-    return number, values.pop(at), list(zip(names, map(_text, values), strict=True))
+    identifier = None if at is None else values[at]
+    if not isinstance(identifier, str | None):
+        raise UserError(f"{path}:{number}{item}: the id is not a string or a whole number; {_REMEDY}")
+    return number, identifier, [(name, _text(values[i])) for i, name in enumerate(names) if i != at]
 
 
 def _text(value: Any) -> str:
     """Nested objects, such as BEIR's metadata, are no part of the query."""
     if isinstance(value, list):
-        return BREAK.join(item for item in value if isinstance(item, str))
-    return value.strip() if isinstance(value, str) else ""
+        return BREAK.join(item for item in value if type(item) is str)
+    return value.strip() if type(value) is str else ""

@@ -13,11 +13,10 @@ class TopicTable(NamedTuple):
     """Topics by column, so that a long query log needs no object for each line."""
 
     origin: str
-    ids: Sequence[Any]
+    ids: Sequence[Any]  # None for a topic that has no id
     lines: Sequence[int]  # empty, or zero, where there is no file
     columns: dict[str, list[str]]
     default: str = "title"
-    has_ids: bool = True  # false for bare queries, which only their position can name
 
     def place(self, row: int) -> str:
         return f"{self.origin}:{self.lines[row]}" if any(self.lines) else self.origin
@@ -38,10 +37,10 @@ def tabulate(origin: str, records: Sequence[Record]) -> TopicTable:
 
 
 def bare_queries(origin: str, lines: Sequence[int], texts: list[str]) -> TopicTable:
-    return TopicTable(origin, range(1, len(texts) + 1), lines, {"title": texts}, has_ids=False)
+    return TopicTable(origin, [None] * len(texts), lines, {"title": texts})
 
 
 def unwrap(text: str) -> str:
-    """Hard-wrapped lines joined by spaces, and paragraphs by one blank line."""
+    """Join hard-wrapped lines with spaces, and paragraphs with one blank line."""
     paragraphs = (" ".join(paragraph.split()) for paragraph in re.split(r"\n\s*\n", text))
     return BREAK.join(filter(None, paragraphs))

@@ -33,10 +33,12 @@ _LABELS = {
 
 def read(text: str, path: str) -> TopicTable:
     text = _COMMENT_OR_CDATA.sub(_plain, text)
-    first = re.search(r"<(top|topic|query)[\s>]", text, re.I)
+    first = re.search(r"<(top|topic|query)[\s>]", text, re.I) or re.search(r"<(doc)[\s>]", text, re.I)
     if not first:
         return tabulate(path, [])
     name = first[1]
+    if name.lower() == "doc":  # CACM's topics are marked up as documents
+        text = re.sub(r"(</?)docno>", r"\1num>", text, flags=re.I)
     before, *parts = re.split(rf"(<{name}(?:\s[^<>]*)?>)", text, flags=re.I)
     _check_outside(before, path, 1, name)
     line = 1 + before.count("\n")
@@ -66,11 +68,11 @@ def _check_outside(text: str, path: str, line: int, record_tag: str) -> None:
 def _record(opening: str, body: str, path: str, line: int) -> Record:
     fields = [(name, _clean(name, text)) for name, text in _fields(body) if text.strip()]
     ids = _ID_ATTRIBUTE.findall(opening)[:1] or [text for name, text in fields if name == "num"]
-    if len(ids) != 1:
+    if len(ids) > 1:
         raise UserError(
-            f"{path}:{line}: this topic has {len(ids) or 'no'} numbers; give each topic its own {opening} and one <num>"
+            f"{path}:{line}: this topic has {len(ids)} numbers; give each topic its own {opening} and one <num>"
         )
-    return line, ids[0], [(name, text) for name, text in fields if name != "num"]
+    return line, ids[0] if ids else None, [(name, text) for name, text in fields if name != "num"]
 
 
 def _fields(body: str) -> Iterator[tuple[str, str]]:

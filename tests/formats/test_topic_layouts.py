@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+from testbed import UserError, read_topics
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, *fields, **options):
+        (tmp_path / "topics").write_text(text, encoding="utf-8")
+        return read_topics(tmp_path / "topics", *fields, **options)
+
+    return read
+
+
+TWO = {"1": "salt marsh", "2": "kelp"}
+OBJECTS = [{"number": 1, "text": "#combine( salt marsh )"}, {"number": "2", "text": "kelp"}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<DOC>\n<DOCNO> 1 </DOCNO>\n\n salt\nmarsh\n</DOC>\n<doc><docno>2</docno><text>kelp</text></doc>\n",
+        json.dumps({"index": "/data", "requested": 10, "queries": OBJECTS}, indent=2),
+        json.dumps({"topics": TWO}),
+        "Shore topics\n\nqid,query\n1,salt marsh\nqid,query\n2,kelp\n",
+        "qid\tquestion\tanswer\tdoc_id\n1\tsalt marsh\tyes\td1\n2\tkelp\tno\td2\n",
+    ],
+)
+def test_other_tools_topics_are_read(read, text):
+    assert read(text) == read(text, "all") == TWO
+
+
+def test_indri_operators_are_noted(read, caplog):
+    read(json.dumps({"queries": [{"number": 1, "text": "#od:1(salt marsh)"}]}))
+    assert "#od:1() are Indri's" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"question": "salt marsh", "answer": ["mud"]}\n{"question": "kelp", "answer": ["sea"]}\n',
+        '[{"query": "salt marsh"}, {"query": "kelp", "id": null}]',
+        "<top><title>salt marsh</top><top><title>kelp</top>",
+        "question\tanswers\nsalt marsh\tmud\nkelp\tsea\n",
+        "query,text\nsalt marsh,mud\nkelp,sea\n",
+        "Query\nsalt marsh\nkelp\n",
+    ],
+)
+def test_topics_with_no_ids_need_renumbering(read, text):
+    assert read(text, renumber=True) == TWO
+    with pytest.raises(UserError, match=r"'salt marsh' has no id.*--renumber"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("where does kelp grow\t['at sea']\nwhat is salt\t['a mineral']\n", "where does kelp grow"),
+        ("海带在哪里\t海里\n盐是什么\t矿物\n", "海带在哪里"),
+        ("kelp, dried\nsalt, coarse\n", "kelp"),
+    ],
+)
+def test_renumbering_never_discards_what_may_be_the_query(read, text, first):
+    with pytest.raises(UserError, match=r"topics:1: .* may be an id or the query.*--fields 1"):
+        read(text, renumber=True)
+    assert read(text, "1", renumber=True)["1"] == first
+
+
+def test_columns_with_no_header_are_chosen_by_number(read):
+    assert read("7\tsalt\tkelp\tmud\n", [4, 2]) == {"7": "mud\n\nsalt"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<top><num>4</num><docid>9f3e</docid><url>https://a.example/b</url></top>",
+        "<top><num>4</num><article>9f3e-77</article></top>",
+        '{"qid": 4, "tweet_id": "abc"}',
+        "qid,link\n4,https://a.example/b\n",
+    ],
+)
+def test_a_reference_to_a_document_is_not_a_query(read, text):
+    with pytest.raises(UserError, match=r"only (docid|article|tweetid|link)"):
+        read(text)
+
+
+def test_a_reference_is_searched_if_it_is_asked_for(read):
+    assert read("<top><num>4</num><docid>9f3e</docid></top>", "docid") == {"4": "9f3e"}
+
+
+def test_quotes_in_tsv_are_text_unless_the_whole_file_is_csv(read):
+    assert read('1\t"the ""salt"" marsh"\n2\t"dry ""kelp""" price\n') == {
+        "1": '"the ""salt"" marsh"',
+        "2": '"dry ""kelp""" price',
+    }
+    for header in ("", "id\ttitle\n"):
+        assert read(f'{header}1\t"salt\n\n# marsh"\n2\tkelp\n') == {"1": "salt\n\n# marsh", "2": "kelp"}
+
+
+def test_options_settle_how_a_table_is_read(read):
+    assert read('1\t"salt marsh"\n', quoting="csv") == {"1": "salt marsh"}
+    assert read('1,"salt marsh" AND kelp\n', quoting="none") == {"1": '"salt marsh" AND kelp'}
+    assert read("a:1,salt\nb:1,kelp\n", delimiter="comma") == {"a:1": "salt", "b:1": "kelp"}
+    assert read("[a] salt marsh\n", delimiter="space") == {"[a]": "salt marsh"}
+    assert read("1984 floods\n2 kelps\n", delimiter="tab", renumber=True) == {"1": "1984 floods", "2": "2 kelps"}
