@@ -20,7 +20,9 @@ from testbed.query.thesaurus import Thesaurus, Walk
 from testbed.query.tree import Query
 
 _OPTION = "--thesaurus"
-_DEFAULTS = {"relations": "all", "depth": 1, "cutoff": 0.0, "uf": 1.0, "bt": 0.5, "nt": 0.5, "rt": 0.5, "language": ""}
+_WALK = {"relations": "all", "depth": 1, "cutoff": 0.0, "uf": 1.0, "bt": 0.5, "nt": 0.5, "rt": 0.5}
+_DEFAULTS = _WALK | dict.fromkeys(("language", "delimiter", "quoting"), "")
+_Reading = tuple[str, str | None, str | None]  # the language, the delimiter and the quoting
 
 
 def _file_and_pairs(setting: object) -> tuple[str, str]:
@@ -40,23 +42,24 @@ def _relations(text: str) -> list[str]:
     return relations
 
 
-def _walk_and_language(pairs: str) -> tuple[Walk, str]:
+def _parse_parameters(pairs: str) -> tuple[Walk, _Reading]:
     pairs = re.sub(r",(?=[A-Za-z]+(,|$))", "+", pairs)  # relations=UF,NT
     given = {key.lower().replace("-", ""): value for key, value in parse_pairs(pairs, _OPTION).items()}
     values: dict = _DEFAULTS | typed_values(given, _DEFAULTS, _OPTION)
     if not isinstance(values["depth"], int) or any(not isinstance(v, str) and v < 0 for v in values.values()):
         raise UserError(f"{_OPTION}: depth is a whole number, and no parameter is negative")
     weights = {name: values.get(name.lower(), values["uf"]) for name in _relations(values["relations"])}
-    return Walk(weights, values["depth"], values["cutoff"]), values["language"]
+    reading = values["language"], values["delimiter"] or None, values["quoting"] or None
+    return Walk(weights, values["depth"], values["cutoff"]), reading
 
 
 @lru_cache(maxsize=2)
-def _loaded(file: str, version: tuple[int, ...], decoding: Decoding, language: str, analyzer: Analyzer) -> Thesaurus:
-    """Kept for the next search, until the file changes."""
+def _load(file: str, version: tuple[int, ...], decoding: Decoding, reading: _Reading, analyzer: Analyzer) -> Thesaurus:
+    """Read a thesaurus. The cache keeps it for the next search, until the file's `version` changes."""
     collecting = gc.isenabled()
     gc.disable()  # its passes over so many new rows would take most of the time
     try:
-        return Thesaurus(read_thesaurus(file, decoding, language), analyzer)
+        return Thesaurus(read_thesaurus(file, decoding, *reading), analyzer)
     finally:
         if collecting:
             gc.enable()
@@ -67,13 +70,13 @@ def expanded(queries: list[Query], texts: list[str], settings: Settings, analyze
 
     def expand() -> list[Query]:
         file, pairs = _file_and_pairs(settings.thesaurus)
-        walk, language = _walk_and_language(pairs)
+        walk, reading = _parse_parameters(pairs)
         try:
             status = Path(file).stat()
         except OSError as error:
             raise unreadable(file, error) from None
         version = status.st_ino, status.st_size, status.st_ctime_ns
-        thesaurus = _loaded(file, version, settings.decoding, language, analyzer)
+        thesaurus = _load(file, version, settings.decoding, reading, analyzer)
         return [
             Expansion(thesaurus, walk, analyzer, text, settings.syntax).apply(query)
             for query, text in zip(queries, texts, strict=True)

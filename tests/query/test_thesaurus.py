@@ -98,7 +98,7 @@ def test_a_cycle_of_heavy_links_does_not_grow(ask):
         ("", "car\tUF\t", "table:1: cannot read"),
         ("", "car\tUF\tauto\n\tNT\ttaxi", "table:2: cannot read"),
         ("", "car\tUF\t0.5", "table:1: cannot read"),
-        ("", 'car,UF,"motor\ncar",1', "table:1: .*check the quotes"),
+        ("", 'car,UF,"motor\ncar,1', "table:1: .*Close each quoted cell.*table:quoting=none"),
         ("", "# nothing", "no links"),
         ("", "".join(f"car\tNT\tx{number}\n" for number in range(10_001)), "more than 10,000 terms"),
     ],

@@ -15,13 +15,17 @@ _RDF_OPENINGS = {
 }
 
 
-def read_thesaurus(path: PathLike, decoding: Decoding, language: str = "") -> list[Link]:
-    """The links that the file states, without their inverses. `language` chooses among SKOS labels."""
+def read_thesaurus(
+    path: PathLike, decoding: Decoding, language: str = "", delimiter: str | None = None, quoting: str | None = None
+) -> list[Link]:
+    """Return the links that the file states, without their inverses. `language` chooses among SKOS labels."""
     text = read_text(path, decoding)
     if syntax := next((name for name, opening in _RDF_OPENINGS.items() if re.match(opening, text)), None):
         links = skos.read(text, str(path), syntax, language)
+    elif not delimiter and display.is_display(text):
+        links = display.read(text, str(path))
     else:
-        links = (display if display.is_display(text) else table).read(text, str(path))
+        links = table.read(text, str(path), delimiter, quoting)
     if not links:
         raise UserError(f"{path}: no links found. Give lines of a term, a relation and a term, or SKOS concepts.")
     return links
