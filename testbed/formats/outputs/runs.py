@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from xxhash import xxh3_128
 
 from testbed.formats.outputs import Content, Output, chunks_of
 from testbed.inputs import FileSet, PathLike
@@ -55,25 +56,31 @@ class RunOutput:
     def stream(self, make_record: Callable[[], dict[str, Any]]) -> Iterator[Callable[[Callable[[], Content]], None]]:
         """Give `append(make_lines)`, to call for each batch. All ranks call both, and the first makes the content.
 
-        The record is made after the last batch. If the block fails, both files stay as they were.
+        The record is made after the last batch, and gains the checksum of the lines before compression. If the block
+        fails, both files stay as they were.
         """
         with ExitStack() as stack:
-            files = []
+            files, checksum = [], xxh3_128()
 
             def start() -> None:
                 self.check()
                 files.append(stack.enter_context(self._lines.open()))
 
+            def append(make_lines: Callable[[], Content]) -> None:
+                for chunk in chunks_of(make_lines()):
+                    files[0].write(chunk)
+                    checksum.update(chunk)
+
             def finish() -> None:
                 self.check()
                 with ExitStack() as beside:
                     if self._record:
-                        record = {"kind": _KIND} | make_record() | {"kind": _KIND}
+                        record = {"kind": _KIND} | make_record() | {"kind": _KIND, "checksum": checksum.hexdigest()}
                         file = beside.enter_context(self._record.open())
                         file.write(orjson.dumps(record, default=str, option=orjson.OPT_INDENT_2) + b"\n")
                         file.flush()
                     stack.close()  # Both drafts are on the disk before either is renamed.
 
             world().once(start)
-            yield lambda make_lines: world().once(lambda: files[0].writelines(chunks_of(make_lines())))
+            yield lambda make_lines: world().once(lambda: append(make_lines))
             world().once(finish)
