@@ -12,24 +12,24 @@ from testbed.api.file_settings import file_and_pairs
 from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
 from testbed.engine.corpus import Corpus
-from testbed.engine.docnos import local_numbers, numbers_of
+from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.formats.files import Decoding
 from testbed.formats.wording import counted
-from testbed.learning.clusters.choosing import best_clusters
+from testbed.learning.clusters.choosing import Representatives
 from testbed.learning.clusters.classes import memberships
 from testbed.learning.clusters.description import telling_terms
+from testbed.learning.clusters.docno_order import docno_order
 from testbed.learning.clusters.file import Cluster, Clusters, read_members
-from testbed.learning.clusters.reallocation import reallocated
-from testbed.learning.clusters.roll import roll_of
+from testbed.learning.clusters.reallocation import reallocate
 from testbed.learning.signatures import shared_words
 from testbed.learning.similarity import MEASURES
-from testbed.learning.vocabulary import vocabulary_of
+from testbed.learning.term_dictionary import term_dictionary
 from testbed.machine.world import world
 from testbed.methods import parse_pairs, typed_values, unknown
 from testbed.query.analyzer import stop_words
-from testbed.query.tree import Listed, Query
+from testbed.query.tree import Query
 from testbed.storage.strings import offsets_of
 
 REST = "(rest)"  # the cluster of the documents that are in no other
@@ -83,21 +83,25 @@ def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
     stop = world().once(lambda: stop_words(options.stop, Decoding(options.encoding, options.encoding_errors)))
     if not snapshot.documents:
         raise UserError("the index has no documents to cluster")
-    vocabulary, roll = vocabulary_of(corpus), roll_of(corpus)
-    words = shared_words(vocabulary, stop)
+    dictionary, by_docno = term_dictionary(corpus), docno_order(corpus)
+    words = shared_words(dictionary, stop)
     if options.field:
-        columns, members = memberships(vocabulary, canonical(plain_name(options.field)))
-        places = roll.places(members)
-        groups = {vocabulary.terms.at(label).decode(): group for label, group in _grouped(columns, places).items()}
+        columns, members = memberships(dictionary, canonical(plain_name(options.field)))
+        places = by_docno.places(members)
+        groups = {dictionary.terms.at(label).decode(): group for label, group in _grouped(columns, places).items()}
     else:
         count = int(options.clusters or min(round(math.sqrt(snapshot.documents)), _RANGES["clusters"][1]))
-        labels = reallocated(vocabulary, roll, words, options.similarity, count, int(options.passes), options.threshold)
+        labels = reallocate(
+            dictionary, by_docno, words, options.similarity, count, int(options.passes), options.threshold
+        )
         places = np.flatnonzero(labels >= 0)
         groups = {str(number): group for number, group in enumerate(_grouped(labels[places], places).values(), 1)}
-    if len(rest := np.flatnonzero(np.bincount(places, minlength=len(roll.documents)) == 0)):
+    if len(rest := np.flatnonzero(np.bincount(places, minlength=len(by_docno.documents)) == 0)):
         groups[REST] = rest
-    terms = telling_terms(vocabulary, [roll.documents[group] for group in groups.values()], int(options.terms), words)
-    docnos = ([docno.decode() for docno in roll.docnos.take(group).tolist()] for group in groups.values())
+    terms = telling_terms(
+        dictionary, [by_docno.documents[group] for group in groups.values()], int(options.terms), words
+    )
+    docnos = ([docno.decode() for docno in by_docno.docnos.take(group).tolist()] for group in groups.values())
     return Clusters(list(map(Cluster, groups, terms, docnos)))
 
 
@@ -128,8 +132,4 @@ def restricted_to_clusters(corpus: Corpus, queries: list[Query], settings: Setti
         strays = counted(int(corpus.collection.size - held), "document is", "documents are")
         notes.warning(f"{strays} in no cluster, and so cannot be found.")
     members = [part[part >= 0] for part in np.split(numbers, offsets_of(np.array(list(map(len, listed))))[1:-1])]
-    local = [local_numbers(corpus, group) for group in members]
-    return [
-        query.restricted_to(Listed((), tuple(local[at] for at in best), sum(len(members[at]) for at in best)))
-        for query, best in zip(queries, best_clusters(corpus, queries, members, top), strict=True)
-    ]
+    return list(map(Query.restricted_to, queries, Representatives(corpus, members).best_members(queries, top)))

@@ -17,7 +17,7 @@ from testbed.formats.topics import topic_id
 from testbed.formats.wording import counted
 from testbed.learning.feedback import find_method
 from testbed.learning.feedback.evidence import Judged
-from testbed.learning.feedback.expansion import expanded
+from testbed.learning.feedback.expansion import expand_queries
 from testbed.machine.world import world
 from testbed.query.tree import Query
 
@@ -104,4 +104,4 @@ def fed_back(
         judged = list(_top_results(first_search(depth), logarithmic))
     else:
         raise UserError("--feedback: docs=0 feeds back every judged document, so it needs --judgments")
-    return expanded(corpus, list(queries.values()), judged, method, stop)
+    return expand_queries(corpus, list(queries.values()), judged, method, stop)

@@ -55,9 +55,9 @@ class Retrieval:
             queries = [query._replace(terms=model.rewritten(query)) for query in queries]
         if settings.phrases:
             if settings.phrase_budget is not None:
-                from testbed.learning.pairs import within_budget
+                from testbed.learning.pairs import limit_pairs
 
-                queries = within_budget(self.corpus, queries, settings.phrase_budget)
+                queries = limit_pairs(self.corpus, queries, settings.phrase_budget)
             for query in queries:
                 for phrase in map(Phrase, query.pairs):
                     query.terms[phrase] = query.terms.get(phrase, 0.0) + float(settings.phrases)
@@ -114,10 +114,10 @@ class Retrieval:
         k = k or self.settings.k
         if not self.settings.smooth:
             return self._search(queries, k)
-        from testbed.learning.smoothing import find_smoothing, smoothed
+        from testbed.learning.smoothing import find_smoothing, smooth
 
         smoothing = find_smoothing(self.settings.smooth)
-        ranking = smoothed(self.corpus, self._search(queries, max(k, smoothing.docs)), smoothing, self.analyzer.stop, k)
+        ranking = smooth(self.corpus, self._search(queries, max(k, smoothing.docs)), smoothing, self.analyzer.stop, k)
         self.stopwatch.lap("smooth")
         return ranking
 

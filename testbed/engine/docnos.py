@@ -1,4 +1,4 @@
-"""Looking documents up by their docnos."""
+"""Document numbers. A Ranking numbers documents through the whole collection, and a shard numbers its own from 0."""
 
 import numpy as np
 
@@ -18,3 +18,11 @@ def local_numbers(corpus: Corpus, documents: np.ndarray) -> np.ndarray:
     """Return those of the documents that this rank has, as its shard numbers them."""
     local = documents - corpus.shard.first
     return local[(local >= 0) & (local < corpus.shard.size)]
+
+
+def values_of(corpus: Corpus, column: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """Look documents up in a column of which each rank has its shard's part. The values are integers from 0 up."""
+    local, values = documents - corpus.shard.first, np.zeros(len(documents), np.int64)
+    mine = (local >= 0) & (local < corpus.shard.size)
+    values[mine] = column[local[mine]]
+    return world().maximum(values)

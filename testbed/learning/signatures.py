@@ -9,13 +9,15 @@ import numpy as np
 
 from testbed.engine.top_k import key_of, score_of, select
 from testbed.engine.vectors import Vectors
-from testbed.learning.vocabulary import Stop, Vocabulary, gathered, own_share, portions
+from testbed.learning.batching import allgather_arrays, own_share, split_documents
+from testbed.learning.term_dictionary import Stop, TermDictionary
 from testbed.machine.world import world
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.logarithms import log
 from testbed.native.memory import Pointer, address_of, i64_at
 
 DOCUMENT_TERMS = 40
+SIGNATURES_AT_ONCE = 1 << 18
 _LAST_COLUMN = (1 << 31) - 1
 _TABULATED = 64  # term frequencies
 
@@ -33,8 +35,8 @@ class Signatures(NamedTuple):
         cells = np.zeros((rows, width), np.int32), np.zeros((rows, width), np.float32)
         return cls(*cells, np.zeros(rows, np.int32), np.zeros(rows, np.float32))
 
-    def rows(self, chosen: np.ndarray | slice) -> "Signatures":
-        return Signatures(*(array[chosen] for array in self))
+    def rows(self, chosen: np.ndarray) -> "Signatures":
+        return Signatures(*(array.take(chosen, axis=0) for array in self))
 
     def heaviest(self, row: int, count: int) -> np.ndarray:
         columns, weights = self.columns[row, : self.sizes[row]], self.weights[row, : self.sizes[row]]
@@ -71,25 +73,28 @@ def _sign(vectors: Vectors, idf: np.ndarray, damped: np.ndarray, keys: np.ndarra
         _keep_heaviest(i64_at(address_of(keys)), count, out, row)
 
 
-def shared_words(vocabulary: Vocabulary, stop: Stop) -> np.ndarray:
-    """The terms that a signature may want. One that no other document has makes nothing alike."""
-    return vocabulary.content(stop) & (vocabulary.df > 1)
+def shared_words(dictionary: TermDictionary, stop: Stop) -> np.ndarray:
+    """Mark the terms that a signature may hold. A term of one document cannot make two documents alike."""
+    return dictionary.content(stop) & (dictionary.df > 1)
 
 
-def local_signatures(vocabulary: Vocabulary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
-    """Of some of this rank's documents, given by their ascending numbers in its shard."""
-    vectors = vocabulary.local_vectors(documents, wanted)
+def local_signatures(dictionary: TermDictionary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
+    """Return the signatures of some of this rank's documents, given by their ascending numbers in its shard."""
+    vectors = dictionary.local_vectors(documents, wanted)
     out, keys = Signatures.blank(len(documents), DOCUMENT_TERMS), np.diff(vectors.offsets).max(initial=1)
-    _sign(vectors, vocabulary.idf, np.empty(_TABULATED), np.empty(keys, np.int64), out)
+    _sign(vectors, dictionary.idf, np.empty(_TABULATED), np.empty(keys, np.int64), out)
     return out
 
 
-def signatures(vocabulary: Vocabulary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
-    """A row for each of these documents, numbered as in a Ranking. All ranks ask for the same and get the same."""
-    mine, rows = own_share(vocabulary.corpus, documents)
+def fetch_signatures(
+    dictionary: TermDictionary, documents: np.ndarray, wanted: np.ndarray
+) -> tuple[Signatures, np.ndarray]:
+    """Return the signatures of the distinct documents, and each given document's row. All ranks get the same."""
+    mine, rows = own_share(dictionary.corpus, documents)
     with world().alone():
-        parts = [local_signatures(vocabulary, part, wanted) for part in portions(vocabulary.corpus, mine)]
-    return Signatures(*gathered(*map(np.concatenate, zip(*parts, strict=True)))).rows(rows)
+        parts = [local_signatures(dictionary, part, wanted) for part in split_documents(dictionary.corpus, mine)]
+    arrays = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    return Signatures(*allgather_arrays(*arrays)), rows
 
 
 @kernel
@@ -112,7 +117,7 @@ def _average(
 
 
 def centroids(members: Signatures, groups: np.ndarray, count: int, width: int, unit: bool) -> Signatures:
-    """Of groups 0 to count - 1; a member of group -1 is in none. With `unit`, members are first made equally long."""
+    """Return the centroids of groups 0 to count - 1; -1 is no group. `unit` scales each member to length 1 first."""
     order = np.argsort(groups, kind="stable")
     offsets = np.searchsorted(groups[order], np.arange(count + 1))
     factors = 1 / np.sqrt(np.maximum(members.squares, 1e-30)) if unit else np.ones(len(groups), np.float32)

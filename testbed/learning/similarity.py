@@ -1,4 +1,4 @@
-"""The most similar of some signatures, through an inverted file of them: only shared terms cost anything.
+"""Finding the most similar signatures. An inverted file of them means that only shared terms cost anything.
 
 With x.y the sum of products of weights, cosine is x.y / sqrt(x.x y.y), Dice 2 x.y / (x.x + y.y), and Jaccard
 x.y / (x.x + y.y - x.y).
@@ -16,7 +16,7 @@ _COSINE, _DICE = 0, 1
 
 
 class Nearest(NamedTuple):
-    """A row for each signature, most similar first; -1 and 0 where no more share a term with it."""
+    """Each signature has a row, most similar first. It ends in -1 and 0 if too few targets share a term with it."""
 
     targets: np.ndarray
     similarities: np.ndarray
@@ -30,7 +30,7 @@ class _Inverted(NamedTuple):
 
 @allocating_helper
 def _invert(targets: Signatures, lists: np.ndarray) -> _Inverted:
-    """Gives each term's column a list number, from 1."""
+    """Invert the targets, and put each term's list number, from 1, in `lists`."""
     cells, count = targets.sizes.sum(), 0
     starts = np.zeros(cells + 3, np.uint32)
     for row in range(len(targets.sizes)):
@@ -66,7 +66,7 @@ def _normalise(products: np.ndarray, square: float, squares: np.ndarray, measure
 
 @helper
 def _keep_best(similarities: np.ndarray, targets: np.ndarray, best: np.ndarray) -> None:
-    """By insertion, as few are kept. Of equals, the earlier target wins."""
+    """Keep the best by insertion sort, since they are few. The earlier of two equal targets wins."""
     least = best[-1]
     for row in range(len(similarities)):
         if similarities[row] > least:
@@ -97,12 +97,14 @@ def _find(asked: Signatures, targets: Signatures, same: bool, measure: int, list
 
 
 class Similarity:
+    """It holds scratch space, so each call of the API makes its own."""
+
     def __init__(self, measure: str, terms: int) -> None:
         self.measure = measure
         self._lists = np.zeros(terms + 1, np.int32)  # scratch, left as zeros
 
     def nearest(self, asked: Signatures, count: int, targets: Signatures | None = None) -> Nearest:
-        """Without targets, each signature's nearest among the others."""
+        """Find each signature's nearest targets or, if there are none, its nearest among the other signatures."""
         shape = len(asked.sizes), count
         out = Nearest(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
         _find(asked, targets or asked, targets is None, MEASURES.index(self.measure), self._lists, out)

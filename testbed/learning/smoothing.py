@@ -5,6 +5,7 @@ Neighbours are sought among a query's top results only, so the cost does not gro
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +13,18 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError
-from testbed.learning.signatures import shared_words, signatures
+from testbed.learning.batching import split_by_size
+from testbed.learning.filters import take_rows
+from testbed.learning.signatures import SIGNATURES_AT_ONCE, fetch_signatures, shared_words
 from testbed.learning.similarity import MEASURES, Nearest, Similarity
-from testbed.learning.vocabulary import Stop, groups_of, vocabulary_of
+from testbed.learning.term_dictionary import Stop, term_dictionary
 from testbed.machine.world import world
 from testbed.methods import choose
 from testbed.storage.strings import offsets_of
 
 _MOST = {"docs": 10_000, "neighbours": 1_000}
-_LONG_LIST = 10_000  # a longer one is left unread if its term is in over a tenth of the documents, and so weighs little
-_DOUBT = 0.05  # the pull of an imaginary neighbour with the lowest score, so that faint likenesses count for little
+_LONG_LIST = 10_000  # A longer list is skipped if its term is in over a tenth of the documents, and so weighs little.
+_PRIOR = 0.05  # An imaginary neighbour with the lowest score has this weight, so faint likenesses count for little.
 
 
 class Smoothing(NamedTuple):
@@ -43,11 +46,11 @@ def find_smoothing(text: Any) -> Smoothing:
     return smoothing
 
 
-def mixed(scores: np.ndarray, nearest: Nearest, weight: float) -> np.ndarray:
-    """None sinks to the last score, so all stay ahead of the results that follow them, whatever k is."""
+def _mix_scores(scores: np.ndarray, nearest: Nearest, weight: float) -> np.ndarray:
+    """Mix each score with its neighbours'. None falls to the last, so all stay ahead of later results at any k."""
     last = scores[-1]
     leads, pulls = scores.astype(np.float64) - last, np.square(nearest.similarities, dtype=np.float64)
-    around = (pulls * leads[nearest.targets]).sum(axis=1) / (pulls.sum(axis=1) + _DOUBT)
+    around = (pulls * leads[nearest.targets]).sum(axis=1) / (pulls.sum(axis=1) + _PRIOR)
     new = (scores + weight * (around - leads)).astype(np.float32)
     return np.maximum(new, np.where(leads > 0, np.nextafter(last, np.float32(np.inf)), last))
 
@@ -55,29 +58,30 @@ def mixed(scores: np.ndarray, nearest: Nearest, weight: float) -> np.ndarray:
 def _own_scores(
     corpus: Corpus, ranking: Ranking, pools: list[slice], smoothing: Smoothing, stop: Stop
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """The ranks fetch the signatures together, and then take the topics in turn."""
-    vocabulary, ranks = vocabulary_of(corpus), world()
-    similarity = Similarity(smoothing.measure, vocabulary.terms.size)
-    wanted = shared_words(vocabulary, stop) & (vocabulary.df <= max(vocabulary.documents / 10, _LONG_LIST))
+    """Yield the new scores of this rank's share of the topics. All ranks fetch the signatures together."""
+    dictionary, ranks = term_dictionary(corpus), world()
+    similarity = Similarity(smoothing.measure, dictionary.terms.size)
+    wanted = shared_words(dictionary, stop) & (dictionary.df <= max(dictionary.documents / 10, _LONG_LIST))
     sizes = [pool.stop - pool.start for pool in pools]
-    for group in groups_of(corpus, sizes):
-        fetched = signatures(vocabulary, np.concatenate([ranking.documents[pool] for pool in pools[group]]), wanted)
-        rows = offsets_of(np.array(sizes[group]))
-        for number, pool in list(enumerate(pools[group]))[ranks.rank :: ranks.size]:
-            nearest = similarity.nearest(fetched.rows(slice(*rows[number : number + 2])), smoothing.neighbours)
-            yield pool, mixed(ranking.scores[pool], nearest, smoothing.weight)
+    for group in split_by_size(sizes, SIGNATURES_AT_ONCE):
+        documents = np.concatenate([ranking.documents[pool] for pool in pools[group]])
+        fetched, rows = fetch_signatures(dictionary, documents, wanted)
+        by_topic = list(zip(pools[group], np.split(rows, np.cumsum(sizes[group])[:-1]), strict=True))
+        for pool, own_rows in by_topic[ranks.rank :: ranks.size]:
+            nearest = similarity.nearest(fetched.rows(own_rows), smoothing.neighbours)
+            yield pool, _mix_scores(ranking.scores[pool], nearest, smoothing.weight)
+        del fetched  # Otherwise it would be held while the next group's are fetched.
 
 
-def smoothed(corpus: Corpus, ranking: Ranking, smoothing: Smoothing, stop: Stop, k: int) -> Ranking:
-    """The best k of a ranking that is at least `smoothing.docs` deep."""
+def smooth(corpus: Corpus, ranking: Ranking, smoothing: Smoothing, stop: Stop, k: int) -> Ranking:
+    """Smooth a ranking that is at least `smoothing.docs` deep, and return each query's best k."""
     starts, sizes = ranking.offsets[:-1], np.diff(ranking.offsets)
     ends = starts + np.minimum(sizes, smoothing.docs)
     pools = [slice(start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if end - start > 1]
+    parts = world().gather(list(_own_scores(corpus, ranking, pools, smoothing, stop)))
     scores, docnos, order = ranking.scores.copy(), ranking.docnos(), np.arange(len(ranking.scores))
-    for part in world().gather(list(_own_scores(corpus, ranking, pools, smoothing, stop))):
-        for pool, new in part:
-            by_docno = docnos.between(pool.start, pool.stop).sort_keys()
-            scores[pool], order[pool] = new, pool.start + np.lexsort((*by_docno, new))[::-1]
+    for pool, new in chain.from_iterable(parts):
+        by_docno = docnos.between(pool.start, pool.stop).sort_keys()
+        scores[pool], order[pool] = new, pool.start + np.lexsort((*by_docno, new))[::-1]
     order = order[np.arange(len(order)) - np.repeat(starts, sizes) < k]
-    offsets = offsets_of(np.minimum(sizes, k))
-    return Ranking(offsets, scores[order], ranking.documents[order], lambda: docnos.take(order))
+    return take_rows(ranking._replace(scores=scores, docnos=lambda: docnos), offsets_of(np.minimum(sizes, k)), order)

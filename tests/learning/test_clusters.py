@@ -5,7 +5,7 @@ import pytest
 
 import testbed
 from testbed.errors import UserError
-from testbed.learning import vocabulary
+from testbed.learning import batching
 from testbed.learning.clusters import reallocation
 
 SUBJECTS = {
@@ -43,7 +43,7 @@ def test_planted_subjects_are_found_and_described(index, similarity):
 def test_a_sample_and_small_portions_find_them_too(index, monkeypatch):
     whole, run = index.cluster(clusters=3), index.run(SUBJECTS, preset="best")
     monkeypatch.setattr(reallocation, "SAMPLE", 15)
-    monkeypatch.setattr(vocabulary, "_WORDS_AT_ONCE", 200)
+    monkeypatch.setattr(batching, "_WORDS_AT_ONCE", 200)
     assert list(index.cluster(clusters=3)) == list(whole)
     assert dict(index.run(SUBJECTS, preset="best")) == dict(run)
 

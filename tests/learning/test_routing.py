@@ -57,7 +57,7 @@ def test_the_learner_sees_what_the_engine_scores(demo, monkeypatch):
     )
     demo[0].train(*demo[1:], position="ip", field_weights="title=2")
     [(training, found)] = seen
-    nodes = [found.vocabulary.node(key) for key in found.keys[::7].tolist()]
+    nodes = [found.feature_keys.node(key) for key in found.keys[::7].tolist()]
     assert set(map(type, nodes)) == {str, InField, Phrase}
     scored = np.zeros((48, len(nodes)))
     for column, (documents, scores) in enumerate(training.retrieve([{node: 1} for node in nodes], [48] * len(nodes))):

@@ -10,11 +10,12 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import DF, term_statistics
+from testbed.engine.docnos import local_numbers
 from testbed.engine.matching import Matcher
-from testbed.learning.vocabulary import logarithms
+from testbed.learning.idf import logarithms
 from testbed.machine.world import world
 from testbed.native.jit import kernel
-from testbed.query.tree import Query
+from testbed.query.tree import Listed, Node, Query
 from testbed.storage.strings import offsets_of
 
 _QUERIES_AT_ONCE = 16
@@ -27,25 +28,37 @@ def _tally(documents: np.ndarray, starts: np.ndarray, clusters: np.ndarray, coun
             counts[clusters[membership]] += 1
 
 
-def best_clusters(corpus: Corpus, queries: list[Query], members: list[np.ndarray], top: int) -> Iterator[list[int]]:
-    """For each query, the clusters in which it is likeliest, under an even mix of the cluster and the collection."""
-    shard, sizes = corpus.shard, np.array(list(map(len, members)))
-    documents, clusters = np.concatenate(members) - shard.first, np.repeat(np.arange(len(members)), sizes)
-    here = np.flatnonzero((documents >= 0) & (documents < shard.size))
-    starts = offsets_of(np.bincount(documents[here], minlength=shard.size))
-    clusters = clusters[here[np.argsort(documents[here], kind="stable")]]
-    for first in range(0, len(queries), _QUERIES_AT_ONCE):
-        batch = queries[first : first + _QUERIES_AT_ONCE]
-        nodes = list(dict.fromkeys(node for query in batch for node in query.terms))
-        counts = np.zeros((len(nodes), len(members)), np.int64)
+class Representatives:
+    def __init__(self, corpus: Corpus, members: list[np.ndarray]) -> None:
+        """`members` are each cluster's documents, numbered as in a Ranking."""
+        self._corpus, self._sizes = corpus, np.array(list(map(len, members)))
+        self._local = [local_numbers(corpus, documents).astype(np.int32) for documents in members]
+        documents = np.concatenate(self._local)
+        # This rank's document d is in the clusters _clusters[_starts[d]:_starts[d + 1]].
+        self._starts = offsets_of(np.bincount(documents, minlength=corpus.shard.size))
+        clusters = np.repeat(np.arange(len(members)), list(map(len, self._local)))
+        self._clusters = clusters[np.argsort(documents, kind="stable")]
+
+    def _term_scores(self, nodes: list[Node]) -> dict[Node, np.ndarray]:
+        """Give each term ln(1 + p / (df / N)) for each cluster, where p is the share of members that hold it."""
+        corpus, counts = self._corpus, np.zeros((len(nodes), len(self._sizes)), np.int64)
         with world().alone():
             matcher = Matcher(corpus, nodes)
             for node, row in zip(nodes, counts, strict=True):
-                _tally(matcher.documents(node, matcher.everything), starts, clusters, row)
+                _tally(matcher.documents(node, matcher.everything), self._starts, self._clusters, row)
         usual = np.maximum(term_statistics(corpus, nodes)[:, DF, None], 1) / max(corpus.collection.size, 1)
-        lifts = world().sum(counts) / (sizes + 1) / usual
-        evidence = dict(zip(nodes, logarithms(1 + lifts.ravel()).reshape(lifts.shape), strict=True))
-        for query in batch:
-            scores = sum((weight * evidence[node] for node, weight in query.terms.items()), np.zeros(len(members)))
-            best = np.argsort(-scores, kind="stable")[:top]
-            yield best[scores[best] > 0].tolist()
+        lifts = world().sum(counts) / (self._sizes + 1) / usual
+        return dict(zip(nodes, logarithms(1 + lifts.ravel()).reshape(lifts.shape), strict=True))
+
+    def best_members(self, queries: list[Query], top: int) -> Iterator[Listed]:
+        """Yield the members of each query's best clusters, by its likelihood in a mix of cluster and collection."""
+        for first in range(0, len(queries), _QUERIES_AT_ONCE):
+            batch = queries[first : first + _QUERIES_AT_ONCE]
+            by_term = self._term_scores(list(dict.fromkeys(node for query in batch for node in query.terms)))
+            for query in batch:
+                scores = sum(
+                    (weight * by_term[node] for node, weight in query.terms.items()), np.zeros(len(self._sizes))
+                )
+                best = np.argsort(-scores, kind="stable")[:top]
+                best = best[scores[best] > 0]
+                yield Listed((), tuple(self._local[number] for number in best), int(self._sizes[best].sum()))

@@ -4,7 +4,8 @@ import numpy as np
 
 from testbed.engine.corpus import check_fields
 from testbed.engine.matching import Matcher
-from testbed.learning.vocabulary import Vocabulary, gathered
+from testbed.learning.batching import allgather_arrays
+from testbed.learning.term_dictionary import TermDictionary
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.query.tree import InField
@@ -12,18 +13,18 @@ from testbed.query.tree import InField
 _TERMS_AT_ONCE = 1 << 10
 
 
-def memberships(vocabulary: Vocabulary, field: str) -> list[np.ndarray]:
-    """The term's column and the document, numbered as in a Ranking, of each pair of a class and a member."""
-    corpus, shard, size = vocabulary.corpus, vocabulary.corpus.shard, vocabulary.terms.size
+def memberships(dictionary: TermDictionary, field: str) -> list[np.ndarray]:
+    """Return two arrays with a row for each member of each class: the class's term number and the document."""
+    corpus, shard, size = dictionary.corpus, dictionary.corpus.shard, dictionary.terms.size
     check_fields(corpus, [field])
     columns, members = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
     with progress("Reading classes", " terms") as show, world().alone():
         for first in range(0, size, _TERMS_AT_ONCE):
-            terms = [term.decode() for term in vocabulary.terms.between(first, first + _TERMS_AT_ONCE).tolist()]
+            terms = [term.decode() for term in dictionary.terms.between(first, first + _TERMS_AT_ONCE).tolist()]
             matcher = Matcher(corpus, terms)
             for column, term in enumerate(terms, first):
                 if len(found := matcher.documents(InField((term,), field), matcher.everything)):
                     members.append(found[shard.live[found]].astype(np.int64) + shard.first)
                     columns.append(np.full(len(members[-1]), column))
             show(first + len(terms), size)
-    return gathered(np.concatenate(columns), np.concatenate(members))
+    return allgather_arrays(np.concatenate(columns), np.concatenate(members))

@@ -1,22 +1,26 @@
-"""What a group is about."""
+"""Describing a cluster by its terms."""
 
 import numpy as np
 
-from testbed.learning.clusters.roll import spread
-from testbed.learning.signatures import centroids, signatures
-from testbed.learning.vocabulary import Vocabulary, groups_of
+from testbed.learning.batching import split_by_size
+from testbed.learning.clusters.docno_order import evenly_spaced
+from testbed.learning.signatures import SIGNATURES_AT_ONCE, centroids, fetch_signatures
+from testbed.learning.term_dictionary import TermDictionary
 
 _MEMBERS_READ = 50
 
 
-def telling_terms(vocabulary: Vocabulary, groups: list[np.ndarray], count: int, wanted: np.ndarray) -> list[list[str]]:
-    """For each group of documents, the heaviest terms of the centroid of some of them, evenly spaced."""
-    read = [spread(members, _MEMBERS_READ) for members in groups]
+def telling_terms(
+    dictionary: TermDictionary, groups: list[np.ndarray], count: int, wanted: np.ndarray
+) -> list[list[str]]:
+    """Return each group's heaviest terms, from the centroid of an evenly spaced sample of its members."""
+    read = [evenly_spaced(members, _MEMBERS_READ) for members in groups]
     terms: list[list[str]] = []
     sizes = list(map(len, read))
-    for part in groups_of(vocabulary.corpus, sizes):
-        members, numbers = signatures(vocabulary, np.concatenate(read[part]), wanted), np.arange(len(read[part]))
+    for part in split_by_size(sizes, SIGNATURES_AT_ONCE):
+        fetched, rows = fetch_signatures(dictionary, np.concatenate(read[part]), wanted)
+        members, numbers = fetched.rows(rows), np.arange(len(read[part]))
         means = centroids(members, np.repeat(numbers, sizes[part]), len(numbers), max(count, 1), unit=True)
         for row in numbers.tolist():
-            terms.append([vocabulary.terms.at(column).decode() for column in means.heaviest(row, count)])
+            terms.append([dictionary.terms.at(column).decode() for column in means.heaviest(row, count)])
     return terms

@@ -26,7 +26,7 @@ _LARGEST = 1_000_000
 
 
 def find_method(text: str) -> partial[Terms]:
-    """With a value for every parameter."""
+    """Return the named method with a checked value for every parameter."""
     method = choose(text, METHODS, "--feedback")
     values = defaults_of(method)
     for name, value in values.items():

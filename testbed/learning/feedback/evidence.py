@@ -6,38 +6,50 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.vectors import Vectors
-from testbed.learning.vocabulary import Vocabulary
+from testbed.learning.term_dictionary import TermDictionary
 from testbed.query.tree import Node
 
 Terms = dict[Node, float]
+_SORTING_COST = 32  # Sorting one cell takes about as long as looking at this many terms of the dictionary.
 
 
 class Judged(NamedTuple):
-    """One topic's documents, best ranked first."""
+    """These are the documents that one topic feeds back, best ranked first."""
 
     documents: np.ndarray
     relevant: np.ndarray
-    beliefs: np.ndarray | None = None  # if they are only taken as relevant: each one's score, as a share of the best
+    beliefs: np.ndarray | None = None  # In pseudo feedback, each document's score as a share of the best.
+
+
+def _distinct(columns: np.ndarray, terms: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct columns in order, and each given column's place among them."""
+    if len(columns) < terms // _SORTING_COST:
+        return np.unique(columns, return_inverse=True)
+    held, places = np.zeros(terms, bool), np.empty(terms, np.int64)
+    held[columns] = True
+    distinct = np.flatnonzero(held)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[columns]
 
 
 class Evidence:
-    """The cells of the judged documents' vectors, over the eligible terms and the query's words."""
+    """It holds the cells of the judged documents' vectors, for the eligible terms and the query's words."""
 
     def __init__(
-        self, query: Terms, judged: Judged, vectors: Vectors, vocabulary: Vocabulary, eligible: np.ndarray
+        self, query: Terms, judged: Judged, vectors: Vectors, dictionary: TermDictionary, eligible: np.ndarray
     ) -> None:
         self.query, self.relevant, self.beliefs = query, judged.relevant, judged.beliefs
-        self.size, self._vectors = vocabulary.documents, vectors
+        self.size, self._vectors = dictionary.documents, vectors
         self.words = [node for node in query if isinstance(node, str)]
-        word_columns = vocabulary.columns_of(self.words)
-        self.words_df = vocabulary.df_of(word_columns)
+        word_columns = dictionary.columns_of(self.words)
+        self.words_df = dictionary.df_of(word_columns)
         # Other topics' words were fetched too, and must leave no trace.
         kept = eligible[vectors.columns]
         kept[~kept] = np.isin(vectors.columns[~kept], word_columns)
         self.counts = vectors.counts[kept]
         self.rows = np.repeat(np.arange(len(judged.documents)), np.diff(vectors.offsets))[kept]
-        self._columns, self.terms = np.unique(vectors.columns[kept], return_inverse=True)
-        self.df, self.idf = vocabulary.df[self._columns], vocabulary.idf[self._columns]
+        self._columns, self.terms = _distinct(vectors.columns[kept], len(eligible))
+        self.df, self.idf = dictionary.df[self._columns], dictionary.idf[self._columns]
         places = np.searchsorted(self._columns, word_columns)
         held = np.append(self._columns, -2)[places] == word_columns
         self.places: dict[Node, int] = dict(compress(zip(self.words, places.tolist(), strict=True), held))
@@ -48,11 +60,11 @@ class Evidence:
         return np.bincount(self.rows, cells, len(self.relevant))
 
     def by_term(self, cells: np.ndarray, factors: np.ndarray) -> np.ndarray:
-        """The sum of the documents' vectors, each times its factor. It is added in rank order."""
+        """Add up the documents' vectors in rank order, each times its factor."""
         return np.bincount(self.terms, cells * factors[self.rows], len(self.df))
 
     def best(self, merits: np.ndarray, count: int, weights: np.ndarray) -> Terms:
-        """The weights of the terms of greatest merit above zero. Ties go by spelling."""
+        """Return the weights of the `count` terms of greatest merit above zero. Ties go by spelling."""
         chosen = np.flatnonzero(merits > 0)
         if 0 < count < len(chosen):
             chosen = chosen[merits[chosen] >= np.partition(merits[chosen], -count)[-count]]
@@ -61,7 +73,7 @@ class Evidence:
 
 
 def ratios(numerators: np.ndarray | float, denominators: np.ndarray) -> np.ndarray:
-    """Zero for an empty document."""
+    """Divide, giving zero where the denominator is zero, as it is for an empty document."""
     return np.divide(numerators, denominators, out=np.zeros(len(denominators)), where=denominators > 0)
 
 

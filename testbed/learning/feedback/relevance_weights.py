@@ -3,11 +3,11 @@
 import numpy as np
 
 from testbed.learning.feedback.evidence import Evidence, Terms
-from testbed.learning.vocabulary import idf, logarithms
+from testbed.learning.idf import idf, logarithms
 
 
 def relevance_weights(held: np.ndarray, relevant: int, df: np.ndarray, size: float) -> np.ndarray:
-    """Of terms that `held` of the relevant documents have. Every other document counts as not relevant."""
+    """Weigh terms that `held` of the relevant documents have. Every other document counts as not relevant."""
     return logarithms(
         (held + 0.5) * (size - df - relevant + held + 0.5) / ((df - held + 0.5) * (relevant - held + 0.5))
     )

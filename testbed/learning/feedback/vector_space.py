@@ -10,19 +10,22 @@ from itertools import compress
 import numpy as np
 
 from testbed.learning.feedback.evidence import Evidence, Terms, ratios, shares
-from testbed.learning.vocabulary import idf, logarithms
+from testbed.learning.idf import idf, logarithms
 
 
 def _query_length(evidence: Evidence) -> float:
-    """That of its plain words. Counting a phrase costs as much as a search, so with no word, phrases count as rare."""
+    """Return the length of the tf.idf vector of the query's plain words.
+
+    A query with no plain word takes its phrases to be rare, because finding their df would cost a search.
+    """
     df, size = evidence.words_df, evidence.size
     words = np.array([evidence.query[word] for word in evidence.words]) * idf(df, size) * (df > 0)
     rare = float(idf(np.array([size / 1000]), size)[0])
     return math.hypot(*words.tolist()) or math.hypot(*evidence.query.values()) * rare or 1.0
 
 
-def _moved(evidence: Evidence, alpha: float, factors: np.ndarray, terms: int, negative: int) -> Terms:
-    """Alpha times the query, plus each document times its factor."""
+def _move_query(evidence: Evidence, alpha: float, factors: np.ndarray, terms: int, negative: int) -> Terms:
+    """Return alpha times the query, plus each document times its factor."""
     unknown = set(compress(evidence.words, evidence.words_df == 0))
     query = {node: weight for node, weight in evidence.query.items() if node not in unknown}
     length = _query_length(evidence)
@@ -50,12 +53,12 @@ def rocchio(
     negative: int = 0,
     common: float = 0.1,
 ) -> Terms:
-    """Toward the mean of the relevant documents, and away from the mean of the others."""
+    """Move the query toward the mean of the relevant documents, and away from the mean of the others."""
     trust = evidence.relevant
-    if evidence.beliefs is not None:  # the further down the list, the less likely to be relevant
+    if evidence.beliefs is not None:  # In pseudo feedback a document has the weight score² / √rank.
         trust = np.square(evidence.beliefs) / np.sqrt(np.arange(len(trust)) + 1)
     factors = beta * shares(trust) - gamma * shares(~evidence.relevant)
-    return _moved(evidence, alpha, factors, terms, negative)
+    return _move_query(evidence, alpha, factors, terms, negative)
 
 
 def ide(
@@ -68,8 +71,8 @@ def ide(
     negative: int = 0,
     common: float = 0.1,
 ) -> Terms:
-    """Sums in place of means."""
-    return _moved(evidence, alpha, np.where(evidence.relevant, beta, -gamma), terms, negative)
+    """Add the sum of the relevant documents to the query, and subtract the sum of the others."""
+    return _move_query(evidence, alpha, np.where(evidence.relevant, beta, -gamma), terms, negative)
 
 
 def ide_dec_hi(
@@ -82,7 +85,7 @@ def ide_dec_hi(
     negative: int = 0,
     common: float = 0.1,
 ) -> Terms:
-    """Of the non-relevant documents, only the best ranked is taken away."""
+    """Add the sum of the relevant documents, and subtract only the best-ranked non-relevant one."""
     factors = beta * evidence.relevant.astype(np.float64)
     factors[np.flatnonzero(~evidence.relevant)[:1]] = -gamma
-    return _moved(evidence, alpha, factors, terms, negative)
+    return _move_query(evidence, alpha, factors, terms, negative)

@@ -7,11 +7,13 @@ from scipy.sparse import csr_array
 
 from testbed.engine.arrays import first_of_each
 from testbed.engine.binding import BoundModel, bind
+from testbed.engine.docnos import local_numbers
 from testbed.engine.frequencies import Frequencies
 from testbed.engine.lists import Scope
 from testbed.engine.matching import Matcher
 from testbed.engine.vectors import vectors
 from testbed.errors import UserError
+from testbed.learning.batching import allgather_arrays
 from testbed.learning.routing.sampling import Sample
 from testbed.learning.routing.training import Training
 from testbed.machine.world import world
@@ -22,8 +24,8 @@ from testbed.text.analysis import folded
 _TITLE = "title"
 
 
-class Vocabulary:
-    """Keys for its words, then for those words in a title, then for their pairs. The keys sort as the words do."""
+class FeatureKeys:
+    """It numbers some words, then those words in a title, then their pairs. The keys sort as the words do."""
 
     def __init__(self, words: list[str]) -> None:
         self.words, self.size = words, len(words)
@@ -45,7 +47,7 @@ class Vocabulary:
         return Phrase((self.words[kind - 2], self.words[word]))
 
     def keys(self, node: Node) -> list[int]:
-        """Of the terms that a node of a topic's statement mentions."""
+        """Return the keys of the terms that a node of a topic's statement mentions."""
         words = np.array([self._numbers[part] for part in walk(node) if isinstance(part, str)], np.int64)
         if isinstance(node, Phrase) and len(words) == len(node.parts):
             return self.pair(words[:-1], words[1:]).tolist()
@@ -53,7 +55,7 @@ class Vocabulary:
 
 
 class Features(NamedTuple):
-    vocabulary: Vocabulary
+    feature_keys: FeatureKeys
     keys: np.ndarray  # of the columns, ascending
     documents: np.ndarray  # of the rows, ascending
     matrix: csr_array
@@ -70,8 +72,8 @@ def linear_model(training: Training) -> BoundModel:
     return bound
 
 
-def _vocabulary(training: Training, samples: list[Sample]) -> Vocabulary:
-    """The words of the relevant documents, and of the statements."""
+def _feature_keys(training: Training, samples: list[Sample]) -> FeatureKeys:
+    """Number the words of the relevant documents and of the statements."""
     analyzer = training.analyzer
     relevant = [np.intersect1d(documents, topic.relevant) for topic, documents in samples]
     stopped = set(analyzer.analysis.terms(list(analyzer.stop)))
@@ -81,27 +83,27 @@ def _vocabulary(training: Training, samples: list[Sample]) -> Vocabulary:
         if folded(word) not in stopped and (analyzer.numbers or any(map(str.isalpha, word)))
     }
     stated = (part for topic, _ in samples for node in topic.terms for part in walk(node))
-    return Vocabulary(sorted(words.union(part for part in stated if isinstance(part, str))))
+    return FeatureKeys(sorted(words.union(part for part in stated if isinstance(part, str))))
 
 
 def _occurrences(
-    training: Training, vocabulary: Vocabulary, documents: np.ndarray, titles: bool
+    training: Training, feature_keys: FeatureKeys, documents: np.ndarray, titles: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Every occurrence of every term in these documents of this rank, and its term's key."""
-    layout, matcher = training.corpus.layout, Matcher(training.corpus, vocabulary.words)
+    """Return every occurrence of every feature in these documents of this rank, and its key."""
+    layout, matcher = training.corpus.layout, Matcher(training.corpus, feature_keys.words)
     scope = Scope(0, training.corpus.shard.size, documents.astype(np.int32))
-    lists = [matcher.starts(word, scope) for word in vocabulary.words]
+    lists = [matcher.starts(word, scope) for word in feature_keys.words]
     places = np.concatenate([np.zeros(0, np.int64), *lists])
-    words = np.repeat(np.arange(vocabulary.size), list(map(len, lists)))
+    words = np.repeat(np.arange(feature_keys.size), list(map(len, lists)))
     order = np.argsort(places)
     places, words = places[order], words[order]
     found = [(places, words)]
     if titles and _TITLE in layout.field_names:
         inside = layout.fields(places) == layout.field_names.index(_TITLE)
-        found.append((places[inside], vocabulary.in_title(words[inside])))
+        found.append((places[inside], feature_keys.in_title(words[inside])))
     if training.phrases:
         firsts = np.flatnonzero(np.diff(places) == 1)
-        found.append((places[firsts], vocabulary.pair(words[firsts], words[firsts + 1])))
+        found.append((places[firsts], feature_keys.pair(words[firsts], words[firsts + 1])))
     places, keys = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(keys, kind="stable")
     return places[order], keys[order]
@@ -110,12 +112,12 @@ def _occurrences(
 def features(training: Training, bound: BoundModel, samples: list[Sample], titles: bool) -> Features:
     """Each rank reads its own documents, and all get the whole matrix."""
     shard, scoring = training.corpus.shard, training.scoring
-    vocabulary = _vocabulary(training, samples)
+    feature_keys = _feature_keys(training, samples)
     documents = np.unique(np.concatenate([sample.documents for sample in samples]))
     frequencies = Frequencies(training.corpus, bound, scoring.position, scoring.field_weights)
     with world().alone():
-        mine = documents[(shard.first <= documents) & (documents < shard.first + shard.size)] - shard.first
-        places, keys = _occurrences(training, vocabulary, mine, titles)
+        mine = local_numbers(training.corpus, documents)
+        places, keys = _occurrences(training, feature_keys, mine, titles)
         opens_cell = first_of_each(keys) | first_of_each(places >> 32)
         tf = np.bincount(np.cumsum(opens_cell) - 1, frequencies.weights(places)).astype(np.float32)
         holders, keys, tf = places[opens_cell][tf > 0] >> 32, keys[opens_cell][tf > 0], tf[tf > 0]
@@ -126,7 +128,7 @@ def features(training: Training, bound: BoundModel, samples: list[Sample], title
         if not np.isfinite(values).all():
             raise UserError(f"the model {bound.model} gives a weight that is not finite")
         rows = np.searchsorted(documents, holders + shard.first).astype(np.int32)
-    rows, keys, values = map(np.concatenate, zip(*world().gather((rows, keys, values)), strict=True))
+    rows, keys, values = allgather_arrays(rows, keys, values)
     keys, numbers = np.unique(keys, return_inverse=True)
     matrix = csr_array((values, (rows, numbers.astype(np.int32))), shape=(len(documents), len(keys)))
-    return Features(vocabulary, keys, documents, matrix)
+    return Features(feature_keys, keys, documents, matrix)

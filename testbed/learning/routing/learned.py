@@ -5,6 +5,7 @@ Lu's tf.rf), which makes the machine's penalty lighter on the likelier terms. sc
 the comparisons behind the defaults.
 """
 
+import threading
 import warnings
 
 import numpy as np
@@ -19,6 +20,7 @@ from testbed.learning.routing.training import Training, check_counts
 SETTINGS = {"model": "smart:scheme=lnc.nnn", "phrases": True}
 _CANDIDATES = 3000
 _SMOOTHING = 5  # documents added to a term's count among those that are not relevant
+_FITTING = threading.Lock()  # The random generator of liblinear and the warning filters belong to the whole process.
 
 
 def learned(
@@ -50,7 +52,7 @@ def learned(
         if not len(chosen):
             return weights, 0.0
         machine = LinearSVC(C=c, dual=True, tol=0.01, random_state=0)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with _FITTING, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             machine.fit((examples.matrix[:, chosen] * scales[chosen]).tocsr(), relevant)
         weights[chosen] = machine.coef_[0] * scales[chosen]
         weights += prior * np.sqrt(np.square(weights).sum()) * unit(is_stated * examples.idf * by_kind)

@@ -1,6 +1,5 @@
 """What the methods that fit weights to example documents share: the examples, and thresholds from held-out scores."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,9 +7,10 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from testbed.engine.counting import DF, term_statistics
+from testbed.learning.idf import idf
 from testbed.learning.routing.features import Features, features, linear_model
 from testbed.learning.routing.profiles import Profile
-from testbed.learning.routing.sampling import Lottery, Sample, samples
+from testbed.learning.routing.sampling import HashSampler, Sample, samples
 from testbed.learning.routing.training import Results, Topic, Training, best_cut, heaviest_first, rounded
 from testbed.machine.progress import progress
 from testbed.machine.world import world
@@ -20,7 +20,7 @@ FOLDS = 3
 
 
 class Examples(NamedTuple):
-    """A row for each document. A column for each term of a relevant one, or of the topic's statement."""
+    """Each document is a row. Each term of a relevant document or of the topic's statement is a column."""
 
     matrix: csc_array
     relevant: np.ndarray  # for each row
@@ -37,10 +37,10 @@ class Examples(NamedTuple):
 
     @property
     def idf(self) -> np.ndarray:
-        return np.log((len(self.relevant) + 1) / (self.df + 0.5))
+        return idf(self.df, len(self.relevant))
 
 
-# Gives each column's weight, and what to add to a score so that fits to different examples can be compared.
+# A fit returns each column's weight, and an offset that makes scores from different fits comparable.
 Fit = Callable[[Examples], tuple[np.ndarray, float]]
 
 
@@ -54,43 +54,43 @@ def unit(vector: np.ndarray) -> np.ndarray:
 
 
 def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The places of that many of the positive values, ascending."""
+    """Return the places of the `count` largest positive values, in ascending order."""
     best = np.argsort(-values, kind="stable")[:count]
     return np.sort(best[values[best] > 0])
 
 
 def examples_of(found: Features, topic: Topic, documents: np.ndarray) -> tuple[Examples, np.ndarray]:
-    """Also the keys of the columns."""
+    """Return a topic's examples and the keys of their columns."""
     matrix, relevant = found.matrix[np.searchsorted(found.documents, documents)], np.isin(documents, topic.relevant)
     stated = np.zeros(len(found.keys))
     for node, count in topic.terms.items():
-        for key in found.vocabulary.keys(node):
+        for key in found.feature_keys.keys(node):
             at = np.searchsorted(found.keys, key)
             stated[at : at + 1] += count * (found.keys[at : at + 1] == key)
     wanted = (stated != 0) & (np.bincount(matrix.indices, minlength=len(stated)) > 0)
     wanted[matrix[relevant].indices] = True
     columns = np.flatnonzero(wanted)
     matrix, keys = matrix[:, columns].tocsc().astype(np.float64), found.keys[columns]
-    return Examples(matrix, relevant, stated[columns], found.vocabulary.kinds(keys)), keys
+    return Examples(matrix, relevant, stated[columns], found.feature_keys.kinds(keys)), keys
 
 
-def _fitted(fit: Fit, found: Features, topic: Topic, documents: np.ndarray) -> _Fitted:
+def _fit_examples(fit: Fit, found: Features, topic: Topic, documents: np.ndarray) -> _Fitted:
     examples, keys = examples_of(found, topic, documents)
     if not len(keys) or examples.relevant.all() or not examples.relevant.any():
         return _Fitted({}, 0.0)
     weights, offset = fit(examples)
     kept = zip(keys[weights != 0].tolist(), weights[weights != 0].tolist(), strict=True)
-    return _Fitted({found.vocabulary.node(key): rounded(weight) for key, weight in kept}, offset)
+    return _Fitted({found.feature_keys.node(key): rounded(weight) for key, weight in kept}, offset)
 
 
 class _Folds:
     """A topic's relevant documents are dealt out in turn, so that a rare topic has some in every fold."""
 
-    def __init__(self, lottery: Lottery, topic: Topic) -> None:
-        self._lottery, self._relevant = lottery, lottery.shuffled(topic.relevant)
+    def __init__(self, sampler: HashSampler, topic: Topic) -> None:
+        self._sampler, self._relevant = sampler, sampler.shuffle(topic.relevant)
 
     def of(self, documents: np.ndarray) -> np.ndarray:
-        folds = self._lottery.lots(documents) % FOLDS
+        folds = self._sampler.hashes(documents) % FOLDS
         for fold in range(FOLDS):
             folds[np.isin(documents, self._relevant[fold::FOLDS])] = fold
         return folds
@@ -105,15 +105,17 @@ def _threshold(topic: Topic, folds: _Folds, fits: list[_Fitted], results: list[R
     return None if cut is None else cut - fits[FOLDS].offset
 
 
-def _profiles(training: Training, fit: Fit, found: Features, lottery: Lottery, group: list[Sample]) -> list[Profile]:
-    ranks, folds = world(), [_Folds(lottery, topic) for topic, _ in group]
-    # For each topic: a fit without each fold, and one with all the examples.
+def _profiles(
+    training: Training, fit: Fit, found: Features, sampler: HashSampler, group: list[Sample]
+) -> list[Profile]:
+    ranks, folds = world(), [_Folds(sampler, topic) for topic, _ in group]
+    # Each topic has one fit without each fold, and one with all the examples.
     jobs = []
     for (topic, documents), dealt in zip(group, folds, strict=True):
         in_fold = dealt.of(documents)
         jobs += [(topic, documents[in_fold != fold]) for fold in range(FOLDS + 1)]
     with ranks.alone():
-        mine = [_fitted(fit, found, *job) for job in jobs[ranks.rank :: ranks.size]]
+        mine = [_fit_examples(fit, found, *job) for job in jobs[ranks.rank :: ranks.size]]
     shares = ranks.gather(mine)
     fits = [shares[job % ranks.size][job // ranks.size] for job in range(len(jobs))]
     by_topic = [fits[start : start + FOLDS + 1] for start in range(0, len(fits), FOLDS + 1)]
@@ -128,14 +130,13 @@ def _profiles(training: Training, fit: Fit, found: Features, lottery: Lottery, g
 
 
 def _statement(training: Training, topic: Topic) -> dict[Node, float]:
-    df = term_statistics(training.corpus, list(topic.terms))[:, DF].tolist()
-    size = training.corpus.collection.size
-    weighed = zip(topic.terms.items(), df, strict=True)
-    return {node: rounded(count * math.log((size + 1) / (df + 0.5))) for (node, count), df in weighed}
+    df = term_statistics(training.corpus, list(topic.terms))[:, DF]
+    factors = idf(df, training.corpus.collection.size).tolist()
+    return {node: rounded(count * factor) for (node, count), factor in zip(topic.terms.items(), factors, strict=True)}
 
 
-def _completed(training: Training, topic: Topic, profile: Profile) -> Profile:
-    """With nothing to fit, the statement serves. With too little to hold any out, the examples set the threshold."""
+def _complete(training: Training, topic: Topic, profile: Profile) -> Profile:
+    """Use the statement if nothing was fitted, and set the threshold on the examples if none could be held out."""
     terms, threshold = heaviest_first(profile.terms or _statement(training, topic)), profile.threshold
     if len(topic.relevant) and (threshold is None or not profile.terms):
         threshold = topic.cut(training.retrieve([terms], [topic.depth])[0])
@@ -143,10 +144,10 @@ def _completed(training: Training, topic: Topic, profile: Profile) -> Profile:
 
 
 def fit_profiles(training: Training, fit: Fit, titles: bool = False) -> list[Profile]:
-    bound, lottery = linear_model(training), Lottery(training.corpus)
+    bound, sampler = linear_model(training), HashSampler(training.corpus)
     profiles: list[Profile] = []
     with progress("Learning", " topics") as show:
-        for group in samples(training, lottery):
-            profiles += _profiles(training, fit, features(training, bound, group, titles), lottery, group)
+        for group in samples(training, sampler):
+            profiles += _profiles(training, fit, features(training, bound, group, titles), sampler, group)
             show(len(profiles), len(training.topics))
-    return [_completed(training, topic, profile) for topic, profile in zip(training.topics, profiles, strict=True)]
+    return [_complete(training, topic, profile) for topic, profile in zip(training.topics, profiles, strict=True)]

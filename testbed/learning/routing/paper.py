@@ -21,7 +21,7 @@ def _average_precision(results: Results, topic: Topic) -> float:
     return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(len(topic.relevant), 1)
 
 
-def _weighed(training: Training, topics: list[Topic], depth: int) -> list[dict[Node, float]]:
+def _weigh_terms(training: Training, topics: list[Topic], depth: int) -> list[dict[Node, float]]:
     nodes = list(dict.fromkeys(node for topic in topics for node in topic.terms))
     alone = dict(zip(nodes, training.retrieve([{node: 1.0} for node in nodes], [depth] * len(nodes)), strict=True))
     weighed = []
@@ -32,7 +32,7 @@ def _weighed(training: Training, topics: list[Topic], depth: int) -> list[dict[N
 
 
 def _steps(weights: dict[Node, float], most: int) -> list[dict[Node, float]]:
-    """The terms left at each threshold. With more distinct weights than steps, the steps are spread over them."""
+    """Return the terms that are left at each of at most so many thresholds, spread over the distinct weights."""
     levels = sorted(set(weights.values()))
     if len(levels) > most:
         levels = [levels[round(at)] for at in np.linspace(0, len(levels) - 1, most)]
@@ -43,7 +43,7 @@ def _profiles(training: Training, topics: list[Topic], depth: int, steps: int) -
     # A topic none of whose terms finds a relevant document keeps its statement as it is.
     tried = [
         _steps(weights, steps) or [heaviest_first(topic.terms)]
-        for topic, weights in zip(topics, _weighed(training, topics, depth), strict=True)
+        for topic, weights in zip(topics, _weigh_terms(training, topics, depth), strict=True)
     ]
     depths = [topic.depth for topic, queries in zip(topics, tried, strict=True) for _ in queries]
     ranked = iter(training.retrieve([terms for queries in tried for terms in queries], depths))

@@ -7,6 +7,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from testbed.engine.corpus import Corpus
+from testbed.engine.docnos import values_of
 from testbed.learning.routing.training import Topic, Training
 from testbed.machine.world import world
 
@@ -21,65 +22,60 @@ _LEAST_LENGTH = 50  # what a shorter document is charged
 
 class Sample(NamedTuple):
     topic: Topic
-    documents: np.ndarray  # in order of their lots
+    documents: np.ndarray  # in the order of their hashes
 
 
-class Lottery:
-    """A lot for each document, drawn from its docno."""
+class HashSampler:
+    """It orders documents by a hash of their docnos, and takes them in that order."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._shard = shard = corpus.shard
+        self._corpus, shard = corpus, corpus.shard
         with world().alone():
-            lots = np.fromiter(map(xxh3_64_intdigest, shard.docnos.tolist()), np.uint64, shard.size)
-            self._table = np.stack([(lots >> 1).astype(np.int64), np.maximum(shard.lengths, _LEAST_LENGTH)], axis=1)
+            hashes = np.fromiter(map(xxh3_64_intdigest, shard.docnos.tolist()), np.uint64, shard.size)
+            self._hashes, self._lengths = (hashes >> 1).astype(np.int64), np.maximum(shard.lengths, _LEAST_LENGTH)
 
-    def _rows(self, documents: np.ndarray) -> np.ndarray:
-        rows, local = np.zeros((len(documents), 2), np.int64), documents - self._shard.first
-        mine = (local >= 0) & (local < self._shard.size)
-        rows[mine] = self._table[local[mine]]
-        return world().maximum(rows)
-
-    def lots(self, documents: np.ndarray) -> np.ndarray:
-        return self._rows(documents)[:, 0]
+    def hashes(self, documents: np.ndarray) -> np.ndarray:
+        return values_of(self._corpus, self._hashes, documents)
 
     def words(self, documents: np.ndarray) -> int:
-        return int(self._rows(documents)[:, 1].sum())
+        return int(values_of(self._corpus, self._lengths, documents).sum())
 
-    def shuffled(self, documents: np.ndarray) -> np.ndarray:
+    def shuffle(self, documents: np.ndarray) -> np.ndarray:
         documents = np.unique(documents)
-        return documents[np.argsort(self.lots(documents))]
+        return documents[np.argsort(self.hashes(documents))]
 
     def first(self, documents: np.ndarray, words: int) -> np.ndarray:
-        return documents[_fitting(self._rows(documents)[:, 1], words)]
+        return documents[_fitting(values_of(self._corpus, self._lengths, documents), words)]
 
     def background(self) -> np.ndarray:
-        live = np.flatnonzero(self._shard.live)
-        live = live[np.argsort(self._table[live, 0])]
-        mine = live[_fitting(self._table[live, 1], BACKGROUND)] + self._shard.first
-        return self.first(self.shuffled(np.concatenate(world().gather(mine))), BACKGROUND)
+        shard = self._corpus.shard
+        live = np.flatnonzero(shard.live)
+        live = live[np.argsort(self._hashes[live])]
+        mine = live[_fitting(self._lengths[live], BACKGROUND)] + shard.first
+        return self.first(self.shuffle(np.concatenate(world().gather(mine))), BACKGROUND)
 
 
 def _fitting(lengths: np.ndarray, words: int) -> np.ndarray:
-    """The documents that start within that many words."""
+    """Mark the documents that start within that many words."""
     lengths = np.where(lengths <= LONGEST, lengths, 0)
     return (lengths > 0) & (np.cumsum(lengths) - lengths < words)
 
 
-def samples(training: Training, lottery: Lottery) -> Iterator[list[Sample]]:
-    """For a few topics at a time: as many as can have their documents in memory together."""
-    background, topics = lottery.background(), training.topics
+def samples(training: Training, sampler: HashSampler) -> Iterator[list[Sample]]:
+    """Yield the samples of as many topics at a time as can have their documents in memory together."""
+    background, topics = sampler.background(), training.topics
     retrieved = training.retrieve([topic.terms for topic in topics], [topic.depth for topic in topics])
     group: list[Sample] = []
     held = background
     for topic, (found, _) in zip(topics, retrieved, strict=True):
         own = [
-            lottery.first(lottery.shuffled(topic.relevant), RELEVANT),
-            lottery.first(lottery.shuffled(topic.rejected), AGAINST),
-            lottery.first(found[~np.isin(found, topic.relevant)], AGAINST),
+            sampler.first(sampler.shuffle(topic.relevant), RELEVANT),
+            sampler.first(sampler.shuffle(topic.rejected), AGAINST),
+            sampler.first(found[~np.isin(found, topic.relevant)], AGAINST),
         ]
-        documents = lottery.shuffled(np.concatenate([background, *own]))
+        documents = sampler.shuffle(np.concatenate([background, *own]))
         held = np.union1d(held, documents)
-        if group and lottery.words(held) > AT_ONCE:
+        if group and sampler.words(held) > AT_ONCE:
             yield group
             group, held = [], documents
         group.append(Sample(topic, documents))

@@ -26,7 +26,7 @@ class Topic(NamedTuple):
 
     @property
     def depth(self) -> int:
-        """How far down a ranking is looked at."""
+        """Training looks this far down a ranking."""
         return max(1000, 2 * len(self.relevant))
 
     def cut(self, results: Results) -> float | None:
@@ -63,7 +63,7 @@ def heaviest_first(terms: Mapping[Node, float]) -> dict[Node, float]:
 
 
 def best_cut(scores: np.ndarray, hits: np.ndarray, relevant: int) -> float | None:
-    """The threshold with the best F1: half way between two of the scores. None if no relevant document is there."""
+    """Return the threshold with the best F1, half way between two scores, or None if no document is relevant."""
     if not hits.any():
         return None
     order = np.argsort(-scores, kind="stable")

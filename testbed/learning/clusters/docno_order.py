@@ -9,7 +9,7 @@ from testbed.machine.world import world
 from testbed.storage.strings import Strings, joined, merged_order, offsets_of
 
 
-class Roll(NamedTuple):
+class DocnoOrder(NamedTuple):
     docnos: Strings
     documents: np.ndarray  # numbered as in a Ranking
 
@@ -18,17 +18,17 @@ class Roll(NamedTuple):
         return order[np.searchsorted(self.documents, documents, sorter=order)]
 
 
-def roll_of(corpus: Corpus) -> Roll:
+def docno_order(corpus: Corpus) -> DocnoOrder:
     shard = corpus.shard
     with world().alone():
         live = shard.by_docno[shard.live[shard.by_docno]].astype(np.int64)
-        mine = Roll(shard.docnos.take(live), live + shard.first)
+        mine = DocnoOrder(shard.docnos.take(live), live + shard.first)
     parts = world().gather(mine)
     docnos = joined([part.docnos for part in parts])
     order = merged_order(docnos, offsets_of(np.array([len(part.documents) for part in parts])))
-    return Roll(docnos.take(order), np.concatenate([part.documents for part in parts])[order])
+    return DocnoOrder(docnos.take(order), np.concatenate([part.documents for part in parts])[order])
 
 
-def spread(items: np.ndarray, most: int) -> np.ndarray:
-    """At most so many of them, evenly spaced."""
+def evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:
+    """Choose at most so many items, evenly spaced."""
     return items if len(items) <= most else items[(2 * np.arange(most) + 1) * len(items) // (2 * most)]

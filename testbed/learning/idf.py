@@ -1,0 +1,24 @@
+"""The idf by which feedback, similarity and routing weigh terms."""
+
+import numpy as np
+
+from testbed.native.jit import kernel
+from testbed.native.logarithms import log
+
+
+@kernel
+def _take_logarithms(values: np.ndarray) -> None:
+    for index in range(len(values)):
+        values[index] = log(values[index])
+
+
+def logarithms(values: np.ndarray) -> np.ndarray:
+    """Return natural logarithms that are the same on every machine, which NumPy's are not."""
+    result = np.array(values, np.float64)
+    _take_logarithms(result)
+    return result
+
+
+def idf(df: np.ndarray, size: float) -> np.ndarray:
+    """Return ln((size + 1) / (df + 0.5)). This is BM25's idf, which stays positive."""
+    return logarithms((size + 1) / (df + 0.5))

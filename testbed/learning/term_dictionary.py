@@ -1,0 +1,86 @@
+"""The collection's terms, numbered in sorted order and alike on every rank, and documents as vectors over them."""
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.counting import DF
+from testbed.engine.sweeps import traversed_counts
+from testbed.engine.vectors import Vectors, local_cells
+from testbed.learning.batching import allgather_arrays, own_share
+from testbed.learning.idf import idf
+from testbed.machine.world import world
+from testbed.storage.strings import Strings, bisect, offsets_of, strings_of, union_of
+from testbed.text.stop import ENGLISH
+
+Stop = frozenset[str]
+_LONGEST_WORD = 40  # bytes
+
+
+def _stored_df(corpus: Corpus) -> np.ndarray:
+    """Return the stored df of this rank's term lists, end to end. Only a partition's first rank reports its counts."""
+    entries = [listed.entries for listed in corpus.term_lists]
+    return np.concatenate([np.zeros(0, int), *(part["df"] * (part["low"] == part["base"]) for part in entries)])
+
+
+def _merge_lists(lists: list[Strings], df: np.ndarray) -> tuple[Strings, np.ndarray, list[np.ndarray]]:
+    """Return the distinct terms of some sorted lists, their total df, and each list's terms as numbers among them."""
+    firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
+    terms, numbers = union_of(lists)
+    return terms, np.bincount(numbers, df, terms.size).astype(np.int64), np.split(numbers, firsts[1:])[:-1]
+
+
+class TermDictionary:
+    def __init__(self, corpus: Corpus) -> None:
+        ranks = world()
+        traverse = any(ranks.gather(not corpus.as_built or corpus.shard.has_deletions.any()))
+        with ranks.alone():
+            df = traversed_counts(corpus)[:, DF] if traverse else _stored_df(corpus)
+            self.terms, self.df, self._columns = _merge_lists([listed.terms for listed in corpus.term_lists], df)
+        if ranks.size > 1:
+            lists, dfs = zip(*ranks.gather((self.terms, self.df)), strict=True)
+            self.terms, self.df, numbers = _merge_lists(list(lists), np.concatenate(dfs))
+            self._columns = [numbers[ranks.rank][columns] for columns in self._columns]
+        self.corpus, self.documents = corpus, corpus.collection.size
+        self.idf = idf(self.df, self.documents)
+        self._last_content: tuple[Stop, np.ndarray] | None = None
+
+    def columns_of(self, terms: list[str]) -> np.ndarray:
+        """Map terms to their numbers. A term that the collection lacks gets -1."""
+        places, found = bisect(self.terms, strings_of([term.encode() for term in terms]))
+        return np.where(found, places, -1)
+
+    def df_of(self, columns: np.ndarray) -> np.ndarray:
+        df = np.zeros(len(columns), np.int64)
+        df[columns >= 0] = self.df[columns[columns >= 0]]
+        return df
+
+    def content(self, stop: Stop) -> np.ndarray:
+        """Mark the terms that are not stop words (these or the English ones), numbers, lone letters or debris."""
+        last = self._last_content  # Another thread may replace it, so it is read once.
+        if last is not None and last[0] == stop:
+            return last[1]
+        sizes, initials = np.diff(self.terms.starts), self.terms.text[self.terms.starts[:-1]]
+        content = (sizes > 1) & (sizes <= _LONGEST_WORD) & ((initials < ord("0")) | (initials > ord("9")))
+        words = [form for word in stop | ENGLISH for form in (word, word.capitalize(), word.upper())]
+        stopped = self.columns_of(self.corpus.analysis.terms(words))
+        content[stopped[stopped >= 0]] = False
+        self._last_content = stop, content
+        return content
+
+    def local_vectors(self, documents: np.ndarray, wanted: np.ndarray) -> Vectors:
+        """Fetch the wanted terms of some of this rank's documents, given by their ascending numbers in its shard."""
+        numbers = np.where(wanted, np.arange(len(wanted), dtype=np.int32), np.int32(-1))
+        return Vectors(self.terms, *local_cells(self.corpus, documents, [numbers.take(at) for at in self._columns]))
+
+    def vectors(self, documents: np.ndarray, wanted: np.ndarray) -> tuple[Vectors, np.ndarray]:
+        """Return the vectors of the distinct documents, and each given document's row. All ranks get the same."""
+        mine, rows = own_share(self.corpus, documents)
+        with world().alone():
+            _, offsets, columns, counts = self.local_vectors(mine, wanted)
+        sizes, columns, counts = allgather_arrays(np.diff(offsets), columns, counts)
+        return Vectors(self.terms, offsets_of(sizes), columns, counts), rows
+
+
+def term_dictionary(corpus: Corpus) -> TermDictionary:
+    """Return the corpus's dictionary, which all ranks make together on first use."""
+    return corpus.remembered("term dictionary", lambda: TermDictionary(corpus))
