@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 
+_NO_COMPARISON = "a query cannot compare values; put this in quotes to search for its words"
 # Other engines' operators, which would otherwise be searched for as words.
 _NEAR_MISSES = {
     r"(?i:near|pre|w|adj)?/\d+|~\d+": "write a window as a NEAR/5 b or a PRE/5 b",
@@ -29,6 +30,9 @@ _NEAR_MISSES = {
     r"[-+][^\W\d]\S*": "write NOT word or AND word, or leave out the sign",
     r"(?i:title|text):": "leave no space after a field's colon",
     r"\w+\?\w+": "the only wildcard is * at the end of a word",
+    r"\w[\w.-]*[<>]=?(?:\w|\s*-?\d)[^\s()]*": _NO_COMPARISON,
+    r"[<>]=?\s*-?\d[^\s()]*": _NO_COMPARISON,
+    r"\w+(?:[!=]?=| [!=]?= )-?\d[^\s()]*": _NO_COMPARISON,
 }
 _NEAR_MISS = re.compile(rf'(?:{"|".join(f"({pattern})" for pattern in _NEAR_MISSES)})(?![^\s()"^])')
 
