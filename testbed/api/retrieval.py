@@ -35,9 +35,7 @@ class Retrieval:
         self.analyzer = Analyzer(self.corpus.analysis, stop, settings.numbers)
 
     def topics(self, source: Any) -> dict[str, str]:
-        settings = self.settings
-        decoding = {"encoding": settings.encoding, "encoding_errors": settings.encoding_errors}
-        topics = world().once(lambda: read_topics(source, settings.fields, renumber=settings.renumber, **decoding))
+        topics = world().once(lambda: read_topics(source, **self.settings.topic_options))
         self.stopwatch.lap("read")
         return topics
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from testbed.api.fingerprints import digest_files
 from testbed.api.retrieval import Retrieval
-from testbed.api.settings import Settings, settings_from
+from testbed.api.settings import TOPIC_SETTINGS, Settings, settings_from
 from testbed.api.snapshot import Snapshot
 from testbed.engine.binding import BoundModel, bind
 from testbed.engine.corpus import field_names
@@ -35,7 +35,7 @@ from testbed.version import __version__
 
 METHODS = ("paper", "rocchio", "learned")  # each is the function of its name in the module of its name
 _DECODING = ("encoding", "encoding_errors")
-_FROM_TOPICS = ("fields", "renumber", "syntax", "stop", "numbers", "case", "stem", "phrases", "thesaurus")
+_FROM_TOPICS = (*TOPIC_SETTINGS, "syntax", "stop", "numbers", "case", "stem", "phrases", "thesaurus")
 _FOR_TRAINING = (*_FROM_TOPICS, *SCORING, *_DECODING)
 _FOR_APPLYING = ("k", "tag", "case", "stem", "threshold", "idf_from", *SCORING, *_DECODING)
 

@@ -11,6 +11,8 @@ from testbed.errors import UserError
 from testbed.formats.files import Decoding
 from testbed.methods import recorded_name, unknown
 
+TOPIC_SETTINGS = ("fields", "renumber", "delimiter", "quoting")
+
 
 class Settings(NamedTuple):
     k: int = 1000
@@ -18,6 +20,8 @@ class Settings(NamedTuple):
     # From topics to queries
     fields: Any = None
     renumber: bool = False
+    delimiter: str | None = None
+    quoting: str | None = None  # "none" is a value of its own here
     encoding: str = "utf-8"
     encoding_errors: str = "strict"
     syntax: bool = False
@@ -49,6 +53,11 @@ class Settings(NamedTuple):
     @property
     def decoding(self) -> Decoding:
         return Decoding(self.encoding, self.encoding_errors)
+
+    @property
+    def topic_options(self) -> dict[str, Any]:
+        """The keywords of `read_topics`."""
+        return {name: getattr(self, name) for name in (*TOPIC_SETTINGS, "encoding", "encoding_errors")}
 
     def recorded(self) -> dict[str, Any]:
         """As plain values, for the run's record."""

@@ -80,6 +80,19 @@ encoding = together(
     ),
 )
 
+table = together(
+    click.option(
+        "--delimiter",
+        metavar="NAME",
+        help="What separates a table's cells: tab, comma, semicolon, bar, colon, space or a character.",
+    ),
+    click.option(
+        "--quoting",
+        type=click.Choice(["csv", "none"]),
+        help="Whether a table's cells are quoted as in CSV, or its quotation marks are text.",
+    ),
+)
+
 memory = click.option("--memory", metavar="SIZE", help="The most memory that a rank may use.  [default: 1G]")
 
 reading = together(

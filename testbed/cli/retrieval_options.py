@@ -45,6 +45,7 @@ topics = options.together(
     click.option("--topics", metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV."),
     options.listed("--fields", metavar="title,desc", help="The topic fields to search for.  [default: the title]"),
     _flag("renumber", "Number the topics 1, 2, 3... by position, as Cranfield's qrels do."),
+    options.table,
 )
 
 

@@ -29,6 +29,7 @@ def command() -> None:
 @click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")
 @options.listed("--fields", metavar="title,desc", help="The topic fields to use.  [default: all]")
 @click.option("--renumber", is_flag=True, default=None, help="Number the topics 1, 2, 3... by position.")
+@options.table
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
 @click.option("--stop", metavar="LIST|FILE", help="english, lucene, none, a file or word,word.  [default: english]")
 @click.option("--numbers/--no-numbers", default=None, help="Whether numbers are terms.  [default: they are not]")

@@ -132,6 +132,11 @@ def _read_whole(path: PathLike) -> bytearray:
 def read_text(path: PathLike, decoding: Decoding) -> str:
     """A whole file of modest size, with plain newlines."""
     content = _read_whole(path)
+    if content.startswith(b"PAR1") and content.endswith(b"PAR1") and 0 in content:
+        raise UserError(
+            f"{path} is a Parquet file, not text. Save it as TSV or JSON Lines or, in Python, "
+            "pass the frame that pandas.read_parquet gives."
+        )
     try:
         return re.sub("\r\n?", "\n", content.decode(decoding.codec(), decoding.errors))
     except UnicodeDecodeError as error:

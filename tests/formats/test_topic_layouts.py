@@ -1,7 +1,11 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+import testbed
 from testbed import UserError, read_topics
 
 
@@ -105,3 +109,21 @@ def test_options_settle_how_a_table_is_read(read):
     assert read("a:1,salt\nb:1,kelp\n", delimiter="comma") == {"a:1": "salt", "b:1": "kelp"}
     assert read("[a] salt marsh\n", delimiter="space") == {"[a]": "salt marsh"}
     assert read("1984 floods\n2 kelps\n", delimiter="tab", renumber=True) == {"1": "1984 floods", "2": "2 kelps"}
+
+
+def test_the_options_reach_runs_and_training(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    index = testbed.build("index", [{"docno": "a", "text": "salt marsh"}, {"docno": "b", "text": "marsh salt"}])
+    Path("topics").write_text('t,1~"salt marsh" NOT kelp\n')
+    options = ["--topics", "topics", "--delimiter", "~", "--quoting", "none", "--syntax"]
+    command = [sys.executable, "-m", "testbed", "run", "index", *options]
+    assert subprocess.run(command, capture_output=True, text=True).stdout.split()[::6] == ["t,1"]
+    with pytest.raises(UserError, match="--quoting none"):
+        index.run("topics", delimiter="~", quoting="csv")
+    assert len(index.train("topics", {"t,1": {"a": 1}}, method="rocchio", delimiter="~", quoting="none")) == 1
+
+
+def test_parquet_is_named(tmp_path):
+    (tmp_path / "topics").write_bytes(b"PAR1\x15\x04\x15\xb0\x01kelp\x00\x0b\x00\x00\x00PAR1")
+    with pytest.raises(UserError, match="topics is a Parquet file"):
+        read_topics(tmp_path / "topics")

@@ -41,7 +41,7 @@ def scale(
     >>> scale("partitions/news", "topics/51-100.txt", ranks=[1, 2, 4], out="runs/scaling", fields="desc,con")
     >>> scale(synthetic="500M", ranks=[1, 2])
     """
-    from testbed.api.settings import settings_from
+    from testbed.api.settings import TOPIC_SETTINGS, settings_from
     from testbed.experiments.scaling.study import Study
     from testbed.experiments.scaling.synthetic import bytes_of, write_collection
     from testbed.formats.documents.reader import DocumentReader
@@ -56,14 +56,14 @@ def scale(
     chosen, size = settings_from(settings), None if synthetic is None else bytes_of(synthetic)
     decoding: dict[str, Any] = {"encoding": chosen.encoding, "encoding_errors": chosen.encoding_errors}
     building = _analysis(indexes, chosen) | decoding | {"format": format, "memory": memory}
-    settings = {name: value for name, value in settings.items() if name not in ("fields", "renumber")}
+    settings = {name: value for name, value in settings.items() if name not in TOPIC_SETTINGS}
     # Mistakes are found now, and not after a long build.
     check_portable(settings)
     find_model(chosen.model)
     if sources:
         DocumentReader(sources, format=format, decoding=chosen.decoding)
     if topics is not None:
-        topics = read_topics(topics, chosen.fields, renumber=chosen.renumber, **decoding)
+        topics = read_topics(topics, **chosen.topic_options)
 
     if launcher is None and (load := os.getloadavg()[0]) > len(usable_cores()) / 2:
         notes.warning(f"This machine has been busy (load {load:.1f}). Other programs would distort the figures.")

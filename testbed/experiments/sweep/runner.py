@@ -24,7 +24,7 @@ from testbed.models.registry import find_model
 # With any other setting, feedback for one, the model has a say in what is matched.
 _ONE_PASS = frozenset(
     """k tag fields renumber encoding encoding_errors syntax stop numbers case stem phrases model position proximity
-    doc_length field_weights threshold idf_from thesaurus rerank phrase_budget preset""".split()
+    doc_length field_weights threshold idf_from thesaurus rerank phrase_budget preset delimiter quoting""".split()
 )
 _MOST_POOLED = 1 << 18  # results of one query, over the points that are pooled together
 
@@ -79,7 +79,7 @@ class Measurer:
         return values
 
     def _judged_topics(self, settings: Settings, read: Callable[[Any], dict[str, str]]) -> dict[str, str]:
-        key = repr((settings.fields, settings.renumber, settings.decoding))
+        key = repr(settings.topic_options)
         if key not in self._read:
             topics = {topic_id(topic): text for topic, text in read(self._source).items()}
             for note in mismatches(self._places, topics, topics, settings.renumber) if not self._read else ():
