@@ -162,6 +162,8 @@ def test_a_file_cut_short_is_noted(read, caplog):
         ("<top><num>1<title>a</top>\n<num>2<title>b</top>", "topics:2: <num> is outside any topic"),
         ('{"id": 1, "text": "a"}\n{"id": 2, "te', "topics:2: not JSON"),
         ('{"text": "a"}', "topics:1: the topic 'a' has no id"),
+        ('// exported\n{"id": 1, "text": "a"}', "topics:1: not JSON"),
+        ("q1:a b\nq1:c d\n", "topics:1: 'q1:a b' is not a topic.*--delimiter"),
         ("", "no topics found"),
         ("qid\tquery\n", "no topics found"),
         ("<DOC><DOCNO>1</DOCNO></DOC>", "topics:1: no topic has any text"),

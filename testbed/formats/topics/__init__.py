@@ -23,7 +23,7 @@ __all__ = ["check_id", "check_not_merged", "read_topics", "read_topics_and_ids",
 
 # The first pattern that the file's opening matches names its reader. Tagged and SMART files may have a preamble.
 _OPENINGS = {
-    jsonl.read: r"\A(#.*\n\s*)*[{\[]",
+    jsonl.read: r'\A(#.*\n\s*)*[{\[]|\A.*\n\{"',
     tagged.read: r"\A<|(?i:^\s*<top>)",
     smart.read: r"^ *\.I\s",
 }

@@ -13,8 +13,8 @@ from testbed.formats.topics.ids import id_position
 from testbed.formats.topics.table import BREAK, Record, TopicTable, bare_queries, tabulate
 
 _QUERY_HEADINGS = ("title", "text", "desc")
-# A space is weak evidence of an id, so the word before it must hold a digit.
-_ID_AND_SPACE = re.compile(r'\s*(?=[^\s,;|"]*\d)[^\s,;|"]+ +[^\s,;:|]')
+# A space is weak evidence of an id, so the word before it must hold a digit, and a colon only if it is URL-encoded.
+_ID_AND_SPACE = re.compile(r'\s*(?=[^\s:\d]*\d[^\s:]*+ |\S*%20)[^\s,;|"]+ +[^\s,;:|]')
 _WORD_AND_MARK = re.compile(r"\s*([^\s,;:|]+) *([,;:|])")
 _NUMBERED = re.compile(r"\s*[^\s\d,;:|]*\d")
 _CAR_PATH = re.compile(r"(?!\d+:)(?:[^\s,;|]|[,;]%20)+\s*")
@@ -69,7 +69,7 @@ def _is_query_log(lines: list[str]) -> bool:
     if first[1].isdigit():
         return True
     heads = {match[1] for match in map(_WORD_AND_MARK.match, lines) if match and match[2] == ":"}
-    return len(heads) == len(lines) and not any("%20" in line for line in lines)
+    return len(heads) == len(lines) and not any("%20" in line.split()[0] for line in lines)
 
 
 def _have_no_ids(lines: list[str]) -> bool:
