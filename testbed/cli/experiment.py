@@ -35,7 +35,7 @@ def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str
     help="Replace one of the file's [variables]. Repeat a name to make a list.",
 )
 @table_format
-@click.option("--force", is_flag=True, help="Make every run again, even if its inputs are unchanged.")
+@click.option("--force", is_flag=True, help="Make every run again, or repeat a RUN.json whose inputs have changed.")
 @click.option("--allow-code", is_flag=True, help="Let a RUN.json start the file.py:function that it names.")
 @options.encoding
 @options.ranks

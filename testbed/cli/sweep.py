@@ -26,6 +26,10 @@ from testbed.errors import notes
 )
 @click.option("--folds", type=click.IntRange(min=2), help="Also give a score cross-validated over the topics.")
 @click.option(
+    "--run", metavar="RUN", callback=options.output_run, help="Write the cross-validated run, by default with 5 folds."
+)
+@click.option("--tag", metavar="NAME", help="That run's sixth column.  [default: testbed]")
+@click.option(
     "--plot",
     metavar="FILE.png",
     callback=options.output_file,
@@ -45,8 +49,10 @@ def command(
 
     if topics is None:
         raise click.UsageError("Missing option '--topics'.")
+    if settings["run"] == "-":
+        raise click.UsageError("--run needs a file, as the table goes to standard output.")
     if plot:
-        image_format(plot)  # a wrong name is refused before the work, not after it
+        image_format(plot)  # A wrong name is refused before the work.
     sweep = testbed.sweep(indexes, topics, **retrieval_options.settings_of(settings))
     if plot:
         sweep.plot(plot)

@@ -106,6 +106,10 @@ class Evaluator:
         }
         return Figures(values, run.tag if Measure("runid") in self._measures else None, answered)
 
+    def is_judged(self, topic: str, docno: str) -> bool:
+        """Return whether this pair takes part in the scoring."""
+        return docno.encode() in self._judged.get(topic, ())
+
     def _say(self, note: str, whose: str = "") -> None:
         """Once, however many runs it is true of."""
         if note not in self._said:

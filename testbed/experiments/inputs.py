@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
 from numbers import Real
 from typing import Any, get_args
 
@@ -48,9 +47,3 @@ def texts_in(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from texts_in(item)
-
-
-def files_named(*values: Any) -> list[str]:
-    """Every file that a value names, whole or before its parameters, as in `model.py:function:slope=0.3`."""
-    prefixes = (prefix for text in texts_in(values) for prefix in accumulate(text.split(":"), "{}:{}".format))
-    return [prefix for prefix in dict.fromkeys(prefixes) if os.path.isfile(prefix)]  # noqa: PTH113 (Path's can raise)

@@ -43,7 +43,7 @@ def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str
         return Run(*lists_from_mapping(source), "run")
     run = _from_text(read_text(source, Decoding(encoding, encoding_errors)).encode(), str(source))
     note_kind(source, "run")
-    run.record = _record(Path(f"{source}.json"))
+    run.record = read_record(Path(f"{source}.json"))
     return run
 
 
@@ -105,7 +105,8 @@ def _scores(block: Block, path: str) -> np.ndarray:
     return scores
 
 
-def _record(path: Path) -> dict[str, Any]:
+def read_record(path: Path) -> dict[str, Any]:
+    """Return the record in RUN.json, which is empty if there is none."""
     if not path.is_file():
         return {}
     note_input(path)

@@ -10,6 +10,8 @@ import pytest
 from scipy import stats
 
 import testbed
+from testbed.cli import compare as compare_command
+from testbed.cli import eval as eval_command
 from testbed.experiments.comparison.significance import holm
 
 AWKWARD = ["=1+1", "<script>alert(1)</script>", r"_$\frac$ 50% & [x] 東京"]
@@ -120,3 +122,25 @@ def test_the_command_needs_no_numba_and_speaks_once(python, cli, files, tmp_path
     assert done.stdout.splitlines()[2].split() == ["map", "second", "0.6667", "+0.0000", *"111", *["1.0000"] * 4]
     assert cli("compare", *files, "-m", "map", "--report", tmp_path / "r.html", ranks=2).stdout == done.stdout
     assert "<img" in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "option", "name"),
+    [
+        (compare_command, "--out", "table.pdf"),
+        (compare_command, "--out", "table.xlsx.gz"),
+        (compare_command, "--report", "report.pdf"),
+        (eval_command, "--out", "figures.csv"),
+    ],
+)
+def test_a_suffix_of_another_format_is_refused_before_the_work(tmp_path, command, option, name):
+    with pytest.raises(testbed.UserError, match="cannot be written as"):
+        command.command.main(["no-qrels", "no-run", option, str(tmp_path / name)], standalone_mode=False)
+
+
+def test_a_suffix_that_names_no_format_gets_text(files, tmp_path):
+    comparison = testbed.compare(files[0], files[1:])
+    comparison.write(tmp_path / "bm25.b=0.3")
+    assert (tmp_path / "bm25.b=0.3").read_text() == comparison.table("text") + "\n"
+    with pytest.raises(testbed.UserError, match=r"\.html"):
+        comparison.report(tmp_path / "report.md")

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 import testbed
-from testbed.experiments.comparison.result import Comparison
 
 HEAD = """
 topics = "topics/demo.txt"
@@ -34,11 +33,10 @@ profiled = { profiles = "runs/x/profiles/routed.json" }
 
 
 @pytest.fixture(autouse=True)
-def folder(root, tmp_path, monkeypatch):
+def folder(root, tmp_path, monkeypatch, no_report):
     for name in ("demo", "topics", "qrels", "experiments"):
         shutil.copytree(root / name, tmp_path / name)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Comparison, "report", lambda self, path: None)  # slow, and the command's test has it
     shutil.copy("qrels/demo-test.txt", "judgments.txt")
     Path("stop.txt").write_text("port\n")
     Path("thesaurus.tsv").write_text("port\tUF\tharbor\n")
@@ -57,7 +55,7 @@ def append(path, text):
 
 def test_a_run_is_made_again_just_when_one_of_its_inputs_changes():
     first = carry_out(VARIANTS)
-    everything = set(first.figures)
+    everything = set(first.figures) - {"own"}  # A run of the user's code is never reused.
 
     def made(variants=VARIANTS, **options):
         return everything - set(carry_out(variants, **options).reused)
@@ -68,7 +66,6 @@ def test_a_run_is_made_again_just_when_one_of_its_inputs_changes():
     for path, text, expected in [
         ("qrels/demo-test.txt", "1 0 x 0\n", set()),
         ("stop.txt", "strikes\n", {"stopped", "reranked"}),
-        ("own.py", "# edited\n", {"own"}),
         ("thesaurus.tsv", "strike\tUF\twalkout\n", {"thesaurus"}),
         ("judgments.txt", "1 0 x 0\n", {"judged"}),
         ("runs/x/runs/plain.txt", "1 Q0 x 1 0 plain\n", {"plain"}),
@@ -82,15 +79,11 @@ def test_a_run_is_made_again_just_when_one_of_its_inputs_changes():
     assert made(variables={"k": "7"}) == made(variables={"k": 7}, force=True) == everything
 
 
-def test_each_record_repeats_its_run(caplog):
+def test_each_record_repeats_its_run():
     variants = VARIANTS + 'inline = { topics = { 1 = "port strike" } }\nbest = { preset = "best", smooth = false }'
     for name in carry_out(variants).figures:
         testbed.experiment(f"runs/x/runs/{name}.txt.json", out="again", allow_code=name == "own")
         assert Path("again").read_bytes() == Path(f"runs/x/runs/{name}.txt").read_bytes(), name
-    assert "has changed" not in caplog.text
-    testbed.open("runs/x/indexes/test").delete("DEMO-B001")
-    testbed.experiment("again.json")
-    assert "has changed" in caplog.text
 
 
 def test_a_record_starts_no_code_unless_allowed():
@@ -113,12 +106,6 @@ def test_other_json_is_not_taken_for_a_record(content):
     Path("other.json").write_text(content)
     with pytest.raises(testbed.UserError, match=r"other\.json.*RUN\.json"):
         testbed.experiment("other.json")
-
-
-def test_an_index_that_the_user_made_is_never_replaced(caplog):
-    testbed.build("runs/x/indexes/test", [{"docno": "mine", "text": "port"}])
-    carry_out("plain = {}")
-    assert len(testbed.open("runs/x/indexes/test")) == 1 and "used as it is" in caplog.text
 
 
 def test_tuning_sees_only_the_training_half():

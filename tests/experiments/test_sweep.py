@@ -116,6 +116,13 @@ def test_a_fold_is_scored_at_the_point_chosen_without_it(tmp_path):
     assert sweep.folds == [(["1"], {"b": 1}, 0.5), (["2"], {"b": 0}, 0.5)]
 
 
+@pytest.mark.parametrize("name", ["table.pdf", "table.XLSX", "table.json.gz", "table.html"])
+def test_a_table_is_not_written_under_another_formats_name(collection, tmp_path, name):
+    with pytest.raises(testbed.UserError, match=r"cannot be written as .*\.csv"):
+        testbed.sweep(collection[0], TOPICS, collection[1], "b=0,1").write(tmp_path / name, "csv")
+    assert not list(tmp_path.iterdir())
+
+
 def test_ranges_are_exact_and_inclusive():
     grid = read_grid(["k1=0.6:2.0:0.2", "docs=30:10:-10,5", "stem=none", "fields=title;desc,con"])
     assert grid["k1"] == [0.6, 0.8, 1.0, 1.2, 1.4, 1.6, 1.8, 2.0]

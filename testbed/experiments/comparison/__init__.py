@@ -6,21 +6,19 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from testbed.errors import UserError, some_of
-from testbed.experiments.comparison.result import Comparison, Contrast
-from testbed.experiments.comparison.significance import holm, randomisation_test, t_test
+from testbed.errors import UserError, notes, some_of
+from testbed.experiments.comparison.contrast import contrast_runs
+from testbed.experiments.comparison.result import Comparison
+from testbed.experiments.comparison.seen_judgments import has_seen_judgments
 from testbed.experiments.evaluation import Evaluator
 from testbed.experiments.figures import Figures
 from testbed.experiments.measures import averaged_measures
 from testbed.formats.qrels import QrelsSource
 from testbed.formats.run import Run
-from testbed.formats.run_reader import RunSource
+from testbed.formats.run_reader import RunSource, read_run
 from testbed.machine.world import world
 
 MEASURES = ("map", "P.10", "ndcg_cut.10")
-_ROUNDING = 1e-12  # a smaller difference is a tie
 
 
 def compare(
@@ -41,20 +39,34 @@ def compare(
     """
     if resamples < 1 or seed < 0:
         raise UserError("give 1 or more resamples, and a seed of 0 or more")
-    named = _baseline_first(_named(runs), baseline)
+    named = _put_baseline_first(_name_runs(runs), baseline)
     names = [measure.name for measure in averaged_measures(measures or MEASURES)]
 
-    def score() -> dict[str, Figures]:
+    decoding = {name: options[name] for name in ("encoding", "encoding_errors") if name in options}
+    residual_depth = options["residual"][1] if options.get("residual") else 0
+
+    def score() -> tuple[dict[str, Figures], list[str]]:
         evaluator = Evaluator(qrels, [*names, "iprec_at_recall"], **options)
-        return {name: evaluator(run, name) for name, run in named.items()}
+        figures, untested = {}, []
+        for name, source in named.items():
+            run = read_run(source, **decoding)
+            figures[name] = evaluator(run, name)
+            if has_seen_judgments(run.record, evaluator, residual_depth):
+                untested.append(name)
+        if untested:
+            notes.warning(
+                f"Not tested, as made with the judgments that score it: {some_of(untested)}. "
+                "Score feedback on the residual collection, and train profiles on other documents."
+            )
+        return figures, untested
 
-    figures = world().once(score)
-    contrasts = world().once(lambda: _contrasts(figures, names, resamples, seed))
-    return Comparison(figures, contrasts, names, next(iter(named)))
+    figures, untested = world().once(score)
+    contrasts = world().once(lambda: contrast_runs(figures, names, untested, resamples, seed))
+    return Comparison(figures, contrasts, names, next(iter(named)), untested)
 
 
-def _named(runs: Any) -> dict[str, RunSource]:
-    """A file goes by its name, or by its path if another has that name; a Run by its tag."""
+def _name_runs(runs: Any) -> dict[str, RunSource]:
+    """A file goes by its name, or by its path if another file has that name. A Run goes by its tag."""
     if isinstance(runs, Run | str | os.PathLike):
         runs = [runs]
     if isinstance(runs, Mapping):
@@ -72,7 +84,7 @@ def _named(runs: Any) -> dict[str, RunSource]:
     return named
 
 
-def _baseline_first(runs: dict[str, RunSource], baseline: str | None) -> dict[str, RunSource]:
+def _put_baseline_first(runs: dict[str, RunSource], baseline: str | None) -> dict[str, RunSource]:
     if not runs:
         raise UserError("name at least one run to compare")
     if baseline is None:
@@ -81,22 +93,3 @@ def _baseline_first(runs: dict[str, RunSource], baseline: str | None) -> dict[st
         if baseline == name or (isinstance(run, str | os.PathLike) and Path(baseline) == Path(run)):
             return {name: run} | runs
     raise UserError(f"the baseline {baseline!r} is not one of the runs; choose from {some_of(runs)}")
-
-
-def _contrasts(
-    figures: dict[str, Figures], measures: list[str], resamples: int, seed: int
-) -> dict[tuple[str, str], Contrast]:
-    baseline, *others = figures
-    if not others:
-        return {}
-
-    def by_topic(run: str, measure: str) -> np.ndarray:
-        return np.array(list(figures[run].per_topic[measure].values()), np.float64)
-
-    pairs = [(run, measure) for measure in measures for run in others]
-    differences = np.column_stack([by_topic(run, measure) - by_topic(baseline, measure) for run, measure in pairs])
-    differences[np.abs(differences) < _ROUNDING] = 0
-    columns = [differences.mean(axis=0), *((np.sign(differences) == sign).sum(axis=0) for sign in (1, 0, -1))]
-    for p_values in (t_test(differences), randomisation_test(differences, resamples, seed)):
-        columns += [p_values, np.concatenate([holm(family) for family in np.split(p_values, len(measures))])]
-    return dict(zip(pairs, map(Contrast, *(column.tolist() for column in columns)), strict=True))

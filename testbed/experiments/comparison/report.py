@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from testbed.experiments.comparison.result import Comparison, Contrast
+from testbed.experiments.comparison.contrast import Contrast
+from testbed.experiments.comparison.findings import Findings
 from testbed.experiments.drawing import COLOURS, MARKERS, drawn, label
 from testbed.experiments.measures import parse_measures
 from testbed.experiments.tables import Table, figure, printable
@@ -47,7 +48,7 @@ def _image(draw: Callable[[Any], None], inches: tuple[float, float], description
     return f'<img alt="{escape(printable(description))}" src="{source}">'
 
 
-def _curves(comparison: Comparison, runs: list[str], axes: Any) -> None:
+def _curves(comparison: Findings, runs: list[str], axes: Any) -> None:
     levels = parse_measures("iprec_at_recall")
     for run, colour, marker in zip(runs, COLOURS, MARKERS, strict=False):
         precisions = [comparison.figures[run][level.name] for level in levels]
@@ -65,7 +66,7 @@ def _differences(topics: list[str], differences: np.ndarray, measure: str, reach
         axes.bar(places, falling, color=np.where(falling > 0, COLOURS[1], COLOURS[2]))
         names = [label(topics[at]) for at in order]
         axes.set_xticks(places, names, rotation=90 * (max(map(len, names)) * len(names) > 110), fontsize=8)
-    else:  # two outlines, where thousands of bars would be slow to draw and to load
+    else:  # Thousands of bars would be slow to draw and to load, so these are two outlines.
         for part, colour in ((falling.clip(min=0), COLOURS[1]), (falling.clip(max=0), COLOURS[2])):
             axes.fill_between(places, part, step="mid", color=colour, linewidth=0)
     axes.axhline(0, color=COLOURS[0], linewidth=0.8)
@@ -74,7 +75,7 @@ def _differences(topics: list[str], differences: np.ndarray, measure: str, reach
     axes.grid(axis="y")
 
 
-def _recall_and_precision(comparison: Comparison) -> Iterator[str]:
+def _recall_and_precision(comparison: Findings) -> Iterator[str]:
     baseline, *others = comparison.figures
     measure, room = comparison.measures[0], len(COLOURS) - 1
     best = sorted(others, key=lambda run: -comparison.figures[run][measure])[:room]
@@ -85,7 +86,7 @@ def _recall_and_precision(comparison: Comparison) -> Iterator[str]:
         yield _text("p", f"The baseline, and the {room} other runs with the highest {measure}.")
 
 
-def _significance(comparison: Comparison) -> Iterator[str]:
+def _significance(comparison: Findings) -> Iterator[str]:
     yield _text("h2", "Significance")
     for measure in comparison.measures:
         rows = [[run, *contrast.cells()] for (run, of), contrast in comparison.contrasts.items() if of == measure]
@@ -93,12 +94,12 @@ def _significance(comparison: Comparison) -> Iterator[str]:
     yield _text("p", comparison.key_to_details)
 
 
-def _by_topic(comparison: Comparison) -> Iterator[str]:
+def _by_topic(comparison: Findings) -> Iterator[str]:
     measure, topics = comparison.measures[0], comparison.topics
     values = {run: list(figures.per_topic[measure].values()) for run, figures in comparison.figures.items()}
     baseline, *others = values
     differences = {run: np.subtract(values[run], values[baseline]) for run in others}
-    reach = 1.05 * np.abs([*differences.values()]).max(initial=0.01)  # one scale, so that the plots compare
+    reach = 1.05 * np.abs([*differences.values()]).max(initial=0.01)  # All the plots have one scale.
     yield _text("h2", f"Per-topic differences in {measure}")
     for run in others:
         contrast = comparison.contrasts[run, measure]
@@ -109,7 +110,7 @@ def _by_topic(comparison: Comparison) -> Iterator[str]:
     yield f"<details>{_text('summary', f'{measure} for each topic')}{_table(Table(['topic', *values], rows))}</details>"
 
 
-def page(comparison: Comparison) -> str:
+def page(comparison: Findings) -> str:
     parts = [
         *(_HEAD, _text("title", comparison.title), _text("h1", comparison.title)),
         *(_table(comparison.summary()), _text("p", comparison.key_to_summary)),

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import stdtr  # scipy.stats takes longer to import than a whole comparison does
+from scipy.special import stdtr  # Importing scipy.stats takes longer than a whole comparison.
 
 _SIGNS_AT_ONCE = 1 << 20
 
 
 def t_test(differences: np.ndarray) -> np.ndarray:
-    """As scipy.stats.ttest_rel, but 1 where that has no answer: with one topic, or with no difference at all."""
+    """Return the p-values of scipy.stats.ttest_rel, or 1 where it has none: for one topic, or for no difference."""
     topics, comparisons = differences.shape
     if topics < 2:
         return np.ones(comparisons)
@@ -32,13 +32,13 @@ def _all_swaps(topics: int) -> Iterator[np.ndarray]:
 
 
 def randomisation_test(differences: np.ndarray, resamples: int, seed: int) -> np.ndarray:
-    """The share of ways to swap the two runs on some topics that leave the means at least as far apart.
+    """Return the share of ways to swap the two runs on some topics that leave the means at least as far apart.
 
-    Exact if there are no more ways than `resamples`. This is scipy.stats.permutation_test for paired samples, except
+    It is exact if there are at most `resamples` ways. This is scipy.stats.permutation_test for paired samples, except
     that one product with a matrix of swaps serves all the comparisons, where SciPy would shuffle for each.
     """
     topics, observed = len(differences), differences.sum(axis=0)
-    enough = np.abs(observed) - 1e-12 * np.abs(differences).sum(axis=0)  # rounding must not break a tie
+    enough = np.abs(observed) - 1e-12 * np.abs(differences).sum(axis=0)  # Rounding must not break a tie.
     exact = 1 << topics <= resamples
     swaps = _all_swaps(topics) if exact else _random_swaps(topics, resamples, seed)
     extreme = np.sum([(np.abs(observed - 2 * (some @ differences)) >= enough).sum(axis=0) for some in swaps], axis=0)
@@ -46,7 +46,7 @@ def randomisation_test(differences: np.ndarray, resamples: int, seed: int) -> np
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's step-down adjustment (1979) of one family of p-values."""
+    """Apply Holm's step-down adjustment (1979) to one family of p-values."""
     order, adjusted = np.argsort(p_values), np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
     return np.minimum(adjusted, 1)

@@ -1,5 +1,6 @@
 """An experiment: indexes, topics, qrels and named variants in; runs, tables and a report out."""
 
+import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -9,10 +10,12 @@ from testbed.errors import UserError, notes
 from testbed.experiments.comparison import compare
 from testbed.experiments.comparison.report import page
 from testbed.experiments.comparison.result import Comparison
-from testbed.experiments.experiment.plan import Plan, placed, plan_from, run_path
+from testbed.experiments.experiment.indexes import make_index
+from testbed.experiments.experiment.plan import Plan, placed, plan_from
 from testbed.experiments.experiment.plan_file import read_plan_file
-from testbed.experiments.experiment.replay import repeat
-from testbed.experiments.experiment.runner import Runner, make_index
+from testbed.experiments.experiment.receipts import library_versions, variant_sources
+from testbed.experiments.experiment.replay import replay
+from testbed.experiments.experiment.runner import Runner
 from testbed.experiments.older_outputs import older_experiment_files
 from testbed.experiments.table_formats import format_of
 from testbed.formats.datasets import is_dataset
@@ -40,8 +43,8 @@ def experiment(
 ) -> Comparison | Run:
     """Carry out a TOML file's experiment in the folder `out`, or repeat a RUN.json's run in the file `out`.
 
-    `variables` replace those of the TOML file, and `force` makes finished runs again. `allow_code` lets a RUN.json
-    start the `file.py:function` that it names; a TOML file always may.
+    `variables` replace those of the TOML file. `force` makes finished runs again, or repeats a RUN.json although its
+    inputs have changed. `allow_code` lets a RUN.json start a `file.py:function`, as a TOML file always may.
 
     >>> testbed.experiment("experiments/demo.toml").figures["phrases"]["map"]
     """
@@ -49,7 +52,7 @@ def experiment(
     if path.suffix.lower() == ".json":
         if variables:
             raise UserError(f"{path} is a run's record, which has no variables to --set")
-        return repeat(path, out, allow_code)
+        return replay(path, out, allow_code, force)
     tables = world().once(lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors)))
     with placed(path):
         plan = plan_from(tables, path.stem, Path(out) if out else None)
@@ -61,17 +64,32 @@ def experiment(
 def _check_files(plan: Plan, folder: OutputFolder) -> None:
     if not (is_dataset(plan.qrels) or Path(plan.qrels).is_file()):
         raise UserError(f"there is no qrels file {plan.qrels}; paths start from the current folder, {Path.cwd()}")
+    _check_order(plan)
     folder.check([*_TABLES, _REPORT])
-    folder.check([f"profiles/{variant.file_name}.json" for variant in plan.variants if variant.train], "profiles")
+    folder.check([variant.profiles_name for variant in plan.variants if variant.train], "profiles")
     for variant in plan.variants:
-        RunOutput(run_path(plan.out, variant.file_name), named=False).check()
+        RunOutput(plan.out / variant.run_name, named=False).check()
+
+
+def _check_order(plan: Plan) -> None:
+    """A variant that read what a later one writes would be given the file that the previous experiment left."""
+    writers: dict[str, str] = {}
+    for variant in reversed(plan.variants):
+        writers |= {os.path.realpath(plan.out / name): variant.name for name in variant.output_names}
+        with placed(f"variant {variant.name!r}"):
+            for source, _ in variant_sources(variant):
+                if (writer := writers.get(os.path.realpath(source))) == variant.name:
+                    raise UserError(f"{source} is both its input and its output; rename the variant or move the file")
+                if writer is not None:
+                    raise UserError(f"its input {source} is written by {writer!r}; put this variant after that one")
 
 
 def _carry_out(plan: Plan, folder: OutputFolder, force: bool) -> Comparison:
+    libraries = world().once(library_versions)
     for path, building in plan.indexes.items():
         with placed(f"index {path}"):
-            make_index(Path(path), building)
-    runner, runs = Runner(folder, force), {}
+            make_index(Path(path), building, plan.out, libraries)
+    runner, runs = Runner(folder, force, libraries), {}
     for variant in plan.variants:
         with placed(f"variant {variant.name!r}"):
             runs[variant.name] = runner.run(variant)

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from testbed.api.settings import Settings
 from testbed.errors import UserError, some_of
 from testbed.experiments.comparison import MEASURES
-from testbed.experiments.experiment.plan_file import merged
+from testbed.experiments.experiment.plan_file import merge_tables
 from testbed.experiments.inputs import checked_settings
 from testbed.experiments.measures import averaged_measures
+from testbed.experiments.sweep.grid import read_grid
 
 # The keys that each table may have, and the kinds of their values. Lists are lists of text.
 Kinds = Mapping[str, tuple[type, ...]]
@@ -24,7 +25,7 @@ _COMPARING: Kinds = {
     **dict.fromkeys(["level", "depth", "seed", "resamples"], _WHOLE),
 }
 _EXPERIMENT: Kinds = {
-    **{"title": _TEXT, "out": _TEXT, "qrels": _TEXT, "measures": _TEXTS, **_DATA, **_COMPARING},
+    **{"title": _TEXT, "out": _TEXT, "qrels": _TEXT, "residual": _TEXT, "measures": _TEXTS, **_DATA, **_COMPARING},
     **dict.fromkeys(["indexes", "settings", "variants"], _TABLE),
 }
 _INDEX: Kinds = {
@@ -38,7 +39,10 @@ _VARIANT: Kinds = {
 _SWITCHES = [name for name, default in Settings._field_defaults.items() if isinstance(default, bool)]
 _STAGES: dict[str, Kinds] = {
     "train": {**_DATA, "qrels": _TEXT, "method": _TEXT},
-    "tune": {**_DATA, "qrels": _TEXT, "grid": _TABLE, "measure": _TEXT},
+    "tune": {
+        **{**_DATA, "grid": _TABLE, "folds": _WHOLE, "level": _WHOLE},
+        **dict.fromkeys(["qrels", "measure", "best_grade"], _TEXT),
+    },
 }
 
 
@@ -47,23 +51,38 @@ class Variant(NamedTuple):
     file_name: str
     indexes: list[str]
     topics: Any
-    settings: dict[str, Any]  # the keywords of Index.run
+    qrels: str  # These judgments will score it.
+    settings: dict[str, Any]  # These are the keywords of `Index.run`.
     train: dict[str, Any] | None
     tune: dict[str, Any] | None
+
+    @property
+    def run_name(self) -> str:
+        return f"runs/{self.file_name}.txt"
+
+    @property
+    def profiles_name(self) -> str:
+        return f"profiles/{self.file_name}.json"
+
+    @property
+    def output_names(self) -> list[str]:
+        """Return the files that the variant writes, within the folder of the results."""
+        return [self.run_name, f"{self.run_name}.json", *[self.profiles_name] * bool(self.train)]
+
+    def choices(self) -> list[dict[str, Any]]:
+        """Return the settings, and then each value that the grid may give a setting."""
+        grid = read_grid(self.tune["grid"]) if self.tune else {}
+        return [self.settings, *({name: value} for name in grid if name in Settings._fields for value in grid[name])]
 
 
 class Plan(NamedTuple):
     title: str
     out: Path
-    indexes: dict[str, dict[str, Any]]  # by path, the keywords of `build` for those that have sources
+    indexes: dict[str, dict[str, Any]]  # An index that has sources maps its path to the keywords of `build`.
     variants: list[Variant]
     qrels: str
-    comparing: dict[str, Any]  # the keywords of `compare`
+    comparing: dict[str, Any]  # These are the keywords of `compare`.
     published: dict[tuple[str, str], float]
-
-
-def run_path(out: Path, file_name: str) -> Path:
-    return out / "runs" / f"{file_name}.txt"
 
 
 @contextmanager
@@ -75,7 +94,7 @@ def placed(place: object) -> Iterator[None]:
         raise UserError(f"{place}: {error}") from None
 
 
-def _checked(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:
+def _check_table(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise UserError(f"this must be a table of keys and values, not {table!r:.60}")
     table = {key.replace("-", "_"): value for key, value in table.items()}
@@ -95,34 +114,38 @@ def _checked(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:
 
 
 def _file_name(name: str) -> str:
-    """Fit to be a run's tag too."""
+    """Return a name that is safe both for a file and for a run's tag."""
     return re.sub(r"[^\w.+=]+", "-", name).strip(".-")[:60] or "run"
 
 
-def _variant(name: str, given: Any, shared: dict[str, Any], paths: dict[str, str]) -> tuple[Variant, dict[str, Any]]:
-    """With its published figures. `paths` are those of the named indexes."""
+def _read_variant(
+    name: str, given: Any, shared: dict[str, Any], top: dict[str, Any], paths: dict[str, str]
+) -> tuple[Variant, dict[str, Any]]:
+    """Return the variant and its published figures. `paths` maps the names of indexes to their paths."""
 
-    def resolved(index: str | list[str]) -> list[str]:
+    def resolve(index: str | list[str]) -> list[str]:
         return [paths.get(each, each) for each in ([index] if isinstance(index, str) else index)]
 
     # TOML has no null, so false is what takes a shared setting away.
-    table = merged(shared, _checked(given, _VARIANT))
+    table = merge_tables(shared, _check_table(given, _VARIANT))
     unset = [key for key, value in table.items() if value is False and key not in _SWITCHES]
     table = {key: value for key, value in table.items() if key not in unset}
-    table |= {key: None for key in unset if key in ("feedback", "smooth", "stop")}  # or a default would return
-    _checked(table, _VARIANT, "index", *["topics"] * ("profiles" not in table))
-    index, topics, published = resolved(table.pop("index")), table.pop("topics", None), table.pop("published", {})
+    table |= {key: None for key in unset if key in ("feedback", "smooth", "stop")}  # A preset would restore them.
+    _check_table(table, _VARIANT, "index", *["topics"] * ("profiles" not in table))
+    index, topics, published = resolve(table.pop("index")), table.pop("topics", None), table.pop("published", {})
     if len(table.keys() & {"profiles", *_STAGES}) > 1:
         raise UserError("give only one of profiles, train and tune; tune = false takes a shared one away")
     stages: dict[str, Any] = dict.fromkeys(_STAGES)
     for stage in filter(table.__contains__, _STAGES):
         with placed(stage):
-            found = _checked(table.pop(stage), _STAGES[stage], "qrels", *["grid"] * (stage == "tune"))
-        stages[stage] = {"topics": topics} | found | {"index": resolved(found.get("index", index))}
+            found = _check_table(table.pop(stage), _STAGES[stage], "qrels", *["grid"] * (stage == "tune"))
+        stages[stage] = {"topics": topics} | found | {"index": resolve(found.get("index", index))}
+    if stages["tune"]:
+        stages["tune"] = {key: top[key] for key in ("level", "best_grade") if key in top} | stages["tune"]
     checked_settings({key: value for key, value in table.items() if key != "profiles"})
     if "idf_from" in table:
-        table["idf_from"] = resolved(table["idf_from"])
-    return Variant(name, _file_name(name), index, topics, table, **stages), published
+        table["idf_from"] = resolve(table["idf_from"])
+    return Variant(name, _file_name(name), index, topics, top["qrels"], table, **stages), published
 
 
 def _published(name: str, figures: dict[str, Any], measures: list[str]) -> Iterator[tuple[tuple[str, str], float]]:
@@ -132,8 +155,15 @@ def _published(name: str, figures: dict[str, Any], measures: list[str]) -> Itera
         yield (name, measure), value
 
 
+def _read_residual(text: str, variants: dict[str, Variant], out: Path) -> tuple[str, int]:
+    run, _, depth = text.rpartition(":")
+    if not run or not depth.isdecimal():
+        raise UserError(f'residual cannot be {text!r:.60}; give a variant or a run and a depth, as in "bm25:10"')
+    return str(out / variants[run].run_name) if run in variants else run, int(depth)
+
+
 def plan_from(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
-    top = _checked(tables, _EXPERIMENT, "qrels", "variants")
+    top = _check_table(tables, _EXPERIMENT, "qrels", "variants")
     out = out or Path(top.get("out", f"runs/{stem}"))
     measures = [measure.name for measure in averaged_measures(top.get("measures") or MEASURES)]
     if top.get("baseline", next(iter(top["variants"]))) not in top["variants"]:
@@ -142,26 +172,28 @@ def plan_from(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
     indexes: dict[str, dict[str, Any]] = {}
     for name, given in top.get("indexes", {}).items():
         with placed(f"index {name!r}"):
-            building = _checked({"path": given} if isinstance(given, str) else given, _INDEX)
-            _checked(building, _INDEX, "sources" if building.keys() != {"path"} else "path")
+            building = _check_table({"path": given} if isinstance(given, str) else given, _INDEX)
+            _check_table(building, _INDEX, "sources" if building.keys() != {"path"} else "path")
         paths[name] = building.pop("path", str(out / "indexes" / _file_name(name)))
         if building and indexes.setdefault(paths[name], building) != building:
             raise UserError(f"two different indexes have the path {paths[name]}; give each its own")
     with placed("[settings]"):
         shared = {"index": list(paths)} if len(paths) == 1 else {}
-        shared |= {key: top[key] for key in _DATA if key in top} | _checked(top.get("settings", {}), _VARIANT)
+        shared |= {key: top[key] for key in _DATA if key in top} | _check_table(top.get("settings", {}), _VARIANT)
     variants: dict[str, Variant] = {}
     published: dict[tuple[str, str], float] = {}
     for name, given in top["variants"].items():
         with placed(f"variant {name!r}"):
-            variant, figures = _variant(name, given, shared, paths)
+            variant, figures = _read_variant(name, given, shared, top, paths)
             published.update(_published(name, figures, measures))
             for earlier in variants.values():
                 if earlier.file_name.casefold() == variant.file_name.casefold():
                     raise UserError(f"its run would have the same file as that of {earlier.name!r}; rename one")
                 if variant.settings.get("rerank") == earlier.name:
-                    variant.settings["rerank"] = str(run_path(out, earlier.file_name))
+                    variant.settings["rerank"] = str(out / earlier.run_name)
         variants[name] = variant
     comparing = {key: top[key] for key in _COMPARING if key in top} | {"measures": measures}
     comparing |= {key: shared[key] for key in ("encoding", "encoding_errors") if key in shared}
+    if "residual" in top:
+        comparing["residual"] = _read_residual(top["residual"], variants, out)
     return Plan(top.get("title", stem), out, indexes, list(variants.values()), top["qrels"], comparing, published)

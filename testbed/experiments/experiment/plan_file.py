@@ -12,12 +12,12 @@ from testbed.formats.files import Decoding, read_text
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
-def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def merge_tables(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     both = {key: over[key] for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)}
-    return {**under, **over, **{key: merged(under[key], table) for key, table in both.items()}}
+    return {**under, **over, **{key: merge_tables(under[key], table) for key, table in both.items()}}
 
 
-def _tables(path: Path, decoding: Decoding, including: tuple[Path, ...] = ()) -> dict[str, Any]:
+def _read_tables(path: Path, decoding: Decoding, including: tuple[Path, ...] = ()) -> dict[str, Any]:
     try:
         tables = tomllib.loads(read_text(path, decoding))
     except tomllib.TOMLDecodeError as error:
@@ -26,10 +26,10 @@ def _tables(path: Path, decoding: Decoding, including: tuple[Path, ...] = ()) ->
         return tables
     if not isinstance(included, str) or path.resolve() in including:
         raise UserError(f"{path}: include must name one other file, which does not lead back to this one")
-    return merged(_tables(path.parent / included, decoding, (*including, path.resolve())), tables)
+    return merge_tables(_read_tables(path.parent / included, decoding, (*including, path.resolve())), tables)
 
 
-def _like(default: Any, given: Any) -> Any:
+def _convert(default: Any, given: Any) -> Any:
     """A value typed on the command line is text, unless it replaces a number or a switch."""
     if isinstance(given, str) and isinstance(default, int | float):
         try:
@@ -39,27 +39,27 @@ def _like(default: Any, given: Any) -> Any:
     return str(given) if isinstance(given, Path) else given
 
 
-def _filled(value: Any, variables: Mapping[str, Any], path: Path) -> Any:
+def _fill(value: Any, variables: Mapping[str, Any], path: Path) -> Any:
     def look_up(found: re.Match[str]) -> Any:
         if found[1] not in variables:
             raise UserError(f"{path}: {found[0]} has no value; give it one under [variables]")
         return variables[found[1]]
 
     if isinstance(value, dict):
-        return {key: _filled(item, variables, path) for key, item in value.items()}
+        return {key: _fill(item, variables, path) for key, item in value.items()}
     if isinstance(value, list):
-        items = [_filled(item, variables, path) for item in value]
+        items = [_fill(item, variables, path) for item in value]
         return [inner for item in items for inner in (item if isinstance(item, list) else [item])]
     if not isinstance(value, str):
         return value
-    whole = _VARIABLE.fullmatch(value)  # which may stand for a list or a number
+    whole = _VARIABLE.fullmatch(value)  # A variable that is the whole text may stand for a list or a number.
     return look_up(whole) if whole else _VARIABLE.sub(lambda found: str(look_up(found)), value)
 
 
 def read_plan_file(path: Path, given: Mapping[str, Any], decoding: Decoding) -> dict[str, Any]:
-    tables = _tables(path, decoding)
+    tables = _read_tables(path, decoding)
     if not isinstance(variables := tables.pop("variables", {}), dict):
         raise UserError(f"{path}: variables must be a table; write [variables]")
     if unknown := [name for name in given if name not in variables]:
         raise UserError(f"{path} has no variable {unknown[0]!r} to set; it has {some_of(variables, 20) or 'none'}")
-    return _filled(tables, variables | {name: _like(variables[name], value) for name, value in given.items()}, path)
+    return _fill(tables, variables | {name: _convert(variables[name], value) for name, value in given.items()}, path)

@@ -1,54 +1,24 @@
-"""Knowing whether finished work may be reused. A receipt beside it has digests of its inputs and of itself."""
+"""Knowing whether finished work may be reused. A hidden receipt beside it has digests of its inputs and of itself."""
 
+import re
+import sys
+from collections.abc import Iterator
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import orjson
-from xxhash import xxh3_128
-
-from testbed.experiments.inputs import files_named, texts_in
+from testbed.api.fingerprints import code_files, data_files, digest_source, digest_value
+from testbed.experiments.experiment.plan import Variant
 from testbed.formats.datasets import is_dataset
 from testbed.formats.documents.sources import list_files
-from testbed.formats.files import PathLike
-from testbed.formats.outputs.drafts import write_whole
+from testbed.formats.outputs import Output
+from testbed.machine.world import world
 from testbed.storage.manifest import read_manifest
-from testbed.version import __version__
 
-
-def _digest(*parts: Any) -> str:
-    return xxh3_128(orjson.dumps(parts, default=str)).hexdigest()
-
-
-def content_digest(*paths: PathLike) -> str | None:
-    """None if a file is missing."""
-    digest = xxh3_128()
-    for path in map(Path, paths):
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                digest.update(chunk)
-    return digest.hexdigest()
-
-
-@cache
-def _program() -> tuple[str, str | None]:
-    """The source counts as well as the version: people edit a test-bed's models."""
-    return __version__, content_digest(*sorted(Path(__file__).parents[2].rglob("*.py")))
-
-
-def run_inputs(description: Any, indexes: list[str]) -> str:
-    """Of a run's settings, the content of every file that they name, its indexes and this program."""
-    files = [content_digest(path) for path in files_named(description)]
-    return _digest(description, files, [read_manifest(Path(path)).identity() for path in indexes], _program())
-
-
-def index_inputs(building: dict[str, Any]) -> str:
-    """Sources are known by size and time of change, as reading them would cost much of what a build does."""
-    local = [source for source in texts_in(building["sources"]) if not is_dataset(source)]
-    files = [(file.path, file.size, Path(file.path).stat().st_mtime_ns) for file in list_files(local) if file.size]
-    return _digest(building, files)
+_PACKAGE = Path(__file__).parents[2]
+_NOT_FOR_INDEXING = ("cli", "ecosystem", "engine", "experiments", "learning", "models", "query")
+_RECEIPT = re.compile(rb"(\w{32}) (\w+)\n")
 
 
 class Receipt:
@@ -56,10 +26,67 @@ class Receipt:
         self._path = work.resolve().with_name(f".{work.resolve().name}.receipt")
 
     def read(self) -> tuple[str, str]:
-        """The digests of the inputs and of the output; empty if there are none."""
-        inputs, _, output = (self._path.read_text("latin-1") if self._path.is_file() else "").strip().partition(" ")
-        return inputs, output
+        """Return the digests of the inputs and of the work. Both are empty if there is no receipt."""
+        found = _RECEIPT.fullmatch(self._path.read_bytes()) if self._path.is_file() else None
+        return (found[1].decode(), found[2].decode()) if found else ("", "")
 
-    def write(self, inputs: str, output: str | None) -> None:
-        with write_whole(self._path) as file:
-            file.write(f"{inputs} {output}\n".encode())
+    def write(self, inputs: str | None, work: str) -> None:
+        """All ranks call this. Inputs that cannot be known get a digest that nothing matches."""
+        Output(self._path, is_ours=lambda path: any(self.read())).write(lambda: f"{inputs or '0' * 32} {work}")
+
+
+@cache
+def _digest_code(left_out: tuple[str, ...]) -> str:
+    """The source counts, and not only the version, because people edit a test-bed's models."""
+    files = [file for file in sorted(_PACKAGE.rglob("*.py")) if file.relative_to(_PACKAGE).parts[0] not in left_out]
+    return digest_value(list(map(digest_source, files)))
+
+
+def library_versions() -> list[tuple[str, str]]:
+    """Return the versions of Python, whose Unicode tables make the words, and of the libraries that we require."""
+    try:
+        required = [text for text in metadata.requires("cm5-testbed") or () if not re.search("'(dev|bench)'", text)]
+        names = {re.split(r"[^\w.-]", text)[0] for text in required}
+        installed = [next(iter(metadata.distributions(name=name)), None) for name in names]
+    except metadata.PackageNotFoundError:  # A checkout that is not installed has no list, so every library counts.
+        installed = list(metadata.distributions())
+    return [("python", sys.version), *sorted((str(each.name), str(each.version)) for each in installed if each)]
+
+
+def variant_sources(variant: Variant) -> Iterator[tuple[str, str]]:
+    """Yield each file or data set that a variant reads, with the kind of records that a data set would give."""
+    learning = variant.train or variant.tune or {}
+    yield from ((topics, "queries") for topics in (variant.topics, learning.get("topics")) if isinstance(topics, str))
+    yield from ((qrels, "qrels") for qrels in (learning.get("qrels"), variant.tune and variant.qrels) if qrels)
+    for settings in variant.choices():
+        yield from ((file, "qrels") for file in (*data_files(settings), *code_files(settings)))
+
+
+def digest_run_inputs(variant: Variant, libraries: list[tuple[str, str]]) -> str | None:
+    """Return None if the inputs cannot all be known: a user's code may read anything, and a pipe is read only once."""
+    choices = variant.choices()
+    files = [digest_source(*source) for source in dict.fromkeys(variant_sources(variant))]
+    if None in files or any(map(code_files, choices)):
+        return None
+    paths = [*variant.indexes, *(variant.train or variant.tune or {}).get("index", ())]
+    for source in filter(None, (settings.get("idf_from") for settings in choices)):
+        paths += [source] if isinstance(source, str) else source
+    indexes = [read_manifest(Path(path)).identity() for path in paths]
+    asked = variant.file_name, variant.indexes, variant.topics, variant.settings, variant.train, variant.tune
+    return digest_value([asked, files, indexes, _digest_code(()), libraries])
+
+
+def digest_index_inputs(sources: list[str], options: dict[str, Any], libraries: list[tuple[str, str]]) -> str | None:
+    """Digest the sources' content, as a size and a time can outlive an edit. All ranks share the reading."""
+    ranks = world()
+    files = ranks.once(lambda: list_files(source for source in sources if not is_dataset(source)))
+    if any(file.is_pipe for file in files):
+        return None
+    names = [*(file.path for file in files if file.size), *filter(is_dataset, sources)]
+    with ranks.alone():
+        mine = [digest_value([name, digest_source(name, "docs")]) for name in names[ranks.rank :: ranks.size]]
+    content = sum(ranks.gather(sum(int(digest, 16) for digest in mine)))  # A sum is the same for any number of ranks.
+    empty = [file.path for file in files if not (file.size or Path(file.path).name.startswith("."))]
+    return ranks.once(
+        lambda: digest_value([sources, options, content, empty, _digest_code(_NOT_FOR_INDEXING), libraries])
+    )

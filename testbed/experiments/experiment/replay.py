@@ -1,64 +1,143 @@
 """Making a run again from the record beside it. A record is data, so it starts no code unless the user allows it."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from testbed.api.fingerprints import code_files, digest_chunks, digest_files
 from testbed.api.index import Index
 from testbed.api.settings import Settings
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.experiment.plan import placed
 from testbed.experiments.inputs import checked_settings, texts_in
-from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
+from testbed.formats.files import Decoding, PathLike, open_bytes, read_text
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run
+from testbed.formats.run_writer import run_lines
+from testbed.inputs import note_kind
 from testbed.machine.world import world
 from testbed.version import __version__
 
+Record = dict[str, Any]
+_PROVENANCE = ("tuning", "seen_judgments")  # These say how the settings were chosen, which repeating does not change.
+_NOT_A_RECORD = "this is not a run's record; name the RUN.json that was written beside the run"
 
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The record, and the keywords of `Index.run` that it stands for."""
+
+def replay(path: Path, out: PathLike | None, allow_code: bool, force: bool) -> Run:
+    """Return the recorded run. If an input has changed, raise a UserError unless `force` is given."""
+    record = world().once(lambda: _read_record(path))
+    with placed(path):
+        folds = _folds_of(record)
+        choices = [fold.settings for fold in folds]
+        if not allow_code and (code := [text for text in texts_in(choices) if ".py:" in text]):
+            raise UserError(f"this would run the Python code {code[0]!r}. If you trust that file, add --allow-code.")
+        if out:
+            RunOutput(out).reserve()
+        if not force:
+            _refuse(_changed_files(record, choices))
+        index, topics = Index(record["index"]["paths"]), None if "profiles" in record else record["topics"]
+        run = run_folds(index, topics, folds) if "folds" in record else index.run(topics, **choices[0])
+        if not force:
+            world().once(lambda: _refuse(_differences(path, record, run, choices)))
+    run.record |= {key: record[key] for key in _PROVENANCE if key in record}
+    if record.get("version") != __version__ and world().rank == 0:
+        notes.warning(f"{path}: that run was made by version {record.get('version')}, and this is {__version__}.")
+    if out:
+        run.write(out)
+    return run
+
+
+def _read_record(path: Path) -> Record:
     try:
         record = orjson.loads(read_text(path, Decoding()))
     except orjson.JSONDecodeError as error:
         raise UserError(f"{path}:{error.lineno}: this is not JSON; name the RUN.json beside a run") from None
-    match record:
-        case {"index": {"paths": list(paths)}, "settings": dict(settings)} if paths == list(texts_in(paths)):
-            settings.pop("save_queries", None)  # a record does not get to choose a file to write
-            with placed(path):
-                checked_settings(settings)
-        case _:
-            raise UserError(f"{path} is not a run's record; name the RUN.json that was written beside the run")
+    match {"fingerprints": {"files": {}}, "folds": []} | record if isinstance(record, dict) else None:
+        case {
+            "index": {"paths": list(paths)},
+            "settings": dict(),
+            "fingerprints": {"files": dict()},
+            "folds": list(),
+        } if all(isinstance(each, str) for each in paths):
+            note_kind(path, "run")
+            return record
+    raise UserError(f"{path}: {_NOT_A_RECORD}")
+
+
+def _folds_of(record: Record) -> list[FoldSettings]:
+    """A run that was not cross-validated is one fold with all the topics."""
+    if "folds" not in record:
+        return [FoldSettings(None, _keywords_of(record, {}))]
+    folds = []
+    for fold in record["folds"] or [None]:
+        match fold:
+            case {"topics": list(topics), "settings": dict(own)}:
+                folds.append(FoldSettings(list(map(str, topics)), _keywords_of(record, own)))
+            case _:
+                raise UserError(_NOT_A_RECORD)
+    return folds
+
+
+def _keywords_of(record: Record, own: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords of `Index.run` that a record, with a fold's own settings, stands for."""
+    settings = record["settings"] | own
+    settings.pop("save_queries", None)  # A record does not get to choose a file to write.
+    checked_settings(settings)
     match record:
         case {"profiles": {"file": str(profiles)}}:
-            # Those that only shape queries from topics were recorded at their defaults, and are refused here.
+            # A run of profiles refuses the settings that make queries from topics, which were recorded at defaults.
             defaults = Settings._field_defaults | {"doc_length": None}
-            given = {key: value for key, value in settings.items() if value != defaults[key]}
-            return record, given | {"profiles": profiles}
-        case {"topics": str(topics) | dict(topics)}:
-            return record, settings | {"topics": topics}
-    raise UserError(f"{path}: the run's topics were given in Python and are not recorded; repeat it from that script")
+            return {key: value for key, value in settings.items() if value != defaults[key]} | {"profiles": profiles}
+        case {"topics": str() | dict()}:
+            return settings
+    raise UserError("the run's topics were given in Python and are not recorded; repeat it from that script")
 
 
-def _note_changes(path: Path, then: dict[str, Any], now: dict[str, Any]) -> None:
-    if then["index"].get("identity") != now["index"]["identity"]:
-        notes.warning(f"{path}: {some_of(now['index']['paths'])} has changed since that run, so this one may differ.")
-    if then.get("version") != __version__:
-        notes.warning(f"{path}: that run was made by version {then.get('version')}, and this is {__version__}.")
+def _refuse(changes: Iterator[str]) -> None:
+    if change := next(changes, None):
+        raise UserError(f"{change}. Restore what the run was made from, or add --force to use the inputs as they are.")
 
 
-def repeat(path: Path, out: PathLike | None, allow_code: bool) -> Run:
-    record, keywords = world().once(lambda: _read(path))
-    settings = {key: value for key, value in keywords.items() if key != "topics"}
-    if not allow_code and (code := [text for text in texts_in(settings) if ".py:" in text]):
-        raise UserError(f"{path} would run the Python code {code[0]!r}. If you trust that file, add --allow-code.")
-    if out:
-        RunOutput(out).reserve()
-    with placed(path):
-        run = Index(record["index"]["paths"]).run(**keywords)
-    run.record["topics"] = record.get("topics")
-    world().once(lambda: _note_changes(path, record, run.record))
-    if out:
-        run.write(out)
-    return run
+def _changed_files(record: Record, choices: list[dict[str, Any]]) -> Iterator[str]:
+    recorded = record.get("fingerprints", {}).get("files", {})
+    for settings in choices:
+        for file, digest in digest_files(settings).items():
+            if recorded.get(file) not in (None, digest):
+                yield f"{file} has changed since that run" if digest else f"{file} is missing"
+
+
+def _differences(path: Path, then: Record, run: Run, choices: list[dict[str, Any]]) -> Iterator[str]:
+    """Equal results prove an index, even a rebuilt one, and also whatever a user's code reads."""
+    now = run.record
+    if then.get("fingerprints", {}).get("topics") not in (None, now["fingerprints"].get("topics")):
+        yield f"the topics of {then.get('topics')} have changed since that run"
+    index = f"the index {some_of(now['index']['paths'])}"
+    if any(then["index"].get(size, now["index"][size]) != now["index"][size] for size in ("documents", "words")):
+        yield f"{index} has changed since that run"
+    is_rebuilt = then["index"].get("identity") != now["index"]["identity"]
+    checksum = then.get("checksum") or _checksum_beside(path)
+    if checksum is None and is_rebuilt:
+        notes.warning(f"{path}: {index} has been rewritten since that run, so this one may differ.")
+    if checksum not in (None, digest_chunks(run_lines(run))):
+        suspects = [
+            *[index] * is_rebuilt,
+            *(f"the index {other}" for settings in choices for other in texts_in(settings.get("idf_from"))),
+            *(f"what {file} reads" for settings in choices for file in code_files(settings)),
+            *["the topics or another file"] * ("fingerprints" not in then),
+            "the version of the test-bed or of a library",
+        ]
+        yield f"the results differ from that run's. Look for a change in {', or in '.join(dict.fromkeys(suspects))}"
+
+
+def _checksum_beside(record: Path) -> str | None:
+    """A record of release 0.1.0 has no checksum, but its run may still lie beside it."""
+    run = record.with_suffix("")
+    if not run.is_file():
+        return None
+    with open_bytes(run) as file:
+        note_kind(run, "run")
+        return digest_chunks(iter(partial(file.read, 1 << 20), b""))

@@ -1,45 +1,29 @@
-"""Making an experiment's indexes and runs, or finding that they are already made."""
+"""Making an experiment's runs, or finding that they are already made."""
 
 from pathlib import Path
 from typing import Any
 
-from testbed.api.index import Index, build
+from testbed.api.fingerprints import digest_source, digest_value
+from testbed.api.index import Index
 from testbed.errors import notes
-from testbed.experiments.experiment.plan import Variant, run_path
-from testbed.experiments.experiment.receipts import Receipt, content_digest, index_inputs, run_inputs
+from testbed.experiments.experiment.leakage import find_shared_topics, judged_documents_in, read_texts
+from testbed.experiments.experiment.plan import Variant
+from testbed.experiments.experiment.receipts import Receipt, digest_run_inputs
+from testbed.experiments.sweep import sweep
+from testbed.experiments.sweep.grid import options_at, points_of, read_grid
+from testbed.experiments.sweep.result import default_folds
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.formats.outputs.runs import RunOutput
+from testbed.formats.qrels import Qrels, read_qrels
 from testbed.formats.run import Run
-from testbed.formats.wording import counted
 from testbed.machine.world import world
-from testbed.storage.manifest import is_index, read_manifest
 
-_WHEN_APPLYING = ("k", "tag", "threshold", "idf_from")  # a routing variant's other settings are for its training
-
-
-def _needs_building(path: Path, building: dict[str, Any]) -> str | None:
-    """The digest of its inputs, if it does. Only an index that an experiment built, and nobody changed, is replaced."""
-    if not is_index(path):
-        return index_inputs(building)
-    inputs, identity = Receipt(path).read()
-    if identity != read_manifest(path).identity():
-        notes.warning(f"{path} is not as an experiment built it, so it is used as it is; remove it to have it rebuilt.")
-        return None
-    return now if (now := index_inputs(building)) != inputs else None
-
-
-def make_index(path: Path, building: dict[str, Any]) -> None:
-    if inputs := world().once(lambda: _needs_building(path, building)):
-        options = dict(building)
-        sources = options.pop("sources")
-        index = build(path, [sources] if isinstance(sources, str) else sources, overwrite=is_index(path), **options)
-        world().once(lambda: Receipt(path).write(inputs, read_manifest(path).identity()))
-        notes.info(f"Built {path}: {counted(len(index), 'document')}.")
+_WHEN_APPLYING = ("k", "tag", "threshold", "idf_from")  # A routing variant's other settings are for its training.
 
 
 class Runner:
-    def __init__(self, folder: OutputFolder, force: bool) -> None:
-        self._folder, self._out, self._force = folder, folder.path, force
+    def __init__(self, folder: OutputFolder, force: bool, libraries: list[tuple[str, str]]) -> None:
+        self._folder, self._force, self._libraries = folder, force, libraries
         self._opened: dict[tuple[str, ...], Index] = {}
         self.reused: list[str] = []
 
@@ -49,47 +33,62 @@ class Runner:
         return self._opened[tuple(paths)]
 
     def run(self, variant: Variant) -> Run | Path:
-        path = run_path(self._out, variant.file_name)
-        profiles = self._out / "profiles" / f"{variant.file_name}.json"
-        outputs = [path, Path(f"{path}.json"), *[profiles] * bool(variant.train)]
-        description = variant.topics, variant.settings, variant.train, variant.tune
-        learning = variant.train or variant.tune or {}
-        indexes = [*variant.indexes, *variant.settings.get("idf_from", ()), *learning.get("index", ())]
+        """Return the run that was made, or the path of the one that is reused."""
+        path = self._folder.path / variant.run_name
 
-        def look() -> tuple[str, bool]:
-            inputs = run_inputs(description, indexes)
-            return inputs, Receipt(path).read() == (inputs, content_digest(*outputs))
+        def digest_outputs() -> str:
+            return digest_value([digest_source(self._folder.path / name) for name in variant.output_names])
 
-        inputs, finished = world().once(look)
-        if finished and not self._force:
+        inputs = world().once(lambda: digest_run_inputs(variant, self._libraries))
+        if not self._force and world().once(lambda: Receipt(path).read() == (inputs, digest_outputs())):
             self.reused.append(variant.name)
             return path
         RunOutput(path, named=False).reserve()
-        settings = {"tag": variant.file_name} | variant.settings
-        if variant.train:
-            settings = self._trained(variant.train, settings, profiles)
-        elif variant.tune:
-            settings = self._tuned(variant.name, variant.tune, settings)
-        run = self._open(variant.indexes).run(None if "profiles" in settings else variant.topics, **settings)
-        if isinstance(variant.topics, dict) and "profiles" not in settings:
-            run.record["topics"] = variant.topics
+        run = self._make(variant)
         run.write(path)
-        if len(run.scores):  # an empty file could not be read back
-            world().once(lambda: Receipt(path).write(inputs, content_digest(*outputs)))
+        if len(run.scores):  # An empty file could not be read back.
+            Receipt(path).write(inputs, world().once(digest_outputs))
         return run
 
-    def _trained(self, train: dict[str, Any], settings: dict[str, Any], profiles: Path) -> dict[str, Any]:
+    def _make(self, variant: Variant) -> Run:
+        index, settings = self._open(variant.indexes), {"tag": variant.file_name} | variant.settings
+        if variant.train:
+            return self._train(index, variant, variant.train, settings)
+        if variant.tune:
+            return self._tune(index, variant, variant.tune, settings)
+        return index.run(None if "profiles" in settings else variant.topics, **settings)
+
+    def _train(self, index: Index, variant: Variant, train: dict[str, Any], settings: dict[str, Any]) -> Run:
+        training = self._open(train["index"])
         options = {key: value for key, value in (settings | train).items() if key not in (*_WHEN_APPLYING, "index")}
-        trained = self._open(train["index"]).train(**options)
-        self._folder.write(f"profiles/{profiles.name}", lambda: trained.as_text().encode(), "profiles")
+        profiles = training.train(**options)
+        self._folder.write(variant.profiles_name, lambda: profiles.as_text().encode(), "profiles")
         # Profiles may not start a user's code, so the run names it again.
-        again = (*_WHEN_APPLYING, "model", "position")
-        return {key: settings[key] for key in again if key in settings} | {"profiles": str(profiles)}
+        again = {key: settings[key] for key in (*_WHEN_APPLYING, "model", "position") if key in settings}
+        run = index.run(profiles=str(self._folder.path / variant.profiles_name), **again)
+        overlap = judged_documents_in(_read_judgments(train["qrels"], settings), training, index)
+        run.record["seen_judgments"] = [train["qrels"]] if overlap else []
+        return run
 
-    def _tuned(self, name: str, tune: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-        from testbed.experiments.sweep import sweep
+    def _tune(self, index: Index, variant: Variant, tune: dict[str, Any], settings: dict[str, Any]) -> Run:
+        tuning, judged = self._open(tune["index"]), _read_judgments(tune["qrels"], settings)
+        first_point = options_at(points_of(read_grid(tune["grid"]))[0], settings)
+        shared = find_shared_topics(
+            read_texts(index, variant.topics, first_point),
+            _read_judgments(variant.qrels, settings),
+            read_texts(tuning, tune["topics"], first_point),
+            judged,
+            judged_documents_in(judged, index),
+        )
+        options = {key: tune[key] for key in ("level", "best_grade") if key in tune} | settings
+        folds = tune.get("folds", default_folds(len(judged))) if shared else None
+        found = sweep(tuning, tune["topics"], tune["qrels"], tune["grid"], tune.get("measure"), folds=folds, **options)
+        how = "by cross-validation, as its judgments also score it; " if shared else ""
+        notes.info(f"Tuned {variant.name}, {how}{found.verdict()}")
+        return found.run_on(index, variant.topics, shared)
 
-        index = self._open(tune["index"])
-        found = sweep(index, tune["topics"], tune["qrels"], tune["grid"], tune.get("measure"), **settings)
-        notes.info(f"Tuned {name}, {found.verdict()}")
-        return found.best_settings
+
+def _read_judgments(source: str, settings: dict[str, Any]) -> Qrels:
+    """The direction of the grades does not matter here, as it changes neither what is judged nor what is relevant."""
+    decoding = {key: settings[key] for key in ("encoding", "encoding_errors") if key in settings}
+    return world().once(lambda: read_qrels(source, best_grade="highest", **decoding))

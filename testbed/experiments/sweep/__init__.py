@@ -1,5 +1,6 @@
 """Trying every point of a grid of parameters and settings."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,12 +9,16 @@ from testbed.errors import UserError
 from testbed.experiments.inputs import checked_settings
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import GridSource, options_at, points_of, read_grid
-from testbed.experiments.sweep.result import Sweep
+from testbed.experiments.sweep.result import Sweep, default_folds
 from testbed.experiments.sweep.runner import Measurer
+from testbed.formats.files import PathLike
+from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import QrelsSource, read_qrels
+from testbed.inputs import job
 from testbed.machine.world import world
 
 
+@job()
 def sweep(
     index: Any,
     topics: Any,
@@ -22,21 +27,38 @@ def sweep(
     measures: str | Iterable[str] | None = None,
     *,
     folds: int | None = None,
+    run: PathLike | None = None,
     level: int = 1,
     best_grade: str | None = None,
     **settings: Any,
 ) -> Sweep:
     """Score each point of the grid on an index or its path. The other keywords are those of `Index.run`.
 
+    `run` names a file for the cross-validated run, which has five folds by default.
+
     >>> result = sweep(index, "topics/news.txt", "qrels/news.txt", {"k1": "0.6:2.0:0.2", "b": [0.3, 0.75]}, folds=5)
     >>> result.best, result.best_score, result.cross_validated
     """
+    if run is not None:
+        RunOutput(run).check()
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
     points = [checked_settings(options_at(point, settings)) for point in points_of(axes)]
     decoding = {"encoding": points[0].encoding, "encoding_errors": points[0].encoding_errors}
     judged = world().once(lambda: dict(sorted(read_qrels(qrels, best_grade=best_grade, **decoding).items())))
+    if folds is None and run is not None:
+        folds = default_folds(len(judged))
     if folds is not None and not 2 <= folds <= len(judged):
         raise UserError(f"--folds must be from 2 up to the number of judged topics, which is {len(judged):,}")
-    snapshot = (index if isinstance(index, Index) else Index(index)).snapshot
-    values = Measurer(snapshot, topics, judged, asked, level).values(points)
-    return Sweep(axes, [measure.name for measure in asked], list(judged), values, settings, folds)
+    index = index if isinstance(index, Index) else Index(index)
+    values = Measurer(index.snapshot, topics, judged, asked, level).values(points)
+    names = [measure.name for measure in asked]
+    files = {"topics": topics, "qrels": qrels}
+    description = {
+        "index": list(map(str, index.paths)),
+        **{key: os.fspath(file) if isinstance(file, str | os.PathLike) else None for key, file in files.items()},
+        **{"grid": axes, "measure": names[0], "level": level},
+    }
+    result = Sweep(axes, names, list(judged), values, settings, folds, index, topics, description)
+    if run is not None:
+        result.run().write(run)
+    return result

@@ -21,10 +21,10 @@ from testbed.storage.strings import offsets_of
 
 
 class Hits(NamedTuple):
-    """Some of the results of some rankings, in order."""
+    """The results with a positive grade in a batch of rankings, by ranking and then by rank."""
 
-    rows: np.ndarray  # which ranking each is in
-    ranks: np.ndarray  # from 1
+    rows: np.ndarray  # This is the ranking that each result is in.
+    ranks: np.ndarray  # Ranks count from 1.
     grades: np.ndarray
     row_count: int
 
@@ -45,7 +45,7 @@ class Hits(NamedTuple):
         return self.total(self.grades / np.log2(self.ranks + 1), cutoff)
 
 
-# From the relevant results, each ranking's number of relevant documents, and the cut-off.
+# Each formula takes the relevant results, each ranking's number of relevant documents, and the cut-off.
 _BINARY: dict[str, Callable[[Hits, np.ndarray, float], np.ndarray]] = {
     "map": lambda hits, relevant, cutoff: hits.total(hits.so_far / hits.ranks, cutoff) / relevant,
     "P": lambda hits, relevant, cutoff: hits.within(cutoff) / cutoff,
@@ -65,7 +65,7 @@ def _look_up(
     by_document: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Each result's grade. `by_document` is all zeros, and is left so."""
+    """Write each result's grade to `out`. The scratch array `by_document` starts and ends as all zeros."""
     (offsets, documents), (starts, numbers, grades) = ranking, judged
     for row in range(len(topics)):
         for at in range(starts[topics[row]], starts[topics[row] + 1]):
@@ -83,7 +83,7 @@ def _hits(offsets: np.ndarray, grades: np.ndarray) -> Hits:
 
 
 class Grader:
-    """Topics are known by their places in the qrels. All ranks make one together."""
+    """Measure rankings against qrels, in which topics are numbered by place. All ranks make one together."""
 
     def __init__(self, corpus: Corpus, qrels: Qrels, measures: list[Measure], level: int) -> None:
         self._measures, self._level = measures, level
@@ -111,7 +111,7 @@ class Grader:
         return graded or (measure.family in _BINARY and self._level > 0)
 
     def values(self, topics: np.ndarray, ranking: Ranking) -> np.ndarray:
-        """A row for each measure and a column for each ranking, whose topics are given."""
+        """Return a row for each measure and a column for each ranking. `topics` gives each ranking's topic."""
         if (size := int(ranking.documents.max(initial=0)) + 1) > len(self._by_document):
             self._by_document = np.zeros(size, np.int16)
         grades = np.empty(len(ranking.documents), np.int16)
@@ -124,7 +124,7 @@ class Grader:
         if measure.family in _BINARY:
             return _BINARY[measure.family](hits.where(hits.grades >= self._level), self._relevant[topics], cutoff)
         if cutoff not in self._ideal_gains:
-            self._ideal_gains[cutoff] = np.maximum(self._ideal.gain(cutoff), 1)  # no gain lies between 0 and 1
+            self._ideal_gains[cutoff] = np.maximum(self._ideal.gain(cutoff), 1)  # No gain is between 0 and 1.
         return hits.gain(cutoff) / self._ideal_gains[cutoff][topics]
 
     def _from_trec_eval(self, topics: np.ndarray, ranking: Ranking) -> dict[Measure, list[float]]:

@@ -17,8 +17,13 @@ GridSource = Mapping[str, Any] | str | Iterable[str]
 
 MOST_POINTS = 100_000
 _NUMBER = r"\s*[-+]?(?:\d{1,18}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?\s*"
-_METHODS = ("model", "feedback", "smooth", "position", "proximity")  # settings that are spelt name:key=value
+_METHODS = ("model", "feedback", "smooth", "position", "proximity")  # These are spelt name:key=value.
 _NONE_IS_A_NAME = ("stem", "stop")
+
+
+def spell(value: Any) -> str:
+    """Return a value as it is written on the command line."""
+    return str(value).lower() if value is None or isinstance(value, bool) else getattr(value, "__name__", str(value))
 
 
 def _value(text: str, name: str) -> Any:
@@ -29,7 +34,7 @@ def _value(text: str, name: str) -> Any:
 
 
 def _range(text: str, name: str) -> list[float]:
-    """In decimal arithmetic, so that 0.6:2.0:0.2 ends at 2.0 and has no 1.2000000000000002."""
+    """The arithmetic is decimal, so that 0.6:2.0:0.2 ends at 2.0 and has no 1.2000000000000002."""
     parts = text.split(":")
     if len(parts) == 3 and all(re.fullmatch(_NUMBER, part) for part in parts):
         first, last, step = map(Decimal, parts)
@@ -56,7 +61,7 @@ def _check_size(points: int) -> None:
 
 
 def read_grid(source: GridSource) -> dict[str, list[Any]]:
-    """Each name's values, from {"b": [0.3, 0.75]}, {"k1": "0.6:2.0:0.2"} or ["b=0.3,0.75", "k1=0.6:2.0:0.2"]."""
+    """Read each name's values from {"b": [0.3, 0.75]}, {"k1": "0.6:2.0:0.2"} or ["b=0.3,0.75", "k1=0.6:2.0:0.2"]."""
     written = [source] if isinstance(source, str) else source
     pairs = written.items() if isinstance(written, Mapping) else [text.partition("=")[::2] for text in written]
     grid: dict[str, list[Any]] = {}
@@ -78,12 +83,12 @@ def points_of(grid: dict[str, list[Any]]) -> list[Point]:
 
 
 def _owner(parameter: str, settings: Settings) -> str:
-    """The method that a bare parameter belongs to."""
+    """Return the method that a bare parameter belongs to."""
     return "feedback" if settings.feedback and parameter not in find_model(settings.model).parameters else "model"
 
 
 def options_at(point: Point, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords of `Index.run` at this point. A name is a setting, `setting.parameter`, or a bare parameter."""
+    """Return the keywords of `Index.run` at a point. A name is a setting, `setting.parameter` or a bare parameter."""
     chosen = {**options, **{name: value for name, value in point.items() if name in Settings._fields}}
     settings = settings_from(chosen)
     for name, value in point.items():

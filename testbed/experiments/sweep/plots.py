@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from testbed.experiments.drawing import COLOURS, drawn, label
-from testbed.experiments.sweep.result import Sweep, spelt
+from testbed.experiments.sweep.grid import spell
 
 _MOST_TICKS = 16
-_MOST_WRITTEN = 14  # cells along a side, for each to have room for its figure
+_MOST_WRITTEN = 14  # With more cells along a side, a cell has no room for its figure.
 
 
 def _ticks(axis: Any, name: str, values: list[Any]) -> None:
     step = (len(values) - 1) // _MOST_TICKS + 1
-    names = [label(spelt(value)) for value in values[::step]]
+    names = [label(spell(value)) for value in values[::step]]
     crowded = axis.axis_name == "x" and max(map(len, names)) * len(names) > 70
     axis.set_ticks(range(0, len(values), step), names, **{"rotation": 25, "ha": "right"} if crowded else {})
     axis.set_label_text(label(name))
@@ -49,12 +49,12 @@ def _heat_map(grid: dict[str, list[Any]], scores: np.ndarray, measure: str, axes
     axes.plot(*outline, color=COLOURS[2], linewidth=2, clip_on=False)
 
 
-def image(sweep: Sweep, format: str) -> bytes:
-    """Of the first two names that vary. Each cell has its best score over any others."""
-    varying = [name for name, values in sweep.grid.items() if len(values) > 1] or list(sweep.grid)[:1]
-    shown = {name: sweep.grid[name] for name in varying[:2]}
-    scores = sweep.scores.reshape(*map(len, shown.values()), -1).max(axis=-1)
-    measure = sweep.measures[0] + (label(f", best over {', '.join(varying[2:])}") if varying[2:] else "")
+def image(grid: dict[str, list[Any]], scores: np.ndarray, measure: str, format: str) -> bytes:
+    """Draw the scores over the first two names that vary. Each cell has its best score over any other names."""
+    varying = [name for name, values in grid.items() if len(values) > 1] or list(grid)[:1]
+    shown = {name: grid[name] for name in varying[:2]}
+    scores = scores.reshape(*map(len, shown.values()), -1).max(axis=-1)
+    measure += label(f", best over {', '.join(varying[2:])}") if varying[2:] else ""
     if len(shown) == 1:
         return drawn(partial(_curve, varying[0], shown[varying[0]], scores, measure), (6, 3.6), format)
     return drawn(partial(_heat_map, shown, scores, measure), (7, 4.6), format)

@@ -1,17 +1,23 @@
 """What a sweep finds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from testbed.api.index import Index
+from testbed.errors import UserError
 from testbed.experiments.drawing import image_format
-from testbed.experiments.sweep.grid import Point, options_at, points_of
+from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
+from testbed.experiments.sweep.grid import Point, options_at, points_of, spell
+from testbed.experiments.sweep.plots import image
 from testbed.experiments.table_formats import format_of
 from testbed.experiments.tables import Cell, Number, Table, figure, printable
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
+from testbed.formats.run import Run
 
 if TYPE_CHECKING:
     import pandas
@@ -19,25 +25,26 @@ if TYPE_CHECKING:
 
 class Fold(NamedTuple):
     topics: list[str]
-    point: Point  # the best on all the other topics
-    score: float  # of that point, on these
+    point: Point  # This point is the best on all the other topics.
+    score: float  # This is its mean on the fold's own topics.
 
 
-def spelt(value: Any) -> str:
-    """As on the command line."""
-    return str(value).lower() if value is None or isinstance(value, bool) else getattr(value, "__name__", str(value))
+def default_folds(topics: int) -> int:
+    if topics < 2:
+        raise UserError("cross-validation needs at least two judged topics; tune on other topics or other documents")
+    return min(5, topics)
 
 
-def _described(point: Point) -> str:
-    return printable(" ".join(f"{name}={spelt(value)}" for name, value in point.items()))
+def _describe(point: Point) -> str:
+    return printable(" ".join(f"{name}={spell(value)}" for name, value in point.items()))
 
 
 def _cell(value: Any) -> Cell:
-    return Number(value, spelt(value)) if type(value) in (int, float) else spelt(value)
+    return Number(value, spell(value)) if type(value) in (int, float) else spell(value)
 
 
 def _mean(values: np.ndarray) -> np.ndarray:
-    """Over the last axis, and added one by one as in `evaluate`."""
+    """Average over the last axis, adding the values one by one as `evaluate` does."""
     return np.cumsum(values, axis=-1)[..., -1] / values.shape[-1]
 
 
@@ -48,9 +55,12 @@ class Sweep:
     grid: dict[str, list[Any]]
     measures: list[str]
     topics: list[str]
-    values: np.ndarray  # by measure, point and topic
-    options: dict[str, Any]  # the settings that were not swept
+    values: np.ndarray  # The axes are measure, point and topic.
+    options: dict[str, Any]  # These settings were not swept.
     fold_count: int | None
+    index: Index
+    source: Any  # These are the topics, as they were given.
+    description: dict[str, Any]  # This tells a run's record how its settings were chosen.
 
     @cached_property
     def points(self) -> list[Point]:
@@ -58,7 +68,7 @@ class Sweep:
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """The first measure's mean at each point."""
+        """Return the first measure's mean at each point."""
         return _mean(self.values[0])
 
     @property
@@ -71,13 +81,16 @@ class Sweep:
 
     @property
     def best_settings(self) -> dict[str, Any]:
-        """For `index.run(topics, **best_settings)`."""
+        """Return the keywords with which `Index.run` searches other topics at the best point."""
         return options_at(self.best, self.options)
 
     @cached_property
     def folds(self) -> list[Fold]:
-        """Topics are dealt to the folds in turn, in the order of their ids."""
-        count, values = self.fold_count or 0, self.values[0]
+        return self._deal(self.fold_count or 0)
+
+    def _deal(self, count: int) -> list[Fold]:
+        """Deal the topics to the folds in turn, in the order of their ids."""
+        values = self.values[0]
         order = sorted(range(len(self.topics)), key=lambda at: (len(self.topics[at]), self.topics[at]))
         folds = []
         for held_out in (order[number::count] for number in range(count)):
@@ -88,20 +101,38 @@ class Sweep:
 
     @property
     def cross_validated(self) -> float | None:
-        """The mean over topics, each scored at the point that was chosen without it."""
+        """Return the mean over topics, each scored at the point that was chosen without it."""
         return sum(fold.score * len(fold.topics) for fold in self.folds) / len(self.topics) if self.folds else None
+
+    def run(self) -> Run:
+        """Return the cross-validated run: each judged topic is searched at the point that was chosen without it."""
+        return self.run_on(self.index, self.source, {topic: topic for topic in self.topics})
+
+    def run_on(self, index: Index, topics: Any, shared: Mapping[str, str]) -> Run:
+        """Search at the best point, but hold out the `shared` topics, which are mapped to their ids in this sweep."""
+        if shared:
+            folds = []
+            for fold in self.folds or self._deal(default_folds(len(self.topics))):
+                members = set(fold.topics)
+                held_out = [topic for topic, swept in shared.items() if swept in members]
+                folds.append(FoldSettings(held_out, options_at(fold.point, self.options)))
+            run = run_folds(index, topics, [*folds, FoldSettings(None, self.best_settings)])
+        else:
+            run = index.run(topics, **self.best_settings)
+        run.record["tuning"] = self.description
+        return run
 
     def verdict(self) -> str:
         measure = self.measures[0]
-        lines = [f"best: {_described(self.best)}  {measure} {self.best_score:.4f}"]
+        lines = [f"best: {_describe(self.best)}  {measure} {self.best_score:.4f}"]
         for number, fold in enumerate(self.folds, 1):
-            lines.append(f"fold {number}: {_described(fold.point)}  held-out {measure} {fold.score:.4f}")
+            lines.append(f"fold {number}: {_describe(fold.point)}  held-out {measure} {fold.score:.4f}")
         if self.folds:
             lines.append(f"cross-validated {measure} ({len(self.folds)} folds): {self.cross_validated:.4f}")
         return "\n".join(lines)
 
     def table(self, format: str = "text") -> str:
-        """A row for each point, as "text", "csv", "latex" or "markdown"."""
+        """Return a row for each point, as "text", "csv", "latex" or "markdown"."""
         rows = [
             [*map(_cell, point.values()), *map(figure, means)]
             for point, means in zip(self.points, _mean(self.values).T.tolist(), strict=True)
@@ -117,11 +148,9 @@ class Sweep:
         return pandas.DataFrame(self.points).assign(**dict(zip(self.measures, _mean(self.values), strict=True)))
 
     def write(self, path: PathLike, format: str | None = None) -> None:
-        """The table; by default in the format that the name ends in: .csv, .tex, .md, or else text."""
+        """Write the table. By default its format is the one that the suffix names: .csv, .tex or .md, or else text."""
         Output(path).write(lambda: self.table(format_of(path, format)))
 
     def plot(self, path: PathLike) -> None:
-        """A curve over one name, or a heat map over two, as .png, .svg or .pdf."""
-        from testbed.experiments.sweep.plots import image
-
-        Output(path).write(lambda: image(self, image_format(path)))
+        """Draw a curve over one name, or a heat map over two, as .png, .svg or .pdf."""
+        Output(path).write(lambda: image(self.grid, self.scores, self.measures[0], image_format(path)))

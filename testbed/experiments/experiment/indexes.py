@@ -1,0 +1,66 @@
+"""Building an experiment's indexes, or making sure that those at their paths are what the file describes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from testbed.api.fingerprints import digest_value
+from testbed.api.index import Index, build
+from testbed.errors import UserError, notes
+from testbed.experiments.experiment.receipts import Receipt, digest_index_inputs
+from testbed.formats.outputs.drafts import scratch_folder
+from testbed.formats.wording import counted
+from testbed.machine.world import world
+from testbed.storage.manifest import is_index, read_manifest
+
+
+def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[tuple[str, str]]) -> None:
+    """Only an index that an experiment built, and that nobody has changed since, is ever replaced."""
+    options = dict(sorted(building.items()))
+    given = options.pop("sources")
+    sources = [given] if isinstance(given, str) else given
+    inputs = digest_index_inputs(sources, {key: options[key] for key in options if key != "memory"}, libraries)
+    identity = world().once(lambda: read_manifest(path).identity() if is_index(path) else None)
+    built_from, built = world().once(Receipt(path).read)
+    if identity in (None, built):
+        if identity is None or inputs != built_from:
+            index = build(path, sources, overwrite=identity is not None, **options)
+            Receipt(path).write(inputs, index.snapshot.manifests[0].identity())
+            notes.info(f"Built {path}: {counted(len(index), 'document')}.")
+        return
+    # This receipt is kept among the results, because one beside the index would let a later experiment replace it.
+    checked = Receipt(out / "indexes" / digest_value(str(path)))
+    if world().once(checked.read) != (inputs, identity):
+        notes.info(f"{path} is not as an experiment built it, so its sources are indexed afresh to check it.")
+        _check_against_sources(path, sources, options, out)
+        checked.write(inputs, str(identity))
+
+
+def _check_against_sources(path: Path, sources: list[str], options: dict[str, Any], out: Path) -> None:
+    with ExitStack() as held:
+        scratch = world().once(lambda: held.enter_context(scratch_folder(out, "index")))
+        difference = next(_differences(Index(path), build(scratch / "index", sources, **options)), None)
+    if difference:
+        raise UserError(
+            f"the index that is there has {difference}. Remove it to have it built as the file states, "
+            "or give only its path to use it as it is."
+        )
+
+
+def _differences(found: Index, stated: Index) -> Iterator[str]:
+    if stated.snapshot.manifests[0].store_text and not found.snapshot.manifests[0].store_text:
+        yield "no stored text, but the file states store_text"
+    ours, theirs = (index.stats() for index in (stated, found))
+    for name in ("case", "stem", "fields", "documents", "words"):
+        if (has := _spell(theirs[name])) != (wanted := _spell(ours[name])):
+            yield f"{name} {has}, but the file's sources and options give {wanted}"
+    for listing, name in ((Index.documents, "documents"), (Index.vocabulary, "words")):
+        if not all(map(np.array_equal, listing(found), listing(stated))):
+            yield f"other {name} than the file's sources and options give"
+
+
+def _spell(value: Any) -> str:
+    return ",".join(sorted(value)) if isinstance(value, list) else str(value)
