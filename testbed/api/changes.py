@@ -42,7 +42,7 @@ def _held(
 def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[int, int]:
     """Returns how many documents were read, and how many of those replaced others."""
     with _changing(path) as (change, manifest):
-        reader = open_sources(sources, manifest.fields, reading)
+        reader = open_sources(sources, manifest.fields, reading, manifest)
         added, old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
         doomed: dict[int, np.ndarray] = {}
         replaced = 0

@@ -141,7 +141,7 @@ class Index:
         """Add what `build` would read. Returns how many documents were read, and how many of them replaced others."""
         from testbed.api import changes, writing
 
-        return self._change(changes.add, documents, replace, writing.Reading(**reading))
+        return self._change(changes.add, documents, replace, writing.reading_from(reading, self.add))
 
     def delete(self, docnos: str | int | Iterable[Any]) -> int:
         """Delete these documents, which must all be there. Returns their number."""
@@ -191,10 +191,16 @@ def build(
 
     Under MPI, give every rank the same documents: each takes its share.
     """
-    from testbed.api.writing import Reading, build_index
+    from testbed.api.writing import build_index, reading_from
 
     seconds = build_index(
-        Path(path), documents, Analysis(case, str(stem).lower()), fields, store_text, overwrite, Reading(**reading)
+        Path(path),
+        documents,
+        Analysis(case, str(stem).lower()),
+        fields,
+        store_text,
+        overwrite,
+        reading_from(reading, build),
     )
     index = Index(path)
     index.build_seconds = seconds

@@ -188,10 +188,10 @@ def run_profiles(snapshot: Snapshot, profiles: Any, settings: Mapping[str, Any])
 
 
 def _indexed(path: Path, sources: Any, profiles: Profiles, options: dict[str, Any]) -> Snapshot:
-    from testbed.api.writing import Reading, open_sources, read_into
+    from testbed.api.writing import open_sources, read_into, reading_from
     from testbed.storage.transaction import transaction
 
-    reading, manifest = Reading(**options), Manifest(profiles.analysis, False, profiles.only_fields, [])
+    reading, manifest = reading_from(options, route), Manifest(profiles.analysis, False, profiles.only_fields, [])
     reader = open_sources(sources, profiles.only_fields, reading)
     with transaction(path) as change:
         # As when adding, the fields of training need not all be in what arrives.

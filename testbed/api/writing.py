@@ -1,15 +1,18 @@
 """Building an index. All ranks make the same call."""
 
+import difflib
 import logging
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from testbed.errors import notes
+from testbed.errors import UserError, notes
 from testbed.formats.documents.reader import DocumentReader, Sources
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.files import Decoding
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
+from testbed.methods import defaults_of
 from testbed.storage.building import budget_of, build_partitions
 from testbed.storage.manifest import Manifest, PartitionRecord
 from testbed.storage.transaction import Transaction, check_vacant, transaction
@@ -19,20 +22,47 @@ _BATCH_BYTES = 1 << 21  # its words still fit the processor's cache
 
 
 class Reading(NamedTuple):
-    """The keywords that `build` and `add` share."""
+    """The keywords that `build`, `add` and `route` share."""
 
     format: str | None = None
+    docno: str | None = None
+    delimiter: str | None = None
+    quoting: str | None = None
     encoding: str = "utf-8"
     encoding_errors: str = "strict"
     duplicates: str = "error"
     memory: str | int = "1G"
 
 
-def open_sources(sources: Sources, fields: Any, reading: Reading) -> DocumentReader:
-    batch_bytes = min(_BATCH_BYTES, budget_of(reading.memory) // 16)
-    decoding = Decoding(reading.encoding, reading.encoding_errors)
+def reading_from(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Reading:
+    """Check the keywords that `caller` took beyond its own. A keyword that is None keeps its default."""
+    known = [*defaults_of(caller), *Reading._fields]
+    for name, value in keywords.items():
+        if name not in Reading._fields:
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+            raise UserError(f"{caller.__name__} has no keyword {name!r}; {hint}")
+        if name != "memory" and not isinstance(value, str | None):
+            raise UserError(f"{name} cannot be {value!r:.60}; give a string")
+    return Reading(**{name: value for name, value in keywords.items() if value is not None})
+
+
+def open_sources(sources: Sources, fields: Any, reading: Reading, joining: Manifest | None = None) -> DocumentReader:
+    """Documents that are `joining` an index are read by the rules that it was built with, so that all are alike."""
+    earlier = joining.reading if joining else {}
     with world().alone():
-        return DocumentReader(sources, format=reading.format, fields=fields, decoding=decoding, batch_bytes=batch_bytes)
+        return DocumentReader(
+            sources,
+            format=reading.format,
+            fields=fields,
+            docno=reading.docno,
+            delimiter=reading.delimiter,
+            quoting=reading.quoting,
+            decoding=Decoding(reading.encoding, reading.encoding_errors),
+            earlier_docno=earlier.get("docno") if earlier else None,
+            legacy=earlier is None,
+            batch_bytes=min(_BATCH_BYTES, budget_of(reading.memory) // 16),
+        )
 
 
 def read_into(
@@ -49,9 +79,16 @@ def read_into(
     if adding:
         report.wanted = ()  # the index's fields need not all be in what is added
     report.check()
+    # Empty documents may join an index that has words, but not if they are empty because something was left out.
+    if not any(record.words for record in built.partitions) and (report.left_out or not adding):
+        advice = (
+            "The documents have no words to index. Check --format and --fields. "
+            "Text must be strings: term vectors and token numbers cannot be indexed."
+        )
+        raise UserError("\n".join([advice, *report.lines()]))
     if world().rank == 0:
         for line in report.lines():
-            # Left-out text deserves a word even where nobody asked for the report.
+            # What was skipped or assumed deserves a word even where nobody asked for the report.
             notes.log(logging.INFO if line.startswith(("Fields", "Left out")) else logging.WARNING, line)
         if built.empty:
             notes.info(f"Empty documents, kept with length zero: {built.empty:,}")
@@ -63,10 +100,12 @@ def read_into(
 def build_index(
     path: Path, sources: Sources, analysis: Analysis, fields: Any, store_text: bool, overwrite: bool, reading: Reading
 ) -> dict[str, float]:
-    """Returns this rank's seconds in each phase."""
+    """Return this rank's seconds in each phase."""
     stopwatch = Stopwatch()
     reader = open_sources(sources, fields, reading)
-    manifest = Manifest(analysis.checked(), store_text, list(reader.report.wanted) or None, [])
+    manifest = Manifest(
+        analysis.checked(), store_text, list(reader.report.wanted) or None, [], reading={"docno": reading.docno}
+    )
     world().once(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:
         world().once(lambda: check_vacant(path, overwrite))  # another writer may have finished meanwhile

@@ -16,7 +16,7 @@ from testbed.formats.wording import counted
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: fold]")
 @click.option("--stem", metavar="NAME", help="english, porter, none or a Snowball language.  [default: english]")
-@options.listed("--fields", metavar="head,text", help="Index only these fields.  [default: all but bookkeeping]")
+@options.listed("--fields", metavar="head,text", help="Index only these fields.  [default: all but labels and ids]")
 @options.reading
 @click.option("--store-text", is_flag=True, help="Keep the text, for `show` and for the snippets of `search`.")
 @click.option("--overwrite", is_flag=True, help="Replace INDEX if it exists.")

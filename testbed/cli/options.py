@@ -96,7 +96,13 @@ table = together(
 memory = click.option("--memory", metavar="SIZE", help="The most memory that a rank may use.  [default: 1G]")
 
 reading = together(
-    click.option("--format", help="trec, smart, jsonl, tsv, csv, html or text.  [default: recognised from each file]"),
+    click.option(
+        "--format",
+        help="trec, smart, jsonl, tsv, csv, parquet, warc, xml, html or text.  [default: recognised from each file]",
+    ),
+    click.option("--docno", metavar="KEY", help="The key, column or tag of the docnos.  [default: a usual name]"),
+    click.option("--delimiter", metavar="NAME", help="A table's: tab, comma, semicolon, bar or any character."),
+    click.option("--quoting", type=click.Choice(["csv", "none"]), help="Whether a table's cells may be quoted."),
     encoding,
     click.option(
         "--duplicates",

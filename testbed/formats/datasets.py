@@ -16,7 +16,7 @@ def is_dataset(source: object) -> bool:
 
 
 def records(source: Any, kind: str) -> Iterator[Any]:
-    """Its "docs", "queries" or "qrels", as named tuples. The name is checked at once; fetching waits for the first."""
+    """Yield its "docs", "queries" or "qrels" as named tuples. The name is checked now; fetching waits for the first."""
     try:
         import ir_datasets
     except ImportError:
@@ -33,6 +33,26 @@ def records(source: Any, kind: str) -> Iterator[Any]:
     return _fetched(ir_datasets, getattr(dataset, f"{kind}_iter"), source)
 
 
+def default_text(record: Any) -> str:
+    """Return the text that ir_datasets chooses for a document or a query. A missing part would be spelt "None"."""
+    if any(value is None for value in record):
+        record = record._make("" if value is None else value for value in record)
+    return record.default_text()
+
+
+def fields_in_default_text(record: Any) -> list[str]:
+    """Return the names of the fields that `default_text()` reads."""
+    used: list[str] = []
+
+    class Watched(type(record)):  # type: ignore[misc]
+        def __getattribute__(self, name: str) -> Any:
+            used.append(name)
+            return super().__getattribute__(name)
+
+    Watched._make("" if value is None else value for value in record).default_text()
+    return [name for name in record._fields if name in used]
+
+
 def _load(ir_datasets: Any, name: str) -> Any:
     try:
         return ir_datasets.load(name)
@@ -44,7 +64,7 @@ def _fetched(ir_datasets: Any, iterate: Any, source: Any) -> Iterator[Any]:
     try:
         # Asking for the first record may start a download, which ranks must not all do at once.
         with (ir_datasets.util.home_path() / "testbed.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.lockf(lock, fcntl.LOCK_EX)  # On GPFS, flock would not reach the other nodes.
             rest = iter(iterate())
             first = list(islice(rest, 1))
         yield from first

@@ -19,7 +19,7 @@ LONGEST_PIPE = 2 << 30
 
 _SIGNATURE = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<compress>\x1f\x9d)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
-    rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+    rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<lz4>\x04\x22\x4d\x18)"
 )
 
 
@@ -90,10 +90,16 @@ def _uncompress(file: BinaryIO, cleanup: ExitStack) -> Callable[[Any], int]:
 def _decompress(file: BinaryIO, compression: str, cleanup: ExitStack) -> Callable[[Any], int]:
     if compression == "compress":
         return _uncompress(file, cleanup)
-    import xopen
+    stream: Any
+    if compression == "lz4":
+        import lz4.frame
 
-    stream: Any = cleanup.enter_context(xopen.xopen(file, "rb", threads=0, format=compression))
-    return stream.readinto
+        stream = lz4.frame.open(file)
+    else:
+        import xopen
+
+        stream = xopen.xopen(file, "rb", threads=0, format=compression)
+    return cleanup.enter_context(stream).readinto
 
 
 @contextmanager

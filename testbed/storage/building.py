@@ -90,7 +90,10 @@ def build_partitions(
         one, other = ranks.once(
             lambda: [reader.describe(int(at["source"]), int(at["place"])) for at in (first, second)]
         )
-        return f"the docno {docno} is at {one} and again at {other}. Keep one with --duplicates first or last."
+        return (
+            f"the docno {docno} is at {one} and again at {other}. If these are different documents, name the key that "
+            "tells them apart with --docno. Otherwise keep one with --duplicates first or last."
+        )
 
     with ExitStack() as held:
         with ranks.alone():

@@ -32,9 +32,12 @@ class Manifest(NamedTuple):
     fields: list[str] | None  # what --fields chose; `add` reads the same
     partitions: list[PartitionRecord]
     format: int = FORMAT  # the format in which it was read
+    reading: dict[str, Any] | None = None  # {"docno": its key or None}, for `add`; None if 0.1.0 built the index
 
     def _content(self) -> dict[str, Any]:
         plain = orjson.loads(orjson.dumps(self, default=lambda record: record._asdict()))
+        if self.reading is None:  # The key is not in the files of 0.1.0, whose identities must not change.
+            del plain["reading"]
         return {"kind": _KIND, **plain}
 
     def identity(self) -> str:
@@ -79,4 +82,6 @@ def read_manifest(folder: Path) -> Manifest:
         for part in content["partitions"]
     ]
     analysis = Analysis(**content["analysis"])
-    return Manifest(analysis, content["store_text"], content["fields"], partitions, content["format"])
+    return Manifest(
+        analysis, content["store_text"], content["fields"], partitions, content["format"], content.get("reading")
+    )

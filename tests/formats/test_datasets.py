@@ -45,8 +45,8 @@ def test_markup_and_metadata_are_not_text(register):
     register("news", docs=[TrecParsedDoc("n1", "Wind", "It blew.", b"<p>It blew.")])
     register("papers", docs=[Cord19Doc("p1", "Coal", "10.1/x", "2020", "It burns.")])
     reading = read(["irds:news", "irds:papers"])
-    assert reading.words == {"n1": {"title": "Wind", "text": "It blew."}, "p1": {"text": "Coal It burns."}}
-    assert "marked_up_doc" in reading.report.left_out
+    assert reading.words == {"n1": {"title": "Wind", "text": "It blew."}, "p1": {"title": "Coal", "text": "It burns."}}
+    assert reading.report.left_out == {"marked_up_doc", "doi", "date"}
     assert read("irds:papers", fields="abstract,date").words == {"p1": {"abstract": "It burns.", "date": "2020"}}
 
 

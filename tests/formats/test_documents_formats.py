@@ -75,7 +75,7 @@ def test_what_is_not_text_is_reported(tmp_path):
         ("f", '{"id": 1}\n{"id": 2, "text": "cut', "f:2: this is not JSON"),
         ("f", '[{"id": 1},\n{"id": 2}', "f:2: the array has no ]"),
         ("f", '{"id": 1}\n{"name": "a"}', r"f:2: no docno among the keys \(name\)"),
-        ("f", '{"id": 1}\n{"id": null}', "f:2: the docno is None"),
+        ("f", '{"id": 1}\n{"id": null, "text": "a"}', "f:2: the docno is None"),
         ("f", '{"id": 1}\n{"id": "a b"}', "f:2: the docno 'a b' has a space"),
         ("f", '{"id": 1}\n"a"', "f:2: a document must be like"),
         ("f", '{"id": 1, "text": {"a": "b"}}', "f:1: the field text holds a dict"),

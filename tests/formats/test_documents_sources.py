@@ -192,7 +192,7 @@ def test_a_long_record_is_read_and_one_past_the_limit_refused(tmp_path, monkeypa
         ("cacm", 3204, "author class keywords source text title"),
         ("vaswani", 11429, "text"),
         ("nfcorpus", 3633, "text title"),
-        ("reuters21578", 21578, "date exchanges mknote orgs people places text title topics unknown"),
+        ("reuters21578", 21578, "date text title"),
     ],
 )
 def test_public_collections_are_read_as_they_are(collections, folder, count, fields):

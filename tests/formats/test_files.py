@@ -5,6 +5,7 @@ import os
 import random
 import threading
 
+import lz4.frame
 import ncompress
 import pytest
 import zstandard
@@ -18,6 +19,7 @@ COMPRESSORS = {
     "bz2": bz2.compress,
     "xz": lzma.compress,
     "zst": zstandard.compress,
+    "lz4": lz4.frame.compress,
     "Z": ncompress.compress,
 }
 CONTENT = random.Random(0).randbytes(200_000).hex().encode()
@@ -35,13 +37,13 @@ def test_compression_is_known_by_content_whatever_the_name(tmp_path, kind, name)
     assert content_of(tmp_path / name) == CONTENT
 
 
-@pytest.mark.parametrize("kind", ["gz", "bz2", "xz", "zst"])
+@pytest.mark.parametrize("kind", ["gz", "bz2", "xz", "zst", "lz4"])
 def test_archives_joined_end_to_end_are_read_through(tmp_path, kind):
     (tmp_path / "data").write_bytes(COMPRESSORS[kind](b"one ") + COMPRESSORS[kind](b"two"))
     assert content_of(tmp_path / "data") == b"one two"
 
 
-@pytest.mark.parametrize("kind", ["gz", "bz2", "xz", "zst"])
+@pytest.mark.parametrize("kind", ["gz", "bz2", "xz", "zst", "lz4"])
 def test_an_archive_cut_short_is_named(tmp_path, kind):
     (tmp_path / "data").write_bytes(COMPRESSORS[kind](CONTENT)[:-100])
     with pytest.raises(UserError, match="data: the archive is damaged or cut short"):

@@ -1,11 +1,13 @@
 """Making batches: from documents one at a time, and from batches too small to be worth handing on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.native.byte_vectors import PADDING
+
+Document = tuple[bytes, int, Iterable[tuple[str, bytes]]]  # its docno, its place, and its (field, text) pieces
 
 _PIECE_BYTES = 32  # what a piece or a document weighs beside its text, so that empty ones also fill a batch
 
@@ -42,6 +44,18 @@ class BatchBuilder:
         return DocumentBatch(
             text, pieces, first_piece, list(self._fields), self._docnos, 0, np.array(self._places, np.int64)
         )
+
+
+def build_batches(documents: Iterable[Document], size: int) -> Iterator[DocumentBatch]:
+    builder = BatchBuilder()
+    for docno, place, pieces in documents:
+        builder.start(docno, place)
+        for field, text in pieces:
+            builder.add(field, text)
+        if builder.size >= size:
+            yield builder.finish()
+            builder = BatchBuilder()
+    yield builder.finish()
 
 
 def _join(batches: list[DocumentBatch]) -> DocumentBatch:

@@ -1,36 +1,37 @@
-"""The documents of `irds:NAME`. Many also carry their raw markup, a URL or metadata, which is not their text."""
+"""The documents of ir_datasets. Many carry raw markup, a URL or metadata, so `default_text()` says what is text."""
 
 from collections.abc import Iterator
-from functools import cache
 from itertools import chain
 from typing import Any
 
 from testbed.errors import UserError
-from testbed.formats.datasets import is_dataset, records
-from testbed.formats.documents.fields import canonical
+from testbed.formats.datasets import default_text, fields_in_default_text, is_dataset, records
+from testbed.formats.documents.fields import TITLE_NAMES
 from testbed.formats.documents.format import Context
 
+_TITLE_NAMES = (*TITLE_NAMES, "page_title", "document_title")
 
-def dataset_documents(sources: list[Any], context: Context) -> Iterator[dict[str, Any]]:
+
+def dataset_documents(sources: list[Any]) -> Iterator[Any]:
     if not all(map(is_dataset, sources)):
         raise UserError("give either irds: data sets or files. Index one kind, and `add` the other.")
-    documents = chain.from_iterable([records(source, "docs") for source in sources])
-    return (_fields_of(document, context) for document in documents)
+    return chain.from_iterable([records(source, "docs") for source in sources])
 
 
-@cache
-def _named(fields: tuple[str, ...], role: str) -> list[str]:
-    return [name for name in fields if canonical(name) == role]
+def record_as_mapping(record: Any, context: Context) -> dict[str, Any]:
+    """Return a named tuple's own fields, or else, if it has a default text and --fields is not given, exactly that.
 
-
-def _fields_of(document: Any, context: Context) -> dict[str, Any]:
-    """Its title and text if it has such fields, or else the text that ir_datasets chooses; with --fields, any."""
-    fields = document._asdict()
-    if context.wanted or not hasattr(document, "default_text"):
+    Where the default text starts with the record's title, that part becomes the field `title`.
+    """
+    fields = record._asdict()
+    if context.wanted or not hasattr(record, "default_text"):
         return fields
-    texts = {name: fields[name] for name in _named(document._fields, "text") if isinstance(fields[name], str)}
-    if not texts:
-        return {"doc_id": document.doc_id, "text": document.default_text()}
-    kept = {"doc_id": document.doc_id, **{name: fields[name] for name in _named(document._fields, "title")}, **texts}
-    context.not_text.update(fields.keys() - kept.keys())
-    return kept
+    if type(record) not in context.kept:
+        context.kept[type(record)] = used = fields_in_default_text(record)
+        context.report.left_out.update(fields.keys() - {"doc_id", context.docno.key, *used})
+    ids = {name: value for name, value in fields.items() if name in ("doc_id", context.docno.key)}
+    text = default_text(record)
+    title = next((fields[name] for name in context.kept[type(record)] if name in _TITLE_NAMES), None)
+    if isinstance(title, str) and text.startswith(title) and not text[len(title) : len(title) + 1].strip():
+        return {"title": title, "text": text[len(title) + 1 :], **ids}
+    return {"text": text, **ids}

@@ -7,12 +7,14 @@ import numpy as np
 from testbed.errors import UserError
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.format import Malformed
-from testbed.formats.documents.report import ReadReport
+from testbed.formats.documents.docnos import DOCNO_NAMES
+from testbed.formats.documents.format import Context
+from testbed.formats.documents.labels import LABEL
+from testbed.formats.documents.stream import Malformed
 
 TITLE_NAMES = ("title", "head", "hl", "headline", "ttl", "ti", "doctitle")
 TEXT_NAMES = ("text", "body", "contents", "content")
-DOCNO_NAMES = ("docno", "doc_id", "docid", "_id", "id", "pid", "document_id", "doc_no")  # the first found is taken
+_LEAD_NAMES = ("lp", "leadpara")
 _UNNAMED = ""  # pandas numbers its rows in a column with no heading
 BOOKKEEPING = (*DOCNO_NAMES, "dochdr", "docoldno", "fileid", ".x", ".n", _UNNAMED)
 _CANONICAL = (
@@ -24,7 +26,7 @@ TOO_MANY_FIELDS = f"there are more than {limits.MOST_FIELDS:,} different field n
 
 
 def plain_name(name: object) -> str:
-    """A key or a column's heading, as a query can spell it."""
+    """Return a key or a column's heading as a query can spell it."""
     return "_".join(str(name).encode(errors="replace").decode().lower().split())
 
 
@@ -32,25 +34,44 @@ def canonical(name: str) -> str:
     return _CANONICAL.get(name, name.removeprefix(".") or "unnamed")
 
 
+def is_title_or_text(name: str) -> bool:
+    return canonical(name) in ("title", "text")
+
+
+def parse_fields(fields: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Return the names that --fields gives. An empty tuple stands for the default choice."""
+    names = fields.split(",") if isinstance(fields, str) else fields or ()
+    wanted = tuple(filter(None, map(plain_name, names)))
+    if fields is not None and not 0 < len(wanted) <= limits.MOST_FIELDS:
+        raise UserError(f"--fields takes from 1 to {limits.MOST_FIELDS:,} names; try --fields title,text")
+    return wanted
+
+
 class FieldChoice:
     """Renames the fields of batches and drops those not wanted. A field keeps its number from batch to batch."""
 
-    def __init__(self, wanted: str | Iterable[str] | None, report: ReadReport) -> None:
-        names = wanted.split(",") if isinstance(wanted, str) else wanted or ()
-        report.wanted = self.wanted = tuple(filter(None, map(plain_name, names)))
-        if wanted is not None and not 0 < len(self.wanted) <= limits.MOST_FIELDS:
-            raise UserError(f"--fields takes from 1 to {limits.MOST_FIELDS:,} names; try --fields title,text")
-        self._report = report
+    def __init__(self, context: Context) -> None:
+        self._wanted, self._report, self._legacy = context.wanted, context.report, context.legacy
         self._fields: dict[str, int] = {}
         self._numbers: dict[str, int] = {}  # by the name in the files; -1 if left out
 
-    def _admit(self, name: str) -> int:
-        field = canonical(name)
-        asked_as = {wanted for wanted in self.wanted if canonical(wanted) == field or f".{wanted}" == name}
+    def _admit(self, marked_name: str) -> int:
+        name = marked_name.removesuffix(LABEL)
+        is_lead = name in _LEAD_NAMES and name not in self._wanted and not self._legacy
+        field = "text" if is_lead else canonical(name)
+        asked_as = {wanted for wanted in self._wanted if canonical(wanted) == field or f".{wanted}" == name}
         self._report.matched |= asked_as
-        if not asked_as and (self.wanted or name in BOOKKEEPING):
+        if not asked_as and (self._wanted or name in BOOKKEEPING):
             self._report.left_out.add(name or "(unnamed)")
             return -1
+        if not asked_as and name != marked_name:
+            if not self._legacy:
+                self._report.left_out.add(marked_name)
+                self._report.notices.add("Labels and ids are not indexed unless --fields names them.")
+                return -1
+            self._report.notices.add(
+                "Labels and ids are indexed, as when 0.1.0 built this index. A new one omits them."
+            )
         self._report.indexed.setdefault(field, set()).add(name)
         return self._fields.setdefault(field, len(self._fields))
 

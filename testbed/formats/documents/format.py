@@ -5,23 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.docnos import DocnoRule
+from testbed.formats.documents.report import ReadReport
+from testbed.formats.documents.stream import Chunk, TextStream
 
 LINE_END = re.compile(rb"\n")
-
-
-class Chunk(NamedTuple):
-    """Whole records, in valid UTF-8. The format may change the content."""
-
-    content: bytearray
-    offset: int
-
-
-class Malformed(Exception):
-    """A fault at an offset of the file being read. The reader turns the offset into a file and line."""
-
-    def __init__(self, offset: int, problem: str) -> None:
-        super().__init__(problem)
-        self.offset = int(offset)
 
 
 class Remark(NamedTuple):
@@ -36,27 +24,36 @@ class Context(NamedTuple):
     """What all the files of one reading share."""
 
     wanted: tuple[str, ...]  # the names given as `fields`
-    not_text: set[str]  # where formats note the keys that they leave out
-    kept: dict[type, Any]  # what a format keeps from one file for the next
+    docno: DocnoRule
+    delimiter: str | None
+    quoting: str | None
+    legacy: bool  # whether the documents join an index of release 0.1.0, and so are read by its rules
+    report: ReadReport
+    kept: dict[Any, Any]  # what a format keeps from one file for the next
 
 
 class Format:
-    """The reading of one file. Its batches have offsets for places, and fields named as in the file."""
+    """The reading of one file. Its batches have offsets for places, and fields named as in the file.
 
-    boundary: re.Pattern[bytes] | None = None  # a chunk may end where a match ends; None makes the file one chunk
-    independent_chunks = True  # whether a chunk can be read without those before it
+    A format whose records can be found from any offset sets `boundary` and defines `parse`. One that must be read
+    from its start sets `sequential` and defines `read`. With neither, the whole file is parsed as one chunk.
+    """
 
-    def __init__(self, head: bytes, name: str, context: Context) -> None:
-        """`head` is the start of the file, and `name` its path within the folder that the user gave."""
-        self.name, self.context = name, context
+    boundary: re.Pattern[bytes] | None = None  # A chunk may end where a match ends.
+    sequential = False
+
+    def __init__(self, stream: TextStream, name: str, context: Context) -> None:
+        """`name` is the file's path within the folder that the user gave."""
+        self.stream, self.name, self.context = stream, name, context
         self.remarks: list[Remark] = []
 
     @staticmethod
     def recognises(head: bytes) -> bool:
         return False
 
-    def read(self, chunks: Iterator[Chunk]) -> Iterator[DocumentBatch]:
-        return map(self.parse, chunks)
+    def read(self, size: int) -> Iterator[DocumentBatch]:
+        """Yield all of the file's documents, in batches of about `size` bytes."""
+        return map(self.parse, self.stream.chunks(self.boundary, size))
 
     def parse(self, chunk: Chunk) -> DocumentBatch:
         raise NotImplementedError

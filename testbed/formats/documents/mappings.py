@@ -1,81 +1,135 @@
-"""Documents as mappings from field names to text: a program's dicts, and the objects of JSON files."""
+"""Documents as mappings from field names to text: a program's dicts, JSON objects and the rows of Parquet files."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
-from testbed.errors import some_of
+import numpy as np
+
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import BatchBuilder
-from testbed.formats.documents.fields import DOCNO_NAMES, canonical, plain_name
-from testbed.formats.documents.format import Context, Malformed
+from testbed.formats.documents.datasets import record_as_mapping
+from testbed.formats.documents.fields import canonical, is_title_or_text, plain_name
+from testbed.formats.documents.format import Context, Remark
+from testbed.formats.documents.stream import Malformed, check_record_size
+from testbed.formats.documents.web_page import split_page
+
+_SEQUENCES = (list, tuple, np.ndarray)
+_DEEPEST_TEXT = 16  # levels of lists and objects
 
 
-@lru_cache(maxsize=256)
-def plan_for(keys: tuple[Any, ...]) -> tuple[Any, list[tuple[Any, str]]]:
-    """The key of the docno, or None, and each other key with its field's name. The title is read first."""
-    names = {key: plain_name(key) for key in keys}
-    docno = next((key for wanted in DOCNO_NAMES for key in keys if names[key] == wanted), None)
-    others = [(key, name) for key, name in names.items() if key != docno]
-    return docno, sorted(others, key=lambda other: canonical(other[1]) != "title")
+class SpeltNumber(float):
+    """A number that remembers its spelling, since the docno 1.10 is not 1.1."""
+
+    def __init__(self, spelling: str) -> None:
+        self.spelling = spelling
 
 
-def _docno(value: Any, place: int) -> bytes:
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        value = str(value)
-    if not isinstance(value, str):
+def _is_missing(value: Any) -> bool:
+    """pandas has NaN, or else NA, where a value is missing."""
+    return value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, (*_SEQUENCES, Mapping)):
+        return not len(value)
+    return not value.strip() if isinstance(value, str) else _is_missing(value)
+
+
+def _docno_text(value: Any, place: int) -> str:
+    if isinstance(value, SpeltNumber):
+        return value.spelling
+    if isinstance(value, bool) or not isinstance(value, str | Integral):
         raise Malformed(place, f"the docno is {value!r:.60}. It must be a string or a whole number.")
-    return value.strip().encode(errors="backslashreplace")
+    return str(value).strip()
 
 
-def _as_text(value: Any, name: str, place: int, context: Context) -> str | None:
-    if isinstance(value, str):
-        return value
-    if value is None or (isinstance(value, float) and value != value):  # pandas has NaN for a missing text
-        return None
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-        return "\n\n".join(value)
-    if canonical(name) in ("title", "text") or name in context.wanted:
-        if isinstance(value, Real):
+class MappingReader:
+    def __init__(self, context: Context, remarks: list[Remark]) -> None:
+        self._context, self._remarks = context, remarks
+        self._plan = lru_cache(maxsize=256)(self._make_plan)
+
+    def batches(self, documents: Iterable[tuple[int, Any]], size: int) -> Iterator[DocumentBatch]:
+        """Gather (place, document) pairs into batches of about `size` bytes."""
+        builder = BatchBuilder()
+        for place, document in documents:
+            before = builder.size
+            if hasattr(document, "_asdict"):
+                document = record_as_mapping(document, self._context)
+            self.add(builder, document, place)
+            check_record_size(builder.size - before, place)
+            if builder.size >= size:
+                yield builder.finish()
+                builder = BatchBuilder()
+        yield builder.finish()
+
+    def add(self, builder: BatchBuilder, document: Any, place: int) -> None:
+        if type(document) is not dict and not isinstance(document, Mapping):
+            raise Malformed(place, f'a document must be like {{"docno": ..., "text": ...}}, not {document!r:.60}')
+        docno_key, fields = self._plan(tuple(document))
+        docno = document.get(docno_key)
+        if type(docno) is not str or not (docno := docno.strip()):
+            if all(map(_is_blank, document.values())):
+                self._remarks.append(Remark("Blank records, skipped", 1, place))
+                return
+            if docno_key is None:
+                raise Malformed(place, self._context.docno.describe_absence(list(document), "keys"))
+            docno = _docno_text(docno, place)
+        builder.start(docno.encode("utf-8", "backslashreplace"), place)
+        for key, name in fields:
+            text = document[key]
+            if type(text) is str or (text := self._as_text(text, name, place)) is not None:
+                builder.add(name, text.encode("utf-8", "replace"))
+
+    def _make_plan(self, keys: tuple[Any, ...]) -> tuple[Any, list[tuple[Any, str]]]:
+        """Return the key of the docno, or None, and each other key with its field's name. The title comes first."""
+        names, rule = list(map(plain_name, keys)), self._context.docno
+        if not (found := rule.find(names)) and (found := rule.find_only_id(names)):
+            self._context.report.note_docno_key(f"the key {found}")
+        docno = keys[names.index(found)] if found else None
+        others = [(key, name) for key, name in zip(keys, names, strict=True) if key != docno]
+        return docno, sorted(others, key=lambda other: canonical(other[1]) != "title")
+
+    def _as_text(self, value: Any, name: str, place: int) -> str | None:
+        """Return the text of a value that is no plain string, or None if it is to be left out."""
+        if isinstance(value, str):
+            return value
+        if _is_missing(value):
+            return None
+        is_list, expected = isinstance(value, _SEQUENCES), is_title_or_text(name) or name in self._context.wanted
+        if is_list and all(isinstance(item, str) for item in value):
+            return "\n\n".join(value)
+        if expected and isinstance(value, Real):
             return str(value)
-        raise Malformed(place, f"the field {name} holds a {type(value).__name__}. It must hold text.")
-    if len(context.not_text) < limits.MOST_FIELDS:
-        context.not_text.add(f"{name} (not text)")
-    return None
+        if expected or (is_list and not self._context.legacy):
+            paragraphs = list(self._nested_texts(value, place, _DEEPEST_TEXT))
+            if paragraphs or (expected and is_list):
+                return "\n\n".join(paragraphs)
+        if expected:
+            raise Malformed(place, f"the field {name} holds a {type(value).__name__}. It must hold text.")
+        if len(self._context.report.left_out) < limits.MOST_FIELDS:
+            self._context.report.left_out.add(f"{name} (not text)")
+        return None
 
-
-def add_mapping(builder: BatchBuilder, document: Any, place: int, context: Context) -> None:
-    if type(document) is not dict and not isinstance(document, Mapping):
-        raise Malformed(place, f'a document must be like {{"docno": ..., "text": ...}}, not {document!r:.60}')
-    docno_key, fields = plan_for(tuple(document))
-    if docno_key is None:
-        raise Malformed(
-            place, f"no docno among the keys ({some_of(document)}). Call it {' or '.join(DOCNO_NAMES[:5])}."
-        )
-    docno = document[docno_key]
-    builder.start(
-        docno.strip().encode("utf-8", "backslashreplace") if type(docno) is str else _docno(docno, place), place
-    )
-    for key, name in fields:
-        text = document[key]
-        if type(text) is str or (text := _as_text(text, name, place, context)) is not None:
-            builder.add(name, text.encode("utf-8", "replace"))
-
-
-def mapping_batches(
-    documents: Iterable[Any], rank: int, size: int, batch_bytes: int, context: Context
-) -> Iterator[DocumentBatch]:
-    """Ranks take documents in turn. A document's place is its position."""
-    builder = BatchBuilder()
-    for place, document in islice(enumerate(documents), rank, None, size):
-        before = builder.size
-        add_mapping(builder, document._asdict() if hasattr(document, "_asdict") else document, place, context)
-        if builder.size - before > limits.LARGEST_RECORD:
-            raise Malformed(place, f"it is longer than the limit of {limits.LARGEST_RECORD >> 20} MiB. Split it.")
-        if builder.size >= batch_bytes:
-            yield builder.finish()
-            builder = BatchBuilder()
-    yield builder.finish()
+    def _nested_texts(self, value: Any, place: int, depth: int, is_html: bool = False) -> Iterator[str]:
+        """Yield the strings in a list, and those under the title and text keys of the objects in it."""
+        if not depth:
+            raise Malformed(place, f"this document's text is nested more than {_DEEPEST_TEXT} levels deep. Flatten it.")
+        if hasattr(value, "_asdict"):
+            value = value._asdict()
+        if isinstance(value, str):
+            if is_html and ("<" in value or "&" in value):
+                pieces = split_page(value.encode("utf-8", "replace"), place, self._context)
+                value = b" ".join(text for _, text in pieces).decode()
+            yield value
+        elif isinstance(value, Mapping):
+            # The Washington Post's blocks say in one of these two ways that they hold markup.
+            is_html = value.get("mime") == "text/html" or value.get("type") == "sanitized_html"
+            for key, inner in value.items():
+                if is_title_or_text(str(key).lower()) or key in ("heading", "fullcaption"):
+                    yield from self._nested_texts(inner, place, depth - 1, is_html)
+        elif isinstance(value, _SEQUENCES):
+            for inner in value:
+                yield from self._nested_texts(inner, place, depth - 1, is_html)

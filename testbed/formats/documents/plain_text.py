@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import BatchBuilder
-from testbed.formats.documents.format import Chunk, Format, Remark
+from testbed.formats.documents.format import Format, Remark
+from testbed.formats.documents.stream import Chunk, Malformed
 
-_SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|rst)$", re.IGNORECASE)
+_SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|rst|n?xml)$", re.IGNORECASE)
 _SPACE = re.compile(rb"[\0- ]")
 
 
@@ -16,9 +18,17 @@ def docno_of(name: str) -> bytes:
 
 
 class PlainText(Format):
+    kind = "Plain text"
+
+    def split_fields(self, content: bytearray) -> Iterable[tuple[str, bytes]]:
+        return [("text", bytes(content))]
+
     def parse(self, chunk: Chunk) -> DocumentBatch:
-        self.remarks.append(Remark("Plain text, one document a file", 1, 0))
+        if self.context.docno.required:
+            raise Malformed(0, "this file is one document, which its path names. Leave out --docno, or give --format.")
+        self.remarks.append(Remark(f"{self.kind}, one document a file", 1, 0))
         builder = BatchBuilder()
         builder.start(docno_of(self.name), 0)
-        builder.add("text", bytes(chunk.content))
+        for field, text in self.split_fields(chunk.content):
+            builder.add(field, text)
         return builder.finish()

@@ -12,15 +12,17 @@ from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import join_small
 from testbed.formats.documents.datasets import dataset_documents
-from testbed.formats.documents.fields import FieldChoice
-from testbed.formats.documents.format import Context, Format, Malformed
-from testbed.formats.documents.mappings import mapping_batches
+from testbed.formats.documents.docnos import DocnoRule
+from testbed.formats.documents.fields import FieldChoice, parse_fields, plain_name
+from testbed.formats.documents.format import Context, Format, Remark
+from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.recognition import Recogniser
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
-from testbed.formats.documents.stream import TextStream, locate, open_text
+from testbed.formats.documents.stream import Malformed, locate, open_text
 from testbed.formats.files import Decoding, PathLike
 from testbed.formats.frames import is_frame
+from testbed.formats.tables import find_dialect
 
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _SPACE = re.compile(rb"[\0- ]")
@@ -43,24 +45,32 @@ class DocumentReader:
         *,
         format: str | None = None,
         fields: str | Iterable[str] | None = None,
+        docno: str | None = None,
+        delimiter: str | None = None,
+        quoting: str | None = None,
         decoding: Decoding = Decoding(),  # noqa: B008 (it is immutable)
+        earlier_docno: str | None = None,
+        legacy: bool = False,
         batch_bytes: int = 4 << 20,
     ) -> None:
+        """`earlier_docno` is the key that the index was built with, and `legacy` tells whether 0.1.0 built it."""
         decoding.codec()
-        self.report = ReadReport()
+        find_dialect("", delimiter, quoting)  # A mistake in these options is refused even if there is no table.
+        self.report = ReadReport(wanted=parse_fields(fields))
         self.total_bytes = self.bytes_done = 0  # as stored; the total is known once `batches` is called
         self._decoding, self._batch_bytes = decoding, batch_bytes
-        self._choice = FieldChoice(fields, self.report)
-        self._context = Context(self._choice.wanted, self.report.left_out, {})
+        rule = DocnoRule(plain_name(docno or earlier_docno or "") or None, bool(docno), passages=not legacy)
+        self._context = Context(self.report.wanted, rule, delimiter, quoting, legacy, self.report, {})
+        self._choice = FieldChoice(self._context)
         sources, self._shares = sources if isinstance(sources, Portion) else (sources, 1)
-        self._files, self._documents = _files_or_documents(sources, self._context)
+        self._files, self._documents = _files_or_documents(sources)
         self._recogniser = Recogniser(self._files, format, decoding)
 
     def batches(self, rank: int, size: int) -> Iterator[DocumentBatch]:
-        """This rank's share. Over all ranks, every document comes exactly once."""
+        """Yield this rank's share. Over all ranks, every document comes exactly once."""
         size = max(size, self._shares)
         if self._documents is not None:
-            return self._checked(mapping_batches(self._documents, rank, size, self._batch_bytes, self._context), 0)
+            return self._checked(self._read_documents(self._documents, rank, size), 0)
         if size > 1 and (pipe := next((file for file in self._files if file.is_pipe), None)):
             raise UserError(f"{pipe.path} is a pipe, which ranks cannot share. Save it to a file, or use one rank.")
         shares = shares_of(self._files, rank, size)
@@ -70,7 +80,7 @@ class DocumentReader:
         return join_small(chain.from_iterable(by_file), self._batch_bytes)
 
     def describe(self, source: int, place: int) -> str:
-        """Where a document starts, for a message. This reads its file again."""
+        """Say where a document starts, for a message. This reads its file again."""
         if self._documents is not None:
             return f"document {place + 1}"
         number, offset = divmod(int(place), 1 << limits.OFFSET_BITS)
@@ -80,7 +90,7 @@ class DocumentReader:
         try:
             for batch in batches:
                 if batch.docnos:
-                    _check_docnos(batch)
+                    _check_docnos(batch, self._context.docno)
                     self.report.documents += len(batch.docnos)
                     yield self._choice.apply(batch)._replace(places=batch.places + base)
         except Malformed as fault:
@@ -93,48 +103,54 @@ class DocumentReader:
             with open_text(file.path, self._decoding) as stream:
                 found = self._recogniser.format_of(file, stream)
                 if not isinstance(found, str):
-                    format = found(stream.head, file.name, self._context)
-                    for batch in self._my_batches(stream, format, share):
-                        self.bytes_done = done_before + self._progress(stream, format, share)
+                    format = found(stream, file.name, self._context)
+                    for batch in self._my_batches(format, share):
+                        self.bytes_done = done_before + _progress(format, share)
                         yield batch
-                    self._keep_remarks(format, share)
+                    self._keep_remarks(format.remarks, share.number << limits.OFFSET_BITS)
         if isinstance(found, str):
             self.report.skipped[file.path] = found
         self.bytes_done = done_before + share.stop - share.start
 
-    def _my_batches(self, stream: TextStream, format: Format, share: Share) -> Iterator[DocumentBatch]:
-        size, boundary = self._batch_bytes, format.boundary
-        if _can_split(stream, format):
-            yield from format.read(
-                stream.chunks(boundary, size, share.start, share.stop if share.stop < share.length else None)
-            )
+    def _my_batches(self, format: Format, share: Share) -> Iterator[DocumentBatch]:
+        stream, boundary, size = format.stream, format.boundary, self._batch_bytes
+        turn_size = min(size, share.length // _TURNS_A_RANK)
+        if _can_split(format):
+            stop = share.stop if share.stop < share.length else None
+            yield from map(format.parse, stream.chunks(boundary, size, share.start, stop))
         elif share.is_large and boundary:
-            chunks = stream.chunks(boundary, min(size, share.length // _TURNS_A_RANK))
-            if format.independent_chunks:
-                yield from format.read(chunk for turn, chunk in enumerate(chunks) if share.takes(turn))
-            else:
-                yield from (batch for turn, batch in enumerate(format.read(chunks)) if share.takes(turn))
-                if not share.takes(0):
-                    format.remarks.clear()
+            chunks = enumerate(stream.chunks(boundary, turn_size))
+            yield from (format.parse(chunk) for turn, chunk in chunks if share.takes(turn))
+        elif share.is_large and format.sequential:
+            yield from (batch for turn, batch in enumerate(format.read(turn_size)) if share.takes(turn))
+            if not share.takes(0):
+                format.remarks.clear()
         elif share.takes(0):
-            yield from format.read(stream.chunks(boundary, size))
+            yield from format.read(size)
 
-    def _progress(self, stream: TextStream, format: Format, share: Share) -> int:
-        stored, mine = stream.stored_bytes_read(), share.stop - share.start
-        return min(mine, max(stored - share.start, 0) if _can_split(stream, format) else stored * mine // share.length)
+    def _read_documents(self, documents: Iterator[Any], rank: int, size: int) -> Iterator[DocumentBatch]:
+        """The ranks take a program's documents in turn. A document's place is its position."""
+        remarks: list[Remark] = []
+        mine = islice(enumerate(documents), rank, None, size)
+        yield from MappingReader(self._context, remarks).batches(mine, self._batch_bytes)
+        self._keep_remarks(remarks, 0)
 
-    def _keep_remarks(self, format: Format, share: Share) -> None:
-        for what, times, offset in format.remarks:
-            place = (share.number << limits.OFFSET_BITS) + offset
-            where = "" if what in self.report.remarks else self.describe(0, place)  # only the first is shown
-            self.report.remark(what, times, place, where)
-
-
-def _can_split(stream: TextStream, format: Format) -> bool:
-    return stream.seekable and format.independent_chunks and format.boundary is not None
+    def _keep_remarks(self, remarks: list[Remark], base: int) -> None:
+        for what, times, offset in remarks:
+            where = "" if what in self.report.remarks else self.describe(0, base + offset)  # Only the first is shown.
+            self.report.remark(what, times, base + offset, where)
 
 
-def _files_or_documents(sources: Any, context: Context) -> tuple[list[SourceFile], Iterator[Any] | None]:
+def _can_split(format: Format) -> bool:
+    return format.stream.seekable and format.boundary is not None
+
+
+def _progress(format: Format, share: Share) -> int:
+    stored, mine = format.stream.stored_bytes_read(), share.stop - share.start
+    return min(mine, max(stored - share.start, 0) if _can_split(format) else stored * mine // share.length)
+
+
+def _files_or_documents(sources: Any) -> tuple[list[SourceFile], Iterator[Any] | None]:
     if isinstance(sources, str | os.PathLike):
         sources = [sources]
     if is_frame(sources):  # iterating over a data frame would give its columns' names
@@ -145,18 +161,19 @@ def _files_or_documents(sources: Any, context: Context) -> tuple[list[SourceFile
     first = list(islice(rest, 1))
     if first and isinstance(first[0], str | os.PathLike):
         paths = [*first, *rest]
-        return ([], dataset_documents(paths, context)) if any(map(is_dataset, paths)) else (list_files(paths), None)
+        return ([], dataset_documents(paths)) if any(map(is_dataset, paths)) else (list_files(paths), None)
     return [], chain(first, rest)
 
 
-def _check_docnos(batch: DocumentBatch) -> None:
+def _check_docnos(batch: DocumentBatch, rule: DocnoRule) -> None:
     docnos = batch.docnos
     if all(docnos) and max(map(len, docnos)) <= limits.LONGEST_DOCNO and not _SPACE.search(b"".join(docnos)):
         return
     for docno, place in zip(docnos, batch.places.tolist(), strict=True):
         shown = repr(docno[:60].decode(errors="ignore"))
         if not docno:
-            raise Malformed(place, "this document has no docno. Give it one.")
+            key = rule.key if rule.required else "docno"
+            raise Malformed(place, f"this document has no {key}. Give it one, or name another key with --docno.")
         if len(docno) > limits.LONGEST_DOCNO:
             raise Malformed(place, f"the docno {shown}... is longer than the limit of {limits.LONGEST_DOCNO:,} bytes.")
         if _SPACE.search(docno):

@@ -14,11 +14,15 @@ class ReadReport:
     indexed: dict[str, set[str]] = field(default_factory=dict)  # each field, with its names in the files
     left_out: set[str] = field(default_factory=set)
     skipped: dict[str, str] = field(default_factory=dict)  # each file, with the reason
+    notices: set[str] = field(default_factory=set)  # These are whole sentences, and concern no one place.
     remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # how often; the first place, and in words
 
     def remark(self, what: str, count: int, place: int, where: str) -> None:
         earlier = self.remarks.get(what, (0, place, where))
         self.remarks[what] = (earlier[0] + count, *min((place, where), earlier[1:]))
+
+    def note_docno_key(self, key: str) -> None:
+        self.notices.add(f"The docno is taken from {key}; --docno names another.")
 
     @classmethod
     def merge(cls, reports: Iterable["ReadReport"]) -> "ReadReport":
@@ -29,6 +33,7 @@ class ReadReport:
             whole.matched |= report.matched
             whole.left_out |= report.left_out
             whole.skipped |= report.skipped
+            whole.notices |= report.notices
             for name, spellings in report.indexed.items():
                 whole.indexed.setdefault(name, set()).update(spellings)
             for what, details in report.remarks.items():
@@ -41,6 +46,7 @@ class ReadReport:
             lines.append(f"Fields indexed: {some_of(self._indexed_names(), 40)}")
         if self.left_out:
             lines.append(f"Left out: {some_of(sorted(self.left_out), 40)}")
+        lines += sorted(self.notices)
         for reason in sorted(set(self.skipped.values())):
             paths = sorted(path for path, why in self.skipped.items() if why == reason)
             lines.append(f"Skipped ({reason}): {some_of(paths, 20)}")

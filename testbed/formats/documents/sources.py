@@ -12,7 +12,7 @@ from testbed.formats.documents import limits
 from testbed.formats.files import PathLike, unreadable
 from testbed.inputs import note_input
 
-_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst|[01]?z)$", re.IGNORECASE)
+_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst|lz4|[012]?z)$", re.IGNORECASE)
 _GOLDEN_RATIO = 0.6180339887498949
 
 

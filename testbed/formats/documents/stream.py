@@ -6,42 +6,84 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.documents import limits
-from testbed.formats.documents.format import Chunk, Malformed
 from testbed.formats.files import Decoding, open_bytes
 
 HEAD_BYTES = 1 << 16
 _LONGEST_BOUNDARY = 64
 
+_BINARY_SIGNATURE = re.compile(rb"(?P<warc>WARC/\d+\.\d+\s)|(?P<parquet>PAR1\x15)")
+
+
+class Chunk(NamedTuple):
+    """Whole records, in valid UTF-8. The format may change the content."""
+
+    content: bytearray
+    offset: int
+
+
+class Malformed(Exception):
+    """A fault at an offset of the file being read. The reader turns the offset into a file and line."""
+
+    def __init__(self, offset: int, problem: str) -> None:
+        super().__init__(problem)
+        self.offset = int(offset)
+
+
+def check_record_size(size: int, offset: int) -> None:
+    if size > limits.LARGEST_RECORD:
+        raise Malformed(
+            offset,
+            f"the record here is longer than the limit of {limits.LARGEST_RECORD >> 20} MiB. "
+            "Split it, or name the right format with --format.",
+        )
+
 
 class TextStream:
-    """Offsets count the bytes of the text after decompression and decoding, without a byte-order mark."""
+    """Offsets count the bytes of the text after decompression and decoding, without a byte-order mark.
+
+    Nothing is read before `read_head` is called, so a binary format can use `file` instead. Its places count records.
+    """
 
     def __init__(self, path: str, file: BinaryIO, decoding: Decoding) -> None:
-        self._path, self._file, self._decoding = path, file, decoding
-        self._as_stored = decoding.codec() == "utf-8-sig" and decoding.errors == "strict"
-        self._read: Callable[[int], bytes] = file.read if self._as_stored else self._transcoder()
+        self.path, self.file, self.decoding = path, file, decoding
+        self.as_stored = decoding.codec() == "utf-8-sig" and decoding.errors == "strict"
+        self.seekable = self.as_stored and file.seekable()
+        signature = _BINARY_SIGNATURE.match(file.peek(16))  # type: ignore[attr-defined]
+        self.binary_format = signature and signature.lastgroup
+        self._read: Callable[[int], bytes] = file.read if self.as_stored else self._transcoder()
+        self._offset = 0
+
+    def read_head(self) -> bytes:
+        """Read the start of the text, by which its format and layout are known, and keep it as `head`."""
         start = self._read(HEAD_BYTES)
         self.head = start.removeprefix(codecs.BOM_UTF8)
         self._mark_bytes = len(start) - len(self.head)
-        self.seekable = self._as_stored and file.seekable()
-        if b"\r" in self.head[:-1] and b"\n" not in self.head:  # lines end as on the old Macintosh
+        if b"\r" in self.head[:-1] and b"\n" not in self.head:  # Lines end as on the old Macintosh.
             read = self._read
             self._read = lambda count: read(count).replace(b"\r", b"\n")
             self.head = self.head.replace(b"\r", b"\n")
-        self._buffer, self._offset = bytearray(self.head), 0
+        self._buffer = bytearray(self.head)
+        return self.head
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield the text from its start, cut anywhere and not yet checked to be UTF-8."""
+        block = self.head
+        while block:
+            yield block
+            block = self._read(HEAD_BYTES)
 
     def _transcoder(self) -> Callable[[int], bytes]:
-        decoder = codecs.getincrementaldecoder(self._decoding.codec())(self._decoding.errors)
+        decoder = codecs.getincrementaldecoder(self.decoding.codec())(self.decoding.errors)
         line = 1
 
         def read(count: int) -> bytes:
             nonlocal line
             while True:
-                stored = self._file.read(count)
+                stored = self.file.read(count)
                 try:
                     text = decoder.decode(stored, final=not stored)
                 except UnicodeDecodeError as error:
@@ -50,9 +92,9 @@ class TextStream:
                         .decode(error.encoding.replace("charmap", "latin-1"), "replace")
                         .count("\n")
                     )
-                    raise self._decoding.failure(f"{self._path}:{line}", error) from None
+                    raise self.decoding.failure(f"{self.path}:{line}", error) from None
                 except UnicodeError as error:
-                    raise UserError(f"{self._path}: {error}. Name the file's encoding with --encoding.") from None
+                    raise UserError(f"{self.path}: {error}. Name the file's encoding with --encoding.") from None
                 line += text.count("\n")
                 if text or not stored:
                     return text.encode(errors="replace")
@@ -60,19 +102,14 @@ class TextStream:
         return read
 
     def _seek(self, offset: int) -> None:
-        self._file.seek(offset + self._mark_bytes)
+        self.file.seek(offset + self._mark_bytes)
         self._buffer, self._offset = bytearray(), offset
 
     def _cut(self, boundary: re.Pattern[bytes] | None, least: int) -> int:
         """Read on to the first boundary past `least` bytes of the buffer, or to the end of the file."""
         searched = least
         while not (found := boundary and boundary.search(self._buffer, searched)):
-            if len(self._buffer) > least + limits.LARGEST_RECORD:
-                raise Malformed(
-                    self._offset + least,
-                    f"the record here is longer than the limit of {limits.LARGEST_RECORD >> 20} MiB. "
-                    "Split it, or name the right format with --format.",
-                )
+            check_record_size(len(self._buffer) - least, self._offset + least)
             searched = max(least, len(self._buffer) - _LONGEST_BOUNDARY)
             more = self._read(max(least - len(self._buffer), 0) + HEAD_BYTES)
             if not more:
@@ -107,26 +144,26 @@ class TextStream:
                 return
 
     def validate(self, chunk: Chunk, final: bool = True) -> None:
-        if self._as_stored and not chunk.content.isascii():
+        if self.as_stored and not chunk.content.isascii():
             try:
                 codecs.utf_8_decode(chunk.content, "strict", final)
             except UnicodeDecodeError as error:
-                raise self._decoding.failure(
-                    locate(self._path, self._decoding, chunk.offset + error.start), error
+                raise self.decoding.failure(
+                    locate(self.path, self.decoding, chunk.offset + error.start), error
                 ) from None
 
     def stored_bytes_read(self) -> int:
         try:
-            return os.lseek(self._file.fileno(), 0, os.SEEK_CUR)
-        except OSError:  # a pipe
+            return os.lseek(self.file.fileno(), 0, os.SEEK_CUR)
+        except OSError:  # A pipe has no position.
             return self._offset
 
     def line_at(self, offset: int) -> int:
-        line, block = 1, self.head
-        while block and offset > 0:
+        line = 1
+        for block in self.blocks():
             line += block.count(b"\n", 0, offset)
-            offset -= len(block)
-            block = self._read(min(offset, 1 << 20)) if offset > 0 else b""
+            if (offset := offset - len(block)) <= 0:
+                break
         return line
 
 
@@ -137,8 +174,11 @@ def open_text(path: str, decoding: Decoding) -> Iterator[TextStream]:
 
 
 def locate(path: str, decoding: Decoding, offset: int) -> str:
-    """The file and line of an offset. Counting lines only now, by reading again, keeps it off the fast path."""
+    """Return the file and line of an offset. Lines are counted only now, by reading again, to keep reading fast."""
     if not Path(path).is_file():
         return f"{path}, byte {offset + 1:,}"
     with open_text(path, decoding) as stream:
+        if stream.binary_format:
+            return f"{path}, record {offset + 1:,}"
+        stream.read_head()
         return f"{path}:{stream.line_at(offset)}"

@@ -1,29 +1,26 @@
-"""An HTML file that is one document. It is read as the only record of an SGML file."""
+"""HTML, as a file that is one document or as part of another format. A page is read as one SGML record."""
 
-import re
+from testbed.formats.documents.format import Context
+from testbed.formats.documents.plain_text import PlainText
+from testbed.formats.documents.sgml.parser import shared_parser
+from testbed.formats.documents.stream import Chunk, Malformed
 
-from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.format import Chunk, Context, Malformed, Remark
-from testbed.formats.documents.plain_text import docno_of
-from testbed.formats.documents.sgml.format import Sgml
-
-WEB_PAGE_NAME = re.compile(r".*\.x?html?", re.IGNORECASE | re.DOTALL)
-_OPENING, _CLOSING = b"<webpagefile>\n<docno>page</docno>\n<html>\n", b"\n</webpagefile>"
+# No page has tags with these names, so nothing in it can end the record or pass for its docno.
+_RECORD, _DOCNO_TAG = b"webpagefile", "webpagedocno"
 
 
-class WebPage(Sgml):
-    def __init__(self, head: bytes, name: str, context: Context) -> None:
-        super().__init__(_OPENING, name, context)
-        self.boundary = None
+def split_page(page: bytes | bytearray, place: int, context: Context) -> list[tuple[str, bytes]]:
+    """Return the (field, text) pieces of a page in UTF-8, without its markup."""
+    record = bytearray().join([b"<%b>\n<html>\n" % _RECORD, page, b"\n</%b>" % _RECORD])
+    try:
+        batch = shared_parser(context, _DOCNO_TAG).parse(Chunk(record, 0), _RECORD, [])
+    except Malformed:
+        raise Malformed(place, "this page has too many tags. Split it, or read it with --format text.") from None
+    return [(batch.fields[field], batch.text[start:end].tobytes()) for start, end, field in batch.pieces.tolist()]
 
-    def parse(self, chunk: Chunk) -> DocumentBatch:
-        chunk.content[:0] = _OPENING
-        chunk.content.extend(_CLOSING)
-        try:
-            batch = super().parse(chunk)
-        except Malformed:
-            raise Malformed(
-                0, "this page has a <DOCNO> or too many tags. Read it with --format trec or text."
-            ) from None
-        self.remarks.append(Remark("HTML, one document a file", 1, 0))
-        return batch._replace(docnos=[docno_of(self.name)] * len(batch.docnos))
+
+class WebPage(PlainText):
+    kind = "HTML"
+
+    def split_fields(self, content: bytearray) -> list[tuple[str, bytes]]:
+        return split_page(content, 0, self.context)

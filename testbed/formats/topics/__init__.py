@@ -11,7 +11,7 @@ from typing import Any
 
 from testbed.errors import UserError
 from testbed.formats import frames
-from testbed.formats.datasets import is_dataset, records
+from testbed.formats.datasets import default_text, is_dataset, records
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.topics import delimited, jsonl, smart, tagged
 from testbed.formats.topics.fields import chosen_text, field_name, split_fields
@@ -79,8 +79,7 @@ def read_topics_and_ids(
     elif not isinstance(source, str | os.PathLike):
         raise UserError(f"give topics as a file, {{id: text}}, a list of strings or a frame, not {source!r:.60}")
     elif is_dataset(source):
-        rows = [query._asdict() for query in records(source, "queries")]
-        table = _from_rows(str(source), [row["query_id"] for row in rows], rows)
+        table = _from_dataset(source, by_field=bool(asked))
     else:
         by_number = any(map(str.isdigit, asked))
         as_table = partial(delimited.read, delimiter=delimiter, quoting=quoting, renumber=renumber, by_number=by_number)
@@ -102,6 +101,15 @@ def _from_file(
             "or lines of an id, a tab and the text."
         )
     return unwrap_queries(table)
+
+
+def _from_dataset(source: PathLike, by_field: bool) -> TopicTable:
+    """Unless fields are asked for, a query is its `default_text()`, which is what published runs search for."""
+    queries = list(records(source, "queries"))
+    ids = [query.query_id for query in queries]
+    if not by_field and all(hasattr(query, "default_text") for query in queries):
+        return TopicTable(str(source), ids, (), {"title": list(map(default_text, queries))})
+    return _from_rows(str(source), ids, [query._asdict() for query in queries])
 
 
 def _from_frame(frame: Any) -> TopicTable:

@@ -17,7 +17,13 @@ from testbed.formats.documents.sgml.scanning import (
 )
 from testbed.native.jit import helper, inline
 
-_TREC = {"hyph;": "-", "blank;": " "}
+_TREC = {
+    "hyph;": "-",
+    "blank;": " ",
+    "M;": " ",
+    "O;": " ",
+    "P;": " ",
+}  # The last three end passages in Ziff's articles.
 _LONGEST_NAME = 32
 
 
@@ -55,6 +61,12 @@ def _utf8(code: int) -> int:
     return packed << 8 | 0x100 - 2 * room | code
 
 
+@inline
+def _follows_initial(at: int) -> bool:
+    """Tell whether a word of one letter ends here. In "S&P;" and "Texas A&M;" the second letter is no entity."""
+    return is_letter(byte_at(at - 1)) and not is_letter(byte_at(at - 2))
+
+
 @helper
 def read_entity(start: int, end: int, entities: np.ndarray) -> tuple[int, int]:
     """What the & at `start` stands for, as UTF-8 packed in an integer, and where the text resumes."""
@@ -76,6 +88,6 @@ def read_entity(start: int, end: int, entities: np.ndarray) -> tuple[int, int]:
         at += 1
     if first < at < end and byte_at(at) == ord(";"):
         packed = _utf8(value) if base else entities[slot_of(entities, len(entities), value), 1]
-        if packed:
+        if packed and not (at == start + 2 and _follows_initial(start)):
             return packed, at + 1
     return ord("&"), start + 1

@@ -2,106 +2,38 @@
 
 import re
 
-import numpy as np
-
-from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.fields import TOO_MANY_FIELDS
-from testbed.formats.documents.format import Chunk, Context, Format, Malformed, Remark
-from testbed.formats.documents.sgml import records
-from testbed.formats.documents.sgml.entities import entity_table
-from testbed.formats.documents.sgml.roles import tag_roles
-from testbed.formats.documents.sgml.scanning import key_of, name_table, pattern
-from testbed.formats.documents.sgml.tags import TAG
-from testbed.native.byte_vectors import PADDING
+from testbed.formats.documents.format import Context, Format
+from testbed.formats.documents.labels import mark_labels
+from testbed.formats.documents.sgml.parser import shared_parser
+from testbed.formats.documents.sgml.records import MOST_BLANKS
+from testbed.formats.documents.stream import Chunk, TextStream
 
 _RECORD_TAG = re.compile(rb"<(doc|reuters)[\s>]", re.IGNORECASE)
-_OTHER_RECORD_TAG = re.compile(rb"<([a-z]{3,32})(?:\s[^<>]*)?>\s*<docno>", re.IGNORECASE)
 _UNMISTAKABLE = re.compile(rb"^<doc>\s*<docno>", re.IGNORECASE | re.MULTILINE)
-_HALF_A_TAG = re.compile(rb"</?\w*\s*$")
-_FAULTS = {
-    records.UNCLOSED: "this <{0}> has no </{0}>. The file may be cut short.",
-    records.UNOPENED: "this <DOCNO> is outside any record. Put <{0}> before it.",
-    records.SECOND_DOCNO: "this <{0}> has a second <DOCNO>. A </{0}> may be missing.",
-    records.TOO_MANY_TAGS: f"this <{{0}}> has more tags than the limit of {limits.MOST_TAGS:,}. Split it.",
-    records.TOO_MANY_NAMES: TOO_MANY_FIELDS,
-}
 
 
-class _Workshop:
-    """What lasts from one chunk and file to the next: the fields' numbers, and scratch space."""
-
-    def __init__(self, wanted: tuple[str, ...]) -> None:
-        self.fields = ["", "text", "title"]
-        self.names = name_table(tag_roles(wanted), 4 * limits.MOST_FIELDS, columns=3)
-        for number, name in enumerate(self.fields[1:], 1):
-            self.names[self.names[:, records.NAME_KEY] == key_of(name), records.NAME_NUMBER] = number
-        self._room = -1
-
-    def work(self, size: int) -> records.Work:
-        """Room for the worst that `size` bytes can hold. Only the pages that get used take memory."""
-        if size > self._room:
-            self._room = room = size + size // 8
-            tags = min(room // 3, limits.MOST_TAGS) + 1
-            self._work = records.Work(
-                self.names,
-                entity_table(),
-                tags=np.empty(tags, TAG),
-                open_tags=np.empty((4 * tags + 4, 2), np.int64),
-                name_spans=np.empty((limits.MOST_FIELDS + 1, 2), np.int64),
-                pieces=np.empty((room // 4 + 1, 3), np.int64),
-                records=np.empty((room // 11 + 1, 2), np.int64),
-                docnos=np.empty(room + 1, np.uint8),
-            )
-        return self._work
+def _find_record_tag(head: bytes, docno_tag: bytes = b"docno") -> re.Match[bytes] | None:
+    """A record is a <DOC>, a <REUTERS>, or any element that starts with its docno."""
+    other = rb"<([a-z]{3,32})(?:\s[^<>]*)?>\s*<%b>" % re.escape(docno_tag)
+    return _RECORD_TAG.search(head) or re.search(other, head, re.IGNORECASE)
 
 
 class Sgml(Format):
-    def __init__(self, head: bytes, name: str, context: Context) -> None:
-        super().__init__(head, name, context)
-        found = _RECORD_TAG.search(head) or _OTHER_RECORD_TAG.search(head)
+    def __init__(self, stream: TextStream, name: str, context: Context) -> None:
+        super().__init__(stream, name, context)
+        head, key = stream.head, context.docno.key
+        if key and not context.docno.required:
+            has_key = re.search(rb"<%b[\s>]|\s%b\s*=" % ((re.escape(key.encode()),) * 2), head, re.IGNORECASE)
+            key = key if has_key else None
+        found = _find_record_tag(head) or _find_record_tag(head, (key or "docno").encode())
         self._record = found[1].lower() if found else b"doc"
-        self.boundary = re.compile(rb"</%b[\0- ]{0,%d}>" % (self._record, records.MOST_BLANKS), re.IGNORECASE)
-        if Sgml not in context.kept:
-            context.kept[Sgml] = _Workshop(context.wanted)
-        self._workshop: _Workshop = context.kept[Sgml]
+        self.boundary = re.compile(rb"</%b[\0- ]{0,%d}>" % (self._record, MOST_BLANKS), re.IGNORECASE)
+        self._parser = shared_parser(context, key)
 
     @staticmethod
     def recognises(head: bytes) -> bool:
-        if head.lstrip().startswith(b"<"):
-            return bool(_RECORD_TAG.search(head) or _OTHER_RECORD_TAG.search(head))
-        return bool(_UNMISTAKABLE.search(head))
+        return bool(_find_record_tag(head) if head.lstrip().startswith(b"<") else _UNMISTAKABLE.search(head))
 
     def parse(self, chunk: Chunk) -> DocumentBatch:
-        content, size = chunk.content, len(chunk.content)
-        content += bytes(PADDING)
-        source, text = np.frombuffer(content, np.uint8), np.empty(size + PADDING, np.uint8)
-        base = source.ctypes.data
-        work, fields = self._workshop.work(size), self._workshop.fields
-        states = np.zeros(1, records.STATE)
-        state = states[0]
-        state["at"] = state["text"] = text.ctypes.data
-        state["fields"] = len(fields)
-        closer = pattern(b"</" + self._record)
-        fault = records.read_records(source, size, key_of(self._record.decode()), closer, work, states)
-        for start, end in work.name_spans[len(fields) : state["fields"]] - base:
-            fields.append(content[start:end].decode().lower())
-        if fault:
-            raise Malformed(chunk.offset + state["fault"] - base, _FAULTS[fault].format(self._record.decode().upper()))
-        if (last_tag := content.rfind(b"<")) > content.rfind(b">") and _HALF_A_TAG.match(content, last_tag, size):
-            raise Malformed(chunk.offset + last_tag, "the file ends within a tag. It may be cut short.")
-        if state["strays"]:
-            offset = chunk.offset + int(state["first_stray"]) - base
-            self.remarks.append(Remark("Text between records, not indexed", int(state["strays"]), offset))
-        end = state["at"] - state["text"]
-        text[end : end + PADDING] = 0
-        found = work.records[: state["records"]]
-        return DocumentBatch(
-            text[: end + PADDING],
-            work.pieces[: state["pieces"]].copy(),
-            np.append(0, found[:, 1]),
-            fields,
-            work.docnos[: state["docnos_end"]].tobytes().split(b"\n")[:-1],
-            0,
-            found[:, 0] + chunk.offset,
-        )
+        return mark_labels(self._parser.parse(chunk, self._record, self.remarks), self._record)

@@ -41,7 +41,7 @@ MOST_BLANKS = 8  # before the > of a record's closing tag
 NAME_KEY, NAME_ROLE, NAME_NUMBER = range(3)
 TEXT_FIELD, TITLE_FIELD = 1, 2  # field numbers; 0 marks a name that has none yet
 _COUNTS = ("text", "docno", "docno_end", "docnos_end", "records", "pieces", "fields", "strays", "first_stray", "fault")
-STATE = np.dtype(PEN.descr + [(name, "i8") for name in _COUNTS])
+STATE = np.dtype(PEN.descr + [(name, "i8") for name in (*_COUNTS, "docno_key")])  # The key is 0 without --docno.
 _DOCNO, _ID, _NEWID, _DOCID, _TITLE = map(key_of, ("docno", "id", "newid", "docid", "title"))
 _HTML, _DOCHDR, _HEAD, _BODY, _PRE = map(key_of, ("html", "dochdr", "head", "body", "pre"))
 
@@ -100,12 +100,19 @@ def _read_attributes(state: Pen, at: int, end: int, pieces: np.ndarray, entities
             else:
                 while at < end and byte_at(at) > SPACE and byte_at(at) != GREATER:
                     at += 1
-            if key == _TITLE:
+            if _names_docno(state, key):
+                state.docno, state.docno_end = value, at
+            elif key == _TITLE:
                 write_text(state, value, at, entities)
                 _end_piece(state, TITLE_FIELD, pieces)
-            elif key == _DOCNO or key == _NEWID or ((key == _ID or key == _DOCID) and not state.docno):
-                state.docno, state.docno_end = value, at
     return at + 1
+
+
+@inline
+def _names_docno(state: Pen, attribute: int) -> bool:
+    if state.docno_key:
+        return attribute == state.docno_key
+    return attribute == _DOCNO or attribute == _NEWID or ((attribute == _ID or attribute == _DOCID) and not state.docno)
 
 
 @inline

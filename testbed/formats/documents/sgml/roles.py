@@ -1,6 +1,7 @@
 """What each known tag does."""
 
-from testbed.formats.documents.fields import BOOKKEEPING, DOCNO_NAMES, TEXT_NAMES, TITLE_NAMES
+from testbed.formats.documents.docnos import DOCNO_NAMES
+from testbed.formats.documents.fields import BOOKKEEPING, TEXT_NAMES, TITLE_NAMES
 
 (
     UNKNOWN,  # opens a field at the top level; otherwise it is INLINE if closed, and prose if not
@@ -25,10 +26,10 @@ _BLOCK = (
 )
 _WIKI = "gallery includeonly math noinclude nowiki onlyinclude poem ref score syntaxhighlight"
 _SECTION = "address caption dd header section summary"  # in HTML, and also names of fields in news collections
-_BOOKKEEPING = [name for name in BOOKKEEPING if name.isalpha() and name not in DOCNO_NAMES] + ["docid"]
+_BOOKKEEPING = [name for name in BOOKKEEPING if name.isalpha() and name not in DOCNO_NAMES] + ["docid", "docno"]
 
 
-def tag_roles(wanted: tuple[str, ...]) -> dict[str, int]:
+def tag_roles(wanted: tuple[str, ...], docno_tag: str = "docno") -> dict[str, int]:
     """A tag that the user asks for by name opens a field at any depth."""
     return (
         dict.fromkeys(_INLINE.split() + _WIKI.split(), INLINE)
@@ -37,5 +38,5 @@ def tag_roles(wanted: tuple[str, ...]) -> dict[str, int]:
         | dict.fromkeys([*TITLE_NAMES, *wanted], FIELD)
         | dict.fromkeys(TEXT_NAMES, TEXT)
         | dict.fromkeys(_BOOKKEEPING, OPAQUE)
-        | {"docno": DOCNO, "br": LINE_BREAK, "script": SCRIPT, "style": SCRIPT}
+        | {"br": LINE_BREAK, "script": SCRIPT, "style": SCRIPT, docno_tag: DOCNO}
     )

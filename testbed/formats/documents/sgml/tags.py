@@ -42,6 +42,7 @@ TAG = np.dtype(
 LONGEST_NAME = 64
 _COMMENT, _COMMENT_END, _CDATA, _CDATA_END = map(pattern, (b"<!--", b"-->", b"<![cdata[", b"]]>"))
 _SCRIPT_END, _STYLE_END, _STYLE = pattern(b"</script"), pattern(b"</style"), key_of("style")
+_AP_FIRST, _AP_SECOND = key_of("1st_line"), key_of("2nd_line")  # No other tags start with a digit.
 
 
 @inline
@@ -74,7 +75,9 @@ def read_tag(start: int, end: int) -> tuple[int, int, int]:
     name = start + 1 + (declaration or second == SLASH)
     key, at = read_name(name, end)
     after = byte_at(at)
-    named = is_letter(byte_at(name)) and at - name <= LONGEST_NAME and key != 0
+    named = (
+        (is_letter(byte_at(name)) or key == _AP_FIRST or key == _AP_SECOND) and at - name <= LONGEST_NAME and key != 0
+    )
     stop = _tag_end(at, end) if named and (after <= SPACE or after == GREATER or after == SLASH) else 0
     if not stop:
         return NOT_A_TAG, 0, start + 1
