@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import NamedTuple
 
 from testbed.errors import UserError
@@ -161,15 +161,18 @@ def _split_quoted(place: int, lines: Iterator[str], delimiter: str) -> list[str]
 
     def trim(line: str) -> str:
         """Strict CSV allows no space after a closing quote, but people type one."""
-        if f'" {delimiter}' in line or '"  ' in line:
-            line = re.sub(rf'(?<!")("(?:"")*+) +(?={re.escape(delimiter)})', r"\1", line)
-        return line.rstrip(" \r\n\x1a") + "\n"
+        return re.sub(rf'(?<!")("(?:"")*+) +(?={re.escape(delimiter)})', r"\1", line)
 
-    try:
-        cells = next(csv.reader(map(trim, lines), delimiter=delimiter, skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        raise QuotingError(place, error) from None
-    return list(map(str.strip, cells))
+    # A row that is valid as it stands is not trimmed, since a quote before a space may be part of its text.
+    as_written, again = tee(line.rstrip(" \r\n\x1a") + "\n" for line in lines)
+    for attempt in (as_written, map(trim, again)):
+        try:
+            return list(
+                map(str.strip, next(csv.reader(attempt, delimiter=delimiter, skipinitialspace=True, strict=True)))
+            )
+        except csv.Error as error:
+            cause = error
+    raise QuotingError(place, cause)
 
 
 def read_rows(
