@@ -1,146 +1,180 @@
-"""Changing an index: one writer at a time, and all of the change or none of it.
+"""Changing an index: all of the change or none of it, even if two writers both believe that they hold the lock.
 
-New files get names that nothing refers to yet, and count only once the manifest is replaced. A new index is made in
-a hidden folder beside its place and renamed into it. The lock is the kernel's, so it dies with its holder, and each
-writer removes what dead ones left.
+New files get names that nothing refers to yet. A writer starts by making a ticket, and publishes by renaming it:
+
+- For an index that exists, the ticket is a hidden file, which becomes the manifest.
+- For a new index, the ticket is a folder within `.NAME.unfinished`, which becomes the index.
+
+Before it reads or removes anything, a writer takes away every other ticket. Renaming is atomic, so an earlier writer
+has either published by then or never can. Only files that nobody can publish any more are ever removed.
 """
 
 import errno
-import fcntl
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.errors import UserError
-from testbed.formats.outputs.drafts import sync_folder, write_whole
+from testbed.formats.outputs.drafts import sync_folder
+from testbed.formats.outputs.index_files import LOCK, MANIFEST, PARTITION_FILE, is_index
+from testbed.formats.outputs.permissions import Permissions
 from testbed.machine.world import world
-from testbed.storage.manifest import NAME, Manifest, is_index, read_manifest
+from testbed.storage.lock import busy, writer_lock
+from testbed.storage.manifest import Manifest, read_manifest
 
-_LOCK = "writer.lock"
-_OURS = re.compile(r"part-[0-9a-f]{24}\.(h5|deleted)|\.manifest\.json\.[0-9a-f]{16}\.draft")
+_TICKET = re.compile(r"\.manifest\.json\.[0-9a-f]{16}\.draft")
+_TICKET_FOLDER = re.compile(r"[0-9a-f]{16}(\.cancelled)?")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+@dataclass
 class Transaction:
-    def __init__(self, index: Path, folder: Path) -> None:
-        self.index = index
-        self.folder = folder  # where the files go
+    index: Path
+    folder: Path  # The new files go here.
+    ticket: Path
+    permissions: Permissions | None  # These are for new partition files, if the index had files before.
+    earlier_files: frozenset[str]
+    is_published: bool = False
 
     def new_file(self, suffix: str) -> Path:
         return self.folder / f"part-{os.urandom(12).hex()}{suffix}"
 
     def commit(self, manifest: Manifest) -> None:
-        def publish() -> None:
-            sync_folder(self.folder)
-            with write_whole(self.folder / NAME) as file:
-                file.write(manifest.encode())
-            sync_folder(self.folder)
-            if self.folder != self.index:
-                _remove_unused(self.folder)
-                self.folder.rename(self.index)
-                sync_folder(self.index.parent)
+        world().once(lambda: self._publish(manifest))
 
-        world().once(publish)
+    def _publish(self, manifest: Manifest) -> None:
+        is_new = self.ticket == self.folder
+        if self.permissions:
+            for name in _files_of(manifest) - self.earlier_files:
+                self.permissions.apply(self.folder / name)
+        # Opening a ticket must not make it again, if another writer has taken it away.
+        with (self.folder / MANIFEST).open("xb") if is_new else self.ticket.open("r+b") as file:
+            file.write(manifest.encode())
+            file.flush()
+            if permissions := Permissions.of(self.index / MANIFEST) or self.permissions:
+                permissions.apply(file.fileno())
+            os.fsync(file.fileno())
+        if is_new:
+            _remove_unused(self.folder)
+        sync_folder(self.folder)
+        target = self.index if is_new else self.index / MANIFEST
+        self.ticket.replace(target)
+        self.is_published = True
+        sync_folder(target.parent)
+
+    def has_lost(self) -> bool:
+        """Return whether another writer has made it impossible to publish."""
+        is_overtaken = self.ticket == self.folder and self.index.exists()
+        return not self.is_published and (is_overtaken or not self.ticket.exists())
 
 
-def _remove_unused(folder: Path) -> None:
+def _files_of(manifest: Manifest) -> set[str]:
+    return {name for partition in manifest.partitions for name in partition.files()}
+
+
+def _named(folder: Path, pattern: re.Pattern[str]) -> set[str]:
     try:
-        partitions = read_manifest(folder).partitions if (folder / NAME).exists() else []
+        return {path.name for path in folder.iterdir() if pattern.fullmatch(path.name)}
+    except (FileNotFoundError, NotADirectoryError):
+        return set()
+
+
+def _remove_unused(folder: Path, own_ticket: str = "", doubtful: frozenset[str] = frozenset()) -> None:
+    """Remove the partition files that the manifest does not name. If it is missing, keep the `doubtful` ones.
+
+    The order matters. A file that was listed before its writer's ticket was seen to be gone is either in the manifest
+    that is read after that, or can never be in one.
+    """
+    found = _named(folder, PARTITION_FILE)
+    if _named(folder, _TICKET) - {own_ticket}:
+        return
+    try:
+        used = _files_of(read_manifest(folder)) if (folder / MANIFEST).exists() else doubtful
     except UserError:
-        return  # with the manifest unreadable, any file may be in use
-    used = {name for partition in partitions for name in partition.files()}
-    for path in folder.iterdir():
-        if _OURS.fullmatch(path.name) and path.name not in used:
-            path.unlink()
+        return  # With the manifest unreadable, any file may be in use.
+    for name in found - used:
+        (folder / name).unlink(missing_ok=True)
 
 
-def _discard(staging: Path) -> None:
-    (staging / NAME).unlink(missing_ok=True)
-    _remove_unused(staging)
+def _discard(folder: Path) -> None:
+    """Remove an unpublished index. Files that the test-bed did not write are left."""
+    for name in (MANIFEST, *_named(folder, PARTITION_FILE), *_named(folder, _TICKET)):
+        (folder / name).unlink(missing_ok=True)
+    _remove_if_empty(folder)
 
 
-def _folder_for(index: Path) -> Path:
-    return index if index.exists() else index.with_name(f".{index.name}.unfinished")
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
-def _take(path: Path, index: Path, held: ExitStack) -> bool:
-    """A writer removes its lock as it leaves, so the file that we lock may no longer be the one at the path."""
-    try:
-        index.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            path.parent.mkdir()
-        lock = held.enter_context(path.open("a"))
-    except OSError as error:
-        if isinstance(error, FileNotFoundError) and error.filename == str(path):  # the folder went with its writer
-            return False
-        raise UserError(f"cannot write to {index}: {error.strerror}") from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return os.path.samestat(os.fstat(lock.fileno()), path.stat())
-    except (BlockingIOError, FileNotFoundError):
-        return False
-    except OSError as error:
-        raise UserError(f"cannot lock {path}: {error.strerror}. On Lustre, mount with -o flock.") from None
+def _cancel_builds(staging: Path) -> None:
+    for name in _named(staging, _TICKET_FOLDER):
+        cancelled = (staging / name).with_suffix(".cancelled")
+        with suppress(FileNotFoundError):
+            (staging / name).rename(cancelled)  # Its writer must not publish it half removed.
+            _discard(cancelled)
 
 
-def _lock(index: Path, held: ExitStack) -> Path:
+def _begin_building(index: Path, staging: Path, held: ExitStack) -> Transaction:
+    index.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        staging.mkdir()
+    held.callback(_remove_if_empty, staging)
+    held.enter_context(writer_lock(staging / LOCK, index))
+    if index.exists():  # Another job has made the index just now.
+        raise busy(index)
+    _cancel_builds(staging)
+    _discard(staging)  # Release 0.1.0 left its files here.
+    ticket = staging / os.urandom(8).hex()
+    ticket.mkdir()
+    held.callback(_discard, ticket)
+    return Transaction(index, ticket, ticket, None, frozenset())
+
+
+def _begin_changing(index: Path, staging: Path, held: ExitStack) -> Transaction:
+    held.enter_context(writer_lock(index / LOCK, index))
+    if staging.is_dir():  # The job that made the index was killed before it could tidy up.
+        _cancel_builds(staging)
+        (staging / LOCK).unlink(missing_ok=True)
+        _discard(staging)
+    ticket = index / f".{MANIFEST}.{os.urandom(8).hex()}.draft"
+    earlier = frozenset(_named(index, PARTITION_FILE))
+    held.callback(_remove_unused, index, doubtful=earlier)
+    held.callback(ticket.unlink, missing_ok=True)
+    ticket.touch(0o600 if earlier or (index / MANIFEST).exists() else 0o666, exist_ok=False)
+    for name in _named(index, _TICKET) - {ticket.name}:
+        (index / name).unlink(missing_ok=True)
+    _remove_unused(index, ticket.name, earlier)
+    published = frozenset(_named(index, PARTITION_FILE))
+    # A new partition may take text from any of the old ones.
+    permissions = Permissions.narrowest(index / name for name in (MANIFEST, *published))
+    return Transaction(index, index, ticket, permissions, published)
+
+
+def _begin(index: Path, held: ExitStack) -> Transaction:
     if index.exists() and not index.is_dir():
         raise UserError(f"{index} is a file; an index is a folder. Give the index first and its sources after it.")
-    busy = UserError(f"another job is writing to {index}. Try again when it has finished.")
-    folder = _folder_for(index)
-    if not _take(folder / _LOCK, index, held):
-        raise busy
-    held.callback(_unlock, index, folder, (folder / _LOCK).stat())
-    if folder != _folder_for(index):  # the other job made the index just now
-        raise busy
-    if folder != index:
-        _discard(folder)
-    elif (index / NAME).exists():
-        _remove_unused(index)
-    held.callback(_tidy, index, folder, set(folder.iterdir()), (folder / _LOCK).stat())
-    return folder
-
-
-def _holds(folder: Path, lock: os.stat_result) -> bool:
-    """Whether our lock is in this folder: publishing a new index moves it."""
+    staging = index.parent / f".{index.name}.unfinished"
     try:
-        return os.path.samestat(lock, (folder / _LOCK).stat())
-    except FileNotFoundError:
-        return False
-
-
-def _unlock(index: Path, folder: Path, lock: os.stat_result) -> None:
-    """A lock file left behind would be shared with any copy of the index made by hard links."""
-    for place in (index, folder):
-        if _holds(place, lock):
-            (place / _LOCK).unlink()
-    if folder != index:
-        with suppress(OSError):
-            folder.rmdir()
-
-
-def _tidy(index: Path, folder: Path, found: set[Path], lock: os.stat_result) -> None:
-    """After success or failure. Where no manifest says what is in use, only this writer's own files go."""
-    if not _holds(folder, lock):
-        return
-    if folder == index and (index / NAME).exists():
-        _remove_unused(index)
-        return
-    for path in set(folder.iterdir()) - found:
-        if _OURS.fullmatch(path.name) or path.name == NAME:
-            path.unlink()
+        return (_begin_changing if index.exists() else _begin_building)(index, staging, held)
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise
+        raise UserError(f"cannot write to {index}: {error.strerror}") from None
 
 
 def check_vacant(index: Path, overwrite: bool) -> None:
-    """An index may be built where nothing would be lost by it."""
+    """Raise a UserError unless an index can be built here with nothing lost by it."""
     if is_index(index):
         if not overwrite:
             raise UserError(f"{index} is already an index. Replace it with --overwrite, or extend it with `add`.")
     elif index.is_dir():
         for path in index.iterdir():
-            if not (_OURS.fullmatch(path.name) or path.name == _LOCK or path.name.startswith(".")):
+            if not (PARTITION_FILE.fullmatch(path.name) or path.name == LOCK or path.name.startswith(".")):
                 raise UserError(
                     f"{index} is not an index and holds other files, such as {path.name}. Name a new folder."
                 )
@@ -148,10 +182,20 @@ def check_vacant(index: Path, overwrite: bool) -> None:
 
 @contextmanager
 def transaction(index: Path) -> Iterator[Transaction]:
-    """Entered by all ranks; the first holds the lock."""
+    """All ranks enter this, and the first holds the lock and the ticket."""
     try:
         with ExitStack() as held:
-            yield Transaction(index, world().once(lambda: _lock(index, held)))
+            change = world().once(lambda: _begin(index, held))
+            try:
+                yield change
+            except (UserError, OSError):
+                # A writer that has lost meets missing files, which are no damage to the index.
+                if world().rank == 0 and change.has_lost():
+                    raise UserError(
+                        f"another job is writing to {index}, or has just done so, and this one has changed nothing. "
+                        "Try again when it has finished."
+                    ) from None
+                raise
     except OSError as error:
         if error.errno in _NO_ROOM:
             raise UserError(f"cannot write to {index}: {error.strerror}. Make room, and try again.") from None

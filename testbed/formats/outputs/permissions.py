@@ -2,7 +2,10 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 from testbed.inputs import PathLike
@@ -24,6 +27,15 @@ class Permissions(NamedTuple):
         except FileNotFoundError:
             return None
         return Permissions(status.st_mode & 0o777, status.st_uid, status.st_gid, _acl_of(path))
+
+    @staticmethod
+    def narrowest(paths: Iterable[PathLike]) -> "Permissions | None":
+        """Return the permissions of the most private file, less whatever another of the files denies."""
+        found = list(filter(None, map(Permissions.of, paths)))
+        if not found:
+            return None
+        mode = reduce(and_, (permissions.mode for permissions in found))
+        return min(found, key=lambda permissions: permissions.mode.bit_count())._replace(mode=mode)
 
     def apply(self, file: int | PathLike) -> None:
         """Change a file that only its owner can read so far. If a step is not allowed, it stays more private."""
