@@ -3,12 +3,24 @@
 import logging
 from collections.abc import Iterable
 
+from testbed.printing import harmless
+
+
+def _make_harmless(note: logging.LogRecord) -> bool:
+    note.msg, note.args = harmless(note.getMessage()), ()
+    return True
+
+
 # Warnings reach standard error unless the program configures logging otherwise; the command also shows info.
 notes = logging.getLogger("testbed")
+notes.addFilter(_make_harmless)
 
 
 class UserError(Exception):
     """Something the user can put right. The message names the place and the remedy."""
+
+    def __str__(self) -> str:
+        return harmless(super().__str__())
 
 
 class DamagedIndexError(UserError):
@@ -20,7 +32,7 @@ class RankCrashError(RuntimeError):
 
 
 def some_of(names: Iterable[object], most: int = 8) -> str:
-    """A list short enough for a message."""
+    """Return a list that is short enough for a message."""
     listed = [str(name) for name in names]
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from testbed.errors import UserError
-from testbed.machine.launcher import launch_command, launched_as, library_version
+from testbed.machine.launcher import launch_command, launched_as, library_version, python_command
 from testbed.machine.world import world
 from testbed.native.cache import cache_root
 from testbed.native.lanes import LANES
@@ -35,7 +35,7 @@ def _mpi() -> list[Finding]:
     try:
         command = launch_command(2)
         trial = subprocess.run(
-            [*command, sys.executable, "-c", _COUNT_RANKS], capture_output=True, text=True, timeout=60
+            [*command, *python_command("-c", _COUNT_RANKS)], capture_output=True, text=True, timeout=60
         )
     except (UserError, subprocess.TimeoutExpired) as error:
         return [Finding("MPI", library), Finding("launcher", str(error), False)]

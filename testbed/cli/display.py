@@ -1,22 +1,17 @@
 """Results and documents as a person reads them."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
+from testbed.printing import harmless
+
 if TYPE_CHECKING:
     from testbed.api.searching import Results
     from testbed.engine.explanation import Part
 
-# What a terminal would obey, and what reverses the direction of the line.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FACTORS = ("query_weight", "tf", "df", "cf", "length", "weight", "norm")
-
-
-def harmless(text: str) -> str:
-    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def _explanation(parts: "list[Part]") -> Iterator[str]:

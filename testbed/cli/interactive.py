@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from testbed.cli.display import harmless
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
 
@@ -22,7 +21,7 @@ def _read_line() -> str | None:
     print("> ", end="", file=sys.stderr, flush=True)
     line = sys.stdin.buffer.readline().decode(errors="replace")
     if not line or not (sys.stdin.isatty() or world().size > 1):  # a launcher hides the terminal, which has echoed
-        print(harmless(line.strip()), file=sys.stderr, flush=True)
+        print(line.strip(), file=sys.stderr, flush=True)
     return line.strip() if line else None
 
 
@@ -61,5 +60,5 @@ def converse(
                 more = marks | _marks_in(line, [hit.docno for hit in results])
                 results, marks = ask(text, more), more
         except UserError as error:  # a slip does not end the session
-            notes.warning(harmless(f"{error}\nType help for the commands."))
+            notes.warning(f"{error}\nType help for the commands.")
     return "" if results is None else results.query

@@ -2,23 +2,30 @@
 
 import logging
 import os
+import stat
 import sys
 import traceback
 from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
 from testbed.errors import RankCrashError, UserError, notes
 from testbed.inputs import job
-from testbed.machine.launcher import launched_as
+from testbed.machine.launcher import ignore_launcher, launched_as, started_by_srun
+from testbed.printing import guard_standard_streams
 from testbed.version import __version__
+
+if TYPE_CHECKING:
+    from testbed.machine.world import World
 
 # Each command is `command` in the module of its name, imported only when asked for.
 COMMANDS = """
     index add delete compact check stats export run search show route cluster
     eval compare sweep experiment scale doctor
 """.split()
+_WITHOUT_RANKS = {"eval", "compare", "fuse"}  # These read no index, so more ranks cannot help them.
 
 
 class _Commands(click.Group):
@@ -35,19 +42,39 @@ def testbed() -> None:
     """An information retrieval test-bed that computes its weights at run time, on any number of MPI ranks."""
 
 
-def _speak_once(first_rank: bool) -> None:
-    """Every rank runs the same command; only the first one prints."""
-    handler = logging.StreamHandler()
-    handler.addFilter(lambda record: first_rank)
-    notes.addHandler(handler)
-    notes.setLevel(logging.INFO)
-    if not first_rank:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+def _fall_silent() -> None:
+    notes.disabled = True
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _act_as_one(ranks: "World") -> None:
+    """The ranks of a job share one command's work, and only the first prints."""
+    first = ranks.once(lambda: sys.argv[1:])
+    with ranks.alone():
+        if sys.argv[1:] != first:
+            raise UserError("the ranks were given different commands. For independent tasks, use srun and add -n 1.")
+    if ranks.rank:
+        _fall_silent()
+
+
+def _share_out_printing() -> None:
+    """A command prints once for each job. Tasks that srun starts are separate jobs until they meet through MPI."""
+    rank, size = launched_as()
+    if size == 1:
+        return
+    needs_ranks = not _WITHOUT_RANKS.intersection(sys.argv[1:2])
+    if started_by_srun() and not needs_ranks:
+        ignore_launcher()
+        return
+    from testbed.machine.world import after_joining
+
+    after_joining.append(_act_as_one)
+    if rank and not started_by_srun() and (needs_ranks or not stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)):
+        _fall_silent()
 
 
 def _run() -> tuple[int, str]:
-    """The exit status, and what to say."""
+    """Return the exit status and what to say."""
     try:
         with job():
             return testbed(prog_name="testbed", standalone_mode=False) or 0, ""
@@ -69,10 +96,13 @@ def _run() -> tuple[int, str]:
 
 
 def main() -> None:
-    rank, size = launched_as()
-    _speak_once(rank == 0)
+    guard_standard_streams()
+    notes.addHandler(logging.StreamHandler())
+    notes.setLevel(logging.INFO)
+    _share_out_printing()
     status, message = _run()
     report = partial(print, message, file=sys.stderr, flush=True) if message else None
+    rank, size = launched_as()
     if size > 1:
         from testbed.machine.world import conclude
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from testbed.errors import UserError
-from testbed.machine.launcher import launch_command, launched_as
+from testbed.machine.launcher import ignore_launcher, launch_command, launched_as, python_command, started_by_srun
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _RELAUNCHED = "TESTBED_RELAUNCHED"
@@ -27,9 +27,12 @@ def _relaunch(context: click.Context, option: click.Parameter, ranks: int | None
     running = launched_as()[1]
     if ranks is None or ranks == running:
         return
+    if ranks == 1 and started_by_srun():
+        ignore_launcher()
+        return
     if running > 1 or _RELAUNCHED in os.environ:
         raise UserError(f"-n {ranks} was given, but a launcher has started {running} ranks; use one or the other")
-    command = [*launch_command(ranks), sys.executable, "-P", "-m", "testbed", *sys.argv[1:]]
+    command = [*launch_command(ranks), *python_command("-m", "testbed", *sys.argv[1:])]
     os.execve(command[0], command, os.environ | {_RELAUNCHED: "1"})
 
 

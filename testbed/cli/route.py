@@ -46,7 +46,7 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
     """Learn one weighted profile for each topic."""
     profiles = testbed.open(indexes).train(topics, qrels, **retrieval_options.settings_of(settings))
     if out in (None, "-"):
-        sys.stdout.write(profiles.as_text())
+        sys.stdout.buffer.write(profiles.as_text().encode())
     else:
         profiles.write(out)
         notes.info(f"Wrote {counted(len(profiles), 'profile')} to {out}.")

@@ -11,8 +11,9 @@ import orjson
 
 import testbed
 from testbed.cli import options, retrieval_options
-from testbed.cli.display import harmless, result_lines
+from testbed.cli.display import result_lines
 from testbed.errors import UserError, notes
+from testbed.printing import harmless, harmless_json, print_styled
 
 if TYPE_CHECKING:
     from testbed.api.searching import Results
@@ -44,7 +45,7 @@ def _save(query: str, path: str, settings: dict[str, Any]) -> None:
 
 def _shown(results: "Results", as_json: bool, with_query: bool, colour: bool) -> str:
     if as_json:
-        return orjson.dumps(results.to_dict()).decode()
+        return harmless_json(orjson.dumps(results.to_dict()).decode())
     lines = [f"Query: {harmless(results.query)}"] if with_query else []
     return "\n".join([*lines, *result_lines(results, colour)])
 
@@ -103,12 +104,12 @@ def command(
         like, unlike = ([docno for docno in marks if marks[docno] == relevant] for relevant in (True, False))
         results = index.search(text, like=like, unlike=unlike, **settings)
         if interactive and marks:
-            notes.info(harmless(f"Relevant: {' '.join(like) or 'none'}. Not relevant: {' '.join(unlike) or 'none'}."))
+            notes.info(f"Relevant: {' '.join(like) or 'none'}. Not relevant: {' '.join(unlike) or 'none'}.")
         shown = partial(_shown, results, as_json, with_query or bool(marks))
         if out:
             Output(out).write(lambda: shown(colour=False))
         if interactive or not out:
-            print(shown(colour=sys.stdout.isatty()), flush=True)
+            print_styled(shown(colour=sys.stdout.isatty()))
         if not results.query:
             notes.warning('The query has no search words. A stop word counts when it is in "quotes".')
         return results

@@ -7,9 +7,9 @@ import orjson
 
 import testbed
 from testbed.cli import options
-from testbed.cli.display import harmless
 from testbed.errors import notes
 from testbed.formats.wording import counted
+from testbed.printing import harmless_json
 
 
 @click.command("show")
@@ -21,13 +21,15 @@ def command(indexes: tuple[str, ...], docno: str, as_json: bool) -> None:
     """Print a document."""
     document = testbed.open(indexes).show(docno)
     if as_json:
-        print(orjson.dumps(document._asdict() | {"text": document.text}, option=orjson.OPT_INDENT_2).decode())
-    else:
         print(
-            harmless(f"docno   {document.docno}\ntitle   {document.title}\nlength  {counted(document.length, 'word')}")
+            harmless_json(
+                orjson.dumps(document._asdict() | {"text": document.text}, option=orjson.OPT_INDENT_2).decode()
+            )
         )
+    else:
+        print(f"docno   {document.docno}\ntitle   {document.title}\nlength  {counted(document.length, 'word')}")
         for name, text in document.fields or ():
             if name != "title" and text.strip():
-                print(harmless(f"\n[{name}]\n" + textwrap.dedent(text).strip("\r\n").rstrip()))
+                print(f"\n[{name}]\n" + textwrap.dedent(text).strip("\r\n").rstrip())
     if document.fields is None:
         notes.info("The index has no more of the text. Build it with --store-text to see whole documents.")

@@ -7,6 +7,7 @@ import orjson
 
 import testbed
 from testbed.cli import options
+from testbed.printing import harmless_json
 
 
 @click.command("stats")
@@ -19,7 +20,7 @@ def command(index: str, terms: tuple[str, ...], as_json: bool, **analysis: Any) 
     """Show an index's size, and the cf, df and maximum tf of words or phrases."""
     stats = testbed.open(index).stats(terms, **analysis)
     if as_json:
-        print(orjson.dumps(stats, option=orjson.OPT_INDENT_2).decode())
+        print(harmless_json(orjson.dumps(stats, option=orjson.OPT_INDENT_2).decode()))
         return
     counts = stats.pop("terms")
     for name, value in (

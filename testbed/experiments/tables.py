@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from testbed.printing import printable
+
 
 class Number(NamedTuple):
     value: float
@@ -27,11 +29,6 @@ _LATEX = str.maketrans(
 
 def figure(value: float, form: str = ".4f") -> Number:
     return Number(value, format(value, form))
-
-
-def printable(text: str) -> str:
-    """On one line, with nothing that a terminal would obey or XML refuse."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _spreadsheet_text(text: str) -> str:

@@ -24,15 +24,32 @@ _ASK_VERSION = (
 
 
 def launched_as() -> tuple[int, int]:
-    """This process's rank and the job's size, according to the launcher."""
+    """Return this process's rank and the job's size, according to the launcher."""
     for rank, size in _ANNOUNCEMENTS:
         if size in os.environ:
             return int(os.environ.get(rank, 0)), int(os.environ[size])
     return 0, 1
 
 
+def started_by_srun() -> bool:
+    """Return whether Slurm started this task. Unlike mpirun's processes, its tasks may have nothing to do with MPI."""
+    mpirun = ("OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_SIZE")
+    return "SLURM_STEP_NUM_TASKS" in os.environ and not any(name in os.environ for name in mpirun)
+
+
+def ignore_launcher() -> None:
+    """Make this task a job of one rank."""
+    for _, size in _ANNOUNCEMENTS:
+        os.environ.pop(size, None)
+
+
+def python_command(*arguments: str) -> list[str]:
+    """Return the command for a child Python. Without -P it would import whatever lies in the current folder."""
+    return [sys.executable, "-P", *arguments]
+
+
 def load_mpi() -> Any:
-    """Starts MPI, which must not happen in a process that will itself call a launcher."""
+    """Start MPI. This must not happen in a process that will itself call a launcher."""
     import mpi4py
 
     mpi4py.rc(initialize=False, finalize=True)
@@ -54,24 +71,25 @@ def load_mpi() -> Any:
 def _wrong_launcher(evidence: str) -> UserError:
     return UserError(
         f"{evidence}: the launcher belongs to another MPI than the one loaded. Use `testbed ... -n N`, or the "
-        "launcher that `testbed doctor` names (with srun, add --mpi=pmi2 or --mpi=pmix)."
+        "launcher that `testbed doctor` names (with srun, add --mpi=pmi2 or --mpi=pmix). If srun starts "
+        "independent tasks, add -n 1 to the command."
     )
 
 
 def library_version() -> str | None:
-    """The MPI that mpi4py would load, asked of another process."""
-    answer = subprocess.run([sys.executable, "-c", _ASK_VERSION], capture_output=True, text=True, check=False)
+    """Ask another process which MPI library mpi4py would load."""
+    answer = subprocess.run(python_command("-c", _ASK_VERSION), capture_output=True, text=True, check=False)
     return " ".join(answer.stdout.replace("\0", "").split()) if answer.returncode == 0 else None
 
 
 def launch_command(ranks: int) -> list[str]:
-    """The words to put before a program to start it on that many ranks."""
+    """Return the words to put before a program to start it on that many ranks."""
     version = library_version()
     if version is None:
         raise UserError(_NO_MPI)
     open_mpi = "Open MPI" in version
     # A wheel's launcher lies beside Python. Debian names each MPI's launcher after it.
-    folders = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    folders = os.pathsep.join([str(Path(sys.executable).parent), *filter(os.path.isabs, os.get_exec_path())])
     for name in ["mpiexec.openmpi" if open_mpi else "mpiexec.hydra", "mpiexec", "mpirun"]:
         if launcher := shutil.which(name, path=folders):
             consent = ["--oversubscribe", *["--allow-run-as-root"] * (os.geteuid() == 0)] if open_mpi else []

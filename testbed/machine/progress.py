@@ -15,7 +15,8 @@ def progress(title: str, unit: str) -> Iterator[Callable[[float, float], None]]:
         return
     from tqdm import tqdm
 
-    with tqdm(desc=title, unit=unit, unit_scale=unit == "B", leave=False, delay=0.5) as bar:
+    terminal = sys.__stderr__  # The bar needs its control characters.
+    with tqdm(desc=title, unit=unit, unit_scale=unit == "B", leave=False, delay=0.5, file=terminal) as bar:
 
         def show(done: float, total: float) -> None:
             bar.total = total or None

@@ -1,5 +1,6 @@
 """This job's ranks and what they do together. Started without a launcher, it is one rank and needs no MPI."""
 
+import os
 import sys
 import time
 import traceback
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from testbed.errors import RankCrashError, UserError
-from testbed.machine.launcher import launched_as, load_mpi
+from testbed.machine.launcher import launched_as, load_mpi, started_by_srun
 
 T = TypeVar("T")
 _PATIENCE = 3.0  # seconds that a failed rank waits for the others
@@ -102,6 +103,9 @@ class World:
             raise _StoppedError
 
 
+after_joining: list[Callable[[World], None]] = []  # Each is called once this process has met the other ranks.
+
+
 @cache
 def world() -> World:
     if launched_as()[1] == 1 and "mpi4py.MPI" not in sys.modules:
@@ -111,6 +115,8 @@ def world() -> World:
         # Otherwise a rank with an uncaught exception would wait in MPI_Finalize for ranks that wait for it.
         report = sys.excepthook
         sys.excepthook = lambda *exception: conclude(lambda: report(*exception))
+        for callback in after_joining:
+            callback(ranks)
     return ranks
 
 
@@ -122,7 +128,7 @@ def conclude(report: Callable[[], object] | None) -> bool:
     """
     ranks = world() if world.cache_info().currsize else None
     if ranks is None or ranks.size == 1:
-        speaker = launched_as()[0] == 0
+        speaker = launched_as()[0] == 0 or started_by_srun()  # Slurm's tasks are separate until they have met.
     else:
         first_failed = np.array([ranks.rank if report else ranks.size])
         meeting = ranks.farewell.Iallreduce(ranks.mpi.IN_PLACE, first_failed, ranks.mpi.MIN)
@@ -134,6 +140,7 @@ def conclude(report: Callable[[], object] | None) -> bool:
                 sys.stderr.flush()
                 time.sleep(0.2)  # for the launcher to pass the message on
                 ranks.mpi.COMM_WORLD.Abort(1)
+                os._exit(1)  # MPICH's Abort may return before the launcher has killed this process.
             time.sleep(0.001)
         speaker = first_failed[0] == ranks.rank
     if report and speaker:

@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from testbed.errors import UserError
-from testbed.machine.launcher import launch_command, launched_as
+from testbed.machine.launcher import launch_command, launched_as, python_command
 
 _RANK_BYTES = 200 << 20  # Python, Numba and MPI
 _ALLOCATIONS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE", "HYDRA_HOST_FILE")
@@ -60,7 +60,7 @@ def run_job(launcher: list[str], job: dict[str, Any], scratch: Path) -> dict[str
     asked, answered = scratch / "job.json", scratch / "answer.json"
     asked.write_bytes(orjson.dumps(job, default=_plain))
     answered.unlink(missing_ok=True)
-    command = [*launcher, sys.executable, "-P", "-m", "testbed.experiments.scaling.worker", str(asked), str(answered)]
+    command = [*launcher, *python_command("-m", "testbed.experiments.scaling.worker", str(asked), str(answered))]
     start = time.perf_counter()
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     elapsed = time.perf_counter() - start
