@@ -45,7 +45,7 @@ class Options(NamedTuple):
     threshold: float = 0.0
     field: str | None = None
     terms: int = 10
-    stop: Any = "english"
+    stop: Any = "auto"
     case: str | None = None
     stem: str | None = None
     encoding: str = "utf-8"
@@ -80,7 +80,8 @@ def _grouped(labels: np.ndarray, places: np.ndarray) -> dict[int, np.ndarray]:
 def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
     options = _checked(given)
     corpus = snapshot.corpus(options.case, options.stem)
-    stop = world().once(lambda: stop_words(options.stop, Decoding(options.encoding, options.encoding_errors)))
+    decoding = Decoding(options.encoding, options.encoding_errors)
+    stop = world().once(lambda: stop_words(options.stop, decoding, corpus.analysis))
     if not snapshot.documents:
         raise UserError("the index has no documents to cluster")
     dictionary, by_docno = term_dictionary(corpus), docno_order(corpus)

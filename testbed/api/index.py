@@ -99,7 +99,7 @@ class Index:
             "documents": snapshot.documents,
             "words": snapshot.words,
             "mean_length": corpus.collection.mean_length,
-            **corpus.analysis._asdict(),
+            **corpus.analysis.options(),
             "fields": field_names(corpus),
             "partitions": len(records),
             "deleted": sum(record.stored - record.documents for record in records),
@@ -181,7 +181,8 @@ def build(
     documents: Any,
     *,
     case: str = "fold",
-    stem: str = "english",
+    stem: str = "auto",
+    language: str | None = None,
     fields: str | Iterable[str] | None = None,
     store_text: bool = False,
     overwrite: bool = False,
@@ -193,10 +194,11 @@ def build(
     """
     from testbed.api.writing import build_index, reading_from
 
+    analysis = Analysis.from_options(case, str(stem).lower(), language)
     seconds = build_index(
         Path(path),
         documents,
-        Analysis(case, str(stem).lower()),
+        analysis,
         fields,
         store_text,
         overwrite,

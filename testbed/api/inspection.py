@@ -4,13 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from testbed.api.terms import resolve_terms
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import DF, term_statistics
 from testbed.engine.matching import Matcher
-from testbed.errors import UserError
 from testbed.machine.world import world
-from testbed.query.analyzer import Analyzer
-from testbed.query.tree import Node, Phrase
+from testbed.query.tree import IndexTerm, Node
 from testbed.storage.strings import gather, merged_order, union_of
 from testbed.strings import Strings, joined
 
@@ -64,15 +63,11 @@ class Vectors(NamedTuple):
 
 
 def term_node(corpus: Corpus, text: str) -> Node:
-    """A word, or several as a phrase. None is stopped."""
-    terms = Analyzer(corpus.analysis, frozenset()).analyse([text]).terms
-    if not terms:
-        raise UserError(f"{text!r} has no word in it")
-    return terms[0] if len(terms) == 1 else Phrase(tuple(terms))
+    return resolve_terms(corpus, [text])[0]
 
 
 def counts_by_term(corpus: Corpus, texts: list[str]) -> dict[str, dict[str, int]]:
-    nodes = {text: term_node(corpus, text) for text in texts}
+    nodes = dict(zip(texts, resolve_terms(corpus, texts), strict=True))
     asked = list(dict.fromkeys(nodes.values()))
     counts = dict(zip(asked, term_statistics(corpus, asked).tolist(), strict=True)) if nodes else {}
     return {text: dict(zip(("cf", "df", "max_tf"), counts[node], strict=True)) for text, node in nodes.items()}
@@ -111,8 +106,8 @@ def documents(corpus: Corpus) -> Documents:
 
 
 def _as_array(terms: Strings) -> np.ndarray:
-    """Of objects: at a fixed width, one long term would multiply the size."""
-    return np.array([term.decode() for term in terms.tolist()], object)
+    """Return an array of objects, since at a fixed width one long term would multiply its size."""
+    return np.array([IndexTerm(term.decode()) for term in terms.tolist()], object)
 
 
 def vocabulary(corpus: Corpus) -> Vocabulary:

@@ -8,6 +8,7 @@ from testbed.api.fingerprints import digest_files, digest_value
 from testbed.api.scoring import scoring_for
 from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
+from testbed.api.terms import resolve_rewritten
 from testbed.engine.batch import search
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes, some_of
@@ -31,7 +32,7 @@ class Retrieval:
         self.snapshot, self.settings = snapshot, settings
         self.corpus = snapshot.corpus(settings.case, settings.stem)
         self.scoring = scoring_for(settings, self.corpus)
-        stop = world().once(lambda: stop_words(settings.stop, settings.decoding))
+        stop = world().once(lambda: stop_words(settings.stop, settings.decoding, self.corpus.analysis))
         self.analyzer = Analyzer(self.corpus.analysis, stop, settings.numbers)
 
     def topics(self, source: Any) -> dict[str, str]:
@@ -50,7 +51,7 @@ class Retrieval:
         else:
             queries = self.analyzer.queries(list(topics.values()), with_pairs)
         if rewrites:
-            queries = [query._replace(terms=model.rewritten(query)) for query in queries]
+            queries = [resolve_rewritten(self.corpus, query, model.rewritten(query)) for query in queries]
         if settings.phrases:
             if settings.phrase_budget is not None:
                 from testbed.learning.pairs import limit_pairs

@@ -25,12 +25,14 @@ from testbed.inputs import job
 from testbed.learning.routing import applying, profile_reader
 from testbed.learning.routing.judgments import judged_topics
 from testbed.learning.routing.profiles import SCORING, Profiles
+from testbed.learning.routing.respelling import respell_profiles
 from testbed.learning.routing.training import Training, rounded
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.methods import IN_PYTHON, Method, choose, defaults_of, parse_method, recorded_name, unknown
 from testbed.query.tree import Query, spell
 from testbed.storage.manifest import Manifest
+from testbed.text.analysis import Analysis
 from testbed.version import __version__
 
 METHODS = ("paper", "rocchio", "learned")  # each is the function of its name in the module of its name
@@ -146,7 +148,22 @@ def _settings_for(profiles: Profiles, given: dict[str, Any]) -> dict[str, Any]:
     asked = profiles.analysis._replace(**{key: given[key] for key in ("case", "stem") if key in given})
     if asked != profiles.analysis:
         raise UserError(f"{profiles.origin}: the terms were made with {profiles.analysis}; train again for {asked}")
-    return profiles.scoring | profiles.analysis._asdict() | given
+    return profiles.scoring | {"case": asked.case, "stem": asked.stem} | given
+
+
+def _spelt_for(profiles: Profiles, analysis: Analysis) -> Profiles:
+    """Return the profiles with terms that an index of this analysis has."""
+    alike = analysis.makes_terms_like(profiles.analysis)
+    if profiles.analysis.legacy and not analysis.legacy:
+        if not alike:
+            _warn(
+                f"{profiles.origin}: release 0.1.0 made the terms, before folding followed the language. "
+                "They are folded now, but some stems may differ from the index's; train again to be sure."
+            )
+        return respell_profiles(profiles, analysis)
+    if not alike:
+        raise UserError(f"{profiles.origin}: the terms were made with {profiles.analysis}; train again for {analysis}")
+    return profiles
 
 
 def _prepared(snapshot: Snapshot, profiles: Profiles, settings: dict[str, Any]) -> tuple[Retrieval, list[Query]]:
@@ -154,6 +171,7 @@ def _prepared(snapshot: Snapshot, profiles: Profiles, settings: dict[str, Any]) 
         retrieval = Retrieval(snapshot, Settings(**settings))
     except UserError as error:
         raise UserError(f"applying {profiles.origin}: {error}") from None
+    profiles = _spelt_for(profiles, retrieval.corpus.analysis)
     absent, scoring = applying.absent_fields(profiles, retrieval.corpus), retrieval.scoring
     queries, statistics = applying.as_queries(profiles, absent)
     retrieval.scoring = scoring._replace(

@@ -50,7 +50,9 @@ def _field_weights(weights: str | Mapping[str, float]) -> dict[str, float]:
 def _statistics_from(source: Any, corpus: Corpus) -> OtherStatistics:
     snapshot = source.snapshot if hasattr(source, "snapshot") else Snapshot(paths_of(source))
     try:
-        training = snapshot.corpus(*corpus.analysis)
+        training = snapshot.corpus(corpus.analysis.case, corpus.analysis.stem)
+        if not training.analysis.makes_terms_like(corpus.analysis):
+            raise UserError(f"it was built with {snapshot.analysis} and cannot answer for {corpus.analysis}")
     except UserError as error:
         raise UserError(f"--idf-from {snapshot.paths[0]}: {error}") from None
     if not training.collection.words:

@@ -25,7 +25,7 @@ class Settings(NamedTuple):
     encoding: str = "utf-8"
     encoding_errors: str = "strict"
     syntax: bool = False
-    stop: Any = "english"
+    stop: Any = "auto"  # the list of the index's language
     numbers: bool = True
     case: str | None = None  # by default, as the index was built
     stem: str | None = None

@@ -27,7 +27,7 @@ _SHOWN = 10
 @click.option("--threshold", type=float, help="A member must be more similar than this to its cluster.  [default: 0]")
 @click.option("--field", metavar="NAME", help="Group by the class numbers in this field, not by similarity.")
 @click.option("--terms", type=int, help="Telling terms for each cluster.  [default: 10]")
-@click.option("--stop", metavar="LIST|FILE", help="Words to ignore, besides the English stop list.")
+@click.option("--stop", metavar="LIST|FILE", help="Words to ignore, besides the language's stop list.")
 @options.analysis
 @options.encoding
 @options.ranks

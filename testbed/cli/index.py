@@ -15,7 +15,8 @@ from testbed.formats.wording import counted
 @click.argument("index")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: fold]")
-@click.option("--stem", metavar="NAME", help="english, porter, none or a Snowball language.  [default: english]")
+@click.option("--language", metavar="NAME", help="fr, french...: the stemmer, stop list and folding.  [default: en]")
+@click.option("--stem", metavar="NAME", help="porter, none or a Snowball language.  [default: the language's]")
 @options.listed("--fields", metavar="head,text", help="Index only these fields.  [default: all but labels and ids]")
 @options.reading
 @click.option("--store-text", is_flag=True, help="Keep the text, for `show` and for the snippets of `search`.")

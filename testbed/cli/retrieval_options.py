@@ -12,7 +12,11 @@ def _flag(name: str, help: str) -> options.Decorator:
 
 
 retrieval = options.together(
-    click.option("--stop", metavar="LIST|FILE", help="english, lucene, none, a file or word,word.  [default: english]"),
+    click.option(
+        "--stop",
+        metavar="LIST|FILE",
+        help="fr, lucene, none, a file or word,word.  [default: by language]",
+    ),
     _flag("numbers", "Whether numbers are search words.  [default: they are]"),
     options.analysis,
     click.option("--model", metavar="NAME:KEY=VALUE", help="A built-in model or file.py:function.  [default: bm25]"),

@@ -31,7 +31,11 @@ def command() -> None:
 @click.option("--renumber", is_flag=True, default=None, help="Number the topics 1, 2, 3... by position.")
 @options.table
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
-@click.option("--stop", metavar="LIST|FILE", help="english, lucene, none, a file or word,word.  [default: english]")
+@click.option(
+    "--stop",
+    metavar="LIST|FILE",
+    help="fr, lucene, none, a file or word,word.  [default: by language]",
+)
 @click.option("--numbers/--no-numbers", default=None, help="Whether numbers are terms.  [default: they are not]")
 @click.option("--phrases/--no-phrases", default=None, help="Whether adjacent words are terms.  [default: by method]")
 @options.analysis

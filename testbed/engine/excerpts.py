@@ -41,12 +41,12 @@ def _matched_slots(matcher: Matcher, node: Node, scope: Scope) -> set[int]:
 class _Text:
     """Stored fields, title first, scanned as they were for the index."""
 
-    def __init__(self, fields: list[tuple[str, str]]) -> None:
+    def __init__(self, fields: list[tuple[str, str]], legacy: bool) -> None:
         contents = [text.encode() for _, text in fields]
         self._bounds = offsets_of(np.array(list(map(len, contents)), np.int64))
         self._content = b"".join(contents)
         pieces = np.column_stack([self._bounds[:-1], self._bounds[1:], np.zeros(len(fields), np.int64)])
-        self._words = find_words(padded(self._content), pieces)
+        self._words = find_words(padded(self._content), pieces, legacy)
         counts = np.diff(self._words.first_word)
         self._fields = np.repeat(np.arange(len(fields)), counts)
         self.in_title = np.array([name == "title" for name, _ in fields], bool)[self._fields]
@@ -69,7 +69,7 @@ class _Text:
             text += self._between(ends[word - 1], starts[word]) if word > first else ""
             start, text = len(text), text + self._between(starts[word], ends[word])
             if word in marked:
-                adjoins = marks and text[marks[-1][1] : start] == " "
+                adjoins = marks and text[marks[-1][1] : start] in ("", " ")
                 marks.append((marks.pop()[0] if adjoins else start, len(text)))
         after = self._between(ends[end - 1], min([self._bounds[field + 1], *starts[end : end + 1]]))
         closing = _CLOSING.match(after)
@@ -80,7 +80,7 @@ def best_sentence(
     matcher: Matcher, document: int, fields: list[tuple[str, str]], importance: dict[Node, float]
 ) -> Excerpt | None:
     """The first with the greatest sum over its different terms. The title is chosen only if nothing else matches."""
-    text, scope = _Text(fields), Scope(document, document + 1)
+    text, scope = _Text(fields, matcher.corpus.analysis.legacy), Scope(document, document + 1)
     if not len(text.slots):
         return None
     marked: set[int] = set()

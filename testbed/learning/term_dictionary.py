@@ -10,7 +10,7 @@ from testbed.learning.batching import allgather_arrays, own_share
 from testbed.learning.idf import idf
 from testbed.machine.world import world
 from testbed.storage.strings import Strings, bisect, offsets_of, strings_of, union_of
-from testbed.text.stop import ENGLISH
+from testbed.text.stop import language_stop_words
 
 Stop = frozenset[str]
 _LONGEST_WORD = 40  # bytes
@@ -55,13 +55,14 @@ class TermDictionary:
         return df
 
     def content(self, stop: Stop) -> np.ndarray:
-        """Mark the terms that are not stop words (these or the English ones), numbers, lone letters or debris."""
+        """Mark the terms that are not stop words (these or the language's), numbers, lone letters or debris."""
         last = self._last_content  # Another thread may replace it, so it is read once.
         if last is not None and last[0] == stop:
             return last[1]
         sizes, initials = np.diff(self.terms.starts), self.terms.text[self.terms.starts[:-1]]
         content = (sizes > 1) & (sizes <= _LONGEST_WORD) & ((initials < ord("0")) | (initials > ord("9")))
-        words = [form for word in stop | ENGLISH for form in (word, word.capitalize(), word.upper())]
+        listed = stop | language_stop_words(self.corpus.analysis)
+        words = [form for word in listed for form in (word, word.capitalize(), word.upper())]
         stopped = self.columns_of(self.corpus.analysis.terms(words))
         content[stopped[stopped >= 0]] = False
         self._last_content = stop, content

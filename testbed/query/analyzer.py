@@ -7,30 +7,44 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.files import Decoding, PathLike, read_text
-from testbed.query.tree import Node, Query
-from testbed.text.analysis import Analysis, folded
-from testbed.text.stop import STOP_LISTS
+from testbed.query.tree import Node, Phrase, Query
+from testbed.text.analysis import Analysis
+from testbed.text.languages import find_language
+from testbed.text.stop import STOP_LISTS, language_stop_words
 from testbed.text.words import split_texts
 
-_FOLDING = Analysis("fold", "none")
 StopList = PathLike | Iterable[str] | None
+# A character says much less than a pair does. At full weight, a short document with both characters apart could
+# outrank a long one that has the pair.
+PAIRED_CHARACTER_WEIGHT = 0.25
 
 
-def stop_words(stop: StopList, decoding: Decoding) -> frozenset[str]:
-    """From a list's name, a file of words (# or | starts a comment), words with commas between, or a collection."""
+def stop_words(stop: StopList, decoding: Decoding, analysis: Analysis) -> frozenset[str]:
+    """Read --stop: a list's name, a file of words (# or | starts a comment), word,word or a collection of words."""
     if stop is None:
         return frozenset()
+    if isinstance(stop, str) and stop == "auto":
+        return language_stop_words(analysis)
     if isinstance(stop, str) and stop.lower() in STOP_LISTS:
         return STOP_LISTS[stop.lower()]
     if not isinstance(stop, str) and isinstance(stop, Iterable):
         lines = list(stop)
     elif Path(stop).exists():
         lines = [line.split("#")[0].split("|")[0] for line in read_text(stop, decoding).splitlines()]
+    elif isinstance(stop, str) and (language := find_language(stop)):
+        return language_stop_words(analysis, language)
     elif isinstance(stop, str) and "," in stop:
         lines = stop.split(",")
     else:
-        raise UserError(f"--stop {stop}: there is no such file. Name one, or {', '.join(STOP_LISTS)}, or word,word,...")
-    return frozenset(map(folded, split_texts(lines).words))
+        raise UserError(f"--stop {stop}: there is no such file. Name one, a language, lucene, none, or word,word,...")
+    words, _, _, joined = split_texts(lines, analysis.legacy)
+    forms = analysis.stop_forms(words)
+    return frozenset("".join(forms[start:end]) for start, end in _runs(joined, len(words)))
+
+
+def _runs(joined: frozenset[int], count: int) -> Iterable[tuple[int, int]]:
+    """Return the bounds of each run of joined characters, and of each other word."""
+    return pairwise([*(at for at in range(count) if at not in joined), count])
 
 
 class Analysed(NamedTuple):
@@ -40,6 +54,7 @@ class Analysed(NamedTuple):
     kept: list[str | None]  # the same, with None for a stopped word
     breaks: list[int]  # nonzero where punctuation parts a word from the one before
     first_word: list[int]
+    joined: frozenset[int]  # Each of these words is a character whose pair with the one before it is searched for.
 
 
 class Analyzer(NamedTuple):
@@ -47,26 +62,56 @@ class Analyzer(NamedTuple):
     stop: frozenset[str]
     numbers: bool = True  # whether numbers are search words
 
+    def stops(self, word: str) -> bool:
+        return self.analysis.stop_forms([word])[0] in self.stop
+
     def analyse(self, texts: list[str]) -> Analysed:
-        words, breaks, first_word = split_texts(texts)
+        words, breaks, first_word, joined = split_texts(texts, self.analysis.legacy)
         distinct = list(dict.fromkeys(words))
         terms = dict(zip(distinct, self.analysis.terms(distinct), strict=True))
         kept: dict[str, str | None] = dict(terms)
-        for word in compress(distinct, map(self.stop.__contains__, _FOLDING.unstemmed(distinct))):
+        for word in compress(distinct, map(self.stop.__contains__, self.analysis.stop_forms(distinct))):
             kept[word] = None
         if not self.numbers:
             kept |= {word: None for word in distinct if not any(map(str.isalpha, word))}
-        return Analysed(list(map(terms.__getitem__, words)), list(map(kept.__getitem__, words)), breaks, first_word)
+        in_order = list(map(terms.__getitem__, words)), list(map(kept.__getitem__, words))
+        analysed = Analysed(*in_order, breaks, first_word, joined)
+        return self._stop_runs(analysed) if joined else analysed
+
+    def _stop_runs(self, analysed: Analysed) -> Analysed:
+        """Drop each pair of characters, and each whole run of them, that is in the stop list."""
+        terms, joined = analysed.terms, set(analysed.joined)
+        for start, end in [*_runs(analysed.joined, len(terms)), *((at - 1, at + 1) for at in joined)]:
+            if end - start > 1 and "".join(terms[start:end]) in self.stop:
+                analysed.kept[start:end] = [None] * (end - start)
+                joined.difference_update(range(start + 1, end))
+        return analysed._replace(joined=frozenset(joined))
 
     def queries(self, texts: list[str], with_pairs: bool = False) -> list[Query]:
         analysed = self.analyse(texts)
         queries = []
         for start, end in pairwise(analysed.first_word):
             counts: dict[Node, float] = {}
-            for term in filter(None, analysed.kept[start:end]):
-                counts[term] = counts.get(term, 0.0) + 1.0
+            if analysed.joined:
+                for node, weight in bare_terms(analysed, start, end):
+                    counts[node] = counts.get(node, 0.0) + weight
+            else:  # This is the same, without a tuple for each word.
+                for term in filter(None, analysed.kept[start:end]):
+                    counts[term] = counts.get(term, 0.0) + 1.0
             queries.append(Query(counts, adjacent_pairs(analysed, start, end) if with_pairs else ()))
         return queries
+
+
+def bare_terms(analysed: Analysed, start: int, end: int) -> list[tuple[Node, float]]:
+    """Return what these words give a ranked query: those that are not stopped, and the pairs of joined characters."""
+    terms, kept, _, _, joined = analysed
+    weighted: list[tuple[Node, float]] = []
+    for at in range(start, end):
+        if at in joined and at > start:
+            weighted.append((Phrase((terms[at - 1], terms[at])), 1.0))
+        if term := kept[at]:
+            weighted.append((term, PAIRED_CHARACTER_WEIGHT if at in joined or at + 1 in joined else 1.0))
+    return weighted
 
 
 def adjacent_pairs(analysed: Analysed, start: int, end: int) -> tuple[tuple[str, str], ...]:

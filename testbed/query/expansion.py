@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from testbed.query.analyzer import Analyzer
+from testbed.query.analyzer import Analyzer, bare_terms
 from testbed.query.lexer import Token, tokens_of
 from testbed.query.thesaurus import Entry, Thesaurus, Walk, check_added
 from testbed.query.tree import AtLeast, InField, Node, Not, Phrase, Query, Synonyms, Truncation
@@ -29,7 +29,7 @@ class Expansion:
         self._thesaurus, self._walk, self._analyzer = thesaurus, walk, analyzer
         self._added: set[Entry] = set()
         self._entries: dict[Node, Entry] = {}  # the words and phrases that may be expanded
-        self._runs: Counter[tuple[tuple[str, ...], Entry]] = Counter()  # entries typed as several bare words
+        self._runs: Counter[tuple[tuple[Node, ...], Entry]] = Counter()  # entries typed as several bare words
         if syntax:
             tokens = tokens_of(text)
             text = " ".join(token.text if _is_bare(token) else "," for token in tokens)
@@ -44,7 +44,8 @@ class Expansion:
 
     def _find_entries(self, text: str) -> None:
         """The longest entry wins: "hot dog" does not bring in the relatives of "dog"."""
-        terms, kept, breaks, _ = self._analyzer.analyse([text])
+        analysed = self._analyzer.analyse([text])
+        terms, breaks = analysed.terms, analysed.breaks
         start = 0
         while start < len(terms):
             end = start + 1
@@ -54,7 +55,7 @@ class Expansion:
                 end -= 1
             if end == start + 1:
                 self._entries[terms[start]] = (terms[start],)
-            elif words := tuple(filter(None, kept[start:end])):
+            elif words := tuple(node for node, weight in bare_terms(analysed, start, end) if weight == 1):
                 self._runs[words, tuple(terms[start:end])] += 1
             start = end
 
@@ -94,6 +95,8 @@ class Expansion:
             field, inner = _field_and_node(node)
             if not isinstance(node, str) and node.parts in query.pairs:  # made by --phrases or by the model
                 weighted.append((node, weight))
+            elif isinstance(inner, Phrase) and ((inner,), inner.parts) in self._runs:
+                weighted.append((node, weight))  # This pair of characters is expanded as a run.
             elif inner in self._entries:
                 related = self._related(self._entries[inner], False)
                 weighted.append((node, weight))

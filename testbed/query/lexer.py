@@ -9,17 +9,18 @@ LONGEST_QUERY = 200_000  # characters
 
 _TOKEN = re.compile(
     r"""
-      (?P<phrase> =?"[^"]*"?)
+      (?P<phrase> ="(?:\\.|[^"])*"? | "[^"]*"?)
     | (?P<weight> \^[^\s()"]*)
     | (?P<group>  (?:SYN|ATLEAST(?:/[^\s()]*)?)\s*\()
     | (?P<open>   \() | (?P<close> \))
     | (?: (?P<AND> AND) | (?P<OR> OR) | (?P<NOT> NOT)
         | (?P<window> (?:NEAR|PRE)(?:/[^\s()"]*)?) | (?P<unit> /[spSP]) ) (?![^\s()"])
     | (?P<field>  [^\W\d][\w-]*:) (?=\S)
-    | (?P<text>   [^\s()"^]+)
+    | (?P<text>   =(?:\\.|[^\s()"^])* | [^\s()"^]+)
     """,
     re.VERBOSE,
 )
+_EXACT_TERM = re.compile(r'(?:\\.|[^\s"])+')
 
 _NO_COMPARISON = "a query cannot compare values; put this in quotes to search for its words"
 # Other engines' operators, which would otherwise be searched for as words.
@@ -43,10 +44,17 @@ class Token(NamedTuple):
     column: int  # from 0
 
     def chunks(self) -> list[str]:
-        """Its pieces of plain text, to be split into words."""
+        """Return its pieces of plain text, to be split into words. One that starts with = is an exact term."""
+        if self.kind == "phrase" and self.text.startswith("="):
+            return [f"={term}" for term in _EXACT_TERM.findall(self.text, 1)]
         if self.kind == "phrase":
-            return self.text.removeprefix("=").strip('"').split()
+            return self.text.strip('"').split()
         return [self.text] if self.kind == "text" else []
+
+
+def exact_term(chunk: str) -> str:
+    """Return the term that a chunk such as =retriev spells."""
+    return re.sub(r"\\(.)", r"\1", chunk[1:]) if "\\" in chunk else chunk[1:]
 
 
 def syntax_error(text: str, column: int, problem: str) -> UserError:

@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical
-from testbed.query.analyzer import Analysed, Analyzer
-from testbed.query.lexer import Token, syntax_error, tokens_of
+from testbed.query.analyzer import Analysed, Analyzer, bare_terms
+from testbed.query.lexer import Token, exact_term, syntax_error, tokens_of
 from testbed.query.tree import AtLeast, InField, Node, Not, Phrase, Query, SameUnit, Synonyms, Window, any_of
 from testbed.query.truncation import truncation
 from testbed.text.words import split_texts
@@ -33,16 +33,16 @@ class _Parsed(NamedTuple):
     terms: dict[Node, float]  # what it gives the model to weigh
     selects: bool = False  # whether it matches other documents than those that hold its terms
     depth: int = 0
-    words: tuple[tuple[Node, bool], ...] = ()  # if it is bare text: each word, and whether it escapes the stop list
+    bare: tuple[tuple[Node, float], ...] | None = None  # If it is bare text, it gives these when read as plain text.
 
 
-def _term(node: Node, depth: int = 0) -> _Parsed:
-    return _Parsed(node, {node: 1.0}, False, depth)
+def _term(node: Node, depth: int = 0, weight: float = 1.0) -> _Parsed:
+    return _Parsed(node, {node: weight}, False, depth)
 
 
 def _combined(parts: list[_Parsed], needed: int) -> _Parsed:
     if len(parts) == 1:
-        return parts[0]._replace(words=())
+        return parts[0]._replace(bare=None)
     terms: dict[Node, float] = {}
     for part in parts:
         for node, weight in part.terms.items():
@@ -126,7 +126,7 @@ class _Parser:
             return parts[0]
         kept = []
         for part in parts:
-            kept += [_term(word) for word, wanted in part.words if wanted] if part.words else [part]
+            kept += [part] if part.bare is None else [_term(node, weight=weight) for node, weight in part.bare]
         return _combined(kept if kept or whole_query else parts, 1)
 
     def _near(self) -> _Parsed:
@@ -165,7 +165,7 @@ class _Parser:
         terms = {node: weight * factor for node, weight in parsed.terms.items()}
         if not all(abs(weight) <= HEAVIEST for weight in (factor, *terms.values())):
             raise self._error(f"a weight is a number up to {HEAVIEST:.0e}, as in word^2.5", token)
-        return parsed._replace(terms=terms, words=())
+        return parsed._replace(terms=terms, bare=None)
 
     def _atom(self) -> _Parsed:
         token = self._take(*_OPERANDS)
@@ -176,7 +176,7 @@ class _Parser:
         self._nest(1)
         if token.kind == "field":
             outer, self._field = self._field, canonical(token.text[:-1].lower())
-            parsed = self._atom()._replace(words=())
+            parsed = self._atom()._replace(bare=None)
             self._field = outer
         else:
             parsed = self._either() if token.kind == "open" else self._group(token)
@@ -203,24 +203,31 @@ class _Parser:
     def _words_of(self, token: Token) -> _Parsed:
         if token.kind == "phrase" and token.text.count('"') < 2:
             raise self._error("this quotation is never closed", token)
-        literal = token.text.startswith("=")
-        words: list[tuple[Node, bool]] = []
-        for chunk in token.chunks():
-            start, end = next(self._chunks)
-            if literal:
-                words += [(term, True) for term in [chunk.removeprefix("=")] if term]
-                continue
-            words += [(self._words.terms[at], self._words.kept[at] is not None) for at in range(start, end)]
-            if "*" in chunk:
-                stem, _, after = chunk.partition("*")
-                if not stem or not stem[-1].isalnum() or any(map(str.isalnum, after)):
-                    raise self._error("* goes at the end of a word, as in retriev*", token)
-                words[-1] = truncation(split_texts([stem]).words[-1], self._analyzer.analysis), True
+        chunks = [self._chunk(chunk, token) for chunk in token.chunks()]
+        words = [word for words, _ in chunks for word in words]
         if not words:
             return _Parsed(any_of(), {})
-        node = words[0][0] if len(words) == 1 else Phrase(tuple(word for word, _ in words))
-        bare = tuple((self._in_field(word), wanted) for word, wanted in words) if token.kind == "text" else ()
-        return _term(self._in_field(node))._replace(words=bare)
+        parsed = _term(self._in_field(words[0] if len(words) == 1 else Phrase(tuple(words))))
+        if token.kind == "phrase":
+            return parsed
+        return parsed._replace(bare=tuple((self._in_field(node), weight) for node, weight in chunks[0][1]))
+
+    def _chunk(self, chunk: str, token: Token) -> tuple[list[Node], list[tuple[Node, float]]]:
+        """Return the words of some text without spaces, and the weighted terms that it gives as plain text."""
+        start, end = next(self._chunks)
+        if chunk.startswith("="):
+            exact: list[Node] = [exact_term(chunk)] if chunk != "=" else []
+            return exact, [(term, 1.0) for term in exact]
+        words: list[Node] = list(self._words.terms[start:end])
+        if "*" in chunk:
+            stem, _, after = chunk.partition("*")
+            if not stem or not stem[-1].isalnum() or any(map(str.isalnum, after)):
+                raise self._error("* goes at the end of a word, as in retriev*", token)
+            if end - 1 not in self._words.joined:  # A run of characters matches inside longer words as it is.
+                analysis = self._analyzer.analysis
+                words[-1] = truncation(split_texts([stem], analysis.legacy).words[-1], analysis)
+                return words, [*bare_terms(self._words, start, end - 1), (words[-1], 1.0)]
+        return words, bare_terms(self._words, start, end)
 
 
 def _with_pairs(query: Query, tokens: list[Token], analyzer: Analyzer) -> Query:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from testbed.errors import UserError
 from testbed.formats.thesauri.links import INVERSES, Link
 from testbed.query.analyzer import Analyzer
-from testbed.text.analysis import folded
+from testbed.text.folding import fold_case
 from testbed.text.words import split_texts
 
 Entry = tuple[str, ...]  # its analysed words
@@ -38,17 +38,19 @@ class Thesaurus:
 
     def __init__(self, links: list[Link], analyzer: Analyzer) -> None:
         self._links = links
-        self._stop = analyzer.stop
         # For each label, the numbers of its links; ~number where the label is at the far end.
         self._ends: dict[str, list[int]] = {}
         spellings = {}
         for number, (term, _, other, _) in enumerate(links):
             for spelling, end in ((term, number), (other, ~number)):
-                if (label := folded(spelling)) in self._ends:
+                if (label := fold_case(spelling)) in self._ends:
                     self._ends[label].append(end)
                 else:
                     self._ends[label], spellings[label] = [end], spelling
-        found = split_texts([_QUALIFIER.sub("", text) if text.endswith(")") else text for text in spellings.values()])
+        texts = [_QUALIFIER.sub("", text) if text.endswith(")") else text for text in spellings.values()]
+        found = split_texts(texts, analyzer.analysis.legacy)
+        self._stopped = analyzer.stops
+        self._spellings = spellings
         terms = tuple(analyzer.analysis.terms(found.words))
         entries = [terms[start:end] for start, end in pairwise(found.first_word)]
         self._entries = dict(zip(spellings, entries, strict=True))
@@ -63,9 +65,9 @@ class Thesaurus:
         for end in self._ends[label]:
             term, relation, other, weight = self._links[max(end, ~end)]
             if end >= 0:
-                stated[relation, folded(other)] = weight
+                stated[relation, fold_case(other)] = weight
             else:
-                implied[INVERSES[relation], folded(term)] = weight
+                implied[INVERSES[relation], fold_case(term)] = weight
         return (implied | stated).items()
 
     def _step(self, origins: Mapping[str, float], walk: Walk, best: dict[str, float]) -> dict[str, float]:
@@ -94,7 +96,7 @@ class Thesaurus:
         related: dict[Entry, float] = {}
         for label, weight in best.items():
             other = self._entries[label]
-            if other and other != entry and label not in self._stop:
+            if other and other != entry and not self._stopped(self._spellings[label]):
                 related[other] = max(weight, related.get(other, 0.0))
         # In an order that the file's does not affect, as it is the order in which tied terms are added up.
         return dict(sorted(related.items(), key=lambda item: (-item[1], item[0])))

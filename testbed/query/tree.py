@@ -1,5 +1,6 @@
 """The query tree. A plain word is its term, as a string; every node stands for a list of (document, frequency)."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -74,6 +75,29 @@ class Listed(Operator):
     __eq__, __hash__ = object.__eq__, object.__hash__  # Arrays cannot be compared or hashed as fields.
 
 
+class IndexTerm(str):
+    """A term as the API gives it out. It is an ordinary string, which is not analysed again when it comes back."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return self
+
+
+class NodeLabel(IndexTerm):
+    """The spelling of a phrase or another operator, which stands for that node when it comes back."""
+
+    node: Operator
+
+
+def label(node: Node) -> IndexTerm:
+    if isinstance(node, str):
+        return IndexTerm(node)
+    spelling = NodeLabel(node)
+    spelling.node = node
+    return spelling
+
+
 def all_of(*parts: Node) -> Node:
     return parts[0] if len(parts) == 1 else AtLeast(parts, len(parts))
 
@@ -96,16 +120,24 @@ def is_one_word(node: Node) -> bool:
     )
 
 
+_SYNTAX = re.compile(r'[\s()"^\\]')
+
+
+def _escaped(term: str) -> str:
+    """Unicode normalisation can put brackets and spaces into a term: it makes "(1)" of "⑴"."""
+    return _SYNTAX.sub(r"\\\g<0>", term)
+
+
 def spell(node: Node, mark: str = "=") -> str:
     """In the query language. The mark says that a term is analysed already, so that it reads back the same."""
     if isinstance(node, str):
-        return mark + node
+        return mark + _escaped(node) if mark else node
     parts = [spell(part, mark) for part in node.parts]
     match node:
         case Truncation():
             return f"{node.prefix}*"
         case Phrase() if all(isinstance(part, str) for part in node.parts):
-            return f'{mark}"{" ".join(map(str, node.parts))}"'
+            return f'{mark}"{" ".join(part.removeprefix(mark) for part in parts)}"'
         case Phrase():
             return f"({' PRE/1 '.join(parts)})"
         case Synonyms():

@@ -66,9 +66,9 @@ class DocumentBuffer:
         self._used += int(slots.sum())
         self._text_bytes += len(records.text) + sum(map(len, docnos))
 
-    def add(self, batch: DocumentBatch, store_text: bool) -> int:
-        """Returns how many of the documents have no words."""
-        words = find_words(batch.text, batch.pieces)
+    def add(self, batch: DocumentBatch, analysis: Analysis, store_text: bool) -> int:
+        """Add the documents, and return how many of them have no words."""
+        words = find_words(batch.text, batch.pieces, analysis.legacy)
         numbers = self.vocabulary.number(batch.text, words.starts, words.ends)
         roles = np.array([ROLES.get(name, OTHER) for name in batch.fields], np.int32)
         tokens, slots = self.room_for(len(numbers) + len(batch.pieces)), np.empty(len(batch.docnos), np.int64)

@@ -15,10 +15,11 @@ from testbed.machine.world import world
 from testbed.storage.buffer import DocumentBuffer
 from testbed.storage.deletion import without
 from testbed.storage.duplicates import Sightings
-from testbed.storage.manifest import Manifest, PartitionRecord
+from testbed.storage.manifest import REBUILD, Manifest, PartitionRecord
 from testbed.storage.merging import merge
 from testbed.storage.partition import Partition
 from testbed.storage.transaction import Transaction
+from testbed.text.stemmers import check_stemming
 
 _OVERHEAD = 300 << 20  # Python, Numba, MPI and the batch being read
 _SMALLEST_BUDGET = 1 << 16
@@ -65,7 +66,7 @@ def _read_share(
         for batch in reader.batches(ranks.rank, ranks.size):
             ranks.stop_if_another_failed()
             stopwatch.lap("read")
-            empty += buffer.add(batch, manifest.store_text)
+            empty += buffer.add(batch, manifest.analysis, manifest.store_text)
             stopwatch.lap("scan")
             origins.append(np.stack([np.full(len(batch.places), batch.source), batch.places]))
             if buffer.docnos and buffer.cost >= buffer.budget:
@@ -95,8 +96,10 @@ def build_partitions(
             "tells them apart with --docno. Otherwise keep one with --duplicates first or last."
         )
 
+    stemming = ranks.once(lambda: manifest.with_stemming().stemming)
     with ExitStack() as held:
         with ranks.alone():
+            check_stemming(manifest.analysis.stem, stemming, change.folder, REBUILD)  # Nodes may differ.
             sightings = Sightings(held.enter_context(tempfile.TemporaryFile(dir=change.folder)))
             written, empty = _read_share(change, reader, manifest, budget, sightings, stopwatch)
         stopwatch.lap("wait")

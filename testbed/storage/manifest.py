@@ -9,9 +9,11 @@ from xxhash import xxh3_64_hexdigest
 from testbed.errors import UserError
 from testbed.storage.container import Seal, damaged
 from testbed.text.analysis import Analysis
+from testbed.text.stemmers import Stemming, installed_stemming
 
 FORMAT = 2  # Every manifest is written in this format. Format 1 is still read.
 NAME = "manifest.json"
+REBUILD = "build the index again"
 _KIND = "cm5-testbed index"
 
 
@@ -33,12 +35,20 @@ class Manifest(NamedTuple):
     partitions: list[PartitionRecord]
     format: int = FORMAT  # the format in which it was read
     reading: dict[str, Any] | None = None  # {"docno": its key or None}, for `add`; None if 0.1.0 built the index
+    stemming: Stemming | None = None  # None if there is no stemmer, or release 0.1.0 built the index
+
+    def with_stemming(self) -> "Manifest":
+        """Record the installed stemmer, if this is the manifest of a new index."""
+        if self.stemming or self.analysis.legacy:
+            return self
+        return self._replace(stemming=installed_stemming(self.analysis.stem))
 
     def _content(self) -> dict[str, Any]:
         plain = orjson.loads(orjson.dumps(self, default=lambda record: record._asdict()))
-        if self.reading is None:  # The key is not in the files of 0.1.0, whose identities must not change.
-            del plain["reading"]
-        return {"kind": _KIND, **plain}
+        for key in ("reading", "stemming"):
+            if plain[key] is None:  # The key is not in the files of 0.1.0, whose identities must not change.
+                del plain[key]
+        return {"kind": _KIND, **plain, "analysis": self.analysis.options()}
 
     def identity(self) -> str:
         """Return the checksum that the file has, which names this state of the index in a run's record."""
@@ -46,7 +56,7 @@ class Manifest(NamedTuple):
 
     def encode(self) -> bytes:
         """Return the file's bytes. A changed index takes the present format, since its new partitions have it."""
-        content = self._replace(format=FORMAT)._content()
+        content = self.with_stemming()._replace(format=FORMAT)._content()
         return orjson.dumps(content | {"checksum": _checksum(content)}, option=orjson.OPT_INDENT_2) + b"\n"
 
 
@@ -81,7 +91,12 @@ def read_manifest(folder: Path) -> Manifest:
         PartitionRecord(**part | {name: part[name] and Seal(**part[name]) for name in ("seal", "deleted")})
         for part in content["partitions"]
     ]
-    analysis = Analysis(**content["analysis"])
     return Manifest(
-        analysis, content["store_text"], content["fields"], partitions, content["format"], content.get("reading")
+        Analysis(**{"language": None} | content["analysis"]),
+        content["store_text"],
+        content["fields"],
+        partitions,
+        content["format"],
+        content.get("reading"),
+        Stemming(**content["stemming"]) if "stemming" in content else None,
     )

@@ -1,66 +1,92 @@
-"""Words to terms: one spelling for each character, then case, then the stem."""
+"""Words to terms: one spelling for each character, then case and accents, then the stem."""
 
-import unicodedata
-from functools import cache
 from typing import NamedTuple
 
-import Stemmer
-
 from testbed.errors import UserError
-from testbed.text.characters import APOSTROPHES, INVISIBLE
+from testbed.text.folding import fold, none_empty, normalise, rewrite, strip_accents
+from testbed.text.languages import LANGUAGES, Language, language_named, language_of_stemmer
+from testbed.text.stemmers import check_name, stem_words
 
-_SPELLING = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | dict.fromkeys(INVISIBLE))
-
-
-def spelling(word: str) -> str:
-    return word if word.isascii() else unicodedata.normalize("NFKC", word.translate(_SPELLING))
-
-
-def folded(word: str) -> str:
-    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", spelling(word).casefold())
-
-
-@cache
-def _stemmer(name: str) -> Stemmer.Stemmer:
-    return Stemmer.Stemmer(name, 0)  # its own cache only costs time, as callers stem each word once
+_PLAIN = LANGUAGES["english"]  # It folds case and nothing else.
 
 
 class Analysis(NamedTuple):
     case: str = "fold"
     stem: str = "english"
+    # None stands for the rules of release 0.1.0, whatever the stemmer: English folding and stop words, Korean
+    # words left whole, and no pairs of characters.
+    language: str | None = "english"
+
+    @classmethod
+    def from_options(cls, case: str, stem: str, language: str | None) -> "Analysis":
+        """Return the analysis of a new index. The language and the stemmer each follow the other, unless given."""
+        language = (language_of_stemmer(stem) or "english") if language is None else language_named(language)
+        if stem == "auto":
+            stem = language if LANGUAGES[language].has_stemmer else "none"
+        return cls(case, stem, language).checked()
 
     def checked(self) -> "Analysis":
         if self.case not in ("fold", "keep"):
             raise UserError(f"--case is fold or keep, not {self.case!r}")
-        if self.stem != "none" and self.stem not in Stemmer.algorithms():
-            raise UserError(f"unknown stemmer {self.stem!r}; choose none, {', '.join(Stemmer.algorithms())}")
-        return self
+        check_name(self.stem)
+        return self if self.language is None else self._replace(language=language_named(self.language))
+
+    @property
+    def legacy(self) -> bool:
+        return self.language is None
+
+    @property
+    def folding(self) -> Language:
+        """The language whose rules fold the terms. It is English wherever case alone is folded, or nothing."""
+        rules = LANGUAGES[self.language or "english"]
+        return _PLAIN if rules.letters is None or self.case == "keep" else rules
+
+    def options(self) -> dict[str, str]:
+        """Return the keywords that ask for this analysis."""
+        return {name: value for name, value in self._asdict().items() if value is not None}
 
     def unstemmed(self, words: list[str]) -> list[str]:
-        text = "\n".join(words)
-        if words and text.isascii():
-            return text.lower().split("\n") if self.case == "fold" else words
-        return list(map(folded if self.case == "fold" else spelling, words))
+        if self.case == "fold":
+            return fold(words, self.folding)
+        return words if "".join(words).isascii() else list(map(normalise, words))
 
     def terms(self, words: list[str]) -> list[str]:
-        plain = self.unstemmed(words)
+        plain, rules = self.unstemmed(words), self.folding
         if self.stem == "none":
             return plain
-        stems = _stemmer(self.stem).stemWords(plain)
-        # Porter's stemmer leaves nothing of "s".
-        return stems if all(stems) else [stem or word for stem, word in zip(stems, plain, strict=True)]
+        stems = none_empty(stem_words(self.stem, rewrite(plain, rules.endings)), plain)
+        return strip_accents(stems, rules) if rules.endings else stems
+
+    def stop_forms(self, words: list[str]) -> list[str]:
+        """Return the forms that a stop list is compared with. Latin accents stay, as French "sûr" is not "sur"."""
+        return fold(words, LANGUAGES[self.language or "english"], keep_latin=True)
+
+    def makes_terms_like(self, other: "Analysis") -> bool:
+        return (self.case, self.stem, self.folding) == (other.case, other.stem, other.folding)
+
+    def _answers_for(self, asked: "Analysis") -> bool:
+        if self.stem != "none" or self.case == "keep":
+            return self.stem == "none"
+        finer = self.folding == asked.folding or (self.folding == _PLAIN and not asked.folding.capitals)
+        return asked.case == "fold" and finer
 
     def coarsened(self, case: str | None, stem: str | None) -> "Analysis":
-        """The analysis of a run over an index that has this one."""
-        asked = Analysis(case or self.case, stem or self.stem)
+        """Return the analysis of a run over an index that has this one. Another stemmer brings its own language."""
+        asked = Analysis(case or self.case, stem or self.stem, self.language)
         if asked == self:
             return self
-        if self.stem != "none" or (self.case, asked.case) == ("fold", "keep"):
+        if asked.stem != self.stem and not self.legacy:
+            asked = asked._replace(language=language_of_stemmer(asked.stem) or self.language)
+        if not self._answers_for(asked.checked()):
             raise UserError(
-                f"the index was built with {self} and cannot answer for {asked.checked()}. "
+                f"the index was built with {self} and cannot answer for {asked}. "
                 "One built with --case keep --stem none answers for every analysis."
             )
-        return asked.checked()
+        return asked
 
     def __str__(self) -> str:
-        return f"--case {self.case} --stem {self.stem}"
+        options = f"--case {self.case} --stem {self.stem}"
+        if self.legacy:
+            return f"{options} (by the rules of release 0.1.0)"
+        implied = language_of_stemmer(self.stem) or "english"
+        return options if self.language == implied else f"{options} --language {self.language}"

@@ -26,26 +26,40 @@ _PUNCTUATION = {
 # Thai and Lao, Myanmar, Khmer, kana, Han, half-width kana
 _UNSPACED = [(0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3005, 0x3100), (0x3400, 0xA000), (0xF900, 0xFB00),
              (0xFF66, 0xFFA0)]  # fmt: skip
+# Korean has spaces, but joins particles to its words, so it too is read by the syllable. A syllable may also be
+# written as a first consonant followed by its other parts, and a half-width kana is followed by its voicing mark.
+# Release 0.1.0 took the syllables for letters, and the marks for words.
+HANGUL_SYLLABLES = 0xAC00, 0xD7A4
+_SYLLABLES = [HANGUL_SYLLABLES, (0x1100, 0x1160), (0x3131, 0x318F), (0x31F0, 0x3200)]
+_SYLLABLE_MARKS = [(0x1160, 0x1200), (0xFF9E, 0xFFA0)]
 _TABLED, _HAN_END = 0x20000, 0x40000  # the two planes between these hold only Han
 
 
 @cache
-def _classes(count: int) -> np.ndarray:
+def _classes(count: int, legacy: bool) -> np.ndarray:
     categories = np.array(list(map(unicodedata.category, map(chr, range(count)))))
     groups = categories.astype("U1")
     classes = np.select(
         [categories == "Nd", np.isin(groups, ["L", "N"]), groups == "M"], [DIGIT, LETTER, MARK], OTHER
     ).astype(np.uint8)
-    for low, high in _UNSPACED:
+    for low, high in _UNSPACED if legacy else _UNSPACED + _SYLLABLES:
         classes[low:high][classes[low:high] == LETTER] = SOLO
+    for low, high in () if legacy else _SYLLABLE_MARKS:
+        classes[low:high] = MARK
     for kind, characters in _PUNCTUATION.items():
         classes[[code for code in map(ord, characters) if code < count]] = kind
     return classes
 
 
-def classes_for(text: np.ndarray) -> np.ndarray:
-    """The whole table takes a moment to make, which ASCII text is spared."""
-    return _classes(_TABLED if len(text) and text.max() > 127 else 128)
+def classes_for(text: np.ndarray, legacy: bool) -> np.ndarray:
+    """Return each character's class. The whole table takes a moment to make, which ASCII text is spared."""
+    return _classes(_TABLED if len(text) and text.max() > 127 else 128, legacy)
+
+
+def is_solo(word: str) -> bool:
+    """Return whether the word is one character of a script that is read by the character."""
+    code = ord(word[0])
+    return code > 127 and (code >= _TABLED or _classes(_TABLED, False)[code] == SOLO)
 
 
 @inline

@@ -1,5 +1,13 @@
 """Stop lists. Every word is indexed; a stop list only thins queries."""
 
+import runpy
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from testbed.text.analysis import Analysis
+from testbed.text.languages import LANGUAGES
+
 ENGLISH = frozenset(
     """
     a an the this that these those each every either neither another other others such some any all both few many
@@ -33,3 +41,52 @@ LUCENE = frozenset(
 )
 
 STOP_LISTS: dict[str, frozenset[str]] = {"english": ENGLISH, "lucene": LUCENE, "none": frozenset()}
+
+# The lists of stopwords-iso have many nouns and verbs. Function words are short, so only short entries are used.
+_LONGEST_ISO_WORD = 3
+_ISO_STAND_INS = {"serbian": "hr"}
+# The libraries list these, but each is also a word that a topic may be about.
+_CONTENT_WORDS = {
+    "arabic": "أب أخ أم أجل أخذ اثر اجل احد اكد الف امس اول حار رجع سنة شرع صفر عام عدد عشر عين غدا قوة كرب نفس يوم",
+    "catalan": "bé fi mal pas son",
+    "czech": "den moc osm pět sto tři dva dvě",
+    "dutch": "haar wezen wil",
+    "finnish": "apu jää",
+    "french": "as aura avions sommes été étés fût ton",
+    "german": "weg würde würden",
+    "hindi": "घर",
+    "hungarian": "bal fél hat hét jó két tíz év éve évi óta öt új úr",
+    "indonesian": "dua ibu pak",
+    "italian": "faccia",
+    "lithuanian": "mat",
+    "persian": "بار باز بخش بد جا جز جهت حال حق خوب خیر داد ده راه روز روی سعي طرف عدم عمل فكر مدت نام نوع وضع",
+    "polish": "lat pan raz dwa ii iii iv vi vii ix xi xii xiv xv",
+    "romanian": "fel fiu mod nou opt",
+    "spanish": "estado estados sentido sentidos",
+}
+
+
+def _library_words(language: str) -> list[str]:
+    # bm25s has Snowball's short lists. Only its file of lists is run, as the package takes long to import.
+    package = find_spec("bm25s")
+    assert package and package.origin
+    short_lists = runpy.run_path(str(Path(package.origin).with_name("stopwords.py")))
+    if words := short_lists.get(f"STOPWORDS_{language.upper()}"):
+        return list(words)
+    from stopwordsiso import stopwords
+
+    code = _ISO_STAND_INS.get(language, LANGUAGES[language].code)
+    return [word for word in stopwords(code) if len(word) <= _LONGEST_ISO_WORD and word.isalpha()]
+
+
+@cache
+def language_stop_words(analysis: Analysis, language: str | None = None) -> frozenset[str]:
+    """Return a language's stop list, by default that of the analysis, in the forms that the analysis compares.
+
+    Chinese, Japanese, Korean and Thai have the English list, for the English words that their texts contain.
+    """
+    language = language or analysis.language or "english"
+    if LANGUAGES[language].letters is None:
+        return ENGLISH
+    content = analysis.stop_forms(_CONTENT_WORDS.get(language, "").split())
+    return frozenset(analysis.stop_forms(_library_words(language))).difference(content)

@@ -22,6 +22,7 @@ from testbed.text.characters import (
     WIDE_STOP,
     character_at,
     classes_for,
+    is_solo,
 )
 from testbed.text.paragraphs import line_style, skip_indent
 from testbed.text.sentences import ends_sentence
@@ -141,8 +142,11 @@ def _scan(text: np.ndarray, pieces: np.ndarray, class_table: np.ndarray, words: 
         words.first_word[piece + 1] = count
 
 
-def find_words(text: np.ndarray, pieces: np.ndarray) -> Words:
-    """The words of each (start, end, ...) row of `pieces`. The text must be padded."""
+def find_words(text: np.ndarray, pieces: np.ndarray, legacy: bool = False) -> Words:
+    """Find the words of each (start, end, ...) row of `pieces`. The text must be padded.
+
+    With `legacy`, they are the words that release 0.1.0 found.
+    """
     most = int((pieces[:, 1] - pieces[:, 0]).sum()) // 2 + len(pieces)
     words = Words(
         np.empty(most, np.int32),
@@ -150,7 +154,7 @@ def find_words(text: np.ndarray, pieces: np.ndarray) -> Words:
         np.empty(most, np.uint8),
         np.zeros(len(pieces) + 1, np.int64),
     )
-    _scan(text, pieces, classes_for(text), words)
+    _scan(text, pieces, classes_for(text, legacy), words)
     count = words.first_word[-1]
     return Words(words.starts[:count], words.ends[:count], words.breaks[:count], words.first_word)
 
@@ -170,20 +174,28 @@ class SplitTexts(NamedTuple):
     words: list[str]
     breaks: list[int]
     first_word: list[int]
+    joined: frozenset[int]  # Each of these words is a character that forms a pair with the one before it.
 
 
-def split_texts(texts: list[str]) -> SplitTexts:
-    """The words of many short texts as strings, in one call of the scanner."""
+def _joined(words: list[str], found: Words) -> frozenset[int]:
+    touching = np.flatnonzero((found.starts[1:] == found.ends[:-1]) & (found.breaks[1:] == NO_BREAK)).tolist()
+    return frozenset(at + 1 for at in touching if is_solo(words[at]) and is_solo(words[at + 1]))
+
+
+def split_texts(texts: list[str], legacy: bool = False) -> SplitTexts:
+    """Return the words of many short texts as strings, in one call of the scanner."""
     encoded = [text.encode(errors="replace") for text in texts]
     pieces, at = [], 0
     for content in encoded:
         pieces.append((at, at + len(content), 0))
         at += len(content)
-    text = padded(b"".join(encoded))
-    found = find_words(text, np.array(pieces, np.int64).reshape(-1, 3))
+    content = b"".join(encoded)
+    text = padded(content)
+    found = find_words(text, np.array(pieces, np.int64).reshape(-1, 3), legacy)
     spaced = np.empty(len(text) + len(found.starts), np.uint8)
     words = spaced[: _space_out(text, found, spaced)].tobytes().decode().split()
-    return SplitTexts(words, found.breaks.tolist(), found.first_word.tolist())
+    joined = frozenset() if legacy or content.isascii() else _joined(words, found)
+    return SplitTexts(words, found.breaks.tolist(), found.first_word.tolist(), joined)
 
 
 def padded(content: bytes) -> np.ndarray:

@@ -13,7 +13,7 @@ from testbed.text.words import PARAGRAPH, SENTENCE, find_words, padded, split_te
 
 
 def openers(text, strength):
-    words, breaks, _ = split_texts([text])
+    words, breaks, *_ = split_texts([text])
     return " ".join(word for word, gap in zip(words, breaks, strict=True) if gap >= strength)
 
 

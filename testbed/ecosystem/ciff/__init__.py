@@ -45,8 +45,8 @@ def _write(snapshot: Snapshot, out: PathLike) -> Exported:
 
 
 def _messages(snapshot: Snapshot, shard: Shard, terms: Strings) -> Iterator[bytes | memoryview]:
-    case, stem = snapshot.analysis.case, snapshot.analysis.stem
-    description = f"cm5-testbed, --case {case} --stem {stem}; every word is indexed, and lengths are exact"
+    options = " ".join(f"--{name} {value}" for name, value in snapshot.analysis.options().items())
+    description = f"cm5-testbed, {options}; every word is indexed, and lengths are exact"
     yield messages.header(terms.size, snapshot.documents, snapshot.words, description)
     order = shard.by_docno[shard.live[shard.by_docno]]
     numbers = np.full(shard.size, -1, np.int32)

@@ -30,7 +30,7 @@ _EXPERIMENT: Kinds = {
 }
 _INDEX: Kinds = {
     **{"sources": _TEXTS, "fields": _TEXTS, "store_text": _SWITCH, "memory": (str, int)},
-    **dict.fromkeys(["path", "case", "stem", "format", "encoding", "encoding_errors", "duplicates"], _TEXT),
+    **dict.fromkeys(["path", "case", "stem", "language", "format", "encoding", "encoding_errors", "duplicates"], _TEXT),
     **dict.fromkeys(["docno", "delimiter", "quoting"], _TEXT),
 }
 _VARIANT: Kinds = {

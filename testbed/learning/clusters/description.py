@@ -6,6 +6,7 @@ from testbed.learning.batching import split_by_size
 from testbed.learning.clusters.docno_order import evenly_spaced
 from testbed.learning.signatures import SIGNATURES_AT_ONCE, centroids, fetch_signatures
 from testbed.learning.term_dictionary import TermDictionary
+from testbed.query.tree import IndexTerm
 
 _MEMBERS_READ = 50
 
@@ -22,5 +23,5 @@ def telling_terms(
         members, numbers = fetched.rows(rows), np.arange(len(read[part]))
         means = centroids(members, np.repeat(numbers, sizes[part]), len(numbers), max(count, 1), unit=True)
         for row in numbers.tolist():
-            terms.append([dictionary.terms.at(column).decode() for column in means.heaviest(row, count)])
+            terms.append([IndexTerm(dictionary.terms.at(column).decode()) for column in means.heaviest(row, count)])
     return terms

@@ -19,7 +19,7 @@ from testbed.learning.routing.training import Training
 from testbed.machine.world import world
 from testbed.models.compiler import evaluate
 from testbed.query.tree import InField, Node, Phrase, walk
-from testbed.text.analysis import folded
+from testbed.text.folding import fold_case
 
 _TITLE = "title"
 
@@ -80,7 +80,7 @@ def _feature_keys(training: Training, samples: list[Sample]) -> FeatureKeys:
     words = {
         word
         for word in map(bytes.decode, vectors(training.corpus, np.unique(np.concatenate(relevant))).terms.tolist())
-        if folded(word) not in stopped and (analyzer.numbers or any(map(str.isalpha, word)))
+        if fold_case(word) not in stopped and (analyzer.numbers or any(map(str.isalpha, word)))
     }
     stated = (part for topic, _ in samples for node in topic.terms for part in walk(node))
     return FeatureKeys(sorted(words.union(part for part in stated if isinstance(part, str))))

@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from testbed.errors import UserError
+from testbed.errors import UserError, notes
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.inputs import note_kind
 from testbed.learning.routing.profiles import FORMAT, KIND, SCORING, Profile, Profiles
 from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
-from testbed.query.tree import Node, Query
+from testbed.query.tree import Node, Query, walk
 from testbed.text.analysis import Analysis
+from testbed.text.stemmers import Stemming, check_stemming, doubt_about_release, doubt_about_terms
 
 _MEANS = ("mean_length", "mean_distinct", "mean_vector_length")
 _LARGEST_COUNT = 1 << 53
@@ -141,11 +142,27 @@ def _opened(path: PathLike, decoding: Decoding) -> _Place:
 
 
 def _analysis(place: _Place) -> Analysis:
-    analysis = Analysis(place.having(Analysis._fields)["case"].name(), place["stem"].name())
+    """Read the analysis. Profiles of release 0.1.0 name no language, and do not record their stemmer."""
+    place.having(["case", "stem"], ["language", *Stemming._fields])
+    language = None if place["language"].value is None else place["language"].name()
+    analysis = Analysis(place["case"].name(), place["stem"].name(), language)
     try:
         return analysis.checked()
     except UserError as error:
         raise place.error(str(error)) from None
+
+
+def _check_stemmer(place: _Place, profiles: Profiles) -> None:
+    stemmer, redo = profiles.analysis.stem, "train the profiles again"
+    if place.value.keys() & set(Stemming._fields):
+        recorded = Stemming(*(place[key].name() for key in Stemming._fields))
+        check_stemming(stemmer, recorded, place.path, redo)
+        doubt = doubt_about_release(stemmer, recorded, place.path, redo)
+    else:
+        terms = {part for profile in profiles.values() for node in profile.terms for part in walk(node)}
+        doubt = doubt_about_terms(stemmer, terms, place.path, redo)
+    if doubt:
+        notes.warning(doubt)
 
 
 def _scoring(place: _Place) -> dict[str, Any]:
@@ -179,7 +196,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
     analysis, collection = _analysis(root["analysis"]), _collection(root["collection"])
     terms, only_fields = _Terms(analysis), root["collection"]["only_fields"]
     counted = {} if root["statistics"].value is None else terms.of(root["statistics"])
-    return Profiles(
+    profiles = Profiles(
         {topic: _profile(root["topics"][topic], terms) for topic in root["topics"].members()},
         analysis,
         _scoring(root["scoring"]),
@@ -190,3 +207,5 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
         root.about(),
         str(path),
     )
+    _check_stemmer(root["analysis"], profiles)
+    return profiles

@@ -8,8 +8,9 @@ from typing import Any
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
 from testbed.models.statistics import Collection
-from testbed.query.tree import Node, spell
+from testbed.query.tree import IndexTerm, Node, spell
 from testbed.text.analysis import Analysis
+from testbed.text.stemmers import installed_stemming
 
 KIND, FORMAT = "cm5-testbed routing profiles", 1
 SCORING = ("model", "position", "proximity", "doc_length", "field_weights")  # the settings that a score depends on
@@ -20,6 +21,9 @@ class Profile:
     terms: dict[Node, float]
     threshold: float | None = None  # a document is delivered if it scores more; with None, none is
     about: dict[str, Any] = field(default_factory=dict)  # for people only
+
+    def __post_init__(self) -> None:
+        self.terms = {IndexTerm(node) if isinstance(node, str) else node: weight for node, weight in self.terms.items()}
 
 
 @dataclass(repr=False)
@@ -51,11 +55,12 @@ class Profiles(Mapping[str, Profile]):
 
     def as_text(self) -> str:
         means = {name: value for name, value in self.collection._asdict().items() if name.startswith("mean_")}
+        stemming = None if self.analysis.legacy else installed_stemming(self.analysis.stem)
         content = {
             "kind": KIND,
             "format": FORMAT,
             "about": self.about,
-            "analysis": self.analysis._asdict(),
+            "analysis": self.analysis.options() | (stemming._asdict() if stemming else {}),
             "scoring": self.scoring,
             "collection": {
                 "documents": int(self.collection.size),

@@ -1,0 +1,147 @@
+"""Snowball's stemmers, and telling whether the installed ones stem as those that made an index did."""
+
+import threading
+from collections.abc import Container
+from typing import NamedTuple
+
+import Stemmer
+from xxhash import xxh3_64_hexdigest
+
+from testbed.errors import UserError
+
+# These releases were compared on large word lists. Only the stemmers below differ, and each line gives a word
+# with its stem in the first release and in the second.
+_COMPARED = ("3.0.0", "3.1.0")
+_CHANGES = {
+    "english": """
+        international intern internat, internal intern internal, interval interv interval, skis skis ski,
+        interstate interst interstat, intercity interc interciti""",
+    "danish": "succes suc succ, jazz jaz jazz, soccer soc socc, buzz buz buzz",
+    "finnish": """
+        vanhin vanhin vanh, murhan murhan murh, turhan turhan turh, puutarhan puutarhan puutarh, python python pytho,
+        elokuuhun elokuuhu eloku, joensuuhun joensuuhu joensu, kesäkuuhun kesäkuuhu kesäku""",
+    "lithuanian": """
+        moterys mot moter, numerį num numer, partneriai partn partner, kompiuterį kompiut kompiuter,
+        lyderiai lyd lyder, treneriai tren trener, ežerų ež ežer""",
+}
+# Stored fingerprints are digests of these words' stems, so this list must never change.
+_PROBES = """
+    international internal interval skis skies dying news generously communities arsenals pasted universities
+    laterally emergency organization added running hopping agreed evenings caresses ponies relational happiness
+    conditionally geologists analogies sensitivity electrical adjustment dependent controlling proceeding prices
+    succes jazz vanhin elokuuhun moterys numerį nationales chevaux mangeaient häusern bedeutungen canciones
+    hablábamos informações bambini lichamelijke flickorna házakban kitapları městech książkami copiilor
+    makanan книгами столицы ανθρωπων والكتاب کتابها लड़कियों மரங்கள் գրքերը קינדער
+""".split()
+
+
+class _Stemmers(threading.local):
+    """A stemmer keeps state while it works, so each thread has its own."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Stemmer.Stemmer] = {}
+
+
+_STEMMERS = _Stemmers()
+
+
+def check_name(stemmer: str) -> None:
+    if stemmer != "none" and stemmer not in Stemmer.algorithms():
+        raise UserError(
+            f"unknown stemmer {stemmer!r}; PyStemmer {installed_release()} has {', '.join(Stemmer.algorithms())}. "
+            "Choose one of those, or none."
+        )
+
+
+def stem_words(stemmer: str, words: list[str]) -> list[str]:
+    stemmers = _STEMMERS.by_name
+    if stemmer not in stemmers:
+        stemmers[stemmer] = Stemmer.Stemmer(stemmer, 0)  # A cache only costs time, as callers stem each word once.
+    return stemmers[stemmer].stemWords(words)
+
+
+def installed_release() -> str:
+    """Return PyStemmer's version. The module of release 3.0.0 calls itself 2.0.1."""
+    return "3.0.0" if Stemmer.version() == "2.0.1" else Stemmer.version()
+
+
+def _changes(stemmer: str) -> list[list[str]]:
+    return [change.split() for change in _CHANGES.get(stemmer, "").split(",") if change]
+
+
+class Stemming(NamedTuple):
+    """What an index or a file of profiles records of the stemmer that made its terms."""
+
+    release: str
+    fingerprint: str
+
+
+def installed_stemming(stemmer: str) -> Stemming | None:
+    if stemmer == "none":
+        return None
+    check_name(stemmer)
+    return Stemming(installed_release(), xxh3_64_hexdigest(" ".join(stem_words(stemmer, _PROBES)).encode()))
+
+
+def _remedy(release: str, redo: str) -> str:
+    return f"`pip install PyStemmer=={release}`, or {redo}."
+
+
+def check_stemming(stemmer: str, recorded: Stemming | None, owner: object, redo: str) -> None:
+    """Refuse terms that the installed stemmer would not make. `redo` says how their owner is made again."""
+    if recorded is None:
+        return
+    installed = installed_stemming(stemmer) if stemmer in Stemmer.algorithms() else None
+    if installed is None or installed.fingerprint != recorded.fingerprint:
+        raise UserError(
+            f"{owner} was stemmed by PyStemmer {recorded.release}. The installed one, {installed_release()}, stems "
+            f"{stemmer} otherwise, so words would go missing. Run {_remedy(recorded.release, redo)}"
+        )
+
+
+def is_certain(recorded: Stemming) -> bool:
+    """Return whether equal fingerprints prove equal stems. They cover only some words, so the releases matter too."""
+    releases = {recorded.release, installed_release()}
+    return len(releases) == 1 or releases == set(_COMPARED)
+
+
+def doubt_about_release(stemmer: str, recorded: Stemming, owner: object, redo: str) -> str | None:
+    """Return a warning if the installed release may stem some word otherwise."""
+    if is_certain(recorded):
+        return None
+    return (
+        f"{owner} was stemmed by PyStemmer {recorded.release}, and {installed_release()} is installed. They agree on "
+        f"a sample of words, but a word whose {stemmer} stem has changed would be missed. To be sure, run "
+        + _remedy(recorded.release, redo)
+    )
+
+
+def telltale_terms(stemmer: str) -> list[str]:
+    """Return the stems that `doubt_about_terms` looks for."""
+    return sorted({stem for _, *stems in _changes(stemmer) for stem in stems})
+
+
+def doubt_about_terms(stemmer: str, terms: Container[object], owner: object, redo: str) -> str | None:
+    """Return a warning if terms whose stemmer was not recorded look like the work of another release.
+
+    The longer of a word's two stems seldom comes from any other word, so it is strong evidence. The shorter one
+    often does ("intern"), and decides only where no longer one is found.
+    """
+    strong, weak = 0, 0
+    missed = []
+    for word, *stems in _changes(stemmer):
+        [own] = stem_words(stemmer, [word])
+        other = stems[own == stems[0]]
+        vote = (other in terms) - (own in terms)
+        longer = max(own, other, key=len)
+        strong += (longer in terms) * (1 if longer == other else -1)
+        weak += vote
+        if other in terms:
+            missed.append((word, other, _COMPARED[stems.index(other)]))
+    if (strong or weak) <= 0:
+        return None
+    word, stem, release = missed[0]
+    return (
+        f'{owner} does not record its stemmer, and has "{stem}", which is how PyStemmer {release} stems "{word}". The '
+        f"installed one, {installed_release()}, does not, so such words may be missed. Run {_remedy(release, redo)}"
+    )
