@@ -101,19 +101,27 @@ def _windows(text: np.ndarray | bytes, width: int) -> np.ndarray:
 
 
 def pack(text: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Strings:
-    """Copy these pieces of a text end to end. All the pieces of one length are copied together."""
+    """Copy these pieces of a text end to end."""
     if len(lengths) < _FEW:
         view, ends = text.data, (starts + lengths).tolist()
         return strings_of([view[start:end] for start, end in zip(starts.tolist(), ends, strict=True)])
     places = offsets_of(lengths)
     packed = np.zeros(places[-1] + PADDING, np.uint8)
+    copy_pieces(text, starts, lengths, packed, places)
+    return Strings(packed, places)
+
+
+def copy_pieces(
+    text: np.ndarray, starts: np.ndarray, lengths: np.ndarray, target: np.ndarray, places: np.ndarray
+) -> None:
+    """Copy pieces of a text to these places in the target. All the pieces of one length are copied together."""
     for first in range(0, len(lengths), _ROWS_AT_ONCE):
         some = lengths[first : first + _ROWS_AT_ONCE]
-        order = first + np.argsort(some.astype(np.min_scalar_type(some.max())), kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        some = some.astype(np.min_scalar_type(some.max()))  # NumPy sorts small integers by radix.
+        order = np.argsort(some, kind="stable")
+        for rows in np.split(first + order, np.flatnonzero(np.diff(some.take(order))) + 1):
             if length := int(lengths[rows[0]]):
-                _windows(packed, length)[places[rows]] = _windows(text, length)[starts[rows]]
-    return Strings(packed, places)
+                _windows(target, length)[places.take(rows)] = _windows(text, length)[starts.take(rows)]
 
 
 def prefixes_of(text: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -127,7 +135,7 @@ def prefixes_of(text: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> tu
         first = starts.min(initial=len(text))
         text, starts = np.append(text[first:], np.zeros(width, np.uint8)), starts - first
     prefixes = _windows(text, width)[starts]
-    masks = _windows(b"\xff" * width + bytes(width), width)[width - np.minimum(lengths, width)]
+    masks = _windows(b"\xff" * width + bytes(width), width)[::-1].copy().take(lengths, mode="clip")
     np.bitwise_and(prefixes.view(np.uint64), masks.view(np.uint64), out=prefixes.view(np.uint64))
     # NumPy drops the zero bytes at the end of a string, so a piece that ends in one is not whole either.
     return prefixes, np.flatnonzero((lengths > width) | (text[starts + lengths - 1] == 0))

@@ -36,7 +36,7 @@ grading = options.together(
     click.option(
         "--best-grade",
         type=click.Choice(["highest", "lowest"]),
-        help="Which positive grade is best.  [default: highest, but lowest in qrels of Cranfield's form]",
+        help="Which positive grade is best.  [default: highest; graded measures ask if the qrels may be Cranfield's]",
     ),
 )
 judging = options.together(

@@ -10,9 +10,9 @@ import numpy as np
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.alignment import mismatches
 from testbed.experiments.figures import GEOMETRIC_FLOOR, Figures
-from testbed.experiments.measures import Measure, parse_measures
+from testbed.experiments.measures import Measure, check_direction, parse_measures
 from testbed.experiments.trec_eval import Judged, TrecEval
-from testbed.formats.qrels import QrelsSource, read_qrels
+from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, read_run
@@ -43,6 +43,7 @@ class Evaluator:
     judged_only: unjudged documents are taken out of the rankings.
     residual: a run and a depth; each topic's documents to that depth are taken out of the rankings and the qrels.
     collection_size: for fallout; by default, the number of documents in the run's record.
+    best_grade: "highest" or "lowest"; needed only by graded measures and levels, on qrels that may be Cranfield's.
     """
 
     def __init__(
@@ -70,7 +71,8 @@ class Evaluator:
             computed = list(dict.fromkeys([*computed, Measure("num_rel_ret")]))
         self._trec_eval = TrecEval(computed, level)
 
-        grades = read_qrels(qrels, best_grade=best_grade, encoding=encoding, encoding_errors=encoding_errors)
+        grades = load_qrels(qrels, best_grade=best_grade, encoding=encoding, encoding_errors=encoding_errors)
+        check_direction(grades, self._measures, level)
         self._judged: dict[str, Judged] = {
             topic: dict(zip(map(str.encode, grades[topic]), grades[topic].values(), strict=True))
             for topic in sorted(grades)

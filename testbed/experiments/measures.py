@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from testbed.errors import UserError, notes, some_of
+from testbed.formats.grades import Qrels, require_direction
 
 # In the order that trec_eval prints them. The last is ours.
 FAMILIES = (
@@ -64,6 +65,14 @@ def averaged_measures(asked: str | Iterable[str]) -> list[Measure]:
     if others:
         notes.info(f"Left out, as they are not means over topics: {some_of(others)}")
     return [measure for measure in measures if measure.name not in others]
+
+
+def check_direction(qrels: Qrels, measures: list[Measure], level: int) -> None:
+    """Refuse to compute a figure that depends on which grade is best, if that is in doubt."""
+    if graded := [measure.name for measure in measures if measure.family in GRADED]:
+        require_direction(qrels, graded[0])
+    if level > 1 and any(measure.family not in ("runid", "num_q", "num_ret") for measure in measures):
+        require_direction(qrels, f"the relevance level {level}")
 
 
 def _as_asked(asked: str | Iterable[str] | None) -> list[Measure]:

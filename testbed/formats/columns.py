@@ -1,14 +1,16 @@
 """Text in columns parted by white space, cut up by NumPy: a run has too many lines for a Python object each."""
 
-from collections.abc import Iterator
+import math
+import struct
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import orjson
 
 from testbed.strings import PADDING, Strings, pack, prefixes_of
 
-_BLOCK = 1 << 19  # bytes; a block's temporary arrays stay in the processor's cache
-_SPACE, _NEWLINE, _COMMENT = b" \n#"
+_SPACE, _TAB, _NEWLINE, _RETURN, _COMMENT = b" \t\n\r#"
 
 
 class Block:
@@ -18,7 +20,7 @@ class Block:
         self._content = b"\n" + content + b"\n"
         self._text = np.frombuffer(self._content + bytes(PADDING), np.uint8)
         characters = self._text[:-PADDING]
-        blank = characters <= _SPACE
+        blank = (characters == _SPACE) | (characters - np.uint8(_TAB) <= _RETURN - _TAB)  # This is C's isspace.
         edges = np.flatnonzero(blank[1:] != blank[:-1]) + 1
         self._starts, self._ends = edges[::2], edges[1::2]
         first_cells = np.searchsorted(self._starts, np.flatnonzero(characters == _NEWLINE))
@@ -62,20 +64,18 @@ class Block:
         prefixes, cut = prefixes_of(text, starts, lengths)
         prefixes[cut] = b"0"
         values = _numbers(prefixes)
-        values[cut] = list(map(_number, pack(text, starts[cut], lengths[cut]).tolist()))
+        values[cut] = list(map(to_number, pack(text, starts[cut], lengths[cut]).tolist()))
         return values
 
 
-def blocks(content: bytes) -> Iterator[Block]:
-    """The blocks that have rows."""
-    start, line = 0, 1
-    while start < len(content):
-        end = content.find(b"\n", start + _BLOCK)
-        end = len(content) if end < 0 else end
-        block = Block(content[start:end], line)
+def blocks(texts: Iterable[str]) -> Iterator[Block]:
+    """Make a block of each piece of a file that has rows. The pieces are whole lines."""
+    line = 1
+    for text in texts:
+        block = Block(text.rstrip("\x1a").removesuffix("\n").encode(), line)  # DOS ends a file with Ctrl-Z.
         if len(block.lines):
             yield block
-        start, line = end + 1, block.next_line
+        line = block.next_line
 
 
 def _numbers(cells: np.ndarray) -> np.ndarray:
@@ -85,14 +85,15 @@ def _numbers(cells: np.ndarray) -> np.ndarray:
     try:
         # A JSON parser is several times as fast as NumPy's, but knows fewer spellings: not "+1", ".5" or "inf".
         if not any(mark in listed for mark in b'"[{ul'):  # strings, arrays, objects, true, false and null
-            return np.array(orjson.loads(b"[" + listed + b"]"), np.float64).reshape(len(cells))
-    except ValueError:
+            return np.frombuffer(bytearray(struct.pack(f"{len(cells)}d", *orjson.loads(b"[" + listed + b"]"))))
+    except (ValueError, struct.error):
         pass
-    return np.array(list(map(_number, cells.tolist())))
+    return np.array(list(map(to_number, cells.tolist())))
 
 
-def _number(cell: bytes) -> float:
+def to_number(written: Any) -> float:
+    """Return NaN for what is no number."""
     try:
-        return float(cell)
-    except ValueError:
-        return np.nan
+        return float(written)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan

@@ -4,8 +4,9 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -16,6 +17,7 @@ from testbed.inputs import note_input
 # What `read_text` holds. Runs, the largest such files, shrink far less than this.
 ALWAYS_READ, MOST_EXPANSION = 64 << 20, 50
 LONGEST_PIPE = 2 << 30
+_BLOCK = 1 << 19  # bytes; the arrays that cut a block of a run into columns stay in the processor's cache
 
 _SIGNATURE = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<compress>\x1f\x9d)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
@@ -121,30 +123,47 @@ def unreadable(path: PathLike, error: OSError) -> UserError:
     return UserError(f"cannot read {path}: {error.strerror or error}")
 
 
-def _read_whole(path: PathLike) -> bytearray:
-    content = bytearray()
+def read_blocks(path: PathLike) -> Generator[bytes, None, None]:
+    """Yield a file's content in blocks, and refuse one that decompresses to more than any sound file does."""
+    size = 0
     with open_bytes(path) as stream:
         stored = os.fstat(stream.fileno()).st_size
         limit = max(ALWAYS_READ, MOST_EXPANSION * stored) if stored or stream.seekable() else LONGEST_PIPE
-        while block := stream.read(1 << 20):
-            content += block
-            if len(content) > limit:
+        while block := stream.read(_BLOCK):
+            if (size := size + len(block)) > limit:
                 raise UserError(
                     f"{path} gives more than the limit of {limit >> 20:,} MiB. If it is sound, save it as a plain file."
                 )
-    return content
+            yield block
+
+
+def decode_blocks(blocks: Iterable[bytes], path: PathLike, decoding: Decoding) -> Iterator[str]:
+    """Yield a file's text in pieces of whole lines, with plain newlines."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(decoding.codec())(decoding.errors), True)
+    line = 1
+    unfinished: list[str] = []
+    for block in chain(filter(None, blocks), [b""]):
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            raise decoding.failure(f"{path}:{line}", error) from None
+        except UnicodeError as error:
+            raise UserError(f"{path}: {error}. Name the byte order too, as in --encoding utf-16-le.") from None
+        end = text.rfind("\n") + 1 if block else len(text)
+        if end or not block:
+            line += text.count("\n")
+            yield "".join([*unfinished, text[:end]])
+            unfinished.clear()
+        unfinished.append(text[end:])
 
 
 def read_text(path: PathLike, decoding: Decoding) -> str:
-    """A whole file of modest size, with plain newlines."""
-    content = _read_whole(path)
+    """Read a whole file of modest size, with plain newlines."""
+    content = b"".join(read_blocks(path))
     if content.startswith(b"PAR1") and content.endswith(b"PAR1") and 0 in content:
         raise UserError(
             f"{path} is a Parquet file, not text. Save it as TSV or JSON Lines or, in Python, "
             "pass the frame that pandas.read_parquet gives."
         )
-    try:
-        return re.sub("\r\n?", "\n", content.decode(decoding.codec(), decoding.errors))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise decoding.failure(f"{path}:{line}", error) from None
+    return "".join(decode_blocks([content], path, decoding))

@@ -1,207 +1,165 @@
-"""Relevance judgments in TREC, BEIR, SMART and Cranfield form."""
+"""Relevance judgments, from a file, a data set or a program's own objects."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from testbed.errors import UserError, notes
-from testbed.formats import frames
-from testbed.formats.datasets import is_dataset, records
-from testbed.formats.files import Decoding, PathLike, read_text
-from testbed.formats.lines import content_lines
-from testbed.formats.topics import topic_id
+from testbed.formats import records
+from testbed.formats.columns import to_number
+from testbed.formats.datasets import is_dataset
+from testbed.formats.datasets import records as dataset_records
+from testbed.formats.files import Decoding, PathLike
+from testbed.formats.grades import Grades, describe_doubt, mark, may_be_cranfield, settle
+from testbed.formats.grades import Qrels as Qrels
+from testbed.formats.qrels_table import Layout, read_table
+from testbed.formats.topics import check_not_merged, topic_id
+from testbed.formats.wording import counted
 
-Qrels = dict[str, dict[str, int]]
-QrelsSource = PathLike | Mapping[Any, Mapping[Any, Any]]
-Split = Callable[[str], list[str]]
+QrelsSource = PathLike | Mapping[Any, Mapping[Any, Any]] | Iterable[Any]
+_Rows = Callable[[], Iterable[tuple[int, Sequence[Any]]]]
 
-MAX_GRADE = 10_000  # trec_eval keeps a counter for every grade up to the largest
-_CRANFIELD_GRADES = {-1, 1, 2, 3, 4, 5}
-_HEADINGS = (r"q(uery)?(id|no)?|topic.*", r"(doc|corpus|passage).*|[dp]id", r"rel.*|score|label|grade|judg.*|rating")
-
-
-class _Layout(NamedTuple):
-    """Which column holds what."""
-
-    width: int
-    topic: int
-    docno: int
-    grade: int | None  # None: every line is relevant
-
-
-_LAYOUTS = {4: _Layout(4, 0, 2, 3), 3: _Layout(3, 0, 1, 2), 2: _Layout(2, 0, 1, None)}
-_SMART = _Layout(4, 0, 1, None)
+MAX_GRADE = 10_000  # trec_eval keeps a counter for every grade up to the largest.
 
 
 def read_qrels(
     source: QrelsSource, *, best_grade: str | None = None, encoding: str = "utf-8", encoding_errors: str = "strict"
 ) -> Qrels:
-    """For each topic, each judged document's grade. Higher is better, and 1 or more is relevant.
+    """Return each topic's grades by docno. A grade of 1 or more is relevant.
 
-    `source` is a file, `irds:NAME`, a frame or such a mapping. `best_grade` says whether the "highest" or the
-    "lowest" positive grade is the best one there; by default it is the highest, except in a file of Cranfield's form.
+    `source` is a file, `irds:NAME`, a frame, such a mapping, or (topic, docno, grade) tuples.
+
+    With `best_grade="lowest"` the positive grades are reversed, so that the highest is the best. Otherwise they are as
+    written. If they may be Cranfield's, the result remembers that, and a measure that depends on their direction asks.
     """
-    if best_grade not in (None, "highest", "lowest"):
+    qrels = load_qrels(source, best_grade=best_grade, encoding=encoding, encoding_errors=encoding_errors)
+    if doubt := describe_doubt(qrels):
+        notes.warning('%s. They are left as written; best_grade="lowest" reverses them.', doubt)
+    return qrels
+
+
+def load_qrels(
+    source: QrelsSource, *, best_grade: str | None = None, encoding: str = "utf-8", encoding_errors: str = "strict"
+) -> Qrels:
+    """Do what `read_qrels` does with no warning, for callers that ignore the direction or ask for it themselves."""
+    if best_grade not in (None, "", "highest", "lowest"):
         raise UserError(f"best_grade is {best_grade!r}; give 'highest' or 'lowest'")
-    if isinstance(source, Mapping):
-        qrels = _from_mapping(source)
-    elif frames.is_frame(source):
-        qrels = _from_frame(source)
-    elif is_dataset(source):
-        qrels = _from_dataset(source)
-        best_grade = best_grade or _best_grade(qrels, False, str(source))
-    else:
-        qrels, three_bare_columns = _from_text(read_text(source, Decoding(encoding, encoding_errors)), str(source))
-        best_grade = best_grade or _best_grade(qrels, three_bare_columns, str(source))
-    return _reversed(qrels) if best_grade == "lowest" else qrels
+    name = records.name_of(source, records.QRELS)
+    qrels, is_bare = _read(source, name, Decoding(encoding, encoding_errors))
+    if records.is_path(source) and not qrels:
+        raise UserError(f"{name}: no judgments; give each topic's docnos and their grades")
+    if best_grade:
+        return settle(qrels, name, best_grade)
+    unmarked = {topic: judged for topic, judged in qrels.items() if not isinstance(judged, Grades)}
+    if name == "irds:cranfield" or may_be_cranfield(unmarked, stored=records.is_path(source), bare=is_bare):
+        return qrels | {topic: mark(judged, name, None) for topic, judged in unmarked.items()}
+    return qrels
+
+
+def _read(source: Any, name: str, decoding: Decoding) -> tuple[Qrels, bool]:
+    """Return the judgments, and whether they stood in three columns with no header."""
+    if is_dataset(source):
+        listed = [(record.query_id, record.doc_id, record.relevance) for record in dataset_records(source, "qrels")]
+        qrels, _ = _collect(enumerate(listed), Layout(3, 0, 1, 2), name, records.everywhere(name))
+        return qrels, False
+    with records.load(source, records.QRELS, decoding) as given:
+        loaded = given if isinstance(given, Mapping | records.Records) else "".join(given)
+    if isinstance(loaded, Mapping):
+        return _from_mapping(loaded, name), False
+    if isinstance(loaded, records.Records):
+        return _from_records(loaded, name), False
+    rows, layout, has_header = read_table(loaded, name)
+    return _from_rows(rows, layout, name, lambda line: f"{name}:{line}"), layout.width == 3 and not has_header
 
 
 def _grade(written: Any, place: str) -> int:
-    try:
-        grade = float(written)
-    except (TypeError, ValueError):
-        grade = float("nan")
+    grade = to_number(written)
     if not grade.is_integer() or abs(grade) > MAX_GRADE:
-        raise UserError(f"{place}: the grade is {written!r}; write a whole number, at most {MAX_GRADE:,}")
+        raise UserError(f"{place}: the grade is {written!r:.60}; write a whole number, at most {MAX_GRADE:,}")
     return int(grade)
 
 
-def _from_mapping(source: Mapping[Any, Mapping[Any, Any]]) -> Qrels:
+def _grades(written: Sequence[Any], place: records.Place) -> Sequence[int]:
+    if set(map(type, written)) == {int} and max(map(abs, written)) <= MAX_GRADE:
+        return written
+    return [_grade(value, place(row)) for row, value in enumerate(written)]
+
+
+def _from_mapping(source: Mapping[Any, Any], name: str) -> Qrels:
     qrels: Qrels = {}
-    for key, judged in source.items():
-        topic, place = topic_id(key), f"qrels of topic {key}"
+    for topic, judged, place in records.by_topic(source, name):
         if not isinstance(judged, Mapping):
             raise UserError(f"{place}: give a mapping from docno to grade, not a {type(judged).__name__}")
-        grades = {str(docno): _grade(grade, place) for docno, grade in judged.items()}
-        if topic in qrels or len(grades) < len(judged):
-            raise UserError(f"{place}: the topic or a docno comes twice, spelt in two ways; remove one")
+        docnos = records.identifiers(list(judged), records.everywhere(place))
+        grades = dict(zip(docnos, _grades(list(judged.values()), records.everywhere(place)), strict=True))
+        if len(grades) < len(judged):
+            raise UserError(f"{place}: a docno comes twice, spelt in two ways; remove one")
         if grades:
-            qrels[topic] = grades
+            qrels[topic] = mark(grades, judged.source, judged.best) if isinstance(judged, Grades) else grades
     return qrels
 
 
-def _from_frame(frame: Any) -> Qrels:
-    topics, docnos = (frames.identifiers(frame, column, "judgments") for column in (frames.TOPIC, frames.DOCNO))
-    qrels: Qrels = {}
-    for topic, docno, written in zip(topics, docnos, frames.column(frame, frames.GRADE, "judgments"), strict=True):
-        grade = _grade(written, f"qrels of topic {topic}")
-        if qrels.setdefault(topic_id(topic), {}).setdefault(docno, grade) != grade:
-            raise UserError(f"qrels of topic {topic}: document {docno} has two grades; drop one of the rows")
-    return qrels
+def _from_records(listed: records.Records, name: str) -> Qrels:
+    """A record that is given again with the same grade is let pass, since joining two tables often does that."""
+    grades = _grades(listed.values, listed.place)
+    subtopics = map(str, listed.subtopics or [None] * len(grades))
+    first_rows: dict[tuple[str, str, int, str], int] = {}
+    for row, cells in enumerate(zip(listed.topics, listed.docnos, grades, subtopics, strict=True)):
+        first_rows.setdefault(cells, row)
+    return _from_rows(
+        lambda: zip(first_rows.values(), first_rows, strict=True), Layout(4, 0, 1, 2, 3), name, listed.place
+    )
 
 
-def _from_dataset(source: PathLike) -> Qrels:
-    """A document that is judged for several subtopics has the highest of its grades."""
-    qrels: Qrels = {}
-    for record in records(source, "qrels"):
-        judged, grade = qrels.setdefault(topic_id(record.query_id), {}), _grade(record.relevance, str(source))
-        judged[record.doc_id] = max(grade, judged.get(record.doc_id, grade))
-    return qrels
-
-
-def _from_text(text: str, path: str) -> tuple[Qrels, bool]:
-    """The judgments, and whether they are in three columns with no header."""
-    numbers, lines = content_lines(text)
-    split = _splitter(lines[0]) if lines else str.split
-    header = _header(lines[0], split) if lines else []
-    if header:
-        numbers, lines = numbers[1:], lines[1:]
-    if not lines:
-        raise UserError(f"{path}: no judgments; write lines of topic, 0, docno and grade")
-    layout = _named_layout(header) or _layout(lines, split, f"{path}:{numbers[0]}")
-    if layout.width == 2:
-        notes.warning("%s has no column of grades, so every line is taken as relevant", path)
-    return _judgments(numbers, lines, split, layout, path), layout.width == 3 and not header
-
-
-def _splitter(first_line: str) -> Split:
-    """Columns are parted by white space, unless a spreadsheet saved them."""
-    # A docno may hold a comma, but then its line has white space between the columns before it.
-    mark = re.match(r'\s*(?:[^\s,;]+|[^\d,;\t]+) *([,;])|\s*"', first_line)
-    if not mark:
-        return str.split
-    return lambda line: [cell for piece in line.split(mark[1]) if (cell := piece.strip().strip('"'))]
-
-
-def _header(line: str, split: Split) -> list[str]:
-    """The columns' names, or none if this line is a judgment."""
-    cells = line.strip().split("\t") if "\t" in line else split(line)
-    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
-    known = any(re.fullmatch(pattern, name) for pattern in _HEADINGS for name in names)
-    return names if known and not re.search(r"\d", "".join(name for name in names if name != "q0")) else []
-
-
-def _named_layout(names: list[str]) -> _Layout | None:
-    found = [[at for at, name in enumerate(names) if re.fullmatch(pattern, name)] for pattern in _HEADINGS]
-    if "rank" in names or any(len(columns) != 1 for columns in found):
-        return None
-    return _Layout(len(names), *(columns[0] for columns in found))
-
-
-def _layout(lines: list[str], split: Split, place: str) -> _Layout:
-    first = split(lines[0])
-    if len(first) not in _LAYOUTS:
-        hint = "If this is a run, QRELS and RUN are swapped; otherwise write" if len(first) >= 6 else "Write"
-        raise UserError(f"{place}: {lines[0][:80]!r} is not a judgment. {hint} topic, 0, docno and grade.")
-    # SMART's docno stands where TREC has a constant, and its last two columns are always zero.
-    if len(first) == 4 and first[1] not in ("0", "Q0") and all(_ends_in_zeros(split(line)) for line in lines[:20]):
-        return _SMART
-    return _LAYOUTS[len(first)]
-
-
-def _ends_in_zeros(cells: list[str]) -> bool:
-    return not "".join(cells[2:]).strip("0.")
-
-
-def _judgments(numbers: Sequence[int], lines: list[str], split: Split, layout: _Layout, path: str) -> Qrels:
-    qrels: Qrels = {}
-    grades: dict[str, int] = {}  # each spelling of a grade is parsed once
-    width, topic_at, docno_at, grade_at = layout
-    topic, judged = None, {}
-    for number, cells in zip(numbers, map(split, lines), strict=True):
-        if len(cells) != width or (layout is _SMART and not _ends_in_zeros(cells)):
+def _from_rows(rows: _Rows, layout: Layout, name: str, place: records.Place) -> Qrels:
+    """A document may be judged once for each subtopic. The rows are read again only if one is judged more than once."""
+    qrels, repeated = _collect(rows(), layout, name, place)
+    if not repeated:
+        return qrels
+    first_rows: dict[tuple[str, str, str], int] = {}
+    for row, cells in rows():
+        topic, docno = topic_id(cells[layout.topic]), cells[layout.docno]
+        subtopic = "" if layout.subtopic is None else cells[layout.subtopic].removeprefix("Q")
+        if (topic, docno) in repeated and (first := first_rows.setdefault((topic, docno, subtopic), row)) != row:
             raise UserError(
-                f"{path}:{number}: {' '.join(cells)[:80]!r} does not have the {width} columns "
+                f"{place(row)}: document {docno} is judged twice for topic {topic} "
+                f"(first at {place(first)}); remove one"
+            )
+    notes.info(
+        "%s: the highest grade is taken for %s judged under several subtopics.",
+        name,
+        counted(len(repeated), "document"),
+    )
+    return qrels
+
+
+def _collect(
+    rows: Iterable[tuple[int, Sequence[Any]]], layout: Layout, name: str, place: records.Place
+) -> tuple[Qrels, set[tuple[str, str]]]:
+    """Return each document's highest grade, and the topic and docno of those that have more than one row."""
+    qrels: Qrels = {}
+    repeated = set()
+    ids: dict[str, str] = {}  # by their spelling
+    grades: dict[Any, int] = {}  # Each spelling of a grade is parsed once.
+    width, topic_at, docno_at, grade_at, _ = layout
+    spelling, topic, judged = None, "", {}
+    for row, cells in rows:
+        if len(cells) != width:
+            raise UserError(
+                f"{place(row)}: {' '.join(cells)[:80]!r} does not have the {width} columns "
                 "that the file begins with; correct or remove the line that is wrong"
             )
-        if cells[topic_at] != topic:
-            topic = cells[topic_at]
-            judged = qrels.setdefault(topic_id(topic), {})
-        docno = cells[docno_at].lstrip("0") or "0" if layout is _SMART else cells[docno_at]
+        if cells[topic_at] != spelling:
+            spelling = cells[topic_at]
+            topic = ids.get(spelling) or ids.setdefault(spelling, topic_id(spelling))
+            judged = qrels.setdefault(topic, {})
+        docno, written = cells[docno_at], 1 if grade_at is None else cells[grade_at]
+        try:
+            grade = grades[written]
+        except KeyError:
+            grade = grades[written] = _grade(written, place(row))
         if docno in judged:
-            raise UserError(f"{path}:{number}: document {docno} is judged twice for topic {topic}; remove one line")
-        written = "1" if grade_at is None else cells[grade_at]
-        if written not in grades:
-            grades[written] = _grade(written, f"{path}:{number}")
-        judged[docno] = grades[written]
-    return qrels
-
-
-def _grades_in(qrels: Qrels) -> set[int]:
-    return set().union(*(judged.values() for judged in qrels.values()))
-
-
-def _best_grade(qrels: Qrels, three_bare_columns: bool, path: str) -> str:
-    """Cranfield's file is known by two signs: three bare columns, and -1 in place of 0. One sign is only a doubt."""
-    grades = _grades_in(qrels)
-    if grades <= _CRANFIELD_GRADES and len(grades - {-1}) > 1:
-        if three_bare_columns and -1 in grades:
-            notes.warning(
-                "%s: Cranfield's grades, where 1 is best, are reversed (--best-grade highest keeps them)", path
-            )
-            return "lowest"
-        if three_bare_columns or -1 in grades:
-            notes.warning(
-                "%s: the highest grade is taken as best; if 1 is, as in Cranfield, use --best-grade lowest", path
-            )
-    return "highest"
-
-
-def _reversed(qrels: Qrels) -> Qrels:
-    """The positive grades end for end. On Cleverdon's scale 5 is "of no interest", so there it becomes 0."""
-    grades = _grades_in(qrels)
-    mirror = 5 if grades <= _CRANFIELD_GRADES else max(grades) + 1
-    return {
-        topic: {docno: mirror - grade if grade > 0 else grade for docno, grade in judged.items()}
-        for topic, judged in qrels.items()
-    }
+            repeated.add((topic, docno))
+            grade = max(grade, judged[docno])
+        judged[docno] = grade
+    check_not_merged(ids, name)
+    return qrels, repeated

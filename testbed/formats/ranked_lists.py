@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.strings import Strings, offsets_of
+from testbed.strings import Strings, copy_pieces, offsets_of
 
 _ROWS_AT_ONCE = 1 << 15
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Multiplying by 2**64 over the golden ratio spreads the bits of a hash.
@@ -50,15 +50,19 @@ def _break_ties(keys: np.ndarray, docnos: Strings) -> Strings:
     """Put the docnos of each stretch of equal keys in descending order."""
     same = keys[1:] == keys[:-1]
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    (minor, major), keys = docnos.take(tied).sort_keys(), keys[tied]
+    own = docnos.take(tied)
+    (minor, major), keys = own.sort_keys(), keys[tied]
     rising = major[:-1] < major[1:]
     if minor.any():
         rising |= (major[:-1] == major[1:]) & (minor[:-1] < minor[1:])
     if not (rising & (keys[:-1] == keys[1:])).any():
         return docnos
-    order = np.arange(docnos.size)
-    order[tied] = tied[np.lexsort((minor, major, -keys))[::-1]]
-    return docnos.take(order)
+    # A stretch's docnos take the same room in any order, so no other docno moves.
+    order, lengths = np.lexsort((minor, major, -keys))[::-1], np.diff(docnos.starts)
+    lengths[tied] = lengths[tied[order]]
+    ordered = Strings(docnos.text[docnos.starts[0] :].copy(), offsets_of(lengths))
+    copy_pieces(own.text, own.starts[order], lengths[tied], ordered.text, ordered.starts[tied])
+    return ordered
 
 
 def _topic_groups(offsets: np.ndarray) -> Iterator[tuple[int, int]]:

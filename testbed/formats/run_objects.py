@@ -1,47 +1,81 @@
-"""Runs that a Python program hands over."""
+"""Runs from records, and from mappings by topic."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from testbed.errors import UserError
-from testbed.formats import frames
+from testbed.formats.columns import to_number
 from testbed.formats.ranked_lists import RankedLists, Rows, find_repeat, rank
-from testbed.formats.topics import topic_id
-from testbed.strings import strings_of, strings_of_words
+from testbed.formats.records import RUN, Place, Records, by_topic, everywhere, from_frame, identifiers
+from testbed.formats.topics import check_not_merged, topic_id
+from testbed.strings import joined, strings_of, strings_of_words
 
 
 def lists_from_frame(frame: Any) -> RankedLists:
-    written, names = (frames.identifiers(frame, column, "results") for column in (frames.TOPIC, frames.DOCNO))
-    try:
-        scores = frames.column(frame, frames.SCORE, "results").to_numpy(np.float64)
-    except (TypeError, ValueError) as error:
-        raise UserError(f"a score in the frame of results is not a number ({error})") from None
-    for texts in (list(dict.fromkeys(written)), names):
+    return lists_from_records(from_frame(frame, RUN, "the run"), "the run")
+
+
+def lists_from_records(records: Records, name: str) -> RankedLists:
+    written, docnos, values, _, place = records
+    spellings = list(dict.fromkeys(written))
+    for column, texts in ((written, spellings), (docnos, docnos)):
         if " ".join(texts).split() != texts:
             bad = next(text for text in texts if text.split() != [text])
-            raise UserError(f"the frame of results has the id {bad[:60]!r}; an id is one word, with no spaces")
+            raise UserError(f"{place(column.index(bad))}: the id is {bad[:60]!r}; an id is one word, with no spaces")
+    check_not_merged(spellings, name)
     topics: dict[str, int] = {}
-    numbered = {name: topics.setdefault(topic_id(name), len(topics)) for name in dict.fromkeys(written)}
-    codes = np.fromiter(map(numbered.__getitem__, written), np.int64, len(written))
-    lists = rank(Rows(list(topics), codes, strings_of_words(names), scores))
-    if find_repeat(lists):
-        raise UserError("a docno comes twice for one topic in the frame of results; drop one of the rows")
-    return lists
+    numbered = {spelling: topics.setdefault(topic_id(spelling), len(topics)) for spelling in spellings}
+    codes = np.fromiter(map(numbered.__getitem__, written), np.int32, len(written))
+    return rank_distinct(Rows(list(topics), codes, strings_of_words(docnos), _scores(values, place)), place)
 
 
-def lists_from_mapping(source: Mapping[Any, Any]) -> RankedLists:
+def lists_from_mapping(source: Mapping[Any, Any], name: str) -> RankedLists:
+    topics, docnos, scores = [], [], [np.zeros(0)]
+    for topic, results, where in by_topic(source, name):
+        place = everywhere(where)
+        listed, values = _split_results(results, where)
+        topics.append(topic)
+        docnos.append(strings_of(list(map(str.encode, identifiers(listed, place)))))
+        scores.append(_scores(values, place))
+    codes = np.repeat(np.arange(len(topics)), np.array([part.size for part in docnos], np.int64))
+    return rank_distinct(Rows(topics, codes, joined(docnos), np.concatenate(scores)), everywhere(name))
+
+
+def _split_results(results: Any, place: str) -> tuple[list[Any], Sequence[Any]]:
+    """Return a topic's docnos and scores. Bare docnos get scores that keep their order; those of a set are tied."""
+    if hasattr(results, "keys"):
+        results = dict(results)
+        return list(results), list(results.values())
+    if isinstance(results, str | bytes) or not isinstance(results, Iterable):
+        raise UserError(f"{place}: give {{docno: score}} or a list of docnos, best first, not {results!r:.60}")
+    items = list(results)
+    if all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
+        return [docno for docno, _ in items], [score for _, score in items]
+    return items, [0] * len(items) if isinstance(results, Set) else range(len(items), 0, -1)
+
+
+def _scores(values: Sequence[Any], place: Place) -> np.ndarray:
     try:
-        results = {topic_id(topic): dict(scored) for topic, scored in source.items()}
-        scores = np.array([score for scored in results.values() for score in scored.values()], np.float64)
-    except (TypeError, ValueError) as error:
-        raise UserError(f"a run must map each topic to {{docno: score}} ({error})") from None
-    docnos = strings_of([str(docno).encode() for scored in results.values() for docno in scored])
-    codes = np.repeat(np.arange(len(results)), list(map(len, results.values())))
-    if scores.ndim != 1 or np.isnan(scores).any():
-        raise UserError("a score in the run is not a number; give each docno one")
-    lists = rank(Rows(list(results), codes, docnos, scores))
-    if len(results) < len(source) or find_repeat(lists):
-        raise UserError("a topic or a docno comes twice in the run, spelt in two ways; remove one")
+        scores = np.fromiter(map(float, values), np.float64, len(values))
+    except (TypeError, ValueError, OverflowError):
+        scores = np.array(list(map(to_number, values)))
+    for row in np.flatnonzero(np.isnan(scores))[:1].tolist():
+        raise UserError(f"{place(row)}: the score {values[row]!r:.60} is not a number; write one, such as 12.5")
+    return scores
+
+
+def rank_distinct(rows: Rows, place: Place) -> RankedLists:
+    """Sort the rows, and refuse a docno that a topic has twice."""
+    lists = rank(rows)
+    if repeat := find_repeat(lists):
+        code, docno = repeat
+        own = np.flatnonzero(rows.codes == code)
+        first, second, *_ = map(place, compress(own.tolist(), map(docno.__eq__, rows.docnos.take(own).tolist())))
+        earlier = f" (first at {first})" if first != second else ""
+        raise UserError(
+            f"{second}: document {docno.decode()} comes twice for topic {rows.topics[code]}{earlier}; remove one"
+        )
     return lists

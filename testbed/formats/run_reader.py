@@ -1,26 +1,27 @@
-"""Reading a TREC run into trec_eval's order: by score and then by docno, both descending. Ranks are ignored."""
+"""Reading a run into trec_eval's order: by score and then by docno, both descending. Ranks are ignored."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
-from itertools import compress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from testbed.errors import UserError, notes
-from testbed.formats import frames
+from testbed.formats import records
 from testbed.formats.columns import Block, blocks
-from testbed.formats.files import Decoding, PathLike, read_text
-from testbed.formats.ranked_lists import Rows, find_repeat, rank
+from testbed.formats.files import Decoding, PathLike
+from testbed.formats.ranked_lists import Rows
 from testbed.formats.run import Run
-from testbed.formats.run_objects import lists_from_frame, lists_from_mapping
-from testbed.formats.topics import topic_id
+from testbed.formats.run_objects import lists_from_mapping, lists_from_records, rank_distinct
+from testbed.formats.topics import check_not_merged, topic_id
 from testbed.inputs import note_input, note_kind
-from testbed.strings import joined
+from testbed.strings import Strings, joined
 
-RunSource = PathLike | Mapping[Any, Any]
+RunSource = PathLike | Mapping[Any, Any] | Iterable[Any]
 
 _TOPIC, _DOCNO, _SCORE, _TAG = 0, 2, 4, 5
 _SWAPPED = " If these are judgments, QRELS and RUN are swapped."
@@ -30,71 +31,97 @@ _HINTS = {
 }
 
 
-def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Run:
-    """A run from a six-column file, with its record if that lies beside it, a frame, or topic -> {docno: score}.
+class ResultBlock(NamedTuple):
+    """Some rows of a run, as they stand in it. Neighbouring rows of one topic make a stretch."""
 
-    Scores are float32, as in trec_eval 9: two that differ only beyond that precision are tied.
+    topics: list[str]  # of each stretch
+    sizes: np.ndarray  # of each stretch
+    docnos: Strings
+    lines: np.ndarray  # zeros, if the source has no lines
+
+
+def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Run:
+    """Read a run from a file, with its record if that lies beside it, or from a program's own objects.
+
+    Those are a frame, (topic, docno, score) tuples, or a mapping from topic to {docno: score} or to a list of docnos,
+    best first. Scores are float32, as in trec_eval 9, so two that differ only beyond that precision are tied.
     """
-    if isinstance(source, Run):
-        return source
-    if frames.is_frame(source):
-        return Run(*lists_from_frame(source), "run")
-    if isinstance(source, Mapping):
-        return Run(*lists_from_mapping(source), "run")
-    run = _from_text(read_text(source, Decoding(encoding, encoding_errors)).encode(), str(source))
-    note_kind(source, "run")
-    run.record = read_record(Path(f"{source}.json"))
+    with _load(source, Decoding(encoding, encoding_errors)) as loaded:
+        run = loaded if isinstance(loaded, Run) else _from_columns(loaded, str(source))
+    if isinstance(source, str | os.PathLike):
+        run.record = read_record(Path(f"{source}.json"))
     return run
 
 
-def _from_text(content: bytes, path: str) -> Run:
+def result_blocks(source: RunSource, decoding: Decoding) -> Iterator[ResultBlock]:
+    """Yield a six-column file block by block, unsorted and unchecked for repeats. Any other source is one block."""
+    with _load(source, decoding) as loaded:
+        if isinstance(loaded, Run):
+            topics, offsets, _, docnos = loaded.lists
+            yield ResultBlock(topics, np.diff(offsets), docnos, np.zeros(docnos.size, np.int64))
+        else:
+            yield from (results for results, _, _ in _parse(loaded, str(source)))
+
+
+@contextmanager
+def _load(source: RunSource, decoding: Decoding) -> Iterator[Run | Iterator[str]]:
+    """Give the run itself, or the text of a six-column file in pieces."""
+    if isinstance(source, Run):
+        yield source
+        return
+    name = records.name_of(source, records.RUN)
+    with records.load(source, records.RUN, decoding) as loaded:
+        if isinstance(loaded, Iterator):
+            yield loaded
+            note_kind(name, "run")
+            return
+    lists = lists_from_mapping(loaded, name) if isinstance(loaded, Mapping) else lists_from_records(loaded, name)
+    if records.is_path(source) and not len(lists.scores):
+        raise UserError(f"{name}: the run is empty; give each topic's docnos and their scores")
+    yield Run(*lists, "run")
+
+
+def _from_columns(texts: Iterator[str], path: str) -> Run:
     topics: dict[str, int] = {}
     parts = []
-    for block in _results(content, path):
-        parts.append((block.strings(_DOCNO), _codes(block, topics), _scores(block, path), block.lines))
-        tag = block.row(-1)[_TAG]
-    if not parts:
-        raise UserError(f"{path}: the run is empty; it needs lines of topic, Q0, docno, rank, score and tag")
-    texts, *numbers = zip(*parts, strict=True)
-    docnos, (codes, scores, lines) = joined(texts), map(np.concatenate, numbers)
-    del content, parts, texts, numbers  # Sorting needs their memory.
-    lists = rank(Rows(list(topics), codes, docnos, scores))
-    if repeat := find_repeat(lists):
-        code, docno = repeat
-        rows = np.flatnonzero(codes == code)
-        first, second, *_ = compress(lines[rows], map(docno.__eq__, docnos.take(rows).tolist()))
-        raise UserError(
-            f"{path}:{second}: document {docno.decode()} comes twice for topic {lists.topics[code]} "
-            f"(first on line {first}); remove one line"
-        )
-    return Run(*lists, tag)
+    for results, scores, tag in _parse(texts, path):
+        codes = np.array([topics.setdefault(topic, len(topics)) for topic in results.topics], np.int32)
+        parts.append((results.docnos, np.repeat(codes, results.sizes), scores, results.lines, tag))
+    pieces, *numbers, tags = zip(*parts, strict=True)
+    docnos, (codes, scores, lines) = joined(pieces), map(np.concatenate, numbers)
+    del parts, pieces, numbers  # Sorting needs their memory.
+    return Run(*rank_distinct(Rows(list(topics), codes, docnos, scores), lambda row: f"{path}:{lines[row]}"), tags[-1])
 
 
-def _results(content: bytes, path: str) -> Iterator[Block]:
-    """Blocks in which every row has all six columns, less any header row."""
-    for position, block in enumerate(blocks(content)):
-        if (short := np.flatnonzero(block.widths <= _TAG)).size:
-            cells = block.row(short[0])
-            hint = _HINTS.get(len(cells), "") if position == 0 and short[0] == 0 else ""
-            raise UserError(
-                f"{path}:{block.lines[short[0]]}: {' '.join(cells)[:80]!r} is not a result. "
-                f"Write six columns: topic, Q0, docno, rank, score and tag.{hint}"
-            )
+def _parse(texts: Iterator[str], path: str) -> Iterator[tuple[ResultBlock, np.ndarray, str]]:
+    """Yield each block's results, their scores and its last tag. A header row is left out."""
+    ids: dict[bytes, str] = {}
+    for position, block in enumerate(blocks(texts)):
+        _check_widths(block, path, position == 0)
         if position == 0 and _is_header(block.row(0)):
             block.drop_first_row()
         if len(block.lines):
-            yield block
+            names, sizes = block.stretches(_TOPIC)
+            ids.update({name: topic_id(name.decode()) for name in set(names) if name not in ids})
+            results = ResultBlock(list(map(ids.__getitem__, names)), sizes, block.strings(_DOCNO), block.lines)
+            yield results, _scores(block, path), block.row(-1)[_TAG]
+    check_not_merged(map(bytes.decode, ids), path)
+    if not ids:
+        raise UserError(f"{path}: the run is empty; it needs lines of topic, Q0, docno, rank, score and tag")
+
+
+def _check_widths(block: Block, path: str, is_first: bool) -> None:
+    if (short := np.flatnonzero(block.widths <= _TAG)).size:
+        cells = block.row(short[0])
+        hint = _HINTS.get(len(cells), "") if is_first and short[0] == 0 else ""
+        raise UserError(
+            f"{path}:{block.lines[short[0]]}: {' '.join(cells)[:80]!r} is not a result. "
+            f"Write six columns: topic, Q0, docno, rank, score and tag.{hint}"
+        )
 
 
 def _is_header(cells: list[str]) -> bool:
     return not re.search(r"\d", "".join([cells[_TOPIC], *cells[_DOCNO:_TAG]]))
-
-
-def _codes(block: Block, topics: dict[str, int]) -> np.ndarray:
-    """Return each row's number in `topics`, which grows. Each stretch of one topic's rows is one look-up."""
-    names, sizes = block.stretches(_TOPIC)
-    codes = {name: topics.setdefault(topic_id(name.decode()), len(topics)) for name in dict.fromkeys(names)}
-    return np.repeat(np.array(list(map(codes.__getitem__, names)), np.int32), sizes)
 
 
 def _scores(block: Block, path: str) -> np.ndarray:

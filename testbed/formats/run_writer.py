@@ -9,6 +9,7 @@ from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.ranked_lists import RankedLists
+from testbed.formats.topics import check_id
 from testbed.inputs import FileSet
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, copy_bytes, u8_at
@@ -116,6 +117,17 @@ def _format(
     return (topic, line), at - address_of(out)
 
 
+def _check_ids(topics: list[str], docnos: Strings) -> None:
+    """A run that came from a program's own mapping may have ids that columns cannot hold."""
+    for topic in topics:
+        check_id(topic, "the run cannot be written")
+    text = docnos.text[docnos.starts[0] : docnos.starts[-1]]
+    if text.min(initial=255) <= _SPACE or not np.diff(docnos.starts).all():
+        for docno in docnos.tolist():
+            if docno.split() != [docno]:
+                raise UserError(f"the run cannot be written: the docno {docno.decode()[:60]!r} is not one word")
+
+
 def run_lines(run: WritableRun) -> Iterator[memoryview]:
     """Yield the six columns, some thousands of lines at a time. Each piece is valid until the next is asked for."""
     if run.tag.split() != [run.tag]:
@@ -123,6 +135,7 @@ def run_lines(run: WritableRun) -> Iterator[memoryview]:
     topics, offsets, scores, docnos = run.lists
     if not (np.abs(scores) <= np.finfo(np.float32).max).all():
         raise UserError("a run's scores must be finite")
+    _check_ids(topics, docnos)
     texts = strings_of([f"{topic} Q0 ".encode() for topic in topics]), docnos, strings_of([f" {run.tag}\n".encode()])
     longest_line = sum(np.diff(text.starts).max(initial=0) for text in texts) + _MOST_FOR_NUMBERS
     scores, out = np.ascontiguousarray(scores, np.float32), np.empty(_BYTES_AT_ONCE + longest_line, np.uint8)

@@ -86,7 +86,7 @@ def test_docnos_that_differ_only_at_their_ends_are_ordered_and_told_apart(tmp_pa
     (tmp_path / "run").write_text("".join(lines))
     assert [docno for docno, _ in testbed.read_run(tmp_path / "run")["1"]] == sorted(docnos, reverse=True)
     (tmp_path / "run").write_text("".join([*lines, lines[3]]))
-    with pytest.raises(testbed.UserError, match=r"run:306: .*first on line 4"):
+    with pytest.raises(testbed.UserError, match=r"run:306: .*first at .*run:4"):
         testbed.read_run(tmp_path / "run")
 
 

@@ -15,6 +15,8 @@ FORMS = {
     "worded header": "Score\tCorpus ID\tQuery ID\n2\t007\t51\n0\ta#1\t51\n1\t7\t52\n",
     "named columns": "docno qid label iteration\n007 51 2 0\na#1 51 0 0\n7 52 1 0\n",
     "csv": 'Query ID,Doc ID,Relevance\n51,"007",2\n51, a#1, 0\n,,\n52,7,1\n',
+    "csv with an index": ',qid,docno,label,note\n0,51,007,2,"yes, very"\n1,51,a#1,0,\n2,52,7,1\n',
+    "tsv with an index": "\tqid\tdocno\tnote\tlabel\n0\t51\t007\ton topic\t2\n1\t51\ta#1\t\t0\n2\t52\t7\t\t1\n",
     "semicolons": "51;0;007;2\n51;0;a#1;0\n52;0;7;1\n",
 }
 
@@ -53,24 +55,31 @@ def test_two_columns_are_all_relevant(read, caplog):
     assert "no column of grades" in caplog.text
 
 
-def test_cranfield_grades_are_reversed_with_a_note(read, caplog):
-    text = "1 10 1 \n1 11 4 \n1 12 -1 \n"
-    assert read(text) == {"1": {"10": 4, "11": 1, "12": -1}}
-    assert "reversed" in caplog.text
-    assert read(text, best_grade="highest") == {"1": {"10": 1, "11": 4, "12": -1}}
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7 1 a 0\n7 2 a 2\n7 3 a 1\n7 1 b -2\n7 2 b 0\n",
+        "7 1 b 0\n7 1 a 2\n07 2 a -2\n",
+        "topic,doc,subtopic,grade\n7,a,x,1\n7,a,y,2\n7,b,x,0\n",
+    ],
+)
+def test_a_document_judged_under_several_subtopics_has_its_highest_grade(read, text):
+    assert read(text) == {"7": {"a": 2, "b": 0}}
 
 
-@pytest.mark.parametrize("text", ["1 a 1\n1 b 4\n", "1 0 a 1\n1 0 b 4\n1 0 c -1\n"])
-def test_grades_that_may_be_cranfields_are_kept_with_a_note(read, caplog, text):
-    assert read(text)["1"]["a"] == 1
-    assert "--best-grade lowest" in caplog.text
-    assert read(text, best_grade="lowest")["1"]["a"] == 4
+def test_quoted_cells_between_spaces(read):
+    assert read('"qid" "docno" "rel"\n"1" "a" 2\n') == {"1": {"a": 2}}
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("1 0 a 1\n\n01 0 a 1\n", "qrels:3: document a is judged twice"),
+        ("1 0 a 1\n1 Q0 a 0\n", "qrels:2: document a is judged twice"),
+        ("1 1 a 1\n1 2 a 0\n1 2 a 1\n", r"qrels:3: document a is judged twice .*qrels:2\)"),
+        ("1 a 1\n1 a 2\n", "qrels:2: document a is judged twice"),
+        ("1 5 0 0\n" * 21 + "1 6 a 1\n", "qrels:22: .*SMART"),
+        ("MB007 0 a 1\n7 0 b 1\n", "topics MB007 and 7"),
         ("1 0 a 1\n1 0 b\n", "qrels:2: '1 0 b' does not have the 4 columns"),
         ("1 0 a yes\n", "qrels:1: the grade is 'yes'"),
         ("1 0 a 0.5\n", "qrels:1: the grade is '0.5'"),
@@ -90,7 +99,7 @@ def test_mistakes_are_named(read, content, message):
 def test_mappings():
     assert read_qrels({"051": {7: 1.0, "a": True}, 52: {}}) == {"51": {"7": 1, "a": 1}}
     for wrong in [{1: ["a"]}, {1: {"a": None}}, {1: {"a": 1}, "01": {"b": 1}}]:
-        with pytest.raises(UserError, match="qrels of topic"):
+        with pytest.raises(UserError, match="the qrels, topic"):
             read_qrels(wrong)
 
 
@@ -109,7 +118,7 @@ def test_a_damaged_file_gives_judgments_or_a_message(read, text, at, cut, insert
     ("name", "topics", "grades"),
     [
         ("cacm/qrels.text", 52, {1: 796}),
-        ("cranfield/cranqrel", 225, {4: 128, 3: 387, 2: 734, 1: 363, -1: 225}),
+        ("cranfield/cranqrel", 225, {1: 128, 2: 387, 3: 734, 4: 363, -1: 225}),
         ("nfcorpus/qrels.test.tsv", 323, {1: 11758, 2: 576}),
         ("vaswani/qrels", 93, {1: 2083}),
         ("trec/qrels/qrels.adhoc.51-100.txt.gz", 50, {0: 72793, 1: 16386}),

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testbed import UserError, read_run
-from testbed.formats import columns
+from testbed.formats import files
 
 TEXT = "051 Q0 007 1 1.5 mine\n52\tQ0\té#1\t9\t-2\tmine more columns\n51 0 7 2 1.5 mine\n51 Q0 a 3 2.5e0 mine\n"
 RESULTS = {"51": [("a", 2.5), ("7", 1.5), ("007", 1.5)], "52": [("é#1", -2.0)]}
@@ -14,7 +14,7 @@ RESULTS = {"51": [("a", 2.5), ("7", 1.5), ("007", 1.5)], "52": [("é#1", -2.0)]}
 
 @pytest.fixture(params=[1 << 19, 30], ids=["one block", "many blocks"])
 def read(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(columns, "_BLOCK", request.param)
+    monkeypatch.setattr(files, "_BLOCK", request.param)
 
     def read(content, **options):
         path = tmp_path / "my run"
@@ -54,7 +54,7 @@ def test_the_record_is_read_from_beside_the_run(read, tmp_path, caplog):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (TEXT + "\n51 Q0 7 4 0.1 mine\n", r"run:6: document 7 comes twice for topic 51 \(first on line 3\)"),
+        (TEXT + "\n51 Q0 7 4 0.1 mine\n", r"run:6: document 7 comes twice for topic 51 \(first at .*run:3\)"),
         (TEXT + "51 Q0 b 4 0.", "run:5: '51 Q0 b 4 0.' is not a result"),
         *((f"{TEXT}51 Q0 b 4 {score} t\n", "run:5: the score is") for score in ["nan", "1,5", "true", '"1"', "[1]"]),
         ("1 Q0 a x y tag\n", "run:1: the score is 'y'"),

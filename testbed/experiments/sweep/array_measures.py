@@ -13,7 +13,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
-from testbed.experiments.measures import Measure
+from testbed.experiments.measures import Measure, check_direction
 from testbed.experiments.trec_eval import TrecEval
 from testbed.formats.qrels import Qrels
 from testbed.native.jit import kernel
@@ -86,6 +86,7 @@ class Grader:
     """Measure rankings against qrels, in which topics are numbered by place. All ranks make one together."""
 
     def __init__(self, corpus: Corpus, qrels: Qrels, measures: list[Measure], level: int) -> None:
+        check_direction(qrels, measures, level)
         self._measures, self._level = measures, level
         self._others = [measure for measure in measures if not self._is_usual(measure)]
         self._trec_eval = TrecEval(self._others, level)
