@@ -1,1 +1,1 @@
-"""Times the test-bed beside PISA, bm25s and tantivy: `python -m scripts.bench --help`."""
+"""Times the test-bed beside PISA, bm25s, bm25q, tantivy and Lucene: `python -m scripts.bench --help`."""

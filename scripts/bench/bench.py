@@ -5,76 +5,92 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from scripts.bench import engines
-from scripts.bench.corpora import corpus_folder
+from scripts.bench.corpora import Corpus
 from scripts.bench.engines.base import Engine
 from scripts.bench.hardware import memory_bytes
 from scripts.bench.process import Cost, measure
-from scripts.bench.workloads import Selection, Workloads
+from scripts.bench.workloads import Workloads
 
-BUILD_MEMORY_SHARE = 0.65  # of the machine's memory; a peer that would need more is not run
+BUILD_MEMORY_SHARE = 0.65  # A peer that would need more of the machine's memory than this is not run.
 
 
 @dataclass(frozen=True)
 class Settings:
-    shared: Path
     work: Path
     engines: tuple[str, ...]
     rebuild: tuple[str, ...]
-    selection: Selection
+    workloads: Workloads
     repeats: int
 
 
 class Bench:
-    def __init__(self, corpus: str, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
         self.corpus = corpus
         self.settings = settings
-        self.source = corpus_folder(corpus, settings.shared, settings.work)
-        self.text_bytes = sum(path.stat().st_size for path in self.source.iterdir())
-        self.workloads = Workloads(settings.shared, settings.selection)
+        self.workloads = settings.workloads
         self.notes: list[str] = []
-        self._costs: dict[str, Cost] = {}
+        self._to_rebuild = set(map(_builder, settings.rebuild))
         self._opened: dict[str, Engine] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        while self._opened:
+            self._opened.popitem()[1].close()
 
     @cached_property
     def engine_names(self) -> list[str]:
         """The engines asked for, less any that cannot index this corpus on this machine."""
         names = []
         for name in self.settings.engines:
-            needed = engines.load(name).build_memory_per_text_byte * self.text_bytes
-            if self._is_cached(name) or needed <= BUILD_MEMORY_SHARE * memory_bytes():
+            needed = engines.load(name).build_memory_per_text_byte * self.corpus.text_bytes
+            if self._is_current(name) or needed <= BUILD_MEMORY_SHARE * memory_bytes():
                 names.append(name)
             else:
                 self.notes.append(f"{name} was not run: building would take an estimated {needed / 1e9:.0f} GB.")
         return names
 
-    def index_folder(self, name: str) -> Path:
-        return self.settings.work / "indexes" / self.corpus / name
-
-    def build(self, name: str) -> Cost:
-        """Build that engine's index afresh, once in a go."""
-        if name not in self._costs:
-            print(f"Building {name} on {self.corpus}", file=sys.stderr)
-            index = self.index_folder(name)
-            self._receipt(name).unlink(missing_ok=True)
-            shutil.rmtree(index, ignore_errors=True)
-            index.parent.mkdir(parents=True, exist_ok=True)
-            command = engines.load(name).build_command(self.source, index)
-            self._costs[name] = measure(command, index.with_suffix(".log"))
-            self._receipt(name).touch()
-        return self._costs[name]
+    def index(self, name: str) -> Path:
+        """Return the folder of that engine's index, having built it unless a current one is kept."""
+        if not self._is_current(name):
+            self.build(name)
+        return self._folder(name)
 
     def open(self, name: str) -> Engine:
         if name not in self._opened:
-            if not self._is_cached(name):
-                self.build(name)
-            self._opened[name] = engines.load(name)(self.index_folder(name))
+            self._opened[name] = engines.load(name)(self.index(name))
         return self._opened[name]
 
-    def _is_cached(self, name: str) -> bool:
-        return name not in self.settings.rebuild and self._receipt(name).exists() and self.index_folder(name).exists()
+    def build(self, name: str) -> Cost:
+        """Build that engine's index afresh."""
+        name, folder = _builder(name), self._folder(name)
+        print(f"Building {name} on {self.corpus.name}", file=sys.stderr)
+        self._receipt(name).unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        cost = measure(engines.load(name).build_command(self.corpus.folder, folder), folder.with_suffix(".log"))
+        self._receipt(name).write_text(self._stamp(name))  # It comes last, so an interrupted build is not reused.
+        self._to_rebuild.discard(name)
+        return cost
+
+    def _is_current(self, name: str) -> bool:
+        name, receipt = _builder(name), self._receipt(name)
+        is_kept = name not in self._to_rebuild and receipt.exists() and self._folder(name).exists()
+        return is_kept and receipt.read_text() == self._stamp(name)
+
+    def _stamp(self, name: str) -> str:
+        return f"{engines.load(name).version()}\n{self.corpus.stamp}\n"
+
+    def _folder(self, name: str) -> Path:
+        return self.settings.work / "indexes" / self.corpus.name / _builder(name)
 
     def _receipt(self, name: str) -> Path:
-        """Written last, so that an interrupted build is not reused."""
-        return self.index_folder(name).with_suffix(".built")
+        return self._folder(name).with_suffix(".built")
+
+
+def _builder(name: str) -> str:
+    return engines.SHARED_INDEXES.get(name, name)

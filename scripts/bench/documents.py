@@ -1,9 +1,11 @@
-"""Feeds the peers, which read no SGML. It knows only the benchmark's two layouts, so that it costs them little."""
+"""Feeds the peers, which read no files. It knows only the benchmark's three layouts, so that it costs them little."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-Document = tuple[str, str]  # docno, and title with text
+import orjson
+
+Document = tuple[str, str, str]  # docno, title and body
 
 
 def read_documents(folder: Path) -> Iterator[Document]:
@@ -11,21 +13,33 @@ def read_documents(folder: Path) -> Iterator[Document]:
         yield from documents_in(path)
 
 
+def read_texts(folder: Path) -> Iterator[tuple[str, str]]:
+    """Give each docno with its title and body as one text."""
+    return ((docno, f"{title}\n{body}") for docno, title, body in read_documents(folder))
+
+
 def documents_in(path: Path) -> Iterator[Document]:
+    if path.suffix == ".jsonl":
+        return _json_lines(path.read_bytes())
     text = path.read_text(encoding="utf-8", errors="replace")
     return _wikipedia(text) if text.startswith("<doc ") else _trec(text)
+
+
+def _json_lines(data: bytes) -> Iterator[Document]:
+    for record in map(orjson.loads, data.splitlines()):
+        yield record["docno"], record["title"], record["text"]
 
 
 def _trec(text: str) -> Iterator[Document]:
     for record in text.split("</DOC>")[:-1]:
         docno = _between(record, "<DOCNO>", "</DOCNO>").strip()
-        yield docno, f"{_between(record, '<HEAD>', '</HEAD>')}\n{_between(record, '<TEXT>', '</TEXT>')}"
+        yield docno, _between(record, "<HEAD>", "</HEAD>"), _between(record, "<TEXT>", "</TEXT>")
 
 
 def _wikipedia(text: str) -> Iterator[Document]:
     for record in text.split("</doc>")[:-1]:
-        tag, _, body = record.lstrip().partition("\n")  # the body opens with the title
-        yield _between(tag, 'id="', '"'), body
+        tag, _, body = record.lstrip().partition("\n")
+        yield _between(tag, 'id="', '"'), _between(tag, 'title="', '">'), body
 
 
 def _between(text: str, opening: str, closing: str) -> str:

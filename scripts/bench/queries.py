@@ -4,10 +4,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 WINDOW = 5
+TITLE_WEIGHT = 2
 
 
 class Form(Enum):
     RANKED = auto()
+    DEPENDENCE = auto()  # sequential dependence over BM25, with Metzler and Croft's weights and window
+    BM25F = auto()  # with TITLE_WEIGHT for the title
     PHRASE = auto()
     AND = auto()
     AND_NOT = auto()
@@ -20,7 +23,7 @@ class Batch(NamedTuple):
     queries: list[tuple[str, ...]]
 
     def spell(self, templates: dict[Form, str]) -> list[str]:
-        """The queries as text, given an engine's template for each form of two words."""
-        if self.form is Form.RANKED:
-            return [" ".join(words) for words in self.queries]
-        return [templates[self.form].format(*words) for words in self.queries]
+        """Return the queries as text: by an engine's template for this form of two words, or else as bare words."""
+        if self.form in templates:
+            return [templates[self.form].format(*words) for words in self.queries]
+        return [" ".join(words) for words in self.queries]

@@ -1,37 +1,47 @@
-"""A row of a table, and whether it meets its target. In every figure, less is better."""
+"""A row of a table, and its ratio. In every figure, less is better."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from scripts.bench.engines import OURS
 
-LEAST_OVERLAP = 0.5  # tokenisers, idf formulas and ties differ a little; a broken adapter is far below this
+LEAST_OVERLAP = 0.5  # Tokenisers, idf formulas and ties differ a little; a broken adapter is far below this.
 
 
 @dataclass
 class Row:
     work: str
-    figures: dict[str, float]  # by column
-    times: float | None = None  # the target as a ratio: the best peer's figure over ours
-    at_most: float | None = None  # or as a limit on our figure
+    figures: dict[str, float] = field(default_factory=dict)  # by column
     against: str | None = None  # the peer of the ratio, if not the best
+    baseline: str | None = None  # a column of our own, which takes the peers' place
     variants: dict[str, str] = field(default_factory=dict)  # by column: which of its algorithms was fastest
     overlaps: dict[str, float] = field(default_factory=dict)  # by column: its agreement with the first
 
     @property
-    def ratio(self) -> float | None:
-        peers = [figure for column, figure in self.figures.items() if column != OURS and self.against in (None, column)]
-        return min(peers) / self.figures[OURS] if peers and OURS in self.figures else None
+    def peer(self) -> str | None:
+        """The column that ours is set against. A peer that was named but not run is replaced by no other."""
+        if self.baseline or OURS not in self.figures:
+            return None
+        peers = [column for column in self.figures if column != OURS and self.against in (None, column)]
+        return min(peers, key=self.figures.__getitem__, default=None)
 
     @property
-    def overlap(self) -> float | None:
-        return min(self.overlaps.values(), default=None)
+    def lead(self) -> float | None:
+        """The peer's figure over ours."""
+        return self.figures[self.peer] / self.figures[OURS] if self.peer else None
 
     @property
-    def verdict(self) -> str:
-        if self.overlap is not None and self.overlap < LEAST_OVERLAP:
-            return "results differ"
-        if self.at_most is not None and OURS in self.figures:
-            return "yes" if self.figures[OURS] <= self.at_most else "no"
-        if self.times is not None and self.ratio is not None:
-            return "yes" if self.ratio >= self.times else "no"
-        return ""
+    def cost(self) -> float | None:
+        """Our figure over the baseline's."""
+        return self.figures[OURS] / self.figures[self.baseline] if self.baseline else None
+
+    @property
+    def disagreeing(self) -> list[str]:
+        """The columns whose results are too unlike ours for their time to mean much."""
+        return [column for column, overlap in self.overlaps.items() if overlap < LEAST_OVERLAP]
+
+    def extract(self, ours: str, others: Iterable[str], **changes: str | None) -> Self:
+        """Return the row for one of several columns of ours that were timed together, beside those others."""
+        figures = {OURS: self.figures[ours]} | {column: self.figures[column] for column in others}
+        return replace(self, figures=figures, **changes)

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from scripts.bench import engines
 from scripts.bench.bench import Bench
-from scripts.bench.engines.base import DEPTH, Search
-from scripts.bench.queries import Batch, Form
-from scripts.bench.rows import LEAST_OVERLAP, Row
+from scripts.bench.engines.base import DEPTH, K1, B, Search
+from scripts.bench.queries import Batch
+from scripts.bench.rows import Row
 
 METHOD = (
-    "Queries are timed on one thread, from text to the engine's own results, with BM25 (k1 1.2, b 0.75). Every engine "
+    f"Queries are timed on one thread, from text to the engine's own results, with BM25 (k1 {K1}, b {B}). Every engine "
     "gets the same words: stop words, repeated stems, numbers and abbreviations are taken out first. After one pass to "
-    "warm up, the engines take turns for {repeats} passes and each one's best counts. Ratio is the best peer's figure "
-    f"over ours. Overlap is the mean share of the first column's top {DEPTH} that a peer also returns, for the peer "
-    f"that agrees least; below {LEAST_OVERLAP:.0%} the row is not judged."
+    "warm up, the engines take turns for {repeats} passes and each one's best counts. Lead is the peer's figure over "
+    "ours, so more is better. Cost is our figure over the baseline's, so less is better. Overlap is the mean share of "
+    f"our top {DEPTH} that a peer also returns, for the peer that agrees least."
 )
 
 
@@ -25,21 +25,27 @@ class Entrant(NamedTuple):
     calls: list[list[str]]  # the query texts of each call
 
 
-def compare(bench: Bench, work: str, batch: Batch, k: int, times: float, singly: bool = False) -> Row:
-    """The row for a batch, from every engine that has queries of its form."""
+def enter(bench: Bench, names: Sequence[str], batch: Batch, k: int, singly: bool = False) -> list[Entrant]:
+    """Return every way that those engines have to answer a batch of this form."""
     entrants = []
-    for name in bench.engine_names:
-        templates = engines.load(name).templates
-        if batch.form is Form.RANKED or batch.form in templates:
-            texts = batch.spell(templates)
+    for name in names:
+        if batch.form in (engine := engines.load(name)).forms:
+            texts = batch.spell(engine.templates)
             calls = [[text] for text in texts] if singly else [texts]
             entrants += [Entrant(search, calls) for search in bench.open(name).searches(batch, k)]
-    return race(Row(f"{work}, k = {k}", {}, times), entrants, bench.settings.repeats)
+    return entrants
 
 
-def race(row: Row, entrants: Sequence[Entrant], repeats: int) -> Row:
-    """Fill in the row with milliseconds a query."""
-    tops = [_tops(entrant) for entrant in entrants]  # also the warm-up
+def compare(bench: Bench, work: str, batch: Batch, k: int, singly: bool = False) -> Row:
+    """Return the row for a batch, from every engine that has queries of its form."""
+    entrants = enter(bench, bench.engine_names, batch, k, singly) if batch.queries else []
+    return race(f"{work}, k = {k}", entrants, bench.settings.repeats)
+
+
+def race(work: str, entrants: Sequence[Entrant], repeats: int, check: bool = True) -> Row:
+    """Return a row of milliseconds a query. With `check`, each entrant's results are compared with the first's."""
+    row = Row(work)
+    tops = [_tops(entrant) for entrant in entrants]  # This also warms them up.
     for _ in range(repeats):
         # Taking turns spreads a noisy spell over all of them.
         for entrant, top in zip(entrants, tops, strict=True):
@@ -47,17 +53,19 @@ def race(row: Row, entrants: Sequence[Entrant], repeats: int) -> Row:
             if milliseconds < row.figures.get(column, float("inf")):
                 row.figures[column] = milliseconds
                 row.variants[column] = entrant.search.variant
-                if column != entrants[0].search.column:
+                if check and column != entrants[0].search.column:
                     row.overlaps[column] = _overlap(tops[0], top)
     return row
 
 
 def _seconds(entrant: Entrant) -> float:
+    if entrant.search.time:
+        return entrant.search.time([text for texts in entrant.calls for text in texts])
     answer = entrant.search.answer
     start = time.perf_counter()
     results = [answer(texts) for texts in entrant.calls]
     seconds = time.perf_counter() - start
-    del results  # freeing PISA's million strings is not searching
+    del results  # Freeing PISA's million strings is not searching.
     return seconds
 
 
@@ -70,5 +78,5 @@ def _tops(entrant: Entrant) -> list[set[str]]:
 
 
 def _overlap(first: list[set[str]], second: list[set[str]]) -> float:
-    shares = [len(a & b) / max(len(a), len(b)) for a, b in zip(first, second, strict=True) if a or b]
-    return fmean(shares) if shares else 0.0
+    # Two engines that both find nothing for a whole batch agree.
+    return fmean([len(a & b) / max(len(a), len(b)) for a, b in zip(first, second, strict=True) if a or b] or [1])

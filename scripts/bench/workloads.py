@@ -1,5 +1,6 @@
-"""The batches of queries, from TREC's topics and the Million Query log."""
+"""The batches of queries, from TREC's topics and the Million Query log, or from a user's file."""
 
+import json
 import re
 from collections.abc import Iterable
 from itertools import islice, pairwise
@@ -25,47 +26,88 @@ class Selection(NamedTuple):
 
 
 USUAL = Selection(
-    "topics 51-150 (long: description and concepts) and the start of the Million Query log",
+    "for tuning: topics 51-150 (long: description and concepts) and the start of the Million Query log",
     ("topics.adhoc.51-100.txt", "topics.adhoc.101-150.txt"),
     "desc,con",
     0,
 )
 HELD_OUT = Selection(
-    "topics 151-200 and 301-350 (long: description and narrative) and the second half of the Million Query log",
+    "held out: topics 151-200 and 301-350 (long: description and narrative) and Million Query's second half",
     ("topics.adhoc.151-200.txt", "topics.robust04.txt"),
-    "desc,narr",  # these have no concepts
+    "desc,narr",  # These topics have no concepts.
     5000,
 )
 
 
 class Workloads:
+    """TREC's queries, in three sets: "titles", "web" and "long"."""
+
     def __init__(self, shared: Path, selection: Selection) -> None:
         self.folder = shared / "collections" / "trec" / "topics"
         self.selection = selection
+        self.description = selection.description
+        if not self.folder.is_dir():
+            raise testbed.UserError(f"there is no {self.folder}: check --shared, or name your own topics with --topics")
 
-    def ranked(self, name: str) -> Batch:
-        """The batch "titles", "long" or "web"."""
-        texts, size = self._texts(name)
-        return _batch(name, Form.RANKED, (_distinct(filter(_kept, _words(text))) for text in texts), size)
+    def choose(self, *names: str) -> tuple[str, ...]:
+        """Return the names of the sets to use, for a section that would like these."""
+        return names
+
+    def ranked(self, name: str, form: Form = Form.RANKED) -> Batch:
+        texts, size = self.texts(name)
+        return _batch(name, form, (_distinct(filter(_kept, _words(text))) for text in texts), size)
 
     def pairs(self, name: str, form: Form) -> Batch:
-        """Pairs of words that stand side by side in the queries of that name."""
-        texts, size = self._texts(name)
+        """Return pairs of words that stand side by side in the queries of that set."""
+        texts, size = self.texts(name)
         pairs = (_distinct(filter(_kept, pair)) for text in texts for pair in pairwise(_words(text)))
         return _batch(f"pairs from {name}", form, (pair for pair in pairs if len(pair) == 2), size)
 
     def as_written(self, name: str) -> list[str]:
-        """With their stop words and punctuation, which decide what is a phrase."""
-        texts, size = self._texts(name)
+        """Return the queries with their stop words and punctuation, which decide what is a phrase."""
+        texts, size = self.texts(name)
         return texts[:size]
 
-    def _texts(self, name: str) -> tuple[list[str], int]:
+    def topic_file(self, work: Path) -> Path:
+        """Return a file of at most 50 whole topics."""
+        return self.folder / self.selection.topic_files[0]
+
+    def texts(self, name: str) -> tuple[list[str], int]:
+        """Return all the texts of a set, and how many queries make a batch."""
         if name == "web":
             log = testbed.read_topics(self.folder / "topics.mq.1-10000.txt", encoding="latin-1")
             return list(log.values())[self.selection.log_start :], LOG_QUERIES_IN_BATCH
         fields = {"titles": "title", "long": self.selection.long_fields}[name]
         files = (testbed.read_topics(self.folder / file, fields=fields) for file in self.selection.topic_files)
         return [text for topics in files for text in topics.values()], TOPICS_IN_BATCH
+
+
+class OwnWorkloads(Workloads):
+    """A user's topics, as one set that stands in for all three."""
+
+    def __init__(self, path: Path, fields: str | None, encoding: str) -> None:
+        self._texts = list(testbed.read_topics(path, fields, encoding=encoding).values())
+        count = len(self.ranked("topics").queries)
+        if not count:
+            raise testbed.UserError(f"{path}: every topic is only stop words, numbers and abbreviations")
+        self.description = f"{count:,} different ones from {path}"
+
+    def choose(self, *names: str) -> tuple[str, ...]:
+        return ("topics",)
+
+    def topic_file(self, work: Path) -> Path:
+        return write_topics(work / "own-topics.jsonl", self._texts[:50])
+
+    def texts(self, name: str) -> tuple[list[str], int]:
+        return self._texts, LOG_QUERIES_IN_BATCH
+
+
+def write_topics(path: Path, texts: Iterable[str]) -> Path:
+    """Save the texts as a JSON Lines topic file for a command, numbered from 1."""
+    path.write_text(
+        "".join(json.dumps({"id": str(number), "text": text}) + "\n" for number, text in enumerate(texts, 1))
+    )
+    return path
 
 
 def _batch(name: str, form: Form, queries: Iterable[tuple[str, ...]], size: int) -> Batch:
@@ -78,9 +120,9 @@ def _words(text: str) -> list[str]:
 
 def _kept(word: str) -> bool:
     # Engines split "U.S." and "1.5" differently, and would be given different work: a lone "s" is in most documents.
-    return len(word) > 1 and word.isascii() and word.isalpha() and word not in ENGLISH
+    return len(word) > 1 and word.isalpha() and word not in ENGLISH
 
 
 def _distinct(words: Iterable[str]) -> tuple[str, ...]:
-    """One word for each stem. Of a repeated word, some engines read the postings twice and some drop the repeat."""
+    """Keep one word for each stem: some engines read a repeated word twice, and some drop the repeat."""
     return tuple({STEMMER.stemWord(word): word for word in words}.values())

@@ -3,6 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,6 +11,11 @@ from scripts.bench.queries import Batch, Form
 
 K1, B = 1.2, 0.75
 BUILD_THREADS = 2
+DEPTH = 10  # Engines' results are compared down to this rank.
+
+
+class UnavailableError(Exception):
+    """This machine cannot run the engine, so the benchmark goes on without it."""
 
 
 class Search(NamedTuple):
@@ -19,16 +25,15 @@ class Search(NamedTuple):
     answer: Callable[[list[str]], Any]  # timed: from query texts to the engine's own results
     top_docnos: Callable[[Any, int], list[str]]  # not timed: the best DEPTH of the i-th query in those results
     variant: str = ""
-
-
-DEPTH = 10
+    time: Callable[[list[str]], float] | None = None  # An engine in another process gives its own seconds.
 
 
 class Engine(ABC):
     """An opened index."""
 
     distribution: ClassVar[str]
-    templates: ClassVar[dict[Form, str]] = {}  # the forms it has besides ranked words, in its own syntax
+    forms: ClassVar[set[Form]] = {Form.RANKED}
+    templates: ClassVar[dict[Form, str]] = {}  # its syntax for the forms that are not bare words
     build_memory_per_text_byte: ClassVar[float] = 0  # for those that build in memory
 
     @abstractmethod
@@ -37,6 +42,18 @@ class Engine(ABC):
     @abstractmethod
     def searches(self, batch: Batch, k: int) -> Iterator[Search]: ...
 
+    def close(self) -> None:  # noqa: B027 (most engines hold only memory)
+        """End any process that the engine has started."""
+
+    @classmethod  # noqa: B027 (most engines need only their package)
+    def prepare(cls, work: Path) -> None:
+        """Find or fetch what the engine needs, or raise `UnavailableError`."""
+
+    @classmethod
+    def version(cls) -> str:
+        """Name the code that builds the index. A kept index is built again when this changes."""
+        return f"{cls.distribution} {metadata.version(cls.distribution)}"
+
     @classmethod
     def build_command(cls, source: Path, index: Path) -> list[str]:
         """A peer's module builds an index when it is run."""
@@ -44,5 +61,5 @@ class Engine(ABC):
 
     @classmethod
     def index_files(cls, index: Path) -> list[Path]:
-        """The files that count towards the index's size."""
+        """Return the files that count towards the index's size."""
         return [path for path in index.rglob("*") if path.is_file()]

@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any, ClassVar
 
 import bm25s
 import numpy as np
 import Stemmer
 
-from scripts.bench.documents import read_documents
+from scripts.bench.documents import read_texts
 from scripts.bench.engines.base import DEPTH, K1, B, Engine, Search
 from scripts.bench.queries import Batch
 
@@ -20,20 +21,21 @@ tokenize = partial(bm25s.tokenize, token_pattern=r"\w+", stopwords=None, show_pr
 
 class Bm25s(Engine):
     distribution = "bm25s"
+    library: ClassVar[Any] = bm25s
     build_memory_per_text_byte = 4.5  # 9.8 GB on the large corpus
 
     def __init__(self, index: Path) -> None:
-        self.retriever = bm25s.BM25.load(index, show_progress=False)
-        self.docnos = (index / DOCNOS).read_text().split()
+        self.retriever = self.library.BM25.load(index)
+        self.docnos = (index / DOCNOS).read_text().split("\n")
         self.stemmer = Stemmer.Stemmer("english")
 
     def searches(self, batch: Batch, k: int) -> Iterator[Search]:
         yield Search("bm25s", partial(self.retrieve, k), self.top_docnos)
 
-    def retrieve(self, k: int, texts: list[str]) -> bm25s.Results:
+    def retrieve(self, k: int, texts: list[str], **options: Any) -> bm25s.Results:
         # The texts are words and spaces already. bm25s.tokenize would only add its cost of setting up.
         terms = [self.stemmer.stemWords(text.split()) for text in texts]
-        return self.retriever.retrieve(terms, k=k, n_threads=1, show_progress=False)
+        return self.retriever.retrieve(terms, k=min(k, len(self.docnos)), n_threads=1, show_progress=False, **options)
 
     def top_docnos(self, results: bm25s.Results, query: int) -> list[str]:
         matched = np.flatnonzero(results.scores[query, :DEPTH])  # it pads to k with documents that score nothing
@@ -44,7 +46,7 @@ def build(source: Path, index: Path) -> None:
     docnos = []
 
     def texts() -> Iterator[str]:
-        for docno, text in read_documents(source):
+        for docno, text in read_texts(source):
             docnos.append(docno)
             yield text
 

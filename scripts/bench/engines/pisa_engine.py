@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pyterrier_pisa import PisaIndex, _pisathon
 
-from scripts.bench.documents import read_documents
+from scripts.bench.documents import read_texts
 from scripts.bench.engines.base import BUILD_THREADS, DEPTH, K1, B, Engine, Search
 from scripts.bench.queries import Batch
 
@@ -39,7 +39,7 @@ class Pisa(Engine):
 
     @classmethod
     def index_files(cls, index: Path) -> list[Path]:
-        """The plain index with its bounds and lexicons: the rest is quantised, or left over from building."""
+        """Return the plain index with its bounds and lexicons: the rest is quantised, or left over from building."""
         return [*index.glob("*.q0.*"), *index.glob("*lex")]
 
 
@@ -65,7 +65,7 @@ def top_docnos(results: Results, query: int) -> list[str]:
 
 
 def build(source: Path, index: Path) -> None:
-    documents = ({"docno": docno, "text": text} for docno, text in read_documents(source))
+    documents = ({"docno": docno, "text": text} for docno, text in read_texts(source))
     PisaIndex(str(index), text_field="text", stemmer="porter2", threads=BUILD_THREADS).index(documents)
     Pisa(index)  # PISA compresses, and computes its score bounds, on first opening
 

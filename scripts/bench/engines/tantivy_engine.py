@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import tantivy
 
-from scripts.bench.documents import read_documents
+from scripts.bench.documents import read_texts
 from scripts.bench.engines.base import BUILD_THREADS, DEPTH, Engine, Search
 from scripts.bench.queries import WINDOW, Batch, Form
 
@@ -24,6 +24,7 @@ class Tantivy(Engine):
         # Slop counts the words between, and a swap costs two: the reverse order reaches two positions less far.
         Form.NEAR: f'"{{}} {{}}"~{WINDOW - 1}',
     }
+    forms: ClassVar = {Form.RANKED, *templates}
 
     def __init__(self, index: Path) -> None:
         self.index = tantivy.Index.open(str(index))
@@ -46,7 +47,7 @@ def build(source: Path, index: Path) -> None:
     schema.add_text_field("text", tokenizer_name="en_stem", index_option="position")
     index.mkdir()
     writer = tantivy.Index(schema.build(), str(index)).writer(HEAP_BYTES, BUILD_THREADS)
-    for docno, text in read_documents(source):
+    for docno, text in read_texts(source):
         document = tantivy.Document()
         document.add_bytes("docno", docno.encode())
         document.add_text("text", text)

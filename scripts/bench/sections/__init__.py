@@ -4,7 +4,8 @@ from importlib import import_module
 from types import ModuleType
 
 NAMES = """
-    build formats search single phrases boolean models command routing feedback clustering changes sweep scaling
+    build size formats search single phrases dependence bm25f boolean structure models titles command
+    routing feedback clustering changes sweep scaling
 """.split()
 
 

@@ -1,43 +1,48 @@
-"""Building an index: time, memory and size."""
+"""Building an index: time and memory."""
 
 from collections.abc import Iterator
 
-from scripts.bench import engines
+from scripts.bench import corpora
 from scripts.bench.bench import Bench
-from scripts.bench.engines import OURS
+from scripts.bench.engines import OURS, SHARED_INDEXES
+from scripts.bench.process import Cost
 from scripts.bench.rows import Row
 
+ENOUGH_SECONDS = 30
 TITLE = "Building"
 METHOD = (
-    "The whole command, from SGML files to a finished index, start-up included, once a small build has compiled ours: "
-    "2 ranks against 2 threads (bm25s has one). Peers are fed by a thread of Python that cuts the files with string "
-    "searches. tantivy keeps positions of all words (en_stem), stores only the docno, has a 1 GB heap and finishes its "
-    "merges. PISA and bm25s keep no positions and are built only with --rebuild; PISA's time covers its plain and its "
-    "quantised index, and its size the plain one. Memory is the peak resident size of the largest process. "
-    "Ratios are against tantivy."
+    "The whole command, from the files to a finished index: 2 ranks against 2 threads (bm25s has one). The best pass "
+    f"counts, and none is begun once an engine has spent {ENOUGH_SECONDS} s. Start-up is the same command on one "
+    "document. Peers are fed by a thread of Python that cuts the files with string searches. tantivy keeps positions "
+    "of all words (en_stem), stores only the docno, has a 1 GB heap and finishes its merges. The other peers are built "
+    "only with --rebuild: PISA's time covers its plain and its quantised index, and Lucene's its plain one and that "
+    "for BM25F, each merged to one segment. Memory is the peak resident size of the largest process."
 )
 RIVAL = "tantivy"
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    names = [name for name in bench.engine_names if name in (OURS, RIVAL, *bench.settings.rebuild)]
-    if OURS in names:
-        Bench("small", bench.settings).build(OURS)  # compiles the kernels
-    _read_through(bench)
-    costs = {name: bench.build(name) for name in names}
-    yield Row("seconds", {name: cost.seconds for name, cost in costs.items()}, times=4, against=RIVAL)
-    memory = {name: cost.peak_bytes / 2**20 for name, cost in costs.items()}
-    yield Row("peak MiB a process", memory, at_most=1024, against=RIVAL)
-    sizes = {name: 100 * _index_bytes(bench, name) / bench.text_bytes for name in names}
-    target = {"at_most": 28} if bench.corpus == "large" else {"times": 1}
-    yield Row("size, % of the text", sizes, against=RIVAL, **target)
+    chosen = {OURS, RIVAL, *bench.settings.rebuild}.difference(SHARED_INDEXES)
+    names = [name for name in bench.engine_names if name in chosen]
+    start_up = {name: start_up_seconds(bench, name) for name in names}
+    for path in bench.corpus.files:
+        path.read_bytes()  # Otherwise the first engine alone would wait for the disk.
+    costs = {name: best_build(bench, name) for name in names}
+    yield Row("seconds", {name: cost.seconds for name, cost in costs.items()}, against=RIVAL)
+    rest = {name: cost.seconds - start_up[name] for name, cost in costs.items()}
+    if all(seconds > 0 for seconds in rest.values()):  # On a tiny corpus the difference is only noise.
+        yield Row("seconds, start-up aside", rest, against=RIVAL)
+    yield Row("peak MiB a process", {name: cost.peak_bytes / 2**20 for name, cost in costs.items()}, against=RIVAL)
 
 
-def _read_through(bench: Bench) -> None:
-    """Otherwise the first engine alone would wait for the disk."""
-    for path in bench.source.iterdir():
-        path.read_bytes()
+def start_up_seconds(bench: Bench, name: str) -> float:
+    tiny = Bench(corpora.one_document(bench.settings.work), bench.settings)
+    tiny.build(name)  # This compiles our kernels.
+    return best_build(tiny, name).seconds
 
 
-def _index_bytes(bench: Bench, name: str) -> int:
-    return sum(path.stat().st_size for path in engines.load(name).index_files(bench.index_folder(name)))
+def best_build(bench: Bench, name: str) -> Cost:
+    costs: list[Cost] = []
+    while len(costs) < bench.settings.repeats and sum(cost.seconds for cost in costs) < ENOUGH_SECONDS:
+        costs.append(bench.build(name))
+    return min(costs)

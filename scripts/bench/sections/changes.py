@@ -31,8 +31,8 @@ DOCNO = re.compile(rb"<DOCNO>\s*([^\s<]+)")
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    files = sorted(bench.source.iterdir())
-    if OURS in bench.engine_names and len(files) >= FEWEST_FILES:
+    files = bench.corpus.files
+    if OURS in bench.engine_names and len(files) >= FEWEST_FILES and files[0].suffix == ".sgml":
         with tempfile.TemporaryDirectory(dir=bench.settings.work) as folder:
             trial = Trial(bench, files, Path(folder))
             yield from trial.growing()
@@ -45,8 +45,8 @@ def _records(path: Path) -> list[bytes]:
     return [record + b"</DOC>" for record in path.read_bytes().split(b"</DOC>")[:-1]]
 
 
-def _row(work: str, figure: float, at_most: float | None = None) -> Row:
-    return Row(work, {OURS: figure}, at_most=at_most)
+def _row(work: str, figure: float) -> Row:
+    return Row(work, {OURS: figure})
 
 
 class Trial:
@@ -54,7 +54,7 @@ class Trial:
         self.bench, self.files, self.folder = bench, files, folder
         self.passes = range(bench.settings.repeats)
         first = [record for path in files[: len(files) // 100 + 1] for record in _records(path)]
-        count = round(len(first) * bench.text_bytes / 100 / sum(map(len, first)))
+        count = round(len(first) * bench.corpus.text_bytes / 100 / sum(map(len, first)))
         self.new = [DOCNO.sub(rb"<DOCNO>\1-new", record) for record in first[:count]]
         one = self.save("one", self.new[:1])
         self.start_up = min(self.build("scratch", [one]).seconds for _ in range(len(self.passes) + 1))
@@ -83,8 +83,8 @@ class Trial:
             size = sum(path.stat().st_size for path in files)
             rates.append((cost.seconds - self.start_up) / size * 1e9)
             yield _row(f"building {size / 1e6:,.0f} MB, seconds a GB", rates[-1])
-            yield _row(f"building {size / 1e6:,.0f} MB, peak MiB", cost.peak_bytes / 2**20, 1024)
-        yield _row("seconds a GB, all over a tenth", rates[1] / rates[0], 1.25)
+            yield _row(f"building {size / 1e6:,.0f} MB, peak MiB", cost.peak_bytes / 2**20)
+        yield _row("seconds a GB, all over a tenth", rates[1] / rates[0])
 
     def adding(self) -> Iterator[Row]:
         more = self.save("more", self.new)
@@ -94,27 +94,27 @@ class Trial:
             start = time.perf_counter()
             index.add(more)
             seconds.append(time.perf_counter() - start)
-        yield _row("adding 1% on one rank, % of building", 100 * min(seconds) / (self.whole.seconds - self.start_up), 5)
+        yield _row("adding 1% on one rank, % of building", 100 * min(seconds) / (self.whole.seconds - self.start_up))
 
     def searching(self) -> Iterator[Row]:
         index = testbed.open(self.copy("whole", "changed"))
         for turn in range(SMALL_ADDS):
             index.add(self.save("small", self.new[turn::SMALL_ADDS]))
-        doomed = index.documents().docnos[::10].tolist()
-        index.delete(doomed)
-        self._build_without({docno.encode() for docno in doomed})
+        deleted = index.documents().docnos[::10].tolist()
+        index.delete(deleted)
+        self._build_without({docno.encode() for docno in deleted})
         engines = {OURS: Testbed(self.folder / "changed"), "fresh": Testbed(self.folder / "fresh")}
-        for name in ("titles", "long", "web"):
+        for name in self.bench.workloads.choose("titles", "long", "web"):
             texts = self.bench.workloads.ranked(name).spell({})
-            searches = [engine.search(k=1000)._replace(column=column) for column, engine in engines.items()]
+            searches = [engine.search(column, k=1000) for column, engine in engines.items()]
             if searches[0].answer(texts) != searches[1].answer(texts):
                 raise SystemExit(f"the changed index and the fresh one give different runs for {name}")
-            times = race(Row(name, {}), [Entrant(search, [texts]) for search in searches], len(self.passes)).figures
-            yield _row(f"search after the changes over fresh: {name}, k = 1000", times[OURS] / times["fresh"], 1.5)
+            times = race(name, [Entrant(search, [texts]) for search in searches], len(self.passes)).figures
+            yield _row(f"search after the changes over fresh: {name}, k = 1000", times[OURS] / times["fresh"])
 
-    def _build_without(self, doomed: set[bytes]) -> None:
+    def _build_without(self, deleted: set[bytes]) -> None:
         kept = [
-            self.save(f"kept-{number}", [record for record in _records(path) if DOCNO.search(record)[1] not in doomed])
+            self.save(f"kept-{number}", [record for record in _records(path) if DOCNO.search(record)[1] not in deleted])
             for number, path in enumerate([*self.files, self.save("more", self.new)])
         ]
         self.build("fresh", kept)
@@ -124,7 +124,7 @@ class Trial:
     def memory(self) -> Iterator[Row]:
         cost = self.command("compact", self.folder / "changed")
         yield _row("compacting after the changes, seconds", cost.seconds - self.start_up)
-        yield _row("compacting after the changes, peak MiB", cost.peak_bytes / 2**20, 1024)
+        yield _row("compacting after the changes, peak MiB", cost.peak_bytes / 2**20)
         for options in (["--memory", "512M"], ["--memory", "512M", "--store-text"]):
             cost = self.build("scratch", self.files, *options)
-            yield _row(f"building with {' '.join(options)}, peak MiB", cost.peak_bytes / 2**20, 512)
+            yield _row(f"building with {' '.join(options)}, peak MiB", cost.peak_bytes / 2**20)

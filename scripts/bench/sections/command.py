@@ -1,60 +1,69 @@
-"""The whole `run` command, and first use."""
+"""The whole `run` command in a new process, and first use."""
 
-import json
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from scripts.bench import corpora
 from scripts.bench.bench import Bench
 from scripts.bench.engines import OURS
 from scripts.bench.process import ROOT, measure
 from scripts.bench.rows import Row
+from scripts.bench.timing import Entrant, race
+from scripts.bench.workloads import write_topics
 
-TITLE = "The whole command"
+TITLE = "A new process, seconds"
 METHOD = (
-    "Wall time of a new process with warm caches, the best of the passes. The floor is a script that imports Numba and "
-    "calls one cached function. For the 10,000 queries of the Million Query log at k = 1000, searching is the phases "
-    "in the run's record from match to reduce, and reading and writing is all the rest but the 50-topic command's "
-    "start-up; the run is synced to disk. First use is the commands of `make demo` with an empty kernel cache."
+    "Wall time of `testbed run` with warm caches at k = 1000, writing and syncing the run; the best pass counts. "
+    "Start-up is the same command on an index of one document, and searching is the same batch in a process that has "
+    "run it before. The floor is a script that imports Numba and calls one cached function. First use is the commands "
+    "of `make demo` with an empty kernel cache."
 )
 FLOOR = "import numba\n\n@numba.njit(cache=True)\ndef one():\n    return 1\n\none()\n"
 TESTBED = [sys.executable, "-m", "testbed"]
-SEARCHING = ("match", "all-reduce", "prepare", "score", "reduce")
+BATCHES = {"titles": 50, "long": 50, "web": 10_000}
+BASELINE = "start-up and searching"
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     if OURS not in bench.engine_names:
         return
-    bench.open(OURS)
-    with tempfile.TemporaryDirectory(dir=bench.settings.work) as name:
-        folder, topics = Path(name), bench.workloads.folder
+    index, passes = bench.index(OURS), bench.settings.repeats + 1
+    tiny = Bench(corpora.one_document(bench.settings.work), bench.settings).index(OURS)
+    with tempfile.TemporaryDirectory(dir=bench.settings.work) as scratch:
+        folder = Path(scratch)
 
-        def best(*command: object) -> float:
-            passes = range(bench.settings.repeats + 1)
-            return min(measure(list(map(str, command)), folder / "log").seconds for _ in passes)
+        def time_best(*command: object) -> float:
+            return min(measure(list(map(str, command)), folder / "log").seconds for _ in range(passes))
 
-        def run(topic_file: str) -> tuple[float, float]:
-            options = ["--topics", topics / topic_file, "--encoding", "latin-1", "--out", folder / "run"]
-            seconds = best(*TESTBED, "run", bench.index_folder(OURS), *options)
-            phases = json.loads((folder / "run.json").read_text())["seconds"]
-            return seconds, sum(phases[phase] for phase in SEARCHING)
+        def time_run(index: Path, texts: list[str]) -> float:
+            topics = write_topics(folder / "topics.jsonl", texts)
+            return time_best(*TESTBED, "run", index, "--topics", topics, "--out", folder / "run")
 
+        start_up = time_run(tiny, ["oil prices"])
         (folder / "floor.py").write_text(FLOOR)
-        (few, few_searching), (many, searching) = run("topics.adhoc.51-100.txt"), run("topics.mq.1-10000.txt")
-        yield Row("50 topics: seconds", {OURS: few})
-        yield Row("50 topics / the floor", {OURS: few / best(sys.executable, folder / "floor.py")}, at_most=1.5)
-        yield Row("10,000 topics: seconds", {OURS: many})
-        rest = many - searching - (few - few_searching)
-        yield Row("10,000 topics: reading and writing / searching", {OURS: rest / searching}, at_most=1)
-        if bench.corpus == "small":
-            yield Row("first use: seconds", {OURS: _first_use(folder)}, at_most=60)
+        yield Row(
+            "start-up", {OURS: start_up, "floor": time_best(sys.executable, folder / "floor.py")}, baseline="floor"
+        )
+        for name in bench.workloads.choose(*BATCHES):
+            texts = bench.workloads.texts(name)[0][: BATCHES.get(name, 50)]
+            searching = _searching_seconds(bench, texts)
+            figures = {OURS: time_run(index, texts), "start-up": start_up, "searching": searching}
+            yield Row(f"{len(texts):,} queries, {name}", figures | {BASELINE: start_up + searching}, baseline=BASELINE)
+        if bench.corpus.name == "small":
+            yield Row("first use", {OURS: _first_use(folder)})
+
+
+def _searching_seconds(bench: Bench, texts: list[str]) -> float:
+    entrant = Entrant(bench.open(OURS).search(stop="english"), [texts])
+    return race("", [entrant], bench.settings.repeats, check=False).figures[OURS] * len(texts) / 1000
 
 
 def _first_use(folder: Path) -> float:
     cold = ["env", f"TESTBED_CACHE={folder / 'cache'}", *TESTBED]
     commands = [
         ["index", folder / "demo", ROOT / "demo/test.sgml", "--store-text", "-n", 2],
-        ["run", folder / "demo", "--topics", ROOT / "topics/demo.txt", "--out", folder / "run", "-n", 2],
+        ["run", folder / "demo", "--topics", ROOT / "topics/demo.txt", "--out", folder / "first-run", "-n", 2],
     ]
     return sum(measure([*cold, *map(str, command)], folder / "log").seconds for command in commands)

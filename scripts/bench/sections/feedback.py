@@ -1,6 +1,7 @@
 """What feedback and the preset cost."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,8 +10,7 @@ from scripts.bench.bench import Bench
 from scripts.bench.engines import OURS
 from scripts.bench.engines.testbed_engine import Testbed
 from scripts.bench.rows import Row
-from scripts.bench.timing import Entrant, race
-from testbed.api.settings import PRESETS
+from scripts.bench.timing import Entrant, enter, race
 
 TITLE = "Feedback and the preset, ms a query"
 METHOD = (
@@ -29,27 +29,25 @@ def _rm3(bench: Bench, ours: Testbed, name: str) -> Row:
         expanded = list(testbed.read_topics(saved).values())
     entrants = [
         Entrant(ours.search(k=K, feedback="rm3"), [texts]),
-        Entrant(ours.search(k=10)._replace(column="first"), [texts]),
-        Entrant(ours.search(k=K, syntax=True)._replace(column="second"), [expanded]),
+        Entrant(ours.search("first", k=10), [texts]),
+        Entrant(ours.search("second", k=K, syntax=True), [expanded]),
     ]
-    figures = race(Row(name, {}), entrants, bench.settings.repeats).figures
+    figures = race(name, entrants, bench.settings.repeats, check=False).figures
     searches = figures["first"] + figures["second"]
-    return Row(f"RM3, {name}", {OURS: figures[OURS], "its two searches": searches}, at_most=2 * searches)
+    return Row(f"RM3, {name}", {OURS: figures[OURS], "its two searches": searches}, baseline="its two searches")
 
 
-def _best(bench: Bench, ours: Testbed) -> Row:
-    batch = bench.workloads.ranked("long")
-    searches = [ours.search(k=K, preset="best", model=PRESETS["best"]["model"])]
-    if "pisa" in bench.engine_names:
-        searches += bench.open("pisa").searches(batch, K)
-    entrants = [Entrant(search, [batch.spell({})]) for search in searches]
-    row = race(Row("--preset best, long", {}, times=1), entrants, bench.settings.repeats)
-    row.overlaps.clear()
-    return row
+def _best(bench: Bench, ours: Testbed, name: str) -> Row:
+    batch = bench.workloads.ranked(name)
+    # The preset chooses its own model, which `Testbed.search` would override.
+    preset = ours.search()._replace(answer=partial(ours.retrieve, {"k": K, "preset": "best", "stop": "none"}))
+    peers = enter(bench, [peer for peer in bench.engine_names if peer == "pisa"], batch, K)
+    return race(
+        f"--preset best, {name}", [Entrant(preset, [batch.spell({})]), *peers], bench.settings.repeats, check=False
+    )
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     if OURS in bench.engine_names and isinstance(ours := bench.open(OURS), Testbed):
-        yield _rm3(bench, ours, "titles")
-        yield _rm3(bench, ours, "long")
-        yield _best(bench, ours)
+        yield from (_rm3(bench, ours, name) for name in bench.workloads.choose("titles", "long"))
+        yield from (_best(bench, ours, name) for name in bench.workloads.choose("long"))

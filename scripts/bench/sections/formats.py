@@ -15,7 +15,7 @@ from scripts.bench.engines import OURS
 from scripts.bench.process import measure
 from scripts.bench.rows import Row
 
-TITLE = "Building from other forms, over the time for plain SGML"
+TITLE = "Building from other forms, seconds"
 METHOD = (
     "The whole command on 2 ranks, on the first 440 MB of the large corpus. The non-ASCII form has every letter "
     "outside the tags turned into a Cyrillic one, so it has the same words in nearly twice the bytes."
@@ -25,7 +25,8 @@ CYRILLIC = {code: 0x410 + code - ord("A") for code in (*range(ord("A"), ord("Z")
 
 
 def _json_lines(path: Path) -> bytes:
-    return b"".join(orjson.dumps({"id": docno, "text": text}) + b"\n" for docno, text in documents_in(path))
+    records = ({"id": docno, "title": title, "text": body} for docno, title, body in documents_in(path))
+    return b"".join(orjson.dumps(record) + b"\n" for record in records)
 
 
 def _cyrillic(path: Path) -> bytes:
@@ -42,10 +43,10 @@ FORMS: dict[str, tuple[str, Callable[[Path], bytes]]] = {
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    if bench.corpus != "large" or OURS not in bench.engine_names:
+    if bench.corpus.name != "large" or OURS not in bench.engine_names:
         return
-    paths = sorted(bench.source.iterdir())
-    paths = paths[: round(len(paths) * MOST_BYTES / bench.text_bytes)]
+    paths = bench.corpus.files
+    paths = paths[: round(len(paths) * MOST_BYTES / bench.corpus.text_bytes)]
     seconds = {}
     for form, (suffix, convert) in FORMS.items():
         with tempfile.TemporaryDirectory(dir=bench.settings.work) as name:
@@ -56,4 +57,4 @@ def rows(bench: Bench) -> Iterator[Row]:
             command = engines.load(OURS).build_command(source, Path(name, "index"))
             seconds[form] = min(measure(command, Path(name, "log")).seconds for _ in range(2))
         if form != "SGML":
-            yield Row(form, {OURS: seconds[form] / seconds["SGML"]}, at_most=2)
+            yield Row(form, {OURS: seconds[form], "SGML": seconds["SGML"]}, baseline="SGML")

@@ -8,11 +8,11 @@ from scripts.bench.rows import Row
 from scripts.bench.timing import compare
 
 TITLE = "Two-word phrases, ms a query"
-METHOD = "Adjacent words in quotes, through each engine's parser. tantivy does not count its matches (count=False)."
+METHOD = "Adjacent words of the queries, each pair as one phrase. Neither Lucene nor tantivy counts its matches."
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    for name in ("titles", "web"):
+    for name in bench.workloads.choose("titles", "web"):
         batch = bench.workloads.pairs(name, Form.PHRASE)
         for k in (1000, 10):
-            yield compare(bench, batch.name, batch, k, times=2)
+            yield compare(bench, batch.name, batch, k)

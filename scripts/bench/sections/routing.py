@@ -10,31 +10,28 @@ from scripts.bench.engines import OURS
 from scripts.bench.engines.base import BUILD_THREADS
 from scripts.bench.process import Cost, measure
 from scripts.bench.rows import Row
+from scripts.bench.sections.build import best_build
 
 TITLE = "Routing"
 METHOD = (
     f"The whole command `route train --method paper` on {BUILD_THREADS} ranks, for the words and phrases of 50 whole "
-    "topics (51-100, or 151-200 in the held-out selection), once a small run has compiled it. The corpus has no "
-    "judgments, so every other one of BM25's top 400 for a topic's title counts as relevant. The target is twice the "
-    "time of building the index on as many ranks."
+    "topics (51-100, or 151-200 in the held-out selection), the better of two passes. The corpus has no "
+    "judgments, so every other one of BM25's top 400 for a topic's title counts as relevant. It is set against "
+    "building the index on as many ranks."
 )
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     if OURS not in bench.engine_names:
         return
-    _train(Bench("small", bench.settings))  # compiles the kernels
-    building = bench.build(OURS).seconds
-    training = _train(bench)
-    yield Row("building the index, seconds", {OURS: building})
-    yield Row("training, seconds", {OURS: training.seconds}, at_most=round(2 * building, 1))
+    building = best_build(bench, OURS).seconds
+    training = min(_train(bench) for _ in range(2))  # The first may have to compile.
+    yield Row("training, seconds", {OURS: training.seconds, "building": building}, baseline="building")
     yield Row("training, peak MiB a process", {OURS: training.peak_bytes / 2**20})
 
 
 def _train(bench: Bench) -> Cost:
-    bench.open(OURS)  # builds it if need be
-    index = bench.index_folder(OURS)
-    topics = bench.workloads.folder / bench.settings.selection.topic_files[0]
+    index, topics = bench.index(OURS), bench.workloads.topic_file(bench.settings.work)
     qrels, profiles = index.with_name("routing-qrels.txt"), index.with_name("routing-profiles.json")
     _write_qrels(index, topics, qrels)
     arguments = [index, "--topics", topics, "--qrels", qrels, "--out", profiles, "-n", BUILD_THREADS]

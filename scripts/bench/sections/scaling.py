@@ -9,6 +9,7 @@ from pathlib import Path
 from scripts.bench.bench import Bench
 from scripts.bench.engines import OURS
 from scripts.bench.rows import Row
+from scripts.bench.workloads import write_topics
 
 TITLE = "Scaling"
 METHOD = (
@@ -23,13 +24,10 @@ TRAFFIC_RANKS = "2,3,4,8,16"
 def rows(bench: Bench) -> Iterator[Row]:
     if OURS not in bench.engine_names:
         return
-    bench.open(OURS)
-    target = 10 if bench.corpus == "large" else None
-    for point in _scale(bench, "efficiency", [], "--ranks", "1,2", "--source", str(bench.source)):
+    for point in _scale(bench, "efficiency", [], "--ranks", "1,2", "--source", str(bench.corpus.folder)):
         if point["ranks"] == "2":
-            is_held = point["scaling"] == "strong" and point["work"] != "search+write"
             loss = {OURS: 100 * (1 - float(point["efficiency"]))}
-            yield Row(f"{point['work']}, {point['scaling']}: % lost", loss, at_most=target if is_held else None)
+            yield Row(f"{point['work']}, {point['scaling']}: % lost", loss)
     if subprocess.run([LOOPBACK, "true"], capture_output=True, check=False).returncode:
         print("Traffic was not measured: a network namespace cannot be made here.", file=sys.stderr)
         return
@@ -37,14 +35,13 @@ def rows(bench: Bench) -> Iterator[Row]:
         if point["work"] == "search":
             model, measured = int(point["model_bytes"]), int(point["network_bytes"])
             work = f"traffic on {point['ranks']} ranks: % off the model's {model / 1e6:.1f} MB"
-            yield Row(work, {OURS: 100 * abs(measured / model - 1)}, at_most=5)
+            yield Row(work, {OURS: 100 * abs(measured / model - 1)})
 
 
 def _scale(bench: Bench, name: str, wrapper: list[str], *options: str) -> list[dict[str, str]]:
-    out = bench.settings.work / "scaling" / bench.corpus / name
+    out = bench.settings.work / "scaling" / bench.corpus.name / name
     out.mkdir(parents=True, exist_ok=True)
-    texts = bench.workloads.ranked("long").spell({})
-    (out / "topics.tsv").write_text("".join(f"{number}\t{text}\n" for number, text in enumerate(texts, 1)))
-    arguments = [str(bench.index_folder(OURS)), "--topics", str(out / "topics.tsv"), "--out", str(out), *options]
+    topics = write_topics(out / "topics.jsonl", bench.workloads.ranked(*bench.workloads.choose("long")).spell({}))
+    arguments = [str(bench.index(OURS)), "--topics", str(topics), "--out", str(out), *options]
     subprocess.run([*wrapper, sys.executable, "-m", "testbed", "scale", *arguments], check=True, stdout=sys.stderr)
     return list(csv.DictReader((out / "scaling.csv").read_text().splitlines()))

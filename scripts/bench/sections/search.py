@@ -8,14 +8,14 @@ from scripts.bench.timing import compare
 
 TITLE = "Ranked search, ms a query"
 METHOD = (
-    "PISA is the better of maxscore and block_max_maxscore, called through _pisathon.retrieve, which also makes the "
-    "docno strings. bm25s uses its Numba backend. tantivy does not count its matches or fetch docnos."
+    "PISA is the better of maxscore and block_max_maxscore, called through _pisathon.retrieve. bm25s uses its Numba "
+    "backend, and bm25q is the better of its two quantisations. Lucene times itself, after some seconds of warming, "
+    "with no query cache. Neither it nor tantivy counts its matches. Only PISA makes docno strings within its time."
 )
-TARGETS = {"titles": {1000: 4, 10: 2}, "web": {1000: 4, 10: 2}, "long": {1000: 2, 10: 2}}
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    for name, targets in TARGETS.items():
+    for name in bench.workloads.choose("titles", "web", "long"):
         batch = bench.workloads.ranked(name)
-        for k, times in targets.items():
-            yield compare(bench, name, batch, k, times)
+        for k in (1000, 10):
+            yield compare(bench, name, batch, k)

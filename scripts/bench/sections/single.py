@@ -7,10 +7,13 @@ from scripts.bench.rows import Row
 from scripts.bench.timing import compare
 
 TITLE = "One query from Python, ms"
-METHOD = "The calls of ranked search, with one query in each."
+METHOD = (
+    "The calls of ranked search, with one query in each. Lucene's time is that within Java, with no call from Python."
+)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    batch = bench.workloads.ranked("titles")
-    for k in (1000, 10):
-        yield compare(bench, batch.name, batch, k, times=1, singly=True)
+    for name in bench.workloads.choose("titles", "web"):
+        batch = bench.workloads.ranked(name)
+        for k in (1000, 10):
+            yield compare(bench, name, batch, k, singly=True)

@@ -21,7 +21,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     if OURS not in bench.engine_names:
         return
     index = bench.open(OURS).index
-    for name in ("titles", "long"):
+    for name in bench.workloads.choose("titles", "long"):
         topics = {str(number): text for number, text in enumerate(bench.workloads.ranked(name).spell({}))}
         first = index.run(topics)
         qrels = {topic: {docno: 1 for docno, _ in results[::7]} for topic, results in first.items() if results}
@@ -35,4 +35,5 @@ def rows(bench: Bench) -> Iterator[Row]:
         models = ["bm25:k1={k1},b={b}".format(**point) for point in sweep.points]
         scores = [evaluator(index.run(topics, model=model))["map"] for model in models]
         seconds = {OURS: middle - start, "separate runs": time.perf_counter() - middle}
-        yield Row(name, seconds, times=2, overlaps={"separate runs": float((sweep.scores == scores).mean())})
+        overlaps = {"separate runs": float((sweep.scores == scores).mean())}
+        yield Row(name, seconds, baseline="separate runs", overlaps=overlaps)
