@@ -67,7 +67,8 @@ def term_node(corpus: Corpus, text: str) -> Node:
 
 
 def counts_by_term(corpus: Corpus, texts: list[str]) -> dict[str, dict[str, int]]:
-    nodes = dict(zip(texts, resolve_terms(corpus, texts), strict=True))
+    resolved = zip(texts, resolve_terms(corpus, texts), strict=True)
+    nodes = {str(text)[:]: node for text, node in resolved}  # A slice is a plain string, as JSON writers want.
     asked = list(dict.fromkeys(nodes.values()))
     counts = dict(zip(asked, term_statistics(corpus, asked).tolist(), strict=True)) if nodes else {}
     return {text: dict(zip(("cf", "df", "max_tf"), counts[node], strict=True)) for text, node in nodes.items()}

@@ -53,7 +53,7 @@ def _read_words(corpus: Corpus, texts: list[str], exact_first: bool, known: Cont
                 notes.warning(f'"{word}" is taken as the term {terms[at]}. For the term {other}, write {spell(other)}.')
     nodes: list[Node] = []
     for text, (start, end) in zip(texts, bounds, strict=True):
-        if text in held and text in odd:
+        if text in held and words[start:end] != [text]:
             nodes.append(text)
         elif start == end:
             raise UserError(f"{text!r} has no word in it")

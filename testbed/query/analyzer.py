@@ -63,19 +63,20 @@ class Analyzer(NamedTuple):
     numbers: bool = True  # whether numbers are search words
 
     def stops(self, word: str) -> bool:
-        return self.analysis.stop_forms([word])[0] in self.stop
+        return self.analysis.stop_forms([" ".join(word.split())])[0] in self.stop
 
     def analyse(self, texts: list[str]) -> Analysed:
         words, breaks, first_word, joined = split_texts(texts, self.analysis.legacy)
         distinct = list(dict.fromkeys(words))
-        terms = dict(zip(distinct, self.analysis.terms(distinct), strict=True))
+        stems, stop_forms = self.analysis.terms_and_stop_forms(distinct)
+        terms = dict(zip(distinct, stems, strict=True))
         kept: dict[str, str | None] = dict(terms)
-        for word in compress(distinct, map(self.stop.__contains__, self.analysis.stop_forms(distinct))):
+        for word in compress(distinct, map(self.stop.__contains__, stop_forms)):
             kept[word] = None
         if not self.numbers:
             kept |= {word: None for word in distinct if not any(map(str.isalpha, word))}
-        in_order = list(map(terms.__getitem__, words)), list(map(kept.__getitem__, words))
-        analysed = Analysed(*in_order, breaks, first_word, joined)
+        in_order = list(map(terms.__getitem__, words))
+        analysed = Analysed(in_order, list(map(kept.__getitem__, words)), breaks, first_word, joined)
         return self._stop_runs(analysed) if joined else analysed
 
     def _stop_runs(self, analysed: Analysed) -> Analysed:

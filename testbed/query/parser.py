@@ -33,7 +33,7 @@ class _Parsed(NamedTuple):
     terms: dict[Node, float]  # what it gives the model to weigh
     selects: bool = False  # whether it matches other documents than those that hold its terms
     depth: int = 0
-    bare: tuple[tuple[Node, float], ...] | None = None  # If it is bare text, it gives these when read as plain text.
+    bare: list[tuple[Node, float]] | None = None  # If it is bare text, it gives these when read as plain text.
 
 
 def _term(node: Node, depth: int = 0, weight: float = 1.0) -> _Parsed:
@@ -203,14 +203,17 @@ class _Parser:
     def _words_of(self, token: Token) -> _Parsed:
         if token.kind == "phrase" and token.text.count('"') < 2:
             raise self._error("this quotation is never closed", token)
-        chunks = [self._chunk(chunk, token) for chunk in token.chunks()]
-        words = [word for words, _ in chunks for word in words]
+        bare = None
+        if token.kind == "text":
+            words, bare = self._chunk(token.text, token)
+        else:
+            words = [word for chunk in token.chunks() for word in self._chunk(chunk, token)[0]]
         if not words:
             return _Parsed(any_of(), {})
-        parsed = _term(self._in_field(words[0] if len(words) == 1 else Phrase(tuple(words))))
-        if token.kind == "phrase":
-            return parsed
-        return parsed._replace(bare=tuple((self._in_field(node), weight) for node, weight in chunks[0][1]))
+        node = self._in_field(words[0] if len(words) == 1 else Phrase(tuple(words)))
+        if bare and self._field:
+            bare = [(self._in_field(part), weight) for part, weight in bare]
+        return _Parsed(node, {node: 1.0}, False, 0, bare)
 
     def _chunk(self, chunk: str, token: Token) -> tuple[list[Node], list[tuple[Node, float]]]:
         """Return the words of some text without spaces, and the weighted terms that it gives as plain text."""
@@ -234,6 +237,11 @@ def _with_pairs(query: Query, tokens: list[Token], analyzer: Analyzer) -> Query:
     """Pairs come from the stretches of bare words, among those that the model weighs."""
     text = " ".join(token.text if token.kind == "text" and "*" not in token.text else "," for token in tokens)
     pairs = analyzer.queries([text], with_pairs=True)[0].pairs
+    if exact := [exact_term(token.text) for token in tokens if token.kind == "text" and token.text.startswith("=")]:
+        # The exact terms were just stemmed along with the words, which is undone here.
+        stems = zip(analyzer.analysis.terms(exact), exact, strict=True)
+        meant = {stem: term for stem, term in stems if stem not in query.terms}
+        pairs = tuple((meant.get(first, first), meant.get(second, second)) for first, second in pairs)
     return query._replace(pairs=tuple(pair for pair in pairs if query.terms.keys() >= set(pair)))
 
 

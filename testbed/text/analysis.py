@@ -51,11 +51,20 @@ class Analysis(NamedTuple):
         return words if "".join(words).isascii() else list(map(normalise, words))
 
     def terms(self, words: list[str]) -> list[str]:
-        plain, rules = self.unstemmed(words), self.folding
+        return self._stemmed(self.unstemmed(words), self.folding)
+
+    def _stemmed(self, plain: list[str], rules: Language) -> list[str]:
         if self.stem == "none":
             return plain
-        stems = none_empty(stem_words(self.stem, rewrite(plain, rules.endings)), plain)
-        return strip_accents(stems, rules) if rules.endings else stems
+        if not rules.endings:
+            return none_empty(stem_words(self.stem, plain), plain)
+        return strip_accents(none_empty(stem_words(self.stem, rewrite(plain, rules.endings)), plain), rules)
+
+    def terms_and_stop_forms(self, words: list[str]) -> tuple[list[str], list[str]]:
+        if self.case == "fold" and self.folding is _PLAIN:  # One folding then serves for both.
+            plain = fold(words, _PLAIN)
+            return self._stemmed(plain, _PLAIN), plain
+        return self.terms(words), self.stop_forms(words)
 
     def stop_forms(self, words: list[str]) -> list[str]:
         """Return the forms that a stop list is compared with. Latin accents stay, as French "sûr" is not "sur"."""
