@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from testbed.api.analyses import check_stored_words
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import CF, DF, MAX_TF
 from testbed.engine.layout import Layout
@@ -42,6 +43,7 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
         return "a term's stored counts are not those of its postings"
     if not filled.sum() == counts[:, CF].sum() == lengths.sum():
         return "its positions do not fill its documents"
+    check_stored_words(partition, manifest, corpus.term_lists[0].terms)
     return None
 
 

@@ -16,6 +16,7 @@ from testbed.formats.run_reader import read_run
 from testbed.formats.topics import topic_id
 from testbed.machine.world import world
 from testbed.methods import parse_method
+from testbed.query.tree import label
 
 if TYPE_CHECKING:
     import pandas
@@ -120,7 +121,11 @@ def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool) -> Resul
     def details(number: int) -> tuple[str, str, Excerpt | None, list[Part] | None]:
         docno, title, _, fields = local_document(retrieval.snapshot, number)
         sentence = best_sentence(batch.matched.matcher, number, fields, importance) if fields else None
-        return docno, title, sentence, explainer.parts(number) if explain else None
+        if not explain:
+            return docno, title, sentence, None
+        labels = {str(node): label(node) for node in query.terms}
+        parts = [part._replace(term=labels.get(part.term, part.term)) for part in explainer.parts(number)]
+        return docno, title, sentence, parts
 
     found = from_owners(retrieval.corpus, ranking.documents.tolist(), details)
     hits = [

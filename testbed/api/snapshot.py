@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from testbed.api.analyses import check_stemmers, shared_analysis
 from testbed.engine.corpus import Corpus
 from testbed.engine.layout import Layout
 from testbed.errors import DamagedIndexError, UserError
@@ -50,13 +51,7 @@ class Snapshot:
         self._corpora: dict[Analysis, Corpus] = {}
 
     def _open(self) -> None:
-        self.analysis = self.manifests[0].analysis
-        for path, manifest in zip(self.paths, self.manifests, strict=True):
-            if manifest.analysis != self.analysis:
-                raise UserError(
-                    f"{self.paths[0]} was built with {self.analysis} and {path} with {manifest.analysis}. "
-                    "Indexes searched as one need the same analysis."
-                )
+        self.analysis = shared_analysis(self.paths, self.manifests, self._corpus_of)
         owned = self._records(range(len(self.paths)))
         self.documents = sum(record.documents for _, record in owned)
         self.words = sum(record.words for _, record in owned)
@@ -67,6 +62,15 @@ class Snapshot:
             if len(self.paths) > 1:
                 self._check_docnos_differ()
         self.layout = Layout(self.shard)
+        check_stemmers(self.paths, self.manifests, self._corpus_of)
+
+    def _corpus_of(self, number: int) -> Corpus:
+        """Return one of the indexes by itself, for looking up terms."""
+        ranks, analysis = world(), self.manifests[number].analysis
+        with ranks.alone():
+            several = len(self.paths) > 1
+            shard = Shard.of_rank(self._records([number]), ranks.rank, ranks.size) if several else self.shard
+        return Corpus(shard, Layout(shard), (0, 0), analysis, analysis)
 
     def _check_docnos_differ(self) -> None:
         """Each rank looks for its own documents in the later indexes."""
@@ -100,5 +104,5 @@ class Snapshot:
             "identity": [manifest.identity() for manifest in self.manifests],
             "documents": self.documents,
             "words": self.words,
-            **self.analysis._asdict(),
+            **self.analysis.options(),
         }

@@ -1,0 +1,79 @@
+"""Whether indexes can be searched with the installed stemmer, and together."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from testbed.api.terms import held_terms
+from testbed.engine.corpus import Corpus
+from testbed.errors import UserError, notes
+from testbed.machine.world import world
+from testbed.storage.manifest import REBUILD, Manifest
+from testbed.storage.partition import Partition
+from testbed.storage.texts import fields_of, read_records
+from testbed.strings import Strings
+from testbed.text.analysis import Analysis
+from testbed.text.characters import HANGUL_SYLLABLES
+from testbed.text.stemmers import check_stemming, doubt_about_release, doubt_about_terms, is_certain, telltale_terms
+from testbed.text.words import split_texts
+
+CorpusOf = Callable[[int], Corpus]  # It opens one of the indexes by itself, given its number.
+_DOCUMENTS_AT_ONCE = 256
+
+
+def check_stemmers(paths: list[Path], manifests: list[Manifest], corpus_of: CorpusOf) -> None:
+    """Refuse an index that was stemmed otherwise, and warn of one that may have been."""
+    for number, (path, manifest) in enumerate(zip(paths, manifests, strict=True)):
+        stemmer, doubt = manifest.analysis.stem, None
+        if manifest.stemming:
+            with world().alone():  # Each node may have its own installation.
+                check_stemming(stemmer, manifest.stemming, path, REBUILD)
+            doubt = doubt_about_release(stemmer, manifest.stemming, path, REBUILD)
+        elif telltales := telltale_terms(stemmer):
+            doubt = doubt_about_terms(stemmer, held_terms(corpus_of(number), telltales), path, REBUILD)
+        if doubt and world().rank == 0:
+            notes.warning(doubt)
+
+
+def _has_korean(corpus: Corpus) -> bool:
+    low, high = ([chr(code).encode()] for code in HANGUL_SYLLABLES)
+    with world().alone():
+        found = any(first[0] < end[0] for first, end in corpus.term_ranges(low, high))
+    return any(world().gather(found))
+
+
+def shared_analysis(paths: list[Path], manifests: list[Manifest], corpus_of: CorpusOf) -> Analysis:
+    """Return the analysis under which the indexes are searched as one.
+
+    Under English rules, an index of release 0.1.0 differs from a later one only in how it splits Korean. So the two
+    go together unless both have Korean.
+    """
+    analyses = [manifest.analysis for manifest in manifests]
+    if len(set(analyses)) == 1:
+        return analyses[0]
+    if len({analysis._replace(language=analysis.language or "english") for analysis in analyses}) == 1:
+        korean = {analysis for number, analysis in enumerate(analyses) if _has_korean(corpus_of(number))}
+        if len(korean) < 2:
+            return korean.pop() if korean else analyses[0]._replace(language="english")
+    other = next(number for number, analysis in enumerate(analyses) if analysis != analyses[0])
+    raise UserError(
+        f"{paths[0]} was built with {analyses[0]} and {paths[other]} with {analyses[other]}. "
+        "Indexes searched as one need the same analysis, so build one of them again."
+    )
+
+
+def check_stored_words(partition: Partition, manifest: Manifest, terms: Strings) -> None:
+    """If the stemmer may have changed, verify that each word of the stored titles and text still finds its term."""
+    analysis, stored = manifest.analysis, partition.record.stored
+    if analysis.stem == "none" or (manifest.stemming and is_certain(manifest.stemming)):
+        return
+    lexicon = set(terms.tolist())
+    for first in range(0, stored, _DOCUMENTS_AT_ONCE):
+        records = read_records(partition.container, first, min(first + _DOCUMENTS_AT_ONCE, stored))
+        texts = [text for record in records for _, text in fields_of(record)]
+        words = list(dict.fromkeys(split_texts(texts, analysis.legacy).words))
+        for word, term in zip(words, analysis.terms(words), strict=True):
+            if term.encode() not in lexicon:
+                raise UserError(
+                    f'{partition.container.path.parent} has the word "{word}", but not under its present stem '
+                    f'"{term}". Install the release of PyStemmer that built it, or {REBUILD}.'
+                )
