@@ -9,11 +9,15 @@ Nobody declares an input: opening a user's file notes it here. A job is one comm
 """
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import source_from_cache
 from pathlib import Path
+from typing import Any
 
 from testbed.errors import UserError
 
@@ -64,6 +68,7 @@ class Job:
 
 
 _job: ContextVar[Job | None] = ContextVar("job", default=None)
+_opened: ContextVar[list[str] | None] = ContextVar("opened", default=None)
 _ever_read = FileSet()
 _kinds: dict[str, tuple[str, tuple[FileId | None, int]]] = {}  # For a real path: its kind, and its version then.
 
@@ -98,6 +103,35 @@ def note_input(path: PathLike) -> None:
             raise _refusal(output)
 
 
+@cache
+def _watch_opening() -> None:
+    """An audit hook can never be removed, so only a process that runs a user's file gets this one."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and (opened := _opened.get()) is not None:
+            path, _, flags = arguments
+            if not isinstance(path, int) and flags & os.O_ACCMODE == os.O_RDONLY:
+                opened.append(os.fsdecode(path))
+
+    sys.addaudithook(hook)
+
+
+@contextmanager
+def noting_reads() -> Iterator[None]:
+    """Note each file that a user's code reads in this block, such as a module or a table of weights."""
+    _watch_opening()
+    opened: list[str] = []
+    token = _opened.set(opened)
+    try:
+        yield
+    finally:
+        _opened.reset(token)
+    for path in opened:
+        note_input(path)
+        with suppress(ValueError):  # Python does not open a module whose bytecode it has kept.
+            note_input(source_from_cache(path))
+
+
 def note_kind(path: PathLike, kind: str) -> None:
     """Record that a file holds a "run", "profiles", "clusters" or "queries", which a later job may make anew."""
     _kinds[os.path.realpath(path)] = kind, _version(path)
@@ -112,6 +146,16 @@ def check_not_input(path: PathLike, kind: str | None, inputs: FileSet | None = N
     is_new_version = (known := _kinds.get(os.path.realpath(path))) is not None and known[0] == kind
     if path in job_inputs() or path in (inputs or ()) or (path in _ever_read and not is_new_version):
         raise _refusal(path)
+    if _is_imported(path):
+        raise _refusal(path)
+
+
+def _is_imported(path: PathLike) -> bool:
+    """A model may be given as a function, from the running script or from one of its modules."""
+    if not os.path.realpath(path).endswith(".py"):
+        return False
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    return file_id(path) in (file_id(file) for file in files if isinstance(file, str))
 
 
 def _refusal(path: PathLike) -> UserError:

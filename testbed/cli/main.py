@@ -7,7 +7,7 @@ import sys
 import traceback
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -34,6 +34,10 @@ class _Commands(click.Group):
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         return import_module(f"testbed.cli.{name}").command if name in COMMANDS else None
+
+    def invoke(self, context: click.Context) -> Any:
+        with job():  # Everything that the command reads is an input of everything that it writes.
+            return super().invoke(context)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -76,8 +80,7 @@ def _share_out_printing() -> None:
 def _run() -> tuple[int, str]:
     """Return the exit status and what to say."""
     try:
-        with job():
-            return testbed(prog_name="testbed", standalone_mode=False) or 0, ""
+        return testbed(prog_name="testbed", standalone_mode=False) or 0, ""
     except click.exceptions.NoArgsIsHelpError as error:
         return 2, error.format_message()
     except click.ClickException as error:

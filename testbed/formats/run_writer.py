@@ -130,7 +130,7 @@ def _check_ids(topics: list[str], docnos: Strings) -> None:
 
 def run_lines(run: WritableRun) -> Iterator[memoryview]:
     """Yield the six columns, some thousands of lines at a time. Each piece is valid until the next is asked for."""
-    if run.tag.split() != [run.tag]:
+    if run.tag.split() != [run.tag] or not run.tag.isprintable():
         raise UserError(f"the tag {run.tag!r} must be one word, as it is a column of the run")
     topics, offsets, scores, docnos = run.lists
     if not (np.abs(scores) <= np.finfo(np.float32).max).all():

@@ -146,7 +146,10 @@ def _begin_changing(index: Path, staging: Path, held: ExitStack) -> Transaction:
     held.callback(_remove_unused, index, doubtful=earlier)
     held.callback(ticket.unlink, missing_ok=True)
     ticket.touch(0o600 if earlier or (index / MANIFEST).exists() else 0o666, exist_ok=False)
-    for name in _named(index, _TICKET) - {ticket.name}:
+    tickets = _named(index, _TICKET)
+    if ticket.name not in tickets:  # This writer has lost already, and must not take the winner's ticket too.
+        raise busy(index)
+    for name in tickets - {ticket.name}:
         (index / name).unlink(missing_ok=True)
     _remove_unused(index, ticket.name, earlier)
     published = frozenset(_named(index, PARTITION_FILE))
@@ -161,6 +164,8 @@ def _begin(index: Path, held: ExitStack) -> Transaction:
     staging = index.parent / f".{index.name}.unfinished"
     try:
         return (_begin_changing if index.exists() else _begin_building)(index, staging, held)
+    except FileNotFoundError:  # Another writer has removed the folder.
+        raise busy(index) from None
     except OSError as error:
         if error.errno in _NO_ROOM:
             raise

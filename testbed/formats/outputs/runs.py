@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +35,22 @@ def is_record(path: Path) -> bool:
     return not record or record.keys() >= _KEYS_BEFORE_KIND
 
 
+def _is_our_run(path: Path) -> bool:
+    """A run of ours has our record beside it, and still has the record's tag."""
+    if not is_record(record_path(path)):
+        return False
+    with suppress(orjson.JSONDecodeError), path.open("rb") as file:
+        tag = orjson.loads(record_path(path).read_bytes()).get("settings", {}).get("tag")
+        columns = file.readline(1 << 16).decode(errors="replace").split()
+        return not columns or (len(columns) == 6 and columns[5] == tag)
+    return False
+
+
 class RunOutput:
-    """With `named=False` the user did not type the name, and only a run with our record beside it is replaced."""
+    """With `named=False` the user did not type the name, and only a run of ours is replaced."""
 
     def __init__(self, path: PathLike, inputs: FileSet | None = None, named: bool = True) -> None:
-        is_ours = None if named else lambda run: is_record(record_path(run))
-        self._lines = Output(path, "run", inputs, is_ours)
+        self._lines = Output(path, "run", inputs, None if named else _is_our_run)
         record = Output(record_path(path), "run", inputs, is_record, permissions_from=path)
         self._record = None if self._lines.is_stream else record  # A pipe has no place beside it.
 
