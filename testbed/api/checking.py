@@ -17,22 +17,22 @@ from testbed.storage.container import damaged
 from testbed.storage.manifest import Manifest, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.positions import POSITION_MASK
-from testbed.storage.shard import Shard, Stretch, first_shared_docno
+from testbed.storage.shard import Segment, Shard, first_shared_docno
 from testbed.storage.texts import read_records
 
 
 def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
     record, lengths = partition.record, partition.lengths
-    docnos = partition.docnos.tolist()
+    docnos = partition.docnos.take(partition.docno_order).tolist()
     if docnos != sorted(set(docnos)) or not len(docnos) == len(lengths) == record.stored:
         return "its docnos are out of order"
     if (partition.live.sum(), lengths[partition.live].sum()) != (record.documents, record.words):
         return "its totals are not the manifest's"
     if len(read_records(partition.container, 0, record.stored)) != record.stored:
         return "its stored texts do not match its documents"
-    shard = Shard([Stretch(partition, 0, record.stored)])
+    shard = Shard([Segment(partition, 0, record.stored)])
     corpus = Corpus(shard, Layout(shard), (record.documents, record.words), manifest.analysis, manifest.analysis)
-    entries, first_slots = corpus.term_lists[0].entries, corpus.layout.ruler("field").first_slots
+    entries, first_slots = corpus.term_lists[0].entries, corpus.layout.ruler("sentence").first_slots
     counts, filled = np.zeros((len(entries), 3), np.int64), np.zeros(first_slots[-1], bool)
     for chunk in chunks(corpus):
         tally_terms(chunk, np.ones(record.stored, bool), counts)
@@ -68,6 +68,6 @@ def _check_state(path: Path, manifest: Manifest) -> None:
             if problem := _problem_in(partition, manifest):
                 raise damaged(partition.container.path, problem)
             earlier = (Partition(path, record) for record in records[:number])
-            if docno := first_shared_docno(Stretch(partition, 0, partition.record.stored), earlier):
+            if docno := first_shared_docno(Segment(partition, 0, partition.record.stored), earlier):
                 raise damaged(partition.container.path, f"another partition has the docno {docno} too")
             show(number + 1, len(records))

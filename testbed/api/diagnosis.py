@@ -10,7 +10,7 @@ from testbed.errors import UserError
 from testbed.machine.launcher import launch_command, launched_as, library_version, python_command
 from testbed.machine.world import world
 from testbed.native.cache import cache_root
-from testbed.native.lanes import LANES
+from testbed.native.target import lanes
 from testbed.version import __version__
 
 _LIBRARIES = ("numpy", "numba", "h5py", "mpi4py", "PyStemmer", "pytrec-eval-terrier")
@@ -48,7 +48,7 @@ def doctor() -> list[Finding]:
         Finding("cm5-testbed", __version__),
         Finding("Python", f"{platform.python_version()} ({sys.executable})"),
         Finding("libraries", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)),
-        Finding("processor", f"{platform.machine()}, {LANES} lanes a vector"),
+        Finding("processor", f"{platform.machine()}, {lanes()} lanes a vector"),
         Finding("kernel cache", str(cache_root())),
         *_mpi(),
     ]

@@ -1,6 +1,7 @@
 """The public face of an index."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -28,8 +29,25 @@ class Index:
 
     def __init__(self, paths: PathLike | Iterable[PathLike]) -> None:
         self.paths = paths_of(paths)
+        self._absolute_paths = [path.absolute() for path in self.paths]
+        self._identity: list[str] = []  # An unpickled index must find this state when it is first used.
         self.snapshot = Snapshot(self.paths)
         self.build_seconds: dict[str, float] = {}  # by phase, if this process built it
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An index travels as its paths and its identity. Its memory maps mean nothing to another process."""
+        identity = self.snapshot.description["identity"] if "snapshot" in vars(self) else self._identity
+        paths = self._absolute_paths
+        return {"paths": paths, "_absolute_paths": paths, "_identity": identity, "build_seconds": {}}
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """An unpickled index opens here, since an error while unpickling would hang a process pool."""
+        snapshot = Snapshot(self.paths)
+        if snapshot.description["identity"] != self._identity:
+            names = ", ".join(map(str, self.paths))
+            raise UserError(f"{names} has changed since this Index was opened in another process. Open it again.")
+        return snapshot
 
     def __len__(self) -> int:
         return self.snapshot.documents

@@ -67,8 +67,8 @@ def _stored_scoring(retrieval: Retrieval) -> dict[str, Any]:
 
 
 def _note_if_scores_drift(bound: BoundModel) -> None:
-    norms = any("vector_length" in loop.names for loop in bound.loops.values())
-    if "field_frequency" in bound.loops or (norms and bound.loops["weight"].names & {"cf", "df"}):
+    norms = any("doc.vector_length" in loop.reads for loop in bound.loops.values())
+    if "field_frequency" in bound.loops or (norms and bound.loops["weight"].reads & {"term.cf", "term.df"}):
         _warn(
             f"{bound.model} takes its norms from the documents that it ranks, so a score, and what `route apply` "
             "delivers, will depend on what else arrives. bm25 and smart:scheme=lnc.ltc do not."

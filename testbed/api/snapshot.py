@@ -76,12 +76,12 @@ class Snapshot:
         """Each rank looks for its own documents in the later indexes."""
         for number in range(1, len(self.paths)):
             earlier = {path / record.seal.file for path, record in self._records(range(number))}
-            mine = [stretch for stretch in self.shard.stretches if stretch.partition.container.path in earlier]
+            mine = [segment for segment in self.shard.segments if segment.partition.container.path in earlier]
             others = [Partition(*record) for record in self._records([number])] if mine else []
-            for stretch in mine:
-                if docno := first_shared_docno(stretch, others):
+            for segment in mine:
+                if docno := first_shared_docno(segment, others):
                     raise UserError(
-                        f"the docno {docno} is in both {stretch.partition.container.path.parent} and "
+                        f"the docno {docno} is in both {segment.partition.container.path.parent} and "
                         f"{self.paths[number]}. Delete it from one of them."
                     )
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.buffers import Buffer, Longs, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import Pointer, address_of, bits_double, double_bits, f32_at, float_bits, i32_at, i64_at
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.strings import offsets_of
 
@@ -25,7 +25,7 @@ class Postings(NamedTuple):
 
 
 @helper
-def lower_bound(values: Pointer, low: int, high: int, limit: int) -> int:
+def lower_bound(values: Buffer[int], low: int, high: int, limit: int) -> int:
     while low < high:
         middle = (low + high) >> 1
         if values[middle] < limit:
@@ -37,7 +37,7 @@ def lower_bound(values: Pointer, low: int, high: int, limit: int) -> int:
 
 @kernel
 def _count_runs(occurrences: np.ndarray, documents: np.ndarray, counts: np.ndarray) -> int:
-    holders, ends, place, previous = i32_at(address_of(documents)), i32_at(address_of(counts)), -1, -1
+    holders, ends, place, previous = ints_of(documents), ints_of(counts), -1, -1
     for index in range(len(occurrences)):
         document = occurrences[index] >> 32
         place += document != previous
@@ -54,32 +54,6 @@ def by_document(occurrences: np.ndarray) -> Postings:
     return Postings(documents[:count], counts[:count])
 
 
-@kernel
-def _sum_runs(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> int:
-    """Writes the documents in the first row of `out`, and their sums in the second."""
-    documents, sums = i32_at(address_of(out[0])), f32_at(address_of(out[1]))
-    place, previous, total, least = -1, -1, 0.0, 1
-    for index in range(out.shape[1]):
-        at = np.uint64(chosen[index] if len(chosen) else index)
-        document = occurrences[at] >> 32
-        total = bits_double(double_bits(total) & -np.int64(document == previous)) + weights[at]
-        place += document != previous
-        documents[place], sums[place], previous = document, total, document
-        least = min(least, float_bits(weights[at]))
-    kept = place + 1 if least > 0 else 0
-    for index in range(kept, place + 1):
-        documents[kept], sums[kept] = documents[index], sums[index]
-        kept += sums[index] > 0
-    return kept
-
-
-def summed(occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
-    """Each document's sum, if positive, of the float32 weights of its occurrences, or of the chosen among them."""
-    out = np.empty((2, len(occurrences if chosen is None else chosen)), np.float32)
-    count = _sum_runs(occurrences, weights, NO_DOCUMENTS if chosen is None else chosen, out)
-    return Postings(out[0, :count].view(np.int32), out[1, :count])
-
-
 def united(postings: Postings) -> Postings:
     """Whole-number postings in any order, with those of one document added up."""
     keys = postings.documents.astype(np.int64) << 32 | postings.frequencies.astype(np.int64)
@@ -89,7 +63,7 @@ def united(postings: Postings) -> Postings:
 
 
 @inline
-def _step(values: Pointer, limits: Pointer, places: Pointer, cursor: tuple[int, int]) -> tuple[int, int]:
+def _step(values: Longs, limits: Longs, places: Longs, cursor: tuple[int, int]) -> tuple[int, int]:
     at, index = cursor
     places[index] = at
     below = values[at] < limits[index]
@@ -99,7 +73,7 @@ def _step(values: Pointer, limits: Pointer, places: Pointer, cursor: tuple[int, 
 @kernel
 def _merge_places(values: np.ndarray, limits: np.ndarray, places: np.ndarray) -> None:
     """Each step of a merge waits for the one before, so three parts of it take their steps in turn."""
-    value, limit, place = i64_at(address_of(values)), i64_at(address_of(limits)), i64_at(address_of(places))
+    value, limit, place = longs_of(values), longs_of(limits), longs_of(places)
     end = lower_bound(limit, 0, len(limits), values[-1] + 1) if len(values) else 0
     for beyond in range(end, len(limits)):
         place[beyond] = len(values)
@@ -122,7 +96,7 @@ def places_of(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
     if len(values) > 16 * len(limits):
         return np.searchsorted(values, limits)
     places = np.empty(len(limits), np.int64)
-    _merge_places(values.astype(np.int64, copy=False), limits.astype(np.int64, copy=False), places)
+    _merge_places(np.ascontiguousarray(values, np.int64), np.ascontiguousarray(limits, np.int64), places)
     return places
 
 

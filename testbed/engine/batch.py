@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from testbed.engine.binding import BoundModel, bind
+from testbed.engine.binding import bind
 from testbed.engine.checks import check_queries
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import all_reduced
-from testbed.engine.frequencies import Frequencies
 from testbed.engine.matched import Matched
 from testbed.engine.options import Scoring
-from testbed.engine.planning import Planner
 from testbed.engine.query_weights import weighted
 from testbed.engine.ranking import Ranking, Tops, concatenated
 from testbed.engine.reducing import reduced
+from testbed.engine.score.query_plan import MOST_TERMS, Plan, ScoringMethod, window_size
 from testbed.errors import UserError
 from testbed.machine.progress import progress
 from testbed.machine.stopwatch import Stopwatch
@@ -33,7 +32,7 @@ class Batch:
         self.corpus, self.queries, self.scoring, self._stopwatch = corpus, queries, scoring, stopwatch
         check_queries(corpus, queries)
         with world().alone():
-            self.matched = Matched(corpus, queries, scoring.counts_only)
+            self.matched = Matched(corpus, queries, scoring.needs_positions)
             stopwatch.lap("match")
         if scoring.statistics:
             counts = np.maximum(scoring.statistics.of_nodes(self.matched.nodes), 1)  # unseen counts as seen once
@@ -42,16 +41,20 @@ class Batch:
         self.statistics = counts.astype(np.float64)
         stopwatch.lap("all-reduce")
 
-    def plan(self, model: Weighting) -> tuple[BoundModel, Planner]:
-        corpus, scoring = self.corpus, self.scoring
+    def method(self, model: Weighting) -> ScoringMethod:
+        corpus, scoring, size = self.corpus, self.scoring, window_size()
         training = scoring.statistics
-        of_terms, field_means = (training.of_terms, training.field_means) if training else (None, None)
-        bound = bind(corpus, model, (training or corpus).collection, scoring.doc_length, of_terms)
-        members = weighted(self.matched.members, self.statistics, bound, scoring.threshold)
+        bound = bind(corpus, model, (training or corpus).collection, scoring.doc_length, training and training.of_terms)
+        if scoring.position or scoring.field_weights or training or not model.fixed:
+            return ScoringMethod(corpus, bound, scoring, size)
+        return corpus.prepared((bound, scoring.proximity, size), lambda: ScoringMethod(corpus, bound, scoring, size))
+
+    def plan(self, method: ScoringMethod) -> Plan:
+        model = method.bound.model
+        members = weighted(self.matched.members, self.statistics, method.bound, self.scoring.threshold)
         if "query_weights" in model.parts and not np.isfinite(members.weights).all():
             raise self._not_finite(model, int(members.nodes[np.argmin(np.isfinite(members.weights))]))
-        frequencies = Frequencies(corpus, bound, scoring.position, scoring.field_weights, field_means)
-        return bound, Planner(self.matched, members, frequencies, scoring.proximity)
+        return Plan(self.matched, members, self.statistics, method)
 
     def _not_finite(self, model: Weighting, node: int) -> UserError:
         cf, df, _ = self.statistics[node]
@@ -59,16 +62,16 @@ class Batch:
         return UserError(f"the model {model} gives the term {term} a weight that is not finite")
 
     def rank(self, k: int, model: Weighting | None = None) -> Ranking:
-        bound, planner = self.plan(model or self.scoring.model)
+        model = model or self.scoring.model
+        plan = self.plan(self.method(model))
         k = max(min(k, int(self.corpus.collection.size)), 1)
         self._stopwatch.lap("prepare")
         with world().alone():
             tops = Tops(len(self.queries), k)
-            if (failed := planner.score(bound, self.statistics, tops)) is not None:
-                raise self._not_finite(bound.model, failed)
+            plan.score(tops, self.matched.selections)
             local = tops.ranking(self.corpus.shard)
             if not np.isfinite(local.scores).all():
-                raise UserError(f"the model {bound.model} gives weights whose sum is not finite")
+                raise UserError(f"the model {model} gives weights whose sum is not finite")
             self._stopwatch.lap("score")
         ranking = reduced(local, self.corpus.shard, k)
         self._stopwatch.lap("reduce")
@@ -81,8 +84,13 @@ def batches(corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stop
     step = min(_MOST_QUERIES, _MOST_RESULTS // min(k, size))
     if any(query.select is not None for query in queries):
         step = min(step, _MOST_SELECTED * world().size // size)
-    for start in range(0, max(len(queries), 1), max(step, 1)):
-        yield Batch(corpus, queries[start : start + max(step, 1)], scoring, stopwatch)
+    start = terms = 0
+    for end, query in enumerate(queries):
+        terms += len(query.terms)
+        if end > start and (end - start >= step or terms > MOST_TERMS):
+            yield Batch(corpus, queries[start:end], scoring, stopwatch)
+            start, terms = end, len(query.terms)
+    yield Batch(corpus, queries[start:], scoring, stopwatch)
 
 
 def search(

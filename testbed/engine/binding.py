@@ -1,7 +1,7 @@
-"""A model, compiled and supplied with the columns of one corpus."""
+"""A model that has been compiled, and supplied with the statistics of one corpus."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,45 +9,158 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.options import TermCounts
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
-from testbed.models.compiler import Loop, compile_part, constants_for, evaluate
-from testbed.models.interface import Weighting
-from testbed.models.statistics import Collection, Term
+from testbed.methods import in_users_terms
+from testbed.models.calling import ModelPart, Rows, WeightError, weigh_arrays
+from testbed.models.compiler import Loop, compile_part, constants_for, place_of, survey_part
+from testbed.models.interface import ARGUMENTS, Weighting
+from testbed.models.statistics import Collection, Doc, Field, Term
+from testbed.native.structs import Instance
 
 _COMPILED_PARTS = ("weight", "norm", "addend", "field_frequency")
+_MEANS = ("mean_distinct", "mean_vector_length")
 _FIXED_POINT = 1 << 20
+_NO_TERM = Term(np.nan, np.nan, np.nan)
 
 
-class BoundModel(NamedTuple):
-    model: Weighting
-    collection: Collection
-    loops: dict[str, Loop]
-    constants: np.ndarray  # of the weight
-    columns: dict[str, np.ndarray]
-    scales: np.ndarray | None  # each document's sum is multiplied by this; given together with the addends
-    addends: np.ndarray | None
-    prunes: bool
+class BoundModel:
+    """All ranks make it together, as some statistics take a scan of the collection."""
 
+    def __init__(
+        self,
+        corpus: Corpus,
+        model: Weighting,
+        loops: dict[str, Loop],
+        collection: Collection,
+        doc_length: bool,
+        of_terms: TermCounts | None,
+    ) -> None:
+        self.model, self.loops, self.collection = model, loops, collection
+        self._shard = shard = corpus.shard
+        self.columns = {"length": shard.lengths}
+        self._count_what_it_reads(corpus, of_terms)
+        self.parts = {part: self._part(part, self.collection) for part in loops}
+        # A document's sum is multiplied by its scale, and its addend is added. A model has both, or neither.
+        self.scales: np.ndarray | None = None
+        self.addends: np.ndarray | None = None
+        if doc_length or "norm" in loops or "addend" in loops:
+            key = (tuple(loops.values()), str(model), np.array(self.collection).tobytes(), doc_length, of_terms)
+            self.scales, self.addends = corpus.remembered(key, lambda: self._scales_and_addends(doc_length))
+        weight, constants = loops["weight"], constants_for(model, "weight", self.collection)
+        self.is_monotone = (
+            model.monotone
+            and not weight.reads & {"doc.distinct", "doc.max_tf"}
+            and _is_monotone(weight, constants.tobytes(), model.name)
+        )
 
-def _mean(corpus: Corpus, values: np.ndarray) -> float:
-    """Summed in fixed point, so that it is the same on any number of ranks."""
-    values = np.nan_to_num(values[corpus.shard.live].astype(np.float64), nan=0, posinf=0)
-    whole = np.floor(values)
-    parts = [whole.astype(np.int64).sum(), np.rint((values - whole) * _FIXED_POINT).astype(np.int64).sum()]
-    wholes, fractions = world().sum(np.array(parts, np.int64)).tolist()
-    return (wholes + fractions / _FIXED_POINT) / max(corpus.collection.size, 1)
+    def _count_what_it_reads(self, corpus: Corpus, of_terms: TermCounts | None) -> None:
+        model, weight = self.model, self.loops["weight"]
+        reads = set().union(*(loop.reads for loop in self.loops.values()))
+        if "query_weights" in model.parts:
+            reads |= {f"collection.{name}" for name in _MEANS if name in survey_part(model, "query_weights").names}
+        if weight.reads & {"doc.vector_length", "collection.mean_vector_length"}:
+            raise UserError(
+                f"{model.name}: vector lengths are made of the weights, so only a norm or addend can use them"
+            )
+        if reads & {"doc.distinct", "doc.max_tf", "collection.mean_distinct"}:
+            from testbed.engine.sweeps import document_counts
+
+            self.columns |= document_counts(corpus)
+            self._find_mean(corpus, reads, "distinct")
+        if reads & {"doc.vector_length", "collection.mean_vector_length"}:
+            from testbed.engine.sweeps import vector_lengths
+
+            own = self.collection._replace(size=corpus.collection.size, words=corpus.collection.words)
+            collection, rows = self.collection if of_terms else own, Instance(Rows)
+
+            def scan() -> np.ndarray:
+                def fail() -> UserError:
+                    return self.failure("weight", rows, "a term", collection)
+
+                return vector_lengths(corpus, weight, self._part("weight", collection), rows, of_terms, fail)
+
+            key = weight.address, constants_for(model, "weight", collection).tobytes(), of_terms
+            self.columns["vector_length"] = corpus.remembered(key, scan)
+            self._find_mean(corpus, reads, "vector_length")
+
+    def _find_mean(self, corpus: Corpus, reads: set[str], column: str) -> None:
+        """The sum is in fixed point, so that it is the same on any number of ranks."""
+        if f"collection.mean_{column}" in reads and np.isnan(getattr(self.collection, f"mean_{column}")):
+            values = np.nan_to_num(self.columns[column][self._shard.live].astype(np.float64), nan=0, posinf=0)
+            whole = np.floor(values)
+            parts = [whole.astype(np.int64).sum(), np.rint((values - whole) * _FIXED_POINT).astype(np.int64).sum()]
+            wholes, fractions = world().sum(np.array(parts, np.int64)).tolist()
+            mean = (wholes + fractions / _FIXED_POINT) / max(corpus.collection.size, 1)
+            self.collection = self.collection._replace(**{f"mean_{column}": mean})
+
+    def _part(self, part: str, collection: Collection) -> Instance:
+        loop, constants = self.loops[part], constants_for(self.model, part, collection)
+        return Instance(
+            ModelPart,
+            loop=loop.address,
+            reads=loop.bits,
+            constants=constants,
+            counted=self._shard.has_words,
+            **self.columns,
+        )
+
+    def evaluate(self, part: str, documents: np.ndarray, tf: Any = 0, term: Term = _NO_TERM) -> np.ndarray:
+        """Return a part's value for each of this rank's documents. An empty or deleted one may get NaN."""
+        rows = Instance(Rows)
+        try:
+            return weigh_arrays(self.parts[part], rows, documents, tf, term)
+        except WeightError:
+            raise self.failure(part, rows, "a term") from None
+
+    def _for_every_document(self, part: str, absent: float) -> np.ndarray:
+        if part not in self.loops:
+            return np.full(self._shard.size, absent, np.float32)
+        values = self.evaluate(part, np.arange(self._shard.size))
+        values[~np.isfinite(values) | ~self._shard.live] = absent
+        return values
+
+    def _scales_and_addends(self, doc_length: bool) -> tuple[np.ndarray, np.ndarray]:
+        with world().alone():
+            norms = self._for_every_document("norm", 1).astype(np.float64)
+            if doc_length:
+                norms *= np.sqrt(self._shard.lengths)
+            scales = np.divide(1, norms, out=np.zeros_like(norms), where=norms != 0)
+            return scales.astype(np.float32), self._for_every_document("addend", 0)
+
+    def failure(self, part: str, rows: Instance, term: str, collection: Collection | None = None) -> UserError:
+        """Describe the row at which `weigh` stopped. Running it again in Python may find the user's line."""
+        row, function = rows.array[0], self.model.parts[part]
+        document, counts = int(row["failed_document"]), Term(*row["failed_term"].view(np.float64).tolist())
+        given = {
+            "tf": float(row["failed_tf"]),
+            "doc": Doc(*(float(self.columns[name][document]) if name in self.columns else 0.0 for name in Doc._fields)),
+            "term": counts,
+            "field": Field(*row["failed_field"].view(np.float64).tolist()),
+            "collection": collection or self.collection,
+        }
+        docno = self._shard.docnos.at(document).decode()
+        if "tf" in ARGUMENTS[part]:
+            term += f" (cf {counts.cf:.0f}, df {counts.df:.0f})" if "term" in ARGUMENTS[part] else ""
+            message = f"the model {self.model} gives {term} a weight that is not finite, in the document {docno}"
+        else:
+            message = f"the model {self.model} has no finite {part} for the document {docno}"
+        try:
+            self.model.call(part, *(given[name] for name in ARGUMENTS[part]))
+        except Exception as error:
+            return UserError(f"{in_users_terms(error, function.__code__.co_filename)}\nSo {message}.")
+        return UserError(f"{place_of(function)}: {message}")
 
 
 @lru_cache(maxsize=256)
 def _is_monotone(loop: Loop, constants: bytes, name: str) -> bool:
-    """A false declaration, or parameters that make it false, would change the run. So try it on a grid."""
+    """Try the declaration on a grid. If it is false, or the parameters make it so, screening would change the run."""
     values = np.frombuffer(constants).copy()
     size, words, mean = values[:3]
     tf, length = np.meshgrid([0.05, 0.5, 1, 2, 3, 5, 10, 30, 1000], np.ceil(mean * 2.0 ** np.arange(-8, 9)))
+    lengths, uncounted = length.ravel().astype(np.int32), np.zeros(length.size, bool)
+    part = Instance(ModelPart, loop=loop.address, reads=loop.bits, constants=values, length=lengths, counted=uncounted)
     for df in (1, size / 100 + 1, size):
-        term = Term(min(2 * df, words), df, 1000)
-        weights = np.maximum(evaluate(loop, values, {"tf": tf.ravel(), "length": length.ravel()}, term), 0).reshape(
-            tf.shape
-        )
+        weights = weigh_arrays(part, Instance(Rows), np.arange(tf.size), tf.ravel(), Term(min(2 * df, words), df, 1000))
+        weights = np.maximum(weights, 0).reshape(tf.shape)
         room = weights * (1 + 1e-6)
         if (room[:, 1:] < weights[:, :-1]).any() or (room[:-1] < weights[1:]).any():
             notes.warning(f"{name} is not monotone with these parameters, so it runs without pruning.")
@@ -55,58 +168,16 @@ def _is_monotone(loop: Loop, constants: bytes, name: str) -> bool:
     return True
 
 
-def _per_document(corpus: Corpus, bound: BoundModel, part: str, absent: float) -> np.ndarray:
-    if part not in bound.loops:
-        return np.full(corpus.shard.size, absent, np.float32)
-    values = evaluate(bound.loops[part], constants_for(bound.model, part, bound.collection), bound.columns)
-    # Empty and deleted documents hold no term.
-    values[(corpus.shard.lengths == 0) & ~np.isfinite(values) | ~corpus.shard.live] = absent
-    if not np.isfinite(values).all():
-        docno = corpus.shard.docnos.at(int(np.argmin(np.isfinite(values)))).decode()
-        raise UserError(f"the model {bound.model} has no finite {part} for the document {docno}")
-    return values
-
-
-def _finishing(corpus: Corpus, bound: BoundModel, doc_length: bool) -> tuple[np.ndarray, np.ndarray]:
-    with world().alone():
-        norms = _per_document(corpus, bound, "norm", 1).astype(np.float64)
-        if doc_length:
-            norms *= np.sqrt(corpus.shard.lengths)
-        scales = np.divide(1, norms, out=np.zeros_like(norms), where=norms != 0)
-        return scales.astype(np.float32), _per_document(corpus, bound, "addend", 0)
-
-
 def bind(
     corpus: Corpus, model: Weighting, collection: Collection, doc_length: bool, of_terms: TermCounts | None = None
 ) -> BoundModel:
     """With `of_terms`, vector lengths use those counts and `collection` in place of the corpus's own."""
-    with world().alone():
-        loops = {part: compile_part(model, part) for part in _COMPILED_PARTS if part in model.parts}
-        columns = {"length": corpus.shard.lengths}
-    names = frozenset().union(*(loop.names for loop in loops.values()))
-    weight = loops["weight"]
-    if weight.names & {"vector_length", "mean_vector_length"}:
-        raise UserError(f"{model.name}: vector lengths are made of the weights, so only a norm or addend can use them")
-    if names & {"distinct", "max_tf", "mean_distinct"}:
-        from testbed.engine.sweeps import document_counts
 
-        columns |= document_counts(corpus)
-        if "mean_distinct" in names and np.isnan(collection.mean_distinct):
-            collection = collection._replace(mean_distinct=_mean(corpus, columns["distinct"]))
-    constants = constants_for(model, "weight", collection)
-    if names & {"vector_length", "mean_vector_length"}:
-        from testbed.engine.sweeps import vector_lengths
+    def compile_and_bind() -> BoundModel:
+        with world().alone():
+            loops = {part: compile_part(model, part) for part in _COMPILED_PARTS if part in model.parts}
+        return BoundModel(corpus, model, loops, collection, doc_length, of_terms)
 
-        own = collection._replace(size=corpus.collection.size, words=corpus.collection.words)
-        for_lengths = constants if of_terms else constants_for(model, "weight", own)
-        columns["vector_length"] = vector_lengths(corpus, weight, for_lengths, columns, of_terms)
-        if "mean_vector_length" in names and np.isnan(collection.mean_vector_length):
-            collection = collection._replace(mean_vector_length=_mean(corpus, columns["vector_length"]))
-    bound = BoundModel(model, collection, loops, constants, columns, None, None, False)
-    if doc_length or "norm" in loops or "addend" in loops:
-        key = (tuple(loops.values()), str(model), np.array(collection).tobytes(), doc_length, of_terms)
-        scales, addends = corpus.remembered(key, lambda: _finishing(corpus, bound, doc_length))
-        return bound._replace(scales=scales, addends=addends)
-    if model.monotone and not weight.names & {"distinct", "max_tf"}:
-        return bound._replace(prunes=_is_monotone(weight, constants.tobytes(), model.name))
-    return bound
+    if not model.fixed:
+        return compile_and_bind()
+    return corpus.prepared((model, collection, doc_length, of_terms), compile_and_bind)

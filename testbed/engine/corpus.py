@@ -1,27 +1,25 @@
 """One rank's view of the collection under one analysis, with the work that is done once for it."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from testbed.engine.layout import Layout
 from testbed.engine.lists import ListReader, Word
+from testbed.engine.recent import Recent
 from testbed.errors import UserError, some_of
 from testbed.machine.world import world
 from testbed.models.statistics import Collection
-from testbed.storage.postings import ENTRY
+from testbed.storage.postings import PostingCursor
 from testbed.storage.shard import Shard
 from testbed.storage.strings import Strings, bisect, distinct, offsets_of, strings_of, strings_of_words
 from testbed.text.analysis import Analysis
 
-T = TypeVar("T")
-_MOST_REMEMBERED = 8
-
 
 class TermList(NamedTuple):
-    """A stretch's terms under the run's analysis, sorted. Term i is entries[starts[i]:starts[i + 1]]."""
+    """A segment's terms under the run's analysis, sorted. Term i is entries[starts[i]:starts[i + 1]]."""
 
     terms: Strings
     entries: np.ndarray
@@ -37,18 +35,12 @@ class Corpus:
         self.as_built = asked == built  # so that a term is one lexicon entry
         self.collection = Collection(float(totals[0]), float(totals[1]), totals[1] / max(totals[0], 1))
         self.reader = ListReader()
-        self._remembered: dict[Hashable, Any] = {}
-
-    def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
-        """What takes a sweep of the collection is kept, for the few most recent keys."""
-        self._remembered[key] = self._remembered.pop(key) if key in self._remembered else work()
-        if len(self._remembered) > _MOST_REMEMBERED:
-            del self._remembered[next(iter(self._remembered))]
-        return self._remembered[key]
+        self.remembered = Recent(8)  # These results take a scan of the collection.
+        self.prepared = Recent(32)  # These are small, and spare a call its fixed costs.
 
     @cached_property
     def term_lists(self) -> list[TermList]:
-        return [self._term_list(*self.shard.lexicon(stretch)) for stretch in range(len(self.shard.stretches))]
+        return [self._term_list(*self.shard.lexicon(segment)) for segment in range(len(self.shard.segments))]
 
     def _term_list(self, terms: Strings, entries: np.ndarray) -> TermList:
         if self.as_built:
@@ -57,7 +49,7 @@ class Corpus:
         return TermList(classes, entries.take(np.argsort(numbers, kind="stable")), offsets_of(np.bincount(numbers)))
 
     def term_ranges(self, low: list[bytes], high: list[bytes]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each stretch, the numbers of the terms from each `low` up to its `high`."""
+        """For each segment, the numbers of the terms from each `low` up to its `high`."""
         bounds = strings_of(low), strings_of(high)
         return [(bisect(listed.terms, bounds[0])[0], bisect(listed.terms, bounds[1])[0]) for listed in self.term_lists]
 
@@ -71,8 +63,8 @@ class Corpus:
                 found.append(listed.entries[start:end].view(np.uint8))  # NumPy joins records slowly
         words = []
         for found in parts:
-            entries = self.shard.verified(np.concatenate([np.zeros(0, np.uint8), *found]).view(ENTRY))
-            several = any(len(part) > ENTRY.itemsize for part in found)
+            entries = self.shard.verified(np.concatenate([np.zeros(0, np.uint8), *found]).view(PostingCursor.dtype))
+            several = any(len(part) > PostingCursor.dtype.itemsize for part in found)
             words.append(Word(entries, int(entries["df"].sum()), int(entries["cf"].sum()), several))
         return words
 

@@ -1,7 +1,6 @@
 """Each query node's cf, df and maximum tf: counted on each rank, then all-reduced."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -9,30 +8,28 @@ from testbed.engine.arrays import Postings
 from testbed.engine.corpus import Corpus
 from testbed.engine.matching import Matcher
 from testbed.machine.world import world
+from testbed.native.buffers import Bytes, bytes_of, ints_of
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, i32_at, u8_at
+from testbed.native.structs import structs_of
 from testbed.query.tree import Node
-from testbed.storage.postings import SLACK, Entry, read_range, rewind
+from testbed.storage.postings import SLACK, PostingCursor, read_range, rewind
 
 CF, DF, MAX_TF = range(3)
 _STEP = 1 << 13  # documents traversed at a time
 
 
 @inline
-def _traverse(entry: Entry, live: int, scratch: np.ndarray) -> tuple[int, int, int]:
-    documents, frequencies, flags = address_of(scratch[0]), address_of(scratch[1]), address_of(scratch[2])
-    cf: Any = np.int32(0)
-    df = max_tf = cf
-    step = _STEP if entry.df > _STEP else entry.high
-    for low in range(entry.low, entry.high, step):
-        first, end = read_range(entry, low, min(low + step, entry.high), documents, frequencies)
-        holders, counts, alive = i32_at(documents + 4 * first), i32_at(frequencies + 4 * first), u8_at(flags)
-        for index in range(end - first):
-            alive[index] = u8_at(live)[holders[index]]
-        for index in range(end - first):  # apart from the look-ups, so that it vectorises
-            tf = np.int32(counts[index] * alive[index])
-            cf, df, max_tf = np.int32(cf + tf), np.int32(df + alive[index]), max(max_tf, tf)
-    rewind(entry)
+def _traverse(cursor: PostingCursor, live: Bytes, scratch: np.ndarray) -> tuple[int, int, int]:
+    documents, frequencies = ints_of(scratch[0]), ints_of(scratch[1])
+    cf = df = max_tf = 0
+    step = _STEP if cursor.df > _STEP else cursor.high
+    for low in range(cursor.low, cursor.high, step):
+        first, end = read_range(cursor, low, min(low + step, cursor.high), documents, frequencies)
+        for index in range(first, end):
+            alive = live[documents[index]]
+            tf = frequencies[index] & -alive
+            cf, df, max_tf = cf + tf, df + alive, max(max_tf, tf)
+    rewind(cursor)
     return cf, df, max_tf
 
 
@@ -42,11 +39,11 @@ def count_words(
 ) -> None:
     """A partition's stored counts are a short cut, taken by the one rank that has its first document."""
     for word in range(len(entries)):
-        for stretch in range(len(traverse)):
-            entry = entries[word, stretch]
+        for segment in range(len(traverse)):
+            entry = structs_of(entries)[word * len(traverse) + segment]
             cf = df = max_tf = 0
-            if entry.df and traverse[stretch]:
-                cf, df, max_tf = _traverse(entry, address_of(live), scratch)
+            if entry.df and traverse[segment]:
+                cf, df, max_tf = _traverse(entry, bytes_of(live), scratch)
             elif entry.df and entry.low == entry.base:
                 cf, df, max_tf = entry.cf, entry.df, entry.max_tf
             out[word, CF] += cf
@@ -58,7 +55,7 @@ def word_counts(matcher: Matcher) -> np.ndarray:
     """This rank's counts for each row of the matcher's entries."""
     shard = matcher.corpus.shard
     counts = np.zeros((len(matcher.entries), 3), np.int64)
-    count_words(matcher.entries, shard.has_deletions, shard.live, np.empty((3, _STEP + SLACK), np.int32), counts)
+    count_words(matcher.entries, shard.has_deletions, shard.live, np.empty((2, _STEP + SLACK), np.int32), counts)
     return counts
 
 

@@ -4,12 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.arrays import Postings
 from testbed.engine.batch import Batch
-from testbed.engine.counting import DF
-from testbed.engine.lists import Scope
-from testbed.models.compiler import evaluate
-from testbed.models.statistics import Term
+from testbed.engine.counting import CF, DF
+from testbed.engine.ranking import Tops
 from testbed.query.tree import Node
 
 
@@ -33,23 +30,18 @@ class Explainer:
 
     def __init__(self, batch: Batch) -> None:
         self._batch, self._matched = batch, batch.matched
-        self._bound, self._planner = batch.plan(batch.scoring.model)
-        members = self._planner.members
-        self._members = list(zip(members.nodes.tolist(), members.weights.tolist(), strict=True))
-        self._terms = [(number, weight) for number, weight in self._members if number < len(self._matched.nodes)]
+        method = batch.method(batch.scoring.model)
+        self._bound, self._plan = method.bound, batch.plan(method)
+        members, words = self._plan.members, self._plan.words
+        is_near = (words >= 0).tolist() or [False] * len(members.nodes)
+        self._members = list(zip(members.nodes.tolist(), members.weights.tolist(), is_near, strict=True))
+        self._terms = [(number, weight) for number, weight, near in self._members if not near]
 
     def matches(self) -> int:
-        """How many of this rank's live documents the query ranks."""
-        matched, matcher = self._matched, self._matched.matcher
-        live = matcher.corpus.shard.live
-        if matched.selections:
-            return int(live[matched.selections[0]].sum())
-        held = np.zeros(len(live), bool)
-        # Where occurrences count unequally, some may count for nothing.
-        lists = self._planner.arrays(matcher.everything) if len(live) and not self._batch.scoring.counts_only else {}
-        for number, _ in self._terms if len(live) else ():
-            held[(lists.get(number) or matched.postings(number, matcher.everything)).documents] = True
-        return int((held & live).sum())
+        """Count this rank's live documents that the query ranks."""
+        if selections := self._matched.selections:
+            return int(self._batch.corpus.shard.live[selections[0]].sum())
+        return self._plan.count_matches()
 
     def importance(self) -> dict[Node, float]:
         """Query weight times idf, for the terms that count in a document's favour."""
@@ -61,21 +53,20 @@ class Explainer:
         }
 
     def parts(self, document: int) -> list[Part]:
-        bound, nodes, scope = self._bound, self._matched.nodes, Scope(document, document + 1)
-        lists: dict[int, Postings] = self._planner.arrays(scope)
-        columns = {name: column[document : document + 1] for name, column in bound.columns.items()}
+        """The scorer is run on this document alone, and leaves each term's tf and weight behind."""
+        bound, nodes = self._bound, self._matched.nodes
+        scored = self._plan.score(Tops(1, 1), {0: np.array([document], np.int32)})
         scale = 1.0 if bound.scales is None else float(bound.scales[document])
-        length, norm = int(columns["length"][0]), 1 / scale if scale else 0.0
+        length, norm = int(bound.columns["length"][document]), 1 / scale if scale else 0.0
         parts = []
-        for number, query_weight in self._members:
-            frequencies = (lists.get(number) or self._matched.postings(number, scope)).frequencies
-            if len(frequencies):
-                source = self._planner.sources[number]
-                term = Term(*self._batch.statistics[source].tolist())
-                weight = float(evaluate(bound.loops["weight"], bound.constants, columns | {"tf": frequencies}, term)[0])
-                factors = query_weight, float(frequencies[0]), int(term.df), int(term.cf), length, weight, norm
-                kind = "term" if number < len(nodes) else "proximity"
-                parts.append(Part(kind, str(nodes[source]), query_weight * weight * scale, *factors))
+        for (number, query_weight, near), (tf, weight) in zip(
+            self._members, scored[["last_tf", "last_weight"]].tolist(), strict=True
+        ):
+            if tf:
+                counts = self._batch.statistics[number]
+                factors = query_weight, tf, int(counts[DF]), int(counts[CF]), length, weight, norm
+                kind = "proximity" if near else "term"
+                parts.append(Part(kind, str(nodes[number]), query_weight * weight * scale, *factors))
         parts.sort(key=lambda part: -abs(part.value))
         if bound.addends is not None and "addend" in bound.loops:
             total, addend = sum(weight for _, weight in self._terms), float(bound.addends[document])

@@ -4,37 +4,182 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from testbed.engine.arrays import Postings, by_document, places_of, summed
 from testbed.engine.binding import BoundModel
 from testbed.engine.corpus import Corpus, check_fields, field_names
+from testbed.engine.layout import BoundaryIndex, FieldSpans, find_spans, find_units
 from testbed.engine.options import PositionWeight
 from testbed.errors import UserError
 from testbed.machine.world import world
-from testbed.models.compiler import constants_for, evaluate
-from testbed.native.jit import kernel
-from testbed.native.memory import address_of, prefetch
+from testbed.models.calling import ROWS, FieldRow, ModelPart, Rows, WeightError, weigh
+from testbed.native.buffers import Buffer, Doubles, Floats, Ints, Longs, floats_of, ints_of, longs_of
+from testbed.native.casts import float32
+from testbed.native.jit import helper, inline, kernel
+from testbed.native.memory import bits_double, double_bits
+from testbed.native.structs import Instance, Struct, room, structs_of
+
+_MOST_FIELDS = 1 << 16  # One document has fewer different fields than this.
+_ANY_FREQUENCY = 1e30
+
+
+class FrequencyRule(Struct):
+    """How a term's occurrences in a document become its tf."""
+
+    by_paragraph: int  # These three are flags.
+    by_field: int
+    by_hook: int  # The model's `field_frequency` hook is applied to each field's count.
+    all_count: int  # Every occurrence adds something.
+    most: float  # No occurrence adds more than this.
+    paragraph_weights: Floats
+    field_weights: Doubles
+    field_means: Doubles
+    paragraphs: Buffer[BoundaryIndex]
+    spans: Buffer[FieldSpans]
+    hook: Buffer[ModelPart]
+
+
+class CellSpace(Struct):
+    """Room for cells. A cell is a term's count in one field of one document."""
+
+    documents: Ints = room(ROWS + _MOST_FIELDS)
+    spans: Ints = room(ROWS + _MOST_FIELDS)
+    counts: Doubles = room(ROWS + _MOST_FIELDS)
+    tf: Floats = room(ROWS + _MOST_FIELDS)
+    values: Floats = room(ROWS + _MOST_FIELDS)
+    fields: Buffer[FieldRow] = room(ROWS + _MOST_FIELDS)
+
+
+@helper
+def weigh_occurrences(rule: FrequencyRule, occurrences: Longs, count: int, weights: Floats, scratch: Ints) -> None:
+    """Write what each occurrence counts for, before a model's own treatment of fields."""
+    if rule.by_paragraph:
+        find_units(rule.paragraphs[0], occurrences, count, True, scratch)
+        by_paragraph = rule.paragraph_weights
+        for at in range(count):
+            weights[at] = by_paragraph[scratch[at]]
+    else:
+        for at in range(count):
+            weights[at] = 1
+    if rule.by_field:
+        find_spans(rule.spans[0], occurrences, count, scratch)
+        by_field, fields = rule.field_weights, rule.spans[0].fields
+        for at in range(count):
+            weights[at] *= by_field[fields[scratch[at]]]
+
+
+@inline
+def _keep_positive(documents: Ints, tf: Floats, count: int) -> int:
+    kept = 0
+    for at in range(count):
+        documents[kept], tf[kept] = documents[at], tf[at]
+        kept += tf[at] > 0
+    return kept
+
+
+@inline
+def _sum_runs(occurrences: Longs, weights: Floats, count: int, documents: Ints, tf: Floats) -> int:
+    place, previous, total = -1, -1, 0.0
+    for at in range(count):
+        document = occurrences[at] >> 32
+        total = bits_double(double_bits(total) & -int(document == previous)) + weights[at]
+        place += document != previous
+        documents[place], tf[place], previous = document, total, document
+    return place + 1
+
+
+@inline
+def _add_to_cell(cells: CellSpace, first: int, end: int, fields: Ints, span: int, weight: float) -> int:
+    """A document's cells first:end are kept in the order of their fields. Return their new end."""
+    spans, counts, place = cells.spans, cells.counts, end
+    while place > first and fields[spans[place - 1]] > fields[span]:
+        place -= 1
+    if place > first and fields[spans[place - 1]] == fields[span]:
+        counts[place - 1] += weight
+        return end
+    for later in range(end, place, -1):
+        spans[later], counts[later] = spans[later - 1], counts[later - 1]
+    spans[place], counts[place] = span, weight
+    return end + 1
+
+
+@helper
+def _sum_cells(rule: FrequencyRule, rows: Rows, cells: CellSpace, count: int, documents: Ints, tf: Floats) -> int:
+    """Apply the hook to each cell, and add up each document's values."""
+    fields, lengths, kept = rule.spans[0].fields, rule.spans[0].lengths, 0
+    for cell in range(count):
+        row, span = cells.fields[kept], cells.spans[cell]
+        row.weight, row.mean_length = rule.field_weights[fields[span]], rule.field_means[fields[span]]
+        row.length, cells.documents[kept], cells.tf[kept] = lengths[span], cells.documents[cell], cells.counts[cell]
+        kept += cells.tf[kept] > 0
+    rows.fields = cells.fields
+    if not weigh(rule.hook[0], rows, cells.documents, cells.tf, kept, cells.values):
+        raise WeightError("field_frequency")
+    place, previous, total = -1, -1, float32(0)
+    for cell in range(kept):
+        document = cells.documents[cell]
+        total = (total if document == previous else float32(0)) + cells.values[cell]
+        place += document != previous
+        documents[place], tf[place], previous = document, total, document
+    return place + 1
+
+
+@helper
+def sum_by_document(
+    rule: FrequencyRule,
+    occurrences: Longs,
+    weights: Floats,
+    count: int,
+    out: tuple[Ints, Floats],
+    space: tuple[Rows, CellSpace, Ints],
+) -> int:
+    """Write each document and its tf, and return their number. A document whose tf is not positive is left out.
+
+    The last of `space` has room for an integer an occurrence.
+    """
+    (documents, tf), (rows, cells, spans) = out, space
+    if not rule.by_hook:
+        return _keep_positive(documents, tf, _sum_runs(occurrences, weights, count, documents, tf))
+    find_spans(rule.spans[0], occurrences, count, spans)
+    fields, found, first, end = rule.spans[0].fields, 0, 0, 0
+    for at in range(count):
+        document = occurrences[at] >> 32
+        end = _add_to_cell(cells, first, end, fields, spans[at], weights[at])
+        cells.documents[end - 1] = document
+        is_last = at + 1 == count or occurrences[at + 1] >> 32 != document
+        first = end if is_last else first
+        if first >= ROWS or at + 1 == count:
+            found += _sum_cells(rule, rows, cells, end, documents + found, tf + found)
+            first = end = 0
+    return _keep_positive(documents, tf, found)
 
 
 @kernel
-def _look_up_twice(indexes: np.ndarray, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
-    last = len(indexes) - 1
-    for at in range(len(indexes)):
-        prefetch(address_of(first) + first.itemsize * indexes[np.uint64(min(at + 64, last))])
-        out[at] = second[np.uint64(first[np.uint64(indexes[at])])]
+def _weigh_occurrences(rule: np.ndarray, occurrences: np.ndarray, weights: np.ndarray, scratch: np.ndarray) -> None:
+    weigh_occurrences(structs_of(rule)[0], longs_of(occurrences), len(weights), floats_of(weights), ints_of(scratch))
 
 
 def field_means(corpus: Corpus) -> dict[str, float]:
     """Return each field's mean length over all the documents of all ranks."""
     layout, names = corpus.layout, field_names(corpus)
+    words = np.zeros(len(names), np.int64)
     with world().alone():
-        words = {
-            name: layout.field_lengths(code)[corpus.shard.live].sum() for code, name in enumerate(layout.field_names)
-        }
-    totals = world().sum(np.array([words.get(name, 0) for name in names], np.int64))
-    return dict(zip(names, (totals / max(corpus.collection.size, 1)).tolist(), strict=True))
+        mine = layout.field_spans.words_by_field(corpus.shard.live, len(layout.field_names))
+        words[np.searchsorted(names, layout.field_names)] = mine
+    return dict(zip(names, (world().sum(words) / max(corpus.collection.size, 1)).tolist(), strict=True))
+
+
+def _paragraph_weights(position: PositionWeight, paragraphs: int) -> np.ndarray:
+    try:
+        weights = np.array(list(map(position, range(1, paragraphs + 1))), np.float32)
+    except ArithmeticError:
+        weights = np.array([np.inf], np.float32)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise UserError("--position: a paragraph's weight must be a number, zero or more")
+    return weights
 
 
 class Frequencies:
+    """A FrequencyRule, for Python. All ranks make it together."""
+
     def __init__(
         self,
         corpus: Corpus,
@@ -43,55 +188,29 @@ class Frequencies:
         field_weights: Mapping[str, float],
         training_means: Mapping[str, float] | None = None,
     ) -> None:
-        self._layout, self._bound = corpus.layout, bound
-        self._by_paragraph = self._by_field = self._field_means = None
         check_fields(corpus, field_weights)
-        if "field_frequency" in bound.loops:
+        layout, hook = corpus.layout, bound.parts.get("field_frequency")
+        least = most = 1.0
+        self.struct = rule = Instance(FrequencyRule)
+        if hook:
             means = training_means or corpus.remembered("field means", lambda: field_means(corpus))
             # A field that training never saw is measured against a whole training document.
-            self._field_means = [means.get(name) or bound.collection.mean_length for name in corpus.layout.field_names]
-        if field_weights or self._field_means is not None:
-            self._by_field = np.array([field_weights.get(name, 1.0) for name in corpus.layout.field_names], np.float64)
-        if position:
-            with world().alone():
-                most = corpus.layout.most_paragraphs
-                try:
-                    self._by_paragraph = np.array(list(map(position, range(1, most + 1))), np.float32)
-                except ArithmeticError:
-                    self._by_paragraph = np.array([np.inf], np.float32)
-                if not (np.isfinite(self._by_paragraph) & (self._by_paragraph >= 0)).all():
-                    raise UserError("--position: a paragraph's weight must be a number, zero or more")
-        self.are_counts = self._by_paragraph is None and self._by_field is None
+            lengths = [means.get(name) or bound.collection.mean_length for name in layout.field_names]
+            rule.update(by_hook=True, hook=hook, field_means=np.array(lengths, np.float64))
+        with world().alone():
+            if field_weights or hook:
+                weights = np.array([field_weights.get(name, 1.0) for name in layout.field_names], np.float64)
+                rule.update(by_field=not hook, field_weights=weights, spans=layout.field_spans.struct)
+                least, most = weights.min(initial=1), weights.max(initial=0)
+            if position:
+                paragraphs = layout.ruler("paragraph")
+                weights = _paragraph_weights(position, paragraphs.most_in_a_document)
+                rule.update(by_paragraph=True, paragraph_weights=weights, paragraphs=paragraphs.struct)
+                least, most = least * weights.min(), most * weights.max()
+        rule.update(most=_ANY_FREQUENCY if hook else most, all_count=least > 1e-30 and not hook)
 
-    def weights(self, occurrences: np.ndarray, sentences: np.ndarray | None = None) -> np.ndarray:
-        """What each occurrence counts for, before a model's own treatment of fields. Give their sentences if known."""
-        if self._by_paragraph is None:
-            weights = np.ones(len(occurrences), np.float32)
-        else:
-            sentences = self._layout.ruler("sentence").units(occurrences) if sentences is None else sentences
-            weights = np.empty(len(occurrences), np.float32)
-            _look_up_twice(sentences, self._layout.paragraph_of_sentence, self._by_paragraph, weights)
-        if self._by_field is not None and self._field_means is None:
-            weights *= self._by_field.take(self._layout.fields(occurrences))
+    def weights(self, occurrences: np.ndarray) -> np.ndarray:
+        """Return what each occurrence counts for, before a model's own treatment of fields."""
+        weights = np.empty(len(occurrences), np.float32)
+        _weigh_occurrences(self.struct.array, occurrences, weights, np.empty(len(occurrences), np.int32))
         return weights
-
-    def postings(self, occurrences: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None) -> Postings:
-        """Of all the occurrences, or the chosen. Documents in which they count for nothing are left out."""
-        if self._field_means is None:
-            return summed(occurrences, weights, chosen)
-        return self._by_fields(*(column if chosen is None else column[chosen] for column in (occurrences, weights)))
-
-    def _by_fields(self, occurrences: np.ndarray, weights: np.ndarray) -> Postings:
-        assert self._by_field is not None and self._field_means is not None
-        bound, fields = self._bound, self._layout.fields(occurrences)
-        loop, documents = bound.loops["field_frequency"], by_document(occurrences).documents
-        totals = np.zeros(len(documents), np.float32)
-        for field in np.flatnonzero(np.bincount(fields)).tolist():
-            holders, tf = summed(occurrences, weights, np.flatnonzero(fields == field).astype(np.int32))
-            columns = {name: column.take(holders) for name, column in bound.columns.items() if name in loop.names}
-            columns |= {"tf": tf, "field_length": self._layout.field_lengths(field).take(holders)}
-            about = self._by_field[field], self._field_means[field]
-            constants = constants_for(bound.model, "field_frequency", bound.collection, about)
-            np.add.at(totals, places_of(documents, holders), evaluate(loop, constants, columns))
-        found = Postings(documents, totals)
-        return found if totals.min(initial=1) > 0 else found.where(~(totals <= 0))  # a NaN stays, to be reported

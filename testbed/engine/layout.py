@@ -1,71 +1,99 @@
-"""From an occurrence to its sentence, paragraph and field, in constant time.
-
-All the slots of a shard are laid end to end. A ruler has a bit for each, set where a unit starts, and with every 32
-bits the number of units before them.
-"""
+"""Finding the sentence, the paragraph and the field of an occurrence."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.jit import kernel
-from testbed.native.memory import address_of, count_ones, i32_at, i64_at, prefetch
+from testbed.native.buffers import Ints, Longs, fetch_ahead, ints_of, longs_of
+from testbed.native.jit import helper, kernel
+from testbed.native.memory import count_ones
+from testbed.native.structs import Instance, Struct, structs_of
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
-from testbed.storage.strings import offsets_of
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
+from testbed.strings import offsets_of
 
-_GROUP = 256
-_ROOM = np.empty(_GROUP, np.int64)
-_FLAGS = {"sentence": 0, "paragraph": OPENS_PARAGRAPH, "field": OPENS_FIELD}
+_GROUP = 128
+_FLAGS = {"sentence": 0, "paragraph": OPENS_PARAGRAPH}
 
 
-class Ruler(NamedTuple):
-    marks: np.ndarray  # int64: units before << 32 | bits
-    first_slots: np.ndarray  # int64, of each document and of the end
-    first_units: np.ndarray  # int32, likewise
+class BoundaryIndex(Struct):
+    """Where sentences, or paragraphs, start.
 
-    def units(self, occurrences: np.ndarray) -> np.ndarray:
-        """Numbered through the whole shard."""
-        units = np.empty(len(occurrences), np.int32)
-        _measure(self, occurrences, False, units, _ROOM)
-        return units
+    All the slots of a shard are laid end to end. There is a bit for each, which is set where a unit starts, and every
+    32 bits come with the number of units before them.
+    """
 
-    def ordinals(self, occurrences: np.ndarray) -> np.ndarray:
-        """Numbered from 0 in each document."""
-        units = np.empty(len(occurrences), np.int32)
-        _measure(self, occurrences, True, units, _ROOM)
-        return units
+    marks: Longs  # Each is the number of units before it << 32 | its bits.
+    first_slots: Longs  # These two have a value for each document, and for the end.
+    first_units: Ints
+
+
+class FieldSpans(Struct):
+    """The stretches of text that each belong to one field. Document i has spans first[i]:first[i + 1]."""
+
+    first: Ints
+    ends: Ints  # The span ends before this position.
+    fields: Ints
+    lengths: Ints  # The span's field has this many words in the whole document.
+
+
+@helper
+def find_units(index: BoundaryIndex, occurrences: Longs, count: int, in_document: bool, units: Ints) -> None:
+    """Number each occurrence's unit from 0, through the shard or through its document."""
+    marks, first_slots, first_units = index.marks, index.first_slots, index.first_units
+    for first in range(0, count, _GROUP):
+        end = min(first + _GROUP, count)
+        for at in range(first, end):  # A group's marks are all asked for first, so that their cache misses overlap.
+            fetch_ahead(marks + (first_slots[occurrences[at] >> 32] + (occurrences[at] & POSITION_MASK) >> 5))
+        for at in range(first, end):
+            document = occurrences[at] >> 32
+            slot = first_slots[document] + (occurrences[at] & POSITION_MASK)
+            before = first_units[document] if in_document else 0
+            units[at] = (marks[slot >> 5] >> 32) + count_ones(marks[slot >> 5] << 63 - (slot & 31)) - 1 - before
+
+
+@helper
+def find_spans(spans: FieldSpans, occurrences: Longs, count: int, out: Ints) -> None:
+    """Find each occurrence's span. The search is backwards, as the last span usually holds most of the words."""
+    first, ends = spans.first, spans.ends
+    for at in range(count):
+        document, position = occurrences[at] >> 32, occurrences[at] & POSITION_MASK
+        low, high = first[document], first[document + 1] - 1
+        if low < high and position < ends[high - 1]:
+            high -= 1
+            while low < high:
+                middle = low + high >> 1
+                low, high = (low, middle) if position < ends[middle] else (middle + 1, high)
+        out[at] = high
 
 
 @kernel
-def _measure(ruler: Ruler, occurrences: np.ndarray, in_document: bool, units: np.ndarray, room: np.ndarray) -> None:
-    """A group's marks are all asked for before any is read, so that their cache misses overlap."""
-    marks, first_slots, slots = address_of(ruler.marks), i64_at(address_of(ruler.first_slots)), i64_at(address_of(room))
-    for first in range(0, len(occurrences), _GROUP):
-        group, out = i64_at(address_of(occurrences) + 8 * first), i32_at(address_of(units) + 4 * first)
-        count = min(_GROUP, len(occurrences) - first)
-        for index in range(count):
-            slots[index] = first_slots[group[index] >> 32] + (group[index] & POSITION_MASK)
-            prefetch(marks + 8 * (slots[index] >> 5))
-        for index in range(count):
-            mark = i64_at(marks)[slots[index] >> 5]
-            out[index] = (mark >> 32) + count_ones(mark << 63 - (slots[index] & 31)) - 1
-        for index in range(count if in_document else 0):
-            out[index] -= ruler.first_units[np.uint64(group[index] >> 32)]
+def _find_units(index: np.ndarray, occurrences: np.ndarray, in_document: bool, units: np.ndarray) -> None:
+    find_units(structs_of(index)[0], longs_of(occurrences), len(units), in_document, ints_of(units))
 
 
 @kernel
-def _mark(sentences: Sentences, flag: int, first_document: int, ruler: Ruler) -> None:
-    slot, unit = ruler.first_slots[first_document], ruler.first_units[first_document]
+def _find_spans(spans: np.ndarray, occurrences: np.ndarray, out: np.ndarray) -> None:
+    find_spans(structs_of(spans)[0], longs_of(occurrences), len(out), ints_of(out))
+
+
+@kernel
+def _mark(sentences: Sentences, flag: int, first_document: int, indexes: np.ndarray) -> None:
+    index = structs_of(indexes)[0]
+    marks, first_slots, first_units = (
+        index.marks,
+        index.first_slots + first_document,
+        index.first_units + first_document,
+    )
+    slot, unit = first_slots[0], first_units[0]
     for document in range(len(sentences.first) - 1):
         for sentence in range(sentences.first[document], sentences.first[document + 1]):
             opens = sentences.opens[sentence] & flag == flag
-            ruler.marks[slot >> 5] |= opens << (slot & 31)
+            marks[slot >> 5] |= opens << (slot & 31)
             unit += opens
             slot += sentences.slots[sentence]
-        ruler.first_slots[first_document + document + 1], ruler.first_units[first_document + document + 1] = slot, unit
+        first_slots[document + 1], first_units[document + 1] = slot, unit
 
 
 @kernel
@@ -77,71 +105,103 @@ def _count_marks(marks: np.ndarray) -> None:
         before += count_ones(bits)
 
 
+class Boundaries:
+    """A BoundaryIndex, for Python."""
+
+    def __init__(self, shard: Shard, sentences: list[Sentences], unit: str) -> None:
+        marks = np.zeros(sum(int(part.slots.sum()) for part in sentences) // 32 + 1, np.int64)
+        self.first_slots, self.first_units = np.zeros(shard.size + 1, np.int64), np.zeros(shard.size + 1, np.int32)
+        self.struct = Instance(BoundaryIndex, marks=marks, first_slots=self.first_slots, first_units=self.first_units)
+        for part, first in zip(sentences, shard.starts.tolist(), strict=False):
+            _mark(part, _FLAGS[unit], first, self.struct.array)
+        _count_marks(marks)
+        self.most_in_a_document = int(np.diff(self.first_units).max(initial=1))
+
+    def units(self, occurrences: np.ndarray, in_document: bool = False) -> np.ndarray:
+        units = np.empty(len(occurrences), np.int32)
+        _find_units(self.struct.array, np.ascontiguousarray(occurrences), in_document, units)
+        return units
+
+
+@kernel
+def _list_spans(sentences: Sentences, codes: np.ndarray, first_document: int, out: np.ndarray) -> None:
+    """`codes` has a row that translates the partition's field numbers, and a row of zeros to count words in."""
+    spans, words = structs_of(out)[0], ints_of(codes[1])
+    first, ends, fields = spans.first + first_document, spans.ends, spans.fields
+    span = first[0]
+    for document in range(len(sentences.first) - 1):
+        position = field = 0
+        for sentence in range(sentences.first[document], sentences.first[document + 1]):
+            if sentences.opens[sentence] & OPENS_FIELD:
+                field = sentences.fields[span - first[0]]
+                fields[span], words[field] = codes[0, field], words[field] - 1
+                span += 1
+            position += sentences.slots[sentence]
+            ends[span - 1], words[field] = position, words[field] + sentences.slots[sentence]
+        first[document + 1] = span
+        for own in range(first[document], span):
+            spans.lengths[own] = words[sentences.fields[own - first[0]]]
+        for own in range(first[document], span):
+            words[sentences.fields[own - first[0]]] = 0
+
+
+class Fields:
+    """FieldSpans, for Python. A field's number is its place among the shard's sorted field names."""
+
+    def __init__(self, shard: Shard, sentences: list[Sentences], names: list[str]) -> None:
+        count = sum(len(part.fields) for part in sentences)
+        self._first, (self._ends, self.fields, lengths) = (
+            np.zeros(shard.size + 1, np.int32),
+            np.empty((3, count), np.int32),
+        )
+        self.struct = Instance(FieldSpans, first=self._first, ends=self._ends, fields=self.fields, lengths=lengths)
+        for segment, part, first in zip(shard.segments, sentences, shard.starts.tolist(), strict=False):
+            codes = np.zeros((2, len(segment.partition.fields)), np.int32)
+            codes[0] = np.searchsorted(names, segment.partition.fields)
+            _list_spans(part, codes, first, self.struct.array)
+
+    def units(self, occurrences: np.ndarray, in_document: bool = False) -> np.ndarray:
+        spans = np.empty(len(occurrences), np.int32)
+        _find_spans(self.struct.array, np.ascontiguousarray(occurrences), spans)
+        return spans - self._first[occurrences >> 32] if in_document else spans
+
+    def words_by_field(self, live: np.ndarray, fields: int) -> np.ndarray:
+        counts = np.diff(self._first)
+        starts = np.append(0, self._ends[:-1])[: len(self._ends)]
+        starts[offsets_of(counts)[:-1][counts > 0]] = 0
+        words = (self._ends - starts - 1) * np.repeat(live, counts)
+        return np.bincount(self.fields, words, fields).astype(np.int64)
+
+
 class Layout:
+    """The structure of a shard's documents. Each part is built when it is first needed."""
+
     def __init__(self, shard: Shard) -> None:
         self._shard = shard
-        self._rulers: dict[str, Ruler] = {}
-        self._field_lengths: dict[int, np.ndarray] = {}
-        self.field_names = sorted({name for stretch in shard.stretches for name in stretch.partition.fields})
+        self._boundaries: dict[str, Boundaries] = {}
+        self.field_names = sorted({name for segment in shard.segments for name in segment.partition.fields})
 
-    @cached_property
     def _sentences(self) -> list[Sentences]:
-        return [partition.sentences(low, high) for partition, low, high in self._shard.stretches]
+        return [partition.sentences(low, high) for partition, low, high in self._shard.segments]
 
-    def ruler(self, unit: str) -> Ruler:
-        if unit not in self._rulers:
-            slots, size = sum(int(part.slots.sum()) for part in self._sentences), self._shard.size + 1
-            ruler = Ruler(np.zeros(slots // 32 + 1, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int32))
-            for sentences, first in zip(self._sentences, self._shard.starts.tolist(), strict=False):
-                _mark(sentences, _FLAGS[unit], first, ruler)
-            _count_marks(ruler.marks)
-            self._rulers[unit] = ruler
-        return self._rulers[unit]
+    def ruler(self, unit: str) -> Boundaries:
+        if unit not in self._boundaries:
+            self._boundaries[unit] = Boundaries(self._shard, self._sentences(), unit)
+        return self._boundaries[unit]
 
     @cached_property
-    def _field_of_unit(self) -> np.ndarray:
-        codes = [
-            np.searchsorted(self.field_names, stretch.partition.fields)[sentences.fields]
-            for stretch, sentences in zip(self._shard.stretches, self._sentences, strict=True)
-        ]
-        return np.concatenate([np.zeros(0, np.int64), *codes]).astype(np.int32)
+    def field_spans(self) -> Fields:
+        return Fields(self._shard, self._sentences(), self.field_names)
 
     def fields(self, occurrences: np.ndarray) -> np.ndarray:
-        """Indexes into `field_names`."""
-        return self._field_of_unit.take(self.ruler("field").units(occurrences))
-
-    @cached_property
-    def paragraph_of_sentence(self) -> np.ndarray:
-        """From 0 in each document."""
-        parts = [np.zeros(0, np.int32)]
-        for sentences in self._sentences:
-            running = np.cumsum(sentences.opens & OPENS_PARAGRAPH, dtype=np.int32)
-            sizes = np.diff(sentences.first)
-            parts.append(running - np.repeat(running[sentences.first[:-1][sizes > 0]], sizes[sizes > 0]))
-        ordinals = np.concatenate(parts)
-        return ordinals.astype(np.uint16) if ordinals.max(initial=0) < 1 << 16 else ordinals
-
-    @cached_property
-    def most_paragraphs(self) -> int:
-        return int(self.paragraph_of_sentence.max(initial=0)) + 1
-
-    def field_lengths(self, field: int) -> np.ndarray:
-        """Each document's words in one field."""
-        if field not in self._field_lengths:
-            words = [
-                np.diff(offsets_of(part.slots)[np.append(np.flatnonzero(part.opens & OPENS_FIELD), len(part.slots))])
-                - 1
-                for part in self._sentences
-            ]
-            running = offsets_of(np.concatenate(words) * (self._field_of_unit == field))
-            self._field_lengths[field] = np.diff(running[self.ruler("field").first_units]).astype(np.int32)
-        return self._field_lengths[field]
+        """Return each occurrence's field, as an index into `field_names`."""
+        return self.field_spans.fields.take(self.field_spans.units(occurrences))
 
     def coordinates(self, occurrences: np.ndarray) -> dict[str, np.ndarray]:
-        """Paragraph, sentence and word count from 1 through the document."""
+        """Paragraphs, sentences and words are counted from 1 through the document."""
         return {
             "field": np.array(self.field_names, str)[self.fields(occurrences)],
-            "paragraph": self.ruler("paragraph").ordinals(occurrences) + 1,
-            "sentence": self.ruler("sentence").ordinals(occurrences) + 1,
-            "word": (occurrences & POSITION_MASK) - self.ruler("field").ordinals(occurrences),
+            "paragraph": self.ruler("paragraph").units(occurrences, True) + 1,
+            "sentence": self.ruler("sentence").units(occurrences, True) + 1,
+            "word": (occurrences & POSITION_MASK) - self.field_spans.units(occurrences, True),
         }

@@ -1,14 +1,16 @@
 """Traversals that turn a word's packed lists into arrays."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from testbed.engine.arrays import NO_DOCUMENTS, Postings, lower_bound, united
+from testbed.native.buffers import copy, ints_of, longs_of
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, copy_bytes, i32_at
-from testbed.storage.positions import probe_occurrences, read_occurrences, scratch_ints
-from testbed.storage.postings import PROBE_INTS, SLACK, Entry, probe, read_range, rewind
+from testbed.native.structs import Instance, structs_of
+from testbed.storage.positions import OCCURRENCE_SLACK, PositionSpace, probe_occurrences, read_occurrences
+from testbed.storage.postings import SLACK, PostingCursor, probe, read_range, rewind
 
 
 class Scope(NamedTuple):
@@ -29,7 +31,7 @@ class Word(NamedTuple):
 
 
 @inline
-def _clip(entry: Entry, low: int, high: int, only: np.ndarray) -> tuple[int, int]:
+def _clip(entry: PostingCursor, low: int, high: int, only: np.ndarray) -> tuple[int, int]:
     """The entry's part of the scope: as document numbers, or as indexes into `only` if that has any."""
     if not entry.df:
         return 0, 0
@@ -37,64 +39,69 @@ def _clip(entry: Entry, low: int, high: int, only: np.ndarray) -> tuple[int, int
     low, high = max(low, entry.low), min(high, entry.high)
     if not len(only):
         return low, high
-    wanted = i32_at(address_of(only))
+    wanted = ints_of(only)
     return lower_bound(wanted, 0, len(only), low), lower_bound(wanted, 0, len(only), high)
 
 
 @kernel
-def _postings(entries: np.ndarray, low: int, high: int, only: np.ndarray, out: np.ndarray, ends: np.ndarray) -> None:
-    count = 0
+def _postings(
+    entries: np.ndarray, scope: tuple[int, int, np.ndarray], out: np.ndarray, ends: np.ndarray, space: np.ndarray
+) -> None:
+    (low, high, only), count = scope, 0
     for index in range(len(entries)):
-        start, stop = _clip(entries[index], low, high, only)
-        documents, frequencies = address_of(out[0]) + 4 * count, address_of(out[1]) + 4 * count
+        cursor = structs_of(entries)[index]
+        start, stop = _clip(cursor, low, high, only)
+        documents, frequencies = ints_of(out[0]) + count, ints_of(out[1]) + count
         if start < stop and len(only):
-            wanted, block = i32_at(address_of(only)), address_of(out[1]) + 4 * (out.shape[1] - PROBE_INTS)
-            found = probe(entries[index], wanted, start, stop, documents, frequencies, block)
+            wanted = ints_of(only) + start
+            found = probe(cursor, wanted, stop - start, documents, frequencies, structs_of(space)[0].block)
             for hit in range(found):
-                i32_at(documents)[hit] = wanted[i32_at(documents)[hit]]
+                documents[hit] = wanted[documents[hit]]
             count += found
         elif start < stop:
-            first, end = read_range(entries[index], start, stop, documents, frequencies)
+            first, end = read_range(cursor, start, stop, documents, frequencies)
             if first:
-                copy_bytes(documents, documents + 4 * first, 4 * (end - first))
-                copy_bytes(frequencies, frequencies + 4 * first, 4 * (end - first))
+                copy(documents, documents + first, end - first)
+                copy(frequencies, frequencies + first, end - first)
             count += end - first
         ends[index + 1] = count
 
 
 @kernel
-def _occurrences(entries: np.ndarray, low: int, high: int, only: np.ndarray, space: np.ndarray, start: int) -> int:
-    """Writes from `start`; the space before that is scratch."""
-    scratch, count = address_of(space), start
+def _occurrences(entries: np.ndarray, scope: tuple[int, int, np.ndarray], out: np.ndarray, space: np.ndarray) -> int:
+    (low, high, only), count = scope, 0
     for index in range(len(entries)):
-        first, stop = _clip(entries[index], low, high, only)
-        out = scratch + 8 * count
-        if first < stop and len(only):
-            count += probe_occurrences(entries[index], i32_at(address_of(only)), first, stop, out, scratch)
-        elif first < stop:
-            count += read_occurrences(entries[index], first, stop, out, scratch)
+        cursor, free = structs_of(entries)[index], longs_of(out) + count
+        start, stop = _clip(cursor, low, high, only)
+        if start < stop and len(only):
+            count += probe_occurrences(cursor, ints_of(only) + start, stop - start, free, structs_of(space)[0])
+        elif start < stop:
+            count += read_occurrences(cursor, start, stop, free, structs_of(space)[0])
     return count
 
 
-class ListReader:
-    """Reads into one reusable space: fresh memory for a common word's worst case would cost more than the reading."""
+def _for_kernel(scope: Scope) -> tuple[int, int, np.ndarray]:
+    if scope.only is None:
+        return scope.low, scope.high, NO_DOCUMENTS
+    return (scope.low, scope.high, scope.only) if len(scope.only) else (0, 0, NO_DOCUMENTS)
+
+
+class ListReader(threading.local):
+    """Each thread reads into one space of its own. Fresh memory for a common word would cost more than the reading."""
 
     def __init__(self) -> None:
-        self._space = np.empty(0, np.int64)
+        self._out = np.empty(0, np.int64)
+        self.space = Instance(PositionSpace).array
 
     def _room(self, count: int) -> np.ndarray:
-        if len(self._space) < count:
-            self._space = np.empty(2 * count, np.int64)
-        return self._space[:count]
+        if len(self._out) < count:
+            self._out = np.empty(2 * count, np.int64)
+        return self._out[:count]
 
     def each_entry(self, entries: np.ndarray, df: int, scope: Scope) -> tuple[Postings, np.ndarray]:
-        """The entries' postings end to end, valid until the next call, and the offsets of each entry's."""
-        out, offsets = (
-            self._room(df + SLACK + PROBE_INTS).view(np.int32).reshape(2, -1),
-            np.zeros(len(entries) + 1, np.int64),
-        )
-        if scope.only is None or len(scope.only):
-            _postings(entries, scope.low, scope.high, NO_DOCUMENTS if scope.only is None else scope.only, out, offsets)
+        """Return the entries' postings end to end, which last until the next call, and the offsets of each entry's."""
+        out, offsets = self._room(df + SLACK).view(np.int32).reshape(2, -1), np.zeros(len(entries) + 1, np.int64)
+        _postings(entries, _for_kernel(scope), out, offsets, self.space)
         return Postings(out[0, : offsets[-1]], out[1, : offsets[-1]]), offsets
 
     def postings(self, word: Word, scope: Scope) -> Postings:
@@ -102,9 +109,6 @@ class ListReader:
         return united(found) if word.united else Postings(found.documents.copy(), found.frequencies.copy())
 
     def occurrences(self, word: Word, scope: Scope) -> np.ndarray:
-        start = end = scratch_ints(word.cf) // 2 + 1
-        space = self._room(start + word.cf + 8)
-        if scope.only is None or len(scope.only):
-            only = NO_DOCUMENTS if scope.only is None else scope.only
-            end = _occurrences(word.entries, scope.low, scope.high, only, space, start)
-        return np.sort(space[start:end]) if word.united else space[start:end].copy()
+        out = self._room(word.cf + OCCURRENCE_SLACK)
+        found = out[: _occurrences(word.entries, _for_kernel(scope), out, self.space)]
+        return np.sort(found) if word.united else found.copy()

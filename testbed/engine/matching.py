@@ -10,7 +10,7 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.lists import Scope, Word
 from testbed.engine.spans import NO_SPANS, Spans, phrase, same_unit, union, window
 from testbed.query.tree import AtLeast, InField, Listed, Node, Not, Phrase, SameUnit, Synonyms, Truncation, Window, walk
-from testbed.storage.postings import ENTRY
+from testbed.storage.postings import PostingCursor
 from testbed.storage.strings import strings_of
 
 AFTER_ANY_TEXT = b"\xff"
@@ -33,7 +33,7 @@ class Matcher:
         if corpus.as_built:
             self.entries = corpus.shard.entries(strings_of(terms))
         else:
-            self.entries = np.empty((0, len(corpus.shard.stretches)), ENTRY)
+            self.entries = np.empty((0, len(corpus.shard.segments)), PostingCursor.dtype)
             self._words = corpus.words_between(terms, [term + b"\0" for term in terms])
         if prefixes:
             starts = list(map(str.encode, prefixes))
@@ -125,7 +125,7 @@ class Matcher:
                 return phrase(self._together(node.parts, scope))
             case Window():
                 first, second = self._together(node.parts, scope)
-                return window(first, second, node.width, node.ordered, layout.ruler("field"))
+                return window(first, second, node.width, node.ordered, layout.field_spans)
             case SameUnit():
                 return same_unit(self._together(node.parts, scope), layout.ruler(node.unit))
             case InField() if node.field in layout.field_names:

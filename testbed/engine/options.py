@@ -44,3 +44,7 @@ class Scoring(NamedTuple):
     def counts_only(self) -> bool:
         """Whether a frequency is a plain count of occurrences."""
         return not (self.position or self.field_weights or "field_frequency" in self.model.parts)
+
+    @property
+    def needs_positions(self) -> bool:
+        return self.proximity is not None or not self.counts_only

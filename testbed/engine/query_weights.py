@@ -59,7 +59,10 @@ def weighted(members: Members, statistics: np.ndarray, bound: BoundModel, thresh
     return members
 
 
-def in_adding_order(members: Members, statistics: np.ndarray) -> Members:
-    """Those that cannot be pruned first, then by postings for each unit of weight: it depends on no rank or batch."""
+def in_adding_order(members: Members, statistics: np.ndarray) -> np.ndarray:
+    """Return the order in which terms are added. It depends on neither the rank nor the batch.
+
+    Those with no positive weight come first, and the others follow by df over weight.
+    """
     cost = statistics[members.nodes, DF] / np.maximum(members.weights, 1e-30) * (members.weights > 0)
-    return members.where(np.lexsort((cost, members.queries)))
+    return np.lexsort((cost, members.queries))

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.top_k import TOP, capacity_for, cut, score_of
+from testbed.engine.score.top_k import TopK, capacity_for, cut, score_of
 from testbed.machine.reduction import NO_RESULT
+from testbed.native.buffers import fetch_ahead, floats_of, ints_of, longs_of
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, f32_at, i64_at, prefetch
+from testbed.native.structs import structs_of
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
 from testbed.storage.strings import gather
@@ -40,9 +41,9 @@ def concatenated(parts: list[Ranking]) -> Ranking:
 @kernel
 def _open(tops: np.ndarray, keys: np.ndarray, k: int) -> None:
     for number in range(len(tops)):
-        top = tops[number]
-        top.keys, top.count, top.k, top.capacity = address_of(keys[number]), 0, k, keys.shape[1]
-        top.floor = top.guess = NO_RESULT
+        top = structs_of(tops)[number]
+        top.keys, top.count, top.k, top.capacity = longs_of(keys[number]), 0, k, keys.shape[1]
+        top.threshold = top.guess = NO_RESULT
 
 
 @kernel
@@ -50,12 +51,13 @@ def _close(tops: np.ndarray, offsets: np.ndarray) -> int:
     """Leave each top's results at the front of its buffer, then NO_RESULT. Returns the most that any has."""
     most = 0
     for number in range(len(tops)):
-        cut(tops[number])
-        most = max(most, tops[number].count)
-        offsets[number + 1] = offsets[number] + tops[number].count
-    for top in tops:
+        top = structs_of(tops)[number]
+        cut(top)
+        most, offsets[number + 1] = max(most, top.count), offsets[number] + top.count
+    for number in range(len(tops)):
+        top = structs_of(tops)[number]
         for place in range(top.count, most):
-            i64_at(top.keys)[place] = NO_RESULT
+            top.keys[place] = NO_RESULT
     return most
 
 
@@ -65,12 +67,12 @@ def _unpack(
 ) -> None:
     """From rows of ascending keys."""
     for query in range(len(keys)):
-        last, first = i64_at(address_of(keys[query]) + 8 * (keys.shape[1] - 1)), offsets[query]
-        score, document = f32_at(address_of(scores) + 4 * first), i64_at(address_of(documents) + 8 * first)
+        last, first = longs_of(keys[query]) + (keys.shape[1] - 1), offsets[query]
+        score, document = floats_of(scores) + first, longs_of(documents) + first
         for place in range(offsets[query + 1] - first):
             score[place], document[place] = score_of(last[-place]), last[-place] & POSITION_MASK
     for at in range(len(documents)):
-        prefetch(address_of(by_docno) + 4 * documents[np.uint64(min(at + _LOOK_AHEAD, len(documents) - 1))])
+        fetch_ahead(ints_of(by_docno) + documents[np.uint64(min(at + _LOOK_AHEAD, len(documents) - 1))])
         documents[at] = by_docno[np.uint64(documents[at])]
 
 
@@ -78,8 +80,10 @@ class Tops:
     def __init__(self, queries: int, k: int) -> None:
         self.k = k
         self.keys = np.empty((queries, capacity_for(k)), np.int64)
-        self.records = np.empty(queries, TOP)
-        _open(self.records, self.keys, k)
+        self.records = np.empty(queries, TopK.dtype)
+
+    def clear(self) -> None:
+        _open(self.records, self.keys, self.k)
 
     def ranking(self, shard: Shard) -> Ranking:
         """Of this rank's documents, by their numbers in the shard."""

@@ -1,57 +1,66 @@
-"""From each rank's results to those of the whole collection."""
+"""Merging each rank's results into those of the whole collection.
+
+Docnos travel with the scores, to break ties. A record has room for all but the longest few. Each of those is sent once,
+and its records carry its place among them.
+"""
+
+from bisect import bisect
 
 import numpy as np
 
 from testbed.engine.ranking import Ranking
-from testbed.engine.top_k import key_of, score_of
+from testbed.engine.score.top_k import key_of, score_of
 from testbed.machine.reduction import NO_RESULT, reduce_top
 from testbed.machine.world import world
+from testbed.native.buffers import fetch_ahead, longs_of
 from testbed.native.jit import kernel
 from testbed.native.memory import address_of, prefetch, swap_bytes
 from testbed.storage.shard import Shard
-from testbed.storage.strings import sort_key, string_at
-from testbed.strings import Strings, offsets_of, pack
+from testbed.storage.strings import gather, sort_key, string_at
+from testbed.strings import Strings, joined, offsets_of, pack, strings_of
 
-_SHORT_DOCNO = 32  # bytes
-_LOOK_AHEAD = 48  # results between asking for a cache line and reading it
+_SHORT_DOCNO, _LONGEST_IN_A_RECORD = 32, 128  # These are in bytes.
+_USUAL = 0.98  # A record has room for this share of the different docnos that were retrieved.
+_DOCUMENT_BITS = 40  # A record ends with the number of its long docno, from 1, above its document.
+_LOOK_AHEAD = 48  # This many results lie between asking for a cache line and reading it.
+
+_Results = tuple[np.ndarray, np.ndarray, np.ndarray]  # These are offsets, scores and documents.
 
 
 @kernel
-def _to_records(
-    ranking: tuple[np.ndarray, np.ndarray, np.ndarray], floors: np.ndarray, docnos: Strings, first: int, out: np.ndarray
-) -> None:
+def _to_records(ranking: _Results, floors: np.ndarray, docnos: Strings, labels: np.ndarray, out: np.ndarray) -> None:
     offsets, scores, documents = ranking
-    last = len(documents) - 1
+    starts, last = longs_of(docnos.starts), len(documents) - 1
     for query in range(len(out)):
         for at in range(offsets[query], min(offsets[query] + _LOOK_AHEAD, last)):
-            prefetch(address_of(docnos.starts) + 8 * documents[at])
+            fetch_ahead(starts + documents[at])
         for place in range(out.shape[1]):
             at = offsets[query] + place
             if at >= offsets[query + 1] or scores[at] < floors[query]:
                 out[query, place, 0] = NO_RESULT
                 continue
-            prefetch(address_of(docnos.starts) + 8 * documents[min(at + _LOOK_AHEAD, last)])
-            prefetch(address_of(docnos.text) + docnos.starts[documents[min(at + _LOOK_AHEAD // 2, last)]])
+            fetch_ahead(starts + documents[min(at + _LOOK_AHEAD, last)])
+            prefetch(address_of(docnos.text) + starts[documents[min(at + _LOOK_AHEAD // 2, last)]])
             address, length = string_at(docnos, documents[at])
-            out[query, place, 0], out[query, place, -1] = key_of(scores[at]), first + documents[at]
+            out[query, place, 0], out[query, place, -1] = key_of(scores[at]), labels[at]
             for piece in range(out.shape[2] - 2):
                 rest = max(length - 8 * piece, 0)
                 out[query, place, 1 + piece] = sort_key(address + length - rest, rest)
 
 
 @kernel
-def _from_records(records: np.ndarray, ranking: tuple[np.ndarray, np.ndarray, np.ndarray], docnos: np.ndarray) -> None:
-    offsets, scores, documents = ranking
+def _from_records(records: np.ndarray, ranking: _Results, docnos: np.ndarray) -> None:
+    offsets, scores, labels = ranking
     for query in range(len(records)):
         for place in range(offsets[query + 1] - offsets[query]):
             at = offsets[query] + place
-            scores[at], documents[at] = score_of(records[query, place, 0]), records[query, place, -1]
+            scores[at], labels[at] = score_of(records[query, place, 0]), records[query, place, -1]
             for piece in range(docnos.shape[1]):
                 docnos[at, piece] = swap_bytes(records[query, place, 1 + piece] ^ NO_RESULT)
 
 
 def _floors(local: Ranking, k: int) -> np.ndarray:
-    """A score that every rank's share of k results reaches. No lower one is wanted, so its docno is not fetched."""
+    """Return a score that every rank's share of k results reaches. No lower result's docno need be fetched."""
     share = -(-k // world().size)
     enough = np.diff(local.offsets) >= share
     floors = np.full(len(enough), -np.inf, np.float32)
@@ -59,24 +68,43 @@ def _floors(local: Ranking, k: int) -> np.ndarray:
     return -world().maximum(-floors)
 
 
+def _label(local: Ranking, shard: Shard) -> tuple[int, np.ndarray, list[bytes]]:
+    """Return the pieces of eight bytes in a record, the last column of each result's record, and the long docnos."""
+    ranks, labels = world(), local.documents + shard.first
+    longest = int(ranks.maximum(np.array([shard.longest_docno]))[0])
+    if longest <= _SHORT_DOCNO:
+        return -(-longest // 8), labels, []
+    documents, places = np.unique(local.documents, return_inverse=True)
+    lengths = shard.docnos.starts[documents + 1] - shard.docnos.starts[documents]
+    usual = min(int(np.sort(lengths)[int(_USUAL * (len(lengths) - 1))]), _LONGEST_IN_A_RECORD) if len(lengths) else 1
+    pieces = -(-int(ranks.maximum(np.array([usual]))[0]) // 8)
+    mine = gather(shard.docnos, documents[lengths > 8 * pieces]).tolist()
+    long_docnos = sorted(docno for theirs in ranks.gather(mine) for docno in theirs)
+    numbers = np.zeros(len(documents), np.int64)
+    numbers[lengths > 8 * pieces] = [bisect(long_docnos, docno) for docno in mine]
+    return pieces, labels | numbers[places] << _DOCUMENT_BITS, long_docnos
+
+
+def _whole_docnos(beginnings: np.ndarray, numbers: np.ndarray, long_docnos: list[bytes]) -> Strings:
+    starts = np.arange(len(beginnings)) * beginnings.itemsize
+    docnos = pack(beginnings.view(np.uint8), starts, np.strings.str_len(beginnings))
+    if not long_docnos:
+        return docnos
+    chosen = np.where(numbers > 0, docnos.size + numbers - 1, np.arange(docnos.size))
+    return gather(joined([docnos, strings_of(long_docnos)]), chosen)
+
+
 def reduced(local: Ranking, shard: Shard, k: int) -> Ranking:
-    """The best k of all ranks' results. Docnos travel with the scores, to break ties."""
-    ranks = world()
-    if ranks.size == 1 or len(local.offsets) == 1:
+    """Return the best k of all ranks' results."""
+    if world().size == 1 or len(local.offsets) == 1:
         return local
-    longest = shard.longest_docno
-    if longest > _SHORT_DOCNO:  # one long docno that is not retrieved must not widen every record
-        longest = (shard.docnos.starts[local.documents + 1] - shard.docnos.starts[local.documents]).max(initial=1)
-    pieces = -(-int(ranks.maximum(np.array([longest], np.int64))[0]) // 8)
+    pieces, labels, long_docnos = _label(local, shard)
     records = np.empty((len(local.offsets) - 1, k, pieces + 2), np.int64)
-    _to_records(local[:3], _floors(local, k), shard.docnos, shard.first, records)
+    _to_records(local[:3], _floors(local, k), shard.docnos, labels, records)
     reduce_top(records)
     offsets = offsets_of((records[:, :, 0] != NO_RESULT).sum(axis=1))
-    merged = offsets, np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
+    scores, labels = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
     docnos = np.empty((offsets[-1], pieces), np.int64)
-    _from_records(records, merged, docnos)
-    return Ranking(*merged, lambda: _unpad(docnos.view(f"S{8 * pieces}").reshape(-1)))
-
-
-def _unpad(docnos: np.ndarray) -> Strings:
-    return pack(docnos.view(np.uint8), np.arange(len(docnos)) * docnos.itemsize, np.strings.str_len(docnos))
+    _from_records(records, (offsets, scores, labels), docnos)
+    beginnings, documents = docnos.view(f"S{8 * pieces}").reshape(-1), labels & (1 << _DOCUMENT_BITS) - 1
+    return Ranking(offsets, scores, documents, lambda: _whole_docnos(beginnings, labels >> _DOCUMENT_BITS, long_docnos))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.arrays import among, first_of_each, places_of
-from testbed.engine.layout import Ruler
+from testbed.engine.layout import Boundaries, Fields
 
 
 class Spans(NamedTuple):
@@ -72,7 +72,7 @@ def _within(spans: Spans, reach: int, others: Spans) -> Spans:
     return spans.where(np.flatnonzero(np.abs(nearest - spans.starts) <= reach))
 
 
-def window(first: Spans, second: Spans, width: int, ordered: bool, fields: Ruler) -> Spans:
+def window(first: Spans, second: Spans, width: int, ordered: bool, fields: Fields) -> Spans:
     # Most spans are far from any partner, and a rough test drops them cheaply.
     reach = width + sum(int((side.ends - side.starts).max(initial=0)) for side in (first, second))
     first = _within(first, reach, second)
@@ -81,7 +81,7 @@ def window(first: Spans, second: Spans, width: int, ordered: bool, fields: Ruler
     return spans.where(fields.units(spans.starts) == fields.units(spans.ends))
 
 
-def same_unit(lists: list[Spans], ruler: Ruler) -> Spans:
+def same_unit(lists: list[Spans], ruler: Boundaries) -> Spans:
     """One span for each unit that holds a whole span of every list: from the first of them to the last."""
     inside = [spans.where(ruler.units(spans.starts) == ruler.units(spans.ends)) for spans in lists]
     units = [ruler.units(spans.starts) for spans in inside]

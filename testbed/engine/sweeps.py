@@ -3,7 +3,7 @@
 Terms are visited in sorted order, so a document's sum is the same whichever partition or rank holds it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,10 +14,13 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.counting import CF, DF, MAX_TF
 from testbed.engine.lists import Scope
 from testbed.engine.options import TermCounts
+from testbed.errors import UserError
 from testbed.machine.world import world
+from testbed.models.calling import weigh
 from testbed.models.compiler import Loop
+from testbed.native.buffers import doubles_of, floats_of, ints_of
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, call_back, f32_at
+from testbed.native.structs import Instance, structs_of
 from testbed.storage.strings import Strings, offsets_of, sort_keys, union_of
 
 _PRIME = (1 << 31) - 1
@@ -25,7 +28,7 @@ _POSTINGS_AT_ONCE = 1 << 18
 
 
 class Chunk(NamedTuple):
-    """Term first + i, counting through all stretches' term lists, has postings offsets[i]:offsets[i + 1]."""
+    """Term first + i, counting through all segments' term lists, has postings offsets[i]:offsets[i + 1]."""
 
     first: int
     offsets: np.ndarray
@@ -135,19 +138,25 @@ def all_term_counts(corpus: Corpus) -> np.ndarray:
 
 @kernel
 def _add_squares(
-    chunk: Chunk, loop: int, constants: np.ndarray, terms: np.ndarray, columns: np.ndarray, squares: np.ndarray
-) -> None:
-    """`columns` has rows for the model's first four columns and then for its results."""
-    addresses = columns[5].view(np.int64)
-    for term in range(len(chunk.offsets) - 1):
-        start, count = chunk.offsets[term], chunk.offsets[term + 1] - chunk.offsets[term]
-        for column in range(6):  # the last two mean nothing to a weight, but must be safe to read
-            addresses[column] = address_of(columns[column % 4]) + 4 * start
-        out, counts = address_of(columns[4]), address_of(terms[min(term, len(terms) - 1)])
-        outcome = call_back(loop, count, address_of(addresses), out, counts, address_of(constants))
-        for index in range(count):
-            weight = np.float64(f32_at(out)[index]) if outcome else np.nan
-            squares[chunk.documents[start + index]] += weight * weight
+    chunk: Chunk, part: np.ndarray, rows: np.ndarray, terms: np.ndarray, scratch: np.ndarray, squares: np.ndarray
+) -> bool:
+    """Return whether every weight was finite. `terms` has the counts of each term, or one row if they are not read."""
+    documents, tf, weights, arguments = (
+        ints_of(chunk.documents),
+        floats_of(scratch[0]),
+        floats_of(scratch[1]),
+        structs_of(rows)[0],
+    )
+    for at in range(len(chunk.documents)):
+        tf[at] = ints_of(chunk.frequencies)[at]
+    for term in range(len(terms)):
+        start, end = chunk.offsets[term], chunk.offsets[term + 1 if term + 1 < len(terms) else -1]
+        arguments.term = doubles_of(terms) + 3 * term
+        if not weigh(structs_of(part)[0], arguments, documents + start, tf + start, end - start, weights + start):
+            return False
+    for at in range(len(chunk.documents)):
+        doubles_of(squares)[documents[at]] += np.float64(weights[at]) * weights[at]
+    return True
 
 
 def _term_counts(corpus: Corpus, of_terms: TermCounts | None) -> np.ndarray:
@@ -159,25 +168,20 @@ def _term_counts(corpus: Corpus, of_terms: TermCounts | None) -> np.ndarray:
 
 
 def vector_lengths(
-    corpus: Corpus, weight: Loop, constants: np.ndarray, columns: dict[str, np.ndarray], of_terms: TermCounts | None
+    corpus: Corpus,
+    loop: Loop,
+    weight: Instance,
+    rows: Instance,
+    of_terms: TermCounts | None,
+    fail: Callable[[], UserError],
 ) -> np.ndarray:
-    """The length of each document's vector of weights: the cosine norm, found at run time."""
-
-    def sweep() -> np.ndarray:
-        counts = _term_counts(corpus, of_terms) if weight.names & {"cf", "df", "max_tf"} else None
-        squares = np.zeros(corpus.shard.size)
-        with world().alone():
-            for chunk in chunks(corpus):
-                size = len(chunk.documents)
-                table = np.empty((6, size + 16 & -2), np.int32)
-                table[0].view(np.float32)[:size] = chunk.frequencies
-                for row, name in enumerate(("length", "distinct", "max_tf"), 1):
-                    if name in weight.names:
-                        columns[name].take(chunk.documents, out=table[row, :size], mode="clip")
-                terms = (
-                    np.ones((1, 3)) if counts is None else counts[chunk.first : chunk.first + len(chunk.offsets) - 1]
-                )
-                _add_squares(chunk, weight.address, constants, np.ascontiguousarray(terms, np.float64), table, squares)
-        return np.sqrt(squares)
-
-    return corpus.remembered((weight.address, constants.tobytes(), of_terms), sweep)
+    """Return the length of each document's vector of weights, which is the cosine norm."""
+    counts = _term_counts(corpus, of_terms) if loop.reads & {"term.cf", "term.df", "term.max_tf"} else None
+    squares = np.zeros(corpus.shard.size)
+    with world().alone():
+        for chunk in chunks(corpus):
+            terms = np.ones((1, 3)) if counts is None else counts[chunk.first : chunk.first + len(chunk.offsets) - 1]
+            scratch = np.empty((2, len(chunk.documents)), np.float32)
+            if not _add_squares(chunk, weight.array, rows.array, np.ascontiguousarray(terms, float), scratch, squares):
+                raise fail()
+    return np.sqrt(squares)

@@ -8,11 +8,13 @@ import numpy as np
 from testbed.engine.arrays import first_of_each, lower_bound
 from testbed.engine.corpus import Corpus
 from testbed.machine.world import world
+from testbed.native.buffers import Longs, ints_of, longs_of
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, i32_at, i64_at
+from testbed.native.structs import structs_of
 from testbed.storage.postings import (
     SLACK,
-    Entry,
+    BlockSpace,
+    PostingCursor,
     advance,
     last_document,
     probe,
@@ -53,23 +55,23 @@ class _Wanted(NamedTuple):
 
 
 @inline
-def _scan(entry: Entry, mask: int, low: int, high: int, scratch: np.ndarray) -> int:
+def _scan(entry: PostingCursor, mask: Longs, low: int, high: int, scratch: np.ndarray) -> int:
     """Find the wanted documents in one list. Most blocks hold none, so their frequencies stay packed."""
-    documents, counts = i32_at(address_of(scratch[0])), i32_at(address_of(scratch[1]))
-    block, found = i32_at(address_of(scratch[2])), 0
+    documents, counts = ints_of(scratch[0]), ints_of(scratch[1])
+    block, found = ints_of(scratch[2]), 0
     seek(entry, low)
     while True:
-        start, end, before = 0, unpack_documents(entry, address_of(scratch[2])), found
+        start, end, before = 0, unpack_documents(entry, block), found
         while start < end and block[start] < low:
             start += 1
         while start < end and block[end - 1] >= high:
             end -= 1
         for place in range(start, end):
-            if i64_at(mask)[block[place] >> 6] >> (block[place] & 63) & 1:
+            if mask[block[place] >> 6] >> (block[place] & 63) & 1:
                 documents[found], counts[found] = block[place], place
                 found += 1
         if found > before:
-            unpack_frequencies(entry, address_of(scratch[2]))
+            unpack_frequencies(entry, block)
             for hit in range(before, found):
                 counts[hit] = block[counts[hit]]
         if last_document(entry) >= high - 1:
@@ -78,27 +80,36 @@ def _scan(entry: Entry, mask: int, low: int, high: int, scratch: np.ndarray) -> 
 
 
 @inline
-def _wanted_postings(entry: Entry, wanted: _Wanted, first: int, end: int, scratch: np.ndarray) -> int:
-    documents = i32_at(address_of(wanted.documents))
+def _wanted_postings(
+    entry: PostingCursor, wanted: _Wanted, first: int, end: int, scratch: np.ndarray, space: BlockSpace
+) -> int:
+    documents = ints_of(wanted.documents)
     rewind(entry)
     if entry.df <= (end - first) * _PROBE_COST:
-        return _scan(entry, address_of(wanted.mask), documents[first], documents[end - 1] + 1, scratch)
-    hits = address_of(scratch[0])
-    found = probe(entry, documents, first, end, hits, address_of(scratch[1]), address_of(scratch[2]))
+        return _scan(entry, longs_of(wanted.mask), documents[first], documents[end - 1] + 1, scratch)
+    hits = ints_of(scratch[0])
+    found = probe(entry, documents + first, end - first, hits, ints_of(scratch[1]), space)
     for hit in range(found):
-        i32_at(hits)[hit] = documents[i32_at(hits)[hit]]
+        hits[hit] = documents[first + hits[hit]]
     return found
 
 
 @kernel
-def _sift(entries: np.ndarray, starts: np.ndarray, columns: np.ndarray, wanted: _Wanted, scratch: np.ndarray) -> None:
-    documents = i32_at(address_of(wanted.documents))
-    first = lower_bound(documents, 0, len(wanted.documents), entries[0].low)
-    end = lower_bound(documents, first, len(wanted.documents), entries[0].high)
+def _sift(
+    entries: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    wanted: _Wanted,
+    scratch: np.ndarray,
+    space: np.ndarray,
+) -> None:
+    documents, cursors, block = ints_of(wanted.documents), structs_of(entries), structs_of(space)[0].block
+    first = lower_bound(documents, 0, len(wanted.documents), cursors[0].low)
+    end = lower_bound(documents, first, len(wanted.documents), cursors[0].high)
     for term in range(len(columns) if first < end else 0):
         column = columns[term]
         for index in range(starts[term], starts[term + 1] if column >= 0 else 0):
-            for hit in range(_wanted_postings(entries[index], wanted, first, end, scratch)):
+            for hit in range(_wanted_postings(cursors[index], wanted, first, end, scratch, block)):
                 document = np.uint64(scratch[0, hit])
                 cell = np.uint64(wanted.cursors[document])
                 if index > starts[term] and wanted.columns[cell - np.uint64(1)] == column:  # a variant of this term
@@ -133,7 +144,7 @@ def local_cells(
     scratch = np.empty((3, len(documents) + SLACK), np.int32)
     for (terms, entries, term_starts), numbers in zip(corpus.term_lists, columns, strict=True):
         if terms.size:
-            _sift(shard.verified(entries), term_starts, numbers, wanted, scratch)
+            _sift(shard.verified(entries), term_starts, numbers, wanted, scratch, corpus.reader.space)
     offsets = offsets_of(wanted.cursors[documents] - starts)
     for array in cells:
         _close_gaps(array, starts, offsets)

@@ -11,6 +11,7 @@ from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.ranked_lists import RankedLists
 from testbed.formats.topics import check_id
 from testbed.inputs import FileSet
+from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, copy_bytes, u8_at
 from testbed.strings import Strings, strings_of
@@ -65,7 +66,7 @@ def _put_score(at: int, score: float) -> int:
         exponent += 1
     while size < _POWERS[64 + exponent]:
         exponent -= 1
-    digits = np.int64(np.rint(size * _POWERS[64 + _DIGITS - 1 - exponent]))
+    digits = int64(np.rint(size * _POWERS[64 + _DIGITS - 1 - exponent]))
     if digits == 10**_DIGITS:
         digits, exponent = digits // 10, exponent + 1
     plain = -4 <= exponent < _DIGITS

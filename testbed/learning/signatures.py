@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from testbed.engine.top_k import key_of, score_of, select
+from testbed.engine.score.top_k import key_of, score_of, select
 from testbed.engine.vectors import Vectors
 from testbed.learning.batching import allgather_arrays, own_share, split_documents
 from testbed.learning.term_dictionary import Stop, TermDictionary
 from testbed.machine.world import world
+from testbed.native.casts import float32
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.logarithms import log
 from testbed.native.memory import Pointer, address_of, i64_at
@@ -46,7 +47,7 @@ class Signatures(NamedTuple):
 @inline
 def _key(weight: float, column: int) -> int:
     """Of equal weights, the term that sorts first wins."""
-    return key_of(np.float32(weight)) | (_LAST_COLUMN - column)
+    return key_of(float32(weight)) | (_LAST_COLUMN - column)
 
 
 @helper

@@ -1,15 +1,10 @@
-"""Each part of a model becomes one small loop over columns of numbers, which kernels call by address.
+"""Each part of a model is compiled into one small loop over `Rows`, which kernels call by address.
 
-    loop(count, columns, out, term, constants) -> FINITE, NOT_FINITE or, if the function raised, 0
-
-`columns` holds an address for each of COLUMNS; only those that the function mentions are read. `term` is a Term and
-`constants` a Collection, a field's weight and mean length, and the parameters, all as float64. Parameters are thus
-data: trying another value compiles nothing.
+Parameters are data, so trying another value compiles nothing.
 """
 
 import math
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -21,24 +16,17 @@ from numba.extending import intrinsic
 
 from testbed.errors import UserError
 from testbed.methods import in_users_terms
+from testbed.models.calling import FINITE, NOT_FINITE, STATISTICS, ModelPart, Rows, run_loop
 from testbed.models.interface import ARGUMENTS, Function, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Term
-from testbed.models.translation import Survey, survey, translate
-from testbed.native.jit import callback, inline, kernel
-from testbed.native.memory import Pointer, address_of, call_back, f32_at, f64_at, i32_at, i64_at
+from testbed.models.translation import Survey, Translator, survey
+from testbed.native.buffers import Memory, doubles_of
+from testbed.native.casts import float32
+from testbed.native.jit import compile_for_address, inline, kernel
+from testbed.native.structs import Instance, StructType, structs_of
+from testbed.native.vector_ir import F64
 
-COLUMNS = {
-    "tf": np.float32,
-    "length": np.int32,
-    "distinct": np.int32,
-    "max_tf": np.int32,
-    "vector_length": np.float64,
-    "field_length": np.int32,
-}
-FINITE, NOT_FINITE = 1, 2
-_FIRST_PARAMETER = len(Collection._fields) + 2
-_INFINITY: Any = np.float32(math.inf)
-_NO_TERM = Term(math.nan, math.nan, math.nan)
+_INFINITY = float32(math.inf)
 
 
 def _by_name_only(sample: Any) -> Any:
@@ -58,32 +46,38 @@ _SAMPLE = {
     "field": _by_name_only(Field(1.0, 50.0, 40.0)),
 }
 
-# Replaced in each copy of _loop.
+# Each copy of _loop has its own values for these.
 formula: Any = None
 arguments: Any = None
-parameters_at: Any = None
+parameters_in: Any = None
+statistics_read: Any = None
 
 
-def _loop(count: int, columns: int, out: int, term_at: int, constants_at: int) -> int:
-    column, constants, counts = i64_at(columns), f64_at(constants_at), f64_at(term_at)
-    tf, length, distinct, max_tf = f32_at(column[0]), i32_at(column[1]), i32_at(column[2]), i32_at(column[3])
-    vector_length, field_length = f64_at(column[4]), i32_at(column[5])
-    term = Term(counts[0], counts[1], counts[2])
+def _loop(rows: Rows) -> int:
+    tf, fields, out, constants = rows.tf, rows.fields, rows.out, rows.constants
+    term = Term(rows.term[0], rows.term[1], rows.term[2])
     collection = Collection(constants[0], constants[1], constants[2], constants[3], constants[4])
-    field_weight, field_mean, parameters = constants[5], constants[6], parameters_at(constants)
-    finite = 1
-    for row in range(count):
-        doc = Doc(float(length[row]), float(distinct[row]), float(max_tf[row]), vector_length[row])
-        field = Field(field_weight, field_mean, float(field_length[row]))
-        result = np.float32(formula(*(arguments(np.float64(tf[row]), doc, term, field, collection) + parameters)))
-        f32_at(out)[row] = result + np.float32(0)  # never minus zero
+    parameters, finite = parameters_in(constants + 5), 1
+    for row in range(rows.count):
+        counts = np.int32(rows.length[row]), np.int32(rows.distinct[row]), np.int32(rows.max_tf[row])
+        doc = Doc(float(counts[0]), float(counts[1]), float(counts[2]), rows.vector_length[row])
+        result = float32(formula(*(arguments(np.float64(tf[row]), doc, term, fields + row, collection) + parameters)))
+        out[row] = result + float32(0)  # This turns minus zero into zero.
         finite &= abs(result) < _INFINITY
+    rows.reads = statistics_read()
     return FINITE if finite else NOT_FINITE
 
 
 _PICK_ARGUMENTS = {
     "weight": inline(lambda tf, doc, term, field, collection: (tf, doc, term, collection)),
-    "field_frequency": inline(lambda tf, doc, term, field, collection: (tf, field, doc, collection)),
+    "field_frequency": inline(
+        lambda tf, doc, term, field, collection: (
+            tf,
+            Field(field[0].weight, field[0].mean_length, field[0].length),
+            doc,
+            collection,
+        )
+    ),
     "addend": inline(lambda tf, doc, term, field, collection: (doc, collection)),
 }
 _PICK_ARGUMENTS["norm"] = _PICK_ARGUMENTS["addend"]
@@ -92,11 +86,20 @@ _PICK_ARGUMENTS["norm"] = _PICK_ARGUMENTS["addend"]
 def _parameter_reader(count: int) -> Any:
     kind = types.Tuple([types.float64] * count)
 
-    def generate(context: Any, builder: Any, signature: Any, values: list[Pointer]) -> Any:
-        places = (context.get_constant(types.int64, _FIRST_PARAMETER + index) for index in range(count))
-        return context.make_tuple(builder, kind, [builder.load(builder.gep(values[0], [place])) for place in places])
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        constants = Memory(context, builder, values[0])
+        return context.make_tuple(builder, kind, [constants.moved(8 * index).load(F64) for index in range(count)])
 
     return intrinsic(lambda context, constants: (kind(constants), generate))
+
+
+def _reads_reporter(reads: set[str]) -> Any:
+    """The formula has been compiled by the time the loop's code is written. The answer is cached with that code."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.get_constant(types.int64, sum(1 << bit for bit, name in enumerate(STATISTICS) if name in reads))
+
+    return intrinsic(lambda context: (types.int64(), generate))
 
 
 def _try_in_python(model: Weighting, part: str) -> None:
@@ -104,7 +107,7 @@ def _try_in_python(model: Weighting, part: str) -> None:
     function = model.parts[part]
     try:
         result = model.call(part, *(_SAMPLE[name] for name in ARGUMENTS[part]))
-    except (ArithmeticError, ValueError):
+    except (ArithmeticError, IndexError, RecursionError, ValueError):
         return  # the sample may lie outside the function's domain
     except Exception as error:
         explained = in_users_terms(error, function.__code__.co_filename)
@@ -112,10 +115,10 @@ def _try_in_python(model: Weighting, part: str) -> None:
             explained = UserError(f"{explained}\nIt has {', '.join(error.obj._fields)}.")
         raise explained from None
     if not isinstance(result, int | float | complex | np.number):
-        raise UserError(f"{_place(function)}: {function.__name__} must return a number, not {result!r}")
+        raise UserError(f"{place_of(function)}: {function.__name__} must return a number, not {result!r}")
 
 
-def _place(function: Function) -> str:
+def place_of(function: Function) -> str:
     return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
 
 
@@ -126,7 +129,7 @@ def _explained(error: Exception, function: Function) -> UserError:
         reason = "it does not return a number on every path"
     name = re.escape(function.__code__.co_filename.rsplit("/", 1)[-1])
     found = re.search(rf'{name}(?:", line | \()(\d+)', str(error))
-    place = f"{function.__code__.co_filename}:{found[1]}" if found else _place(function)
+    place = f"{function.__code__.co_filename}:{found[1]}" if found else place_of(function)
     return UserError(
         f"{place}: {function.__name__} cannot be compiled: {reason.rstrip(':.')}. A model may use arithmetic, "
         "if and for, `math`, numbers and NumPy arrays defined outside it, and other functions of that kind."
@@ -135,7 +138,8 @@ def _explained(error: Exception, function: Function) -> UserError:
 
 class Loop(NamedTuple):
     address: int
-    names: frozenset[str]  # all that the function mentions
+    bits: int
+    reads: frozenset[str]  # These are the STATISTICS that it reads.
     owner: object
 
 
@@ -147,44 +151,40 @@ def survey_part(model: Weighting, part: str) -> Survey:
     return (_survey_once if model.fixed else survey)(model.parts[part])
 
 
+@kernel
+def _ask_what_it_reads(part: np.ndarray, rows: np.ndarray, zeros: np.ndarray) -> int:
+    model, arguments = structs_of(part)[0], structs_of(rows)[0]
+    model.constants = arguments.term = doubles_of(zeros)
+    run_loop(model, arguments, arguments.tf, 0, arguments.out)
+    return arguments.reads
+
+
+def _compile(model: Weighting, part: str, name: str) -> Loop:
+    function, translator = model.parts[part], Translator()
+    namespace = globals() | {
+        "formula": translator.translate(function),
+        "arguments": _PICK_ARGUMENTS[part],
+        "parameters_in": _parameter_reader(len(model.parameter_names[part])),
+        "statistics_read": _reads_reporter(translator.reads),
+    }
+    loop = FunctionType(_loop.__code__, namespace, name)
+    loop.__qualname__ = name  # This names its file in the cache.
+    try:
+        address, owner = compile_for_address(loop, StructType(Rows))
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise _explained(error, function) from None
+    constants = constants_for(model, part, Collection(0, 0, 0))
+    bits = _ask_what_it_reads(Instance(ModelPart, loop=address).array, Instance(Rows).array, constants)
+    return Loop(address, bits, frozenset(name for bit, name in enumerate(STATISTICS) if bits >> bit & 1), owner)
+
+
 def compile_part(model: Weighting, part: str) -> Loop:
-    function, found = model.parts[part], survey_part(model, part)
-    name = f"{part}_{found.digest}"
+    name = f"{part}_{survey_part(model, part).digest}"
     if name not in _loops:
         _try_in_python(model, part)
-        namespace = globals() | {
-            "formula": translate(function, {}),
-            "arguments": _PICK_ARGUMENTS[part],
-            "parameters_at": _parameter_reader(len(model.parameter_names[part])),
-        }
-        loop = FunctionType(_loop.__code__, namespace, name)
-        loop.__qualname__ = name  # the name of its file in the cache
-        try:
-            address, owner = callback(loop)
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            raise _explained(error, function) from None
-        _loops[name] = Loop(address, found.names, owner)
+        _loops.setdefault(name, _compile(model, part, name))
     return _loops[name]
 
 
-def constants_for(
-    model: Weighting, part: str, collection: Collection, field: tuple[float, float] = (1, 1)
-) -> np.ndarray:
-    return np.array([*collection, *field, *model.values_for(part).values()], np.float64)
-
-
-@kernel
-def _call(loop: int, columns: np.ndarray, out: np.ndarray, term: np.ndarray, constants: np.ndarray) -> int:
-    return call_back(loop, len(out), address_of(columns), address_of(out), address_of(term), address_of(constants))
-
-
-def evaluate(loop: Loop, constants: np.ndarray, columns: Mapping[str, np.ndarray], term: Term = _NO_TERM) -> np.ndarray:
-    """A part's results for whole columns. Columns that are not given are zeros."""
-    count = len(next(iter(columns.values())))
-    arrays = [
-        np.ascontiguousarray(columns[name], kind) if name in columns else np.zeros(count, kind)
-        for name, kind in COLUMNS.items()
-    ]
-    out = np.full(count, np.nan, np.float32)
-    _call(loop.address, np.array([array.ctypes.data for array in arrays]), out, np.array(term, np.float64), constants)
-    return out
+def constants_for(model: Weighting, part: str, collection: Collection) -> np.ndarray:
+    return np.array([*collection, *model.values_for(part).values()], np.float64)

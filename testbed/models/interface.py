@@ -8,6 +8,7 @@ A document's score for a query is
 import copy
 import inspect
 import math
+import pickle
 from collections.abc import Callable, Mapping
 from typing import Any, overload
 
@@ -115,11 +116,28 @@ class Weighting:
         """The weight, in plain Python. With parameters alone, the same as `using`."""
         return self.using(**values).call("weight", *arguments) if arguments else self.using(**values)
 
+    def __copy__(self) -> "Weighting":
+        copied = object.__new__(Weighting)
+        vars(copied).update(vars(self))
+        return copied
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its functions travel by value. Their names belong to the model, or to a file that is not imported."""
+        import cloudpickle
+
+        return _from_pickle, (cloudpickle.dumps(vars(self)),)
+
     def __str__(self) -> str:
         return str(Method(self.name, self.parameters, self.file))
 
     def __repr__(self) -> str:
         return f"<Weighting {self}>"
+
+
+def _from_pickle(attributes: bytes) -> Weighting:
+    model = object.__new__(Weighting)
+    vars(model).update(pickle.loads(attributes))
+    return model
 
 
 @overload

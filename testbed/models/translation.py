@@ -3,20 +3,29 @@
 import hashlib
 import inspect
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from testbed.models.guards import CONVERSIONS, compile_guarded
 from testbed.models.interface import Function
-from testbed.native.jit import inline_allocating
 from testbed.native.logarithms import log, log1p, log2, log10
 
-_LOGARITHMS = {"log": log, "log1p": log1p, "log2": log2, "log10": log10}
-_MATH = ModuleType("math_with_vector_logarithms")
-vars(_MATH).update({name: value for name, value in vars(math).items() if not name.startswith("_")} | _LOGARITHMS)
-_STAND_INS = {id(math): _MATH} | {id(getattr(math, name)): ours for name, ours in _LOGARITHMS.items()}
+_LOGARITHMS = {math.log: log, math.log1p: log1p, math.log2: log2, math.log10: log10}
+
+
+def _stand_ins(functions: dict[Any, Any]) -> dict[int, Any]:
+    """Map the id of each of these functions to its replacement, and that of `math` to a module that has them."""
+    by_id, module = {id(theirs): ours for theirs, ours in functions.items()}, ModuleType("math_with_stand_ins")
+    vars(module).update({name: by_id.get(id(value), value) for name, value in vars(math).items() if name[0] != "_"})
+    return by_id | {id(math): module}
+
+
+_FOR_PLAIN_FUNCTIONS = _stand_ins(CONVERSIONS | _LOGARITHMS)
+_FOR_NUMBA_FUNCTIONS = _stand_ins(CONVERSIONS)  # Their authors expect Numba's logarithms, to the last bit.
 
 
 class Survey(NamedTuple):
@@ -73,22 +82,54 @@ def survey(function: Function) -> Survey:
     return Survey(hashlib.sha256(repr(facts).encode()).hexdigest()[:24], frozenset(names))
 
 
-def translate(value: Any, done: dict[int, Any]) -> Any:
-    """A compiled copy of a function, which calls compiled copies of its helpers and our own logarithms."""
-    if not inspect.isfunction(value) or (value.__module__ or "").startswith("numpy"):
-        return _STAND_INS.get(id(value), value)
-    if id(value) not in done:
-        namespace = dict(value.__globals__)
-        cells = tuple(CellType() for _ in value.__closure__ or ())
+class Translator:
+    """Makes guarded, compiled copies of a function and of all the helpers that it calls."""
+
+    def __init__(self) -> None:
+        self.reads: set[str] = set()  # Compiling the copies fills this in.
+        self._done: dict[int, Any] = {}
+        self._unfinished: set[int] = set()
+
+    def translate(self, value: Any, stand_ins: dict[int, Any] = _FOR_PLAIN_FUNCTIONS, names: Iterable[str] = ()) -> Any:
+        """`names` are those that the function which refers to the value mentions."""
+        if isinstance(value, ModuleType) and value is not math:
+            return self._translate_module(value, stand_ins, set(names))
+        plain = getattr(value, "py_func", value)
+        if not inspect.isfunction(plain) or _is_numbas_business(plain):
+            return stand_ins.get(id(value), value)
+        if id(value) in self._unfinished:
+            self._done[id(value)].py_func.is_recursive = True
+        elif id(value) not in self._done:
+            self._copy(id(value), plain, _FOR_PLAIN_FUNCTIONS if plain is value else _FOR_NUMBA_FUNCTIONS)
+        return self._done[id(value)]
+
+    def _translate_module(self, module: ModuleType, stand_ins: dict[int, Any], names: set[str]) -> ModuleType:
+        if _is_numbas_business(module):
+            return module
+        copy = ModuleType(module.__name__)
+        for name in names & vars(module).keys():
+            setattr(copy, name, self.translate(vars(module)[name], stand_ins, names - {name}))
+        return copy
+
+    def _copy(self, key: int, function: FunctionType, stand_ins: dict[int, Any]) -> None:
+        namespace, names = {"int": int} | function.__globals__, _names(function)
+        cells = tuple(CellType() for _ in function.__closure__ or ())
         # Keyword-only parameters become ordinary ones, which is how they are passed.
-        code = value.__code__
+        code = function.__code__
         code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
-        defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
-        copy = FunctionType(code, namespace, value.__name__, defaults, cells)
+        defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+        copy = FunctionType(code, namespace, function.__name__, defaults, cells)
         copy.__module__ = __name__
-        done[id(value)] = inline_allocating(copy)
-        for name in namespace.keys() & _names(value):
-            namespace[name] = translate(namespace[name], done)
-        for cell, original in zip(cells, value.__closure__ or (), strict=True):
-            cell.cell_contents = translate(original.cell_contents, done)
-    return done[id(value)]
+        self._done[key] = compile_guarded(copy, self.reads)
+        self._unfinished.add(key)
+        for name in namespace.keys() & names:
+            namespace[name] = self.translate(namespace[name], stand_ins, names)
+        for cell, original in zip(cells, function.__closure__ or (), strict=True):
+            cell.cell_contents = self.translate(original.cell_contents, stand_ins, names)
+        self._unfinished.remove(key)
+
+
+def _is_numbas_business(value: FunctionType | ModuleType) -> bool:
+    """Numba has its own implementations of these libraries' functions."""
+    module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
+    return module.partition(".")[0] in {"numpy", "numba", "scipy", *sys.stdlib_module_names}

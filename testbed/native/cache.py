@@ -13,22 +13,15 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-import llvmlite.binding as llvm
 import numba
 from xxhash import xxh3_64_hexdigest
 
 from testbed.errors import UserError
+from testbed.native.target import target
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _IMPORT = re.compile(rb"^from testbed\.([\w.]+) import", re.MULTILINE)
 _holding_lock = False
-
-
-@cache
-def cpu_features() -> str:
-    if numba.config.CPU_FEATURES is not None:
-        return str(numba.config.CPU_FEATURES)
-    return str(llvm.get_host_cpu_features().flatten())
 
 
 def _users_folder() -> Path:
@@ -84,8 +77,8 @@ def sources_of(module: str) -> list[str]:
 def folder_for(module: str) -> Path:
     """Numba misses edits to a callee in another file, so the folder's name covers all that the module imports."""
     sources = sources_of(module)
-    target = (sys.version, numba.__version__, numba.config.CPU_NAME, cpu_features(), numba.config.BOUNDSCHECK)
-    digest = hashlib.sha256(b"".join([repr(target).encode(), *map(_source, sources)]))
+    compiler = (sys.version, numba.__version__, target(), numba.config.BOUNDSCHECK, int(numba.config.OPT))
+    digest = hashlib.sha256(b"".join([repr(compiler).encode(), *map(_source, sources)]))
     folder = cache_root() / f"{sources[0]}-{digest.hexdigest()[:16]}"
     if _unsealed(folder):
         _discard_damaged(folder)

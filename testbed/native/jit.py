@@ -8,7 +8,7 @@ the `allocating` ones can.
 import hashlib
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
@@ -17,15 +17,17 @@ from numba.core.runtime import rtsys
 
 from testbed.errors import notes
 from testbed.native.cache import folder_for, sole_compiler, sources_of
+from testbed.native.subroutines import subroutine
 
 Compiled = Callable[..., Any]
+F = TypeVar("F", bound=Compiled)
 
 _said_compiling = threading.Event()
 
 
-def _jit(function: Compiled, no_cfunc_wrapper: bool = True, **options: bool) -> Any:
+def _jit(function: Compiled, **options: bool) -> Any:
     # NumPy's error model spares each division a test for zero.
-    return numba.njit(error_model="numpy", no_cfunc_wrapper=no_cfunc_wrapper, **options)(function)
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
 class _KernelCache(FunctionCache):
@@ -76,8 +78,8 @@ def kernel(function: Compiled) -> Compiled:
     return keep_on_disk(_jit(function, _nrt=False))
 
 
-def helper(function: Compiled) -> Compiled:
-    return _jit(function, _nrt=False, no_cpython_wrapper=True)
+def helper(function: F) -> F:
+    return subroutine(function, _nrt=False, forceinline=False)
 
 
 def allocating_kernel(function: Compiled) -> Compiled:
@@ -85,21 +87,16 @@ def allocating_kernel(function: Compiled) -> Compiled:
 
 
 def allocating_helper(function: Compiled) -> Compiled:
-    return _jit(function, _nrt=True, no_cpython_wrapper=True)
+    return subroutine(function, _nrt=True, forceinline=False)
 
 
-def inline(function: Compiled) -> Compiled:
-    return _jit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+def inline(function: F) -> F:
+    return subroutine(function, _nrt=False, forceinline=True)
 
 
-def callback(function: Compiled) -> tuple[int, object]:
-    """Compile a function of five integers for `call_back`. Returns its address, and what keeps that alive."""
-    signature = (numba.int64,) * 5
-    dispatcher = keep_on_disk(_jit(function, no_cfunc_wrapper=False, _nrt=True))
-    dispatcher.compile(signature)
-    compiled = dispatcher.overloads[signature]
-    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name), dispatcher
-
-
-def inline_allocating(function: Compiled) -> Compiled:
-    return _jit(function, _nrt=True, no_cpython_wrapper=True, forceinline=True)
+def compile_for_address(function: Compiled, *arguments: Any) -> tuple[int, object]:
+    """Compile a function that kernels will call by address. Return the address, and what keeps its code alive."""
+    dispatcher = keep_on_disk(_jit(function, _nrt=True, no_cpython_wrapper=True))
+    dispatcher.compile(arguments)
+    compiled = dispatcher.overloads[arguments]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name), dispatcher

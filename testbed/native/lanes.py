@@ -1,134 +1,101 @@
-"""Operations on 32-bit lanes that LLVM would not vectorise by itself, in portable vector IR.
-
-They may read or write up to 64 bytes past the last element, so every buffer has that much slack.
-"""
+"""Vector instructions that compare, look up and add, which LLVM would not find by itself."""
 
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
-from testbed.native.byte_vectors import splat
-from testbed.native.cache import cpu_features
-from testbed.native.memory import F32, I1, I32, I64, call_llvm, instruction, read, write
+from testbed.native.buffers import Bytes, Floats, Ints, Longs, Memory, instruction
+from testbed.native.vector_ir import F32, I8, I32, I64, call_llvm, constants, pick, shuffle_bytes, splat
 
-# A shuffle by a run-time pattern is one instruction only if it fits one register. The data's layout is the same.
-LANES = 16 if "+avx512f" in cpu_features() else 8
-_INTS = ir.VectorType(I32, LANES)
-_INT = types.int64
+_LINE = ir.VectorType(I8, 64)
+TABLE = 16  # A table for `add_looked_up` has this many bytes.
 
 
-def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
-    return splat(builder, builder.trunc(value, I32), lanes)
-
-
-def _permute(builder: Any, words: Any, pattern: Any) -> Any:
-    """LLVM has no portable shuffle by a run-time pattern, so x86's is named; elsewhere it goes lane by lane."""
-    if "+avx2" in cpu_features():
-        name = "llvm.x86.avx512.permvar.si.512" if LANES == 16 else "llvm.x86.avx2.permd"
-        return call_llvm(builder, name, _INTS, words, pattern)
-    result = _INTS(ir.Undefined)
-    for lane in map(I32, range(LANES)):
-        word = builder.extract_element(words, builder.extract_element(pattern, lane))
-        result = builder.insert_element(result, word, lane)
-    return result
-
-
-def _unpack(builder: Any, source: Any, width: Any, count: Any, target: Any, finish: Any) -> None:
-    """Each lane takes the two words that hold its bits and shifts them out. LANES values fill whole bytes."""
-    first_bits = builder.mul(_spread(builder, width), _INTS(list(range(LANES))))
-    low = builder.lshr(first_bits, _INTS([5] * LANES))
-    high = builder.and_(builder.add(low, _INTS([1] * LANES)), _INTS([LANES - 1] * LANES))
-    mask = _spread(builder, builder.sub(builder.shl(I64(1), width), I64(1)))
-    stride = builder.mul(width, I64(LANES // 8))
-    with cgutils.for_range(builder, builder.udiv(builder.add(count, I64(LANES - 1)), I64(LANES))) as loop:
-        words = read(builder, _INTS, builder.add(source, builder.mul(loop.index, stride)))
-        halves = _permute(builder, words, high), _permute(builder, words, low)
-        values = builder.and_(call_llvm(builder, f"llvm.fshr.v{LANES}i32", _INTS, *halves, first_bits), mask)
-        values = builder.add(values, _INTS([1] * LANES))
-        write(builder, finish(values), builder.add(target, builder.mul(loop.index, I64(4 * LANES))))
-
-
-@instruction(types.none, _INT, _INT, _INT, _INT)
-def unpack_counts(builder: Any, source: Any, width: Any, count: Any, target: Any) -> None:
-    """Read `count` values of `width` bits, and write each plus one as an int32."""
-    _unpack(builder, source, width, count, target, lambda values: values)
-
-
-@instruction(types.none, _INT, _INT, _INT, _INT, _INT)
-def unpack_sums(builder: Any, source: Any, width: Any, count: Any, target: Any, start: Any) -> None:
-    """The same, but write the running sum from `start`."""
-    carry = cgutils.alloca_once_value(builder, _spread(builder, start))
-
-    def running_sum(values: Any) -> Any:
-        for distance in (1 << step for step in range(LANES.bit_length() - 1)):
-            moved = _INTS([LANES - distance + lane for lane in range(LANES)])
-            values = builder.add(values, builder.shuffle_vector(_INTS(None), values, moved))
-        before = builder.load(carry)
-        builder.store(builder.add(before, builder.shuffle_vector(values, values, _INTS([LANES - 1] * LANES))), carry)
-        return builder.add(values, before)
-
-    _unpack(builder, source, width, count, target, running_sum)
-
-
-@instruction(_INT, _INT, _INT)
-def count_below(builder: Any, address: Any, limit: Any) -> Any:
-    """How many of 32 int32 values are less than the limit."""
-    below = builder.icmp_signed("<", read(builder, ir.VectorType(I32, 32), address), _spread(builder, limit, 32))
+def _count_below(builder: Any, values: Memory, limit: Any) -> Any:
+    below = builder.icmp_signed("<", values.load(ir.VectorType(I32, 32)), splat(builder, limit, 32, I32))
     return builder.zext(builder.ctpop(builder.bitcast(below, I32)), I64)
 
 
-@instruction(types.none, _INT, _INT, _INT)
-def widen_and_add(builder: Any, source: Any, addend: Any, target: Any) -> None:
-    """Write eight int64: each of eight int32 values plus the addend's low half, under the addend's high half."""
-    values = builder.add(read(builder, ir.VectorType(I32, 8), source), _spread(builder, addend, 8))
+@instruction(_count_below)
+def count_below(values: Ints, limit: int) -> int:
+    """Count how many of 32 values are less than the limit."""
+
+
+def _widen_and_add(builder: Any, source: Memory, addend: Any, target: Memory) -> None:
+    values = builder.add(source.load(ir.VectorType(I32, 8)), splat(builder, addend, 8, I32))
     high_half = splat(builder, builder.and_(addend, I64(-1 << 32)), 8)
-    write(builder, builder.or_(builder.zext(values, high_half.type), high_half), target)
+    target.store(builder.or_(builder.zext(values, high_half.type), high_half))
 
 
-@instruction(_INT, _INT, types.float32)
-def floats_at_least(builder: Any, address: Any, limit: Any) -> Any:
-    """Which of 64 float32 values reach the limit, as bits. Minus zero, which stands for no value, never does."""
-    values = read(builder, ir.VectorType(F32, 64), address)
-    bits = ir.VectorType(I32, 64)
-    present = builder.icmp_signed("!=", builder.bitcast(values, bits), bits([-(1 << 31)] * 64))
+@instruction(_widen_and_add)
+def widen_and_add(source: Ints, addend: int, target: Longs) -> None:
+    """Write eight values: each of the source's plus the addend's low half, under the addend's high half."""
+
+
+def _floats_at_least(builder: Any, floats: Memory, limit: Any) -> Any:
+    values = floats.load(ir.VectorType(F32, 64))
+    no_value = constants(I32, [-(1 << 31)] * 64)
+    present = builder.icmp_signed("!=", builder.bitcast(values, no_value.type), no_value)
     return builder.bitcast(builder.and_(builder.fcmp_unordered(">=", values, splat(builder, limit, 64)), present), I64)
 
 
-def _compress(builder: Any, chosen: Any, target: Any, values_from: Any) -> None:
-    """Write, side by side, those of 64 values whose bits are set. `values_from(first, lanes)` gives some of them."""
-    if LANES == 16:
-        for first in range(0, 64, 16):
-            bits = builder.trunc(builder.lshr(chosen, I64(first)), ir.IntType(16))
-            values, mask = values_from(I64(first), 16), builder.bitcast(bits, ir.VectorType(I1, 16))
-            kept = call_llvm(builder, "llvm.experimental.vector.compress.v16i32", _INTS, values, mask, values)
-            write(builder, kept, target)
-            target = builder.add(target, builder.shl(builder.zext(builder.ctpop(bits), I64), I64(2)))
-        return
-    remaining = cgutils.alloca_once_value(builder, chosen)
-    with cgutils.for_range(builder, builder.ctpop(chosen)) as loop:
-        bits = builder.load(remaining)
-        write(builder, values_from(builder.cttz(bits, I1(1)), 1), builder.add(target, builder.shl(loop.index, I64(2))))
-        builder.store(builder.and_(bits, builder.sub(bits, I64(1))), remaining)
+@instruction(_floats_at_least)
+def floats_at_least(floats: Floats, limit: float) -> int:
+    """Return a bit for each of 64 values that reaches the limit. Minus zero stands for no value, and never does."""
 
 
-@instruction(types.none, _INT, _INT, _INT)
-def keep_lanes(builder: Any, source: Any, chosen: Any, target: Any) -> None:
-    """Copy those of 64 values whose bits are set. The target may be the source, or lie before it."""
-
-    def values_from(first: Any, lanes: int) -> Any:
-        return read(builder, ir.VectorType(I32, lanes), builder.add(source, builder.shl(first, I64(2))))
-
-    _compress(builder, chosen, target, values_from)
+def _bytes_at_least(builder: Any, values: Memory, limit: Any) -> Any:
+    return builder.bitcast(builder.icmp_unsigned(">=", values.load(_LINE), splat(builder, limit, 64, I8)), I64)
 
 
-@instruction(types.none, _INT, _INT, _INT)
-def places_of_ones(builder: Any, bits: Any, start: Any, target: Any) -> None:
-    """Write the place of each set bit, plus `start`."""
+@instruction(_bytes_at_least)
+def bytes_at_least(values: Bytes, limit: int) -> int:
+    """Return a bit for each of 64 bytes that reaches the limit, which is at most 255."""
 
-    def values_from(first: Any, lanes: int) -> Any:
-        places = ir.VectorType(I32, lanes)(list(range(lanes)))
-        return builder.add(_spread(builder, builder.add(start, first), lanes), places)
 
-    _compress(builder, bits, target, values_from)
+def _any_at_least(builder: Any, values: Memory, limit: Any) -> Any:
+    largest = values.load(_LINE)
+    for line in range(1, 4):
+        largest = call_llvm(builder, "llvm.umax.v64i8", _LINE, largest, values.moved(64 * line).load(_LINE))
+    return builder.bitcast(builder.icmp_unsigned(">=", largest, splat(builder, limit, 64, I8)), I64)
+
+
+@instruction(_any_at_least)
+def any_at_least(values: Bytes, limit: int) -> int:
+    """Return zero unless one of 256 bytes reaches the limit."""
+
+
+@instruction(lambda builder, values: values.store(_LINE(None)))
+def clear_line(values: Bytes) -> None:
+    """Write 64 zeros."""
+
+
+def _add_looked_up(builder: Any, sums: Memory, indexes: Memory, table: Memory) -> None:
+    kind = ir.VectorType(I8, 32)
+    twice = pick(builder, table.load(ir.VectorType(I8, TABLE)), [*range(TABLE)] * 2)
+    for half in (0, 32):
+        places = call_llvm(builder, "llvm.umin.v32i8", kind, indexes.moved(half).load(kind), kind([TABLE - 1] * 32))
+        addends = shuffle_bytes(builder, twice, places)
+        sums.moved(half).store(call_llvm(builder, "llvm.uadd.sat.v32i8", kind, sums.moved(half).load(kind), addends))
+
+
+@instruction(_add_looked_up)
+def add_looked_up(sums: Bytes, indexes: Bytes, table: Bytes) -> None:
+    """Add table[min(index, 15)] to each of 64 sums, which stop at 255."""
+
+
+def _scale_row(builder: Any, weights: Memory, factor: Any, below: Memory, row: Memory) -> None:
+    floats, kind = ir.VectorType(F32, TABLE), ir.VectorType(I8, TABLE)
+    scaled, most = builder.fmul(weights.load(floats), splat(builder, factor, TABLE)), floats([254.0] * TABLE)
+    scaled = builder.select(builder.fcmp_ordered("<", scaled, most), scaled, most)
+    values = builder.trunc(builder.fptosi(scaled, ir.VectorType(I32, TABLE)), kind)
+    values = builder.and_(builder.add(values, kind([1] * TABLE)), kind([0] + [255] * (TABLE - 1)))
+    row.store(call_llvm(builder, "llvm.umax.v16i8", kind, values, below.load(kind)))
+
+
+@instruction(_scale_row)
+def scale_row(weights: Floats, factor: float, at_least: Bytes, row: Bytes) -> None:
+    """Make a table of 16 weights, none negative, times the factor. Entries are rounded up, to at most 255.
+
+    The first entry is zero. No entry is less than that of the table `at_least`. A product that is not a number is 255.
+    """

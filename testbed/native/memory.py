@@ -11,9 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from testbed.native.vector_ir import F32, F64, I1, I8, I32, I64, call_llvm
+
 Pointer = Any  # inside a kernel: indexed like an array
-I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
-F32, F64 = ir.FloatType(), ir.DoubleType()
 
 
 def instruction(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -36,13 +36,6 @@ def instruction(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], 
         return intrinsic(by_arity[len(arguments) - 1])
 
     return define
-
-
-def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    function = builder.module.globals.get(name) or ir.Function(
-        builder.module, ir.FunctionType(result, [value.type for value in values]), name
-    )
-    return builder.call(function, values)
 
 
 def read(builder: Any, kind: Any, address: Any) -> Any:
@@ -154,14 +147,3 @@ def double_bits(builder: Any, value: Any) -> Any:
 @instruction(types.float64, types.int64)
 def bits_double(builder: Any, bits: Any) -> Any:
     return builder.bitcast(bits, F64)
-
-
-@instruction(types.int64, *[types.int64] * 6)
-def call_back(builder: Any, address: Any, *arguments: Any) -> Any:
-    """Calling by address keeps the caller's compiled code the same whichever function it is given."""
-    return builder.call(builder.inttoptr(address, ir.FunctionType(I64, [I64] * 5).as_pointer()), arguments)
-
-
-@intrinsic
-def record_address(context: Any, record: Any) -> Any:
-    return types.int64(record), lambda context, builder, signature, values: builder.ptrtoint(values[0], I64)

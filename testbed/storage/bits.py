@@ -1,11 +1,12 @@
-"""Variable-length integers and bit packing, at raw addresses. Writers return the address after what they wrote.
+"""Variable-length integers and bit packing.
 
 A varint has seven bits a byte, low bits first, and the top bit set on all bytes but its last.
 Packed values follow each other, low bits first, and are padded to a whole byte.
 """
 
+from testbed.native.buffers import Bytes, Ints, as_longs
 from testbed.native.jit import helper, inline
-from testbed.native.memory import Pointer, bit_length, load64, shift_right, store64, u8_at
+from testbed.native.memory import bit_length, shift_right, u8_at
 
 
 @inline
@@ -37,7 +38,7 @@ def packed_bytes(count: int, width: int) -> int:
 
 
 @inline
-def width_of(values: Pointer, count: int) -> int:
+def width_of(values: Ints, count: int) -> int:
     union = 0
     for index in range(count):
         union |= values[index]
@@ -45,14 +46,14 @@ def width_of(values: Pointer, count: int) -> int:
 
 
 @helper
-def pack(at: int, values: Pointer, count: int, width: int) -> int:
-    """The low `width` bits of each value. Every step stores eight bytes, so that none needs a branch."""
+def pack(out: Bytes, values: Ints, count: int, width: int) -> int:
+    """Write the low `width` bits of each value, and return the bytes used. Storing eight at a time needs no branch."""
     mask = (1 << width) - 1
-    pending = filled = 0
+    at = pending = filled = 0
     for index in range(count):
         pending |= (values[index] & mask) << filled
         filled += width
-        store64(at, pending)
+        as_longs(out + at)[0] = pending
         at += filled >> 3
         pending = shift_right(pending, filled & 56)
         filled &= 7
@@ -60,6 +61,6 @@ def pack(at: int, values: Pointer, count: int, width: int) -> int:
 
 
 @inline
-def unpack_one(at: int, index: int, width: int) -> int:
+def unpack_one(source: Bytes, index: int, width: int) -> int:
     bit = index * width
-    return shift_right(load64(at + (bit >> 3)), bit & 7) & ((1 << width) - 1)
+    return shift_right(as_longs(source + (bit >> 3))[0], bit & 7) & ((1 << width) - 1)

@@ -8,7 +8,8 @@ from testbed.formats.documents.batch import DocumentBatch
 from testbed.storage.container import write_container
 from testbed.storage.inversion import Documents, invert
 from testbed.storage.manifest import PartitionRecord
-from testbed.storage.strings import Strings, joined, merged_order, offsets_of, strings_of
+from testbed.storage.numbering import number_documents, strata_for
+from testbed.storage.strings import Strings, gather, joined, merged_order, offsets_of, strings_of
 from testbed.storage.texts import compress, records_of
 from testbed.storage.tokens import OTHER, ROLES, write_tokens
 from testbed.text.analysis import Analysis
@@ -83,14 +84,15 @@ class DocumentBuffer:
         Also returns the order in which the documents were stored.
         """
         arrived = strings_of(self.docnos)
-        order = merged_order(arrived).astype(np.int64)
-        docnos = arrived.take(order)
-        documents = Documents(self._tokens, offsets_of(np.concatenate(self._slots)), order)
+        slots, docno_order = np.concatenate(self._slots), merged_order(arrived)
+        order = number_documents(slots, docno_order)
+        docnos, documents = gather(arrived, order), Documents(self._tokens, offsets_of(slots), order)
         words = self.vocabulary.words()
         arrays = invert(documents, analysis.terms(words) if analysis else words, self._occurrences)
         arrays |= {"docnos": docnos.text[: docnos.starts[-1]], "docno_starts": docnos.starts.astype(np.uint32)}
-        arrays |= compress(joined(self._records).take(documents.order))
-        seal = write_container(path, arrays, {"fields": list(self._fields)})
+        arrays["docno_order"] = np.argsort(order).astype(np.int32)[docno_order]
+        arrays |= compress(gather(joined(self._records), order))
+        seal = write_container(path, arrays, {"fields": list(self._fields), "strata": strata_for(len(order))})
         # One giant document must not leave so much in hand that later partitions have no room.
         self._most_used = max(self._most_used, self._used)
         if BYTES_A_SLOT * self._most_used > 1.05 * self.budget:

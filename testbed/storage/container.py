@@ -104,6 +104,11 @@ class Container:
         offset, dtype, shape = self._places[name]
         return np.ndarray(shape, dtype, self._content, offset)
 
+    def padded(self, name: str) -> np.ndarray:
+        """Return an unverified array of bytes together with the bytes after it, which a vector may read."""
+        offset, _, [size] = self._places[name]
+        return self._content[offset : offset + size + 2 * PADDING]
+
     def __getitem__(self, name: str) -> np.ndarray:
         return self.verify(self.unverified(name))
 

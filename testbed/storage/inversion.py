@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.buffers import Ints, Longs, bytes_of, ints_of, longs_of
 from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import Pointer, address_of, i32_at, i64_at, prefetch
+from testbed.native.memory import address_of, i32_at, i64_at, prefetch
 from testbed.storage.lexicon import GROUP, MOST_BYTES_A_TERM, write_term
-from testbed.storage.positions import POSITION_MASK, write_positions
-from testbed.storage.postings import FRONTIER_SIZE, write_frontier, write_postings
+from testbed.storage.positions import POSITION_MASK
+from testbed.storage.postings import BLOCK
+from testbed.storage.postings_writer import write_positions, write_postings
 from testbed.storage.strings import Strings, distinct, offsets_of, sort_key, string_at, strings_of_words
 from testbed.storage.structure import write_structure
 from testbed.storage.tokens import BREAK_BITS
@@ -68,15 +70,15 @@ def _place(documents: Documents, term_numbers: np.ndarray, cursors: np.ndarray, 
 
 
 @inline
-def _split(occurrences: int, cf: int, documents: Pointer, ends: Pointer) -> tuple[int, int]:
-    """List a term's documents and turn its occurrences into gaps, in place and with no branch. Gives df and max tf."""
+def _split(occurrences: Longs, gaps: Ints, cf: int, documents: Ints, ends: Ints) -> tuple[int, int]:
+    """List a term's documents and write its gaps, which may overwrite its occurrences. Return df and max tf."""
     documents[-1], ends[-1] = -1, 0
     posting, previous = -1, -1 << 32
     for index in range(cf):
-        occurrence = i64_at(occurrences)[index]
+        occurrence = occurrences[index]
         posting += (occurrence ^ previous) >> 32 != 0
         documents[posting], ends[posting] = occurrence >> 32, index + 1
-        i32_at(occurrences)[index] = min(occurrence - previous, occurrence & POSITION_MASK) - 1
+        gaps[index] = min(occurrence - previous, occurrence & POSITION_MASK) - 1
         previous = occurrence
     max_tf = 0
     for index in range(posting + 1):
@@ -86,26 +88,24 @@ def _split(occurrences: int, cf: int, documents: Pointer, ends: Pointer) -> tupl
 
 @kernel
 def _encode(
-    terms: Strings, starts: np.ndarray, occurrences: np.ndarray, lengths: np.ndarray, scratch: np.ndarray, out: _Streams
+    terms: Strings, starts: np.ndarray, occurrences: np.ndarray, gaps: np.ndarray, scratch: np.ndarray, out: _Streams
 ) -> tuple[int, int, int]:
-    lexicon, postings, positions = address_of(out.lexicon), address_of(out.postings), address_of(out.positions)
-    documents, ends, spare = address_of(scratch[0]) + 4, address_of(scratch[1]) + 4, i32_at(address_of(scratch[2]))
+    """Return the bytes of the lexicon, the postings and the positions. `gaps` is a view of `occurrences`."""
+    lexicon, postings, positions = address_of(out.lexicon), 0, 0
+    documents, ends, spare = ints_of(scratch[0]) + 1, ints_of(scratch[1]) + 1, ints_of(scratch[2])
     for number in range(len(starts) - 1):
         term = string_at(terms, number)
         if number % GROUP == 0:
-            row = i64_at(address_of(out.lexicon_index) + 32 * (number // GROUP))
+            row = longs_of(out.lexicon_index) + 4 * (number // GROUP)
             row[0], row[1] = sort_key(term[0], term[1]), lexicon - address_of(out.lexicon)
-            row[2], row[3] = postings - address_of(out.postings), positions - address_of(out.positions)
-        gaps, cf = address_of(occurrences) + 8 * starts[number], starts[number + 1] - starts[number]
-        df, max_tf = _split(gaps, cf, i32_at(documents), i32_at(ends))
-        postings_end = write_postings(postings, documents, ends, df, spare)
-        postings_end = write_frontier(
-            postings_end, i32_at(documents), i32_at(ends), df, i32_at(address_of(lengths)), spare
-        )
-        positions_end = write_positions(positions, gaps, i32_at(ends), df)
-        lexicon = write_term(lexicon, term, (df, cf - df, max_tf, postings_end - postings, positions_end - positions))
-        postings, positions = postings_end, positions_end
-    return lexicon - address_of(out.lexicon), postings - address_of(out.postings), positions - address_of(out.positions)
+            row[2], row[3] = postings, positions
+        own_gaps, cf = ints_of(gaps) + 2 * starts[number], starts[number + 1] - starts[number]
+        df, max_tf = _split(longs_of(occurrences) + starts[number], own_gaps, cf, documents, ends)
+        postings_bytes = write_postings(bytes_of(out.postings) + postings, documents, ends, df, spare)
+        positions_bytes = write_positions(bytes_of(out.positions) + positions, own_gaps, ends, df)
+        lexicon = write_term(lexicon, term, (df, cf - df, max_tf, postings_bytes, positions_bytes))
+        postings, positions = postings + postings_bytes, positions + positions_bytes
+    return lexicon - address_of(out.lexicon), postings, positions
 
 
 def _number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Strings, np.ndarray]:
@@ -135,8 +135,10 @@ def invert(documents: Documents, term_of_word: list[str], workspace: np.ndarray)
         np.empty(14 * int(np.minimum(cf, count).sum()) + 4 * terms.size + PADDING, np.uint8),
         np.empty(5 * slots + 3 * terms.size + PADDING, np.uint8),
     )
-    scratch = np.empty((3, max(count, FRONTIER_SIZE) + 2), np.int32)
-    lexicon_bytes, postings_bytes, positions_bytes = _encode(terms, starts, workspace, lengths, scratch, out)
+    scratch = np.empty((3, max(count, BLOCK) + 2), np.int32)
+    lexicon_bytes, postings_bytes, positions_bytes = _encode(
+        terms, starts, workspace, workspace.view(np.int32), scratch, out
+    )
     return {
         "lengths": lengths,
         "structure": structure[:structure_bytes],

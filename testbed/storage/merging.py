@@ -8,13 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from testbed.machine.world import world
+from testbed.native.buffers import longs_of
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, i64_at
+from testbed.native.structs import Instance, structs_of
 from testbed.storage.buffer import BYTES_A_SLOT, DocumentBuffer
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
-from testbed.storage.positions import POSITION_MASK, read_occurrences, scratch_ints
-from testbed.storage.shard import Shard, Stretch
+from testbed.storage.positions import OCCURRENCE_SLACK, POSITION_MASK, PositionSpace, read_occurrences
+from testbed.storage.shard import Segment, Shard
 from testbed.storage.strings import offsets_of, strings_of
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
 from testbed.storage.texts import read_records
@@ -33,9 +34,9 @@ def _place_words(
     scratch: np.ndarray,
 ) -> None:
     for term in range(len(entries)):
-        entry = entries[term]
-        for index in range(read_occurrences(entry, entry.low, entry.high, address_of(found), address_of(scratch))):
-            occurrence = i64_at(address_of(found))[index]
+        entry = structs_of(entries)[term]
+        for index in range(read_occurrences(entry, entry.low, entry.high, longs_of(found), structs_of(scratch)[0])):
+            occurrence = longs_of(found)[index]
             if starts[occurrence >> 32] >= 0:
                 tokens[starts[occurrence >> 32] + (occurrence & POSITION_MASK)] = numbers[term] << BREAK_BITS
 
@@ -55,9 +56,9 @@ def _place_breaks(sentences: Sentences, starts: np.ndarray, tokens: np.ndarray) 
             fields += opens_field
 
 
-def _restore(buffer: DocumentBuffer, stretch: Stretch) -> None:
-    partition, low, high = stretch
-    shard, sentences = Shard([stretch]), partition.sentences(low, high)
+def _restore(buffer: DocumentBuffer, segment: Segment) -> None:
+    partition, low, high = segment
+    shard, sentences = Shard([segment]), partition.sentences(low, high)
     live = np.flatnonzero(shard.live)
     slots = np.diff(offsets_of(sentences.slots)[sentences.first])[live]
     starts = np.full(shard.size, -1, np.int64)
@@ -69,7 +70,8 @@ def _restore(buffer: DocumentBuffer, stretch: Stretch) -> None:
         terms.text, terms.starts[:-1].astype(np.int32), terms.starts[1:].astype(np.int32)
     )
     most = int(entries["cf"].max(initial=0))
-    _place_words(entries, numbers, starts, tokens, np.empty(most + 8, np.int64), np.empty(scratch_ints(most), np.int32))
+    found = np.empty(most + OCCURRENCE_SLACK, np.int64)
+    _place_words(entries, numbers, starts, tokens, found, Instance(PositionSpace).array)
     _place_breaks(sentences._replace(fields=buffer.field_numbers(partition.fields)[sentences.fields]), starts, tokens)
     records = strings_of(read_records(partition.container, low, high))
     buffer.accept(shard.docnos.take(live).tolist(), slots, records.take(live))
@@ -78,7 +80,7 @@ def _restore(buffer: DocumentBuffer, stretch: Stretch) -> None:
 def merge(
     change: Transaction, records: Sequence[PartitionRecord], share: Sequence[tuple[int, int, int]], budget: int
 ) -> list[PartitionRecord]:
-    """New partitions with the live documents of these (partition, low, high) stretches."""
+    """New partitions with the live documents of these (partition, low, high) segments."""
     buffer, written = DocumentBuffer(budget), []
     for number, low, high in share:
         partition = Partition(change.folder, records[number])
@@ -88,7 +90,7 @@ def merge(
         while low < high:
             world().stop_if_another_failed()
             end = min(max(int(np.searchsorted(costs, costs[low] + buffer.budget - buffer.cost)), low + 1), high)
-            _restore(buffer, Stretch(partition, low, end))
+            _restore(buffer, Segment(partition, low, end))
             low = end
             if buffer.docnos and buffer.cost > 0.8 * buffer.budget:
                 written.append(buffer.write(change.new_file(".h5"), None)[0])

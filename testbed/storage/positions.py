@@ -1,4 +1,4 @@
-"""A term's word positions, Rice-coded, in one block for each block of its postings.
+"""Reading a term's word positions, which are Rice-coded in one block for each block of its postings.
 
     where each block but the first starts, after this table     uint32 each
     each block: Rice parameter k                                uint8
@@ -12,32 +12,17 @@ A position is a slot of the document: each stretch of a field takes one empty sl
 can cross a field's end, and no word is at 0. An occurrence is `document << 32 | position`.
 """
 
-from typing import Any
-
-import numpy as np
-
+from testbed.native.buffers import Buffer, Bytes, Ints, Longs, as_ints, as_longs, fetch_ahead
 from testbed.native.jit import helper, inline
-from testbed.native.lanes import places_of_ones, unpack_sums, widen_and_add
-from testbed.native.memory import (
-    Pointer,
-    bit_length,
-    count_ones,
-    i32_at,
-    i64_at,
-    load32,
-    load64,
-    prefetch,
-    shift_right,
-    store32,
-    store64,
-    trailing_zeros,
-    u8_at,
-)
-from testbed.storage.bits import pack, packed_bytes, unpack_one
+from testbed.native.lanes import widen_and_add
+from testbed.native.memory import count_ones, shift_right, trailing_zeros
+from testbed.native.structs import Int32, Struct, room
+from testbed.native.unpacking import places_of_ones
+from testbed.storage.bits import packed_bytes, unpack_one
 from testbed.storage.postings import (
     BLOCK,
-    PROBE_INTS,
-    Entry,
+    BlockSpace,
+    PostingCursor,
     advance,
     block_count,
     block_size,
@@ -47,88 +32,69 @@ from testbed.storage.postings import (
     seek,
     unpack_documents,
     unpack_running_frequencies,
+    unpack_running_sum,
 )
 
 POSITION_MASK = (1 << 32) - 1
-_GAPS_A_JUMP = 64  # that can be decoded in bulk for the cost of jumping to one document
-_ENDS, _HITS, _PLACES, _SUMS = (4 * (PROBE_INTS + 16 + part * (BLOCK + 32)) for part in range(4))  # in the scratch
+OCCURRENCE_SLACK = 8  # The readers may write this many places past the last occurrence.
+_GAPS_A_JUMP = 48  # This many gaps can be decoded in bulk for the cost of jumping to one document.
+_MOST_IN_BULK = 1 << 13  # A block with more gaps than this is read one document at a time.
+_PENDING = 32  # The cache misses of at least this many documents overlap.
+
+
+class _Stop(Struct):
+    """One document whose positions are to be read. They are the gaps first:end of their block."""
+
+    document: Int32
+    first: Int32
+    end: Int32
+    offset: Int32  # The block starts here in the term's positions.
+    gaps: Int32  # This is the number in the whole block.
+    stops: Int32  # For the first stop in a block, this is the number of stops there.
+
+
+class PositionSpace(Struct):
+    """Room for the readers of this module."""
+
+    block: BlockSpace
+    ends: Ints = room(16 + BLOCK + 32)
+    hits: Ints = room(BLOCK + 16)
+    places: Ints = room(BLOCK + 16)
+    sums: Ints = room(16 + _MOST_IN_BULK + 32)
+    ones: Ints = room(_MOST_IN_BULK + 96)
+    stops: Buffer[_Stop] = room(_PENDING + BLOCK)
 
 
 @inline
-def _rice_parameter(gaps: Pointer, count: int) -> int:
-    total = 0
-    for index in range(count):
-        total += gaps[index]
-    low = max(bit_length(total // count) - 2, 0)
-    # One more low bit pays if it saves more than one unary bit a gap.
-    saved = saved_again = 0
-    for index in range(count):
-        saved += (gaps[index] >> low) + 1 >> 1
-        saved_again += (gaps[index] >> low + 1) + 1 >> 1
-    return low + (saved > count) + (saved_again > count)
+def _block_offset(cursor: PostingCursor) -> int:
+    return 4 * (block_count(cursor.df) - 1) + (as_ints(cursor.positions)[cursor.block - 1] if cursor.block else 0)
 
 
 @inline
-def _write_unary(at: int, gaps: Pointer, count: int, shift: int) -> int:
-    pending = filled = 0
-    for index in range(count):
-        filled += gaps[index] >> shift
-        while filled > 54:
-            store64(at, pending)
-            at, pending, filled = at + 6, 0, filled - 48
-        pending |= 1 << filled
-        filled += 1
-        store64(at, pending)
-        at += filled >> 3
-        pending >>= filled & 56
-        filled &= 7
-    return at + (filled > 0)
-
-
-@helper
-def write_positions(at: int, gaps: int, ends: Pointer, df: int) -> int:
-    blocks = block_count(df)
-    cursor = first = at + 4 * (blocks - 1)
-    for block in range(blocks):
-        if block:
-            store32(at + 4 * (block - 1), cursor - first)
-        start = ends[block * BLOCK - 1]
-        values, count = i32_at(gaps + 4 * start), ends[min(block * BLOCK + BLOCK, df) - 1] - start
-        width = _rice_parameter(values, count)
-        u8_at(cursor)[0] = width
-        cursor = _write_unary(pack(cursor + 1, values, count, width), values, count, width)
-    return cursor
+def _parts(block: Bytes, gaps: int) -> tuple[int, Bytes, Bytes]:
+    """Return a block's Rice parameter, its low bits and its unary bits."""
+    return block[0], block + 1, block + (1 + packed_bytes(gaps, block[0]))
 
 
 @inline
-def _open_block(entry: Entry, ends: int) -> tuple[int, int, int]:
-    """Write the running sum of the block's frequencies; return k and the addresses of the low and unary bits."""
-    sums = i32_at(ends)
-    unpack_running_frequencies(entry, ends)
-    sums[-1] = 0
-    at = entry.positions + 4 * (block_count(entry.df) - 1)
-    if entry.block:
-        at += load32(entry.positions + 4 * (entry.block - 1))
-    for line in range(6):
-        prefetch(at + 256 + 64 * line)
-    width = np.int64(u8_at(at)[0])
-    return width, at + 1, at + 1 + packed_bytes(sums[block_size(entry) - 1], width)  # type: ignore[return-value]
+def _bits_from(unary: Bytes, bit: int) -> int:
+    return shift_right(as_longs(unary + (bit >> 3))[0], bit & 7)
 
 
 @inline
-def _skip_ones(unary: int, bit: int, ones: int) -> int:
-    """The bit after the next `ones` ones."""
+def _skip_ones(unary: Bytes, bit: int, ones: int) -> int:
+    """Return the bit after the next `ones` ones."""
     if not ones:
         return bit
     while True:
-        word = shift_right(load64(unary + (bit >> 3)), bit & 7)
+        word = _bits_from(unary, bit)
         if count_ones(word) >= ones:
             break
         ones -= count_ones(word)
         bit = (bit | 7) + 57
     for span in (32, 16, 8, 4, 2, 1):
         inside = count_ones(word & ((1 << span) - 1))
-        passed = (inside - ones) >> 63  # all ones if the sought one lies further on
+        passed = (inside - ones) >> 63  # This is all ones if the sought one lies further on.
         ones -= inside & passed
         bit += span & passed
         word = shift_right(word, span & passed)
@@ -136,95 +102,127 @@ def _skip_ones(unary: int, bit: int, ones: int) -> int:
 
 
 @inline
-def _read_one(block: Any, first: int, end: int, bit: int, total: int, out: Pointer) -> int:
-    """One document's positions, which are the block's gaps first:end, from their unary parts at `bit`."""
-    width, low_bits, unary = block
-    for index in range(first, end):
-        one = bit
-        while not load64(unary + (one >> 3)) >> (one & 7):
-            one = (one | 7) + 57
-        one += trailing_zeros(load64(unary + (one >> 3)) >> (one & 7))
-        total += ((one - bit) << width | unpack_one(low_bits, index, width)) + 1
-        out[index - first], bit = total, one + 1
-    return bit
-
-
-@helper
-def _sum_gaps(block: Any, count: int, sums: int) -> None:
-    """The running sum of the block's first gaps, with a zero before it. It needs twice that room.
-
-    The place of the i-th one, less i, is the sum of the unary parts so far: no step waits for the one before.
-    """
-    width, low_bits, unary = block
-    ones = sums + 4 * (count + 16)
-    unpack_sums(low_bits, width, count, sums, 0)
-    found = bit = 0
-    while found < count:
-        word = load64(unary + (bit >> 3))
-        places_of_ones(word, bit, ones + 4 * found)
-        found += count_ones(word)
-        bit += 64
-    for index in range(count):
-        i32_at(sums)[index] += i32_at(ones)[index] - index << width
-    i32_at(sums)[-1] = 0
+def _read_one_by_one(block: Bytes, stops: Buffer[_Stop], out: Longs) -> int:
+    width, low_bits, unary = _parts(block, stops[0].gaps)
+    written = bit = passed = 0
+    for number in range(stops[0].stops):
+        stop = stops[number]
+        bit, passed, occurrence = _skip_ones(unary, bit, stop.first - passed), stop.end, stop.document << 32
+        for index in range(stop.first, passed):
+            one = bit
+            while not _bits_from(unary, one):
+                one = (one | 7) + 57
+            one += trailing_zeros(_bits_from(unary, one))
+            occurrence += ((one - bit) << width | unpack_one(low_bits, index, width)) + 1
+            out[written], bit = occurrence, one + 1
+            written += 1
+    return written
 
 
 @inline
-def _emit(sums: int, first: int, end: int, document: int, out: int) -> None:
-    """Writing eight at a time, wanted or not, spares most documents a loop of unpredictable length."""
-    addend = np.int64(document) << 32 | -np.int64(i32_at(sums)[first - 1]) & POSITION_MASK
-    widen_and_add(sums + 4 * first, addend, out)
-    done = 8
-    while done < end - first:
-        widen_and_add(sums + 4 * (first + done), addend, out + 8 * done)
-        done += 8
+def _sum_gaps(block: Bytes, gaps: int, count: int, sums: Ints, ones: Ints) -> None:
+    """Write the running sum of the block's first `count` gaps, with a zero before it.
+
+    The place of the i-th one, less i, is the sum of the unary parts so far. So no step waits for the one before.
+    """
+    width, low_bits, unary = _parts(block, gaps)
+    unpack_running_sum(low_bits, width, count, sums, 0)
+    found = word = 0
+    while found < count:
+        found += places_of_ones(as_longs(unary)[word], 64 * word, ones + found)
+        word += 1
+    for index in range(count):
+        sums[index] += ones[index] - index << width
+    sums[-1] = 0
 
 
-def scratch_ints(cf: int) -> int:
-    """The most that the readers need for a term; they touch only the start. Their output needs 8 places of slack."""
-    return _SUMS // 4 + 2 * cf + 128
+@inline
+def _read_in_bulk(block: Bytes, stops: Buffer[_Stop], out: Longs, space: PositionSpace) -> int:
+    sums, written = space.sums + 16, 0
+    _sum_gaps(block, stops[0].gaps, stops[stops[0].stops - 1].end, sums, space.ones)
+    for number in range(stops[0].stops):
+        first, end = stops[number].first, stops[number].end
+        addend = stops[number].document << 32 | -sums[first - 1] & POSITION_MASK
+        # Writing eight at a time, wanted or not, spares most documents a loop of unpredictable length.
+        widen_and_add(sums + first, addend, out + written)
+        done = 8
+        while done < end - first:
+            widen_and_add(sums + (first + done), addend, out + (written + done))
+            done += 8
+        written += end - first
+    return written
 
 
 @helper
-def read_occurrences(entry: Entry, low: int, high: int, out: int, scratch: int) -> int:
-    """All occurrences in documents low:high, ascending; returns their number."""
-    documents, ends = i32_at(scratch), i32_at(scratch + _ENDS)
-    seek(entry, low)
-    written = 0
+def _read_stops(positions: Bytes, count: int, out: Longs, space: PositionSpace) -> int:
+    stops, number, written = space.stops, 0, 0
+    while number < count:
+        stop = stops[number]
+        width, low_bits, unary = _parts(positions + stop.offset, stop.gaps)
+        fetch_ahead(low_bits + (stop.first * width >> 3))
+        fetch_ahead(unary)
+        fetch_ahead(unary + (stop.first >> 2))
+        number += stop.stops
+    number = 0
+    while number < count:
+        block, gaps = positions + stops[number].offset, stops[number + stops[number].stops - 1].end
+        if gaps < min(_GAPS_A_JUMP * stops[number].stops, _MOST_IN_BULK):
+            written += _read_in_bulk(block, stops + number, out + written, space)
+        else:
+            written += _read_one_by_one(block, stops + number, out + written)
+        number += stops[number].stops
+    return written
+
+
+@inline
+def _open_block(cursor: PostingCursor, count: int, stop: _Stop, space: PositionSpace) -> Ints:
+    """Fill in the first of `count` stops in the cursor's block, and return the running sum of its frequencies."""
+    ends = space.ends + 16
+    stop.offset, stop.stops = _block_offset(cursor), count
+    fetch_ahead(cursor.positions + stop.offset)
+    unpack_running_frequencies(cursor, ends)
+    ends[-1], stop.gaps = 0, ends[block_size(cursor) - 1]
+    return ends
+
+
+@inline
+def _set_stop(stop: _Stop, document: int, ends: Ints, place: int) -> None:
+    stop.document, stop.first, stop.end = document, ends[place - 1], ends[place]
+
+
+@helper
+def read_occurrences(cursor: PostingCursor, low: int, high: int, out: Longs, space: PositionSpace) -> int:
+    """Write all the occurrences in documents low:high, ascending, and return their number."""
+    documents, stops, written = space.block.documents, space.stops, 0
+    seek(cursor, low)
     while True:
-        unpack_documents(entry, scratch)
-        block = _open_block(entry, scratch + _ENDS)
-        first, end = place_in_block(scratch, low), place_in_block(scratch, high)
-        _sum_gaps(block, ends[end - 1], scratch + _SUMS)
-        for place in range(first, end):
-            _emit(scratch + _SUMS, ends[place - 1], ends[place], documents[place], out + 8 * written)
-            written += ends[place] - ends[place - 1]
-        if last_document(entry) >= high - 1:
+        unpack_documents(cursor, documents)
+        first, end = place_in_block(documents, low), place_in_block(documents, high)
+        if first < end:
+            ends = _open_block(cursor, end - first, stops[0], space)
+            for line in range(6):
+                fetch_ahead(cursor.positions + (stops[0].offset + 256 + 64 * line))
+            for place in range(first, end):
+                _set_stop(stops[place - first], documents[place], ends, place)
+            written += _read_stops(cursor.positions, end - first, out + written, space)
+        if last_document(cursor) >= high - 1:
             return written
-        advance(entry)
+        advance(cursor)
 
 
 @helper
-def probe_occurrences(entry: Entry, wanted: Pointer, at: int, end: int, out: int, scratch: int) -> int:
-    """The occurrences in the ascending documents wanted[at:end]; returns their number."""
-    ends, hits, places = i32_at(scratch + _ENDS), i32_at(scratch + _HITS), i32_at(scratch + _PLACES)
-    written = 0
-    while at < end:
-        at, found = probe_block(entry, wanted, at, end, hits, places, scratch)
-        if not found:
-            continue
-        block = _open_block(entry, scratch + _ENDS)
-        gaps = ends[places[found - 1]]
-        in_bulk = gaps < _GAPS_A_JUMP * found
-        if in_bulk:
-            _sum_gaps(block, gaps, scratch + _SUMS)
-        bit = passed = 0
-        for hit in range(found):
-            document, first, after = np.int64(wanted[hits[hit]]), ends[places[hit] - 1], ends[places[hit]]
-            if in_bulk:
-                _emit(scratch + _SUMS, first, after, document, out + 8 * written)
-            else:
-                bit = _skip_ones(block[2], bit, first - passed)
-                bit, passed = _read_one(block, first, after, bit, document << 32, i64_at(out + 8 * written)), after
-            written += after - first
+def probe_occurrences(cursor: PostingCursor, wanted: Ints, count: int, out: Longs, space: PositionSpace) -> int:
+    """Write the occurrences in the ascending documents `wanted`, and return their number."""
+    hits, places, stops = space.hits, space.places, space.stops
+    at = written = pending = 0
+    while at < count:
+        at, found = probe_block(cursor, wanted, at, count, hits, places, space.block)
+        if found:
+            ends = _open_block(cursor, found, stops[pending], space)
+            for hit in range(found):
+                _set_stop(stops[pending + hit], wanted[hits[hit]], ends, places[hit])
+            pending += found
+        if pending >= _PENDING or at == count:
+            written += _read_stops(cursor.positions, pending, out + written, space)
+            pending = 0
     return written

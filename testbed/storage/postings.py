@@ -1,38 +1,58 @@
-"""A term's documents and frequencies, in blocks of 128.
+"""Reading a term's documents and frequencies, which are stored in blocks of 128.
 
     last document of each block but the final one      uint32 each
-    bit widths of each block: documents, frequencies   uint8 each
-    each block: document gaps - 1, frequencies - 1     bit-packed
-    from 128 postings up, the frontier                 (uint8 tf, uint16 length) each, then their number as uint8
+    for each block: its documents' form, a tf's bits   uint8 each
+    each block: its documents, then frequencies - 1    as below, bit-packed
 
-The frontier holds the (tf, length) pairs that no other posting beats on both, so it bounds any monotone model
-without knowing it. A tf of 255 stands for the term's maximum, and lengths are capped: both only raise the bound.
+A form below 128 is the bit width of the packed gaps - 1. From 128 up, the documents are a bitmap of (form - 128) × 2
+bytes, whose first bit stands for the document after the previous block's last. The final block is never a bitmap.
+
+Format 1 has no bitmaps, and ends a long list with bytes that are no longer read. So this module reads both formats.
 """
 
-from typing import Any
-
-import numpy as np
-
+from testbed.native.buffers import Bytes, Ints, as_ints, as_longs, fetch_ahead
 from testbed.native.jit import helper, inline
-from testbed.native.lanes import count_below, unpack_counts, unpack_sums
-from testbed.native.memory import Pointer, i32_at, load32, prefetch, store32, u8_at
-from testbed.storage.bits import pack, packed_bytes, unpack_one, width_of
+from testbed.native.lanes import count_below
+from testbed.native.memory import count_ones, shift_right
+from testbed.native.structs import Int32, Struct, room
+from testbed.native.unpacking import WIDEST, expand_bytes, places_of_ones, unpack_bytes, unpack_counts, unpack_sums
+from testbed.storage.bits import packed_bytes, unpack_one
 
 BLOCK = 128
+BITMAP = 128
+LONGEST_BITMAP = 16 * 127  # in documents
 NO_DOCUMENT = (1 << 31) - 1
-FRONTIER_SIZE = 255
+SLACK = 2 * BLOCK + 96  # A buffer needs this many places beyond its postings, as whole blocks are unpacked.
+LARGE_COUNT = 255  # As a byte, this stands for any frequency from here up.
 _MANY, _TABLE = 24, 1 << 12
-PROBE_INTS = BLOCK + 16 + _TABLE // 4  # the scratch space of a probe
-SLACK = PROBE_INTS + BLOCK  # what a buffer needs beyond its postings, for whole blocks or to serve as that scratch
 
-# One term in one rank's stretch of one partition, with a cursor. Documents are numbered as the rank sees them:
-# the stored number plus `base`. Those outside low:high belong to other ranks.
-ENTRY = np.dtype(
-    [(name, np.int64) for name in ("postings", "positions", "cursor")]
-    + [(name, np.int32) for name in ("postings_bytes", "positions_bytes", "df", "cf", "max_tf")]
-    + [(name, np.int32) for name in ("stretch", "base", "low", "high", "block")]
-)
-Entry = Any
+
+class PostingCursor(Struct):
+    """One term in one segment. Documents are numbered as the rank sees them: the stored number plus `base`."""
+
+    postings: Bytes
+    positions: Bytes
+    postings_bytes: Int32
+    positions_bytes: Int32
+    df: Int32
+    cf: Int32
+    max_tf: Int32
+    segment: Int32
+    stored: Int32  # The partition has this many documents.
+    base: Int32
+    low: Int32  # Documents outside low:high belong to other ranks.
+    high: Int32
+    block: Int32
+    offset: Int32  # The block starts here in `postings`.
+
+
+class BlockSpace(Struct):
+    """Room to unpack and search one block."""
+
+    documents: Ints = room(BLOCK + 96)
+    frequencies: Ints = room(BLOCK + 32)
+    counts: Bytes = room(BLOCK + 64)
+    places: Bytes = room(_TABLE)
 
 
 @inline
@@ -40,176 +60,205 @@ def block_count(df: int) -> int:
     return (df + BLOCK - 1) >> 7
 
 
-@helper
-def write_postings(at: int, documents: int, ends: int, df: int, scratch: Pointer) -> int:
-    """`documents` and `ends`, the running sums of the frequencies, are int32 arrays with -1 and 0 before them."""
-    blocks = block_count(df)
-    widths = u8_at(at + 4 * (blocks - 1))
-    cursor = at + 6 * blocks - 4
-    for block in range(blocks):
-        count = min(BLOCK, df - block * BLOCK)
-        if block < blocks - 1:
-            store32(at + 4 * block, i32_at(documents)[block * BLOCK + BLOCK - 1])
-        for stream in range(2):
-            sums = i32_at((ends if stream else documents) + 4 * BLOCK * block)
-            for index in range(count):
-                scratch[index] = sums[index] - sums[index - 1] - 1
-            width = width_of(scratch, count)
-            widths[2 * block + stream] = width
-            cursor = pack(cursor, scratch, count, width)
-    return cursor
-
-
-@helper
-def write_frontier(at: int, documents: Pointer, ends: Pointer, df: int, lengths: Pointer, shortest: Pointer) -> int:
-    if df < BLOCK:
-        return at
-    for tf in range(FRONTIER_SIZE + 1):
-        shortest[tf] = NO_DOCUMENT
-    for index in range(df):
-        tf, length = min(ends[index] - ends[index - 1], FRONTIER_SIZE), min(lengths[documents[index]], 0xFFFF)
-        if length < shortest[tf]:
-            shortest[tf] = length
-    pairs, best = 0, NO_DOCUMENT
-    for tf in range(FRONTIER_SIZE, 0, -1):
-        if shortest[tf] < best:
-            best = shortest[tf]
-            store32(at + 3 * pairs, tf | best << 8)
-            pairs += 1
-    u8_at(at)[3 * pairs] = pairs
-    return at + 3 * pairs + 1
+@inline
+def rewind(cursor: PostingCursor) -> None:
+    cursor.block, cursor.offset = 0, 6 * block_count(cursor.df) - 4
 
 
 @inline
-def read_frontier(entry: Entry, frequencies: Pointer, lengths: Pointer) -> int:
-    if entry.df < BLOCK:
-        frequencies[0], lengths[0] = entry.max_tf, 1
-        return 1
-    end = entry.postings + entry.postings_bytes - 1
-    pairs = np.int64(u8_at(end)[0])
-    for index in range(pairs):
-        pair = load32(end - 3 * (index + 1))
-        frequencies[index] = entry.max_tf if pair & 0xFF == FRONTIER_SIZE else pair & 0xFF
-        lengths[index] = pair >> 8 & 0xFFFF
-    return pairs  # type: ignore[return-value]
+def _header(cursor: PostingCursor) -> Bytes:
+    return cursor.postings + (4 * (block_count(cursor.df) - 1) + 2 * cursor.block)
 
 
 @inline
-def rewind(entry: Entry) -> None:
-    entry.block, entry.cursor = 0, entry.postings + 6 * block_count(entry.df) - 4
+def is_bitmap(cursor: PostingCursor) -> bool:
+    return _header(cursor)[0] >= BITMAP
 
 
 @inline
-def _widths(entry: Entry) -> Pointer:
-    return u8_at(entry.postings + 4 * (block_count(entry.df) - 1) + 2 * entry.block)
+def block_size(cursor: PostingCursor) -> int:
+    return min(BLOCK, cursor.df - cursor.block * BLOCK)
 
 
 @inline
-def last_document(entry: Entry) -> int:
-    """Of the cursor's block. The final block is endless, so no seek runs past it."""
-    if entry.block + 1 >= block_count(entry.df):
+def block_start(cursor: PostingCursor) -> int:
+    """Return the least document that the cursor's block could hold."""
+    return cursor.base + (as_ints(cursor.postings)[cursor.block - 1] + 1 if cursor.block else 0)
+
+
+@inline
+def last_document(cursor: PostingCursor) -> int:
+    """Return the last document of the cursor's block. The final block is endless, so no seek runs past it."""
+    if cursor.block + 1 >= block_count(cursor.df):
         return NO_DOCUMENT
-    return entry.base + load32(entry.postings + 4 * entry.block)
+    return cursor.base + as_ints(cursor.postings)[cursor.block]
 
 
 @inline
-def advance(entry: Entry) -> None:
-    widths = _widths(entry)
-    entry.cursor += BLOCK // 8 * (np.int64(widths[0]) + widths[1])
-    entry.block += 1
+def _document_bytes(form: int, count: int) -> int:
+    return 2 * (form - BITMAP) if form >= BITMAP else packed_bytes(count, form)
 
 
 @inline
-def prefetch_cursor(entry: Entry) -> None:
-    prefetch(entry.postings + 4 * entry.block)
-    prefetch(entry.postings + 4 * block_count(entry.df) + 2 * entry.block)
+def advance(cursor: PostingCursor) -> None:
+    header = _header(cursor)
+    cursor.offset += _document_bytes(header[0], BLOCK) + packed_bytes(BLOCK, header[1])
+    cursor.block += 1
+
+
+@inline
+def seek(cursor: PostingCursor, document: int) -> None:
+    """Move on to the one block that could hold the document."""
+    lasts, final, block, offset = as_ints(cursor.postings), block_count(cursor.df) - 1, cursor.block, cursor.offset
+    headers, stored = cursor.postings + 4 * final, document - cursor.base
+    while block < final and lasts[block] < stored:
+        offset += _document_bytes(headers[2 * block], BLOCK) + packed_bytes(BLOCK, headers[2 * block + 1])
+        block += 1
+    cursor.block, cursor.offset = block, offset
+
+
+@inline
+def prefetch_block(cursor: PostingCursor) -> None:
+    fetch_ahead(cursor.postings + 4 * cursor.block)
+    fetch_ahead(_header(cursor))
     for line in range(4):
-        prefetch(entry.cursor + 64 * line)
+        fetch_ahead(cursor.postings + (cursor.offset + 64 * line))
 
 
 @inline
-def seek(entry: Entry, document: int) -> None:
-    while last_document(entry) < document:
-        advance(entry)
-
-
-@inline
-def block_size(entry: Entry) -> int:
-    return min(BLOCK, entry.df - entry.block * BLOCK)
+def _prefetch_later_blocks(cursor: PostingCursor) -> None:
+    for line in range(3):
+        fetch_ahead(cursor.postings + (cursor.offset + 512 + 64 * line))
 
 
 @helper
-def unpack_documents(entry: Entry, target: int) -> int:
-    """The cursor's block; returns its size."""
-    count = block_size(entry)
-    for line in range(3):
-        prefetch(entry.cursor + 512 + 64 * line)
-    before = load32(entry.postings + 4 * (entry.block - 1)) if entry.block else -1
-    unpack_sums(entry.cursor, _widths(entry)[0], count, target, entry.base + before)
+def unpack_running_sum(source: Bytes, width: int, count: int, target: Ints, start: int) -> None:
+    """Write the running sum, from `start`, of packed values that are each one less than they stand for."""
+    if width <= WIDEST:
+        unpack_sums(source, width, count, target, start)
+        return
+    for index in range(count):
+        start += unpack_one(source, index, width) + 1
+        target[index] = start
+
+
+@helper
+def unpack_documents(cursor: PostingCursor, target: Ints) -> int:
+    """Unpack the documents of the cursor's block, fill it up with NO_DOCUMENT, and return their number."""
+    source, form, count = cursor.postings + cursor.offset, _header(cursor)[0], block_size(cursor)
+    _prefetch_later_blocks(cursor)
+    if form >= BITMAP:
+        found, start = 0, block_start(cursor)
+        for word in range(form - BITMAP + 3 >> 2):
+            found += places_of_ones(as_longs(source)[word], start + 64 * word, target + found)
+    else:
+        unpack_running_sum(source, form, count, target, block_start(cursor) - 1)
     for index in range(count, BLOCK):
-        i32_at(target)[index] = NO_DOCUMENT
+        target[index] = NO_DOCUMENT
     return count
 
 
 @inline
-def _frequencies(entry: Entry) -> tuple[int, int]:
-    widths = _widths(entry)
-    return entry.cursor + packed_bytes(block_size(entry), np.int64(widths[0])), np.int64(widths[1])  # type: ignore[return-value]
+def _frequencies(cursor: PostingCursor) -> tuple[Bytes, int]:
+    header = _header(cursor)
+    return cursor.postings + (cursor.offset + _document_bytes(header[0], block_size(cursor))), header[1]
 
 
 @helper
-def unpack_frequencies(entry: Entry, target: int) -> None:
-    address, width = _frequencies(entry)
-    unpack_counts(address, width, block_size(entry), target)
+def unpack_frequencies(cursor: PostingCursor, target: Ints) -> None:
+    source, width = _frequencies(cursor)
+    if width <= WIDEST:
+        unpack_counts(source, width, block_size(cursor), target)
+        return
+    for index in range(block_size(cursor)):
+        target[index] = unpack_one(source, index, width) + 1
 
 
 @inline
-def unpack_running_frequencies(entry: Entry, target: int) -> None:
-    address, width = _frequencies(entry)
-    unpack_sums(address, width, block_size(entry), target, 0)
-
-
-@inline
-def place_in_block(documents: int, document: int) -> int:
-    block = i32_at(documents)
-    quarter = 32 * (np.int64(block[31] < document) + (block[63] < document) + (block[95] < document))
-    return quarter + count_below(documents + 4 * quarter, document)
+def unpack_running_frequencies(cursor: PostingCursor, target: Ints) -> None:
+    source, width = _frequencies(cursor)
+    unpack_running_sum(source, width, block_size(cursor), target, 0)
 
 
 @helper
-def read_range(entry: Entry, low: int, high: int, documents: int, frequencies: int) -> tuple[int, int]:
-    """Unpack the blocks that cover documents low:high, and return the part of the buffers that holds those.
+def unpack_small_counts(cursor: PostingCursor, target: Bytes) -> None:
+    """Unpack the block's frequencies as bytes, with LARGE_COUNT for any that is too large."""
+    source, width = _frequencies(cursor)
+    if width < 8:
+        unpack_bytes(source, width, block_size(cursor), target)
+        return
+    for index in range(block_size(cursor)):
+        target[index] = min(unpack_one(source, index, width) + 1, LARGE_COUNT)
 
-    The cursor stays on the last block read.
-    """
-    seek(entry, low)
+
+@inline
+def expand_bitmap(cursor: PostingCursor, counts: Bytes, target: Bytes) -> None:
+    """Write a byte for each document of a bitmap block, from `block_start`: its count, or zero if it is absent."""
+    bits = cursor.postings + cursor.offset
+    _prefetch_later_blocks(cursor)
+    for pair in range(_header(cursor)[0] - BITMAP):
+        counts += expand_bytes(bits[2 * pair], counts, target + 16 * pair)
+        counts += expand_bytes(bits[2 * pair + 1], counts, target + (16 * pair + 8))
+
+
+@inline
+def place_in_block(documents: Ints, document: int) -> int:
+    """Count the documents of an unpacked block that come before this one."""
+    quarter = 32 * (int(documents[31] < document) + int(documents[63] < document) + int(documents[95] < document))
+    return quarter + count_below(documents + quarter, document)
+
+
+@helper
+def read_range(cursor: PostingCursor, low: int, high: int, documents: Ints, frequencies: Ints) -> tuple[int, int]:
+    """Unpack the blocks that cover documents low:high, and return the part of the buffers that holds those."""
+    seek(cursor, low)
     done = 0
     while True:
-        unpack_documents(entry, documents + 4 * done)
-        unpack_frequencies(entry, frequencies + 4 * done)
-        if last_document(entry) >= high - 1:
-            return place_in_block(documents, low), done + place_in_block(documents + 4 * done, high)
-        advance(entry)
+        unpack_documents(cursor, documents + done)
+        unpack_frequencies(cursor, frequencies + done)
+        if last_document(cursor) >= high - 1:
+            return place_in_block(documents, low), done + place_in_block(documents + done, high)
+        advance(cursor)
         done += BLOCK
 
 
-@helper
-def probe_block(entry: Entry, wanted: Pointer, at: int, end: int, hits: Pointer, places: Pointer, block: int) -> Any:
-    """Look for wanted[at] and its successors in the one block that could hold it, unpacked in the scratch at `block`.
+@inline
+def _probe_bitmap(cursor: PostingCursor, wanted: Ints, at: int, end: int, hits: Ints, places: Ints) -> tuple[int, int]:
+    words, start, last = as_longs(cursor.postings + cursor.offset), block_start(cursor), last_document(cursor)
+    found = word = before = 0
+    while at < end and wanted[at] <= last:
+        bit = wanted[at] - start
+        while word < bit >> 6:
+            before += count_ones(words[word])
+            word += 1
+        up_to_here = words[word] << 63 - (bit & 63)
+        hits[found], places[found] = at, before + count_ones(up_to_here) - 1
+        found += shift_right(up_to_here, 63)
+        at += 1
+    return at, found
 
-    Writes each hit's index in `wanted` and place in the block. Returns the next index to look for and the hit count.
+
+@helper
+def probe_block(
+    cursor: PostingCursor, wanted: Ints, at: int, end: int, hits: Ints, places: Ints, space: BlockSpace
+) -> tuple[int, int]:
+    """Look for wanted[at] and its successors in the one block that could hold it.
+
+    Write each hit's index in `wanted` and its place in the block. Return the next index and the number of hits.
     """
-    seek(entry, wanted[at])
-    unpack_documents(entry, block)
-    i32_at(block)[BLOCK] = NO_DOCUMENT  # where a search ends for a document beyond a final block that is full
-    documents, table, last, found = i32_at(block), u8_at(block + 4 * BLOCK + 64), last_document(entry), 0
+    seek(cursor, wanted[at])
+    if is_bitmap(cursor):
+        return _probe_bitmap(cursor, wanted, at, end, hits, places)
+    documents, table, last, found = space.documents, space.places, last_document(cursor), 0
+    unpack_documents(cursor, documents)
+    documents[BLOCK] = NO_DOCUMENT  # A search ends here for a document beyond a final block that is full.
     # For many at once, a table of places is quicker than searching. What it holds from before does no harm.
     tabled = at + _MANY < end and wanted[at + _MANY] <= last and documents[BLOCK - 1] - documents[0] < _TABLE
     if tabled:
         for place in range(BLOCK):
             table[documents[place] & _TABLE - 1] = place
     while at < end and wanted[at] <= last:
-        place = table[wanted[at] & _TABLE - 1] & BLOCK - 1 if tabled else place_in_block(block, wanted[at])
+        place = table[wanted[at] & _TABLE - 1] & BLOCK - 1 if tabled else place_in_block(documents, wanted[at])
         hits[found], places[found] = at, place
         found += documents[place] == wanted[at]
         at += 1
@@ -217,14 +266,14 @@ def probe_block(entry: Entry, wanted: Pointer, at: int, end: int, hits: Pointer,
 
 
 @helper
-def probe(entry: Entry, wanted: Pointer, at: int, end: int, hits: int, frequencies: int, block: int) -> int:
-    """Which of the ascending documents wanted[at:end] hold the term, and how often. Returns their number."""
-    total = 0
-    while at < end:
-        places = i32_at(frequencies + 4 * total)
-        at, found = probe_block(entry, wanted, at, end, i32_at(hits + 4 * total), places, block)
-        address, width = _frequencies(entry)
+def probe(cursor: PostingCursor, wanted: Ints, count: int, hits: Ints, frequencies: Ints, space: BlockSpace) -> int:
+    """Find which of the ascending documents hold the term. Write their indexes and frequencies; return their number."""
+    at = total = 0
+    while at < count:
+        places = frequencies + total
+        at, found = probe_block(cursor, wanted, at, count, hits + total, places, space)
+        source, width = _frequencies(cursor)
         for hit in range(found):
-            places[hit] = unpack_one(address, places[hit], width) + 1
+            places[hit] = unpack_one(source, places[hit], width) + 1
         total += found
     return total

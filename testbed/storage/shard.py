@@ -1,4 +1,4 @@
-"""The documents that one rank owns: stretches of partitions, numbered from zero as one collection."""
+"""The documents that one rank owns: segments of partitions, numbered from zero as one collection."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -7,26 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.buffers import address_in
 from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import kernel
 from testbed.native.memory import u8_at
+from testbed.native.structs import structs_of
 from testbed.storage.container import PAGE
-from testbed.storage.lexicon import STRETCH, list_terms, look_up
+from testbed.storage.lexicon import SegmentLexicon, list_terms, look_up
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
-from testbed.storage.postings import ENTRY
+from testbed.storage.postings import PostingCursor
 from testbed.storage.strings import Strings, joined, merged_order, offsets_of
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     partition: Partition
     low: int
     high: int
 
 
-def first_shared_docno(stretch: Stretch, others: Iterable[Partition]) -> str | None:
-    """A docno that is live both in the stretch and in one of the other partitions."""
-    partition, low, high = stretch
+def first_shared_docno(segment: Segment, others: Iterable[Partition]) -> str | None:
+    """A docno that is live both in the segment and in one of the other partitions."""
+    partition, low, high = segment
     for other in others:
         shared = np.flatnonzero((other.find(partition.docnos.between(low, high)) >= 0) & partition.live[low:high])
         if len(shared):
@@ -49,9 +51,9 @@ def share_of(records: Sequence[PartitionRecord], rank: int, size: int) -> Iterat
 def _next_unverified(entries: np.ndarray, start: int, files: np.ndarray, positions: bool) -> tuple[int, int]:
     """The first entry from `start` with a page that has not been verified, and that page."""
     for index in range(start, len(entries)):
-        entry = entries[index]
-        first_page, verified = files[entry.stretch, 0], u8_at(files[entry.stretch, 1])
-        at = (entry.positions if positions else entry.postings) - first_page
+        entry = structs_of(entries)[index]
+        first_page, verified = files[entry.segment, 0], u8_at(files[entry.segment, 1])
+        at = address_in(entry.positions if positions else entry.postings) - first_page
         if entry.df:
             end = at + (entry.positions_bytes if positions else entry.postings_bytes)
             for page in range(at // PAGE, (end - 1) // PAGE + 1):
@@ -61,43 +63,53 @@ def _next_unverified(entries: np.ndarray, start: int, files: np.ndarray, positio
 
 
 class Shard:
-    def __init__(self, stretches: list[Stretch], first: int = 0) -> None:
-        self.stretches = stretches
+    def __init__(self, segments: list[Segment], first: int = 0) -> None:
+        self.segments = segments
         self.first = first  # the number of its first document in the whole collection
-        self.starts = offsets_of(np.array([stretch.high - stretch.low for stretch in stretches], np.int64))
+        self.starts = offsets_of(np.array([segment.high - segment.low for segment in segments], np.int64))
         self.size = int(self.starts[-1])
 
     @classmethod
     def of_rank(cls, partitions: Sequence[tuple[Path, PartitionRecord]], rank: int, size: int) -> "Shard":
         records = [record for _, record in partitions]
-        share = list(share_of(records, rank, size))
-        first = sum(record.stored for record in records[: share[0][0]]) + share[0][1] if share else 0
-        return cls([Stretch(Partition(*partitions[number]), low, high) for number, low, high in share], first)
+        segments: list[Segment] = []
+        first = 0
+        for number, *cuts in share_of(records, rank, size):
+            partition = Partition(*partitions[number])
+            low, high = map(partition.even_cut, cuts)
+            if low < high:
+                first = first if segments else sum(record.stored for record in records[:number]) + low
+                segments.append(Segment(partition, low, high))
+        return cls(segments, first)
 
     @cached_property
     def table(self) -> np.ndarray:
-        firsts = self.starts.tolist()
-        rows = [
-            part.stretch(low, high, first) for (part, low, high), first in zip(self.stretches, firsts, strict=False)
-        ]
-        return np.array(rows, STRETCH)
+        table = np.empty(len(self.segments), SegmentLexicon.dtype)
+        for number, (partition, low, high) in enumerate(self.segments):
+            table[number] = partition.lexicon(low, high, int(self.starts[number])).array[0]
+        return table
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.concatenate([np.zeros(0, np.int32), *(part.lengths[low:high] for part, low, high in self.stretches)])
+        return np.concatenate([np.zeros(0, np.int32), *(part.lengths[low:high] for part, low, high in self.segments)])
 
     @cached_property
     def has_deletions(self) -> np.ndarray:
-        """For each stretch, whether its partition has."""
-        return np.array([stretch.partition.record.deleted is not None for stretch in self.stretches], bool)
+        """For each segment, whether its partition has."""
+        return np.array([segment.partition.record.deleted is not None for segment in self.segments], bool)
 
     @cached_property
     def live(self) -> np.ndarray:
-        return np.concatenate([np.zeros(0, bool), *(part.live[low:high] for part, low, high in self.stretches)])
+        return np.concatenate([np.zeros(0, bool), *(part.live[low:high] for part, low, high in self.segments)])
+
+    @cached_property
+    def has_words(self) -> np.ndarray:
+        """Whether each document is live and not empty."""
+        return self.live & (self.lengths > 0)
 
     @cached_property
     def docnos(self) -> Strings:
-        return joined([part.docnos.between(low, high) for part, low, high in self.stretches])
+        return joined([part.docnos.between(low, high) for part, low, high in self.segments])
 
     @cached_property
     def longest_docno(self) -> int:
@@ -106,7 +118,11 @@ class Shard:
     @cached_property
     def by_docno(self) -> np.ndarray:
         """Its documents in docno order."""
-        return merged_order(self.docnos, self.starts)
+        orders = [np.zeros(0, np.int32)]
+        for (partition, low, high), first in zip(self.segments, self.starts.tolist(), strict=False):
+            order = partition.docno_order
+            orders.append((order if high - low == len(order) else order[(low <= order) & (order < high)]) + first - low)
+        return merged_order(self.docnos, self.starts, np.concatenate(orders))
 
     @cached_property
     def docno_ranks(self) -> np.ndarray:
@@ -119,34 +135,34 @@ class Shard:
     def find(self, docnos: Strings) -> np.ndarray:
         """The live document with each docno, or -1."""
         numbers = np.full(docnos.size, -1, np.int64)
-        for (partition, low, high), first in zip(self.stretches, self.starts, strict=False):
+        for (partition, low, high), first in zip(self.segments, self.starts, strict=False):
             found = partition.find(docnos)
             numbers = np.where((low <= found) & (found < high), found - low + first, numbers)
         return numbers
 
     def locate(self, document: int) -> tuple[Partition, int]:
         number = int(np.searchsorted(self.starts, document, "right")) - 1
-        return self.stretches[number].partition, document - int(self.starts[number]) + self.stretches[number].low
+        return self.segments[number].partition, document - int(self.starts[number]) + self.segments[number].low
 
     def entries(self, terms: Strings) -> np.ndarray:
-        """A row for each term and a column for each stretch, with their postings verified."""
-        entries = np.empty((terms.size, len(self.stretches)), ENTRY)
+        """A row for each term and a column for each segment, with their postings verified."""
+        entries = np.empty((terms.size, len(self.segments)), PostingCursor.dtype)
         look_up(self.table, terms, entries)
         return self.verified(entries)
 
-    def lexicon(self, stretch: int) -> tuple[Strings, np.ndarray]:
-        """All of a stretch's terms, and their entries, whose postings are yet to be verified."""
-        count = self.table["terms"][stretch]
-        text_bytes = len(self.stretches[stretch].partition.container.unverified("lexicon"))
+    def lexicon(self, segment: int) -> tuple[Strings, np.ndarray]:
+        """All of a segment's terms, and their entries, whose postings are yet to be verified."""
+        count = self.table["terms"][segment]
+        text_bytes = len(self.segments[segment].partition.container.unverified("lexicon"))
         terms = Strings(np.empty(text_bytes + PADDING, np.uint8), np.zeros(count + 1, np.int64))
-        entries = np.empty(count, ENTRY)
+        entries = np.empty(count, PostingCursor.dtype)
         if count:
-            list_terms(self.table, stretch, terms, entries)
+            list_terms(self.table, segment, terms, entries)
         return terms, entries
 
     @cached_property
     def _files(self) -> np.ndarray:
-        containers = [stretch.partition.container for stretch in self.stretches]
+        containers = [segment.partition.container for segment in self.segments]
         rows = [(container.first_page_address, container.verified.ctypes.data) for container in containers]
         return np.array(rows, np.int64).reshape(-1, 2)
 
@@ -155,6 +171,6 @@ class Shard:
         flat = entries.reshape(-1)
         index, page = _next_unverified(flat, 0, self._files, positions)
         while index >= 0:
-            self.stretches[flat["stretch"][index]].partition.container.verify_page(page)
+            self.segments[flat["segment"][index]].partition.container.verify_page(page)
             index, page = _next_unverified(flat, index, self._files, positions)
         return entries

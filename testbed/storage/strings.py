@@ -14,6 +14,7 @@ from testbed.strings import strings_of as strings_of
 from testbed.strings import strings_of_words as strings_of_words
 
 _SIGN = -(1 << 63)
+_AS_THEY_ARE = np.zeros(0, np.int32)
 
 
 @inline
@@ -65,13 +66,13 @@ def compare(first: tuple[int, int], second: tuple[int, int]) -> int:
 
 
 @kernel
-def _bisect(strings: Strings, wanted: Strings, places: np.ndarray, equal: np.ndarray) -> None:
+def _bisect(strings: Strings, by_order: np.ndarray, wanted: Strings, places: np.ndarray, equal: np.ndarray) -> None:
     for index in range(len(places)):
         string = string_at(wanted, index)
         low, high = 0, len(strings.starts) - 1
         while low < high:
             middle = (low + high) >> 1
-            order = compare(string_at(strings, middle), string)
+            order = compare(string_at(strings, by_order[middle] if len(by_order) else middle), string)
             equal[index] |= order == 0
             if order < 0:
                 low = middle + 1
@@ -80,10 +81,10 @@ def _bisect(strings: Strings, wanted: Strings, places: np.ndarray, equal: np.nda
         places[index] = low
 
 
-def bisect(strings: Strings, wanted: Strings) -> tuple[np.ndarray, np.ndarray]:
-    """For each wanted string, how many of the sorted strings are below it, and whether one equals it."""
+def bisect(strings: Strings, wanted: Strings, order: np.ndarray = _AS_THEY_ARE) -> tuple[np.ndarray, np.ndarray]:
+    """Return how many strings are below each wanted one, and whether one equals it. They are sorted, or `order` is."""
     places, equal = np.empty(wanted.size, np.int64), np.zeros(wanted.size, bool)
-    _bisect(strings, wanted, places, equal)
+    _bisect(strings, order, wanted, places, equal)
     return places, equal
 
 
@@ -135,26 +136,27 @@ def _merge_pairs(strings: Strings, runs: np.ndarray, rows: np.ndarray, merged: n
 
 
 @kernel
-def _join_ordered_runs(strings: Strings, runs: np.ndarray) -> int:
+def _join_ordered_runs(strings: Strings, order: np.ndarray, runs: np.ndarray) -> int:
     """Keep only the offsets where the order breaks, and both ends. Returns their number."""
     size, kept = len(strings.starts) - 1, 1
     for at in runs[1:]:
-        if runs[kept - 1] < at < size and compare(string_at(strings, at - 1), string_at(strings, at)) > 0:
+        if runs[kept - 1] < at < size and compare(string_at(strings, order[at - 1]), string_at(strings, order[at])) > 0:
             runs[kept] = at
             kept += 1
     runs[kept] = size
     return kept + 1
 
 
-def merged_order(strings: Strings, runs: np.ndarray | None = None) -> np.ndarray:
-    """The stable sort order. `runs` says that the strings are sorted already between each offset and the next."""
+def merged_order(strings: Strings, runs: np.ndarray | None = None, order: np.ndarray | None = None) -> np.ndarray:
+    """Return the stable sort order. The strings, taken in `order`, are sorted already between the offsets `runs`."""
+    order = np.arange(strings.size, dtype=np.int32) if order is None else order
     runs = np.append(np.arange(strings.size + 1) if runs is None else runs, strings.size)
-    runs = runs[: _join_ordered_runs(strings, runs)]
+    runs = runs[: _join_ordered_runs(strings, order, runs)]
     if len(runs) == 2:
-        return np.arange(strings.size, dtype=np.int32)
+        return order
     rows, merged = np.empty((2, 2, strings.size), np.int64)
-    sort_keys(strings, rows[0])
-    rows[1] = np.arange(strings.size)
+    sort_keys(strings, rows[1])
+    rows[0], rows[1] = rows[1, order], order
     while len(runs) > 2:
         _merge_pairs(strings, runs, rows, merged)
         rows, merged, runs = merged, rows, np.append(runs[:-1:2], runs[-1])

@@ -105,6 +105,9 @@ def test_awkward_batches(tmp_path, caplog):
     assert len(index.run({})) == 0
 
 
-def test_an_index_of_empty_documents_answers_nothing(tmp_path):
-    index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "..."}])
-    assert (len(index), index.run({"1": "cat"})["1"]) == (1, [])
+def test_an_index_left_with_empty_documents_answers_nothing(tmp_path):
+    index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "..."}, {"docno": "b", "text": "cat"}])
+    index.delete("b")
+    index.compact()
+    for options in ({}, {"model": "bm25f"}, {"position": "ip", "proximity": "sentence"}, {"model": "dirichlet"}):
+        assert (len(index), index.run({"1": "cat"}, **options)["1"]) == (1, [])

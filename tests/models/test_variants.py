@@ -56,7 +56,8 @@ def test_agrees_with_the_oracle(pair, options, meaning):
 def test_little_memory_changes_nothing(pair, options, monkeypatch):
     expected = pair[0].run(TOPICS, **options)
     monkeypatch.setattr("testbed.engine.matched._MOST_KEPT", 20)
-    monkeypatch.setattr("testbed.engine.planning._MOST_UNPACKED", 900)
+    monkeypatch.setattr("testbed.engine.score.query_plan._MOST_UNPACKED", 900)
+    monkeypatch.setenv("TESTBED_WINDOW", "16")
     monkeypatch.setattr("testbed.engine.batch._MOST_QUERIES", 3)
     assert pair[0].run(TOPICS, **options) == expected
 

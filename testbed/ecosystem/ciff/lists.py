@@ -27,9 +27,9 @@ def _read(shard: Shard, reader: ListReader, entries: np.ndarray) -> tuple[Postin
     return reader.each_entry(entries, int(entries["df"].sum()), Scope(0, shard.size))
 
 
-def _live_terms(shard: Shard, stretch: int) -> Strings:
-    terms, entries = shard.lexicon(stretch)
-    if not shard.has_deletions[stretch]:
+def _live_terms(shard: Shard, segment: int) -> Strings:
+    terms, entries = shard.lexicon(segment)
+    if not shard.has_deletions[segment]:
         return terms
     reader, alive = ListReader(), np.zeros(terms.size, bool)
     for low, high in _slices(shard.verified(entries)["df"]):
@@ -41,8 +41,8 @@ def _live_terms(shard: Shard, stretch: int) -> Strings:
 def vocabulary(shard: Shard) -> Strings:
     """The terms of live documents, sorted. Only one partition's lexicon is unpacked at a time."""
     terms = strings_of([])
-    for stretch in range(len(shard.stretches)):
-        more = _live_terms(shard, stretch)
+    for segment in range(len(shard.segments)):
+        more = _live_terms(shard, segment)
         terms, _ = union_of([terms, more])
     return terms
 
@@ -66,13 +66,13 @@ def _renumber(found: Postings, offsets: np.ndarray, numbers: np.ndarray, out: np
 
 def renumbered(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
     """Some terms at a time, with their offsets and postings. `numbers` renumbers the documents; -1 drops one."""
-    reader, stretches = ListReader(), max(len(shard.stretches), 1)
-    step = _ENTRIES_AT_ONCE // stretches + 1
+    reader, segments = ListReader(), max(len(shard.segments), 1)
+    step = _ENTRIES_AT_ONCE // segments + 1
     for start in range(0, terms.size, step):
         entries = shard.entries(terms.between(start, min(start + step, terms.size)))
         for low, high in _slices(entries["df"].sum(axis=1)):
             found, offsets = _read(shard, reader, entries[low:high].reshape(-1))
-            offsets = offsets[::stretches].copy()
+            offsets = offsets[::segments].copy()
             postings, ends = np.empty(offsets[-1], np.int64), np.zeros(len(offsets), np.int64)
             _renumber(found, offsets, numbers, postings, ends)
             for term in np.flatnonzero(np.diff(offsets) >= _LONG_LIST).tolist():

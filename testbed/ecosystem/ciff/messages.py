@@ -11,6 +11,7 @@ import struct
 
 import numpy as np
 
+from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, bit_length, copy_bytes, u8_at
 from testbed.storage.bits import write_varint
@@ -66,7 +67,7 @@ def _put_lists(terms: Strings, offsets: np.ndarray, postings: np.ndarray, out: n
 def _put_documents(first: int, docnos: Strings, lengths: np.ndarray, out: np.ndarray) -> int:
     at = address_of(out)
     for index in range(len(lengths)):
-        docno, length = string_at(docnos, index), np.int64(lengths[index])
+        docno, length = string_at(docnos, index), int64(lengths[index])
         at = write_varint(at, _number_size(first + index) + _text_size(docno) + _number_size(length))
         at = _put_number(_put_text(_put_number(at, 1, first + index), 2, docno), 3, length)
     return at - address_of(out)

@@ -13,16 +13,17 @@ import numpy as np
 
 from testbed.engine.arrays import Postings
 from testbed.engine.batch import Batch
-from testbed.engine.query_weights import in_adding_order
 from testbed.engine.ranking import Ranking, Tops
 from testbed.engine.reducing import reduced
-from testbed.engine.top_k import NO_CEILING, cut, offer, threshold
-from testbed.errors import UserError
+from testbed.engine.score.top_k import NO_CEILING, cut, least_score, offer
 from testbed.machine.world import world
-from testbed.models.compiler import COLUMNS, FINITE
+from testbed.models.calling import ModelPart, Rows, weigh
+from testbed.models.compiler import constants_for
 from testbed.models.interface import Weighting
+from testbed.native.buffers import doubles_of, floats_of, ints_of
+from testbed.native.casts import float32
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, call_back, f32_at, i32_at
+from testbed.native.structs import Instance, structs_of
 
 _FEWEST_MODELS = 8
 _FEWEST_DOCUMENTS = 20  # for each of the k results; with fewer, the pools would hold most of the matches
@@ -40,23 +41,29 @@ class _Term(NamedTuple):
 
 @kernel
 def _add_weights(
-    model: tuple[int, np.ndarray, np.ndarray],
-    weight: float,
-    columns: np.ndarray,
+    model: tuple[np.ndarray, np.ndarray, np.ndarray],
+    term: tuple[np.ndarray, float],
+    columns: tuple[np.ndarray, np.ndarray, np.ndarray],
     slots: np.ndarray,
     weights: np.ndarray,
     sums: np.ndarray,
 ) -> int:
-    """Add a term's postings into each point's row of sums. Returns a point at which one was not finite, or -1."""
-    (loop, constants, term), failed = model, -1
+    """Add a term's weights into each point's row of sums. Return a point at which one was not finite, or -1."""
+    part, rows, constants, (documents, tf, lengths) = (
+        structs_of(model[0])[0],
+        structs_of(model[1])[0],
+        model[2],
+        columns,
+    )
+    part.length, rows.term, query_weight = ints_of(lengths), doubles_of(term[0]), term[1]
+    places, values = ints_of(slots), floats_of(weights)
     for point in range(len(sums)):
-        parameters, row = address_of(constants[point]), f32_at(address_of(sums[point]))
-        outcome = call_back(loop, len(slots), address_of(columns), address_of(weights), address_of(term), parameters)
-        if outcome != FINITE:
-            failed = point
+        part.constants, row = doubles_of(constants[point]), floats_of(sums[point])
+        if not weigh(part, rows, ints_of(documents), floats_of(tf), len(slots), values):
+            return point
         for index in range(len(slots)):
-            row[slots[index]] += weight * weights[index] + np.float32(0)
-    return failed
+            row[places[index]] += query_weight * values[index] + float32(0)
+    return -1
 
 
 @kernel
@@ -66,7 +73,7 @@ def _add_bounds(
     tf_steps, length_steps = steps
     for index in range(len(postings.documents)):
         document = np.uint32(postings.documents[index])
-        bounds[document] += table[tf_steps[np.uint32(np.ceil(postings.frequencies[index]))], length_steps[document]]
+        bounds[document] += table[tf_steps[np.uint32(postings.frequencies[index])], length_steps[document]]
 
 
 @kernel
@@ -82,10 +89,10 @@ def _in_pool(documents: np.ndarray, pooled: np.ndarray, found: np.ndarray) -> in
 def _offer_rows(tops: np.ndarray, pool: np.ndarray, sums: np.ndarray, places: np.ndarray, floors: np.ndarray) -> None:
     """`places` are those of the pool's documents in docno order."""
     for point in range(len(tops)):
-        scores = f32_at(address_of(sums[point]))
-        offer(tops[point], i32_at(address_of(pool)), scores, len(pool), i32_at(address_of(places)), NO_CEILING)
-        cut(tops[point])
-        floors[point] = threshold(tops[point].floor)
+        top = structs_of(tops)[point]
+        offer(top, ints_of(pool), floats_of(sums[point]), len(pool), ints_of(places), NO_CEILING)
+        cut(top)
+        floors[point] = least_score(top)
 
 
 class Pools:
@@ -93,12 +100,14 @@ class Pools:
 
     def __init__(self, batch: Batch, models: list[Weighting], k: int) -> None:
         self._batch, self._models, self._k, self._shard = batch, models, k, batch.corpus.shard
-        plans = [batch.plan(model) for model in models]
-        self._members = in_adding_order(plans[0][1].members, batch.statistics)
-        self._loop = plans[0][0].loops["weight"].address
-        self._constants = np.array([bound.constants for bound, _ in plans])
-        # Pruning is allowed just where the weight is monotone and sees nothing of a document but its length.
-        self.are_sound = all(bound.prunes for bound, _ in plans) and bool((self._members.weights > 0).all())
+        methods = [batch.method(model) for model in models]
+        self._members, self._bound_models = batch.plan(methods[0]).members, [method.bound for method in methods]
+        loop, self._rows = methods[0].bound.loops["weight"], Instance(Rows)
+        self._part = Instance(ModelPart, loop=loop.address, reads=loop.bits)
+        self._constants = np.array([constants_for(one.model, "weight", one.collection) for one in self._bound_models])
+        # The tables need a weight that is monotone, and a score that is nothing but the sum of the weights.
+        is_plain = all(bound.is_monotone and bound.scales is None for bound in self._bound_models)
+        self.are_sound = is_plain and bool((self._members.weights > 0).all())
         self._length_steps = (np.searchsorted(_STEPS, self._shard.lengths, "right") - 1).clip(0).astype(np.uint8)
         self._lengths = _STEPS[: int(self._length_steps.max(initial=0)) + 1]
 
@@ -115,7 +124,11 @@ class Pools:
         for start, end in pairwise(np.searchsorted(members.queries, range(len(self._batch.queries) + 1))):
             with world().alone():
                 terms = [
-                    _Term(self._batch.statistics[node], weight, matched.postings(node, matched.matcher.everything))
+                    _Term(
+                        self._batch.statistics[node],
+                        weight,
+                        Postings(*matched.arrays(node, matched.matcher.everything)[:2]),
+                    )
                     for node, weight in zip(members.nodes[start:end], weights[start:end], strict=True)
                 ]
                 local = self._rank([term for term in terms if len(term.postings.documents)])
@@ -123,8 +136,9 @@ class Pools:
 
     def _rank(self, terms: list[_Term]) -> Ranking:
         tops, tables = Tops(len(self._models), self._k), list(map(self._table, terms))
+        tops.clear()
         # A mean of roots favours no corner of the grid. The crumb makes every match count, even at weight zero.
-        typical = self._bounds(terms, [np.sqrt(table).mean(axis=0) ** 2 + np.float32(1e-30) for table in tables])
+        typical = self._bounds(terms, [np.sqrt(table).mean(axis=0) ** 2 + float32(1e-30) for table in tables])
         matches = np.flatnonzero(typical > 0)
         rest = max(len(matches) - 2 * self._k, 0)
         first = np.sort(matches[np.argpartition(typical[matches], rest)[rest:]]) if rest else matches
@@ -138,19 +152,20 @@ class Pools:
             self._score(terms, np.flatnonzero(shares >= _ROOM), tops)
         return tops.ranking(self._shard)
 
-    def _add(self, term: _Term, tf: np.ndarray, lengths: np.ndarray, slots: np.ndarray, sums: np.ndarray) -> int:
-        given = {"tf": tf.astype(np.float32), "length": lengths.astype(np.int32)}
-        columns = np.array([given[name].ctypes.data if name in given else 0 for name in COLUMNS], np.int64)
-        model = self._loop, self._constants, term.statistics
-        return _add_weights(model, term.weight, columns, slots.astype(np.uint32), np.empty(len(tf), np.float32), sums)
+    def _add(self, term: _Term, postings: Postings, lengths: np.ndarray, slots: np.ndarray, sums: np.ndarray) -> int:
+        model, weights = (self._part.array, self._rows.array, self._constants), np.empty(len(slots), np.float32)
+        columns = postings.documents, postings.frequencies.astype(np.float32), lengths
+        return _add_weights(model, (term.statistics, term.weight), columns, slots.astype(np.int32), weights, sums)
 
     def _table(self, term: _Term) -> np.ndarray:
         """The most that the term can add, by point, step of frequency and step of length."""
         steps = _STEPS[: np.searchsorted(_STEPS, term.postings.frequencies.max()) + 1]
         tf, lengths = np.repeat(steps, len(self._lengths)), np.tile(self._lengths, len(steps))
         table = np.zeros((len(self._models), len(tf)), np.float32)
-        if self._add(term, tf, lengths, np.arange(len(tf)), table) >= 0:
-            table[~np.isfinite(table)] = np.inf
+        cells = np.arange(len(tf), dtype=np.int32)
+        self._part.update(counted=np.zeros(len(tf), bool))  # A cell need not be a possible document.
+        self._add(term, Postings(cells, tf), lengths.astype(np.int32), cells, table)
+        table[~np.isfinite(table)] = np.inf
         return np.maximum(table, 0).reshape(len(table), len(steps), -1)
 
     def _bounds(self, terms: list[_Term], tables: list[np.ndarray]) -> np.ndarray:
@@ -165,6 +180,7 @@ class Pools:
         shard, floors = self._shard, np.full(len(self._models), -np.inf, np.float32)
         pooled = np.zeros(shard.size, bool)
         pooled[pool] = True
+        self._part.update(counted=shard.has_words)
         lists = []
         for term in terms:
             found = np.empty(len(term.postings.documents), np.int32)
@@ -174,9 +190,9 @@ class Pools:
             part = pool[start : start + step].astype(np.int32)
             sums = np.zeros((len(self._models), len(part)), np.float32)
             for term, postings in zip(terms, lists, strict=True):
-                documents, tf = postings.where((part[0] <= postings.documents) & (postings.documents <= part[-1]))
-                failed = self._add(term, tf, shard.lengths[documents], np.searchsorted(part, documents), sums)
+                inside = postings.where((part[0] <= postings.documents) & (postings.documents <= part[-1]))
+                failed = self._add(term, inside, shard.lengths, np.searchsorted(part, inside.documents), sums)
                 if failed >= 0:
-                    raise UserError(f"the model {self._models[failed]} gives a term a weight that is not finite")
+                    raise self._bound_models[failed].failure("weight", self._rows, "a term")
             _offer_rows(tops.records, np.arange(len(part), dtype=np.int32), sums, shard.docno_ranks[part], floors)
         return floors

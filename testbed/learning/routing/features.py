@@ -17,7 +17,6 @@ from testbed.learning.batching import allgather_arrays
 from testbed.learning.routing.sampling import Sample
 from testbed.learning.routing.training import Training
 from testbed.machine.world import world
-from testbed.models.compiler import evaluate
 from testbed.query.tree import InField, Node, Phrase, walk
 from testbed.text.folding import fold_case
 
@@ -64,7 +63,7 @@ class Features(NamedTuple):
 def linear_model(training: Training) -> BoundModel:
     model, corpus = training.scoring.model, training.corpus
     bound = bind(corpus, model, corpus.collection, training.scoring.doc_length)
-    if bound.loops["weight"].names & {"cf", "df"} or model.parts.keys() & {"addend", "field_frequency"}:
+    if bound.loops["weight"].reads & {"term.cf", "term.df"} or model.parts.keys() & {"addend", "field_frequency"}:
         raise UserError(
             f"--model {model}: this method learns all that a term weighs, so it needs a model of tf and length alone, "
             "such as smart:scheme=lnc.nnn. --method paper takes any model."
@@ -121,8 +120,7 @@ def features(training: Training, bound: BoundModel, samples: list[Sample], title
         opens_cell = first_of_each(keys) | first_of_each(places >> 32)
         tf = np.bincount(np.cumsum(opens_cell) - 1, frequencies.weights(places)).astype(np.float32)
         holders, keys, tf = places[opens_cell][tf > 0] >> 32, keys[opens_cell][tf > 0], tf[tf > 0]
-        columns = {name: column.take(holders) for name, column in bound.columns.items()}
-        values = evaluate(bound.loops["weight"], bound.constants, columns | {"tf": tf})
+        values = bound.evaluate("weight", holders, tf)
         if bound.scales is not None:
             values *= bound.scales.take(holders)
         if not np.isfinite(values).all():

@@ -9,7 +9,7 @@ from testbed.models.interface import weighting
 from testbed.models.statistics import Collection, Doc, Term
 
 
-@weighting(ranges={"mu": (1e-9, math.inf)})
+@weighting(monotone=True, ranges={"mu": (1e-9, math.inf)})
 def dirichlet(tf: float, doc: Doc, term: Term, collection: Collection, mu: float = 1000.0) -> float:
     return math.log(1 + tf * (collection.words / (mu * term.cf)))
 

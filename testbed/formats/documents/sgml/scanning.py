@@ -3,6 +3,7 @@
 import numpy as np
 
 from testbed.native.byte_vectors import bytes_between
+from testbed.native.casts import int64
 from testbed.native.jit import helper, inline
 from testbed.native.memory import load64, trailing_zeros, u8_at
 
@@ -44,9 +45,9 @@ def find_byte(at: int, end: int, byte: int) -> int:
     return end
 
 
-def pattern(text: bytes) -> np.int64:
+def pattern(text: bytes) -> int:
     """Up to seven bytes that start with punctuation, and their count. Numba would compile `find` anew for each int."""
-    return np.int64(int.from_bytes(text[:7], "little") | len(text[:7]) << 56)
+    return int64(int.from_bytes(text[:7], "little") | len(text[:7]) << 56)
 
 
 @inline
@@ -81,7 +82,7 @@ def extend_key(key: int, byte: int) -> int:
 def key_of(name: str) -> int:
     key = 0
     for byte in name.encode():
-        key = extend_key.py_func(key, byte)  # type: ignore[attr-defined]
+        key = extend_key.in_python(key, byte)  # type: ignore[attr-defined]
     return key
 
 
@@ -114,5 +115,5 @@ def name_table(values: dict[str, int], size: int, columns: int = 2) -> np.ndarra
     table = np.zeros((size, columns), np.int64)
     for name, value in values.items():
         key = key_of(name)
-        table[slot_of.py_func(table, size, key), :2] = key, value  # type: ignore[attr-defined]
+        table[slot_of.in_python(table, size, key), :2] = key, value  # type: ignore[attr-defined]
     return table

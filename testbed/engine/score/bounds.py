@@ -1,0 +1,137 @@
+"""Tables that bound what a term can add to a score, by class of length and by tf.
+
+A list has one table of the model's weights. Each query scales it to bytes, rounding up, so that a document cannot reach
+the threshold unless its bytes add up to the cutoff. The last column is for every tf from 15 up.
+"""
+
+import math
+
+import numpy as np
+
+from testbed.engine.score.state import QueryPlan, TermList, Workspace
+from testbed.engine.score.windows import GROUP_BITS
+from testbed.models.calling import FINITE, RAISED, run_loop
+from testbed.native.buffers import copy
+from testbed.native.casts import float32
+from testbed.native.jit import helper, inline
+from testbed.native.lanes import TABLE, scale_row
+
+_SCALE = 208  # The threshold is scaled to this, which leaves it room to rise before the tables are made again.
+_LOWEST_CUTOFF, _HIGHEST_CUTOFF = 176, 255
+_LEAST_TF = 1e-30
+_TINY = 1e-30
+
+
+@inline
+def cell_of(space: Workspace, document: int, tf: int) -> int:
+    return space.classes[document - space.low >> GROUP_BITS] * TABLE + min(tf, TABLE - 1)
+
+
+@helper
+def fill_bounds(space: Workspace, term: TermList) -> None:
+    """Call the model at the shortest length of each class. A weight that is not finite there bounds nothing."""
+    method, rows, tf, bounds = space.method[0], space.rows[0], space.cell_tf, term.bounds
+    classes = method.classes[0]
+    most, cells = method.rule[0].most * (1 + 1e-6) if method.is_positional else 1.0, classes.classes * TABLE
+    for column in range(TABLE):
+        tf[column] = most * (term.max_tf if column == TABLE - 1 else min(max(column, 1), term.max_tf))
+    for cell in range(TABLE, cells):
+        tf[cell] = tf[cell - TABLE]
+    copy(rows.length, classes.cell_lengths, cells)
+    # No table needs its first cell, so that one takes the least weight of all.
+    tf[0], rows.length[0], rows.term = _LEAST_TF if method.is_positional else 1, classes.longest, term.statistics
+    outcome = run_loop(method.weight[0], rows, tf, cells, bounds)
+    term.has_bounds, term.is_positive = True, outcome != RAISED and bounds[0] > 0
+    for cell in range(0 if outcome == FINITE else cells):
+        if outcome == RAISED or not math.isfinite(bounds[cell]):
+            bounds[cell] = np.inf
+    for cell in range(cells):
+        bounds[cell] = max(bounds[cell], float32(0))
+
+
+@inline
+def rounding_room(query: QueryPlan) -> float:
+    """Return a relative margin for all the rounding in a score and in its bounds."""
+    return (query.size + 32) * 2.0**-22
+
+
+@inline
+def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
+    """Return the least scaled sum with which a document could reach the threshold."""
+    extra = query.total * addend
+    return threshold - extra - (abs(threshold) + abs(extra)) * rounding_room(query)
+
+
+@helper
+def scale_tables(space: Workspace, query: QueryPlan, threshold: float) -> None:
+    classes, finishing, factors = space.method[0].classes[0].classes, space.method[0].finishing[0], space.cell_tf
+    for row in range(classes):
+        needed = needed_sum(query, threshold, finishing.class_addends[row])
+        factors[row] = _SCALE * finishing.class_scales[row] / needed if needed > 0 else np.inf
+    later = 0
+    for index in range(query.size - 1, -1, -1):
+        member = query.terms[index]
+        term, table, member.later = member.list[0], member.table, later
+        if member.word >= 0 or not term.max_tf:
+            continue
+        weight = max(member.weight, float32(0)) + max(member.near_weight, float32(0))
+        # A row is at least the next one, so the first row's last cell bounds the whole list.
+        at_least, bounds = space.zeros, term.bounds
+        for row in range(classes - 1, -1, -1):
+            scale_row(bounds + row * TABLE, weight * factors[row], at_least, table + row * TABLE)
+            at_least = table + row * TABLE
+        largest = 0
+        for column in range(TABLE):
+            largest = max(largest, table[column])
+        later += largest
+    query.scaled_for = threshold
+
+
+@helper
+def cutoff_for(space: Workspace, query: QueryPlan, threshold: float) -> int:
+    """Return the least sum of bytes, by the tables as they are, with which a document could reach the threshold."""
+    finishing, ratio = space.method[0].finishing[0], 2.0
+    for row in range(space.method[0].classes[0].classes if finishing.is_used else 1):
+        scaled_for = needed_sum(query, query.scaled_for, finishing.class_addends[row])
+        if scaled_for > 0:
+            ratio = min(ratio, needed_sum(query, threshold, finishing.class_addends[row]) / scaled_for)
+    return min(max(int(_SCALE * max(ratio, 0.0) * (1 - rounding_room(query))), 1), _HIGHEST_CUTOFF)
+
+
+@inline
+def prepare_tables(space: Workspace, query: QueryPlan, threshold: float) -> int:
+    """Scale the tables again if the threshold has moved far, and return the cutoff."""
+    if not math.isnan(query.scaled_for):
+        cutoff = cutoff_for(space, query, threshold)
+        if threshold == query.scaled_for or (
+            _LOWEST_CUTOFF <= cutoff < _HIGHEST_CUTOFF and not space.method[0].finishing[0].is_used
+        ):
+            return cutoff
+    scale_tables(space, query, threshold)
+    return cutoff_for(space, query, threshold)
+
+
+@helper
+def has_bounds(space: Workspace, query: QueryPlan) -> bool:
+    """Fill in the tables of the query's lists. A negative query weight has a bound only if the model's are positive."""
+    for index in range(query.size):
+        member = query.terms[index]
+        term = member.list[0]
+        if term.max_tf and not term.has_bounds:
+            fill_bounds(space, term)
+        if term.max_tf and member.weight < 0 and not term.is_positive:
+            return False
+    return True
+
+
+@helper
+def provisional_threshold(space: Workspace, query: QueryPlan) -> float:
+    """Return a score near the best documents', to scale the tables by while there is no threshold."""
+    finishing, largest, total = space.method[0].finishing[0], 0.0, 0.0
+    for index in range(query.size):
+        member, bound = query.terms[index], 0.0
+        for row in range(space.method[0].classes[0].classes if member.list[0].max_tf else 0):
+            bound = max(bound, member.list[0].bounds[row * TABLE + TABLE - 1] * finishing.class_scales[row])
+        bound = bound * member.weight if math.isfinite(bound) and member.weight > 0 else 0.0
+        largest, total = max(largest, bound), total + bound
+    return query.total * finishing.class_addends[0] + 0.75 * largest + 0.25 * total + _TINY

@@ -1,0 +1,111 @@
+"""Scoring every posting of a window, for a query that has no bounds.
+
+A list that several queries use is weighed once a window.
+"""
+
+from testbed.engine.frequencies import weigh_occurrences
+from testbed.engine.score.positional import weigh_list
+from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints
+from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish
+from testbed.engine.score.window_lists import all_occurrences, read_postings
+from testbed.engine.score.windows import GROUP_BITS
+from testbed.native.buffers import Floats, Ints, copy
+from testbed.native.jit import helper, inline
+from testbed.native.lanes import bytes_at_least, clear_line, floats_at_least
+from testbed.native.memory import float_bits, trailing_zeros
+
+_EVERYWHERE = 16  # A list with more than one document in this many is taken to touch every group.
+
+
+@helper
+def _weigh_window(space: Workspace, member: QueryTerm) -> tuple[Ints, Floats, int]:
+    term, weights = member.list[0], space.weights
+    if term.weighed_at == space.window_visit:
+        return term.weighed_documents, term.weights, term.weighed
+    if space.method[0].is_positional:
+        private_end = space.private_end
+        (occurrences, count), documents = all_occurrences(space, term), space.documents
+        worth = take_floats(space, count, False)
+        weigh_occurrences(space.method[0].rule[0], occurrences, count, worth, take_ints(space, count, False))
+        count = weigh_list(space, member, occurrences, worth, count, (documents, weights))
+        space.private_end = private_end
+    else:
+        (documents, frequencies, count), tf = read_postings(space, term), space.tf
+        for at in range(count):
+            tf[at] = frequencies[at]
+        call_model(space, member, documents, tf, count, weights)
+    if term.uses > 1 and can_share(space, 8 * count):
+        term.weighed_at, term.weighed = space.window_visit, count
+        term.weighed_documents, term.weights = take_ints(space, count, True), take_floats(space, count, True)
+        copy(term.weighed_documents, documents, count)
+        copy(term.weights, weights, count)
+    return documents, weights, count
+
+
+@inline
+def _touch(space: Workspace, documents: Ints, count: int) -> None:
+    touched, low, size = space.touched, space.low, space.high - space.low
+    if count * _EVERYWHERE > size:
+        for group in range(size + 63 >> GROUP_BITS):
+            touched[group] = 1
+    else:
+        for at in range(count):
+            touched[documents[at] - low >> GROUP_BITS] = 1
+
+
+@inline
+def _finish_group(space: Workspace, query: QueryPlan, first: int) -> None:
+    finishing, sums, low = space.method[0].finishing[0], space.sums + first, space.low + first
+    scales, addends, total = finishing.scales + low, finishing.addends + low, query.total
+    for at in range(min(64, space.high - low)):
+        score = finish(sums[at], scales[at], total, addends[at])
+        sums[at] = ABSENT if float_bits(sums[at]) == float_bits(ABSENT) else score
+
+
+@helper
+def _collect(space: Workspace, query: QueryPlan, threshold: float, finishes: bool) -> int:
+    """Make candidates of the documents whose scores reach the threshold, and clear the sums."""
+    sums, candidates, scores, count = space.sums, space.candidates, space.scores, 0
+    for line in range(0, space.high - space.low + 63 >> GROUP_BITS, 64):
+        groups = bytes_at_least(space.touched + line, 1)
+        clear_line(space.touched + line)
+        while groups:
+            first, groups = line + trailing_zeros(groups) << GROUP_BITS, groups & groups - 1
+            if finishes:
+                _finish_group(space, query, first)
+            enough = floats_at_least(sums + first, threshold)
+            while enough:
+                place = first + trailing_zeros(enough)
+                candidates[count], scores[count] = space.low + place, sums[place]
+                count, enough = count + 1, enough & enough - 1
+            for lane in range(64):
+                sums[first + lane] = ABSENT
+    return count
+
+
+@helper
+def score_every_posting(space: Workspace, query: QueryPlan, threshold: float) -> int:
+    """Make candidates, with their scores, of the documents that reach the threshold. Return their number."""
+    sums = space.sums + -space.low
+    for index in range(query.size):
+        member = query.terms[index]
+        if member.list[0].density:
+            (documents, weights, count), weight = _weigh_window(space, member), member.weight
+            for at in range(count):
+                sums[documents[at]] += weight * weights[at] + ZERO
+            _touch(space, documents, count)
+    return _collect(space, query, threshold, space.method[0].finishing[0].is_used != 0)
+
+
+@helper
+def collect_matches(space: Workspace, query: QueryPlan) -> int:
+    """Make candidates of all the documents that have a term of the query, and return their number."""
+    sums = space.sums + -space.low
+    for index in range(query.size):
+        member = query.terms[index]
+        if member.word < 0 and member.list[0].density:
+            documents, _, count = read_postings(space, member.list[0])
+            for at in range(count):
+                sums[documents[at]] = ZERO
+            _touch(space, documents, count)
+    return _collect(space, query, 0.0, False)

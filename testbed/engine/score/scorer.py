@@ -1,0 +1,225 @@
+"""The scoring kernel. It visits the windows in turn, and in each one every query of the batch."""
+
+import numpy as np
+
+from testbed.engine.arrays import lower_bound
+from testbed.engine.score.bounds import cutoff_for, has_bounds, needed_sum, prepare_tables, provisional_threshold
+from testbed.engine.score.exhaustive import collect_matches, score_every_posting
+from testbed.engine.score.positional import weigh_with_positions
+from testbed.engine.score.screen import screen, screen_for_best
+from testbed.engine.score.state import PER_DOCUMENT, SHARED_BYTES, QueryPlan, TermList, Workspace, take_longs
+from testbed.engine.score.term_scorer import ABSENT, weigh_candidates
+from testbed.engine.score.top_k import NO_CEILING, TopK, cut, guess, key_of, least_score, offer, place_of_guess, select
+from testbed.engine.score.window_lists import enter_window, locate, open_segment
+from testbed.engine.score.windows import Window
+from testbed.machine.reduction import NO_RESULT
+from testbed.native.buffers import Buffer, bytes_of, copy
+from testbed.native.jit import helper, inline, kernel
+from testbed.native.structs import structs_of
+
+_GUESS_AGAIN = 1.5  # The threshold is guessed again when this many times as many documents have been seen.
+_WORTH_SCREENING = 48  # A selection is screened if it has more than one document in this many.
+
+
+@helper
+def _weigh(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
+    if count and (space.method[0].is_positional or query.has_proximity):
+        return weigh_with_positions(space, query, count, threshold)
+    if count:
+        weigh_candidates(space, query, count)
+    return count
+
+
+@inline
+def _offer(space: Workspace, top: TopK, count: int, ceiling: int) -> None:
+    offer(top, space.candidates, space.scores, count, space.method[0].docno_ranks, ceiling)
+
+
+@inline
+def _can_screen(space: Workspace, query: QueryPlan) -> bool:
+    if query.screens and np.isnan(query.scaled_for):
+        query.screens = has_bounds(space, query)
+    return query.screens != 0
+
+
+@inline
+def _guess_from_seeds(space: Workspace, top: TopK, count: int, place: int) -> None:
+    keys, live = take_longs(space, count), 0
+    for at in range(count):
+        rank = space.method[0].docno_ranks[space.candidates[at]]
+        keys[live] = key_of(space.scores[at]) | rank
+        live += rank >= 0
+    if live >= place:
+        top.guess = select(keys, live, place) - 1
+
+
+@inline
+def _drop_seeds(space: Workspace, count: int, seeds: int) -> int:
+    candidates, kept = space.candidates, 0
+    for hit in range(locate(space.seeds, seeds, candidates, count, space.hits, space.frequencies)):
+        candidates[space.hits[hit]] = -1
+    for at in range(count):
+        candidates[kept] = candidates[at]
+        kept += candidates[kept] >= 0
+    return kept
+
+
+@helper
+def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, place: int) -> int:
+    """Weigh the documents with the highest bounds first, and guess the threshold from that `place` among them."""
+    if np.isnan(query.scaled_for):
+        prepare_tables(space, query, provisional_threshold(space, query))
+    seeds, seed_cutoff = screen_for_best(space, query, place + place // 2 + 8)
+    copy(space.seeds, space.candidates, seeds)
+    count = _weigh(space, query, seeds, -np.inf)
+    if seed_cutoff > 1:
+        _guess_from_seeds(space, top, count, place)
+    _offer(space, top, count, NO_CEILING)
+    threshold = np.float64(least_score(top))
+    if seed_cutoff == 1 or (threshold > -np.inf and cutoff_for(space, query, threshold) >= seed_cutoff):
+        return 0
+    count = screen(space, query, prepare_tables(space, query, threshold) if threshold > -np.inf else 1)
+    return _weigh(space, query, _drop_seeds(space, count, seeds), threshold)
+
+
+@inline
+def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first: int, count: int) -> int:
+    selection, candidates, finishing = query.selection + first, space.candidates, space.method[0].finishing[0]
+    # The screen passes only documents that have a term, so the others must be out of the race.
+    screens = count * _WORTH_SCREENING > space.high - space.low and threshold > -np.inf
+    if screens and needed_sum(query, threshold, finishing.highest_addend) > 0 and _can_screen(space, query):
+        passed = screen(space, query, prepare_tables(space, query, threshold))
+        count = locate(selection, count, candidates, passed, space.hits, space.frequencies)
+        for hit in range(count):
+            candidates[hit] = candidates[space.hits[hit]]
+        return _weigh(space, query, count, threshold)
+    copy(candidates, selection, count)
+    return _weigh(space, query, count, -np.inf)
+
+
+@inline
+def _enter(space: Workspace, query: QueryPlan) -> bool:
+    """Start a query's visit to the window, and return whether any of its terms is in this segment."""
+    space.query_visit, space.private_end, has_terms = space.query_visit + 1, SHARED_BYTES, False
+    for index in range(query.size):
+        term = query.terms[index].list[0]
+        if term.density:
+            enter_window(space, term)
+            has_terms = True
+    return has_terms
+
+
+@helper
+def _score_window(space: Workspace, query: QueryPlan, top: TopK, share: float, ceiling: int) -> None:
+    """`share` is the window's share of the documents, or 1 if the threshold must not be guessed."""
+    threshold = np.float64(least_score(top))
+    if query.selected >= 0:
+        first = lower_bound(query.selection, 0, query.selected, space.low)
+        count = lower_bound(query.selection, first, query.selected, space.high) - first
+        if count:
+            _enter(space, query)
+            count = _score_selection(space, query, threshold, first, count)
+    elif not _enter(space, query):
+        return
+    elif not _can_screen(space, query) and query.has_proximity:
+        count = _weigh(space, query, collect_matches(space, query), -np.inf)
+    elif not query.screens:
+        count = score_every_posting(space, query, threshold)
+    elif threshold > -np.inf:
+        count = _weigh(space, query, screen(space, query, prepare_tables(space, query, threshold)), threshold)
+    elif ceiling == NO_CEILING:
+        count = _score_with_no_threshold(space, query, top, place_of_guess(top, share))
+    else:
+        count = _weigh(space, query, screen(space, query, 1), threshold)
+    _offer(space, top, count, ceiling)
+
+
+@inline
+def _start_window(space: Workspace, window: Window, lists: Buffer[TermList], count: int, documents: int) -> None:
+    for number in range(count if window.segment != space.segment else 0):
+        open_segment(lists[number], window.segment, documents)
+    space.segment, space.low, space.high = window.segment, window.low, window.high
+    space.classes = space.method[0].classes[0].of_group + window.first_group
+    space.window_visit = space.query_visit = space.query_visit + 1
+    space.shared_end = 0
+
+
+@inline
+def _open(workspace: np.ndarray, arena: np.ndarray, method: np.ndarray, lists: np.ndarray) -> Workspace:
+    space = structs_of(workspace)[0]
+    for at in range(PER_DOCUMENT if space.is_dirty else 0):
+        space.bounds[at], space.sums[at], space.touched[at >> 6] = 0, ABSENT, 0
+    space.arena, space.arena_bytes, space.method = bytes_of(arena), len(arena), structs_of(method)
+    space.is_dirty, space.segment, space.query_visit = True, -1, 0
+    for number in range(len(lists)):
+        term = structs_of(lists)[number]
+        term.entered_at = term.unpacked_at = term.weighed_at = 0
+    return space
+
+
+@kernel
+def score(
+    workspace: np.ndarray,
+    arena: np.ndarray,
+    method: np.ndarray,
+    windows: np.ndarray,
+    lists: np.ndarray,
+    queries: np.ndarray,
+    tops: np.ndarray,
+    guesses: np.ndarray,
+) -> None:
+    """Offer each query's documents to its top.
+
+    `guesses` has a row for each window and a column for each query, or no rows if there is to be no guessing.
+    """
+    space, last = _open(workspace, arena, method, lists), len(windows) - 1
+    documents = structs_of(windows)[last].high - structs_of(windows)[0].low
+    for again in range(1 + (len(guesses) > 0)):
+        space.segment, next_guess = -1, 0.0
+        for number in range(len(windows)):
+            window, is_started = structs_of(windows)[number], False
+            guessing = len(guesses) > 0 and not again and window.high >= next_guess
+            next_guess = window.high * _GUESS_AGAIN if guessing else next_guess
+            share = (window.high - window.low) / documents if len(guesses) else 1.0
+            for column in range(len(queries)):
+                top, ceiling = structs_of(tops)[column], guesses[number, column] if again else NO_CEILING
+                if ceiling <= top.threshold:
+                    continue
+                if not is_started:
+                    _start_window(space, window, structs_of(lists), len(lists), documents)
+                    is_started = True
+                _score_window(space, structs_of(queries)[column], top, share, ceiling)
+                if len(guesses) and not again:
+                    guesses[number, column] = top.guess
+                if number == last:
+                    top.guess = NO_RESULT
+                    cut(top)
+                elif guessing:
+                    guess(top, window.high / documents)
+                elif top.threshold == NO_RESULT:
+                    cut(top)
+    space.is_dirty = False
+
+
+@kernel
+def count_matches(
+    workspace: np.ndarray,
+    arena: np.ndarray,
+    method: np.ndarray,
+    windows: np.ndarray,
+    lists: np.ndarray,
+    queries: np.ndarray,
+) -> int:
+    """Count the live documents that the first query would rank, if it selects none."""
+    space, query, matches = _open(workspace, arena, method, lists), structs_of(queries)[0], 0
+    documents = structs_of(windows)[len(windows) - 1].high - structs_of(windows)[0].low
+    for number in range(len(windows)):
+        _start_window(space, structs_of(windows)[number], structs_of(lists), len(lists), documents)
+        if _enter(space, query):
+            count = collect_matches(space, query)
+            if space.method[0].is_positional and not space.method[0].rule[0].all_count:
+                count = _weigh(space, query, count, -np.inf)
+            for at in range(count):
+                matches += space.method[0].docno_ranks[space.candidates[at]] >= 0
+    space.is_dirty = False
+    return matches

@@ -1,0 +1,167 @@
+"""The screen, which finds the documents of a window that could reach a query's threshold.
+
+Each term adds a byte from its table to the bound of each of its documents. This is MaxScore (Turtle and Flood, 1995):
+once the lists that remain could not lift a new document to the cutoff, and few documents are still in the race, those
+lists are only probed.
+"""
+
+from testbed.engine.score.bounds import cell_of
+from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace
+from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpack
+from testbed.engine.score.windows import GROUP_BITS
+from testbed.native.jit import helper, inline
+from testbed.native.lanes import TABLE, add_looked_up, any_at_least, bytes_at_least, clear_line
+from testbed.native.memory import count_ones, trailing_zeros
+
+_SAMPLE = 8  # Candidates are counted in one line of this many.
+# Probing a list for one candidate costs as much as adding this many of its postings, or of a spread list's places.
+_PACKED_PROBE, _SHARED_PROBE, _SPARSE_PROBE, _SPREAD_PROBE = 20, 40, 8, 200
+
+
+@inline
+def takes_part(member: QueryTerm) -> bool:
+    return member.word < 0 and member.list[0].density > 0
+
+
+@helper
+def add_list(space: Workspace, member: QueryTerm) -> None:
+    """Add an unpacked list to the bounds."""
+    term, table, bounds, classes, low = member.list[0], member.table, space.bounds, space.classes, space.low
+    documents, counts = term.unpacked_documents, term.counts
+    if term.unpacked == SPREAD:
+        for group in range(space.high - low + 63 >> GROUP_BITS):
+            add_looked_up(bounds + 64 * group, counts + 64 * group, table + classes[group] * TABLE)
+        return
+    for at in range(term.unpacked):
+        place = documents[at] - low
+        bounds[place] = min(
+            bounds[place] + table[classes[place >> GROUP_BITS] * TABLE + min(counts[at], TABLE - 1)], 255
+        )
+
+
+@helper
+def collect(space: Workspace, cutoff: int) -> int:
+    """Make candidates of the documents whose bounds reach the cutoff, and clear the bounds."""
+    bounds, candidates, candidate_bounds, low, count = (
+        space.bounds,
+        space.candidates,
+        space.candidate_bounds,
+        space.low,
+        0,
+    )
+    for start in range(0, space.high - low, 256):
+        if any_at_least(bounds + start, cutoff):
+            for line in range(start, start + 256, 64):
+                enough = bytes_at_least(bounds + line, cutoff)
+                while enough:
+                    place = line + trailing_zeros(enough)
+                    candidates[count], candidate_bounds[count] = low + place, bounds[place]
+                    count, enough = count + 1, enough & enough - 1
+        for line in range(4):
+            clear_line(bounds + (start + 64 * line))
+    return count
+
+
+@inline
+def estimate_candidates(space: Workspace, cutoff: int, sample: int) -> int:
+    bounds, count = space.bounds, 0
+    for line in range(64 * (sample >> 1), space.high - space.low, 64 * sample):
+        count += count_ones(bytes_at_least(bounds + line, cutoff))
+    return count * sample
+
+
+@inline
+def _sift_list(space: Workspace, member: QueryTerm, cutoff: int) -> int:
+    """Make candidates straight from a sparse list."""
+    term, table, classes, low = member.list[0], member.table, space.classes, space.low
+    documents, counts, candidates, bounds = (
+        term.unpacked_documents,
+        term.counts,
+        space.candidates,
+        space.candidate_bounds,
+    )
+    count = 0
+    for at in range(term.unpacked):
+        bound = table[classes[documents[at] - low >> GROUP_BITS] * TABLE + min(counts[at], TABLE - 1)]
+        candidates[count], bounds[count] = documents[at], bound
+        count += bound >= cutoff
+    return count
+
+
+@inline
+def _probe_limit(space: Workspace, term: TermList) -> float:
+    """With more candidates than this, it is quicker to add the whole list."""
+    size = space.high - space.low
+    if not is_unpacked(space, term):
+        return size * term.density / (_SHARED_PROBE if term.uses > 2 else _PACKED_PROBE)
+    return size / _SPREAD_PROBE if term.unpacked == SPREAD else term.unpacked / _SPARSE_PROBE
+
+
+@helper
+def _probe_rest(space: Workspace, query: QueryPlan, first: int, count: int, cutoff: int) -> int:
+    """Add the terms from `first` on to the candidates' bounds, and drop those that fall behind."""
+    candidates, bounds, hits = space.candidates, space.candidate_bounds, space.hits
+    for index in range(first, query.size):
+        member = query.terms[index]
+        if not count:
+            break
+        if takes_part(member):
+            for hit in range(look_up(space, member.list[0], count)):
+                bounds[hits[hit]] += member.table[cell_of(space, candidates[hits[hit]], space.frequencies[hit])]
+        needed, kept = cutoff - member.later, 0
+        for at in range(count):
+            candidates[kept], bounds[kept] = candidates[at], bounds[at]
+            kept += bounds[kept] >= needed
+        count = kept
+    return count
+
+
+@inline
+def _next_to_add(query: QueryPlan, index: int) -> int:
+    while index < query.size and not takes_part(query.terms[index]):
+        index += 1
+    return index
+
+
+@helper
+def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
+    """Make candidates of all the documents whose bounds reach the cutoff, and return their number."""
+    index, added = _next_to_add(query, 0), False
+    while index < query.size:
+        member, following = query.terms[index], _next_to_add(query, index + 1)
+        term = member.list[0]
+        if not added and index and cutoff > query.terms[index - 1].later:
+            return 0
+        unpack(space, term)
+        is_last = following == query.size
+        needed = cutoff if is_last else cutoff - query.terms[following - 1].later
+        limit = 1e9 if is_last else _probe_limit(space, query.terms[following].list[0])
+        if not added and needed > 0 and term.unpacked != SPREAD:  # One list needs no array of bounds.
+            count = _sift_list(space, member, needed)
+            if count <= 2 * limit:
+                return _probe_rest(space, query, following, count, cutoff)
+        if term.unpacked:
+            add_list(space, member)
+            added = True
+        if added and needed > 0 and (is_last or estimate_candidates(space, needed, _SAMPLE) < limit):
+            return _probe_rest(space, query, following, collect(space, needed), cutoff)
+        index = following
+    return 0
+
+
+@helper
+def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[int, int]:
+    """Make candidates of about that many documents with the highest bounds. Return their number and their cutoff."""
+    postings = 0.0
+    for index in range(query.size):
+        member = query.terms[index]
+        if takes_part(member):
+            unpack(space, member.list[0])
+            add_list(space, member)
+            postings += member.list[0].density * (space.high - space.low)
+    cutoff, step, sample = 1, 128 if postings > 2 * wanted else 0, min(max(wanted // 8, 1), 2 * _SAMPLE)
+    while step:
+        if cutoff + step < 256 and estimate_candidates(space, cutoff + step, sample) >= wanted:
+            cutoff += step
+        step >>= 1
+    return collect(space, cutoff), cutoff

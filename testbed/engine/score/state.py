@@ -1,0 +1,172 @@
+"""The structs that the scoring kernel works on: the batch's lists and queries, and one thread's room."""
+
+from testbed.engine.frequencies import CellSpace, FrequencyRule
+from testbed.engine.layout import BoundaryIndex
+from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Finishing, LengthClasses
+from testbed.models.calling import ModelPart, Rows
+from testbed.native.buffers import Buffer, Bytes, Doubles, Floats, Ints, Longs, as_floats, as_ints, as_longs, limited
+from testbed.native.jit import inline
+from testbed.native.structs import Float32, Int32, Struct, room
+from testbed.storage.positions import PositionSpace
+from testbed.storage.postings import SLACK, PostingCursor
+
+PER_DOCUMENT = LARGEST_WINDOW + SLACK  # This is room for a value for each document of a window.
+SHARED_BYTES = 48 << 20
+
+
+class TermList(Struct):
+    """The postings of one term of the batch, which all the queries that have the term share."""
+
+    statistics: Doubles  # The model sees these: cf, df and max tf.
+    cursors: Buffer[PostingCursor]  # A packed list has one for each segment.
+    is_packed: Int32
+    uses: Int32
+    # A list that is not packed is these arrays. It has either frequencies or, for positional scoring, occurrences too.
+    documents: Ints
+    frequencies: Ints
+    occurrences: Longs
+    size: Int32
+    max_tf: Int32
+    occurrence_count: int
+    # `bounds.py` fills these in when the list is first screened.
+    bounds: Floats
+    has_bounds: Int32
+    is_positive: Int32
+    # The rest describes the current window. Each `..._at` is the visit for which what follows it holds.
+    density: Float32
+    entered_at: Int32
+    first: Int32  # These are a packed list's block and offset, or the window's part of the arrays.
+    end: Int32
+    unpacked_at: Int32
+    unpacked: Int32  # This is the number of postings, or SPREAD.
+    unpacked_documents: Ints
+    counts: Bytes
+    weighed_at: Int32
+    weighed: Int32
+    weighed_documents: Ints
+    weights: Floats
+
+
+class QueryTerm(Struct):
+    """One term of one query. With proximity, a word is two: as itself, and as its occurrences near the other words."""
+
+    list: Buffer[TermList]
+    weight: Float32
+    near_weight: Float32  # A word has the weight of its second term here.
+    word: Int32  # That second term has the index of its word here. Any other has -1.
+    is_word: Int32  # It has such a second term.
+    later: Int32  # The later terms of the query add at most this to a document's bound.
+    table: Bytes
+    # Positional scoring keeps the term's occurrences in the candidates, and what it adds to their scores.
+    occurrences: Longs
+    occurrence_weights: Floats
+    units: Ints
+    occurrence_count: int
+    documents: Ints
+    weights: Floats
+    count: int
+    # These two are left from the first document of the last call of the model. An explanation reads them.
+    last_tf: Float32
+    last_weight: Float32
+
+
+class QueryPlan(Struct):
+    terms: Buffer[QueryTerm]  # They are in the order in which they are added.
+    size: int
+    total: float  # This is the sum of the query's weights.
+    selection: Ints
+    selected: int  # Only these documents are ranked, unless this is -1.
+    has_proximity: int
+    screens: int
+    scaled_for: float  # The tables were made for this threshold, or this is NaN.
+
+
+class Method(Struct):
+    """How the batch is scored."""
+
+    weight: Buffer[ModelPart]
+    is_bounded: int
+    is_positional: int  # A tf is not a plain count.
+    rule: Buffer[FrequencyRule]
+    units: Buffer[BoundaryIndex]  # Proximity is within these.
+    classes: Buffer[LengthClasses]
+    finishing: Buffer[Finishing]
+    docno_ranks: Ints
+
+
+class Workspace(Struct):
+    """One thread's state while it scores."""
+
+    method: Buffer[Method]
+    rows: Buffer[Rows]
+    failed_list: Buffer[TermList]
+    is_dirty: int  # A kernel was stopped before it had cleared `bounds` and `sums`.
+    segment: int
+    low: int
+    high: int
+    classes: Bytes  # These are the classes of the window's groups.
+    window_visit: int
+    query_visit: int
+    # The arena starts with what queries share in a window. The rest is for one query in one window.
+    arena: Bytes
+    arena_bytes: int
+    shared_end: int
+    private_end: int
+    bounds: Bytes = room(PER_DOCUMENT)  # These are zero between queries.
+    sums: Floats = room(PER_DOCUMENT)  # These are ABSENT between queries.
+    touched: Bytes = room(PER_DOCUMENT // 64 + 64)
+    # Candidates are ascending documents, each with a bound while it is screened and a score when it is weighed.
+    candidates: Ints = room(PER_DOCUMENT)
+    candidate_bounds: Ints = room(PER_DOCUMENT)
+    scores: Floats = room(PER_DOCUMENT)
+    seeds: Ints = room(PER_DOCUMENT)
+    # Looking a term up in the candidates gives hits, which are their indexes, with these.
+    hits: Ints = room(PER_DOCUMENT)
+    frequencies: Ints = room(PER_DOCUMENT)
+    documents: Ints = room(PER_DOCUMENT)
+    tf: Floats = room(PER_DOCUMENT)
+    weights: Floats = room(PER_DOCUMENT)
+    # Positional scoring has these three for each document of the window.
+    upper: Floats = room(PER_DOCUMENT)
+    bonus: Floats = room(PER_DOCUMENT)
+    words: Bytes = room(PER_DOCUMENT)
+    cell_tf: Floats = room(CELLS)
+    zeros: Bytes = room(64)
+    positions: PositionSpace
+    cells: CellSpace
+
+
+class OutOfRoomError(Exception):
+    """The arena is too small. The batch is then scored again with a larger one."""
+
+
+@inline
+def can_share(space: Workspace, size: int) -> bool:
+    return space.shared_end + size + 1024 <= SHARED_BYTES
+
+
+@inline
+def take_bytes(space: Workspace, count: int, shared: bool) -> Bytes:
+    start, size = space.shared_end if shared else space.private_end, count + 63 & -64
+    if shared:
+        space.shared_end = start + size
+    elif start + size > space.arena_bytes:
+        raise OutOfRoomError
+    else:
+        space.private_end = start + size
+    return limited(space.arena + start, size)
+
+
+@inline
+def take_ints(space: Workspace, count: int, shared: bool) -> Ints:
+    return as_ints(take_bytes(space, 4 * count, shared))
+
+
+@inline
+def take_floats(space: Workspace, count: int, shared: bool) -> Floats:
+    return as_floats(take_bytes(space, 4 * count, shared))
+
+
+@inline
+def take_longs(space: Workspace, count: int) -> Longs:
+    return as_longs(take_bytes(space, 8 * count, False))

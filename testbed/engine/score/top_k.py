@@ -1,0 +1,117 @@
+"""Each query's best documents so far, as 64-bit keys: the score's bits, then the document's place in docno order.
+
+Keys that beat the threshold are appended to a buffer. When it fills, selection cuts it back to k and raises the
+threshold. That is far less work than a heap's, and no branch depends on the data.
+
+The threshold rises slowly, yet a tenth of the way through the collection the final k-th score is already plain: it is
+near the (k / 10)-th so far. So windows are scored against a cautious guess at it, and the guess used for each is
+noted. If one turns out to have been too high, that window is scored again for the keys that it passed over.
+"""
+
+import math
+
+import numpy as np
+
+from testbed.machine.reduction import NO_RESULT
+from testbed.native.buffers import Floats, Ints, Longs
+from testbed.native.casts import float32
+from testbed.native.jit import helper, inline
+from testbed.native.memory import bits_float, float_bits
+from testbed.native.structs import Struct
+
+NO_CEILING = (1 << 63) - 1
+
+
+class TopK(Struct):
+    keys: Longs
+    count: int
+    k: int
+    capacity: int
+    threshold: int  # This is the k-th best key at the last cut.
+    guess: int
+
+
+def capacity_for(k: int) -> int:
+    return 2 * k + 64
+
+
+@inline
+def _sortable(bits: int) -> int:
+    """Turn a float's bits into an integer that has the same order, or back again."""
+    return bits ^ (bits >> 31 & 0x7FFFFFFF)
+
+
+@inline
+def key_of(score: float) -> int:
+    return _sortable(float_bits(score)) << 32
+
+
+@inline
+def score_of(key: int) -> float:
+    return bits_float(_sortable(key >> 32))
+
+
+@inline
+def least_score(top: TopK) -> float:
+    """Return the score below which no document would be kept."""
+    key = max(top.threshold, top.guess)
+    return float32(-np.inf) if key == NO_RESULT else score_of(key)
+
+
+@helper
+def select(keys: Longs, count: int, k: int) -> int:
+    """Move the k largest keys to the front, and return the least of them. This is quickselect, as Lomuto parts it."""
+    low, high = 0, count - 1
+    while low < high:
+        middle = low + (high - low) * 5 // 11
+        if (keys[middle] > keys[low]) == (keys[middle] < keys[high]):
+            keys[middle], keys[high] = keys[high], keys[middle]
+        elif (keys[low] > keys[middle]) == (keys[low] < keys[high]):
+            keys[low], keys[high] = keys[high], keys[low]
+        pivot, split = keys[high], low
+        for index in range(low, high):
+            key = keys[index]
+            keys[index], keys[split] = keys[split], key
+            split += key > pivot
+        keys[high], keys[split] = keys[split], pivot
+        if split == k - 1:
+            break
+        low, high = (split + 1, high) if split < k - 1 else (low, split - 1)
+    return keys[k - 1]
+
+
+@inline
+def cut(top: TopK) -> None:
+    if top.count >= top.k:
+        top.threshold, top.count = select(top.keys, top.count, top.k), top.k
+
+
+@inline
+def place_of_guess(top: TopK, seen: float) -> int:
+    """Return which result, after that share of the documents, is three standard deviations below the final k-th."""
+    expected = top.k * seen
+    return min(int(1.1 * expected + 3 * math.sqrt(expected * max(1 - seen, 0))) + 3, top.k)
+
+
+@inline
+def guess(top: TopK, seen: float) -> None:
+    place = place_of_guess(top, seen)
+    if place == top.k:
+        cut(top)
+    top.guess = select(top.keys, top.count, place) if place < top.k and place <= top.count else NO_RESULT
+
+
+@helper
+def offer(top: TopK, documents: Ints, scores: Floats, count: int, docno_ranks: Ints, ceiling: int) -> None:
+    """Keep the live documents that beat the threshold and the guess, unless their keys are above the ceiling."""
+    keys, kept, least = top.keys, top.count, max(top.threshold, top.guess)
+    for index in range(count):
+        place = docno_ranks[documents[index]]
+        key = key_of(scores[index]) | place
+        keys[kept] = key
+        kept += (key > least) & (key <= ceiling) & (place >= 0)
+        if kept == top.capacity:
+            top.count = kept
+            cut(top)
+            kept, least = top.count, max(top.threshold, least)
+    top.count = kept
