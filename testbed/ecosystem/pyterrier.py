@@ -1,5 +1,7 @@
 """An index as a PyTerrier transformer. It needs no Java."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,20 @@ import pyterrier
 
 from testbed.api.index import Index
 from testbed.api.settings import Settings, settings_from
+from testbed.api.terms import held_terms
+from testbed.errors import UserError, notes, some_of
+from testbed.experiments.sweep.grid import options_at
 from testbed.formats.topics import topic_id
-from testbed.models.interface import Weighting
 from testbed.models.registry import find_model
+from testbed.query.tree import spell
 
 _RESULT_COLUMNS = ["docno", "score", "rank"]
+_ANALYSED = "applypipeline:off"  # Terrier's query expansion puts this before its weighted terms.
+_MATCH_OPERATOR = re.compile(r"#(?:combine|syn|band|base64|prefix|fuzzy|tag|(?:uw|ow)?\d+)(?::[^\s(]*)?\(")
 
 
 class Retriever(pyterrier.Transformer):
-    """Retrieves for a frame of queries, and re-ranks a frame of results. The keywords are those of `Index.run`.
+    """Retrieve for a frame of queries, or re-rank a frame of results. The keywords are those of `Index.run`.
 
     >>> bm25 = Retriever("partitions/news", model="bm25:k1=0.9", k=100)
     >>> pyterrier.Experiment([bm25, bm25 >> Retriever("partitions/news", model="sdm")], topics, qrels, ["map"])
@@ -31,45 +38,121 @@ class Retriever(pyterrier.Transformer):
         return f"testbed({', '.join(f'{name}={value}' for name, value in ({'model': 'bm25'} | self.settings).items())})"
 
     def transform(self, frame: pandas.DataFrame) -> pandas.DataFrame:
-        pyterrier.validate.columns(frame, includes=["qid", "query"])
+        columns = self.transform_outputs(list(frame.columns))
         if frame.empty:
-            return pandas.DataFrame(columns=self.transform_outputs(list(frame.columns)))
+            return pandas.DataFrame(columns=columns)
         frame = frame.drop(columns=["score", "rank"], errors="ignore").reset_index(drop=True)
         return self._rerank(frame) if "docno" in frame.columns else self._retrieve(frame)
 
     def transform_outputs(self, columns: list[str]) -> list[str]:
-        pyterrier.validate.columns(columns, includes=["qid", "query"])
+        with pyterrier.validate.any(columns) as accept:
+            for query in ("query", "query_toks"):
+                accept.columns(includes=["qid", query], excludes=["docid", "docno"])
+                accept.columns(includes=["qid", query, "docno"])  # A docid alone is a number in another engine's index.
         kept = [name for name in columns if name not in ("score", "rank")]
         return kept + [name for name in _RESULT_COLUMNS if name not in kept]
 
+    def _search(self, queries: pandas.DataFrame, **settings: Any) -> pandas.DataFrame:
+        """Return docno, score and rank, indexed by the row of `queries` that found each result."""
+        if len(repeated := queries["qid"][queries["qid"].map(topic_id).duplicated()]):
+            raise UserError(f"the frame has more than one query for qid {some_of(repeated.astype(str))}; keep one")
+        asked = pandas.Series(list(map(_query_of, queries.to_dict("records"))), queries.index, object)
+        is_weighted = asked.map(lambda query: isinstance(query, Mapping))
+        found = []
+        for weighted, group in asked.groupby(is_weighted):
+            if weighted:
+                self._note_unanalysed({term for terms in group for term in terms})
+            texts = group.map(_spell_terms) if weighted else group
+            topics = dict(zip(queries["qid"][group.index].astype(str), texts, strict=True))
+            run = self.index.run(topics, **self.settings | settings | ({"syntax": True} if weighted else {}))
+            found.append(run.to_frame()[_RESULT_COLUMNS].set_axis(group.index.repeat(np.diff(run.offsets))))
+        return pandas.concat(found).astype({"docno": str, "score": float}).sort_index(kind="stable")
+
+    def _note_unanalysed(self, terms: set[str]) -> None:
+        """Warn of a term that matches nothing only because it is not spelt as the index spells it."""
+        corpus = self.index.snapshot.corpus(self.settings.get("case"), self.settings.get("stem"))
+        words = sorted(filter(str.isalpha, terms))
+        analysed = dict(zip(words, corpus.analysis.terms(words), strict=True))
+        held = held_terms(corpus, [*analysed, *analysed.values()])
+        missed = [word for word, term in analysed.items() if term in held and word not in held]
+        if missed:
+            notes.warning(
+                f"Weighted terms are matched exactly, and the index lacks {some_of(missed)}. "
+                f"It spells {missed[0]} as {analysed[missed[0]]}."
+            )
+
     def _retrieve(self, queries: pandas.DataFrame) -> pandas.DataFrame:
-        run = self.index.run(queries[["qid", "query"]], **self.settings)
-        found = run.to_frame()
-        rows = queries.take(np.repeat(np.arange(len(queries)), np.diff(run.offsets))).reset_index(drop=True)
-        ranks = found["rank"] - 1 + pyterrier.model.FIRST_RANK
-        return rows.assign(docno=found["docno"], score=found["score"].astype(float), rank=ranks)
+        found = self._search(queries)
+        found["rank"] += pyterrier.model.FIRST_RANK - 1
+        parts = [queries.take(found.index), found]
+        return pandas.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
     def _rerank(self, results: pandas.DataFrame) -> pandas.DataFrame:
-        """Every row comes back. One that the query does not match scores below all those that it does."""
+        """Return every row. A document that the query does not match scores below all those that it does."""
         keys = pandas.DataFrame({"qid": results["qid"].map(topic_id), "docno": results["docno"].astype(str)})
-        settings = {"rerank": keys.drop_duplicates().assign(score=0.0), "k": int(keys["qid"].value_counts().max())}
-        run = self.index.run(results[["qid", "query"]].drop_duplicates(), **self.settings | settings)
-        found = keys.merge(run.to_frame().astype({"qid": str, "docno": str}), "left", ["qid", "docno"])
+        queries = _queries_of(results)
+        candidates = keys.drop_duplicates().assign(score=0.0)
+        scored = self._search(queries, rerank=candidates, k=int(keys["qid"].value_counts().max()))
+        found = keys.merge(scored.assign(qid=queries["qid"].map(topic_id)), "left", ["qid", "docno"])
         lowest = found.groupby("qid")["score"].transform("min")
-        scores = found["score"].astype(float).fillna((lowest - 1).where(lowest <= 0, 0.0))
+        scores = found["score"].fillna((lowest - 1).where(lowest <= 0, 0.0))
         order = np.lexsort([found["rank"].fillna(len(found) + 1), pandas.factorize(keys["qid"])[0]])
+        if self.settings.get("exclude_self"):
+            order = order[(results["qid"].astype(str) != keys["docno"]).to_numpy()[order]]
         ranked = results.assign(score=scores).take(order).reset_index(drop=True)
         return ranked.assign(rank=ranked.groupby("qid").cumcount() + pyterrier.model.FIRST_RANK)
 
-    def _model(self) -> Weighting:
-        return find_model(settings_from(self.settings).model)
-
     def get_parameter(self, name: str) -> Any:
-        """A setting, or a parameter of the model such as k1. `pyterrier.GridSearch` calls this and the next."""
+        """Return a setting, or a parameter of the model such as k1. `pyterrier.GridSearch` calls this and the next."""
+        settings = settings_from(self.settings)
         if name in Settings._fields:
-            return getattr(settings_from(self.settings), name)
-        parameters = self._model().parameters
+            return getattr(settings, name)
+        parameters = find_model(settings.model).parameters
         return parameters[name] if name in parameters else super().get_parameter(name)
 
     def set_parameter(self, name: str, value: Any) -> None:
-        self.settings |= {name: value} if name in Settings._fields else {"model": self._model().using(**{name: value})}
+        self.get_parameter(name)  # This refuses an unknown name.
+        self.settings = options_at({name: value}, self.settings)
+
+
+def _queries_of(results: pandas.DataFrame) -> pandas.DataFrame:
+    """Return a row for each query. PyTerrier allows the query to be missing from all but one of its results."""
+    columns = [name for name in ("query", "query_toks") if name in results.columns]
+    texts = results.groupby("qid", sort=False)["query"].nunique() if columns == ["query"] else pandas.Series()
+    if len(several := texts.index[texts > 1]):
+        raise UserError(f"the results of qid {some_of(several.astype(str))} have different queries; give each one")
+    return results.groupby("qid", sort=False, as_index=False)[columns].first()
+
+
+def _query_of(row: dict[str, Any]) -> str | Mapping[str, float]:
+    """Return a row's weighted terms if it has any, and else its text. As in Terrier, `query_toks` comes first."""
+    terms, text = row.get("query_toks"), row.get("query")
+    if isinstance(terms, Mapping):
+        return {str(term): _weight(weight, row) for term, weight in terms.items()}
+    if not (pandas.api.types.is_scalar(terms) and pandas.isna(terms)):
+        raise UserError(f"qid {row['qid']}: query_toks must map each term to its weight, not be {terms!r:.60}")
+    if not isinstance(text, str):
+        raise UserError(f"qid {row['qid']} has no query; give it text, or weighted terms in query_toks")
+    if operator := _MATCH_OPERATOR.search(text):
+        raise UserError(
+            f"qid {row['qid']}: {operator[0]} is in Terrier's query language. Give weighted terms in query_toks, "
+            "or use the test-bed's own language with syntax=True."
+        )
+    if _ANALYSED not in text:
+        return text
+    weights: dict[str, float] = {}
+    for term, _, weight in (word.partition("^") for word in text.replace(_ANALYSED, " ").split()):
+        weights[term] = weights.get(term, 0.0) + _weight(weight or 1, row)
+    return weights
+
+
+def _weight(value: Any, row: dict[str, Any]) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise UserError(f"qid {row['qid']}: a term's weight must be a number, not {value!r:.60}") from None
+
+
+def _spell_terms(terms: Mapping[str, float]) -> str:
+    """Write weighted terms in the query language. It cannot spell an empty term or a newline, which no index has."""
+    return " ".join(f"{spell(term)}^{weight!r}" for term, weight in terms.items() if term and "\n" not in term)

@@ -61,3 +61,77 @@ def test_a_grid_scan_changes_the_models_parameters(index, topics, qrels):
     scanned = pyterrier.GridScan(bm25, {bm25: {"b": [0.0, 1.0]}}, topics, qrels, ["map"])
     expected = [testbed.evaluate(qrels, index.run(topics, model=f"bm25:k1=2,b={b}"), "map")["map"] for b in (0, 1)]
     assert expected[0] != expected[1] and list(scanned["map"]) == pytest.approx(expected)
+
+
+def scored(frame, qid):
+    rows = frame[frame["qid"] == qid]
+    return list(zip(rows["docno"], rows["score"], strict=True))
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """The stem of "agreed" is "agre", which would be stemmed again to "agr"."""
+    texts = {"a": "they agreed", "b": "the harbour", "c": "harbour harbour agreed", "d": "ships 2"}
+    return testbed.build(
+        tmp_path_factory.mktemp("toks") / "index", [{"docno": key, "text": text} for key, text in texts.items()]
+    )
+
+
+WEIGHTED = {"agre": 2.5, "the": 0.5, "no (such": 9, "##s^": 1, "AND": 1}
+EXPECTED = [("a", 2.5), ("c", 2.5), ("b", 0.5)]
+
+
+def tf_only(tf, doc, term, collection):
+    return tf
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"query_toks": [WEIGHTED]},
+        {"query": ["ships"], "query_toks": [WEIGHTED]},
+        {"query": ["applypipeline:off agre^2.000000000 the^0.500000000 agre^0.5"], "query_0": ["ships"]},
+    ],
+)
+def test_weighted_terms_are_exact_and_replace_the_query(small, columns):
+    retriever = Retriever(small, model=tf_only)
+    queries = pandas.DataFrame({"qid": ["q"], **columns})
+    found = retriever(queries)
+    assert sorted(scored(found, "q")) == sorted(EXPECTED) and list(found["rank"]) == [0, 1, 2]
+    assert list(found.columns) == [*queries.columns, "docno", "score", "rank"]
+    candidates = queries.merge(pandas.DataFrame({"docno": ["d", "b", "a"]}), how="cross")
+    assert scored(retriever(candidates), "q") == [("a", 2.5), ("b", 0.5), ("d", 0)]
+
+
+def test_rows_with_and_without_weighted_terms_keep_their_order(small):
+    queries = {"qid": ["3", "1", "2"], "query": ["x", "Ships?", "harbour"], "query_toks": [{"the": 4}, None, {}]}
+    found = Retriever(small, model=tf_only)(pandas.DataFrame(queries))
+    assert found[["qid", "docno", "score"]].values.tolist() == [["3", "b", 4], ["1", "d", 1]]
+
+
+def test_a_weighted_term_that_was_not_stemmed_is_pointed_out(small, caplog):
+    Retriever(small)(pandas.DataFrame({"qid": ["1"], "query_toks": [{"agre": 1, "unicorns": 1}]}))
+    assert not caplog.text
+    Retriever(small)(pandas.DataFrame({"qid": ["1"], "query_toks": [{"agre": 1, "ships": 1}]}))
+    assert "spells ships as ship" in caplog.text
+
+
+def test_one_result_may_carry_the_query_for_all(small):
+    results = pandas.DataFrame({"qid": "1", "query": [None, "harbour", None], "docno": list("abc"), "docid": [7, 8, 9]})
+    ranked = Retriever(small, model=tf_only)(results)
+    assert ranked[["docno", "docid", "score"]].values.tolist() == [["c", 9, 2], ["b", 8, 1], ["a", 7, 0]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "error", "message"),
+    [
+        ({"query": "harbour", "docid": [3]}, pyterrier.validate.InputValidationError, "docno"),
+        ({"query": ["ships #combine:0=0.1(#1(the harbour))"]}, testbed.UserError, "Terrier's query language"),
+        ({"query_toks": [["harbour"]]}, testbed.UserError, "map each term"),
+        ({"query_toks": [{"harbour": "high"}]}, testbed.UserError, "must be a number"),
+        ({"query": ["ships", "harbour"], "docno": ["a", "b"]}, testbed.UserError, "different queries"),
+    ],
+)
+def test_columns_that_cannot_be_honoured_are_refused(small, columns, error, message):
+    with pytest.raises(error, match=message):
+        Retriever(small)(pandas.DataFrame({"qid": "1", **columns}))
