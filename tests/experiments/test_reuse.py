@@ -122,6 +122,7 @@ def test_a_variant_may_not_read_what_a_later_one_writes():
         ({"stem": "none"}, "", "stem none.* english"),
         ({}, ', fields = "title"', "fields"),
         ({"case": "keep"}, ', case = "fold"', "case keep.* fold"),
+        ({"stem": "none"}, ', stem = "none", language = "de"', "language english.* german"),
         ({}, ", store_text = true", "store_text"),
         ({"documents": [{"docno": "a", "title": "owls", "text": "owls"}]}, "", "documents 1.* 3"),
     ],

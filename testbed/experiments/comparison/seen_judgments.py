@@ -16,13 +16,13 @@ FEEDBACK_DOCS = 10  # This is every feedback method's default. Importing them wo
 
 def has_seen_judgments(record: dict[str, Any], evaluator: Evaluator, residual_depth: int) -> bool:
     """The record names the judgments that were fed back or trained on. If they cannot be read, assume the worst."""
-    for source, decoding in _sources(record, residual_depth, set()):
-        try:
+    try:
+        for source, decoding in _sources(record, residual_depth, set()):
             seen = read_qrels(source, best_grade="highest", **decoding) if source is not None else None
-        except UserError:
-            return True
-        if seen is None or any(evaluator.is_judged(topic, docno) for topic in seen for docno in seen[topic]):
-            return True
+            if seen is None or any(evaluator.is_judged(topic, docno) for topic in seen for docno in seen[topic]):
+                return True
+    except (UserError, ValueError):
+        return True
     return False
 
 
