@@ -140,6 +140,9 @@ def split_rows(
     delimiter, quoted = dialect
     separator, blank = None if delimiter == " " else delimiter, _BLANK + delimiter
     lines = iter(lines)
+    # One reader serves every row that is a single line of valid CSV. If it asks for a second line, `pop` fails.
+    waiting: list[str] = []
+    one_line = csv.reader(iter(waiting.pop, None), delimiter=delimiter, skipinitialspace=True, strict=True)
     for place, line in lines:
         start = line.lstrip(blank)
         if not start or (start[0] == "#" and comments and _is_comment(line)):
@@ -149,7 +152,11 @@ def split_rows(
         if not quoted or '"' not in line:
             yield place, list(map(str.strip, line.split(separator, most_cells - 1)))
             continue
-        cells = _split_quoted(place, chain([line], (more for _, more in lines)), delimiter)
+        waiting.append(line)
+        try:
+            cells = list(map(str.strip, next(one_line)))
+        except (IndexError, csv.Error):
+            cells = _split_quoted(place, chain([line], (more for _, more in lines)), delimiter)
         if most_cells and len(cells) > most_cells:
             cells[most_cells - 1 :] = [f"{delimiter} ".join(filter(None, cells[most_cells - 1 :]))]
         if any(cells):
@@ -166,10 +173,9 @@ def _split_quoted(place: int, lines: Iterator[str], delimiter: str) -> list[str]
     # A row that is valid as it stands is not trimmed, since a quote before a space may be part of its text.
     as_written, again = tee(line.rstrip(" \r\n\x1a") + "\n" for line in lines)
     for attempt in (as_written, map(trim, again)):
+        reader = csv.reader(attempt, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
-            return list(
-                map(str.strip, next(csv.reader(attempt, delimiter=delimiter, skipinitialspace=True, strict=True)))
-            )
+            return list(map(str.strip, next(reader)))
         except csv.Error as error:
             cause = error
     raise QuotingError(place, cause)
