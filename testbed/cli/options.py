@@ -104,8 +104,7 @@ reading = together(
         help="trec, smart, jsonl, tsv, csv, parquet, warc, xml, html or text.  [default: recognised from each file]",
     ),
     click.option("--docno", metavar="KEY", help="The key, column or tag of the docnos.  [default: a usual name]"),
-    click.option("--delimiter", metavar="NAME", help="A table's: tab, comma, semicolon, bar or any character."),
-    click.option("--quoting", type=click.Choice(["csv", "none"]), help="Whether a table's cells may be quoted."),
+    table,
     encoding,
     click.option(
         "--duplicates",

@@ -34,16 +34,26 @@ class BatchBuilder:
         self.size += len(text) + _PIECE_BYTES
 
     def finish(self) -> DocumentBatch:
-        lengths = np.fromiter(map(len, self._texts), np.int64, len(self._texts))
-        pieces = np.empty((len(lengths), 3), np.int64)
-        pieces[:, 1] = (lengths + 1).cumsum() - 1
-        pieces[:, 0] = pieces[:, 1] - lengths
-        pieces[:, 2] = self._field_numbers
-        text = np.frombuffer(bytearray(b"\n").join([*self._texts, bytes(PADDING)]), np.uint8)
-        first_piece = np.array([*self._first_piece, len(lengths)], np.int64)
-        return DocumentBatch(
-            text, pieces, first_piece, list(self._fields), self._docnos, 0, np.array(self._places, np.int64)
-        )
+        first_piece = np.array([*self._first_piece, len(self._texts)], np.int64)
+        return assemble(self._texts, self._field_numbers, first_piece, list(self._fields), self._docnos, self._places)
+
+
+def assemble(
+    texts: list[bytes],
+    field_numbers: list[int],
+    first_piece: np.ndarray,
+    fields: list[str],
+    docnos: list[bytes],
+    places: list[int],
+) -> DocumentBatch:
+    """Make a batch from the text and the field number of each piece."""
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    pieces = np.empty((len(lengths), 3), np.int64)
+    pieces[:, 1] = (lengths + 1).cumsum() - 1
+    pieces[:, 0] = pieces[:, 1] - lengths
+    pieces[:, 2] = field_numbers
+    text = np.frombuffer(bytearray(b"\n").join([*texts, bytes(PADDING)]), np.uint8)
+    return DocumentBatch(text, pieces, first_piece, fields, docnos, 0, np.array(places, np.int64))
 
 
 def build_batches(documents: Iterable[Document], size: int) -> Iterator[DocumentBatch]:

@@ -17,20 +17,15 @@ LABEL = " (label)"  # A format adds this to the name of a field, and `FieldChoic
 OHSUMED = (".m", ".p")  # These hold MeSH headings and the type of publication.
 _REUTERS = "topics places people orgs exchanges companies mknote unknown".split()
 _TREC_CODES = "in co gv ns cn tp descript".split()  # These names are the disks' own, so any docno will do.
-_TREC_SOURCES = {
-    "AP": "first second 1st_line 2nd_line",
-    "FBIS": "ht",
-    "FR": "parent",
-    "FT": "profile pe xx",
-    "LA": "subject type",
-    "SJMN": "access code country city region state feature",
-    "WSJ": "re ms an",
-    "ZF": "category company product",
-}
-_TREC = {
-    name: re.compile(rf"(?:{source})[-_]?\d".encode())
-    for source, names in _TREC_SOURCES.items()
-    for name in names.split()
+_TREC_SOURCES = {  # A source's docnos start with its name.
+    "AP": "first second 1st_line 2nd_line".split(),
+    "FBIS": ["ht"],
+    "FR": ["parent"],
+    "FT": "profile pe xx".split(),
+    "LA": "subject type section".split(),
+    "SJMN": "access code section country city region state feature".split(),
+    "WSJ": "re ms an".split(),
+    "ZF": "category company product".split(),
 }
 
 
@@ -39,10 +34,11 @@ def mark_labels(batch: DocumentBatch, record_tag: bytes) -> DocumentBatch:
     anywhere: Collection[str] = _REUTERS if record_tag == b"reuters" else _TREC_CODES
     fields = [name + LABEL if name in anywhere else name for name in batch.fields]
     for number, name in enumerate(batch.fields):
-        if name in _TREC:
+        if sources := "|".join(source for source, names in _TREC_SOURCES.items() if name in names):
+            docno = re.compile(rf"(?:{sources})[-_]?\d".encode())
             rows = np.flatnonzero(batch.pieces[:, 2] == number)
             documents = batch.first_piece.searchsorted(rows, "right") - 1
-            is_label = [bool(_TREC[name].match(batch.docnos[document])) for document in documents.tolist()]
+            is_label = [bool(docno.match(batch.docnos[document])) for document in documents.tolist()]
             batch.pieces[rows[is_label], 2] = len(fields)
             fields.append(name + LABEL)
     return batch._replace(fields=fields)

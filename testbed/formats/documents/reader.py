@@ -64,7 +64,7 @@ class DocumentReader:
         self._choice = FieldChoice(self._context)
         sources, self._shares = sources if isinstance(sources, Portion) else (sources, 1)
         self._files, self._documents = _files_or_documents(sources)
-        self._recogniser = Recogniser(self._files, format, decoding)
+        self._recogniser = Recogniser(self._files, format, decoding, has_delimiter=delimiter is not None)
 
     def batches(self, rank: int, size: int) -> Iterator[DocumentBatch]:
         """Yield this rank's share. Over all ranks, every document comes exactly once."""

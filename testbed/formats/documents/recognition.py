@@ -85,10 +85,10 @@ def _is_binary(head: bytes, text_expected: bool) -> bool:
 
 
 class Recogniser:
-    def __init__(self, files: list[SourceFile], forced: str | None, decoding: Decoding) -> None:
+    def __init__(self, files: list[SourceFile], forced: str | None, decoding: Decoding, has_delimiter: bool) -> None:
         if forced is not None and forced.lower() not in _BY_SUFFIX:
             raise UserError(f"unknown format {forced!r}; --format takes {', '.join(FORMATS)}")
-        self._files, self._decoding = files, decoding
+        self._files, self._decoding, self._has_delimiter = files, decoding, has_delimiter
         self._forced = _BY_SUFFIX[forced.lower()] if forced else None
         self._record_folders: dict[str | None, bool] = {}
 
@@ -131,6 +131,8 @@ class Recogniser:
         found = self._forced or _recognise(file, stream)
         if found in (Parquet, Warc):
             return found
+        if self._has_delimiter and found in (None, PlainText) and not self._forced:
+            found = Table
         head = stream.read_head() if self._forced else stream.head
         if found is not Xml and _is_binary(head, text_expected=found is not None):  # XML may declare UTF-16.
             if found in (None, *_WHOLE_FILES) and not (_format_by_name(file) or self._is_alone(file)):

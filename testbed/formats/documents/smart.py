@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_uppercase
 
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import BatchBuilder
@@ -12,6 +13,7 @@ from testbed.formats.documents.stream import Chunk, Malformed
 # Only the common markers may have text beside them: other lines that start so are prose.
 _MARKER = re.compile(rb"\n\.(?:I(?![^ \t\r\n])([^\n]*)|([A-Z])[ \t\r]*(?=\n)|([TWABK])[ \t]+)")
 _START = re.compile(rb"\s*\.I\s|(?:[^\n]*\n){1,20}?\.I +\d+\s+\.[A-Z]\s")
+_NAMES = {letter.encode(): "." + letter.lower() for letter in ascii_uppercase}
 
 
 class Smart(Format):
@@ -37,7 +39,7 @@ class Smart(Format):
                 key = ".i"
             builder.start(_strip_zeros(fields.get(key, b"").strip()), offset)
             for name, text in pieces[1:]:
-                if text and name != key:
+                if name != key:
                     builder.add(name + LABEL if is_ohsumed and name in (".u", *OHSUMED) else name, text)
         return builder.finish()
 
@@ -51,15 +53,16 @@ class Smart(Format):
         start = 0
         pieces: list[tuple[str, bytes]] = []
         for marker, end in zip(markers, ends[1:], strict=True):
-            offset, letter = chunk.offset + marker.start(), marker[2] or marker[3]
+            letter = marker[2] or marker[3]
             if not letter:
                 if pieces:
                     yield start, pieces
-                start, pieces = offset, [(".i", marker[1])]
+                start, pieces = chunk.offset + marker.start(), [(".i", marker[1])]
             elif not pieces:
-                raise Malformed(offset, "this field belongs to no document. Put a line such as `.I 1` before it.")
-            text = content[marker.end() : end].removeprefix(b"\n").rstrip()
-            pieces.append(("." + (letter or b"W").decode().lower(), text))
+                problem = "this field belongs to no document. Put a line such as `.I 1` before it."
+                raise Malformed(chunk.offset + marker.start(), problem)
+            if text := content[marker.end() : end].removeprefix(b"\n").rstrip():
+                pieces.append((_NAMES[letter or b"W"], text))
         if pieces:
             yield start, pieces
 

@@ -1,14 +1,14 @@
 """TSV and CSV. `formats/tables.py` finds the dialect and splits the rows; this module makes documents of them."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, chain, islice, repeat
 
 import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import Document, build_batches
+from testbed.formats.documents.building import assemble
 from testbed.formats.documents.columns import find_columns, find_header
 from testbed.formats.documents.docnos import DOCNO_NAMES
 from testbed.formats.documents.format import LINE_END, Context, Format, Remark
@@ -21,18 +21,18 @@ _PLAIN_TSV = Dialect("\t", quoted=False)
 _SAMPLE_ROWS = 200
 
 
-def _split_lines(chunks: Iterable[Chunk]) -> Iterator[tuple[int, str]]:
-    for content, offset in chunks:
-        for line in io.BytesIO(content):
-            yield offset, line.decode(errors="replace")  # Only the head, which is a mere sample, can be invalid.
-            offset += len(line)
+def _split_lines(content: bytes | bytearray, offset: int, errors: str = "strict") -> Iterator[tuple[int, str]]:
+    """Return each line with its offset. No Python code runs for a line."""
+    lines = io.BytesIO(content).readlines()
+    texts = map(bytes.decode, lines, repeat("utf-8"), repeat(errors))
+    return zip(accumulate(map(len, lines), initial=offset), texts, strict=False)
 
 
 def _sample_rows(head: bytes, dialect: Dialect) -> list[Row]:
     """Return the first rows that are not blank. The last may be cut short."""
     rows: list[Row] = []
     with suppress(QuotingError):  # If it is a true fault, reading meets it again.
-        rows.extend(islice(split_rows(_split_lines([Chunk(bytearray(head), 0)]), dialect), _SAMPLE_ROWS))
+        rows.extend(islice(split_rows(_split_lines(head, 0, "replace"), dialect), _SAMPLE_ROWS))
     return rows
 
 
@@ -77,26 +77,39 @@ class Table(Format):
             self.context.report.note_docno_key(f"the column {names[docno] or 'with no heading'}")
 
     def read(self, size: int) -> Iterator[DocumentBatch]:
-        return build_batches(self._documents(size), size) if self.sequential else super().read(size)
+        return self._read_rows(size) if self.sequential else super().read(size)
 
-    def _documents(self, size: int) -> Iterator[Document]:
-        columns, start = self._columns, self._columns.header or 0
-        names, order = columns.names, columns.reading_order()
-        row_start = start
+    def _read_rows(self, size: int) -> Iterator[DocumentBatch]:
+        columns, width = self._columns, len(self._columns.names)
+        places: list[int] = []
+        held: list[str] = []  # the cells of those rows, end to end
+        start = row_start = columns.header or 0
 
-        def lines() -> Iterator[tuple[int, str]]:
-            for chunk in self.stream.chunks(LINE_END, size):
-                check_record_size(chunk.offset - size - row_start, row_start)  # A quote may never be closed.
-                yield from _split_lines([chunk])
+        def lines_of(chunk: Chunk) -> Iterator[tuple[int, str]]:
+            check_record_size(chunk.offset - size - row_start, row_start)  # A quote may never be closed.
+            return _split_lines(chunk.content[max(start - chunk.offset, 0) :], max(start, chunk.offset))
 
         self._note_layout()
+        lines = chain.from_iterable(map(lines_of, self.stream.chunks(LINE_END, size)))
         try:
-            for row_start, cells in split_rows((line for line in lines() if line[0] >= start), self._dialect):
-                is_usual = len(cells) == len(names) and cells[columns.docno] not in self._headings
+            for row_start, cells in split_rows(lines, self._dialect):
+                is_usual = len(cells) == width and cells[columns.docno] not in self._headings
                 if is_usual or columns.check(cells, row_start, self._remedy):
-                    yield cells[columns.docno].encode(), row_start, [(names[at], cells[at].encode()) for at in order]
+                    if places and row_start - places[0] >= size:
+                        yield self._assemble(held, places)
+                        places, held = [], []
+                    places.append(row_start)
+                    held += cells[:width]
         except QuotingError as error:
             raise Malformed(error.place, f"{error}. If the quotes are part of the text, use --quoting none.") from None
+        yield self._assemble(held, places)
+
+    def _assemble(self, cells: list[str], places: list[int]) -> DocumentBatch:
+        names, order = self._columns.names, self._columns.reading_order()
+        docnos = list(map(str.encode, cells[self._columns.docno :: len(names)]))
+        texts = chain.from_iterable(zip(*(cells[column :: len(names)] for column in order), strict=True))
+        first_piece = np.arange(len(places) + 1) * len(order)
+        return assemble(list(map(str.encode, texts)), order * len(places), first_piece, names, docnos, places)
 
     def parse(self, chunk: Chunk) -> DocumentBatch:
         """Read TSV without quoting. For speed, the cells stay where they are in the chunk and become the pieces."""

@@ -1,8 +1,10 @@
 """Web archives, such as ClueWeb and Common Crawl. Each page of HTML or plain text is a document."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
+from contextlib import redirect_stderr
 from itertools import count
 from typing import Any
 
@@ -42,9 +44,10 @@ class Warc(Format):
             if record.length is None:
                 raise Malformed(place, "this record has no Content-Length. The file may be cut short.")
             document = self._read_record(record, records.loader, place)
-            records.read_to_end()
-            if record.raw_stream.limit:
-                raise Malformed(place, "this record is shorter than its Content-Length. The file may be cut short.")
+            with redirect_stderr(io.StringIO()):  # warcio would print a warning of its own, and go on.
+                records.read_to_end()
+            if record.raw_stream.limit or records.err_count:
+                raise Malformed(place, "this record's Content-Length is not its length. The file may be cut short.")
             if document:
                 yield document
 

@@ -106,7 +106,9 @@ class Xml(Format):
         yield from complete
 
     def _is_record(self, element: Element) -> bool:
-        return element.tag not in _PARTS_OF_TEXT and self._find_docno(element) is not None
+        """Paragraphs and sections have ids too, but they are records only if --docno asks for those."""
+        may_be_one = self.context.docno.required or element.tag not in _PARTS_OF_TEXT
+        return may_be_one and self._find_docno(element) is not None
 
     def _find_docno(self, record: Element) -> tuple[str, Element | str] | None:
         """Return the docno, and the element or attribute that holds it. A key that the user names may lie deep."""

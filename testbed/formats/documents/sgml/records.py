@@ -20,6 +20,8 @@ from testbed.formats.documents.sgml.scanning import (
     is_digit,
     is_letter,
     key_of,
+    matches,
+    pattern,
     read_name,
     skip_space,
     slot_of,
@@ -44,6 +46,7 @@ _COUNTS = ("text", "docno", "docno_end", "docnos_end", "records", "pieces", "fie
 STATE = np.dtype(PEN.descr + [(name, "i8") for name in (*_COUNTS, "docno_key")])  # The key is 0 without --docno.
 _DOCNO, _ID, _NEWID, _DOCID, _TITLE = map(key_of, ("docno", "id", "newid", "docid", "title"))
 _HTML, _DOCHDR, _HEAD, _BODY, _PRE = map(key_of, ("html", "dochdr", "head", "body", "pre"))
+_CODE, _SJMN = key_of("code"), pattern(b"sjmn")
 
 
 class Work(NamedTuple):
@@ -155,6 +158,8 @@ def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
         html |= opens and (tag.key == _DOCHDR or (tag.key == _HTML and (tag.partner > 0 or state.line > 0)))
         if html and (tag.key == _HEAD or tag.key == _BODY):
             role = BLOCK
+        if tag.key == _CODE and role == INLINE and state.docno and matches(skip_space(state.docno, end), _SJMN):
+            role = UNKNOWN  # In the San Jose Mercury News this is a field, and not HTML's tag.
         if opens and tag.key == record and state.line and not html:
             return UNCLOSED
         if opens and role == DOCNO and (tag.partner or state.line):
