@@ -1,0 +1,62 @@
+"""A file is read in a folder as it is by itself, and a reading that finds no words is refused."""
+
+import lz4.frame
+import pytest
+from document_reading import read, save
+
+import testbed
+from testbed.errors import UserError
+
+COLLECTION = "*TEXT 001\nfirst story\n*TEXT 002\nsecond story\n"
+
+
+@pytest.mark.parametrize("name", ["NEWS.ALL", "part.001", "doc-text", "paper.tex"])
+def test_an_unknown_name_is_refused_alone_and_in_a_folder(tmp_path, name):
+    path = save(tmp_path / name, COLLECTION)
+    save(tmp_path / "note.txt", "a note")
+    for source in (path, tmp_path, [path, tmp_path / "note.txt"]):
+        with pytest.raises(UserError, match=f"{name}:1: cannot tell the format.*--format"):
+            read(source)
+    assert sorted(read(tmp_path, format="text").docnos) == sorted([name, "note"])
+
+
+@pytest.mark.parametrize(("name", "docno"), [("a.md", "a"), ("a.rst", "a"), ("49960", "49960"), ("12.", "12.")])
+def test_a_text_file_is_one_document_alone_and_in_a_folder(tmp_path, name, docno):
+    assert read(save(tmp_path / name, "a note")).words == read(tmp_path).words == {docno: {"text": "a note"}}
+
+
+def test_a_table_with_an_unknown_suffix_is_a_table_in_a_folder_too(tmp_path):
+    save(tmp_path / "corpus.dat", "d1\towl\nd2\twren\n")
+    assert read(tmp_path).docnos == ["d1", "d2"]
+
+
+def test_a_text_file_in_another_encoding_is_not_skipped_as_binary(tmp_path):
+    save(tmp_path / "a.md", "a note".encode("utf-16"))
+    with pytest.raises(UserError, match=r"a\.md.*--encoding"):
+        read(tmp_path)
+
+
+def test_xml_topics_are_not_documents(tmp_path):
+    save(tmp_path / "a.xml", "<story>owl</story>")
+    save(tmp_path / "topics.xml", "<topics>wren</topics>")
+    assert read(tmp_path).docnos == ["a"]
+
+
+def test_lz4_files_of_every_kind_are_read(tmp_path):
+    files = {"docs/a.csv.lz4": b"d1,owl\nd2,wren\n", "topics.lz4": b"1\twren\n", "qrels.lz4": b"1 0 d2 1\n"}
+    for name, content in files.items():
+        save(tmp_path / name, lz4.frame.compress(content))
+    run = testbed.build(tmp_path / "index", tmp_path / "docs").run(tmp_path / "topics.lz4")
+    assert testbed.evaluate(tmp_path / "qrels.lz4", run, "map")["map"] == 1
+
+
+def test_no_words_at_all_is_an_error(tmp_path):
+    vectors = save(tmp_path / "v.jsonl", '{"id": "v", "contents": "", "vector": {"owl": 3}}')
+    for source in (vectors, [{"docno": "a", "text": "..."}]):
+        with pytest.raises(UserError, match="no words to index"):
+            testbed.build(tmp_path / "index", source)
+    index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "owl"}])
+    with pytest.raises(UserError, match=r"(?s)no words to index.*vector \(not text\)"):
+        index.add(vectors)
+    index.add([{"docno": "empty", "text": ""}])
+    assert len(index) == 2
