@@ -43,6 +43,12 @@ class Strings(NamedTuple):
         return listed
 
     def decode(self) -> list[str]:
+        """Return the strings as text. Decoding them all in one call is quicker, unless one has a newline in it."""
+        if self.size >= _FEW:
+            text, ends = self.text[self.starts[0] : self.starts[-1]], self.starts[1:-1] - self.starts[0]
+            lines = np.insert(text, ends, ord("\n")).tobytes().decode().split("\n")
+            if len(lines) == self.size:
+                return lines
         return list(map(bytes.decode, self.tolist()))
 
     def to_array(self, kind: type[bytes] | type[str]) -> np.ndarray:

@@ -9,7 +9,7 @@ from testbed.formats.alignment import misnumbering
 def mismatches(
     judged: Collection[str], searched: Collection[str], answered: Collection[str], renumbered: bool
 ) -> Iterator[str]:
-    """Notes for the user. `answered` are the topics that are judged and have results."""
+    """Yield notes on the topics that one side lacks. `answered` are those that are judged and have results."""
     if warning := misnumbering(judged, searched, renumbered):
         yield warning
     elif unjudged := [topic for topic in searched if topic not in judged]:

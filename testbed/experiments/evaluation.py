@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from inspect import signature
 from itertools import pairwise, starmap
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,7 @@ _COUNTED_HERE = {"runid", "num_q", "num_ret", "num_rel", "fallout"}
 def evaluate(
     qrels: QrelsSource, run: RunSource, measures: str | Iterable[str] | None = None, **options: Any
 ) -> Figures:
-    """trec_eval's figures for a run. Each of the two is a file or an object; the options are `Evaluator`'s.
+    """Return trec_eval's figures. The qrels and the run are each a path or an object; the options are `Evaluator`'s.
 
     >>> figures = evaluate("qrels/news.txt", run, ["map", "P.10"])
     >>> figures["map"], figures.per_topic["P_10"]["51"]
@@ -33,7 +35,7 @@ def evaluate(
 
 
 class Evaluator:
-    """Judgments and measures made ready once, to score any number of runs.
+    """An evaluator prepares the judgments and measures once, and then scores any number of runs.
 
     >>> evaluator = Evaluator("qrels/news.txt", "map")
     >>> best = max(runs, key=lambda run: evaluator(run)["map"])
@@ -59,9 +61,13 @@ class Evaluator:
         best_grade: str | None = None,
         encoding: str = "utf-8",
         encoding_errors: str = "strict",
+        **unknown: Any,
     ) -> None:
-        if level < 0 or (depth is not None and depth < 1) or (residual and residual[1] < 0):
-            raise UserError("give a relevance level and a residual depth of 0 or more, and a depth of 1 or more")
+        if unknown:
+            known = [name for name in signature(Evaluator).parameters if name not in ("qrels", "unknown")]
+            raise UserError(f"unknown option {next(iter(unknown))!r}; choose among {', '.join(known)}")
+        _check_numbers(level, depth, collection_size, residual)
+        level = int(level)
         self._measures = parse_measures(measures)
         self._depth, self._judged_only, self._collection_size = depth, judged_only, collection_size
         self._read_run = partial(read_run, encoding=encoding, encoding_errors=encoding_errors)
@@ -84,7 +90,7 @@ class Evaluator:
             self._say(f"no judgment has a grade of {level} or more, so nothing is relevant; check the qrels and -l")
 
     def __call__(self, run: RunSource, name: str | None = None) -> Figures:
-        """`name` says in notes and errors which of several runs this is."""
+        """Score a run. `name` says in notes and errors which of several runs this is."""
         run = self._read_run(run)
         results = _by_topic(run)
         counts: dict[str, int] = {}
@@ -102,7 +108,7 @@ class Evaluator:
         for topic, relevant in self._relevant.items():
             computed.setdefault(topic, {}).update(num_q=1, num_ret=counts.get(topic, 0), num_rel=relevant)
         values = {
-            measure.name: dict(self._values(measure, computed, run))
+            measure.name: self._values(measure, computed, run)
             for measure in self._measures
             if measure.family != "runid"
         }
@@ -113,7 +119,7 @@ class Evaluator:
         return docno.encode() in self._judged.get(topic, ())
 
     def _say(self, note: str, whose: str = "") -> None:
-        """Once, however many runs it is true of."""
+        """Give a note only once, however many runs it is true of."""
         if note not in self._said:
             self._said.add(note)
             notes.warning("%s%s", whose, note)
@@ -168,15 +174,15 @@ class Evaluator:
                 f"such as {example[1].decode()}; check that both are of one collection"
             )
 
-    def _values(self, measure: Measure, computed: dict[str, dict[str, float]], run: Run) -> Iterator[tuple[str, float]]:
+    def _values(self, measure: Measure, computed: dict[str, dict[str, float]], run: Run) -> dict[str, float]:
         name = measure.name
+        if name == "fallout":
+            return {topic: self._fallout(topic, computed[topic], run) for topic in self._judged}
         unanswered = GEOMETRIC_FLOOR if name.startswith("gm_") else 0.0
-        for topic in self._judged:
-            figures = computed[topic]
-            yield topic, self._fallout(topic, figures, run) if name == "fallout" else figures.get(name, unanswered)
+        return {topic: computed[topic].get(name, unanswered) for topic in self._judged}
 
     def _fallout(self, topic: str, figures: dict[str, float], run: Run) -> float:
-        """The share of the documents that are not relevant which was retrieved."""
+        """Return the retrieved non-relevant documents over all non-relevant documents."""
         size = self._collection_size or run.record.get("index", {}).get("documents")
         if not size:
             raise UserError("fallout needs the number of documents, and the run has no record; give --collection-size")
@@ -187,6 +193,19 @@ class Evaluator:
                 f"topic {topic} has more documents than the collection's {size:,}; correct --collection-size"
             )
         return retrieved / nonrelevant if nonrelevant else 0.0
+
+
+def _check_numbers(level: Any, depth: Any, collection_size: Any, residual: Any) -> None:
+    if residual and not (isinstance(residual, tuple | list) and len(residual) == 2):
+        raise UserError(f'residual is {residual!r:.60}; give a run and a depth, as in ("runs/first.txt", 10)')
+    for name, value, least in [
+        ("level", level, 0),
+        ("depth", 1 if depth is None else depth, 1),
+        ("collection_size", 1 if collection_size is None else collection_size, 1),
+        ("the residual depth", residual[1] if residual else 0, 0),
+    ]:
+        if not isinstance(value, Integral) or value < least:
+            raise UserError(f"{name} is {value!r:.60}; give a whole number, {least} or more")
 
 
 def _by_topic(run: Run) -> dict[str, slice]:

@@ -15,7 +15,7 @@ GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval's stand-in for the logarithm of ze
 
 
 class _ByTopic(dict[str, float]):
-    """Also by the id as the user wrote it: 51, or "051"."""
+    """A topic is also found by its id as the user wrote it: 51, or "051"."""
 
     def __missing__(self, topic: object) -> float:
         if topic_id(topic) not in self:
@@ -24,7 +24,7 @@ class _ByTopic(dict[str, float]):
 
 
 class _ByMeasure(dict[str, Value]):
-    """Also by the name as it was asked for: P.10 is printed as P_10."""
+    """A measure is also found by the name that was asked for, although P.10 is printed as P_10."""
 
     def __missing__(self, asked: object) -> Value:
         try:
@@ -65,7 +65,7 @@ class Figures(Mapping[str, float]):
         return self.table()
 
     def table(self, per_topic: bool = False) -> str:
-        """trec_eval's three columns: measure, topic and value."""
+        """Return trec_eval's three columns: measure, topic and value."""
         rows = [
             (name, topic, _printed(name, by_topic[topic]))
             for topic in (self.answered if per_topic else [])

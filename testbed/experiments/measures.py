@@ -52,12 +52,12 @@ class Measure(NamedTuple):
 
 
 def parse_measures(asked: str | Iterable[str] | None) -> list[Measure]:
-    """Each measure once, in trec_eval's order. The default is its "official" set."""
+    """Return each measure once, in trec_eval's order. The default is its "official" set."""
     return sorted(_as_asked(asked), key=_order)
 
 
 def averaged_measures(asked: str | Iterable[str]) -> list[Measure]:
-    """In the order asked, those that are plain means over topics: only they can be tested, or split into folds."""
+    """Return the measures that are plain means over topics, as only they can be tested or split into folds."""
     measures = _as_asked(asked)
     others = [measure.name for measure in measures if measure.family.startswith(("runid", "num_", "gm_"))]
     if len(others) == len(measures):
@@ -76,8 +76,9 @@ def check_direction(qrels: Qrels, measures: list[Measure], level: int) -> None:
 
 
 def _as_asked(asked: str | Iterable[str] | None) -> list[Measure]:
-    listed = asked if isinstance(asked, str) else " ".join(asked or ())
-    # A comma parts measures too, unless a parameter follows it.
+    is_one = isinstance(asked, str) or not isinstance(asked or (), Iterable)
+    listed = str(asked) if is_one else " ".join(map(str, asked or ()))
+    # A comma separates measures too, unless a parameter follows it.
     written = re.sub(r",(?=\s|[A-Za-z]|11pt)", " ", listed).split() or ["official"]
     measures = {
         measure.name: measure for word in written for name in _GROUPS.get(word, [word]) for measure in _parse(name)
@@ -107,7 +108,7 @@ def _parse(written: str) -> list[Measure]:
 
 
 def _unknown(written: str) -> UserError:
-    """With trec_eval's spelling of names such as nDCG@10."""
+    """Make an error that gives trec_eval's spelling of a name such as nDCG@10."""
     name, _, rank = written.lower().partition("@")
     family = ({family.lower(): family for family in FAMILIES} | _USUAL_NAMES).get(name)
     if family and rank:

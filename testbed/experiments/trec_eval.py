@@ -23,7 +23,7 @@ _SEE_NONRELEVANT = {"bpref", "gm_bpref", "infAP", "num_nonrel_judged_ret", "G", 
 
 
 class _Call(NamedTuple):
-    """Measures that one call can compute."""
+    """One call of trec_eval computes these measures."""
 
     arguments: set[str]
     names: dict[str, str]  # ours, by the one that comes back
@@ -40,11 +40,11 @@ class TrecEval:
         self.depth = max(ranks, default=1) if len(ranks) == len(measures) else None  # no measure looks further
 
     def visible(self, judged: Judged) -> Judged:
-        """The judgments that can change a figure."""
+        """Return the judgments that can change a figure."""
         return judged if self._all_grades else {docno: grade for docno, grade in judged.items() if grade > 0}
 
     def figures(self, topics: Iterable[tuple[str, list[Any], Judged]]) -> dict[str, dict[str, float]]:
-        """For each topic, given with its ranking and judgments, each measure's value. No ranking may be empty."""
+        """Compute each measure for each topic, which comes with its ranking and judgments. No ranking may be empty."""
         qrels, run = {}, {}
         for topic, ranking, judged in topics:
             ranks = list(compress(count(), map(judged.__contains__, ranking)))
@@ -67,7 +67,7 @@ def _sees_nonrelevant(measure: Measure) -> bool:
 
 
 def _calls(measures: list[Measure], level: int) -> list[_Call]:
-    """A call takes each family once. It also refuses level 0, which is level 1 on grades one higher."""
+    """Group the measures. A call takes each family once, and refuses level 0, so that is level 1 on higher grades."""
     groups: dict[tuple[bool, str], list[Measure]] = {}
     for measure in measures:
         shift = level == 0 and measure.family not in GRADED
@@ -106,7 +106,7 @@ def _grades_by_rank(ranking: list[Any], ranks: list[int], judged: Judged) -> dic
 
 
 def _safe(grades: dict[str, int], shift: bool) -> dict[str, int]:
-    """Shifted, and with a grade that is not negative, lacking which the C code can crash."""
+    """Shift the grades if asked, and make sure that one is not negative, or the C code can crash."""
     if max(grades.values(), default=-1) < 0:
         return grades | {"missed": 0}
     return {name: grade + (grade >= 0) for name, grade in grades.items()} if shift else grades

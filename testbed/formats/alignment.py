@@ -8,7 +8,7 @@ _RENUMBER = " If the qrels number topics by position, as Cranfield's do, make th
 
 
 def misnumbering(judged: Collection[str], searched: Collection[str], renumbered: bool) -> str | None:
-    """A warning, if --renumber could put the ids right. No topic in common is an error."""
+    """Return a warning if --renumber could put the ids right. No topic in common is an error."""
     unjudged = [topic for topic in searched if topic not in judged]
     absent = [topic for topic in judged if topic not in searched]
     could_help = not renumbered and all(str(position + 1) in judged for position in range(len(judged)))

@@ -1,4 +1,4 @@
-"""Text in columns parted by white space, cut up by NumPy: a run has too many lines for a Python object each."""
+"""NumPy cuts text into columns at white space, because a run has too many lines for a Python object each."""
 
 import math
 import struct
@@ -14,7 +14,7 @@ _SPACE, _TAB, _NEWLINE, _RETURN, _COMMENT = b" \t\n\r#"
 
 
 class Block:
-    """Whole lines of a file. Its rows are those lines that are neither blank nor a comment."""
+    """A block holds whole lines of a file. Its rows are those lines that are neither blank nor a comment."""
 
     def __init__(self, content: bytes, first_line: int) -> None:
         self._content = b"\n" + content + b"\n"

@@ -53,6 +53,10 @@ def read_table(text: str, path: str) -> Table:
 
     if not (opening := list(islice(rows(), 20))):
         raise UserError(f"{path}: no judgments; write lines of topic, 0, docno and grade")
+    if "rank" in header and not any(re.fullmatch(_HEADINGS[2], name) for name in set(header) - {"score"}):
+        raise UserError(
+            f"{path}:{numbers[0]}: the header names a rank and no grade. If this is a run, QRELS and RUN are swapped."
+        )
     if layout := _named_layout(header):
         if layout.width > 3 and all("\t" in line for line in lines[:2]):
             return Table(partial(_named_rows, text, path, find_dialect(text, "tab"), layout), layout, True)
@@ -97,7 +101,9 @@ def _named_layout(names: list[str]) -> Layout | None:
         return [at for at, name in enumerate(names) if re.fullmatch(pattern, name)]
 
     topics, docnos, grades = map(columns, _HEADINGS)
-    if "rank" in names or any(len(found) != 1 for found in (topics, docnos, grades)):
+    if len(grades) > 1:  # Beside a column of labels, a score is some system's.
+        grades = [at for at in grades if names[at] != "score"]
+    if any(len(found) != 1 for found in (topics, docnos, grades)):
         return None
     return Layout(len(names), topics[0], docnos[0], grades[0], min(columns(_SUBTOPIC_HEADING), default=None))
 

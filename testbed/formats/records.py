@@ -1,4 +1,4 @@
-"""Judgments and results that are not in columns of text: Python's objects, JSON and Parquet.
+"""Judgments and results that come by name: Python's objects, JSON, Parquet, and a run under a header.
 
 Each source becomes either a mapping by topic or `Records`, so the readers of qrels and runs know only those two.
 """
@@ -8,16 +8,19 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError, some_of
 from testbed.formats import frames
 from testbed.formats.files import Decoding, decode_blocks, read_blocks
 from testbed.formats.json_values import is_json, json_values
+from testbed.formats.tables import Dialect, find_dialect, read_rows, split_rows
 from testbed.formats.topics import check_not_merged, topic_id
 
 Place = Callable[[int], str]  # names a row in a message
 
+_SAMPLE = 1 << 12  # characters
 _PARQUET = b"PAR1\x15"  # The byte after the signature opens a Thrift structure, which no text has there.
 
 
@@ -88,7 +91,34 @@ def _from_file(
     opening = "".join(islice(texts, 2))  # The first piece is only blank lines if one long line follows them.
     if is_json(opening):
         return _from_json("".join([opening, *texts]), kind, path)
+    if kind is RUN and (dialect := _find_named_columns(opening[:_SAMPLE])):
+        return _from_table("".join([opening, *texts]), dialect, path)
     return chain([opening], texts)
+
+
+def _find_named_columns(opening: str) -> Dialect | None:
+    """Return the dialect of a run whose header names its columns, unless they are where TREC has them."""
+    if "score" not in opening.lower():
+        return None
+    dialect = find_dialect(opening, candidates="\t ,;", whole=False)
+    _, cells = next(split_rows(enumerate(opening.split("\n")), dialect._replace(quoted=False), comments=True), (0, []))
+    header = [cell.strip('"') for cell in cells]
+    found = [frames.find(header, names) for names in (frames.TOPIC, frames.DOCNO, frames.SCORE)]
+    is_trec = found == [0, 2, 4] and len(header) >= 6 and dialect.delimiter.isspace() and not dialect.quoted
+    return None if None in found or is_trec else dialect
+
+
+def _from_table(text: str, dialect: Dialect, path: str) -> Records:
+    rows = read_rows(text, path, dialect)
+    _, header = next(rows)
+    wanted = [frames.find(header, names) or 0 for names in (frames.TOPIC, frames.DOCNO, frames.SCORE)]
+    lines, items, pick = [], [], itemgetter(*wanted)
+    for line, cells in rows:
+        if len(cells) <= max(wanted):
+            raise UserError(f"{path}:{line}: the row lacks some of the header's columns; correct or remove it")
+        lines.append(line)
+        items.append(pick(cells))
+    return _from_items(items, RUN, lambda row: f"{path}:{lines[row]}")
 
 
 def _read_parquet(content: bytes, path: str) -> Any:

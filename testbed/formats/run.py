@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Run(Mapping[str, list[tuple[str, float]]]):
-    """Results as arrays: topic i has rows `offsets[i]:offsets[i + 1]` of `scores` and `docnos`.
+    """A run holds its results as arrays: topic i has rows `offsets[i]:offsets[i + 1]` of `scores` and `docnos`.
 
     `run["51"]` gives that topic's (docno, score) pairs, best first; so do `run[51]` and `run["051"]`.
     """
@@ -43,7 +43,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
 
     @property
     def lists(self) -> RankedLists:
-        """The results with their docnos end to end, which is how the test-bed itself reads them."""
+        """Return the results with their docnos end to end, which is how the test-bed itself reads them."""
         docnos = self._docnos
         if not isinstance(docnos, Strings):
             docnos = self._docnos = docnos()
@@ -51,7 +51,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
 
     @cached_property
     def docnos(self) -> np.ndarray:
-        """The docnos in UTF-8, as a NumPy bytes array, or as an array of `bytes` objects if a few are very long."""
+        """Return the docnos in UTF-8, as a bytes array, or as an array of `bytes` objects if a few are very long."""
         return self.lists.docnos.to_array(bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -83,11 +83,11 @@ class Run(Mapping[str, list[tuple[str, float]]]):
 
     @staticmethod
     def from_frame(frame: "pandas.DataFrame", tag: str = "run") -> "Run":
-        """From columns qid, docno and score. The order of the rows and any ranks are ignored."""
+        """Make a run from columns qid, docno and score. The order of the rows and any ranks are ignored."""
         return Run(*lists_from_frame(frame), tag)
 
     def to_frame(self) -> "pandas.DataFrame":
-        """Columns qid, docno, rank (from 1) and score."""
+        """Return a frame with columns qid, docno, rank (from 1) and score."""
         import pandas
 
         counts = np.diff(self.offsets)

@@ -90,7 +90,9 @@ def test_docnos_that_differ_only_at_their_ends_are_ordered_and_told_apart(tmp_pa
         testbed.read_run(tmp_path / "run")
 
 
-PIECES = st.lists(st.sampled_from([b"", b"\0", b"a", b"\xff", b"abcdefgh", b"z" * 70]), max_size=4).map(b"".join)
+PIECES = st.lists(st.sampled_from([b"", b"\0", b"a", b"\n", "é".encode(), b"abcdefgh", b"z" * 70]), max_size=4).map(
+    b"".join
+)
 
 
 @given(st.lists(PIECES, max_size=12), st.sampled_from([1, 40]), st.randoms())
@@ -98,5 +100,6 @@ def test_strings_behave_as_a_list_of_bytes(items, copies, random):
     items = items * copies
     strings, chosen = strings_of(items), random.sample(range(len(items)), len(items) * 2 // 3)
     assert strings.tolist() == strings._replace(text=strings.text[: strings.starts[-1]]).tolist() == items
+    assert strings.decode() == [item.decode() for item in items]
     assert strings.take(np.array(chosen, np.int64)).tolist() == [items[at] for at in chosen]
     assert strings.take(np.lexsort(strings.sort_keys())).tolist() == sorted(items)

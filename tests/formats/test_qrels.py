@@ -17,6 +17,7 @@ FORMS = {
     "csv": 'Query ID,Doc ID,Relevance\n51,"007",2\n51, a#1, 0\n,,\n52,7,1\n',
     "csv with an index": ',qid,docno,label,note\n0,51,007,2,"yes, very"\n1,51,a#1,0,\n2,52,7,1\n',
     "tsv with an index": "\tqid\tdocno\tnote\tlabel\n0\t51\t007\ton topic\t2\n1\t51\ta#1\t\t0\n2\t52\t7\t\t1\n",
+    "a judged run": "qid docno rank score label\n51 007 1 9 2\n51 a#1 2 8 0\n52 7 1 3 1\n",
     "semicolons": "51;0;007;2\n51;0;a#1;0\n52;0;7;1\n",
 }
 
@@ -86,6 +87,7 @@ def test_quoted_cells_between_spaces(read):
         ("1 0 a 99999999999\n", "qrels:1: the grade is"),
         ("1 Q0 a 1 2.5 tag\n", "qrels:1: .*swapped"),
         ("qid Q0 docno rank score tag\n1 Q0 a 1 2 tag\n", "qrels:.*swapped"),
+        ("qid pid rank\n1 a 1\n", "qrels:1: .*swapped"),
         ("query-id corpus-id score\n", "no judgments"),
         ("\n", "no judgments"),
         (b"1 0 a 1\n1 0 \xe9 1\n", "qrels:2.*--encoding"),

@@ -61,6 +61,15 @@ def test_one_line_of_json_is_one_record(save):
     assert read_qrels(save('{"qid": 4, "docno": "a", "label": 1, "notes": {}}')) == {"4": {"a": 1}}
 
 
+@pytest.mark.parametrize("mark", [" ", "\t", ",", ";"])
+@pytest.mark.parametrize("order", [("qid", "docid", "docno", "score", "rank", "name"), ("docno", "score", "qid")])
+def test_a_run_is_read_by_the_names_in_its_header(save, mark, order):
+    frame = read_run(RUN).to_frame().assign(docid=5, name="mine")[list(order)]
+    assert read_run(save(frame.to_csv(sep=mark, index=mark != " "))) == RUN
+    with pytest.raises(UserError, match="saved:5: the row lacks"):
+        read_run(save(frame.to_csv(sep=mark, index=False) + f"1{mark}a\n"))
+
+
 def test_long_ids_stay_whole_in_columns(save):
     assert read_qrels(save("".join(f"{topic} 0 {docno} {grade}\n" for topic, docno, grade in ROWS))) == QRELS
     read_run(RUN).write(save("").with_name("run"))
@@ -124,6 +133,22 @@ def test_tuples_are_evaluated_as_ir_measures_gives_them(qrels, run):
 def test_any_other_object_is_a_users_error(read, wrong):
     with pytest.raises(UserError, match=r"the (qrels|run)"):
         read(wrong)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"levle": 2}, "unknown option 'levle'; .*level"),
+        ({"level": "2"}, "level"),
+        ({"depth": 2.5}, "depth"),
+        ({"collection_size": 0}, "collection_size"),
+        ({"residual": "first.txt:10"}, "residual"),
+        ({"measures": 5}, "unknown measure '5'"),
+    ],
+)
+def test_a_wrong_option_of_evaluate_is_a_users_error(options, message):
+    with pytest.raises(UserError, match=message):
+        evaluate(QRELS, RUN, **options)
 
 
 def test_a_list_of_docnos_keeps_its_order_and_can_be_reranked(tmp_path):
