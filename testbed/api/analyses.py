@@ -1,36 +1,55 @@
 """Whether indexes can be searched with the installed stemmer, and together."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from testbed.api.terms import held_terms
 from testbed.engine.corpus import Corpus
+from testbed.engine.layout import Layout
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
 from testbed.storage.manifest import REBUILD, Manifest
 from testbed.storage.partition import Partition
+from testbed.storage.shard import Shard
 from testbed.storage.texts import fields_of, read_records
 from testbed.strings import Strings
 from testbed.text.analysis import Analysis
 from testbed.text.characters import HANGUL_SYLLABLES
-from testbed.text.stemmers import check_stemming, doubt_about_release, doubt_about_terms, is_certain, telltale_terms
+from testbed.text.stemmers import (
+    Stemming,
+    check_stemming,
+    doubt_about_release,
+    is_certain,
+    suspect_release,
+    telltale_terms,
+)
 from testbed.text.words import split_texts
 
-CorpusOf = Callable[[int], Corpus]  # It opens one of the indexes by itself, given its number.
 _DOCUMENTS_AT_ONCE = 256
 
 
-def check_stemmers(paths: list[Path], manifests: list[Manifest], corpus_of: CorpusOf) -> None:
+def open_terms(path: Path, manifest: Manifest, shard: Shard | None = None) -> Corpus:
+    """Open one index by itself for looking up terms, from this rank's shard of it if that is open already."""
+    ranks = world()
+    with ranks.alone():
+        shard = shard or Shard.of_rank([(path, record) for record in manifest.partitions], ranks.rank, ranks.size)
+    return Corpus(shard, Layout(shard), (0, 0), manifest.analysis, manifest.analysis)
+
+
+def find_stemming(path: Path, manifest: Manifest, shard: Shard | None = None) -> Stemming | None:
+    """Return the recorded stemming. An index of release 0.1.0 has none, unless its terms suggest another release."""
+    stemmer = manifest.analysis.stem
+    if manifest.stemming or not (telltales := telltale_terms(stemmer)):
+        return manifest.stemming
+    return suspect_release(stemmer, held_terms(open_terms(path, manifest, shard), telltales))
+
+
+def check_stemmers(paths: list[Path], manifests: list[Manifest], shard: Shard) -> None:
     """Refuse an index that was stemmed otherwise, and warn of one that may have been."""
-    for number, (path, manifest) in enumerate(zip(paths, manifests, strict=True)):
-        stemmer, doubt = manifest.analysis.stem, None
-        if manifest.stemming:
-            with world().alone():  # Each node may have its own installation.
-                check_stemming(stemmer, manifest.stemming, path, REBUILD)
-            doubt = doubt_about_release(stemmer, manifest.stemming, path, REBUILD)
-        elif telltales := telltale_terms(stemmer):
-            doubt = doubt_about_terms(stemmer, held_terms(corpus_of(number), telltales), path, REBUILD)
-        if doubt and world().rank == 0:
+    for path, manifest in zip(paths, manifests, strict=True):
+        stemming = find_stemming(path, manifest, shard if len(paths) == 1 else None)
+        with world().alone():  # Each node may have its own installation.
+            check_stemming(manifest.analysis.stem, stemming, path, REBUILD)
+        if world().rank == 0 and (doubt := doubt_about_release(manifest.analysis.stem, stemming, path, REBUILD)):
             notes.warning(doubt)
 
 
@@ -41,7 +60,7 @@ def _has_korean(corpus: Corpus) -> bool:
     return any(world().gather(found))
 
 
-def shared_analysis(paths: list[Path], manifests: list[Manifest], corpus_of: CorpusOf) -> Analysis:
+def shared_analysis(paths: list[Path], manifests: list[Manifest]) -> Analysis:
     """Return the analysis under which the indexes are searched as one.
 
     Under English rules, an index of release 0.1.0 differs from a later one only in how it splits Korean. So the two
@@ -51,7 +70,7 @@ def shared_analysis(paths: list[Path], manifests: list[Manifest], corpus_of: Cor
     if len(set(analyses)) == 1:
         return analyses[0]
     if len({analysis._replace(language=analysis.language or "english") for analysis in analyses}) == 1:
-        korean = {analysis for number, analysis in enumerate(analyses) if _has_korean(corpus_of(number))}
+        korean = {one.analysis for one in map(open_terms, paths, manifests) if _has_korean(one)}
         if len(korean) < 2:
             return korean.pop() if korean else analyses[0]._replace(language="english")
     other = next(number for number, analysis in enumerate(analyses) if analysis != analyses[0])

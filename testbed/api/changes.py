@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from testbed.api.analyses import find_stemming
 from testbed.api.writing import Reading, open_sources, read_into
 from testbed.errors import UserError, some_of
 from testbed.formats.documents.reader import Sources
@@ -42,6 +43,8 @@ def _held(
 def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[int, int]:
     """Returns how many documents were read, and how many of those replaced others."""
     with _changing(path) as (change, manifest):
+        # New stems would hide the signs that another release made the old ones, so a suspicion is recorded first.
+        manifest = manifest._replace(stemming=find_stemming(path, manifest))
         reader = open_sources(sources, manifest.fields, reading, manifest)
         added, old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
         doomed: dict[int, np.ndarray] = {}

@@ -33,6 +33,7 @@ from testbed.methods import IN_PYTHON, Method, choose, defaults_of, parse_method
 from testbed.query.tree import Query, spell
 from testbed.storage.manifest import Manifest
 from testbed.text.analysis import Analysis
+from testbed.text.stemmers import installed_stemming
 from testbed.version import __version__
 
 METHODS = ("paper", "rocchio", "learned")  # each is the function of its name in the module of its name
@@ -209,7 +210,8 @@ def _indexed(path: Path, sources: Any, profiles: Profiles, options: dict[str, An
     from testbed.api.writing import open_sources, read_into, reading_from
     from testbed.storage.transaction import transaction
 
-    reading, manifest = reading_from(options, route), Manifest(profiles.analysis, False, profiles.only_fields, [])
+    reading, stemming = reading_from(options, route), installed_stemming(profiles.analysis.stem)
+    manifest = Manifest(profiles.analysis, False, profiles.only_fields, [], stemming=stemming)
     reader = open_sources(sources, profiles.only_fields, reading)
     with transaction(path) as change:
         # As when adding, the fields of training need not all be in what arrives.

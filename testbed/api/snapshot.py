@@ -51,7 +51,7 @@ class Snapshot:
         self._corpora: dict[Analysis, Corpus] = {}
 
     def _open(self) -> None:
-        self.analysis = shared_analysis(self.paths, self.manifests, self._corpus_of)
+        self.analysis = shared_analysis(self.paths, self.manifests)
         owned = self._records(range(len(self.paths)))
         self.documents = sum(record.documents for _, record in owned)
         self.words = sum(record.words for _, record in owned)
@@ -62,15 +62,7 @@ class Snapshot:
             if len(self.paths) > 1:
                 self._check_docnos_differ()
         self.layout = Layout(self.shard)
-        check_stemmers(self.paths, self.manifests, self._corpus_of)
-
-    def _corpus_of(self, number: int) -> Corpus:
-        """Return one of the indexes by itself, for looking up terms."""
-        ranks, analysis = world(), self.manifests[number].analysis
-        with ranks.alone():
-            several = len(self.paths) > 1
-            shard = Shard.of_rank(self._records([number]), ranks.rank, ranks.size) if several else self.shard
-        return Corpus(shard, Layout(shard), (0, 0), analysis, analysis)
+        check_stemmers(self.paths, self.manifests, self.shard)
 
     def _check_docnos_differ(self) -> None:
         """Each rank looks for its own documents in the later indexes."""

@@ -1,6 +1,7 @@
 """Snowball's stemmers, and telling whether the installed ones stem as those that made an index did."""
 
 import threading
+from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ _PROBES = """
     hablábamos informações bambini lichamelijke flickorna házakban kitapları městech książkami copiilor
     makanan книгами столицы ανθρωπων والكتاب کتابها लड़कियों மரங்கள் գրքերը קינדער
 """.split()
+_SUSPECTED = "unknown"  # This is the fingerprint where the release is only inferred from the terms.
 
 
 class _Stemmers(threading.local):
@@ -89,7 +91,7 @@ def _remedy(release: str, redo: str) -> str:
 
 def check_stemming(stemmer: str, recorded: Stemming | None, owner: object, redo: str) -> None:
     """Refuse terms that the installed stemmer would not make. `redo` says how their owner is made again."""
-    if recorded is None:
+    if recorded is None or recorded.fingerprint == _SUSPECTED:
         return
     installed = installed_stemming(stemmer) if stemmer in Stemmer.algorithms() else None
     if installed is None or installed.fingerprint != recorded.fingerprint:
@@ -102,13 +104,19 @@ def check_stemming(stemmer: str, recorded: Stemming | None, owner: object, redo:
 def is_certain(recorded: Stemming) -> bool:
     """Return whether equal fingerprints prove equal stems. They cover only some words, so the releases matter too."""
     releases = {recorded.release, installed_release()}
-    return len(releases) == 1 or releases == set(_COMPARED)
+    return recorded.fingerprint != _SUSPECTED and (len(releases) == 1 or releases == set(_COMPARED))
 
 
-def doubt_about_release(stemmer: str, recorded: Stemming, owner: object, redo: str) -> str | None:
+def doubt_about_release(stemmer: str, recorded: Stemming | None, owner: object, redo: str) -> str | None:
     """Return a warning if the installed release may stem some word otherwise."""
-    if is_certain(recorded):
+    if recorded is None or is_certain(recorded):
         return None
+    if recorded.fingerprint == _SUSPECTED:
+        return (
+            f"{owner} does not record its stemmer, and has terms that look like those of PyStemmer {recorded.release}. "
+            f'Its releases differ on words such as "{_changes(stemmer)[0][0]}", so those may be missed. To be sure, '
+            f"{redo}."
+        )
     return (
         f"{owner} was stemmed by PyStemmer {recorded.release}, and {installed_release()} is installed. They agree on "
         f"a sample of words, but a word whose {stemmer} stem has changed would be missed. To be sure, run "
@@ -117,31 +125,22 @@ def doubt_about_release(stemmer: str, recorded: Stemming, owner: object, redo: s
 
 
 def telltale_terms(stemmer: str) -> list[str]:
-    """Return the stems that `doubt_about_terms` looks for."""
+    """Return the stems that `suspect_release` looks for."""
     return sorted({stem for _, *stems in _changes(stemmer) for stem in stems})
 
 
-def doubt_about_terms(stemmer: str, terms: Container[object], owner: object, redo: str) -> str | None:
-    """Return a warning if terms whose stemmer was not recorded look like the work of another release.
+def suspect_release(stemmer: str, terms: Container[object]) -> Stemming | None:
+    """Return the other release, if terms whose stemmer was not recorded look like its work.
 
     The longer of a word's two stems seldom comes from any other word, so it is strong evidence. The shorter one
-    often does ("intern"), and decides only where no longer one is found.
+    often does ("intern"), and decides only where the longer ones do not.
     """
-    strong, weak = 0, 0
-    missed = []
+    strong, weak = Counter[str](), Counter[str]()
     for word, *stems in _changes(stemmer):
         [own] = stem_words(stemmer, [word])
-        other = stems[own == stems[0]]
-        vote = (other in terms) - (own in terms)
-        longer = max(own, other, key=len)
-        strong += (longer in terms) * (1 if longer == other else -1)
-        weak += vote
-        if other in terms:
-            missed.append((word, other, _COMPARED[stems.index(other)]))
-    if (strong or weak) <= 0:
-        return None
-    word, stem, release = missed[0]
-    return (
-        f'{owner} does not record its stemmer, and has "{stem}", which is how PyStemmer {release} stems "{word}". The '
-        f"installed one, {installed_release()}, does not, so such words may be missed. Run {_remedy(release, redo)}"
-    )
+        for release, stem in zip(_COMPARED, stems, strict=True):
+            if stem in terms:
+                votes = strong if stem == max(stems, key=len) else weak
+                votes["" if stem == own else release] += 1
+    winner = max(["", *_COMPARED], key=lambda release: (strong[release], weak[release]))
+    return Stemming(winner, _SUSPECTED) if winner else None

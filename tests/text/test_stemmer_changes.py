@@ -105,9 +105,18 @@ def test_an_index_of_the_first_release_is_judged_by_its_terms(root, tmp_path, ca
             assert "PyStemmer" not in caplog.text
             testbed.open(folder / same, folder / other)
             assert f"{other} does not record its stemmer" in caplog.text
-            assert f"PyStemmer=={wanted}" in caplog.text
+            assert f"those of PyStemmer {wanted}" in caplog.text
     with second(), pytest.raises(UserError, match='has the word "International"'):
         testbed.open(folder / "pystemmer-3.0").check()
+
+
+def test_adding_to_such_an_index_does_not_hide_the_doubt(root, tmp_path, caplog):
+    path = shutil.copytree(root / "tests/fixtures/languages-0.1.0/pystemmer-3.0", tmp_path / "old")
+    with second():
+        testbed.open(path).add([{"docno": "c", "text": "international intervals"}])
+        caplog.clear()
+        testbed.open(path)
+    assert "those of PyStemmer 3.0.0" in caplog.text
 
 
 def test_stored_fingerprints_stay_valid():

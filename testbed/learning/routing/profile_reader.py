@@ -15,7 +15,7 @@ from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
 from testbed.query.tree import Node, Query, walk
 from testbed.text.analysis import Analysis
-from testbed.text.stemmers import Stemming, check_stemming, doubt_about_release, doubt_about_terms
+from testbed.text.stemmers import Stemming, check_stemming, doubt_about_release, suspect_release
 
 _MEANS = ("mean_length", "mean_distinct", "mean_vector_length")
 _LARGEST_COUNT = 1 << 53
@@ -155,13 +155,12 @@ def _analysis(place: _Place) -> Analysis:
 def _check_stemmer(place: _Place, profiles: Profiles) -> None:
     stemmer, redo = profiles.analysis.stem, "train the profiles again"
     if place.value.keys() & set(Stemming._fields):
-        recorded = Stemming(*(place[key].name() for key in Stemming._fields))
+        recorded: Stemming | None = Stemming(*(place[key].name() for key in Stemming._fields))
         check_stemming(stemmer, recorded, place.path, redo)
-        doubt = doubt_about_release(stemmer, recorded, place.path, redo)
     else:
         terms = {part for profile in profiles.values() for node in profile.terms for part in walk(node)}
-        doubt = doubt_about_terms(stemmer, terms, place.path, redo)
-    if doubt:
+        recorded = suspect_release(stemmer, terms)
+    if doubt := doubt_about_release(stemmer, recorded, place.path, redo):
         notes.warning(doubt)
 
 
