@@ -80,6 +80,16 @@ def shared_analysis(paths: list[Path], manifests: list[Manifest]) -> Analysis:
     )
 
 
+def check_unsuspected(path: Path, manifest: Manifest) -> None:
+    """Refuse to pass an index that another release seems to have stemmed, unless its stored text has settled that."""
+    stemming = None if manifest.store_text else find_stemming(path, manifest)
+    if stemming and stemming.suspected:
+        raise UserError(
+            f"the files of {path} are whole, but PyStemmer {stemming.release} seems to have made some of its stems, "
+            f"and it stores no text to verify them with. To be sure of every word, {REBUILD}."
+        )
+
+
 def check_stored_words(partition: Partition, manifest: Manifest, terms: Strings) -> None:
     """If the stemmer may have changed, verify that each word of the stored titles and text still finds its term."""
     analysis, stored = manifest.analysis, partition.record.stored

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from testbed.api.analyses import check_stored_words
+from testbed.api.analyses import check_stored_words, check_unsuspected
 from testbed.engine.corpus import Corpus
 from testbed.engine.counting import CF, DF, MAX_TF
 from testbed.engine.layout import Layout
@@ -71,3 +71,4 @@ def _check_state(path: Path, manifest: Manifest) -> None:
             if docno := first_shared_docno(Segment(partition, 0, partition.record.stored), earlier):
                 raise damaged(partition.container.path, f"another partition has the docno {docno} too")
             show(number + 1, len(records))
+    check_unsuspected(path, manifest)

@@ -106,6 +106,8 @@ def test_an_index_of_the_first_release_is_judged_by_its_terms(root, tmp_path, ca
             testbed.open(folder / same, folder / other)
             assert f"{other} does not record its stemmer" in caplog.text
             assert f"those of PyStemmer {wanted}" in caplog.text
+    with first(), pytest.raises(UserError, match=r"PyStemmer 3\.1\.0 seems to have made some of its stems"):
+        testbed.open(folder / "english").check()
     with second(), pytest.raises(UserError, match='has the word "International"'):
         testbed.open(folder / "pystemmer-3.0").check()
 
