@@ -85,7 +85,9 @@ def test_wrong_options_are_refused(index, options):
 
 @pytest.mark.parametrize("texts", [[""], ["cat", "dog"], ["cat dog"] * 3])
 def test_tiny_collections(tmp_path, texts):
-    index = testbed.build(tmp_path / "index", [{"docno": f"d{n}", "text": text} for n, text in enumerate(texts)])
+    index = testbed.build(tmp_path / "index", [{"docno": "first", "text": "An index cannot be built with no words."}])
+    index.add([{"docno": f"d{n}", "text": text} for n, text in enumerate(texts)])
+    index.delete("first")
     [cluster] = index.cluster(clusters=5)
     assert len(cluster.docnos) == len(texts)
     assert len(index.run({"1": "cat"}, preset="best")["1"]) == sum("cat" in text for text in texts)

@@ -1,4 +1,4 @@
-"""Web archives, such as ClueWeb and Common Crawl. Each page of HTML or plain text is a document."""
+"""Web archives, such as Common Crawl's. Each page of HTML or plain text is a document."""
 
 import codecs
 import io
