@@ -79,3 +79,8 @@ def test_faults_in_parquet_name_their_remedy(parquet, tmp_path, monkeypatch):
 )
 def test_options_settle_a_tables_dialect(tmp_path, name, content, options, text):
     assert read(save(tmp_path / name, content), **options).words == {"d": {"text": text}}
+
+
+def test_a_first_row_longer_than_the_sample_still_shows_the_columns(tmp_path):
+    text = "word, " * 20_000 + "end"
+    assert read(save(tmp_path / "f.csv", f'd,Long,"{text}"\n')).words == {"d": {"title": "Long", "text": text}}

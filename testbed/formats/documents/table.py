@@ -31,8 +31,11 @@ def _split_lines(content: bytes | bytearray, offset: int, errors: str = "strict"
 def _sample_rows(head: bytes, dialect: Dialect) -> list[Row]:
     """Return the first rows that are not blank. The last may be cut short."""
     rows: list[Row] = []
-    with suppress(QuotingError):  # If it is a true fault, reading meets it again.
-        rows.extend(islice(split_rows(_split_lines(head, 0, "replace"), dialect), _SAMPLE_ROWS))
+    for ending in (b"", b'"'):  # The head may end within a quoted cell of the very first row.
+        with suppress(QuotingError):  # If it is a true fault, reading meets it again.
+            rows.extend(islice(split_rows(_split_lines(head + ending, 0, "replace"), dialect), _SAMPLE_ROWS))
+        if rows:
+            break
     return rows
 
 
