@@ -74,7 +74,8 @@ def _read(source: Any, name: str, decoding: Decoding) -> tuple[Qrels, bool]:
 def _grade(written: Any, place: str) -> int:
     grade = to_number(written)
     if not grade.is_integer() or abs(grade) > MAX_GRADE:
-        raise UserError(f"{place}: the grade is {written!r:.60}; write a whole number, at most {MAX_GRADE:,}")
+        hint = ". If these are scores, QRELS and RUN are swapped." if grade % 1 > 0 else ""
+        raise UserError(f"{place}: the grade is {written!r:.60}; write a whole number, at most {MAX_GRADE:,}{hint}")
     return int(grade)
 
 

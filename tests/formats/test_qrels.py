@@ -83,7 +83,7 @@ def test_quoted_cells_between_spaces(read):
         ("MB007 0 a 1\n7 0 b 1\n", "topics MB007 and 7"),
         ("1 0 a 1\n1 0 b\n", "qrels:2: '1 0 b' does not have the 4 columns"),
         ("1 0 a yes\n", "qrels:1: the grade is 'yes'"),
-        ("1 0 a 0.5\n", "qrels:1: the grade is '0.5'"),
+        ("1 0 a 0.5\n", "qrels:1: the grade is '0.5'.*swapped"),
         ("1 0 a 99999999999\n", "qrels:1: the grade is"),
         ("1 Q0 a 1 2.5 tag\n", "qrels:1: .*swapped"),
         ("qid Q0 docno rank score tag\n1 Q0 a 1 2 tag\n", "qrels:.*swapped"),

@@ -7,7 +7,7 @@ from typing import Any
 
 from testbed.errors import UserError
 from testbed.experiments.evaluation import Evaluator
-from testbed.formats.qrels import read_qrels
+from testbed.formats.qrels import load_qrels
 from testbed.formats.run_reader import read_record
 from testbed.methods import parse_method
 
@@ -18,7 +18,7 @@ def has_seen_judgments(record: dict[str, Any], evaluator: Evaluator, residual_de
     """The record names the judgments that were fed back or trained on. If they cannot be read, assume the worst."""
     try:
         for source, decoding in _sources(record, residual_depth, set()):
-            seen = read_qrels(source, best_grade="highest", **decoding) if source is not None else None
+            seen = load_qrels(source, **decoding) if source is not None else None
             if seen is None or any(evaluator.is_judged(topic, docno) for topic in seen for docno in seen[topic]):
                 return True
     except (UserError, ValueError):

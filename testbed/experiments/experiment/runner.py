@@ -14,7 +14,7 @@ from testbed.experiments.sweep.grid import options_at, points_of, read_grid
 from testbed.experiments.sweep.result import default_folds
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.formats.outputs.runs import RunOutput
-from testbed.formats.qrels import Qrels, read_qrels
+from testbed.formats.qrels import Qrels, load_qrels
 from testbed.formats.run import Run
 from testbed.machine.world import world
 
@@ -91,4 +91,4 @@ class Runner:
 def _read_judgments(source: str, settings: dict[str, Any]) -> Qrels:
     """The direction of the grades does not matter here, as it changes neither what is judged nor what is relevant."""
     decoding = {key: settings[key] for key in ("encoding", "encoding_errors") if key in settings}
-    return world().once(lambda: read_qrels(source, best_grade="highest", **decoding))
+    return world().once(lambda: load_qrels(source, **decoding))
