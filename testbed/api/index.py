@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from testbed.api import inspection
-from testbed.api.retrieval import Retrieval
-from testbed.api.settings import settings_from
+from testbed.api.running import plan_run
 from testbed.api.snapshot import Snapshot, paths_of
 from testbed.engine.corpus import field_names
 from testbed.errors import UserError
@@ -61,13 +60,7 @@ class Index:
 
         >>> index.run({"51": "airbus subsidies"}, model="bm25:k1=0.9,b=0.4", k=100)
         """
-        if (topics is None) == (profiles is None):
-            raise UserError("give either topics (--topics) or routing profiles (--profiles)")
-        if profiles is not None:
-            from testbed.api.routing import run_profiles
-
-            return run_profiles(self.snapshot, profiles, settings)
-        return Retrieval(self.snapshot, settings_from(settings)).run(topics)
+        return plan_run(self.snapshot, topics, profiles, settings).collect()
 
     def search(
         self,
@@ -98,7 +91,7 @@ class Index:
 
     def train(self, topics: Any, qrels: Any, **options: Any) -> Any:
         """Routing profiles learnt from this index's documents. The keywords are those of `testbed route train`."""
-        from testbed.api.routing import train
+        from testbed.api.training import train
 
         return train(self.snapshot, topics, qrels, **options)
 

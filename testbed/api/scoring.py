@@ -34,7 +34,9 @@ def _position(position: Any) -> PositionWeight:
         try:
             return float(function(paragraph, **values))
         except Exception as error:
-            raise in_users_terms(error, function.__code__.co_filename) from None
+            raise in_users_terms(
+                error, getattr(getattr(function, "__code__", None), "co_filename", "--position")
+            ) from None
 
     return weight
 

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbed.api.retrieval import Retrieval
-from testbed.api.settings import Settings, settings_from
+from testbed.api.settings import SEARCH, Settings, settings_from
 from testbed.api.snapshot import Snapshot
 from testbed.api.stored import from_owners, local_document, numbered
 from testbed.engine.batch import Batch
+from testbed.engine.docnos import local_numbers
 from testbed.engine.excerpts import Excerpt, best_sentence
 from testbed.engine.explanation import Explainer, Part, reconciled
 from testbed.errors import UserError, some_of
-from testbed.formats.qrels import read_qrels
+from testbed.formats.qrels import load_qrels
 from testbed.formats.run_reader import read_run
 from testbed.formats.topics import topic_id
 from testbed.machine.world import world
@@ -70,7 +71,7 @@ def _only_topic(settings: Settings) -> str:
     topics = list(
         read_run(settings.rerank, **decoding)
         if settings.judgments is None
-        else read_qrels(settings.judgments, **decoding)
+        else load_qrels(settings.judgments, **decoding)
     )
     if len(topics) != 1:
         raise UserError(f"say with --topic which topic this query is; there are {some_of(topics) or 'none'}")
@@ -97,23 +98,36 @@ def search(
     topic: Any = None,
     explain: bool = False,
 ) -> Results:
-    settings = settings_from({"syntax": True, **options})
+    settings = settings_from({"syntax": True, **options}, SEARCH)
     if not isinstance(text, str):
         raise UserError(f"a query is one string, not a {type(text).__name__}; `run` takes many")
     marks = dict.fromkeys(_listed(like), 1) | dict.fromkeys(_listed(unlike), 0)
     if marks and settings.judgments is not None:
         raise UserError("give either --judgments or documents of your own choice, not both")
+    if marks and options.get("feedback") in ("none", False):
+        raise UserError("--feedback none would ignore the documents that you marked; leave it out")
     if topic is None and (settings.judgments is not None or settings.rerank is not None):
         topic = world().once(lambda: _only_topic(settings))
+    if topic is None and settings.exclude_self:
+        raise UserError("--exclude-self leaves out the document that has the topic's id; give that id with --topic")
     name = topic_id(topic) if topic is not None else "1" if marks else ""
     retrieval = Retrieval(snapshot, _with_marks(settings, name, marks) if marks else settings)
     if marks:
         numbered(retrieval.corpus, list(marks))
-    return _answer(retrieval, name, text, explain)
+    return _answer(retrieval, name, text, explain, {name: str(topic)} if settings.exclude_self else {})
 
 
-def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool) -> Results:
-    [query], ranking = retrieval.retrieve({topic: text})
+def _count_matches(batch: Batch, explainer: Explainer, excluded: list[int]) -> int:
+    """Count this rank's documents that the query matches, less any excluded one."""
+    selections = batch.matched.selections
+    return explainer.matches() - sum(
+        document in selections[0] if selections else any(part.kind == "term" for part in explainer.parts(document))
+        for document in excluded
+    )
+
+
+def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool, own_docnos: dict[str, str]) -> Results:
+    [query], ranking = retrieval.retrieve({topic: text}, own_docnos)
     batch = Batch(retrieval.corpus, [query], retrieval.scoring, retrieval.stopwatch)
     explainer = Explainer(batch)
     importance = explainer.importance()
@@ -134,6 +148,7 @@ def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool) -> Resul
             zip(ranking.scores.tolist(), found, strict=True), 1
         )
     ]
+    own = retrieval.own_documents([topic], own_docnos)
     with world().alone():
-        matches = explainer.matches()
+        matches = _count_matches(batch, explainer, [] if own is None else local_numbers(batch.corpus, own).tolist())
     return Results(hits, sum(world().gather(matches)), str(query))

@@ -1,27 +1,29 @@
 """The settings of a run: the keywords of `Index.run`, which are the options of `testbed run`."""
 
 import difflib
-import operator
+import math
 import os
-from collections.abc import Iterable, Mapping
-from numbers import Integral, Real
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from testbed.api import setting_types as types
 from testbed.errors import UserError
 from testbed.formats.files import Decoding
 from testbed.methods import recorded_name, unknown
 
-TOPIC_SETTINGS = ("fields", "renumber", "delimiter", "quoting")
+TOPIC_SETTINGS = frozenset(["fields", "renumber", "delimiter", "quoting"])
 
 
 class Settings(NamedTuple):
-    k: int = 1000
+    k: int | None = 1000  # None, which is the default with `rerank`, keeps all of that run's results.
     tag: str = "testbed"
     # From topics to queries
     fields: Any = None
     renumber: bool = False
     delimiter: str | None = None
-    quoting: str | None = None  # "none" is a value of its own here
+    quoting: str | None = None
     encoding: str = "utf-8"
     encoding_errors: str = "strict"
     syntax: bool = False
@@ -45,6 +47,7 @@ class Settings(NamedTuple):
     judgments: Any = None
     rerank: Any = None
     clusters: Any = None
+    exclude_self: bool | None = None  # None is on for BEIR's topics only.
     smooth: Any = None
     # A preset gives values to the settings that are not given
     preset: str | None = None
@@ -56,14 +59,21 @@ class Settings(NamedTuple):
 
     @property
     def topic_options(self) -> dict[str, Any]:
-        """The keywords of `read_topics`."""
+        """These are the keywords of `read_topics`."""
         return {name: getattr(self, name) for name in (*TOPIC_SETTINGS, "encoding", "encoding_errors")}
 
+    def excludes_self(self, topics: Any) -> bool:
+        """Return whether a topic from this source may not retrieve the document that has its id."""
+        if self.exclude_self is None:
+            return isinstance(topics, str | os.PathLike) and os.fspath(topics).startswith("irds:beir/")
+        return bool(self.exclude_self)
+
     def recorded(self) -> dict[str, Any]:
-        """As plain values, for the run's record."""
+        """Return the settings as plain values, for the run's record."""
         return {name: value if type(value) in _PLAIN else _plain(value) for name, value in self._asdict().items()}
 
 
+_DEFAULTS = Settings._field_defaults
 _PLAIN = frozenset([str, int, float, bool, type(None)])
 
 
@@ -76,8 +86,8 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [_plain(item) for item in (value if isinstance(value, list | tuple) else sorted(value))]
-    if hasattr(value, "item"):  # a NumPy number
-        return value.item()
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else recorded_name(value)
 
 
@@ -92,42 +102,105 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def _with_preset(options: Mapping[str, Any]) -> Mapping[str, Any]:
-    name = options.get("preset")
-    if name is None:
-        return options
-    if not isinstance(name, str) or name not in PRESETS:
-        raise unknown("--preset", name, PRESETS)
-    return {**PRESETS[name], **options}
-
-
+_TYPES = {
+    **types.ANALYSIS,
+    **dict.fromkeys(("renumber", "syntax", "numbers", "doc_length", "exclude_self"), types.SWITCH),
+    **dict.fromkeys(("tag", "delimiter", "quoting", "proximity", "feedback", "preset"), types.TEXT),
+    **dict.fromkeys(("thesaurus", "save_queries"), types.FILE),
+    **dict.fromkeys(("judgments", "rerank"), types.DATA),
+    **dict.fromkeys(("model", "position"), types.METHOD),
+    "k": types.whole_number(1),
+    "fields": types.NAMES,
+    "phrases": types.either(types.SWITCH, types.number(-1e12, 1e12, ""), "a weight, or true or false"),
+    "phrase_budget": types.number(0, math.inf, "a number of documents"),
+    "field_weights": types.WEIGHTS,
+    "threshold": types.number(-math.inf, math.inf, "a number"),
+    "idf_from": types.INDEX,
+    "clusters": types.DATA._replace(description="a file, the result of Index.cluster, or either with a number"),
+    "smooth": types.either(types.SWITCH, types.TEXT, "the name of a measure, or true or false"),
+}
 _MAY_BE_OFF = ("feedback", "smooth", "position", "proximity")
-_KINDS: dict[str, tuple[Any, str]] = {
-    **dict.fromkeys(("phrase_budget", "threshold"), (Real, "a number")),
-    **dict.fromkeys(("tag", "case", "stem", "encoding", "encoding_errors", "feedback"), (str, "a string")),
-    **dict.fromkeys(("doc_length", "syntax", "numbers", "renumber"), (Integral, "True or False")),
-    "phrases": (Real, "True, False or a weight"),
-    "proximity": (str, "sentence or paragraph"),
-    "stop": (os.PathLike | Iterable, "the name of a list, a file or some words"),
-    "field_weights": (str | Mapping, "title=2 or a mapping like it"),
+
+
+class Use(NamedTuple):
+    """A kind of work, and the settings that have an effect on it. Any other is refused."""
+
+    work: str
+    settings: frozenset[str]
+
+
+_ALL = frozenset(Settings._fields)
+_SCORES = {
+    "case",
+    "stem",
+    "encoding",
+    "encoding_errors",
+    "model",
+    "position",
+    "proximity",
+    "doc_length",
+    "field_weights",
 }
 
+RUN = Use("a run", _ALL)
+SEARCH = Use("a search for one query", _ALL - TOPIC_SETTINGS - {"tag", "save_queries"})
+SERIES = Use("a series of runs", _ALL - {"save_queries"})
+TRAINING = Use("training", frozenset({*TOPIC_SETTINGS, *_SCORES, "syntax", "stop", "numbers", "phrases", "thesaurus"}))
+PROFILES = Use(
+    "a run of profiles, whose terms are settled by `route train`",
+    frozenset({*_SCORES, "k", "tag", "threshold", "idf_from"}),
+)
 
-def settings_from(options: Mapping[str, Any]) -> Settings:
-    for name in options:
-        if name not in Settings._field_defaults:
+
+def _is_off(name: str, value: Any) -> bool:
+    """A command says "none" to turn off a method that a preset or a profile would use."""
+    return name in _MAY_BE_OFF and (value is False or (isinstance(value, str) and value == "none"))
+
+
+def _check_names(options: Mapping[str, Any], use: Use) -> None:
+    for name in sorted(options.keys() - use.settings):
+        if name not in _ALL:
             close = difflib.get_close_matches(name, Settings._fields, 1, 0.7)
-            hint = f"did you mean {close[0]}" if close else f"the settings are {', '.join(Settings._fields)}"
+            hint = f"did you mean {close[0]}" if close else f"the settings are {', '.join(sorted(use.settings))}"
             raise UserError(f"there is no setting {name!r}; {hint}. A model's parameters go with it, as in bm25:k1=0.9")
-    # "none" is how a command turns off part of a preset.
-    off: dict[str, Any] = {name: None for name in _MAY_BE_OFF if options.get(name) == "none"}
-    settings = Settings(**{**_with_preset(options), **off})
-    if not hasattr(settings.k, "__index__") or operator.index(settings.k) < 1:
-        raise UserError(f"k must be a whole number from 1 up, not {settings.k!r}")
-    for name in filter(_KINDS.__contains__, options):
-        kind, described = _KINDS[name]
-        if options[name] is not None and (not isinstance(options[name], kind) or options[name] != options[name]):
-            raise UserError(f"{name} must be {described}, not {options[name]!r}")
-    if settings.judgments is not None and not settings.feedback:
-        return settings._replace(feedback="rocchio")
+        value = options[name]
+        asks_for_nothing = value is None or _is_off(name, value) or (value is False and not _DEFAULTS[name])
+        if not asks_for_nothing:
+            raise UserError(f"--{name.replace('_', '-')} has no part in {use.work}; leave it out")
+
+
+def _may_use_pairs(model: Any) -> bool:
+    """A user's file is not loaded to find out, because a record's settings are checked before its code is allowed."""
+    from testbed.models.registry import find_model
+
+    return (isinstance(model, str) and ".py" in model) or "query_terms" in find_model(model).parts
+
+
+def settings_from(options: Mapping[str, Any], use: Use = RUN) -> Settings:
+    """Check the user's options, and fill in the preset and the defaults. Settings are validated here alone."""
+    _check_names(options, use)
+    off = {name: None for name in _MAY_BE_OFF if _is_off(name, options.get(name))}
+    chosen = types.check_types({**options, **off}, _TYPES)
+    if (preset := chosen.get("preset")) is not None:
+        if preset not in PRESETS:
+            raise unknown("--preset", preset, PRESETS)
+        chosen = PRESETS[preset] | chosen
+    # None stands for the default, except that stop=None is no stop list.
+    values = {name: value for name, value in chosen.items() if value is not None or name == "stop"}
+    if "k" in values:
+        values["k"] = int(values["k"])
+    elif "rerank" in values:
+        values["k"] = None
+    if "feedback" in off:
+        values.pop("judgments", None)
+    elif "judgments" in values and not values.get("feedback"):
+        values["feedback"] = "rocchio"
+    settings = Settings(**values)
+    if "phrase_budget" in values and "phrases" not in chosen and not _may_use_pairs(settings.model):
+        raise UserError("--phrase-budget limits a query's phrases, and it has none; add --phrases or --model sdm")
     return settings
+
+
+def with_defaults(settings: Settings, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> Settings:
+    """Give other defaults, such as a profile's, to the settings that the user's options leave open."""
+    return settings._replace(**{name: value for name, value in defaults.items() if options.get(name) is None})

@@ -3,7 +3,8 @@
 import gc
 import os
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 
 from testbed.api.file_settings import file_and_pairs
@@ -65,10 +66,11 @@ def _load(file: str, version: tuple[int, ...], decoding: Decoding, reading: _Rea
             gc.enable()
 
 
-def expanded(queries: list[Query], texts: list[str], settings: Settings, analyzer: Analyzer) -> list[Query]:
-    """`texts` are what the queries were made from."""
+def query_expander(settings: Settings, analyzer: Analyzer) -> Callable[[list[Query], list[str]], list[Query]]:
+    """Return a function that expands queries, given the texts that they were made from. It reads the file once."""
 
-    def expand() -> list[Query]:
+    @cache
+    def prepare() -> tuple[Thesaurus, Walk]:
         file, pairs = _file_and_pairs(settings.thesaurus)
         walk, reading = _parse_parameters(pairs)
         try:
@@ -76,10 +78,13 @@ def expanded(queries: list[Query], texts: list[str], settings: Settings, analyze
         except OSError as error:
             raise unreadable(file, error) from None
         version = status.st_ino, status.st_size, status.st_ctime_ns
-        thesaurus = _load(file, version, settings.decoding, reading, analyzer)
+        return _load(file, version, settings.decoding, reading, analyzer), walk
+
+    def expand(queries: list[Query], texts: list[str]) -> list[Query]:
+        thesaurus, walk = prepare()
         return [
             Expansion(thesaurus, walk, analyzer, text, settings.syntax).apply(query)
             for query, text in zip(queries, texts, strict=True)
         ]
 
-    return world().once(expand)
+    return lambda queries, texts: world().once(lambda: expand(queries, texts))

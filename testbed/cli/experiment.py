@@ -1,6 +1,6 @@
 """testbed experiment"""
 
-import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -41,13 +41,13 @@ def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str
 @options.ranks
 def command(file: str, out: str | None, format: str | None, **settings: Any) -> None:
     """Make the runs of an experiment and compare them, or repeat a run from its record."""
-    from testbed.formats.run_writer import run_lines
+    from testbed.experiments.experiment.replay import Replay, is_record_name
 
     out = None if out == "-" else out
-    result = testbed.experiment(file, out=out, **settings)
-    if not isinstance(result, testbed.Run):
-        click.echo(result.table(format) if format not in (None, "text") else f"{result.title}\n\n{result}\n")
-    elif out:
-        notes.info(f"Wrote {counted(len(result.scores), 'result')} for {counted(len(result), 'topic')} to {out}.")
+    if is_record_name(file, settings["variables"]):
+        written = Replay(Path(file), out, settings["allow_code"], settings["force"]).write()
+        if out:
+            notes.info(f"Wrote {counted(written.results, 'result')} for {counted(written.topics, 'topic')} to {out}.")
     else:
-        sys.stdout.buffer.writelines(run_lines(result))
+        result = testbed.experiment(file, out=out, **settings)
+        click.echo(result.table(format) if format not in (None, "text") else f"{result.title}\n\n{result}\n")

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from testbed.cli import options
+from testbed.errors import UserError
 
 
 def _flag(name: str, help: str) -> options.Decorator:
@@ -34,6 +35,7 @@ retrieval = options.together(
     click.option("--judgments", metavar="QRELS", help="Feed back from these, not from the top results."),
     click.option("--rerank", metavar="RUN", help="Rank only the documents of this run."),
     click.option("--clusters", metavar="FILE[:top=N]", help="Rank only the documents of the best clusters."),
+    _flag("exclude-self", "Leave out the document that has the topic's id.  [default: for irds:beir/ topics]"),
     click.option(
         "--smooth",
         metavar="[NAME:KEY=VALUE]",
@@ -56,5 +58,7 @@ topics = options.together(
 def settings_of(typed: dict[str, Any]) -> dict[str, Any]:
     settings = options.given(typed)
     if "phrase_weight" in settings:
+        if settings.get("phrases") is False:
+            raise UserError("--phrase-weight adds phrases, and --no-phrases leaves them out; give only one of them")
         settings["phrases"] = settings.pop("phrase_weight")
     return settings

@@ -1,6 +1,5 @@
 """testbed run"""
 
-import sys
 from typing import Any
 
 import click
@@ -21,7 +20,7 @@ from testbed.formats.wording import counted
     callback=options.output_run,
     help="The run file; RUN.json is written beside it.  [default: standard output]",
 )
-@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
+@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000; with --rerank, all]")
 @click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
 @click.option(
@@ -32,13 +31,15 @@ from testbed.formats.wording import counted
 )
 @retrieval_options.retrieval
 @options.ranks
-def command(indexes: tuple[str, ...], topics: str | None, out: str | None, **settings: Any) -> None:
+def command(
+    indexes: tuple[str, ...], topics: str | None, profiles: str | None, out: str | None, **settings: Any
+) -> None:
     """Rank documents for a batch of topics, and write a TREC run."""
-    from testbed.formats.run_writer import run_lines
+    from testbed.api.running import plan_run
 
-    run = testbed.open(indexes).run(topics, **retrieval_options.settings_of(settings))
+    run = plan_run(testbed.open(indexes).snapshot, topics, profiles, retrieval_options.settings_of(settings))
     if out in (None, "-"):
-        sys.stdout.buffer.writelines(run_lines(run))
+        run.write(None)
     else:
-        run.write(out)
-        notes.info(f"Wrote {counted(len(run.scores), 'result')} for {counted(len(run), 'topic')} to {out}.")
+        written = run.write(out)
+        notes.info(f"Wrote {counted(written.results, 'result')} for {counted(written.topics, 'topic')} to {out}.")

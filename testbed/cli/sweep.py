@@ -36,7 +36,7 @@ from testbed.errors import notes
     help="Draw a curve or a heat map, as .png, .svg or .pdf.",
 )
 @table
-@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
+@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000; with --rerank, all]")
 @click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
 @grading
 @retrieval_options.retrieval

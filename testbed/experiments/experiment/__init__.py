@@ -14,7 +14,7 @@ from testbed.experiments.experiment.indexes import make_index
 from testbed.experiments.experiment.plan import Plan, placed, plan_from
 from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.receipts import library_versions, variant_sources
-from testbed.experiments.experiment.replay import replay
+from testbed.experiments.experiment.replay import Replay, is_record_name
 from testbed.experiments.experiment.runner import Runner
 from testbed.experiments.older_outputs import older_experiment_files
 from testbed.experiments.table_formats import format_of
@@ -49,10 +49,8 @@ def experiment(
     >>> testbed.experiment("experiments/demo.toml").figures["phrases"]["map"]
     """
     path = Path(file)
-    if path.suffix.lower() == ".json":
-        if variables:
-            raise UserError(f"{path} is a run's record, which has no variables to --set")
-        return replay(path, out, allow_code, force)
+    if is_record_name(path, variables):
+        return Replay(path, out, allow_code, force).collect()
     tables = world().once(lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors)))
     with placed(path):
         plan = plan_from(tables, path.stem, Path(out) if out else None)

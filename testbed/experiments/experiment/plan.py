@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from testbed.api.settings import Settings
+from testbed.api.settings import SERIES, Settings, settings_from
 from testbed.errors import UserError, some_of
 from testbed.experiments.comparison import MEASURES
 from testbed.experiments.experiment.plan_file import merge_tables
-from testbed.experiments.inputs import checked_settings
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import read_grid
 
@@ -143,7 +142,7 @@ def _read_variant(
         stages[stage] = {"topics": topics} | found | {"index": resolve(found.get("index", index))}
     if stages["tune"]:
         stages["tune"] = {key: top[key] for key in ("level", "best_grade") if key in top} | stages["tune"]
-    checked_settings({key: value for key, value in table.items() if key != "profiles"})
+    settings_from({key: value for key, value in table.items() if key != "profiles"}, SERIES)
     if "idf_from" in table:
         table["idf_from"] = resolve(table["idf_from"])
     return Variant(name, _file_name(name), index, topics, top["qrels"], table, **stages), published

@@ -1,6 +1,7 @@
 """Making a run again from the record beside it. A record is data, so it starts no code unless the user allows it."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ import orjson
 
 from testbed.api.fingerprints import code_files, digest_chunks, digest_files
 from testbed.api.index import Index
-from testbed.api.settings import Settings
+from testbed.api.running import PlannedRun, Written, plan_run
+from testbed.api.settings import Settings, settings_from
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.experiment.plan import placed
-from testbed.experiments.inputs import checked_settings, texts_in
+from testbed.experiments.inputs import texts_in
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
 from testbed.formats.files import Decoding, PathLike, open_bytes, read_text
 from testbed.formats.outputs.runs import RunOutput
@@ -27,28 +29,68 @@ _PROVENANCE = ("tuning", "seen_judgments")  # These say how the settings were ch
 _NOT_A_RECORD = "this is not a run's record; name the RUN.json that was written beside the run"
 
 
-def replay(path: Path, out: PathLike | None, allow_code: bool, force: bool) -> Run:
-    """Return the recorded run. If an input has changed, raise a UserError unless `force` is given."""
-    record = world().once(lambda: _read_record(path))
-    with placed(path):
-        folds = _folds_of(record)
-        choices = [fold.settings for fold in folds]
-        if not allow_code and (code := [text for text in texts_in(choices) if ".py:" in text]):
-            raise UserError(f"this would run the Python code {code[0]!r}. If you trust that file, add --allow-code.")
-        if out:
-            RunOutput(out).reserve()
-        if not force:
-            _refuse(_changed_files(record, choices))
-        index, topics = Index(record["index"]["paths"]), None if "profiles" in record else record["topics"]
-        run = run_folds(index, topics, folds) if "folds" in record else index.run(topics, **choices[0])
-        if not force:
-            world().once(lambda: _refuse(_differences(path, record, run, choices)))
-    run.record |= {key: record[key] for key in _PROVENANCE if key in record}
-    if record.get("version") != __version__ and world().rank == 0:
-        notes.warning(f"{path}: that run was made by version {record.get('version')}, and this is {__version__}.")
-    if out:
-        run.write(out)
-    return run
+class Replay:
+    """It makes the recorded run. If an input has changed, it raises a UserError unless `force` is given."""
+
+    def __init__(self, path: Path, out: PathLike | None, allow_code: bool, force: bool) -> None:
+        self._path, self._out, self._force = path, out or None, force
+        self._record = record = world().once(lambda: _read_record(path))
+        with placed(path):
+            self._folds = _folds_of(record)
+            self._choices = [fold.settings for fold in self._folds]
+            if not allow_code and (code := [text for text in texts_in(self._choices) if ".py:" in text]):
+                raise UserError(
+                    f"this would run the Python code {code[0]!r}. If you trust that file, add --allow-code."
+                )
+            if out:
+                RunOutput(out).reserve()
+            if not force:
+                _refuse(_changed_files(record, self._choices))
+            self._index, self._topics = (
+                Index(record["index"]["paths"]),
+                None if "profiles" in record else record["topics"],
+            )
+
+    def _plan(self) -> PlannedRun:
+        options = dict(self._choices[0])
+        return plan_run(self._index.snapshot, self._topics, options.pop("profiles", None), options)
+
+    def _review(self, now: Record, checksum: Callable[[], str]) -> None:
+        then, path = self._record, self._path
+        if not self._force:
+            world().once(lambda: _refuse(_differences(path, then, now, checksum(), self._choices)))
+        now |= {key: then[key] for key in _PROVENANCE if key in then}
+        if then.get("version") != __version__ and world().rank == 0:
+            notes.warning(f"{path}: that run was made by version {then.get('version')}, and this is {__version__}.")
+
+    def collect(self) -> Run:
+        """Return the run, and write it too if there is an output."""
+        with placed(self._path):
+            run = (
+                run_folds(self._index, self._topics, self._folds) if "folds" in self._record else self._plan().collect()
+            )
+            self._review(run.record, lambda: digest_chunks(run_lines(run)))
+        if self._out:
+            run.write(self._out)
+        return run
+
+    def write(self) -> Written:
+        """Write or print the run. Unless it was cross-validated, only one batch is in memory at a time."""
+        if "folds" not in self._record:
+            with placed(self._path):
+                return self._plan().write(self._out, lambda now: self._review(now, lambda: now["checksum"]))
+        run = self.collect()
+        if not self._out:
+            sys.stdout.buffer.writelines(run_lines(run))
+        return Written(len(run), len(run.scores))
+
+
+def is_record_name(file: PathLike, variables: Mapping[str, Any] | None) -> bool:
+    """Return whether `experiment` was given a run's record, and not a TOML file."""
+    is_record = Path(file).suffix.lower() == ".json"
+    if is_record and variables:
+        raise UserError(f"{file} is a run's record, which has no variables to --set")
+    return is_record
 
 
 def _read_record(path: Path) -> Record:
@@ -84,14 +126,15 @@ def _folds_of(record: Record) -> list[FoldSettings]:
 
 def _keywords_of(record: Record, own: dict[str, Any]) -> dict[str, Any]:
     """Return the keywords of `Index.run` that a record, with a fold's own settings, stands for."""
-    settings = record["settings"] | own
+    settings = {"exclude_self": False} | record["settings"] | own  # Release 0.1.0 never excluded a document.
     settings.pop("save_queries", None)  # A record does not get to choose a file to write.
-    checked_settings(settings)
+    settings_from(settings)
     match record:
         case {"profiles": {"file": str(profiles)}}:
             # A run of profiles refuses the settings that make queries from topics, which were recorded at defaults.
             defaults = Settings._field_defaults | {"doc_length": None}
-            return {key: value for key, value in settings.items() if value != defaults[key]} | {"profiles": profiles}
+            given = {key: value for key, value in settings.items() if value != defaults[key]}
+            return {"position": "none", "proximity": "none"} | given | {"profiles": profiles}
         case {"topics": str() | dict()}:
             return settings
     raise UserError("the run's topics were given in Python and are not recorded; repeat it from that script")
@@ -110,19 +153,18 @@ def _changed_files(record: Record, choices: list[dict[str, Any]]) -> Iterator[st
                 yield f"{file} has changed since that run" if digest else f"{file} is missing"
 
 
-def _differences(path: Path, then: Record, run: Run, choices: list[dict[str, Any]]) -> Iterator[str]:
+def _differences(path: Path, then: Record, now: Record, checksum: str, choices: list[dict[str, Any]]) -> Iterator[str]:
     """Equal results prove an index, even a rebuilt one, and also whatever a user's code reads."""
-    now = run.record
     if then.get("fingerprints", {}).get("topics") not in (None, now["fingerprints"].get("topics")):
         yield f"the topics of {then.get('topics')} have changed since that run"
     index = f"the index {some_of(now['index']['paths'])}"
     if any(then["index"].get(size, now["index"][size]) != now["index"][size] for size in ("documents", "words")):
         yield f"{index} has changed since that run"
     is_rebuilt = then["index"].get("identity") != now["index"]["identity"]
-    checksum = then.get("checksum") or _checksum_beside(path)
-    if checksum is None and is_rebuilt:
+    recorded = then.get("checksum") or _checksum_beside(path)
+    if recorded is None and is_rebuilt:
         notes.warning(f"{path}: {index} has been rewritten since that run, so this one may differ.")
-    if checksum not in (None, digest_chunks(run_lines(run))):
+    if recorded not in (None, checksum):
         suspects = [
             *[index] * is_rebuilt,
             *(f"the index {other}" for settings in choices for other in texts_in(settings.get("idf_from"))),

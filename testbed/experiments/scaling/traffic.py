@@ -19,10 +19,11 @@ _STATISTICS_BYTES = 3 * 8  # cf, df and maximum tf
 def of_searching(index: Index, topics: dict[str, str], settings: dict[str, Any]) -> float:
     """The topics are broadcast. Statistics and results are all-reduced: each goes in once and comes out once."""
     retrieval = Retrieval(index.snapshot, settings_from(settings))
-    terms = {term for query in retrieval.queries(topics) for term in query.terms}
+    queries = retrieval.queries(topics)
+    terms = {term for query in queries for term in query.terms}
     longest_docno = int(world().maximum(np.array([index.snapshot.shard.longest_docno]))[0])
     result_bytes = 8 * (2 + -(-longest_docno // 8))
-    results = len(topics) * min(retrieval.settings.k, len(index))
+    results = len(topics) * min(retrieval.depth(queries), len(index))
     text_bytes = sum(len(f"{topic} {text}".encode()) for topic, text in topics.items())
     return text_bytes + 2 * (len(terms) * _STATISTICS_BYTES + results * result_bytes)
 

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from testbed.api.index import Index
+from testbed.api.setting_types import reusable
+from testbed.api.settings import SERIES, settings_from
 from testbed.errors import UserError
-from testbed.experiments.inputs import checked_settings
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import GridSource, options_at, points_of, read_grid
 from testbed.experiments.sweep.result import Sweep, default_folds
 from testbed.experiments.sweep.runner import Measurer
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.runs import RunOutput
-from testbed.formats.qrels import QrelsSource, read_qrels
+from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.inputs import job
 from testbed.machine.world import world
 
@@ -42,9 +43,10 @@ def sweep(
     if run is not None:
         RunOutput(run).check()
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
-    points = [checked_settings(options_at(point, settings)) for point in points_of(axes)]
+    settings = reusable(settings)
+    points = [settings_from(options_at(point, settings), SERIES) for point in points_of(axes)]
     decoding = {"encoding": points[0].encoding, "encoding_errors": points[0].encoding_errors}
-    judged = world().once(lambda: dict(sorted(read_qrels(qrels, best_grade=best_grade, **decoding).items())))
+    judged = world().once(lambda: dict(sorted(load_qrels(qrels, best_grade=best_grade, **decoding).items())))
     if folds is None and run is not None:
         folds = default_folds(len(judged))
     if folds is not None and not 2 <= folds <= len(judged):

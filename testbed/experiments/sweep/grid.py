@@ -90,6 +90,8 @@ def _owner(parameter: str, settings: Settings) -> str:
 def options_at(point: Point, options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the keywords of `Index.run` at a point. A name is a setting, `setting.parameter` or a bare parameter."""
     chosen = {**options, **{name: value for name, value in point.items() if name in Settings._fields}}
+    if "feedback" in point and point["feedback"] is None:
+        chosen["feedback"] = "none"  # With judgments, None would stand for Rocchio.
     settings = settings_from(chosen)
     for name, value in point.items():
         if name in Settings._fields:

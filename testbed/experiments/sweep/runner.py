@@ -1,6 +1,6 @@
 """Measuring every point of a grid, with the work that points have in common done once."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from testbed.experiments.measures import Measure
 from testbed.experiments.sweep.array_measures import Grader
 from testbed.experiments.sweep.multi_parameter import Pools
 from testbed.formats.qrels import Qrels
-from testbed.formats.topics import topic_id
+from testbed.learning.filters import exclude_documents
 from testbed.machine.progress import progress
 from testbed.models.interface import Weighting
 from testbed.models.registry import find_model
@@ -24,7 +24,8 @@ from testbed.models.registry import find_model
 # With any other setting, feedback for one, the model has a say in what is matched.
 _ONE_PASS = frozenset(
     """k tag fields renumber encoding encoding_errors syntax stop numbers case stem phrases model position proximity
-    doc_length field_weights threshold idf_from thesaurus rerank phrase_budget preset delimiter quoting""".split()
+    doc_length field_weights threshold idf_from thesaurus rerank phrase_budget preset delimiter quoting
+    exclude_self""".split()
 )
 _MOST_POOLED = 1 << 18  # results of one query, over the points that are pooled together
 
@@ -60,7 +61,7 @@ class Measurer:
         self._snapshot, self._source, self._measures = snapshot, topics, measures
         self._places = {topic: place for place, topic in enumerate(qrels)}
         self._grader = Grader(snapshot.corpus(), qrels, measures, level)
-        self._read: dict[str, dict[str, str]] = {}
+        self._read: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
         if not self._grader.any_in_index:
             notes.warning("no judged document is in the index; check that the qrels are of this collection")
 
@@ -78,23 +79,28 @@ class Measurer:
                     show(done := done + len(topics), values[0].size)
         return values
 
-    def _judged_topics(self, settings: Settings, read: Callable[[Any], dict[str, str]]) -> dict[str, str]:
-        key = repr(settings.topic_options)
+    def _judged_topics(self, retrieval: Retrieval) -> tuple[dict[str, str], dict[str, str]]:
+        """Return the texts of the judged topics, and the docnos that topics exclude."""
+        settings = retrieval.settings
+        key = repr((settings.topic_options, settings.exclude_self))
         if key not in self._read:
-            topics = {topic_id(topic): text for topic, text in read(self._source).items()}
+            topics, own_docnos = retrieval.read_topics(self._source)
             for note in mismatches(self._places, topics, topics, settings.renumber) if not self._read else ():
                 notes.warning("%s", note)
-            self._read[key] = {topic: text for topic, text in topics.items() if topic in self._places}
+            self._read[key] = {topic: text for topic, text in topics.items() if topic in self._places}, own_docnos
         return self._read[key]
 
     def _rankings(self, settings: Settings, models: dict[int, Weighting]) -> Iterator[Ranked]:
         retrieval = Retrieval(self._snapshot, settings)
-        topics = self._judged_topics(settings, retrieval.topics)
+        topics, own_docnos = self._judged_topics(retrieval)
         places = np.array([self._places[topic] for topic in topics], np.int64)
         if len(models) == 1:
-            yield list(models), places, retrieval.retrieve(topics)[1]
+            yield list(models), places, retrieval.retrieve(topics, own_docnos)[1]
             return
-        queries = retrieval.queries(topics)
-        for batch in batches(retrieval.corpus, queries, retrieval.scoring, settings.k, retrieval.stopwatch):
+        queries, own = retrieval.queries(topics), retrieval.own_documents(list(topics), own_docnos)
+        k, excluded = retrieval.depth(queries), np.full(len(self._places), -1)
+        deeper, excluded[places] = (k, -1) if own is None else (k + 1, own)
+        for batch in batches(retrieval.corpus, queries, retrieval.scoring, deeper, retrieval.stopwatch):
             mine, places = np.split(places, [len(batch.queries)])
-            yield from _from_batch(batch, mine, models, settings.k)
+            for points, rows, ranking in _from_batch(batch, mine, models, deeper):
+                yield points, rows, ranking if own is None else exclude_documents(ranking, excluded[rows], k)

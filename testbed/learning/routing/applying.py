@@ -1,6 +1,10 @@
 """Profiles as queries for the ordinary engine, on documents that training never saw."""
 
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +12,15 @@ from testbed.engine.batch import batches
 from testbed.engine.corpus import Corpus, field_names
 from testbed.engine.options import OtherStatistics, Scoring
 from testbed.engine.ranking import Ranking, concatenated
+from testbed.errors import notes, some_of
 from testbed.learning.filters import apply_thresholds
 from testbed.learning.routing.profiles import Profiles
 from testbed.machine.stopwatch import Stopwatch
+from testbed.machine.world import world
+from testbed.models.compiler import compile_part
+from testbed.models.interface import Weighting
 from testbed.query.tree import InField, Node, Query
+from testbed.strings import Strings
 
 
 def absent_fields(profiles: Profiles, corpus: Corpus) -> set[str]:
@@ -28,17 +37,70 @@ def _without(fields: set[str], node: Node) -> Node:
     return replace(node, parts=tuple(_without(fields, part) for part in node.parts))
 
 
-def as_queries(profiles: Profiles, absent: set[str]) -> tuple[list[Query], OtherStatistics]:
-    queries = [
-        Query({_without(absent, node): weight for node, weight in profile.terms.items()})
+def as_queries(profiles: Profiles, absent: set[str]) -> list[Query]:
+    return [
+        Query({_without(absent, node): weight for node, weight in profile.terms.items()} if absent else profile.terms)
         for profile in profiles.values()
     ]
+
+
+def note_silent_topics(profiles: Profiles) -> None:
+    silent = [topic for topic, profile in profiles.items() if profile.threshold is None]
+    if silent and world().rank == 0:
+        notes.warning(
+            f"No threshold for topics {some_of(silent)}: they rank, but deliver nothing until one is written in."
+        )
+
+
+def _statistics_read(model: Weighting, parts: Iterable[str]) -> set[str]:
+    with world().alone():
+        return {name for part in parts if part in model.parts for name in compile_part(model, part).reads}
+
+
+def needs_vocabulary(model: Weighting) -> bool:
+    """Return whether a document's norm depends on the counts of all its terms, as the cosine of tf.idf weights does."""
+    has_lengths = _statistics_read(model, ("norm", "addend")) & {"doc.vector_length", "collection.mean_vector_length"}
+    return bool(has_lengths and _statistics_read(model, ["weight"]) & {"term.cf", "term.df", "term.max_tf"})
+
+
+def _missing_statistics(profiles: Profiles, model: Weighting) -> list[str]:
+    used = _statistics_read(model, ("weight", "norm", "addend", "field_frequency"))
+    unknown = [name for name, value in profiles.collection._asdict().items() if math.isnan(value)]
+    missing = [name for name in unknown if f"collection.{name}" in used]
+    if "field_frequency" in model.parts and profiles.field_means is None:
+        missing.append("mean_field_lengths")
+    if needs_vocabulary(model) and profiles.vocabulary is None:
+        missing.append("vocabulary")
+    return missing
+
+
+def _rows_of(counts: Mapping[Any, tuple[int, ...]], keys: Iterable[Any]) -> np.ndarray:
+    return np.array([counts.get(key, (0, 0, 0)) for key in keys], np.int64).reshape(-1, 3)
+
+
+def training_statistics(profiles: Profiles, model: Weighting, absent: set[str]) -> OtherStatistics:
+    """Return the stored statistics, which make a document's score depend on the profile alone.
+
+    Older profiles, or those trained for another model, may lack some. The documents at hand then supply them, since
+    an invented value would put the scores on another scale than the thresholds.
+    """
+    missing = _missing_statistics(profiles, model)
+    if missing and world().rank == 0:
+        notes.warning(
+            f"{profiles.origin}: the model {model} needs the training collection's {' and '.join(missing)}. Without "
+            "that, a document's score depends on the others that are ranked with it. Train again with this model."
+        )
     counts = {_without(absent, node): row for node, row in profiles.statistics.items()}
 
-    def of_nodes(nodes: list[Node]) -> np.ndarray:
-        return np.array([counts.get(node, (0, 0, 0)) for node in nodes], np.int64).reshape(-1, 3)
+    def of_terms(terms: Strings) -> np.ndarray:
+        return _rows_of(profiles.vocabulary or {}, terms.decode())
 
-    return queries, OtherStatistics(profiles.collection, of_nodes)
+    return OtherStatistics(
+        profiles.collection,
+        partial(_rows_of, counts),
+        profiles.field_means,
+        None if "vocabulary" in missing else of_terms,
+    )
 
 
 def deliver(

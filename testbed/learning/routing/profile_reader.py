@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from testbed.errors import UserError, notes
 from testbed.formats.files import Decoding, PathLike, read_text
@@ -17,12 +17,13 @@ from testbed.query.tree import Node, Query, walk
 from testbed.text.analysis import Analysis
 from testbed.text.stemmers import Stemming, check_stemming, doubt_about_release, suspect_release
 
+T = TypeVar("T")
 _MEANS = ("mean_length", "mean_distinct", "mean_vector_length")
 _LARGEST_COUNT = 1 << 53
 
 
 class _Object(dict[str, Any]):
-    """Remembers a repeated key, which JSON readers otherwise drop in silence."""
+    """It remembers a repeated key, which JSON readers otherwise drop in silence."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -84,13 +85,17 @@ class _Place:
         fits = len(row) == 3 and all(type(count) in (int, float) and 0 <= count <= _LARGEST_COUNT for count in row)
         return tuple(map(round, self.expect(fits, "three counts, [cf, df, max_tf]")))
 
+    def mapping(self, read: Callable[["_Place"], T]) -> dict[str, T] | None:
+        """Read each value of an object that may be absent."""
+        return None if self.value is None else {key: read(self[key]) for key in self.members()}
+
     def about(self) -> dict[str, Any]:
         about = self.value.get("about") or {}
         return about if isinstance(about, dict) else {"note": about}
 
 
 class _Terms:
-    """Spellings to query nodes. Topics share many terms, so each is parsed once."""
+    """It maps spellings to query nodes. Topics share many terms, so each is parsed once."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analyzer = Analyzer(analysis, frozenset())
@@ -138,7 +143,9 @@ def _opened(path: PathLike, decoding: Decoding) -> _Place:
     root = _Place(str(path), text, content)
     if root["format"].number(1) != FORMAT:
         raise root["format"].error(f"this release reads format {FORMAT}; upgrade cm5-testbed")
-    return root.having(["kind", "format", "analysis", "scoring", "collection", "topics"], ["statistics", "about"])
+    return root.having(
+        ["kind", "format", "analysis", "scoring", "collection", "topics"], ["statistics", "vocabulary", "about"]
+    )
 
 
 def _analysis(place: _Place) -> Analysis:
@@ -177,7 +184,7 @@ def _scoring(place: _Place) -> dict[str, Any]:
 
 
 def _collection(place: _Place) -> Collection:
-    place.having(["documents", "words", _MEANS[0], "fields"], [*_MEANS[1:], "only_fields"])
+    place.having(["documents", "words", _MEANS[0], "fields"], [*_MEANS[1:], "mean_field_lengths", "only_fields"])
     means = (place[name].number(0) if name in place.value else math.nan for name in _MEANS)
     return Collection(place["documents"].number(1), place["words"].number(1, _LARGEST_COUNT), *means)
 
@@ -205,6 +212,8 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
         {node: place.counts() for node, place in counted.items()},
         root.about(),
         str(path),
+        field_means=root["collection"]["mean_field_lengths"].mapping(lambda mean: mean.number(0)),
+        vocabulary=root["vocabulary"].mapping(_Place.counts),
     )
     _check_stemmer(root["analysis"], profiles)
     return profiles

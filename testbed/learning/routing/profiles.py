@@ -7,6 +7,7 @@ from typing import Any
 
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
+from testbed.methods import IN_PYTHON
 from testbed.models.statistics import Collection
 from testbed.query.tree import IndexTerm, Node, spell
 from testbed.text.analysis import Analysis
@@ -40,6 +41,8 @@ class Profiles(Mapping[str, Profile]):
     about: dict[str, Any] = field(default_factory=dict)
     origin: str = "the profiles"
     own_code: dict[str, Any] = field(default_factory=dict)  # what the user gave `train` in this process; never stored
+    field_means: dict[str, float] | None = None  # each field's mean length in the training documents
+    vocabulary: dict[str, tuple[int, ...]] | None = None  # every training term's counts, if the model's norm needs them
 
     def __getitem__(self, topic: str) -> Profile:
         return self.topics[topic]
@@ -67,31 +70,38 @@ class Profiles(Mapping[str, Profile]):
                 "words": int(self.collection.words),
                 **{name: value for name, value in means.items() if value == value},  # NaN: the model has no use for it
                 "fields": self.fields,
+                **({} if self.field_means is None else {"mean_field_lengths": self.field_means}),
                 "only_fields": self.only_fields,
             },
             "topics": {
-                topic: {"about": profile.about, "threshold": profile.threshold, "terms": _spelt(profile.terms)}
+                topic: {"about": profile.about, "threshold": profile.threshold, "terms": _spell_keys(profile.terms)}
                 for topic, profile in self.items()
             },
-            "statistics": dict(sorted(_spelt(self.statistics).items())),
+            "statistics": dict(sorted(_spell_keys(self.statistics).items())),
+            **({} if self.vocabulary is None else {"vocabulary": self.vocabulary}),
         }
-        return _laid_out(content) + "\n"
+        return _lay_out(content) + "\n"
 
     def write(self, path: PathLike) -> None:
-        """As JSON. Under MPI all ranks call this."""
+        """Write the profiles as JSON. Under MPI all ranks call this."""
         Output(path, "profiles").write(lambda: self.as_text().encode())
 
 
-def _spelt(by_node: Mapping[Node, Any]) -> dict[str, Any]:
+def is_code(setting: Any) -> bool:
+    """Return whether a model or a position weight is the user's own code, which a file of profiles may not start."""
+    return callable(setting) or (isinstance(setting, str) and (".py" in setting or setting.startswith(IN_PYTHON)))
+
+
+def _spell_keys(by_node: Mapping[Node, Any]) -> dict[str, Any]:
     return {spell(node): value for node, value in by_node.items()}
 
 
 _as_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-def _laid_out(value: Any, indent: str = "") -> str:
-    """One key a line with its list beside it, so that a term is one line to edit."""
+def _lay_out(value: Any, indent: str = "") -> str:
+    """Put each key on a line with its list beside it, so that a term is one line to edit."""
     if not isinstance(value, dict) or not value:
         return _as_json(value)
-    lines = (f"{indent}  {_as_json(key)}: {_laid_out(item, indent + '  ')}" for key, item in value.items())
+    lines = (f"{indent}  {_as_json(key)}: {_lay_out(item, indent + '  ')}" for key, item in value.items())
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
