@@ -1,28 +1,20 @@
 """Digests of what a run reads. They show later whether the same settings still mean the same run."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from xxhash import xxh3_128
 
 from testbed.api.file_settings import file_and_pairs
 from testbed.formats.datasets import is_dataset, records
+from testbed.formats.digests import digest_chunks, digest_file
 from testbed.formats.files import PathLike, unreadable
 from testbed.machine.world import world
 from testbed.text.stop import STOP_LISTS
 
 _FILE_SETTINGS = ("stop", "thesaurus", "judgments", "rerank", "clusters", "profiles")
 _CODE_SETTINGS = ("model", "position")
-
-
-def digest_chunks(chunks: Iterable[bytes | memoryview]) -> str:
-    digest = xxh3_128()
-    for chunk in chunks:
-        digest.update(chunk)
-    return digest.hexdigest()
 
 
 def digest_value(value: Any) -> str:
@@ -37,8 +29,7 @@ def digest_source(source: PathLike, kind: str = "qrels") -> str | None:
     if not os.path.isfile(source):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         return None
     try:
-        with Path(source).open("rb") as file:
-            return digest_chunks(iter(partial(file.read, 1 << 20), b""))
+        return digest_file(source)
     except OSError as error:
         raise unreadable(source, error) from None
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def _indexes_and_query(arguments: tuple[str, ...], query_is_optional: bool) -> tuple[tuple[str, ...], str]:
     found = list(map(os.path.isdir, arguments))  # pathlib would fail on a query too long to be a file's name
     if query_is_optional and found[-1]:
-        from testbed.storage.manifest import is_index
+        from testbed.formats.outputs.index_files import is_index
 
         found[-1] = is_index(Path(arguments[-1]))  # a query may be the name of some other folder
     if query_is_optional and (len(arguments) == 1 or found[-1]):

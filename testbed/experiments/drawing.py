@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from testbed.errors import UserError
-from testbed.experiments.tables import printable
 from testbed.formats.files import PathLike
+from testbed.printing import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#444444", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d")

@@ -7,14 +7,14 @@ import orjson
 from xxhash import xxh3_64_hexdigest
 
 from testbed.errors import UserError
+from testbed.formats.outputs.index_files import KIND, MANIFEST
+from testbed.inputs import note_input
 from testbed.storage.container import Seal, damaged
 from testbed.text.analysis import Analysis
 from testbed.text.stemmers import Stemming, installed_stemming
 
 FORMAT = 2  # Every manifest is written in this format. Format 1 is still read.
-NAME = "manifest.json"
 REBUILD = "build the index again"
-_KIND = "cm5-testbed index"
 
 
 class PartitionRecord(NamedTuple):
@@ -48,7 +48,7 @@ class Manifest(NamedTuple):
         for key in ("reading", "stemming"):
             if plain[key] is None:  # The key is not in the files of 0.1.0, whose identities must not change.
                 del plain[key]
-        return {"kind": _KIND, **plain, "analysis": self.analysis.options()}
+        return {"kind": KIND, **plain, "analysis": self.analysis.options()}
 
     def identity(self) -> str:
         """Return the checksum that the file has, which names this state of the index in a run's record."""
@@ -64,14 +64,8 @@ def _checksum(content: dict[str, Any]) -> str:
     return xxh3_64_hexdigest(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
 
 
-def is_index(folder: Path) -> bool:
-    """Whether the folder has a manifest of ours, sound or not."""
-    path = folder / NAME
-    return path.is_file() and (_KIND.encode() in path.read_bytes() or any(folder.glob("part-*.h5")))
-
-
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / NAME
+    path = folder / MANIFEST
     if not path.is_file():
         if any(folder.glob("part-*.h5")):
             raise damaged(path, "it is missing")
@@ -91,6 +85,8 @@ def read_manifest(folder: Path) -> Manifest:
         PartitionRecord(**part | {name: part[name] and Seal(**part[name]) for name in ("seal", "deleted")})
         for part in content["partitions"]
     ]
+    for name in (MANIFEST, *(name for partition in partitions for name in partition.files())):
+        note_input(folder / name)  # Its name alone would not give away a hard link to it.
     return Manifest(
         Analysis(**{"language": None} | content["analysis"]),
         content["store_text"],

@@ -45,6 +45,12 @@ def test_the_module_of_a_model_given_as_a_function_is_an_input(monkeypatch):
         run.write("own_weights.py")
 
 
+def test_a_hard_link_to_a_file_of_the_index_that_is_read_is_refused(command):
+    Path("alias").hardlink_to(next(Path("ix").glob("*.h5")))
+    with pytest.raises(UserError, match="one of the inputs"):
+        command("export ix --out alias")
+
+
 def test_topics_stay_an_input_after_an_editor_has_saved_them():
     run = testbed.open("ix").run("topics.tsv")
     Path("saved").write_text("1\twheat\n")

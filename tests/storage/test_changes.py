@@ -187,6 +187,6 @@ def test_check_holds_the_counts_to_the_postings(path):
     state = manifest.read_manifest(path)
     record = state.partitions[0]
     for partitions, message in (([record._replace(words=5)], "totals"), ([record, record], "docno a too")):
-        (path / manifest.NAME).write_bytes(state._replace(partitions=partitions).encode())
+        (path / "manifest.json").write_bytes(state._replace(partitions=partitions).encode())
         with pytest.raises(UserError, match=message):
             testbed.open(path).check()

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from testbed.experiments.comparison.contrast import Contrast
 from testbed.experiments.figures import Figures
 from testbed.experiments.table_formats import format_of
-from testbed.experiments.tables import Cell, Number, Table, figure, printable
+from testbed.experiments.tables import Cell, Number, Table, figure
+from testbed.printing import printable
 
 if TYPE_CHECKING:
     import pandas

@@ -12,7 +12,8 @@ from testbed.experiments.comparison.contrast import Contrast
 from testbed.experiments.comparison.findings import Findings
 from testbed.experiments.drawing import COLOURS, MARKERS, drawn, label
 from testbed.experiments.measures import parse_measures
-from testbed.experiments.tables import Table, figure, printable
+from testbed.experiments.tables import Table, figure
+from testbed.printing import printable
 from testbed.version import __version__
 
 _MOST_NAMED_TOPICS = 60

@@ -12,9 +12,10 @@ from testbed.api.index import Index, build
 from testbed.errors import UserError, notes
 from testbed.experiments.experiment.receipts import Receipt, digest_index_inputs
 from testbed.formats.outputs.drafts import scratch_folder
+from testbed.formats.outputs.index_files import is_index
 from testbed.formats.wording import counted
 from testbed.machine.world import world
-from testbed.storage.manifest import is_index, read_manifest
+from testbed.storage.manifest import read_manifest
 
 
 def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[tuple[str, str]]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from testbed.api.fingerprints import code_files, digest_chunks, digest_files
+from testbed.api.fingerprints import code_files, digest_files
 from testbed.api.index import Index
 from testbed.api.running import PlannedRun, Written, plan_run
 from testbed.api.settings import Settings, settings_from
@@ -16,6 +16,7 @@ from testbed.errors import UserError, notes, some_of
 from testbed.experiments.experiment.plan import placed
 from testbed.experiments.inputs import texts_in
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
+from testbed.formats.digests import digest_chunks
 from testbed.formats.files import Decoding, PathLike, open_bytes, read_text
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run

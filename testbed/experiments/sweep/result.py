@@ -14,10 +14,11 @@ from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
 from testbed.experiments.sweep.grid import Point, options_at, points_of, spell
 from testbed.experiments.sweep.plots import image
 from testbed.experiments.table_formats import format_of
-from testbed.experiments.tables import Cell, Number, Table, figure, printable
+from testbed.experiments.tables import Cell, Number, Table, figure
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
 from testbed.formats.run import Run
+from testbed.printing import printable
 
 if TYPE_CHECKING:
     import pandas

@@ -4,25 +4,12 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from xxhash import xxh3_128
-
+from testbed.formats.digests import digest_chunks, digest_file
 from testbed.formats.outputs import Content, Output, chunks_of
 from testbed.inputs import PathLike
 from testbed.machine.world import world
 
 _DIGESTS = ".testbed-digests"
-
-
-def _digest(chunks: Iterable[bytes | memoryview]) -> str:
-    digest = xxh3_128()
-    for chunk in chunks:
-        digest.update(chunk)
-    return digest.hexdigest()
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return _digest(iter(lambda: file.read(1 << 20), b""))
 
 
 class OutputFolder:
@@ -39,10 +26,10 @@ class OutputFolder:
         listed = self.path / _DIGESTS
         if listed.is_file():
             return listed.read_text("latin-1").split()
-        return [_file_digest(path) for path in self._find_older(self.path)]
+        return [digest_file(path) for path in self._find_older(self.path)]
 
     def _output(self, name: str, kind: str | None = None) -> Output:
-        return Output(self.path / name, kind, is_ours=lambda path: _file_digest(path) in self._digests())
+        return Output(self.path / name, kind, is_ours=lambda path: digest_file(path) in self._digests())
 
     def check(self, names: Iterable[str], kind: str | None = None) -> None:
         """Raise a UserError if one of these files may not be written. Call this before the work."""
@@ -57,7 +44,7 @@ class OutputFolder:
                 content = b"".join(chunks_of(make_content()))
                 file.write(content)
                 # The digest is listed before the file is renamed, so a crash between the two does no harm.
-                digests = dict.fromkeys([*self._digests(), _digest([content])])
+                digests = dict.fromkeys([*self._digests(), digest_chunks([content])])
                 with Output(self.path / _DIGESTS).open() as listed:
                     listed.write("".join(f"{digest}\n" for digest in digests).encode("latin-1"))
 
