@@ -40,7 +40,7 @@ def damaged(path: Path, how: str) -> DamagedIndexError:
 
 def write_sealed(path: Path, content: bytes | memoryview, head_bytes: int) -> Seal:
     try:
-        with path.open("xb") as file:
+        with path.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -40,7 +40,10 @@ class Transaction:
     is_published: bool = False
 
     def new_file(self, suffix: str) -> Path:
-        return self.folder / f"part-{os.urandom(12).hex()}{suffix}"
+        """Make an empty file. In an index that exists, it is private until it is published."""
+        path = self.folder / f"part-{os.urandom(12).hex()}{suffix}"
+        path.touch(0o600 if self.permissions else 0o666, exist_ok=False)
+        return path
 
     def commit(self, manifest: Manifest) -> None:
         world().once(lambda: self._publish(manifest))

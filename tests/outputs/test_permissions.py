@@ -67,6 +67,15 @@ def test_an_index_stays_private(command, line, private):
     testbed.open("ix").check()
 
 
+def test_a_private_index_is_private_while_it_is_written(command, monkeypatch):
+    for path in Path("ix").iterdir():
+        path.chmod(0o600)
+    modes = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: modes.update(map(mode_of, Path("ix").glob("part-*"))))
+    command("compact ix")
+    assert modes == {0o600}
+
+
 def test_a_shared_index_stays_shared(command):
     command("compact ix")
     assert set(map(mode_of, Path("ix").iterdir())) == {0o644}
