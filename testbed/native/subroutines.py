@@ -20,13 +20,16 @@ class _UnoptimisedLibrary(codegen.JITCodeLibrary):
         for function in module.functions:
             if not function.is_declaration and "alwaysinline" not in function.attributes:
                 function.attributes.add("noinline")
-                # Tuned for AMD's Zen, LLVM unrolls every loop many times. That triples the time to compile.
+                # Tuned for AMD's Zen, LLVM unrolls every loop many times. Ours are mostly short, so that only costs time.
                 if module.triple.startswith("x86_64"):
                     set.add(function.attributes, '"tune-cpu"="generic"')
         super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
-        pass
+        # LLVM would not inline Numba's own small functions, such as `min`, into one that is tuned differently.
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.name.startswith("_ZN5numba7cpython"):
+                function.add_function_attribute("alwaysinline")
 
     def _finalize_final_module(self) -> None:
         self._finalized = True

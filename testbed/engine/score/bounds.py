@@ -62,6 +62,15 @@ def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
     return threshold - extra - (abs(threshold) + abs(extra)) * rounding_room(query)
 
 
+@inline
+def lowered(space: Workspace, query: QueryPlan, threshold: float) -> float:
+    """Return the threshold for scores of positive weights that were added in another order."""
+    finishing, extra = space.method[0].finishing[0], 0.0
+    if finishing.is_used:
+        extra = query.total * max(abs(finishing.lowest_addend), abs(finishing.highest_addend))
+    return threshold - 2 * (abs(threshold) + extra) * rounding_room(query)
+
+
 @helper
 def scale_tables(space: Workspace, query: QueryPlan, threshold: float) -> None:
     classes, finishing, factors = space.method[0].classes[0].classes, space.method[0].finishing[0], space.cell_tf

@@ -14,6 +14,8 @@ from testbed.native.jit import helper, inline
 from testbed.native.lanes import bytes_at_least, clear_line, floats_at_least
 from testbed.native.memory import float_bits, trailing_zeros
 
+_ADDING, _READING = 3, 30  # These are cycles for a posting,
+_CANDIDATE, _CANDIDATE_TERM = 150, 10  # and these for a candidate.
 _EVERYWHERE = 16  # A list with more than one document in this many is taken to touch every group.
 
 
@@ -85,12 +87,16 @@ def _collect(space: Workspace, query: QueryPlan, threshold: float, finishes: boo
 
 @helper
 def score_every_posting(space: Workspace, query: QueryPlan, threshold: float) -> int:
-    """Make candidates, with their scores, of the documents that reach the threshold. Return their number."""
+    """Make candidates, with their scores, of the documents that reach the threshold. Return their number.
+
+    With proximity, every occurrence is taken to be near another word, so the scores are only bounds.
+    """
     sums = space.sums + -space.low
     for index in range(query.size):
         member = query.terms[index]
-        if member.list[0].density:
-            (documents, weights, count), weight = _weigh_window(space, member), member.weight
+        if member.word < 0 and member.list[0].density:
+            documents, weights, count = _weigh_window(space, member)
+            weight = member.weight + max(member.near_weight, ZERO)
             for at in range(count):
                 sums[documents[at]] += weight * weights[at] + ZERO
             _touch(space, documents, count)
@@ -109,3 +115,17 @@ def collect_matches(space: Workspace, query: QueryPlan) -> int:
                 sums[documents[at]] = ZERO
             _touch(space, documents, count)
     return _collect(space, query, 0.0, False)
+
+
+@helper
+def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int) -> bool:
+    """Return whether reading all the positions, of which other queries share the cost, beats reading the candidates'."""
+    cost = 0.0
+    for index in range(query.size):
+        member = query.terms[index]
+        term = member.list[0]
+        if query.has_proximity and term.max_tf and not (term.is_positive and member.weight >= 0):
+            return False  # The bounds would not be safe from rounding.
+        if member.word < 0:
+            cost += term.density * (_ADDING + (0 if term.weighed_at == space.window_visit else _READING / term.uses))
+    return cost * (space.high - space.low) < candidates * (_CANDIDATE + _CANDIDATE_TERM * query.size)

@@ -18,6 +18,8 @@ from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
 from testbed.native.memory import float_bits
 
+_DROP_AGAIN = 6  # Candidates are dropped again when the bounds of one in this many have fallen.
+
 
 @helper
 def weigh_list(
@@ -51,6 +53,7 @@ def _drop_hopeless(space: Workspace, query: QueryPlan, count: int, threshold: fl
         is_kept = not bound < needed
         candidates[kept], words[document] = document, words[document] * is_kept
         kept += is_kept
+    space.are_marked = False
     return kept
 
 
@@ -194,7 +197,7 @@ def _add_up(space: Workspace, query: QueryPlan, count: int) -> int:
 @helper
 def weigh_with_positions(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
     """Score the candidates, and return how many are left. The threshold is minus infinity if there are no bounds."""
-    prunes = threshold > -np.inf
+    prunes, lowered = threshold > -np.inf, 0
     _start_bounds(space, query, count, prunes)
     for index in range(query.size):
         query.terms[index].count = query.terms[index].occurrence_count = 0
@@ -206,7 +209,10 @@ def weigh_with_positions(space: Workspace, query: QueryPlan, count: int, thresho
             _weigh_term(space, member, found)
             if prunes:
                 _lower_bounds(space, member, found)
-                count = _drop_hopeless(space, query, count, threshold)
+                lowered += found
+            if lowered * _DROP_AGAIN >= count > 0:
+                count, lowered = _drop_hopeless(space, query, count, threshold), 0
     if query.has_proximity and count:
+        count = _drop_hopeless(space, query, count, threshold) if lowered else count
         _weigh_proximity(space, query, count)
     return _add_up(space, query, count)

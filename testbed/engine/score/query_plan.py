@@ -125,6 +125,7 @@ def _open_queries(
             members[words[index]].near_weight, members[words[index]].is_word = given.weights[index], True
     for number in range(len(plan[2])):
         query = queries[number]
+        query.reads_whole_lists = False
         query.screens = structs_of(method)[0].is_bounded and query.size <= _MOST_SCREENED and query.total >= 0
 
 

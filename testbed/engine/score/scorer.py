@@ -3,8 +3,15 @@
 import numpy as np
 
 from testbed.engine.arrays import lower_bound
-from testbed.engine.score.bounds import cutoff_for, has_bounds, needed_sum, prepare_tables, provisional_threshold
-from testbed.engine.score.exhaustive import collect_matches, score_every_posting
+from testbed.engine.score.bounds import (
+    cutoff_for,
+    has_bounds,
+    lowered,
+    needed_sum,
+    prepare_tables,
+    provisional_threshold,
+)
+from testbed.engine.score.exhaustive import collect_matches, score_every_posting, whole_lists_are_cheaper
 from testbed.engine.score.positional import weigh_with_positions
 from testbed.engine.score.screen import screen, screen_for_best
 from testbed.engine.score.state import PER_DOCUMENT, SHARED_BYTES, QueryPlan, TermList, Workspace, take_longs
@@ -23,6 +30,7 @@ _WORTH_SCREENING = 48  # A selection is screened if it has more than one documen
 
 @helper
 def _weigh(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
+    space.are_marked = False
     if count and (space.method[0].is_positional or query.has_proximity):
         return weigh_with_positions(space, query, count, threshold)
     if count:
@@ -59,9 +67,22 @@ def _drop_seeds(space: Workspace, count: int, seeds: int) -> int:
     for hit in range(locate(space.seeds, seeds, candidates, count, space.hits, space.frequencies)):
         candidates[space.hits[hit]] = -1
     for at in range(count):
-        candidates[kept] = candidates[at]
+        candidates[kept], space.scores[kept] = candidates[at], space.scores[at]
         kept += candidates[kept] >= 0
     return kept
+
+
+@helper
+def _score_with_threshold(space: Workspace, query: QueryPlan, threshold: float) -> int:
+    """The counts bound a positional tf only loosely. If too many documents pass, whole lists are weighed from then on."""
+    if not query.reads_whole_lists:
+        count = screen(space, query, prepare_tables(space, query, threshold))
+        query.reads_whole_lists = space.method[0].is_positional and whole_lists_are_cheaper(space, query, count)
+        if not query.reads_whole_lists:
+            return _weigh(space, query, count, threshold)
+    if not query.has_proximity:
+        return score_every_posting(space, query, threshold)
+    return _weigh(space, query, score_every_posting(space, query, lowered(space, query, threshold)), threshold)
 
 
 @helper
@@ -78,8 +99,9 @@ def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, plac
     threshold = np.float64(least_score(top))
     if seed_cutoff == 1 or (threshold > -np.inf and cutoff_for(space, query, threshold) >= seed_cutoff):
         return 0
-    count = screen(space, query, prepare_tables(space, query, threshold) if threshold > -np.inf else 1)
-    return _weigh(space, query, _drop_seeds(space, count, seeds), threshold)
+    if threshold > -np.inf:
+        return _drop_seeds(space, _score_with_threshold(space, query, threshold), seeds)
+    return _drop_seeds(space, _weigh(space, query, screen(space, query, 1), threshold), seeds)
 
 
 @inline
@@ -126,7 +148,7 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, share: float, c
     elif not query.screens:
         count = score_every_posting(space, query, threshold)
     elif threshold > -np.inf:
-        count = _weigh(space, query, screen(space, query, prepare_tables(space, query, threshold)), threshold)
+        count = _score_with_threshold(space, query, threshold)
     elif ceiling == NO_CEILING:
         count = _score_with_no_threshold(space, query, top, place_of_guess(top, share))
     else:

@@ -106,6 +106,7 @@ def _probe_rest(space: Workspace, query: QueryPlan, first: int, count: int, cuto
         if not count:
             break
         if takes_part(member):
+            space.are_marked = False
             for hit in range(look_up(space, member.list[0], count)):
                 bounds[hits[hit]] += member.table[cell_of(space, candidates[hits[hit]], space.frequencies[hit])]
         needed, kept = cutoff - member.later, 0

@@ -78,6 +78,7 @@ class QueryPlan(Struct):
     selected: int  # Only these documents are ranked, unless this is -1.
     has_proximity: int
     screens: int
+    reads_whole_lists: int
     scaled_for: float  # The tables were made for this threshold, or this is NaN.
 
 
@@ -119,6 +120,10 @@ class Workspace(Struct):
     candidates: Ints = room(PER_DOCUMENT)
     candidate_bounds: Ints = room(PER_DOCUMENT)
     scores: Floats = room(PER_DOCUMENT)
+    # If `are_marked`, each candidate has a bit in `marks` and its index in `slots`, by its place in the window.
+    are_marked: int
+    marks: Longs = room(PER_DOCUMENT // 64)
+    slots: Ints = room(PER_DOCUMENT)
     seeds: Ints = room(PER_DOCUMENT)
     # Looking a term up in the candidates gives hits, which are their indexes, with these.
     hits: Ints = room(PER_DOCUMENT)

@@ -34,6 +34,8 @@ from testbed.storage.postings import (
 
 SPREAD = -1
 _MARGIN = LONGEST_BITMAP + 16  # A bitmap that straddles the window's edge is expanded whole.
+# A search for a candidate costs as much as testing this many documents, and so does clearing the marks.
+_SEARCH, _MARKING = 12, 100
 _DENSE, _DENSE_IF_SHARED = 1 / 14, 1 / 40  # A list is spread from these densities up.
 
 
@@ -160,13 +162,45 @@ def locate(documents: Ints, size: int, wanted: Ints, count: int, hits: Ints, pla
     return found
 
 
+@inline
+def _mark_candidates(space: Workspace, count: int) -> None:
+    marks, slots, candidates, low = space.marks, space.slots, space.candidates, space.low
+    for word in range(space.high - low + 63 >> 6):
+        marks[word] = 0
+    for index in range(count):
+        place = candidates[index] - low
+        marks[place >> 6] |= 1 << (place & 63)
+        slots[place] = index
+    space.are_marked = True
+
+
+@helper
+def locate_candidates(space: Workspace, documents: Ints, size: int, count: int) -> int:
+    """Do the work of `locate` for the candidates. If they are many, it is quicker to test each of the documents."""
+    hits, places, found = space.hits, space.frequencies, 0
+    if size + (0 if space.are_marked else count + _MARKING) > _SEARCH * count:
+        return locate(documents, size, space.candidates, count, hits, places)
+    if not space.are_marked:
+        _mark_candidates(space, count)
+    marks, slots, low = space.marks, space.slots + -space.low, space.low
+    for at in range(size):
+        places[found] = at
+        found += marks[documents[at] - low >> 6] >> (documents[at] - low & 63) & 1
+    for hit in range(found):
+        hits[hit] = slots[documents[places[hit]]]
+    return found
+
+
 @helper
 def look_up(space: Workspace, term: TermList, count: int) -> int:
-    """Find the term in the first `count` candidates. Write the hits and their frequencies, and return their number."""
+    """Find the term in the first `count` candidates. Write the hits and their frequencies, and return their number.
+
+    Whoever changes the candidates must clear `are_marked`.
+    """
     wanted, hits, frequencies, counts = space.candidates, space.hits, space.frequencies, term.counts
     found = largest = 0
     if not term.is_packed:
-        found = locate(term.documents + term.first, term.end - term.first, wanted, count, hits, frequencies)
+        found = locate_candidates(space, term.documents + term.first, term.end - term.first, count)
         for hit in range(found):
             frequencies[hit] = term.frequencies[term.first + frequencies[hit]]
         return found
@@ -179,7 +213,7 @@ def look_up(space: Workspace, term: TermList, count: int) -> int:
             hits[found], frequencies[found], largest = index, tf, max(largest, tf)
             found += tf > 0
     else:
-        found = locate(term.unpacked_documents, term.unpacked, wanted, count, hits, frequencies)
+        found = locate_candidates(space, term.unpacked_documents, term.unpacked, count)
         for hit in range(found):
             frequencies[hit] = counts[frequencies[hit]]
             largest = max(largest, frequencies[hit])

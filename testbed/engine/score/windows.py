@@ -43,6 +43,7 @@ class Finishing(Struct):
     addends: Floats
     class_scales: Floats = room(CLASSES)  # These are the largest in each class.
     class_addends: Floats = room(CLASSES)
+    lowest_addend: float
     highest_addend: float
 
 
@@ -92,7 +93,8 @@ class Windows:
             addends=addends,
             class_scales=self._largest_by_class(scales, 0),
             class_addends=self._largest_by_class(addends, float(addends.min(initial=0))),
-            highest_addend=addends[self._shard.live].max(initial=-1e30),
+            lowest_addend=addends.min(initial=0),
+            highest_addend=addends[self._shard.live].max(initial=addends.min(initial=0)),
         )
 
 
