@@ -6,7 +6,8 @@ import numpy as np
 
 from testbed.api.terms import resolve_terms
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF, term_statistics
+from testbed.engine.counting import DF
+from testbed.engine.matched import term_statistics
 from testbed.engine.matching import Matcher
 from testbed.machine.world import world
 from testbed.query.tree import IndexTerm, Node

@@ -10,7 +10,8 @@ from itertools import pairwise
 from typing import Any
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF, term_statistics
+from testbed.engine.counting import DF
+from testbed.engine.matched import term_statistics
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
 from testbed.query.analyzer import Analyzer

@@ -9,8 +9,8 @@ from testbed.api.settings import TRAINING, settings_from, with_defaults
 from testbed.api.snapshot import Snapshot
 from testbed.engine.binding import bind
 from testbed.engine.corpus import Corpus, field_names
-from testbed.engine.counting import term_statistics
 from testbed.engine.frequencies import field_means
+from testbed.engine.matched import term_statistics
 from testbed.errors import UserError
 from testbed.formats.qrels import load_qrels
 from testbed.learning.routing.applying import needs_vocabulary, note_silent_topics

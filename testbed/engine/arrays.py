@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.buffers import Buffer, Longs, ints_of, longs_of
+from testbed.native.buffers import Buffer, Ints, Longs, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.strings import offsets_of
@@ -35,16 +35,22 @@ def lower_bound(values: Buffer[int], low: int, high: int, limit: int) -> int:
     return low
 
 
-@kernel
-def _count_runs(occurrences: np.ndarray, documents: np.ndarray, counts: np.ndarray) -> int:
-    holders, ends, place, previous = ints_of(documents), ints_of(counts), -1, -1
-    for index in range(len(occurrences)):
+@helper
+def count_runs(occurrences: Longs, count: int, documents: Ints, counts: Ints) -> int:
+    """Write each document of some ascending occurrences and how many it has. Return the number of documents."""
+    place = previous = -1
+    for index in range(count):
         document = occurrences[index] >> 32
         place += document != previous
-        holders[place], ends[place], previous = document, index + 1, document
+        documents[place], counts[place], previous = document, index + 1, document
     for index in range(place, 0, -1):
-        ends[index] -= ends[index - 1]
+        counts[index] -= counts[index - 1]
     return place + 1
+
+
+@kernel
+def _count_runs(occurrences: np.ndarray, documents: np.ndarray, counts: np.ndarray) -> int:
+    return count_runs(longs_of(occurrences), len(occurrences), ints_of(documents), ints_of(counts))
 
 
 def by_document(occurrences: np.ndarray) -> Postings:

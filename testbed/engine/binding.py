@@ -16,7 +16,7 @@ from testbed.models.interface import ARGUMENTS, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Term
 from testbed.native.structs import Instance
 
-_COMPILED_PARTS = ("weight", "norm", "addend", "field_frequency")
+_COMPILED_PARTS = ("weight", "bound", "norm", "addend", "field_frequency")
 _MEANS = ("mean_distinct", "mean_vector_length")
 _FIXED_POINT = 1 << 20
 _NO_TERM = Term(np.nan, np.nan, np.nan)
@@ -45,12 +45,18 @@ class BoundModel:
         if doc_length or "norm" in loops or "addend" in loops:
             key = (tuple(loops.values()), str(model), np.array(self.collection).tobytes(), doc_length, of_terms)
             self.scales, self.addends = corpus.remembered(key, lambda: self._scales_and_addends(doc_length))
-        weight, constants = loops["weight"], constants_for(model, "weight", self.collection)
-        self.is_monotone = (
-            model.monotone
-            and not weight.reads & {"doc.distinct", "doc.max_tf"}
-            and _is_monotone(weight, constants.tobytes(), model.name)
+        # The screen calls this part: the weight itself if that is monotone, or else a bound that the model declares.
+        self.screening_part = "bound" if "bound" in loops else "weight"
+        claims = [
+            (loops[part], constants_for(model, part, self.collection).tobytes())
+            for part in ("weight", self.screening_part)
+        ]
+        self.is_bounded = (
+            (model.monotone or "bound" in loops)
+            and not loops[self.screening_part].reads & {"doc.distinct", "doc.max_tf", "doc.vector_length"}
+            and _bound_holds(*claims, model.name)
         )
+        self.is_monotone = self.is_bounded and "bound" not in loops
 
     def _count_what_it_reads(self, corpus: Corpus, of_terms: TermCounts | None) -> None:
         model, weight = self.model, self.loops["weight"]
@@ -150,20 +156,28 @@ class BoundModel:
         return UserError(f"{place_of(function)}: {message}")
 
 
+def _on_grid(loop: Loop, constants: bytes, tf: np.ndarray, lengths: np.ndarray, term: Term) -> np.ndarray:
+    lengths = lengths.ravel().astype(np.int32)
+    columns = {"length": lengths, "distinct": lengths // 2 + 1, "max_tf": np.ceil(tf.ravel()).astype(np.int32)}
+    part = Instance(ModelPart, loop=loop.address, reads=loop.bits, constants=np.frombuffer(constants).copy(), **columns)
+    part.update(vector_length=np.ones(tf.size), counted=np.zeros(tf.size, bool))
+    return np.maximum(weigh_arrays(part, Instance(Rows), np.arange(tf.size), tf.ravel(), term), 0).reshape(tf.shape)
+
+
 @lru_cache(maxsize=256)
-def _is_monotone(loop: Loop, constants: bytes, name: str) -> bool:
+def _bound_holds(weight: tuple[Loop, bytes], bound: tuple[Loop, bytes], name: str) -> bool:
     """Try the declaration on a grid. If it is false, or the parameters make it so, screening would change the run."""
-    values = np.frombuffer(constants).copy()
-    size, words, mean = values[:3]
-    tf, length = np.meshgrid([0.05, 0.5, 1, 2, 3, 5, 10, 30, 1000], np.ceil(mean * 2.0 ** np.arange(-8, 9)))
-    lengths, uncounted = length.ravel().astype(np.int32), np.zeros(length.size, bool)
-    part = Instance(ModelPart, loop=loop.address, reads=loop.bits, constants=values, length=lengths, counted=uncounted)
+    size, words, mean = np.frombuffer(bound[1])[:3]
+    tf, lengths = np.meshgrid([0.05, 0.5, 1, 2, 3, 5, 10, 30, 1000], np.ceil(mean * 2.0 ** np.arange(-8, 9)))
     for df in (1, size / 100 + 1, size):
-        weights = weigh_arrays(part, Instance(Rows), np.arange(tf.size), tf.ravel(), Term(min(2 * df, words), df, 1000))
-        weights = np.maximum(weights, 0).reshape(tf.shape)
-        room = weights * (1 + 1e-6)
-        if (room[:, 1:] < weights[:, :-1]).any() or (room[:-1] < weights[1:]).any():
+        term = Term(min(2 * df, words), df, 1000)
+        weights, bounds = (_on_grid(*part, tf, lengths, term) for part in (weight, bound))
+        room = bounds * (1 + 1e-6)
+        if (room[:, 1:] < bounds[:, :-1]).any() or (room[:-1] < bounds[1:]).any():
             notes.warning(f"{name} is not monotone with these parameters, so it runs without pruning.")
+            return False
+        if (room < weights)[tf <= lengths].any():
+            notes.warning(f"{name} weighs more than its bound with these parameters, so it runs without pruning.")
             return False
     return True
 

@@ -1,17 +1,13 @@
 """Each query node's cf, df and maximum tf: counted on each rank, then all-reduced."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from testbed.engine.arrays import Postings
-from testbed.engine.corpus import Corpus
 from testbed.engine.matching import Matcher
 from testbed.machine.world import world
 from testbed.native.buffers import Bytes, bytes_of, ints_of
 from testbed.native.jit import inline, kernel
 from testbed.native.structs import structs_of
-from testbed.query.tree import Node
 from testbed.storage.postings import SLACK, PostingCursor, read_range, rewind
 
 CF, DF, MAX_TF = range(3)
@@ -69,25 +65,3 @@ def all_reduced(counts: np.ndarray) -> np.ndarray:
     if ranks.size == 1:
         return counts
     return np.column_stack([ranks.sum(np.ascontiguousarray(counts[:, :MAX_TF])), ranks.maximum(counts[:, MAX_TF])])
-
-
-def local_counts(matcher: Matcher, nodes: list[Node], visit: Callable[[int, Node], Postings]) -> np.ndarray:
-    """`visit(number, node)` gives the postings of each node that is not one packed list."""
-    counts = word_counts(matcher)
-    as_built = matcher.corpus.as_built
-    if as_built and len(nodes) == len(counts) and all(type(node) is str for node in nodes):
-        return counts  # the matcher's rows are these very words
-    live = matcher.corpus.shard.live
-    rows = [
-        counts[matcher.rows[node]] if as_built and isinstance(node, str) else counts_of(visit(number, node), live)
-        for number, node in enumerate(nodes)
-    ]
-    return np.array(rows, np.int64).reshape(-1, 3)
-
-
-def term_statistics(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
-    """A (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
-    with world().alone():
-        matcher = Matcher(corpus, nodes)
-        counts = local_counts(matcher, nodes, lambda _, node: matcher.postings(node, matcher.everything))
-    return all_reduced(counts)

@@ -93,14 +93,14 @@ class ListReader(threading.local):
         self._out = np.empty(0, np.int64)
         self.space = Instance(PositionSpace).array
 
-    def _room(self, count: int) -> np.ndarray:
+    def room(self, count: int) -> np.ndarray:
         if len(self._out) < count:
-            self._out = np.empty(2 * count, np.int64)
+            self._out = np.empty(count + count // 4, np.int64)
         return self._out[:count]
 
     def each_entry(self, entries: np.ndarray, df: int, scope: Scope) -> tuple[Postings, np.ndarray]:
         """Return the entries' postings end to end, which last until the next call, and the offsets of each entry's."""
-        out, offsets = self._room(df + SLACK).view(np.int32).reshape(2, -1), np.zeros(len(entries) + 1, np.int64)
+        out, offsets = self.room(df + SLACK).view(np.int32).reshape(2, -1), np.zeros(len(entries) + 1, np.int64)
         _postings(entries, _for_kernel(scope), out, offsets, self.space)
         return Postings(out[0, : offsets[-1]], out[1, : offsets[-1]]), offsets
 
@@ -109,6 +109,6 @@ class ListReader(threading.local):
         return united(found) if word.united else Postings(found.documents.copy(), found.frequencies.copy())
 
     def occurrences(self, word: Word, scope: Scope) -> np.ndarray:
-        out = self._room(word.cf + OCCURRENCE_SLACK)
+        out = self.room(word.cf + OCCURRENCE_SLACK)
         found = out[: _occurrences(word.entries, _for_kernel(scope), out, self.space)]
         return np.sort(found) if word.united else found.copy()

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from testbed.engine.adjacency import NO_MATCHES, is_adjacency, match_adjacencies
 from testbed.engine.arrays import Postings, by_document
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import local_counts
+from testbed.engine.counting import all_reduced, counts_of, word_counts
 from testbed.engine.lists import Scope
 from testbed.engine.matching import Matcher
 from testbed.engine.query_weights import Members
+from testbed.machine.world import world
 from testbed.query.tree import Node, Query, is_one_word
 
 _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Others are matched again.
@@ -15,7 +17,15 @@ _NO_OCCURRENCES = np.zeros(0, np.int64)
 
 
 class Matched:
-    def __init__(self, corpus: Corpus, queries: list[Query], with_positions: bool) -> None:
+    """The distinct terms of a batch, which are its `nodes`, with this rank's counts of each.
+
+    Each node has a source. From zero up, it is the row of a plain word in the matcher's entries. From -2 down, it
+    counts through the adjacencies. The rest have -1, and are the `others`.
+    """
+
+    def __init__(
+        self, corpus: Corpus, queries: list[Query], with_positions: bool, most_kept: int | None = None
+    ) -> None:
         numbers: dict[Node, int] = {}
         self.members = Members(
             np.array([number for number, query in enumerate(queries) for _ in query.terms], np.int64),
@@ -25,16 +35,30 @@ class Matched:
         self.nodes = list(numbers)
         selects = {number: query.select for number, query in enumerate(queries) if query.select is not None}
         self.matcher = matcher = Matcher(corpus, [*self.nodes, *selects.values()])
-        self._with_positions, self._room = with_positions, _MOST_KEPT
+        self._with_positions, self._room = with_positions, _MOST_KEPT if most_kept is None else most_kept
         self._kept: dict[int, tuple[Postings, np.ndarray]] = {}
-        packed = matcher.rows if corpus.as_built else {}
-        rows = [packed.get(node, -1) if type(node) is str else -1 for node in self.nodes]
-        self.rows = np.array(rows, np.int64)  # A plain word has its row of the matcher's entries, and any other -1.
-        self.unpacked = {number for number, row in enumerate(rows) if row < 0} if -1 in rows else set()
+        self.adjacencies, self.others = NO_MATCHES, set[int]()
         if with_positions:
             corpus.shard.verified(matcher.entries, positions=True)
-        self.counts = local_counts(matcher, self.nodes, self._count)
+        if corpus.as_built and matcher.only_words:  # The matcher's rows are then these very words.
+            self.sources, self.counts = np.arange(len(self.nodes)), word_counts(matcher)[: len(self.nodes)]
+        else:
+            self._match_operators()
         self.selections = {number: matcher.documents(node, matcher.everything) for number, node in selects.items()}
+
+    def _match_operators(self) -> None:
+        matcher, nodes, as_built = self.matcher, self.nodes, self.matcher.corpus.as_built
+        rows = [matcher.rows[node] if as_built and type(node) is str else -1 for node in nodes]
+        self.sources, self.counts = np.array(rows, np.int64), np.zeros((len(nodes), 3), np.int64)
+        self.counts[self.sources >= 0] = word_counts(matcher)[self.sources[self.sources >= 0]]
+        if adjacent := [number for number, node in enumerate(nodes) if as_built and is_adjacency(node)]:
+            found = match_adjacencies(matcher, [nodes[number] for number in adjacent], self._with_positions, self._room)
+            self.adjacencies, self.counts[adjacent] = found, found.counts
+            self.sources[adjacent] = np.where(found.is_kept, -2 - np.arange(len(adjacent)), -1)
+            self._room = max(self._room - int(found.offsets[-1].sum()), 0)
+        self.others = set(np.flatnonzero(self.sources == -1).tolist())
+        for number in sorted(self.others.difference(adjacent)):
+            self.counts[number] = counts_of(self._match_and_keep(number), matcher.corpus.shard.live)
 
     def _match(self, node: Node, scope: Scope) -> tuple[Postings, np.ndarray]:
         if not self._with_positions:
@@ -42,8 +66,8 @@ class Matched:
         occurrences = self.matcher.starts(node, scope)
         return by_document(occurrences), occurrences
 
-    def _count(self, number: int, node: Node) -> Postings:
-        matcher = self.matcher
+    def _match_and_keep(self, number: int) -> Postings:
+        matcher, node = self.matcher, self.nodes[number]
         if self._with_positions and is_one_word(node) and matcher.most_occurrences(node) > self._room:
             return matcher.postings(node, matcher.everything)
         postings, occurrences = self._match(node, matcher.everything)
@@ -60,5 +84,16 @@ class Matched:
 
         They may go beyond the scope.
         """
-        postings, occurrences = self._kept.get(node) or self._match(self.nodes[node], scope)
-        return *postings, occurrences
+        if (number := -2 - self.sources[node]) >= 0:
+            found = self.adjacencies
+            postings, occurrences = map(slice, *found.offsets[number : number + 2].tolist())
+            return found.documents[postings], found.frequencies[postings], found.occurrences[occurrences]
+        (documents, frequencies), starts = self._kept.get(node) or self._match(self.nodes[node], scope)
+        return documents, frequencies, starts
+
+
+def term_statistics(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
+    """Return a (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
+    with world().alone():
+        counts = Matched(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts
+    return all_reduced(counts)

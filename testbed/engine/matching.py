@@ -1,6 +1,6 @@
 """Evaluating query nodes on one rank's documents. Deleted documents are matched too; callers drop them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,18 +17,16 @@ AFTER_ANY_TEXT = b"\xff"
 
 
 class Matcher:
-    def __init__(self, corpus: Corpus, nodes: Iterable[Node]) -> None:
+    def __init__(self, corpus: Corpus, nodes: Sequence[Node]) -> None:
         """Looks up the words of all these nodes at once."""
         self.corpus = corpus
         self.everything = Scope(0, corpus.shard.size)
-        self.rows: dict[str, int] = {}
-        prefixes: dict[str, None] = {}
-        for node in nodes:
-            for part in (node,) if type(node) is str else walk(node):
-                if isinstance(part, str):
-                    self.rows.setdefault(part, len(self.rows))
-                elif isinstance(part, Truncation):
-                    prefixes[part.prefix] = None
+        words = [node for node in nodes if type(node) is str]
+        self.only_words = len(words) == len(nodes)
+        parts = [] if self.only_words else [part for node in nodes if type(node) is not str for part in walk(node)]
+        words += (part for part in parts if isinstance(part, str))
+        self.rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
+        prefixes = dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))
         terms = [term.encode("utf-8", "replace") for term in self.rows]
         if corpus.as_built:
             self.entries = corpus.shard.entries(strings_of(terms))

@@ -3,7 +3,8 @@
 from itertools import accumulate
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF, term_statistics
+from testbed.engine.counting import DF
+from testbed.engine.matched import term_statistics
 from testbed.query.tree import Node, Query
 
 

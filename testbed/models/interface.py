@@ -22,6 +22,7 @@ Ranges = Mapping[str, tuple[float, float]]
 # What each part of a model is given, before its parameters.
 ARGUMENTS = {
     "weight": ("tf", "doc", "term", "collection"),
+    "bound": ("tf", "doc", "term", "collection"),
     "addend": ("doc", "collection"),
     "norm": ("doc", "collection"),
     "field_frequency": ("tf", "field", "doc", "collection"),
@@ -61,6 +62,10 @@ class Weighting:
                 raise UserError(f"{plain.__name__}: the parameter {name} must be a number, not {value!r}")
         self.parts[part], self.parameter_names[part] = plain, names[len(fixed) :]
         return function
+
+    def bound(self, function: Function) -> Function:
+        """`f(tf, doc, term, collection)`: a monotone function that is never below the weight, for the screen."""
+        return self._add("bound", function)
 
     def addend(self, function: Function) -> Function:
         """`f(doc, collection)`: added once for each unit of query weight, as in Dirichlet smoothing."""

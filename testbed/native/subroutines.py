@@ -20,7 +20,7 @@ class _UnoptimisedLibrary(codegen.JITCodeLibrary):
         for function in module.functions:
             if not function.is_declaration and "alwaysinline" not in function.attributes:
                 function.attributes.add("noinline")
-                # Tuned for AMD's Zen, LLVM unrolls every loop many times. Ours are mostly short, so that only costs time.
+                # Tuned for AMD's Zen, LLVM unrolls every loop many times. Ours are mostly too short to gain.
                 if module.triple.startswith("x86_64"):
                     set.add(function.attributes, '"tune-cpu"="generic"')
         super().add_ir_module(module)

@@ -1,6 +1,5 @@
 """The screen never changes a run, whatever the windows, the lists, the deletions, the guesses or the ranks."""
 
-import copy
 import json
 import random
 from collections import Counter
@@ -27,6 +26,8 @@ VARIANTS = [
     {"model": "bm25f", "field_weights": "title=2", "position": "ip", "proximity": "sentence"},
     {"model": "dirichlet:mu=20", "position": "ip", "proximity": "sentence"},
     {"model": "dph", "proximity": "sentence"},
+    {"model": "pl2", "position": "ip", "proximity": "sentence"},
+    {"model": "smart:scheme=atc.atc", "proximity": "sentence"},
     {"phrases": True, "position": "ip", "proximity": "sentence", "field_weights": "title=2", "doc_length": True},
 ]
 OPERATORS = [
@@ -74,8 +75,9 @@ def pair(tmp_path_factory):
 
 
 def unscreened(model):
-    model = copy.copy(find_model(model))
+    model = find_model(model).using()
     model.monotone = False
+    model.parts.pop("bound", None)
     return model
 
 
@@ -115,6 +117,13 @@ def test_every_operator(pair, options, monkeypatch):
 def test_a_model_whose_weights_may_be_negative(pair, monkeypatch):
     model = testbed.weighting(monotone=True)(lambda tf, doc, term, collection: tf / (tf + doc.length / 9) - 0.3)
     assert_screening_changes_nothing(pair[0], OPERATORS, monkeypatch, model, syntax=True)
+
+
+def test_a_false_bound_is_not_used(pair, monkeypatch, caplog):
+    model = testbed.weighting(lambda tf, doc, term, collection: tf / term.df)
+    model.bound(lambda tf, doc, term, collection: 1 / term.df)
+    assert_screening_changes_nothing(pair[0], TOPICS, monkeypatch, model)
+    assert "weighs more than its bound" in caplog.text
 
 
 def test_a_query_with_too_many_terms_to_screen_shares_a_batch(pair, monkeypatch):

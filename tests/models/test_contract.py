@@ -5,11 +5,13 @@ from collections import Counter
 from itertools import pairwise
 
 import generate
+import numpy as np
 import oracle as plain
 import pytest
 
 import testbed
-from testbed.models.registry import model_names
+from testbed.models.registry import find_model, model_names
+from testbed.models.statistics import Collection, Doc, Term
 
 SCHEMES = ["lnc.ltc", "ltc.nnn", "atc.atc", "Lnu.ltu", "dpb.bpn", "mtp.Lnc", "bnn.nnn"]
 MODELS = [*model_names(), *(f"smart:scheme={scheme}" for scheme in SCHEMES)]
@@ -196,3 +198,20 @@ def test_a_worked_case(tmp_path, model):
 
 def test_every_model_has_a_worked_case():
     assert {model.partition(":")[0] for model in WORKED} == set(model_names())
+
+
+@pytest.mark.parametrize("name", [name for name in model_names() if "bound" in find_model(name).parts])
+def test_a_declared_bound_is_monotone_and_never_below_the_weight(name):
+    model, collection = find_model(name), Collection(1e6, 3e8, 300.0)
+    counts, lengths = [0.1, 0.7, *np.geomspace(1, 3000, 60)], np.unique(np.geomspace(1, 1e6, 50).round())
+    for cf in np.geomspace(1, 1e8, 40):
+        weights, bounds = (
+            np.maximum(
+                [[model.call(part, tf, Doc(n, 1, 1, 1), Term(cf, 1, 1), collection) for tf in counts] for n in lengths],
+                0,
+            )
+            for part in ("weight", "bound")
+        )
+        assert (weights <= bounds).all()
+        assert (np.diff(bounds, axis=1) >= -1e-12).all()
+        assert (np.diff(bounds, axis=0) <= 1e-12).all()

@@ -40,8 +40,8 @@ def fill_bounds(space: Workspace, term: TermList) -> None:
     copy(rows.length, classes.cell_lengths, cells)
     # No table needs its first cell, so that one takes the least weight of all.
     tf[0], rows.length[0], rows.term = _LEAST_TF if method.is_positional else 1, classes.longest, term.statistics
-    outcome = run_loop(method.weight[0], rows, tf, cells, bounds)
-    term.has_bounds, term.is_positive = True, outcome != RAISED and bounds[0] > 0
+    outcome = run_loop(method.bound[0], rows, tf, cells, bounds)
+    term.has_bounds, term.is_positive = True, method.is_monotone and outcome != RAISED and bounds[0] > 0
     for cell in range(0 if outcome == FINITE else cells):
         if outcome == RAISED or not math.isfinite(bounds[cell]):
             bounds[cell] = np.inf

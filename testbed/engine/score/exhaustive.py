@@ -119,7 +119,7 @@ def collect_matches(space: Workspace, query: QueryPlan) -> int:
 
 @helper
 def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int) -> bool:
-    """Return whether reading all the positions, of which other queries share the cost, beats reading the candidates'."""
+    """Return whether reading all the positions, at a cost that queries share, beats reading the candidates'."""
     cost = 0.0
     for index in range(query.size):
         member = query.terms[index]

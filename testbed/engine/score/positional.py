@@ -84,15 +84,16 @@ def _start_bounds(space: Workspace, query: QueryPlan, count: int, prunes: bool) 
 def _lower_bounds(space: Workspace, member: QueryTerm, found: int) -> None:
     """Replace the term's share of the bounds by its true weights."""
     upper, words, bounds = space.upper + -space.low, space.words + -space.low, member.list[0].bounds
-    alone = _positive(member.weight)
-    in_company = alone + _positive(member.near_weight)
+    weight, near_weight = _positive(member.weight), _positive(member.near_weight)
+    # Fewer occurrences weigh no more, but only if the weight itself is monotone.
+    near_weight = near_weight if space.method[0].is_monotone else ZERO
     for hit in range(found):
         document = space.candidates[space.hits[hit]]
         bound = bounds[cell_of(space, document, space.frequencies[hit])]
-        upper[document] -= (in_company if words[document] > 1 else alone) * bound
+        upper[document] -= (weight + near_weight if words[document] > 1 else weight) * bound
     for at in range(member.count):
         document = member.documents[at]
-        upper[document] += (in_company if words[document] > 1 else alone) * _positive(member.weights[at])
+        upper[document] += (weight + near_weight if words[document] > 1 else weight) * _positive(member.weights[at])
 
 
 @inline

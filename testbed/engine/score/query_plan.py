@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from testbed.engine.adjacency import Matches
 from testbed.engine.binding import BoundModel
 from testbed.engine.corpus import Corpus
 from testbed.engine.frequencies import Frequencies
@@ -26,8 +27,8 @@ from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Windows
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.calling import Rows, WeightError
-from testbed.native.buffers import bytes_of, doubles_of, floats_of, ints_of, longs_of
-from testbed.native.jit import kernel
+from testbed.native.buffers import Ints, Longs, bytes_of, doubles_of, floats_of, ints_of, longs_of
+from testbed.native.jit import inline, kernel
 from testbed.native.structs import Instance, structs_of
 from testbed.query.tree import is_one_word
 
@@ -66,7 +67,9 @@ class ScoringMethod:
             self.struct = Instance(
                 Method,
                 weight=bound.parts["weight"],
-                is_bounded=bound.is_monotone and (bound.scales is None or bound.scales.min(initial=0) >= 0),
+                bound=bound.parts[bound.screening_part],
+                is_monotone=bound.is_monotone,
+                is_bounded=bound.is_bounded and (bound.scales is None or bound.scales.min(initial=0) >= 0),
                 is_positional=not scoring.counts_only,
                 rule=frequencies.struct,
                 classes=self.windows.classes,
@@ -81,19 +84,38 @@ class ScoringMethod:
         return corpus.prepared(("finishing", size, id(scales)), lambda: self.windows.finishing(scales, addends))
 
 
+@inline
+def _point_at(term: TermList, documents: Ints, frequencies: Ints, size: int, occurrences: Longs, count: int) -> None:
+    term.documents, term.frequencies, term.size = documents, frequencies, size
+    term.occurrences, term.occurrence_count, largest = occurrences, count, 0
+    for at in range(size):
+        largest = max(largest, frequencies[at])
+    term.max_tf, term.has_bounds = largest, False
+
+
 @kernel
-def _open_lists(lists: np.ndarray, statistics: np.ndarray, rows: np.ndarray, cursors: np.ndarray) -> None:
-    """A packed list has a row of the cursors. Any other has -1 for its row."""
+def _open_lists(lists: np.ndarray, statistics: np.ndarray, sources: np.ndarray, cursors: np.ndarray) -> None:
     segments = cursors.shape[1]
     for number in range(len(lists)):
-        term = structs_of(lists)[number]
-        term.statistics, term.cursors = (
-            doubles_of(statistics) + 3 * number,
-            structs_of(cursors) + rows[number] * segments,
-        )
-        term.is_packed, term.uses, term.size, term.max_tf, term.has_bounds = rows[number] >= 0, 0, 0, 0, False
+        term, row = structs_of(lists)[number], sources[number]
+        term.statistics, term.cursors = doubles_of(statistics) + 3 * number, structs_of(cursors) + row * segments
+        term.is_packed, term.uses, term.size, term.max_tf, term.has_bounds = row >= 0, 0, 0, 0, False
         for segment in range(segments if term.is_packed else 0):
             term.max_tf = max(term.max_tf, term.cursors[segment].max_tf)
+
+
+@kernel
+def _attach_adjacencies(lists: np.ndarray, sources: np.ndarray, found: Matches) -> None:
+    documents, frequencies, occurrences = (
+        ints_of(found.documents),
+        ints_of(found.frequencies),
+        longs_of(found.occurrences),
+    )
+    for number in range(len(lists)):
+        if sources[number] < -1:
+            term, offsets = structs_of(lists)[number], longs_of(found.offsets) + 2 * (-2 - sources[number])
+            first, start, size, count = offsets[0], offsets[1], offsets[2] - offsets[0], offsets[3] - offsets[1]
+            _point_at(term, documents + first, frequencies + first, size, occurrences + start, count)
 
 
 @kernel
@@ -132,12 +154,7 @@ def _open_queries(
 @kernel
 def _attach(lists: np.ndarray, number: int, documents: np.ndarray, counts: np.ndarray, occurrences: np.ndarray) -> None:
     term = structs_of(lists)[number]
-    term.documents, term.frequencies, term.size = ints_of(documents), ints_of(counts), len(documents)
-    term.occurrences, term.occurrence_count = longs_of(occurrences), len(occurrences)
-    largest, frequencies = 0, term.frequencies
-    for at in range(len(counts)):
-        largest = max(largest, frequencies[at])
-    term.max_tf, term.has_bounds = largest, False
+    _point_at(term, ints_of(documents), ints_of(counts), len(documents), longs_of(occurrences), len(occurrences))
 
 
 @kernel
@@ -156,7 +173,7 @@ class Plan:
             self.members, self.words = _with_proximity(matched, members, statistics, method.proximity.weight)
         else:
             self.members = members.where(in_adding_order(members, statistics))
-        self._arrays = matched.unpacked and sorted(matched.unpacked.intersection(members.nodes.tolist()))
+        self._arrays = matched.others and sorted(matched.others.intersection(members.nodes.tolist()))
 
     def _scopes(self) -> Iterator[np.ndarray]:
         """Yield runs of windows, whose arrays are of bounded size."""
@@ -171,7 +188,9 @@ class Plan:
         plan = np.empty(nodes, TermList.dtype), np.empty(count, QueryTerm.dtype), np.empty(queries, QueryPlan.dtype)
         screened = queries > 1 or count <= _MOST_SCREENED
         tables = np.empty(count * CELLS * screened, np.uint8), np.empty(nodes * CELLS * screened, np.float32)
-        _open_lists(plan[0], self._statistics, self._matched.rows, self._matched.matcher.entries)
+        _open_lists(plan[0], self._statistics, self._matched.sources, self._matched.matcher.entries)
+        if len(self._matched.adjacencies.counts):
+            _attach_adjacencies(plan[0], self._matched.sources, self._matched.adjacencies)
         _open_queries(self.members, self.words, self._method.struct.array, plan, tables)
         for number, documents in selections.items():
             _select(plan[2], number, documents)

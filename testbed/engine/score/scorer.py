@@ -74,7 +74,7 @@ def _drop_seeds(space: Workspace, count: int, seeds: int) -> int:
 
 @helper
 def _score_with_threshold(space: Workspace, query: QueryPlan, threshold: float) -> int:
-    """The counts bound a positional tf only loosely. If too many documents pass, whole lists are weighed from then on."""
+    """Counts bound a positional tf only loosely. If too many documents pass, whole lists are weighed instead."""
     if not query.reads_whole_lists:
         count = screen(space, query, prepare_tables(space, query, threshold))
         query.reads_whole_lists = space.method[0].is_positional and whole_lists_are_cheaper(space, query, count)

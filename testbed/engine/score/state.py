@@ -86,7 +86,9 @@ class Method(Struct):
     """How the batch is scored."""
 
     weight: Buffer[ModelPart]
+    bound: Buffer[ModelPart]  # This is monotone, and it may be the weight itself.
     is_bounded: int
+    is_monotone: int
     is_positional: int  # A tf is not a plain count.
     rule: Buffer[FrequencyRule]
     units: Buffer[BoundaryIndex]  # Proximity is within these.

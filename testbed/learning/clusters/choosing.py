@@ -9,8 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF, term_statistics
+from testbed.engine.counting import DF
 from testbed.engine.docnos import local_numbers
+from testbed.engine.matched import term_statistics
 from testbed.engine.matching import Matcher
 from testbed.learning.idf import logarithms
 from testbed.machine.world import world
