@@ -155,4 +155,6 @@ def test_an_experiment_asks_and_takes_the_answer_from_a_variable(index, save, tm
     experiment = partial(testbed.experiment, tmp_path / "plan.toml", out=tmp_path / "out")
     with pytest.raises(UserError, match=ASKS):
         experiment()
+    assert not (tmp_path / "out/runs/plain.txt").exists()
     assert experiment(variables={"best": "lowest"}).figures["plain"]["ndcg_cut_10"] == ndcg(1, 4, 5)
+    assert (tmp_path / "out/runs/plain.txt").exists()

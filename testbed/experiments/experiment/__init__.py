@@ -16,12 +16,14 @@ from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.receipts import library_versions, variant_sources
 from testbed.experiments.experiment.replay import Replay, is_record_name
 from testbed.experiments.experiment.runner import Runner
+from testbed.experiments.measures import check_direction, parse_measures
 from testbed.experiments.older_outputs import older_experiment_files
 from testbed.experiments.table_formats import format_of
 from testbed.formats.datasets import is_dataset
 from testbed.formats.files import Decoding, PathLike
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.formats.outputs.runs import RunOutput
+from testbed.formats.qrels import load_qrels
 from testbed.formats.run import Run
 from testbed.inputs import job
 from testbed.machine.world import world
@@ -62,11 +64,19 @@ def experiment(
 def _check_files(plan: Plan, folder: OutputFolder) -> None:
     if not (is_dataset(plan.qrels) or Path(plan.qrels).is_file()):
         raise UserError(f"there is no qrels file {plan.qrels}; paths start from the current folder, {Path.cwd()}")
+    _check_grades(plan)
     _check_order(plan)
     folder.check([*_TABLES, _REPORT])
     folder.check([variant.profiles_name for variant in plan.variants if variant.train], "profiles")
     for variant in plan.variants:
         RunOutput(plan.out / variant.run_name, named=False).check()
+
+
+def _check_grades(plan: Plan) -> None:
+    """Ask which grade is best before the indexes and runs are made, rather than after."""
+    options = plan.comparing
+    reading = {key: options[key] for key in ("best_grade", "encoding", "encoding_errors") if key in options}
+    check_direction(load_qrels(plan.qrels, **reading), parse_measures(options["measures"]), options.get("level", 1))
 
 
 def _check_order(plan: Plan) -> None:
