@@ -20,6 +20,7 @@ from testbed.inputs import file_id
 
 _TOUCH_SECONDS, _EXPIRY_SECONDS = 5.0, 120.0
 _SIGNING_SECONDS = 0.2  # A writer has this long between making the file and putting its name in it.
+_EXITING = 0x4  # This is Linux's PF_EXITING.
 
 
 def busy(index: Path) -> UserError:
@@ -27,14 +28,15 @@ def busy(index: Path) -> UserError:
 
 
 def _is_running(pid: int) -> bool:
+    with suppress(OSError):  # A killed process loses its flock before its number, and may keep that as a zombie.
+        flags = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[6]
+        return not int(flags) & _EXITING
     try:
         os.kill(pid, 0)
     except (ProcessLookupError, OverflowError):
         return False
     except PermissionError:
         pass
-    with suppress(OSError):  # A zombie has died, although it still has its number.
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] not in (b"Z", b"X")
     return True
 
 

@@ -111,6 +111,17 @@ def test_a_writer_killed_on_another_host_blocks_the_next_for_two_minutes(path):
     assert docnos_in(path) == {"b"} and not lock.exists()
 
 
+def test_a_dead_writer_that_nobody_has_waited_for_does_not_block_the_next(path):
+    if not (child := os.fork()):
+        try:
+            testbed.open(path).add(os._exit(0) for _ in range(1))
+        finally:
+            os._exit(1)
+    os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    testbed.open(path).delete("a")
+    assert docnos_in(path) == {"b"} and os.waitpid(child, 0)[1] == 0
+
+
 def test_a_long_job_keeps_its_lock_fresh(path, monkeypatch):
     def arrivals():
         os.utime(path / "writer.lock", (0, 0))
