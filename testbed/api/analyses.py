@@ -97,7 +97,7 @@ def check_stored_words(partition: Partition, manifest: Manifest, terms: Strings)
         return
     lexicon = set(terms.tolist())
     for first in range(0, stored, _DOCUMENTS_AT_ONCE):
-        records = read_records(partition.container, first, min(first + _DOCUMENTS_AT_ONCE, stored))
+        records = read_records(partition.container, first, min(first + _DOCUMENTS_AT_ONCE, stored)).tolist()
         texts = [text for record in records for _, text in fields_of(record)]
         words = list(dict.fromkeys(split_texts(texts, analysis.legacy).words))
         for word, term in zip(words, analysis.terms(words), strict=True):

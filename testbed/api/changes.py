@@ -82,7 +82,5 @@ def delete(path: Path, docnos: list[str]) -> int:
 def compact(path: Path, memory: str | int) -> None:
     budget = budget_of(memory)
     with _changing(path) as (change, manifest):
-        records = manifest.partitions
-        change.commit(
-            manifest._replace(partitions=rewritten(change, records, due_for_compaction(records, budget), budget))
-        )
+        due = due_for_compaction(change.folder, manifest.partitions, budget)
+        change.commit(manifest._replace(partitions=rewritten(change, manifest.partitions, due, budget)))

@@ -28,7 +28,7 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
         return "its docnos are out of order"
     if (partition.live.sum(), lengths[partition.live].sum()) != (record.documents, record.words):
         return "its totals are not the manifest's"
-    if len(read_records(partition.container, 0, record.stored)) != record.stored:
+    if read_records(partition.container, 0, record.stored).size != record.stored:
         return "its stored texts do not match its documents"
     shard = Shard([Segment(partition, 0, record.stored)])
     corpus = Corpus(shard, Layout(shard), (record.documents, record.words), manifest.analysis, manifest.analysis)

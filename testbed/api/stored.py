@@ -46,7 +46,7 @@ def from_owners(corpus: Corpus, documents: Sequence[int], work: Callable[[int], 
 
 def local_document(snapshot: Snapshot, document: int) -> Document:
     partition, number = snapshot.shard.locate(document)
-    fields = fields_of(read_records(partition.container, number, number + 1)[0])
+    fields = fields_of(read_records(partition.container, number, number + 1).at(0))
     title = " ".join(word for name, text in fields if name == "title" for word in text.split())
     whole = snapshot.manifests[snapshot.paths.index(partition.container.path.parent)].store_text
     return Document(

@@ -27,7 +27,6 @@ class FrequencyRule(Struct):
     by_paragraph: int  # These three are flags.
     by_field: int
     by_hook: int  # The model's `field_frequency` hook is applied to each field's count.
-    all_count: int  # Every occurrence adds something.
     most: float  # No occurrence adds more than this.
     paragraph_weights: Floats
     field_weights: Doubles
@@ -207,7 +206,8 @@ class Frequencies:
                 weights = _paragraph_weights(position, paragraphs.most_in_a_document)
                 rule.update(by_paragraph=True, paragraph_weights=weights, paragraphs=paragraphs.struct)
                 least, most = least * weights.min(), most * weights.max()
-        rule.update(most=_ANY_FREQUENCY if hook else most, all_count=least > 1e-30 and not hook)
+        rule.update(most=_ANY_FREQUENCY if hook else most)
+        self.all_count = least > 1e-30 and not hook  # Every occurrence then adds something to its tf.
 
     def weights(self, occurrences: np.ndarray) -> np.ndarray:
         """Return what each occurrence counts for, before a model's own treatment of fields."""

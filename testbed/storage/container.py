@@ -21,7 +21,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 from testbed.errors import DamagedIndexError
 from testbed.native.byte_vectors import PADDING
 
-PAGE = 1 << 16
+_PAGE, _PAGE_OF_FORMAT_1 = 1 << 14, 1 << 16  # A short list costs its whole page to verify.
 _HDF5_OVERHEAD = 1 << 16  # far more than a dozen datasets' metadata takes
 
 
@@ -69,7 +69,7 @@ def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[
     import h5py
 
     most_bytes = sum(array.nbytes for array in arrays.values()) + _HDF5_OVERHEAD
-    head_bytes = 1 << (2048 + len(orjson.dumps(attributes)) + 8 * (most_bytes // PAGE + 1)).bit_length()
+    head_bytes = 1 << (2048 + len(orjson.dumps(attributes)) + 8 * (most_bytes // _PAGE + 1)).bit_length()
     # HDF5 lays the file out in memory and we write it: a full disk is then an ordinary error.
     image = io.BytesIO()
     places = {}
@@ -80,8 +80,8 @@ def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[
     image.seek(0, os.SEEK_END)
     image.write(bytes(2 * PADDING))  # kernels read whole vectors
     content = image.getbuffer()
-    pages = [xxh3_64_intdigest(content[at : at + PAGE]) for at in range(head_bytes, len(content), PAGE)]
-    contents = orjson.dumps({"arrays": places, "attributes": attributes})
+    pages = [xxh3_64_intdigest(content[at : at + _PAGE]) for at in range(head_bytes, len(content), _PAGE)]
+    contents = orjson.dumps({"arrays": places, "attributes": attributes, "page_bytes": _PAGE})
     content[: 8 + len(contents)] = len(contents).to_bytes(8, "little") + contents
     content[head_bytes - 8 * len(pages) : head_bytes] = np.array(pages, "<u8").tobytes()
     return write_sealed(path, content, head_bytes)
@@ -94,9 +94,10 @@ class Container:
         contents = orjson.loads(content[8 : 8 + int(content[:8].view("<u8")[0])].tobytes())
         self.attributes: dict[str, Any] = contents["attributes"]
         self._places: dict[str, Any] = contents["arrays"]
+        self.page_bytes: int = contents.get("page_bytes", _PAGE_OF_FORMAT_1)
         self._pages = content[seal.head_bytes :]
         self.first_page_address: int = self._pages.ctypes.data
-        self.verified = np.zeros(-(-len(self._pages) // PAGE), bool)
+        self.verified = np.zeros(-(-len(self._pages) // self.page_bytes), bool)
         self._checksums = content[seal.head_bytes - 8 * len(self.verified) : seal.head_bytes].view("<u8")
 
     def unverified(self, name: str) -> np.ndarray:
@@ -115,13 +116,14 @@ class Container:
     def verify(self, part: np.ndarray) -> np.ndarray:
         start = part.ctypes.data - self.first_page_address
         if part.nbytes:
-            for page in range(start // PAGE, (start + part.nbytes - 1) // PAGE + 1):
+            for page in range(start // self.page_bytes, (start + part.nbytes - 1) // self.page_bytes + 1):
                 self.verify_page(page)
         return part
 
     def verify_page(self, page: int) -> None:
         if not self.verified[page]:
-            if xxh3_64_intdigest(self._pages[page * PAGE : (page + 1) * PAGE].data) != self._checksums[page]:
+            start = page * self.page_bytes
+            if xxh3_64_intdigest(self._pages.data[start : start + self.page_bytes]) != self._checksums[page]:
                 raise damaged(self.path, f"page {page:,} fails its checksum")
             self.verified[page] = True
 

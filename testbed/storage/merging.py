@@ -16,7 +16,7 @@ from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
 from testbed.storage.positions import OCCURRENCE_SLACK, POSITION_MASK, PositionSpace, read_occurrences
 from testbed.storage.shard import Segment, Shard
-from testbed.storage.strings import offsets_of, strings_of
+from testbed.storage.strings import gather, offsets_of
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
 from testbed.storage.texts import read_records
 from testbed.storage.tokens import BREAK_BITS
@@ -73,8 +73,8 @@ def _restore(buffer: DocumentBuffer, segment: Segment) -> None:
     found = np.empty(most + OCCURRENCE_SLACK, np.int64)
     _place_words(entries, numbers, starts, tokens, found, Instance(PositionSpace).array)
     _place_breaks(sentences._replace(fields=buffer.field_numbers(partition.fields)[sentences.fields]), starts, tokens)
-    records = strings_of(read_records(partition.container, low, high))
-    buffer.accept(shard.docnos.take(live).tolist(), slots, records.take(live))
+    records = read_records(partition.container, low, high)
+    buffer.accept(shard.docnos.take(live).tolist(), slots, gather(records, live))
 
 
 def merge(

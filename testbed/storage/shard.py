@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.buffers import address_in
+from testbed.native.buffers import Bytes, address_in
 from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import kernel
-from testbed.native.memory import u8_at
-from testbed.native.structs import structs_of
-from testbed.storage.container import PAGE
+from testbed.native.structs import Instance, Struct, structs_of
 from testbed.storage.lexicon import SegmentLexicon, list_terms, look_up
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
@@ -47,19 +45,30 @@ def share_of(records: Sequence[PartitionRecord], rank: int, size: int) -> Iterat
         start, end = start - weight, end - weight
 
 
+class _Pages(Struct):
+    first_address: int
+    page_bytes: int
+    verified: Bytes
+
+
 @kernel
-def _next_unverified(entries: np.ndarray, start: int, files: np.ndarray, positions: bool) -> tuple[int, int]:
-    """The first entry from `start` with a page that has not been verified, and that page."""
-    for index in range(start, len(entries)):
-        entry = structs_of(entries)[index]
-        first_page, verified = files[entry.segment, 0], u8_at(files[entry.segment, 1])
-        at = address_in(entry.positions if positions else entry.postings) - first_page
-        if entry.df:
-            end = at + (entry.positions_bytes if positions else entry.postings_bytes)
-            for page in range(at // PAGE, (end - 1) // PAGE + 1):
-                if not verified[page]:
-                    return index, page
-    return -1, -1
+def _list_unverified(entries: np.ndarray, files: np.ndarray, positions: bool, out: np.ndarray) -> int:
+    """Write the segment and the number of each page of these lists that is not verified, as far as there is room."""
+    count = 0
+    for index in range(len(entries)):
+        cursor = structs_of(entries)[index]
+        if cursor.df:
+            pages = structs_of(files)[cursor.segment]
+            start = address_in(cursor.positions if positions else cursor.postings) - pages.first_address
+            end = start + (cursor.positions_bytes if positions else cursor.postings_bytes)
+            for page in range(start // pages.page_bytes, (end - 1) // pages.page_bytes + 1):
+                is_new = not count or out[count - 1, 0] != cursor.segment or out[count - 1, 1] != page
+                if is_new and not pages.verified[page]:
+                    out[count, 0], out[count, 1] = cursor.segment, page
+                    count += 1
+                    if count == len(out):
+                        return count
+    return count
 
 
 class Shard:
@@ -162,15 +171,16 @@ class Shard:
 
     @cached_property
     def _files(self) -> np.ndarray:
-        containers = [segment.partition.container for segment in self.segments]
-        rows = [(container.first_page_address, container.verified.ctypes.data) for container in containers]
-        return np.array(rows, np.int64).reshape(-1, 2)
+        files = np.empty(len(self.segments), _Pages.dtype)
+        for number, container in enumerate(segment.partition.container for segment in self.segments):
+            about = {"first_address": container.first_page_address, "page_bytes": container.page_bytes}
+            files[number] = Instance(_Pages, verified=container.verified, **about).array[0]
+        return files
 
     def verified(self, entries: np.ndarray, positions: bool = False) -> np.ndarray:
         """Kernels check no bounds, so no list is read before its pages have passed their checksums."""
-        flat = entries.reshape(-1)
-        index, page = _next_unverified(flat, 0, self._files, positions)
-        while index >= 0:
-            self.segments[flat["segment"][index]].partition.container.verify_page(page)
-            index, page = _next_unverified(flat, index, self._files, positions)
+        pages = np.empty((4096, 2), np.int64)
+        while count := _list_unverified(entries.reshape(-1), self._files, positions, pages):
+            for segment, page in pages[:count].tolist():
+                self.segments[segment].partition.container.verify_page(page)
         return entries

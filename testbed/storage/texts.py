@@ -18,7 +18,7 @@ from testbed.storage.container import Container
 from testbed.storage.strings import Strings, offsets_of, string_at, strings_of
 
 _SEPARATOR, _END = 0xFF, 0xFE
-_FRAME_BYTES = 1 << 16
+_FRAME_BYTES = 1 << 14  # Showing one title decompresses a whole frame.
 
 
 @kernel
@@ -59,18 +59,17 @@ def compress(records: Strings) -> dict[str, np.ndarray]:
     }
 
 
-def read_records(container: Container, low: int, high: int) -> list[bytes]:
-    """Those of documents low:high."""
+def read_records(container: Container, low: int, high: int) -> Strings:
+    """Return the records of documents low:high."""
     from zstandard import decompress
 
     frames, texts = container["text_frames"], container.unverified("texts")
-    first, end = np.searchsorted(frames[:, 0], [low + 1, high]) - [1, 0]
-    records = [
-        record + bytes([_END])
-        for start, stop in pairwise(frames[first : end + 1, 1])
-        for record in decompress(container.verify(texts[start:stop]).data).split(bytes([_END]))[:-1]
-    ]
-    return records[low - frames[first, 0] : high - frames[first, 0]]
+    first, end = (np.searchsorted(frames[:, 0], [low + 1, high]) - [1, 0]).tolist()
+    cuts = pairwise(frames[first : end + 1, 1].tolist())
+    parts = [decompress(container.verify(texts[start:stop]).data) for start, stop in cuts]
+    text = np.frombuffer(bytearray().join([*parts, bytes(PADDING)]), np.uint8)
+    starts = np.append(0, np.flatnonzero(text == _END) + 1)
+    return Strings(text, starts).between(low - frames[first, 0], high - frames[first, 0])
 
 
 def fields_of(record: bytes) -> list[tuple[str, str]]:

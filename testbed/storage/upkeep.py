@@ -2,11 +2,13 @@
 
 from bisect import bisect
 from itertools import accumulate
+from pathlib import Path
 
 from testbed.machine.world import world
 from testbed.storage.buffer import BYTES_A_SLOT
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.merging import merge
+from testbed.storage.partition import Partition
 from testbed.storage.shard import share_of
 from testbed.storage.transaction import Transaction
 
@@ -33,10 +35,12 @@ def due_for_merging(records: list[PartitionRecord], budget: int) -> list[Partiti
     return small if len(small) >= _FEWEST_TO_MERGE else []
 
 
-def due_for_compaction(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
+def due_for_compaction(folder: Path, records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
+    """Choose the partitions that are small, have deletions, or are of format 1, which is slower to search."""
+    outdated = world().once(lambda: [record for record in records if Partition(folder, record).format == 1])
     small = _small(records, budget)
-    chosen = [record for record in records if record.deleted or record in small]
-    return chosen if len(chosen) > 1 or any(record.deleted for record in chosen) else []
+    chosen = [record for record in records if record.deleted or record in small or record in outdated]
+    return chosen if len(chosen) > 1 or outdated or any(record.deleted for record in chosen) else []
 
 
 def rewritten(

@@ -44,6 +44,16 @@ def test_it_can_still_be_changed(stored):
     assert_holds(index, [*documents, new])
 
 
+def test_compacting_rewrites_it_in_the_current_format(stored):
+    index, documents = stored
+    before = index.run(["w0x w3x", "w9x"], position="ip")
+    for _ in range(2):
+        index.compact()
+        assert {segment.partition.format for segment in index.snapshot.shard.segments} == {2}
+    assert index.run(["w0x w3x", "w9x"], position="ip") == before
+    assert_holds(index, documents)
+
+
 def test_its_identity_is_still_the_checksum_in_its_manifest(stored):
     index, _ = stored
     checksum = json.loads((index.paths[0] / "manifest.json").read_text())["checksum"]

@@ -61,7 +61,7 @@ class ScoringMethod:
     def __init__(self, corpus: Corpus, bound: BoundModel, scoring: Scoring, size: int) -> None:
         means = scoring.statistics.field_means if scoring.statistics else None
         frequencies = Frequencies(corpus, bound, scoring.position, scoring.field_weights, means)
-        self.bound, self.proximity = bound, scoring.proximity
+        self.bound, self.proximity, self.all_count = bound, scoring.proximity, frequencies.all_count
         with world().alone():
             self.windows = corpus.prepared(("windows", size), lambda: Windows(corpus.shard, size))
             self.struct = Instance(
@@ -245,7 +245,12 @@ class Plan:
         return self._run_with_room(len(tops.records), selections, start)[1]
 
     def count_matches(self) -> int:
-        return sum(self._run_with_room(1, {}, lambda: count_matches)[0])
+        """Count the live documents that the batch's one query would rank, if it selects none."""
+        if self._method.all_count:
+            return sum(self._run_with_room(1, {}, lambda: count_matches)[0])
+        tops = Tops(1, self._matched.matcher.corpus.shard.size + 1)
+        self.score(tops, {})
+        return int(tops.records["count"][0])
 
 
 def _with_proximity(

@@ -13,7 +13,7 @@ from testbed.engine.score.bounds import (
 )
 from testbed.engine.score.exhaustive import collect_matches, score_every_posting, whole_lists_are_cheaper
 from testbed.engine.score.positional import weigh_with_positions
-from testbed.engine.score.screen import screen, screen_for_best
+from testbed.engine.score.screen import count_holders, screen, screen_for_best
 from testbed.engine.score.state import PER_DOCUMENT, SHARED_BYTES, QueryPlan, TermList, Workspace, take_longs
 from testbed.engine.score.term_scorer import ABSENT, weigh_candidates
 from testbed.engine.score.top_k import NO_CEILING, TopK, cut, guess, key_of, least_score, offer, place_of_guess, select
@@ -232,16 +232,12 @@ def count_matches(
     lists: np.ndarray,
     queries: np.ndarray,
 ) -> int:
-    """Count the live documents that the first query would rank, if it selects none."""
+    """Count the live documents that have a term of the first query."""
     space, query, matches = _open(workspace, arena, method, lists), structs_of(queries)[0], 0
     documents = structs_of(windows)[len(windows) - 1].high - structs_of(windows)[0].low
     for number in range(len(windows)):
         _start_window(space, structs_of(windows)[number], structs_of(lists), len(lists), documents)
         if _enter(space, query):
-            count = collect_matches(space, query)
-            if space.method[0].is_positional and not space.method[0].rule[0].all_count:
-                count = _weigh(space, query, count, -np.inf)
-            for at in range(count):
-                matches += space.method[0].docno_ranks[space.candidates[at]] >= 0
+            matches += count_holders(space, query, space.method[0].weight[0].counted)
     space.is_dirty = False
     return matches

@@ -9,6 +9,7 @@ from testbed.engine.score.bounds import cell_of
 from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace
 from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpack
 from testbed.engine.score.windows import GROUP_BITS
+from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import TABLE, add_looked_up, any_at_least, bytes_at_least, clear_line
 from testbed.native.memory import count_ones, trailing_zeros
@@ -166,3 +167,27 @@ def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[in
             cutoff += step
         step >>= 1
     return collect(space, cutoff), cutoff
+
+
+@helper
+def count_holders(space: Workspace, query: QueryPlan, live: Bytes) -> int:
+    """Count the live documents that have any term of the query."""
+    bounds, low, size, holders = space.bounds, space.low, space.high - space.low, 0
+    for index in range(query.size):
+        term = query.terms[index].list[0]
+        if takes_part(query.terms[index]):
+            unpack(space, term)
+            documents, counts = term.unpacked_documents, term.counts
+            for at in range(size if term.unpacked == SPREAD else 0):
+                bounds[at] |= counts[at]
+            for at in range(term.unpacked):
+                bounds[documents[at] - low] = 1
+    for line in range(0, size, 64):
+        held = bytes_at_least(bounds + line, 1)
+        if line + 64 <= size:
+            holders += count_ones(held & bytes_at_least(live + (low + line), 1))
+        else:
+            for at in range(size - line):
+                holders += held >> at & live[low + line + at]
+        clear_line(bounds + line)
+    return holders
