@@ -101,7 +101,11 @@ def _family(model_name: str) -> str:
 
 
 def _make_record(retrieval: Retrieval, profiles: Profiles) -> dict[str, Any]:
-    return make_record(retrieval) | {"profiles": {"file": profiles.origin, **profiles.about}}
+    record = make_record(retrieval) | {"profiles": {"file": profiles.origin, **profiles.about}}
+    snapshot = retrieval.snapshot
+    if (profiles.collection.size, profiles.collection.words) == (snapshot.documents, snapshot.words):
+        record["seen_judgments"] = [None]  # These are the training documents, and profiles do not name their qrels.
+    return record
 
 
 def prepare_run(
@@ -115,8 +119,6 @@ def prepare_run(
     def describe() -> dict[str, Any]:
         record = _make_record(retrieval, profiles)
         record["fingerprints"]["files"] |= digest_files({"profiles": profiles.origin})
-        if (profiles.collection.size, profiles.collection.words) == (snapshot.documents, snapshot.words):
-            record["seen_judgments"] = [None]  # These are the training documents, and profiles do not name their qrels.
         return record
 
     return retrieval, list(profiles), queries, describe

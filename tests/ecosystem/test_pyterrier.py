@@ -1,3 +1,5 @@
+import pickle
+
 import pandas
 import pyterrier
 import pytest
@@ -135,3 +137,20 @@ def test_one_result_may_carry_the_query_for_all(small):
 def test_columns_that_cannot_be_honoured_are_refused(small, columns, error, message):
     with pytest.raises(error, match=message):
         Retriever(small)(pandas.DataFrame({"qid": "1", **columns}))
+
+
+@pytest.mark.parametrize("by_path", [True, False])
+def test_a_tuned_retriever_gives_the_same_results_in_another_process(index, topics, python, tmp_path, by_path):
+    retriever = Retriever(index.paths[0] if by_path else index, k=5)
+    retriever.set_parameter("b", 0.1)
+    (tmp_path / "job").write_bytes(pickle.dumps((retriever, topics)))
+    code = "import pickle, sys; stage, topics = pickle.load(open(sys.argv[1], 'rb')); print(stage(topics).to_csv())"
+    expected = Retriever(index, k=5, model="bm25:b=0.1")(topics).to_csv()
+    assert python("-c", code, tmp_path / "job").stdout.strip() == expected.strip()
+
+
+def test_a_querys_own_document_is_dropped_if_asked(small):
+    results = pandas.DataFrame({"qid": "c", "query": "harbour", "docno": list("abc")})
+    retriever = Retriever(small, exclude_self=True)
+    assert list(retriever(results)["docno"]) == ["b", "a"]
+    assert list(retriever(results[["qid", "query"]][:1])["docno"]) == ["b"]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,10 @@ def carry_out(variants, top="", qrels="qrels"):
     return testbed.experiment("x.toml")
 
 
+def qrels_lines():
+    return Path("qrels").read_text().splitlines(keepends=True)
+
+
 def tops(name):
     run = testbed.read_run(f"runs/x/runs/{name}.txt")
     return "".join(run[topic][0][0][0] for topic in run)
@@ -67,17 +72,13 @@ def test_tuning_on_the_scored_topics_is_cross_validated():
 def test_other_names_for_the_same_topics_and_index_do_not_hide_them():
     testbed.build("copy", "test.tsv")
     Path("other.topics").write_text("".join(f"{n + 100}\tW{n}X\n" for n in range(1, 11)))
-    Path("other.qrels").write_text("".join(f"{100 + int(line[:2])}{line[line.index(' ') :]}" for line in open_qrels()))
+    Path("other.qrels").write_text("".join(f"{100 + int(line[:2])}{line[line.index(' ') :]}" for line in qrels_lines()))
     Path("longer.topics").write_text("".join(f"{n}\tabout w{n}x\n" for n in range(1, 11)))
     carry_out(
         f'renamed = {{ tune = {{ index = "copy", topics = "other.topics", qrels = "other.qrels", {GRID} }} }}\n'
         f'reworded = {{ tune = {{ topics = "longer.topics", qrels = "qrels", {GRID} }} }}'
     )
     assert tops("renamed") == tops("reworded") == "lsssslssss"
-
-
-def open_qrels():
-    return Path("qrels").read_text().splitlines(keepends=True)
 
 
 def test_only_the_shared_topics_are_held_out():
@@ -88,7 +89,7 @@ def test_only_the_shared_topics_are_held_out():
 
 def test_tuning_on_a_separate_half_takes_the_best_point():
     write_collection("train", "t")
-    Path("train.qrels").write_text("".join(line.replace(" 0 ", " 0 t") for line in open_qrels()))
+    Path("train.qrels").write_text("".join(line.replace(" 0 ", " 0 t") for line in qrels_lines()))
     testbed.build("train", "train.tsv")
     carry_out(f'tuned = {{ tune = {{ index = "train", qrels = "train.qrels", {GRID} }} }}')
     assert tops("tuned") == "s" * COUNT and "folds" not in record_of("tuned")
@@ -114,6 +115,12 @@ def test_a_sweep_gives_the_run_that_its_cross_validated_figure_is_of():
     assert testbed.compare("qrels", ["cv.txt"], "map").figures["cv.txt"]["map"] == sweep.cross_validated == 0.7
     assert run["unjudged"] == testbed.open("ix").run(["w1x"], **sweep.best_settings)["1"] != run["1"]
     assert run["empty"] == [] and run["1"] == testbed.read_run("cv.txt")["1"]
+
+
+def test_a_cross_validated_run_of_piped_topics_is_refused_before_the_sweep():
+    os.mkfifo("pipe")
+    with pytest.raises(testbed.UserError, match="is a pipe"):
+        testbed.sweep("ix", "pipe", "qrels", "b=0,1", run="cv.txt")
 
 
 @pytest.mark.mpi
@@ -151,9 +158,11 @@ def test_a_run_that_saw_its_judgments_is_not_tested(variants):
 
 def test_compare_knows_profiles_on_their_training_documents():
     index = testbed.open("ix")
-    index.run(profiles=index.train("test.topics", "qrels", method="rocchio")).write("routed")
-    result = testbed.compare("qrels", {"routed": "routed", "plain": index.run("test.topics")}, "map")
-    assert result.untested == ["routed"] and math.isnan(result.contrasts["plain", "map"].p_t)
+    profiles = index.train("test.topics", "qrels", method="rocchio")
+    index.run(profiles=profiles).write("ranked")
+    runs = {"ranked": "ranked", "plain": index.run("test.topics"), "routed": testbed.route(profiles, "test.tsv")}
+    result = testbed.compare("qrels", runs, "map")
+    assert result.untested == ["ranked", "routed"] and math.isnan(result.contrasts["plain", "map"].p_t)
 
 
 def test_judgments_that_do_not_score_the_run_leave_it_tested():

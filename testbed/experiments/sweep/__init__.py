@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from testbed.api.index import Index
@@ -42,6 +43,8 @@ def sweep(
     """
     if run is not None:
         RunOutput(run).check()
+        if isinstance(topics, str | os.PathLike) and Path(topics).is_fifo():
+            raise UserError(f"--run reads the topics again for each fold, but {topics} is a pipe; save them to a file")
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
     settings = reusable(settings)
     points = [settings_from(options_at(point, settings), SERIES) for point in points_of(axes)]
