@@ -49,7 +49,8 @@ def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _is_word_list(stop: PathLike) -> bool:
-    return isinstance(stop, str) and (stop.lower() in STOP_LISTS or ("," in stop and not os.path.exists(stop)))  # noqa: PTH110
+    """A built-in list wins over a file of its name, but a file wins over a language or words with commas."""
+    return isinstance(stop, str) and (stop == "auto" or stop.lower() in STOP_LISTS or not os.path.exists(stop))  # noqa: PTH110
 
 
 def digest_files(settings: Mapping[str, Any]) -> dict[str, str | None]:

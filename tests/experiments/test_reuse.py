@@ -201,3 +201,19 @@ def test_a_record_of_the_first_release_is_checked_against_the_run_beside_it():
         testbed.experiment("run.gz.json")
     Path("run.gz").unlink()
     assert list(testbed.experiment("run.gz.json")) == ["1"]
+
+
+def test_a_run_of_profiles_repeats_although_a_default_has_changed_since():
+    index = testbed.build("ix", "docs.tsv")
+    index.train("topics.tsv", "qrels.txt", method="rocchio", position="ip").write("profiles.json")
+    run = index.run(profiles="profiles.json", position="none")
+    run.record["settings"]["stop"] = "english"  # Release 0.1.0 recorded this.
+    run.write("run")
+    assert dict(testbed.experiment("run.json")) == dict(run)
+
+
+@pytest.mark.parametrize("stop", ["auto", "lucene", "french", "red,cat"])
+def test_a_stop_list_that_is_not_a_file_is_not_taken_for_a_missing_one(stop):
+    variants = f'plain = {{ stop = "{stop}" }}'
+    assert [carry_out(variants).reused, carry_out(variants).reused] == [[], ["plain"]]
+    assert json.loads(Path("runs/x/runs/plain.txt.json").read_text())["fingerprints"]["files"] == {}

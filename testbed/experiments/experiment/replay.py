@@ -11,7 +11,7 @@ import orjson
 from testbed.api.fingerprints import code_files, digest_files
 from testbed.api.index import Index
 from testbed.api.running import PlannedRun, Written, plan_run
-from testbed.api.settings import Settings, settings_from
+from testbed.api.settings import PROFILES, settings_from
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.experiment.plan import placed
 from testbed.experiments.inputs import texts_in
@@ -132,9 +132,8 @@ def _keywords_of(record: Record, own: dict[str, Any]) -> dict[str, Any]:
     settings_from(settings)
     match record:
         case {"profiles": {"file": str(profiles)}}:
-            # A run of profiles refuses the settings that make queries from topics, which were recorded at defaults.
-            defaults = Settings._field_defaults | {"doc_length": None}
-            given = {key: value for key, value in settings.items() if value != defaults[key]}
+            # A run of profiles refuses the other settings, which were recorded at the defaults of their release.
+            given = {key: value for key, value in settings.items() if key in PROFILES.settings and value is not None}
             return {"position": "none", "proximity": "none"} | given | {"profiles": profiles}
         case {"topics": str() | dict()}:
             return settings
