@@ -70,6 +70,9 @@ def _load(source: RunSource, decoding: Decoding) -> Iterator[Run | Iterator[str]
         yield source
         return
     name = records.name_of(source, records.RUN)
+    if records.is_path(source):  # The record belongs to the run, even if this job does not read it.
+        note_input(f"{name}.json")
+        note_kind(f"{name}.json", "run")
     with records.load(source, records.RUN, decoding) as loaded:
         if isinstance(loaded, Iterator):
             yield loaded

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from testbed.api.fingerprints import code_files, data_files
 from testbed.api.index import Index
 from testbed.api.setting_types import reusable
 from testbed.api.settings import SERIES, settings_from
@@ -16,7 +17,7 @@ from testbed.experiments.sweep.runner import Measurer
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import QrelsSource, load_qrels
-from testbed.inputs import job
+from testbed.inputs import job, note_input
 from testbed.machine.world import world
 
 
@@ -48,6 +49,9 @@ def sweep(
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
     settings = reusable(settings)
     points = [settings_from(options_at(point, settings), SERIES) for point in points_of(axes)]
+    for chosen in (options_at(point, settings) for point in points_of(axes)):
+        for file in (*code_files(chosen), *data_files(chosen)):
+            note_input(file)  # If a late point's file is an output, that is refused before the first point.
     decoding = {"encoding": points[0].encoding, "encoding_errors": points[0].encoding_errors}
     judged = world().once(lambda: dict(sorted(load_qrels(qrels, best_grade=best_grade, **decoding).items())))
     if folds is None and run is not None:
