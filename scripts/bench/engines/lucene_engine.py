@@ -5,7 +5,7 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar
@@ -17,7 +17,7 @@ from scripts.bench.queries import TITLE_WEIGHT, WINDOW, Batch, Form
 
 DRIVER = Path(__file__).with_name("LuceneDriver.java")
 # Java compiles a method well only after many calls. A new process needs longer than one that has only a new batch.
-FIRST_WARMING_SECONDS, WARMING_SECONDS = 5, 1
+FIRST_WARMING_SECONDS, WARMING_SECONDS = 5, 2
 # Where Lucene has two ways to ask the same, both are timed.
 VARIANTS = {Form.DEPENDENCE: ("DEPENDENCE_BY_PHRASES", "DEPENDENCE_BY_SPANS")}
 
@@ -37,9 +37,8 @@ class Lucene(Engine):
             self._start(batch.form)
             warming = FIRST_WARMING_SECONDS
         for kind in VARIANTS.get(batch.form, (batch.form.name,)):
-            timer, warm_at = partial(self._time, kind, k), time.monotonic() + warming
-            while time.monotonic() < warm_at:
-                timer(batch.spell({}))
+            timer = partial(self._time, kind, k)
+            _warm(partial(timer, batch.spell({})), warming)
             yield Search("Lucene", partial(self._top, kind, k), list.__getitem__, kind.lower(), timer)
 
     def _start(self, form: Form) -> None:
@@ -91,6 +90,14 @@ class Lucene(Engine):
     def index_files(cls, index: Path) -> list[Path]:
         """Leave out the second index, which is only for BM25F."""
         return super().index_files(index / "plain")
+
+
+def _warm(time_pass: Callable[[], float], least_seconds: float) -> None:
+    """Repeat the pass for at least that long, and until it has not become 3% faster for WARMING_SECONDS."""
+    best, warm_at = float("inf"), time.monotonic() + least_seconds
+    while time.monotonic() < warm_at:
+        if (seconds := time_pass()) < 0.97 * best:
+            best, warm_at = seconds, max(warm_at, time.monotonic() + WARMING_SECONDS)
 
 
 def _command(collector: str, *arguments: object) -> list[str]:
