@@ -26,7 +26,7 @@ from testbed.query.tree import Listed, Phrase, Query, walk
 
 # A batch's memory is measured in results, each of which takes about 50 bytes on its way to a file.
 MOST_RESULTS = 1 << 21
-_QUERY_COST = 256  # A query, with what feedback adds to it, counts as this many results.
+_QUERY_COST = 128  # A query, with what feedback adds to it, counts as this many results.
 _LISTED_PER_RESULT = 8  # This many documents that a query is restricted to count as one result.
 
 

@@ -4,7 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from xxhash import xxh3_128
 
 from testbed.api.records import as_run, make_record
 from testbed.api.retrieval import MOST_RESULTS, Answers, Retrieval
+from testbed.api.saved_queries import query_writer
 from testbed.api.settings import settings_from
 from testbed.api.snapshot import Snapshot
 from testbed.engine.checks import check_queries
@@ -23,7 +24,7 @@ from testbed.formats.run import Run
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 
-_FEWEST_STREAMED = 1 << 18  # A batch that is written at once may always have this many results.
+_FEWEST_STREAMED = 1 << 17  # A batch that is written at once may always have this many results.
 
 
 class Written(NamedTuple):
@@ -43,13 +44,9 @@ class PlannedRun(NamedTuple):
     def _batches(self) -> Generator[Answers, None, None]:
         """Yield the batches, save their queries, and tell the user how the run goes."""
         path, done, empty = self.retrieval.settings.save_queries, 0, list[str]()
-        with progress("Searching", " topics") as show, ExitStack() as stack:
-            if path is not None:
-                from testbed.api.saved_queries import query_writer
-
-                save = stack.enter_context(query_writer(path))
+        with progress("Searching", " topics") as show, nullcontext() if path is None else query_writer(path) as save:
             for answers in self.answer_batches():
-                if path is not None:
+                if save:
                     save(zip(answers.topics, answers.queries, strict=True))
                 offsets = answers.ranking.offsets
                 empty += compress(answers.topics, (offsets[1:] == offsets[:-1]).tolist())

@@ -21,7 +21,7 @@ def _is_switch(value: Any) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and value == value
+    return isinstance(value, int | Real) and not isinstance(value, bool) and value == value
 
 
 def _is_path(value: Any) -> bool:
@@ -83,5 +83,5 @@ def check_types(options: Mapping[str, Any], types: Mapping[str, Type]) -> dict[s
     checked = reusable(options)
     for name, value in checked.items():
         if value is not None and not types[name].accepts(value):
-            raise UserError(f"{name} cannot be {value!r:.80}; it must be {types[name].description}")
+            raise UserError(f"{name} must be {types[name].description}, not {value!r:.80}")
     return checked

@@ -105,19 +105,20 @@ PRESETS: dict[str, dict[str, Any]] = {
 _TYPES = {
     **types.ANALYSIS,
     **dict.fromkeys(("renumber", "syntax", "numbers", "doc_length", "exclude_self"), types.SWITCH),
-    **dict.fromkeys(("tag", "delimiter", "quoting", "proximity", "feedback", "preset"), types.TEXT),
+    **dict.fromkeys(("tag", "delimiter", "quoting", "feedback", "preset"), types.TEXT),
     **dict.fromkeys(("thesaurus", "save_queries"), types.FILE),
     **dict.fromkeys(("judgments", "rerank"), types.DATA),
     **dict.fromkeys(("model", "position"), types.METHOD),
     "k": types.whole_number(1),
     "fields": types.NAMES,
-    "phrases": types.either(types.SWITCH, types.number(-1e12, 1e12, ""), "a weight, or true or false"),
+    "phrases": types.either(types.SWITCH, types.number(-1e12, 1e12, ""), "True, False or a weight"),
     "phrase_budget": types.number(0, math.inf, "a number of documents"),
+    "proximity": types.TEXT._replace(description="sentence or paragraph"),
     "field_weights": types.WEIGHTS,
     "threshold": types.number(-math.inf, math.inf, "a number"),
     "idf_from": types.INDEX,
     "clusters": types.DATA._replace(description="a file, the result of Index.cluster, or either with a number"),
-    "smooth": types.either(types.SWITCH, types.TEXT, "the name of a measure, or true or false"),
+    "smooth": types.either(types.SWITCH, types.TEXT, "True, False or the name of a measure"),
 }
 _MAY_BE_OFF = ("feedback", "smooth", "position", "proximity")
 
@@ -158,12 +159,13 @@ def _is_off(name: str, value: Any) -> bool:
 
 
 def _check_names(options: Mapping[str, Any], use: Use) -> None:
-    for name in sorted(options.keys() - use.settings):
+    for name, value in options.items():
+        if name in use.settings:
+            continue
         if name not in _ALL:
             close = difflib.get_close_matches(name, Settings._fields, 1, 0.7)
             hint = f"did you mean {close[0]}" if close else f"the settings are {', '.join(sorted(use.settings))}"
             raise UserError(f"there is no setting {name!r}; {hint}. A model's parameters go with it, as in bm25:k1=0.9")
-        value = options[name]
         asks_for_nothing = value is None or _is_off(name, value) or (value is False and not _DEFAULTS[name])
         if not asks_for_nothing:
             raise UserError(f"--{name.replace('_', '-')} has no part in {use.work}; leave it out")
@@ -179,7 +181,7 @@ def _may_use_pairs(model: Any) -> bool:
 def settings_from(options: Mapping[str, Any], use: Use = RUN) -> Settings:
     """Check the user's options, and fill in the preset and the defaults. Settings are validated here alone."""
     _check_names(options, use)
-    off = {name: None for name in _MAY_BE_OFF if _is_off(name, options.get(name))}
+    off = {name: None for name, value in options.items() if _is_off(name, value)}
     chosen = types.check_types({**options, **off}, _TYPES)
     if (preset := chosen.get("preset")) is not None:
         if preset not in PRESETS:

@@ -30,7 +30,7 @@ def peak_of(work):
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(running, "_FEWEST_STREAMED", 1 << 13)
+    monkeypatch.setattr(running, "_FEWEST_STREAMED", 1 << 12)
 
 
 class Collection:
@@ -142,7 +142,7 @@ SCRIPT = """
 import sys
 from testbed.api import running
 from testbed.cli.main import main
-running._FEWEST_STREAMED = 1 << 13
+running._FEWEST_STREAMED = 1 << 12
 main()
 """
 
