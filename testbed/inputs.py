@@ -17,6 +17,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import source_from_cache
 from pathlib import Path
+from traceback import walk_stack
+from types import CodeType
 from typing import Any
 
 from testbed.errors import UserError
@@ -68,7 +70,7 @@ class Job:
 
 
 _job: ContextVar[Job | None] = ContextVar("job", default=None)
-_opened: ContextVar[list[str] | None] = ContextVar("opened", default=None)
+_watched: set[CodeType] = set()
 _ever_read = FileSet()
 _kinds: dict[str, tuple[str, tuple[FileId | None, int]]] = {}  # For a real path: its kind, and its version then.
 
@@ -103,33 +105,30 @@ def note_input(path: PathLike) -> None:
             raise _refusal(output)
 
 
+def note_reads_of(code: CodeType) -> None:
+    """Make an input of each file that is read while this code runs, such as a module or a table of weights."""
+    _watch_opening()
+    _watched.add(code)
+    for inner in code.co_consts:  # A generator expression may run after the function that made it has returned.
+        if isinstance(inner, CodeType):
+            note_reads_of(inner)
+
+
 @cache
 def _watch_opening() -> None:
-    """An audit hook can never be removed, so only a process that runs a user's file gets this one."""
+    """An audit hook can never be removed, so only a process that runs a user's code gets this one."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and (opened := _opened.get()) is not None:
-            path, _, flags = arguments
-            if not isinstance(path, int) and flags & os.O_ACCMODE == os.O_RDONLY:
-                opened.append(os.fsdecode(path))
+        if event != "open":
+            return
+        path, _, flags = arguments
+        is_read = not isinstance(path, int) and not flags & (os.O_WRONLY | os.O_CREAT)
+        if is_read and any(frame.f_code in _watched for frame, _ in walk_stack(sys._getframe())):
+            note_input(path := os.fsdecode(path))
+            with suppress(ValueError):  # Python does not open a module whose bytecode it has kept.
+                note_input(source_from_cache(path))
 
     sys.addaudithook(hook)
-
-
-@contextmanager
-def noting_reads() -> Iterator[None]:
-    """Note each file that a user's code reads in this block, such as a module or a table of weights."""
-    _watch_opening()
-    opened: list[str] = []
-    token = _opened.set(opened)
-    try:
-        yield
-    finally:
-        _opened.reset(token)
-    for path in opened:
-        note_input(path)
-        with suppress(ValueError):  # Python does not open a module whose bytecode it has kept.
-            note_input(source_from_cache(path))
 
 
 def note_kind(path: PathLike, kind: str) -> None:

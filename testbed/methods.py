@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError
-from testbed.inputs import note_input, noting_reads
+from testbed.inputs import note_input, note_reads_of
 
 IN_PYTHON = "function:"  # marks the name of a function that was given as an object, and so cannot be found again
 
@@ -104,11 +104,11 @@ def load_function(file: str, name: str) -> Any:
         raise UserError(f"there is no file {file}")
     note_input(file)
     namespace: dict[str, Any] = {"__name__": Path(file).stem, "__file__": file}
-    with noting_reads():
-        try:
-            exec(compile(Path(file).read_bytes(), file, "exec"), namespace)
-        except Exception as error:
-            raise in_users_terms(error, file) from None
+    try:
+        note_reads_of(code := compile(Path(file).read_bytes(), file, "exec"))
+        exec(code, namespace)
+    except Exception as error:
+        raise in_users_terms(error, file) from None
     if not callable(namespace.get(name)):
         found = [key for key, value in namespace.items() if callable(value) and not key.startswith("_")]
         raise UserError(f"{file} has no function {name!r}; it has {', '.join(found) or 'none'}")

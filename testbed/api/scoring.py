@@ -11,6 +11,7 @@ from testbed.engine.matched import term_statistics
 from testbed.engine.options import OtherStatistics, PositionWeight, Proximity, Scoring
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name
+from testbed.inputs import note_reads_of
 from testbed.methods import choose, defaults_of, in_users_terms, load_function, parse_method, parse_pairs, typed_values
 from testbed.models.position import POSITIONS
 from testbed.models.registry import find_model
@@ -38,6 +39,7 @@ def _position(position: Any) -> PositionWeight:
                 error, getattr(getattr(function, "__code__", None), "co_filename", "--position")
             ) from None
 
+    note_reads_of(weight.__code__)
     return weight
 
 
@@ -65,8 +67,12 @@ def _statistics_from(source: Any, corpus: Corpus) -> OtherStatistics:
 
 
 def scoring_for(settings: Settings, corpus: Corpus) -> Scoring:
+    model = find_model(settings.model)
+    if not model.fixed:
+        for part in model.parts.values():
+            note_reads_of(part.__code__)
     return Scoring(
-        find_model(settings.model),
+        model,
         _position(settings.position) if settings.position else None,
         choose(settings.proximity, _PROXIMITIES, "--proximity")() if settings.proximity else None,
         bool(settings.doc_length),

@@ -1,5 +1,6 @@
 import importlib
 import pickle
+import runpy
 from pathlib import Path
 
 import pytest
@@ -94,3 +95,45 @@ def test_a_run_with_an_odd_character_is_refused_or_can_be_read_back(character, c
         assert not Path("odd.run").exists()
     else:
         assert (testbed.read_run("odd.run"), testbed.read_run("odd.run").tag) == (run, run.tag)
+
+
+HOOKS = """
+import testbed
+
+@testbed.weighting
+def weighs(tf, doc, term, collection):
+    return tf
+
+@weighs.query_weights
+def scale(counts, terms, collection):
+    return (count * float(open("late.txt").read()) for count in counts)
+
+@testbed.weighting
+def rewrites(tf, doc, term, collection):
+    return tf
+
+@rewrites.query_terms
+def repeat(words, pairs):
+    return dict.fromkeys(words, float(open("late.txt").read()))
+"""
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(
+    "settings",
+    [
+        lambda hooks: {"model": "hooks.py:weighs"},
+        lambda hooks: {"model": hooks["weighs"]},
+        lambda hooks: {"model": hooks["rewrites"]},
+        lambda hooks: {"position": lambda paragraph: float(Path("late.txt").read_text())},
+    ],
+)
+def test_a_file_that_a_hook_opens_during_the_run_is_an_input(settings):
+    Path("hooks.py").write_text(HOOKS)
+    Path("late.txt").write_text("2")
+    run = testbed.open("ix").run("topics.tsv", **settings(runpy.run_path("hooks.py")))
+    with pytest.raises(UserError, match="one of the inputs"):
+        run.write("late.txt")
+    assert Path("late.txt").read_text() == "2"
+    for _ in range(2):  # What the test-bed itself opens to replace a run is no input.
+        run.write("again.run")
