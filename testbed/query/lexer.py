@@ -31,7 +31,8 @@ _NEAR_MISSES = {
     r"[-+][^\W\d]\S*": "write NOT word or AND word, or leave out the sign",
     r"(?i:title|text):": "leave no space after a field's colon",
     r"\w+\?\w+": "the only wildcard is * at the end of a word",
-    r"\w[\w.-]*[<>]=?(?:\w|\s*-?\d)[^\s()]*": _NO_COMPARISON,
+    # Neither an arrow, as in a->b, nor a pair of brackets, as in list<int>, is a comparison.
+    r"\w[\w.-]*(?<!-)(?!<[^\s()]*>)[<>]=?(?:\w|\s*-?\d)[^\s()]*": _NO_COMPARISON,
     r"[<>]=?\s*-?\d[^\s()]*": _NO_COMPARISON,
     r"\w+(?:[!=]?=| [!=]?= )-?\d[^\s()]*": _NO_COMPARISON,
 }

@@ -22,3 +22,8 @@ def test_the_same_signs_are_text_in_quotes_and_in_plain_topics(index):
     assert index.search('"price>40"').query == '="price 40"'
     assert index.search("price>40", syntax=False).query == index.search("price =40").query == "=price =40"
     assert index.search("text:=40 <kelp> e=mc2").query == "text:=40 =kelp =e =mc2"
+
+
+@pytest.mark.parametrize("query", ["kelp->price", "price->40", "price-->40", "kelp<-price", "kelp<price>"])
+def test_arrows_and_brackets_are_no_comparisons(index, query):
+    assert index.search(query)[0].docno == "a"
