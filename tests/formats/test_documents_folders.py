@@ -60,3 +60,37 @@ def test_no_words_at_all_is_an_error(tmp_path):
         index.add(vectors)
     index.add([{"docno": "empty", "text": ""}])
     assert len(index) == 2
+
+
+def test_a_refused_folder_is_told_how_to_read_the_file_or_leave_it_out(tmp_path):
+    save(tmp_path / "letter.eml", "Subject: owls\n\nTwo seen.")
+    with pytest.raises(UserError, match=r"plain text, give --format text.*give a pattern"):
+        read(tmp_path)
+
+
+def test_code_beside_documents_is_skipped_and_named(tmp_path):
+    code = {"site.css": "p { margin: 0 }", "menu.js": '{"id": "x"}\n' * 50, "Makefile": "all:\n\ttrue\n"}
+    for name, content in {"a.html": "<p>owl</p>", "b.markdown": "wren", **code}.items():
+        save(tmp_path / name, content)
+    reading = read(tmp_path)
+    assert reading.docnos == ["a.html", "b"]
+    assert set(reading.report.skipped) == {str(tmp_path / name) for name in code}
+    assert len(read(tmp_path, format="text").docnos) == 5
+
+
+def test_a_number_for_a_name_does_not_make_markup_plain_text(tmp_path):
+    save(tmp_path / "1", "<!DOCTYPE html>\n<html><body><p>owl</p></body></html>")
+    save(tmp_path / "2", '<?xml version="1.0"?><story><text>wren</text></story>')
+    save(tmp_path / "3", "<ann@example.org> wrote")
+    assert [fields["text"] for fields in read(tmp_path).words.values()] == ["owl", "wren", "<ann@example.org> wrote"]
+    save(tmp_path / "4", "<story>rook</story>")
+    with pytest.raises(UserError, match="4:1: cannot tell the format"):
+        read(tmp_path)
+
+
+def test_a_refusal_names_the_cause_and_a_remedy_that_works(tmp_path):
+    with pytest.raises(UserError, match="has a control character"):
+        read([{"docno": "a\x1bb", "text": "owl"}])
+    with pytest.raises(UserError, match="--format html if it is one document"):
+        read(path := save(tmp_path / "a.xml", "<story><p>owl & wren</story>"))
+    assert read(path, format="html").docnos == ["a"]

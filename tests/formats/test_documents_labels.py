@@ -48,7 +48,6 @@ def test_labels_are_indexed_when_asked_for(tmp_path):
         ("LA071490-0033", "SUBJECT TYPE SECTION"),
         ("FR940203-1-00012", "PARENT"),
         ("FBIS4-902", "HT"),
-        ("renamed", "IN DESCRIPT"),
     ],
 )
 def test_the_trec_disks_codes_are_left_out(tmp_path, docno, tags):
@@ -100,3 +99,8 @@ def test_adding_to_a_new_index_leaves_labels_out(tmp_path):
     index = testbed.build(tmp_path / "index", save(tmp_path / "mail", record("mail-1", SUBJECT="picnic")))
     index.add(save(tmp_path / "news", record("LA010190-0002", SUBJECT="picnic", TEXT="ants")))
     assert list(index.postings("picnic").docnos) == ["mail-1"]
+
+
+def test_the_disks_short_codes_are_text_under_other_docnos(tmp_path):
+    path = save(tmp_path / "f", record("n1", CO="Acme", DESCRIPT="anvils", IN="stock"))
+    assert read(path).words == {"n1": {"co": "Acme", "descript": "anvils", "in": "stock"}}

@@ -9,7 +9,7 @@ from testbed.formats.documents.building import BatchBuilder
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.stream import Chunk, Malformed
 
-_SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|rst|n?xml)$", re.IGNORECASE)
+_SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|markdown|rst|n?xml)$", re.IGNORECASE)
 _SPACE = re.compile(rb"[\0- ]")
 
 

@@ -176,5 +176,6 @@ def _check_docnos(batch: DocumentBatch, rule: DocnoRule) -> None:
             raise Malformed(place, f"this document has no {key}. Give it one, or name another key with --docno.")
         if len(docno) > limits.LONGEST_DOCNO:
             raise Malformed(place, f"the docno {shown}... is longer than the limit of {limits.LONGEST_DOCNO:,} bytes.")
-        if _SPACE.search(docno):
-            raise Malformed(place, f"the docno {shown} has a space in it, which a run file cannot hold. Use _ instead.")
+        if found := _SPACE.search(docno):
+            what = "a space" if found[0].isspace() else "a control character"
+            raise Malformed(place, f"the docno {shown} has {what} in it, which a run file cannot hold. Use _ instead.")

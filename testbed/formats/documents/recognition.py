@@ -40,14 +40,17 @@ _OTHER_SUFFIXES = {
     "warc": "wet",
     "xml": "nxml",
     "html": "htm xhtml xhtm",
-    "text": "txt md rst",
+    "text": "txt md markdown rst",
 }
 _BY_SUFFIX = FORMATS | {suffix: FORMATS[name] for name, more in _OTHER_SUFFIXES.items() for suffix in more.split()}
 _WHOLE_FILES = (PlainText, WebPage)
 _NUMBERED = re.compile(r"\d[\d.]*")  # 20 Newsgroups and mail folders name each message so.
 _TREC_IDS = re.compile(rb"<docno[\s>]|<(?:doc|reuters)\s[^<>]*(?:id|docno)\s*=", re.IGNORECASE)
 _ABOUT_THE_DATA = re.compile(r"read[-_.]?me.*|.*\.(?:readme|dtd)|(?:licen[cs]e|copying)(?:\.txt|\.md)?", re.IGNORECASE)
+_CODE = re.compile(r".*\.(?:s?css|m?js|py|sh|bat|svg|xsd|xslt?)|(?:gnu)?makefile|dockerfile", re.IGNORECASE)
+_MARKUP = re.compile(rb"\s*<(?:!|[a-z][\w:.-]*(?:\s[^<>]*)?>).*</", re.IGNORECASE | re.DOTALL)
 _TOPICS_OR_QRELS = re.compile(r"(?:.*/)?(?:(?:queries|query|topics|qrels)\b.*|.*\.(?:qry|rel|qrels))", re.IGNORECASE)
+_HOW_TO_LEAVE_OUT = " To leave this file out, name only the files that you want, or give a pattern such as docs/*.txt."
 _SAMPLES = 9
 
 
@@ -71,7 +74,11 @@ def _recognise(file: SourceFile, stream: TextStream) -> type[Format] | None:
     head = stream.read_head()
     if named in (Table, QuotedTable) or (named is Xml and not _TREC_IDS.search(head)):
         return named
+    if _NUMBERED.fullmatch(_base_name(file)) and _MARKUP.match(head):
+        named = None  # A number stands for plain text only where the content does not say otherwise.
     candidates: list[type[Format]] = [JsonLines, Smart, Sgml]
+    if named is None:
+        candidates.append(WebPage)
     if named in (None, PlainText):
         candidates.append(Xml)
     if not (file.folder and named):  # Prose can look like a table, so in a folder a text file's name decides.
@@ -95,12 +102,18 @@ class Recogniser:
     def _is_alone(self, file: SourceFile) -> bool:
         return file.folder is None and len(self._files) == 1
 
+    def _is_code(self, file: SourceFile) -> bool:
+        """Source code may itself be the collection, which --format text or xml says."""
+        return self._forced not in (PlainText, Xml) and bool(_CODE.fullmatch(_base_name(file)))
+
     def reason_to_skip(self, file: SourceFile) -> str | None:
         """Return a reason that the file's name alone gives."""
         if file.folder and _base_name(file).startswith("."):
             return "hidden"
         if not self._is_alone(file) and _ABOUT_THE_DATA.fullmatch(_base_name(file)):
             return "about the data"
+        if not self._is_alone(file) and self._is_code(file):
+            return "code, styles or drawings"
         if file.folder and _TOPICS_OR_QRELS.fullmatch(file.name):
             may_be_a_document = (self._forced or _format_by_name(file)) in _WHOLE_FILES
             if not may_be_a_document or self._is_among_records(file):
@@ -113,7 +126,9 @@ class Recogniser:
             return self._forced not in _WHOLE_FILES
         if file.folder not in self._record_folders:
             group = [other for other in self._files if other.folder == file.folder and other.size and not other.is_pipe]
-            group = [other for other in group if not _ABOUT_THE_DATA.fullmatch(_base_name(other))]
+            group = [
+                other for other in group if not (_ABOUT_THE_DATA.fullmatch(_base_name(other)) or self._is_code(other))
+            ]
             ends = list(accumulate(other.size for other in group))
             votes = 0
             for sample in range(_SAMPLES if group else 0):
@@ -147,7 +162,8 @@ class Recogniser:
             return "no documents recognised"
         if found is None:
             raise UserError(
-                f"{file.path}:1: cannot tell the format. Name it with --format ({', '.join(FORMATS)}), "
-                "or leave the file out."
+                f"{file.path}:1: cannot tell the format. If each file is one document of plain text, give --format "
+                f"text; the other formats are {', '.join(name for name in FORMATS if name != 'text')}."
+                + ("" if self._is_alone(file) else _HOW_TO_LEAVE_OUT)
             )
         return found

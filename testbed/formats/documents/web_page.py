@@ -1,5 +1,7 @@
 """HTML, as a file that is one document or as part of another format. A page is read as one SGML record."""
 
+import re
+
 from testbed.formats.documents.format import Context
 from testbed.formats.documents.plain_text import PlainText
 from testbed.formats.documents.sgml.parser import shared_parser
@@ -7,6 +9,7 @@ from testbed.formats.documents.stream import Chunk, Malformed
 
 # No page has tags with these names, so nothing in it can end the record or pass for its docno.
 _RECORD, _DOCNO_TAG = b"webpagefile", "webpagedocno"
+_OPENING = re.compile(rb"\s*(?:<!--.*?-->\s*)*+<(?:!doctype\s+)?html[\s>]", re.IGNORECASE | re.DOTALL)
 
 
 def split_page(page: bytes | bytearray, place: int, context: Context) -> list[tuple[str, bytes]]:
@@ -21,6 +24,10 @@ def split_page(page: bytes | bytearray, place: int, context: Context) -> list[tu
 
 class WebPage(PlainText):
     kind = "HTML"
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return bool(_OPENING.match(head))
 
     def split_fields(self, content: bytearray) -> list[tuple[str, bytes]]:
         return split_page(content, 0, self.context)

@@ -99,7 +99,8 @@ class Xml(Format):
         except expat.ExpatError as error:
             raise UserError(
                 f"{self.stream.path}:{error.lineno}: this is not well-formed XML ({expat.ErrorString(error.code)}). "
-                "Mend it, name its --encoding, or read it with --format trec or html."
+                "Mend it or name its --encoding. To read it as it is, give --format html if it is one document, "
+                "or --format trec if it is a list of records with docnos."
             ) from None
         except (LookupError, ValueError) as error:
             raise UserError(f"{self.stream.path}:1: {error}. Name the file's encoding with --encoding.") from None
