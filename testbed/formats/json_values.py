@@ -3,12 +3,13 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from testbed.errors import UserError
 
-_GAP = re.compile(r"(?:[\s\x1a\ufeff]+|# .*)*+")  # Comments and the marks that editors leave may stand between values.
+# Comments and the marks that editors leave may stand between values.
+_GAP = re.compile(r"(?:[\s\x1a\ufeff]+|#(?!\S).*)*+")
 # A topic's id may open with a bracket too, but then the constant of TREC's second column follows it.
 _OPENING = re.compile(r'(?!\S+[ \t]+Q?0[ \t])(?:\{\s*["}]|\[\s*(?:[\[\]{"]|\d+\s*,))')
 
@@ -21,9 +22,11 @@ def is_json(opening: str) -> bool:
     return bool(_OPENING.match(opening, _skip_gap(opening, 0)))
 
 
-def json_values(text: str, path: str) -> Iterator[tuple[int, Any]]:
-    """Yield each value in the text with the line on which it starts. Numbers stay text, as they were written."""
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=_make_object)
+def json_values(
+    text: str, path: str, parse_int: Callable[[str], Any] = str, parse_float: Callable[[str], Any] = str
+) -> Iterator[tuple[int, Any]]:
+    """Yield each value in the text with the line on which it starts. By default, numbers stay as they were written."""
+    decoder = json.JSONDecoder(parse_int=parse_int, parse_float=parse_float, object_pairs_hook=_make_object)
     line, previous, end = 1, 0, 0
     while (start := _skip_gap(text, end)) < len(text):
         line, previous = line + text.count("\n", previous, start), start

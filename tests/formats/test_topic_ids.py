@@ -19,7 +19,7 @@ def save(tmp_path_factory):
     return save
 
 
-@pytest.mark.parametrize("judged", ["7", "007", "MB007"])
+@pytest.mark.parametrize("judged", ["7", "007", "MB007", "MB7", "MB0007"])
 @pytest.mark.parametrize("ranked", ["7", "MB007"])
 def test_microblog_ids_pair_with_their_numbers(save, judged, ranked):
     topics = read_topics(save("<top><num> Number: MB007 </num><query>ferry</query><querytime>Feb 1</querytime></top>"))
@@ -29,7 +29,7 @@ def test_microblog_ids_pair_with_their_numbers(save, judged, ranked):
 
 
 def test_ids_that_differ_are_not_merged():
-    distinct = dict.fromkeys(["7", "MB7", "MB0007", "mb007", "RTS007", "XMB007", "MB007a"], "ferry")
+    distinct = dict.fromkeys(["7", "MB", "mb007", "RTS007", "XMB007", "MB007a"], "ferry")
     assert read_topics(distinct) == distinct
     with pytest.raises(UserError, match="has topics MB007 and 7"):
         read_topics({"7": "kites", "MB007": "ferry"})
@@ -84,3 +84,8 @@ def test_every_id_that_is_accepted_comes_back_from_its_run(index, save, topic):
     else:
         run.write(path := save("", "written"))
         assert list(read_run(path)) == list(run)
+
+
+def test_the_id_that_starts_a_comment_is_refused_as_that():
+    with pytest.raises(UserError, match="comments"):
+        read_topics({"#": "kelp"})

@@ -63,6 +63,10 @@ def test_topics_with_no_ids_need_renumbering(read, text):
     [
         ("where does kelp grow\t['at sea']\nwhat is salt\t['a mineral']\n", "where does kelp grow"),
         ("海带在哪里\t海里\n盐是什么\t矿物\n", "海带在哪里"),
+        ("frost\tOslo\nfog\tLima\n", "frost"),
+        ("1990年谁赢了\t德国\n", "1990年谁赢了"),
+        ("who dug the canal,Ann Lee\nwhen did it open,1869\n", "who dug the canal"),
+        ("who dug the canal;Ann Lee\nwhen, and why;1869\n", "who dug the canal"),
         ("kelp, dried\nsalt, coarse\n", "kelp"),
     ],
 )
@@ -86,7 +90,7 @@ def test_columns_with_no_header_are_chosen_by_number(read):
     ],
 )
 def test_a_reference_to_a_document_is_not_a_query(read, text):
-    with pytest.raises(UserError, match=r"only (docid|article|tweetid|link)"):
+    with pytest.raises(UserError, match=r"only (docid|article|tweet_id|link)"):
         read(text)
 
 
@@ -127,3 +131,30 @@ def test_parquet_is_named(tmp_path):
     (tmp_path / "topics").write_bytes(b"PAR1\x15\x04\x15\xb0\x01kelp\x00\x0b\x00\x00\x00PAR1")
     with pytest.raises(UserError, match="topics is a Parquet file"):
         read_topics(tmp_path / "topics")
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [["inns in Bath, Maine", "ships of 1,000 tons"], ["inns in Bath, Maine", "salt"], ["sea salt,kelp", "mud"]],
+)
+def test_bare_queries_may_have_commas(read, queries):
+    assert list(read("\n".join(queries), renumber=True).values()) == queries
+
+
+def test_a_question_in_a_script_with_no_spaces_is_no_id(read):
+    with pytest.raises(UserError, match="may be an id or the query"):
+        read("海带在哪里\t海里\n")
+    assert read("海带在哪里\t海里\n", "2") == {"海带在哪里": "海里"}
+    assert read("问题一\t海带\n海洋生物2\t盐\n") == {"问题一": "海带", "海洋生物2": "盐"}
+
+
+def test_only_a_name_whose_last_word_is_id_is_bookkeeping(read):
+    ids = dict.fromkeys(["doc_id", "docid", "tweetId", "Source ID", "relevant_docids", "pmid", "page_url"], "x")
+    topic = json.dumps({"qid": 1, "covid": "masks", "Hybrids": "cars", "curl": "hair", "article": "long"} | ids)
+    assert read(topic, "all") == {"1": "masks\n\ncars\n\nhair\n\nlong"}
+    assert read(topic, "source_id") == read(topic, "tweetid") == {"1": "x"}
+
+
+def test_a_repeated_key_in_a_json_line_is_refused(read):
+    with pytest.raises(UserError, match="topics:2: the key 'text' comes twice"):
+        read('{"id": 1, "text": "salt"}\n{"id": 2, "text": "kelp", "text": "mud"}\n')

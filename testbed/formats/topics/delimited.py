@@ -17,6 +17,11 @@ _QUERY_HEADINGS = ("title", "text", "desc")
 _ID_AND_SPACE = re.compile(r'\s*(?=[^\s:\d]*\d[^\s:]*+ |\S*%20)[^\s,;|"]+ +[^\s,;:|]')
 _WORD_AND_MARK = re.compile(r"\s*([^\s,;:|]+) *([,;:|])")
 _NUMBERED = re.compile(r"\s*[^\s\d,;:|]*\d")
+# Prose has a space after each mark, except in a number such as 1,000.
+_CELL_BOUNDARY = re.compile(r"(?!(?<=\d),\d{3}\b)[,;](?!\s)|\|")
+_PLAIN_ID = re.compile(r"(?=\D*\d)[\w.:/#%@-]+|", re.ASCII)
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces to show that a cell holds several words.
+_UNSPACED_WORDS = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{4}")
 _CAR_PATH = re.compile(r"(?!\d+:)(?:[^\s,;|]|[,;]%20)+\s*")
 
 
@@ -34,7 +39,7 @@ def read(
         delimiter = ":" if _is_query_log(lines) else " " if all(map(_ID_AND_SPACE.match, lines)) else None
     dialect = find_dialect(text, delimiter, quoting)
     (header_line, headings), header = _find_header(read_rows(text, path, dialect))
-    if not (header or has_tabs) and (dialect.delimiter == "\t" if delimiter else _have_no_ids(lines)):
+    if not (header or has_tabs) and (dialect.delimiter == "\t" if delimiter else _are_bare(lines, by_number)):
         start = field_name(lines[0]) in _QUERY_HEADINGS and len(lines) > 1
         return bare_queries(path, numbers[start:], [line.strip() for line in lines[start:]])
     if header:
@@ -72,8 +77,11 @@ def _is_query_log(lines: list[str]) -> bool:
     return len(heads) == len(lines) and not any("%20" in line.split()[0] for line in lines)
 
 
-def _have_no_ids(lines: list[str]) -> bool:
-    return not (any(map(_NUMBERED.match, lines)) or all(map(_WORD_AND_MARK.match, lines)))
+def _are_bare(lines: list[str], by_number: bool) -> bool:
+    """Tell whether each line is only a query, with neither an id nor a second column."""
+    if by_number or any(map(_NUMBERED.match, lines)) or all(map(_WORD_AND_MARK.match, lines)):
+        return False
+    return 2 * sum(1 for line in lines if _CELL_BOUNDARY.search(line.strip())) <= len(lines)
 
 
 def _find_header(rows: Iterator[Row]) -> tuple[Row, list[str]]:
@@ -126,20 +134,24 @@ def _from_pairs(
             raise _short_row(path, (numbers[len(ids)], cells), dialect)
         ids.append(cells[0])
         texts.append(cells[1].strip())
-    if renumber:
-        # Renumbering discards the first column, so it must not be the query or the first words of one.
-        like_id = re.compile(r"\S*\d\S*|[!-~]*" if dialect.delimiter == "\t" else r"(\S*\d\S*)?")
-        for number, first in zip(numbers, ids, strict=True):
-            if not like_id.fullmatch(first.strip()):
-                raise UserError(
-                    f"{path}:{number}: {first[:60]!r} may be an id or the query. Choose the column to search by its "
-                    "number, as in --fields 1. If each line is only a query, use --delimiter tab."
-                )
+    _check_first_column(path, numbers, ids, renumber)
     if dialect.delimiter == "\t" and all("\t" in text for text in texts):
         notes.warning("%s: all columns after the id are read as one text; --fields 2 chooses the second alone", path)
     if dialect.delimiter == ":" and len(texts) > 1 and all(re.match("[1-4]:", text) for text in texts):
         texts = [text[2:] for text in texts]  # the 2009 track wrote id:priority:query
     return TopicTable(path, ids, numbers, {"title": texts})
+
+
+def _check_first_column(path: str, numbers: Sequence[int], cells: list[str], renumber: bool) -> None:
+    """The first column is not searched, so it must not be the query. To be discarded, it must plainly hold ids."""
+    if not renumber and "".join(cells).isascii():
+        return
+    for number, cell in zip(numbers, map(str.strip, cells), strict=True):
+        if not _PLAIN_ID.fullmatch(cell) if renumber else _UNSPACED_WORDS.search(cell) and not cell[-1].isdigit():
+            raise UserError(
+                f"{path}:{number}: {cell[:60]!r} may be an id or the query. Use --renumber --fields 1 to search this "
+                "column, or --fields 2 for the next. If each line is only a query, use --delimiter tab --renumber."
+            )
 
 
 def _from_columns(rows: list[Row], names: list[str], dialect: Dialect, path: str) -> TopicTable:

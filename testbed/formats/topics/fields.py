@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from testbed.errors import UserError, notes, some_of
+from testbed.formats.documents.docnos import CATALOGUE_IDS, DOCNO_NAMES, is_like_an_id
+from testbed.formats.topics.ids import ID_NAMES
 from testbed.formats.topics.table import BREAK, TopicTable
 
 _OTHER_NAMES = {
@@ -24,7 +26,7 @@ FIELD_NAMES = {other: name for name, others in _OTHER_NAMES.items() for other in
 
 # These say nothing of what is sought, or give away the answer, so they are searched only when asked for by name.
 _BOOKKEEPING = re.compile(
-    r"head|note|source|citations|lang|language|date|time(stamp)?|query(tweet)?time|answers?|link|.*(ids?|docnos?|urls?)"
+    r"head|note|source|citations|lang|language|date|time(stamp)?|query(tweet)?time|answers?|link|.*docnos?"
 )
 _CODE = re.compile(r"(?=.*[\d/])[!-~]+|")
 # Formats disagree on what to call a topic's one short text.
@@ -33,9 +35,27 @@ _STAND_INS = {"title": "text", "text": "title"}
 
 @lru_cache(maxsize=256)
 def field_name(written: str) -> str:
-    """Return the short name, whatever the case and punctuation: `Concept(s)` is `con`."""
-    name = re.sub(r"[\W_]", "", written.lower())
+    """Return the short name, whatever the case and punctuation: `Concept(s)` is `con`.
+
+    A last word that makes the field bookkeeping stays apart, so that `tweetId` can be told from `covid`.
+    """
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).lower())
+    name = "".join(words)
+    if len(words) > 1 and _is_reference(words[-1]) and not _is_reference(name):
+        return f"{''.join(words[:-1])}_{words[-1]}"
     return FIELD_NAMES.get(name, name)
+
+
+def _is_reference(word: str) -> bool:
+    """Tell whether a word names ids or addresses. A document's id may be called `article`, but a topic's is text."""
+    word = word.removesuffix("s")
+    if word.endswith("id"):
+        return is_like_an_id(word) or word in (*ID_NAMES, *DOCNO_NAMES, *CATALOGUE_IDS)
+    return word in ("url", "docurl")
+
+
+def _is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(name)) or _is_reference(name.rpartition("_")[2])
 
 
 def chosen_text(table: TopicTable, asked: list[str]) -> list[str]:
@@ -60,7 +80,7 @@ def split_fields(fields: str | int | Iterable[str | int] | None) -> list[str]:
 
 
 def _content(table: TopicTable) -> list[str]:
-    content = [name for name in table.columns if not _BOOKKEEPING.fullmatch(name)]
+    content = [name for name in table.columns if not _is_bookkeeping(name)]
     if not content:
         only = f", only {', '.join(table.columns)}" if table.columns else ""
         raise UserError(f"{table.place(0)}: no topic has any text to search for{only}; give each a title")
@@ -84,13 +104,13 @@ def _default(table: TopicTable) -> str:
 
 
 def _resolve(table: TopicTable, asked: list[str]) -> list[str]:
-    names = []
+    names, columns = [], {name.replace("_", ""): name for name in table.columns}
     for written in asked:
-        name = field_name(written)
+        name = field_name(written).replace("_", "")
         if name == "all":
             names += _content(table)
-        elif name in table.columns:
-            names.append(name)
+        elif name in columns:
+            names.append(columns[name])
         elif _STAND_INS.get(name) in table.columns:
             names.append(_STAND_INS[name])
         else:

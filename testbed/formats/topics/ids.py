@@ -11,7 +11,7 @@ ID_NAMES = (
     *("qid", "queryid", "topicid", "id", "num", "number", "no", "qno", "qnum", "questionid"),
     *("queryno", "querynum", "querynumber", "topicno", "topicnum", "topicnumber", "topic"),
 )
-_MICROBLOG = re.compile(r"MB[0-9]{3}")
+_MICROBLOG = re.compile(r"MB[0-9]+")
 
 
 def topic_id(written: object) -> str:
@@ -19,12 +19,14 @@ def topic_id(written: object) -> str:
     text = str(written).strip().removeprefix("\ufeff")  # joining files with cat leaves their byte-order marks
     if text.isdigit():
         return text.lstrip("0") or "0"
-    return str(int(text[2:])) if _MICROBLOG.fullmatch(text) else text
+    return topic_id(text[2:]) if _MICROBLOG.fullmatch(text) else text
 
 
 def check_id(topic: str, place: str) -> None:
     """Refuse an id that could not be read back from the first column of a run."""
-    if not topic.isprintable() or " " in topic or topic in ("", "#"):
+    if topic == "#":
+        raise UserError(f"{place}: the topic's id is '#', which would make its lines in a run comments; choose another")
+    if not topic.isprintable() or " " in topic or not topic:
         raise UserError(
             f"{place}: the topic's id is {topic[:60]!r}; give it one word, with no spaces or control characters"
         )
