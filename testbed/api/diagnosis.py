@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from testbed.errors import UserError
+from testbed.keywords import checked
 from testbed.machine.launcher import launch_command, launched_as, library_version, python_command
 from testbed.machine.world import world
 from testbed.native.cache import cache_root
@@ -43,6 +44,7 @@ def _mpi() -> list[Finding]:
     return [Finding("MPI", library), Finding("launcher", f"{command[0]}: {outcome}", trial.returncode == 0)]
 
 
+@checked
 def doctor() -> list[Finding]:
     return [
         Finding("cm5-testbed", __version__),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from testbed.api import inspection
 from testbed.api.running import plan_run
+from testbed.api.settings import check_setting_keywords
 from testbed.api.snapshot import Snapshot, paths_of
 from testbed.engine.corpus import field_names
 from testbed.errors import UserError
@@ -14,6 +15,7 @@ from testbed.formats.files import PathLike
 from testbed.formats.run import Run
 from testbed.formats.wording import counted
 from testbed.inputs import job
+from testbed.keywords import checked, checked_methods
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+@checked_methods
 class Index:
     """One or more indexes as they were when opened. Under MPI, every rank makes the same calls and gets the answer."""
 
@@ -60,6 +63,7 @@ class Index:
 
         >>> index.run({"51": "airbus subsidies"}, model="bm25:k1=0.9,b=0.4", k=100)
         """
+        check_setting_keywords(Index.run, settings)
         return plan_run(self.snapshot, topics, profiles, settings).collect()
 
     def search(
@@ -81,6 +85,7 @@ class Index:
         """
         from testbed.api.searching import search
 
+        check_setting_keywords(Index.search, settings)
         return search(self.snapshot, query, settings | {"k": k}, like=like, unlike=unlike, topic=topic, explain=explain)
 
     def show(self, docno: str) -> "Document":
@@ -89,11 +94,12 @@ class Index:
 
         return show(self.snapshot, str(docno))
 
-    def train(self, topics: Any, qrels: Any, **options: Any) -> Any:
+    def train(self, topics: Any, qrels: Any, *, method: str | None = None, **options: Any) -> Any:
         """Routing profiles learnt from this index's documents. The keywords are those of `testbed route train`."""
         from testbed.api.training import train
 
-        return train(self.snapshot, topics, qrels, **options)
+        check_setting_keywords(Index.train, options)
+        return train(self.snapshot, topics, qrels, method, **options)
 
     def cluster(self, **options: Any) -> Any:
         """Groups of similar documents. The keywords are those of `testbed cluster`."""
@@ -152,7 +158,7 @@ class Index:
         """Add what `build` would read. Returns how many documents were read, and how many of them replaced others."""
         from testbed.api import changes, writing
 
-        return self._change(changes.add, documents, replace, writing.reading_from(reading, self.add))
+        return self._change(changes.add, documents, replace, writing.reading_from(reading, Index.add))
 
     def delete(self, docnos: str | int | Iterable[Any]) -> int:
         """Delete these documents, which must all be there. Returns their number."""
@@ -182,6 +188,7 @@ class Index:
             check(path, manifest)
 
 
+@checked
 def open(*paths: PathLike | Iterable[PathLike]) -> Index:
     """Open an index, or several as one collection."""
     return Index([path for given in paths for path in paths_of(given)])

@@ -18,6 +18,7 @@ from testbed.formats.files import Decoding, PathLike
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.run import Run
 from testbed.inputs import job
+from testbed.keywords import checked
 from testbed.learning.routing import applying, profile_reader
 from testbed.learning.routing.profiles import Profiles, is_code
 from testbed.learning.routing.respelling import respell_profiles
@@ -30,6 +31,7 @@ from testbed.text.analysis import Analysis
 from testbed.text.stemmers import installed_stemming
 
 
+@checked
 def read_profiles(path: PathLike, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Profiles:
     """Read what `Profiles.write` wrote, whether or not it has been edited."""
     return world().once(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))

@@ -1,9 +1,8 @@
 """The settings of a run: the keywords of `Index.run`, which are the options of `testbed run`."""
 
-import difflib
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from testbed.api import setting_types as types
 from testbed.errors import UserError
 from testbed.formats.files import Decoding
+from testbed.keywords import check_keywords, suggest
 from testbed.methods import recorded_name, unknown
 
 TOPIC_SETTINGS = frozenset(["fields", "renumber", "delimiter", "quoting"])
@@ -120,6 +120,7 @@ _TYPES = {
     "clusters": types.DATA._replace(description="a file, the result of Index.cluster, or either with a number"),
     "smooth": types.either(types.SWITCH, types.TEXT, "True, False or the name of a measure"),
 }
+_MODEL_PARAMETERS = "A model's parameters go with it, as in bm25:k1=0.9"
 _MAY_BE_OFF = ("feedback", "smooth", "position", "proximity")
 
 
@@ -158,14 +159,17 @@ def _is_off(name: str, value: Any) -> bool:
     return name in _MAY_BE_OFF and (value is False or (isinstance(value, str) and value == "none"))
 
 
+def check_setting_keywords(caller: Callable[..., Any], settings: Mapping[str, Any]) -> None:
+    """Refuse a keyword that is no setting. The suggestion may be one of the caller's own."""
+    check_keywords(caller, settings, Settings._fields, _MODEL_PARAMETERS)
+
+
 def _check_names(options: Mapping[str, Any], use: Use) -> None:
     for name, value in options.items():
         if name in use.settings:
             continue
         if name not in _ALL:
-            close = difflib.get_close_matches(name, Settings._fields, 1, 0.7)
-            hint = f"did you mean {close[0]}" if close else f"the settings are {', '.join(sorted(use.settings))}"
-            raise UserError(f"there is no setting {name!r}; {hint}. A model's parameters go with it, as in bm25:k1=0.9")
+            raise UserError(f"there is no setting {name!r}; {suggest(name, sorted(use.settings))} {_MODEL_PARAMETERS}")
         asks_for_nothing = value is None or _is_off(name, value) or (value is False and not _DEFAULTS[name])
         if not asks_for_nothing:
             raise UserError(f"--{name.replace('_', '-')} has no part in {use.work}; leave it out")

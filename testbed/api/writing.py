@@ -1,6 +1,5 @@
 """Building an index. All ranks make the same call."""
 
-import difflib
 import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,9 +9,9 @@ from testbed.errors import UserError, notes
 from testbed.formats.documents.reader import DocumentReader, Sources
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.files import Decoding
+from testbed.keywords import check_keywords
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
-from testbed.methods import defaults_of
 from testbed.storage.building import budget_of, build_partitions
 from testbed.storage.manifest import Manifest, PartitionRecord
 from testbed.storage.transaction import Transaction, check_vacant, transaction
@@ -36,12 +35,8 @@ class Reading(NamedTuple):
 
 def reading_from(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Reading:
     """Check the keywords that `caller` took beyond its own. A keyword that is None keeps its default."""
-    known = [*defaults_of(caller), *Reading._fields]
+    check_keywords(caller, keywords, Reading._fields)
     for name, value in keywords.items():
-        if name not in Reading._fields:
-            close = difflib.get_close_matches(name, known, 1)
-            hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
-            raise UserError(f"{caller.__name__} has no keyword {name!r}; {hint}")
         if name != "memory" and not isinstance(value, str | None):
             raise UserError(f"{name} cannot be {value!r:.60}; give a string")
     return Reading(**{name: value for name, value in keywords.items() if value is not None})

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from inspect import signature
 from itertools import pairwise, starmap
 from numbers import Integral
 from typing import Any
@@ -19,6 +18,7 @@ from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, read_run
 from testbed.formats.topics import topic_id
+from testbed.keywords import check_keywords, checked_methods, keywords_of
 
 _COUNTED_HERE = {"runid", "num_q", "num_ret", "num_rel", "fallout"}
 
@@ -31,9 +31,11 @@ def evaluate(
     >>> figures = evaluate("qrels/news.txt", run, ["map", "P.10"])
     >>> figures["map"], figures.per_topic["P_10"]["51"]
     """
+    check_keywords(evaluate, options, keywords_of(Evaluator))
     return Evaluator(qrels, measures, **options)(run)
 
 
+@checked_methods
 class Evaluator:
     """An evaluator prepares the judgments and measures once, and then scores any number of runs.
 
@@ -61,11 +63,7 @@ class Evaluator:
         best_grade: str | None = None,
         encoding: str = "utf-8",
         encoding_errors: str = "strict",
-        **unknown: Any,
     ) -> None:
-        if unknown:
-            known = [name for name in signature(Evaluator).parameters if name not in ("qrels", "unknown")]
-            raise UserError(f"unknown option {next(iter(unknown))!r}; choose among {', '.join(known)}")
         _check_numbers(level, depth, collection_size, residual)
         level = int(level)
         self._measures = parse_measures(measures)

@@ -8,6 +8,7 @@ from typing import TypeVar
 from testbed.errors import UserError
 from testbed.experiments.measures import parse_measures
 from testbed.formats.topics import topic_id
+from testbed.keywords import checked_methods
 
 Value = TypeVar("Value")
 
@@ -36,6 +37,7 @@ class _ByMeasure(dict[str, Value]):
         return self[measure.name]
 
 
+@checked_methods
 class Figures(Mapping[str, float]):
     """Each measure over all judged topics: `figures["map"]`. Counts (`num_`) are sums, and the rest are means.
 

@@ -14,6 +14,7 @@ from testbed.formats.grades import Qrels as Qrels
 from testbed.formats.qrels_table import Layout, read_table
 from testbed.formats.topics import check_not_merged, topic_id
 from testbed.formats.wording import counted
+from testbed.keywords import checked
 
 QrelsSource = PathLike | Mapping[Any, Mapping[Any, Any]] | Iterable[Any]
 _Rows = Callable[[], Iterable[tuple[int, Sequence[Any]]]]
@@ -21,6 +22,7 @@ _Rows = Callable[[], Iterable[tuple[int, Sequence[Any]]]]
 MAX_GRADE = 10_000  # trec_eval keeps a counter for every grade up to the largest.
 
 
+@checked
 def read_qrels(
     source: QrelsSource, *, best_grade: str | None = None, encoding: str = "utf-8", encoding_errors: str = "strict"
 ) -> Qrels:

@@ -12,12 +12,14 @@ from testbed.formats.run_objects import lists_from_frame
 from testbed.formats.topics import topic_id
 from testbed.formats.wording import counted
 from testbed.inputs import job_inputs
+from testbed.keywords import checked_methods
 from testbed.strings import Strings
 
 if TYPE_CHECKING:
     import pandas
 
 
+@checked_methods
 class Run(Mapping[str, list[tuple[str, float]]]):
     """A run holds its results as arrays: topic i has rows `offsets[i]:offsets[i + 1]` of `scores` and `docnos`.
 

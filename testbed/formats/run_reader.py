@@ -19,6 +19,7 @@ from testbed.formats.run import Run
 from testbed.formats.run_objects import lists_from_mapping, lists_from_records, rank_distinct
 from testbed.formats.topics import check_not_merged, topic_id
 from testbed.inputs import note_input, note_kind
+from testbed.keywords import checked
 from testbed.strings import Strings, joined
 
 RunSource = PathLike | Mapping[Any, Any] | Iterable[Any]
@@ -40,6 +41,7 @@ class ResultBlock(NamedTuple):
     lines: np.ndarray  # zeros, if the source has no lines
 
 
+@checked
 def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Run:
     """Read a run from a file, with its record if that lies beside it, or from a program's own objects.
 

@@ -138,7 +138,7 @@ def test_any_other_object_is_a_users_error(read, wrong):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"levle": 2}, "unknown option 'levle'; .*level"),
+        ({"levle": 2}, "no keyword 'levle'; .*level"),
         ({"level": "2"}, "level"),
         ({"depth": 2.5}, "depth"),
         ({"collection_size": 0}, "collection_size"),

@@ -11,6 +11,7 @@ from testbed.ecosystem.ciff import lists, messages
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
+from testbed.keywords import checked
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.storage.shard import Shard
@@ -25,6 +26,7 @@ class Exported(NamedTuple):
     documents: int
 
 
+@checked
 def export(index: Any, out: PathLike) -> Exported:
     """Write an Index, or the indexes at some paths, to FILE.ciff or FILE.ciff.gz. Under MPI all ranks call this."""
     snapshot = (index if isinstance(index, Index) else Index(index)).snapshot

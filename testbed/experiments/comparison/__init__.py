@@ -16,6 +16,7 @@ from testbed.experiments.measures import averaged_measures
 from testbed.formats.qrels import QrelsSource
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, read_run
+from testbed.keywords import check_keywords, keywords_of
 from testbed.machine.world import world
 
 MEASURES = ("map", "P.10", "ndcg_cut.10")
@@ -37,6 +38,7 @@ def compare(
     >>> result.contrasts["phrases", "map"].p_rand_holm
     >>> result.report("report.html")
     """
+    check_keywords(compare, options, keywords_of(Evaluator))
     if resamples < 1 or seed < 0:
         raise UserError("give 1 or more resamples, and a seed of 0 or more")
     named = _put_baseline_first(_name_runs(runs), baseline)

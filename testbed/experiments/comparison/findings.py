@@ -8,6 +8,7 @@ from testbed.experiments.comparison.contrast import Contrast
 from testbed.experiments.figures import Figures
 from testbed.experiments.table_formats import format_of
 from testbed.experiments.tables import Cell, Number, Table, figure
+from testbed.keywords import checked_methods
 from testbed.printing import printable
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 ALPHA = 0.05
 
 
+@checked_methods
 @dataclass(repr=False)
 class Findings:
     figures: dict[str, Figures]

@@ -5,8 +5,10 @@ from testbed.experiments.comparison.report import page
 from testbed.experiments.table_formats import PAGE_SUFFIXES, check_suffix, format_of
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
+from testbed.keywords import checked_methods
 
 
+@checked_methods
 class Comparison(Findings):
     """`figures[run][measure]` is a mean, and `contrasts[run, measure]` is its test against the baseline."""
 

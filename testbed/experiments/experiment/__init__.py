@@ -26,12 +26,14 @@ from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run import Run
 from testbed.inputs import job
+from testbed.keywords import checked
 from testbed.machine.world import world
 
 _TABLES = ("table.txt", "table.csv", "table.tex", "table.md")
 _REPORT = "report.html"
 
 
+@checked
 @job()
 def experiment(
     file: PathLike,

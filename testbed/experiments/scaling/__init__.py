@@ -41,13 +41,14 @@ def scale(
     >>> scale("partitions/news", "topics/51-100.txt", ranks=[1, 2, 4], out="runs/scaling", fields="desc,con")
     >>> scale(synthetic="500M", ranks=[1, 2])
     """
-    from testbed.api.settings import TOPIC_SETTINGS, settings_from
+    from testbed.api.settings import TOPIC_SETTINGS, check_setting_keywords, settings_from
     from testbed.experiments.scaling.study import Study
     from testbed.experiments.scaling.synthetic import bytes_of, write_collection
     from testbed.formats.documents.reader import DocumentReader
     from testbed.formats.topics import read_topics
     from testbed.models.registry import find_model
 
+    check_setting_keywords(scale, settings)
     commands = launchers(rank_counts(ranks), launcher)
     indexes, sources = _paths(getattr(index, "paths", index)), _paths(sources)
     _check_inputs(indexes, sources, synthetic is not None, topics, out)

@@ -12,6 +12,7 @@ from testbed.experiments.scaling.points import Point, Series, in_series
 from testbed.experiments.tables import Cell, Table, figure
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.folder import OutputFolder
+from testbed.keywords import checked_methods
 
 _TABLES = ("scaling", "phases", "model", "projection")
 _PLOTS = ("speedup", "efficiency", "phases-build", "phases-search", "projection")
@@ -39,6 +40,7 @@ def _row(series: Series, point: Point) -> list[Any]:
     ]
 
 
+@checked_methods
 class Study:
     """`series` holds the measurements, and `projection` what the cost model makes of them."""
 

@@ -8,7 +8,7 @@ from typing import Any
 from testbed.api.fingerprints import code_files, data_files
 from testbed.api.index import Index
 from testbed.api.setting_types import reusable
-from testbed.api.settings import SERIES, settings_from
+from testbed.api.settings import SERIES, check_setting_keywords, settings_from
 from testbed.errors import UserError
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import GridSource, options_at, points_of, read_grid
@@ -42,6 +42,7 @@ def sweep(
     >>> result = sweep(index, "topics/news.txt", "qrels/news.txt", {"k1": "0.6:2.0:0.2", "b": [0.3, 0.75]}, folds=5)
     >>> result.best, result.best_score, result.cross_validated
     """
+    check_setting_keywords(sweep, settings)
     if run is not None:
         RunOutput(run).check()
         if isinstance(topics, str | os.PathLike) and Path(topics).is_fifo():

@@ -18,6 +18,7 @@ from testbed.experiments.tables import Cell, Number, Table, figure
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
 from testbed.formats.run import Run
+from testbed.keywords import checked_methods
 from testbed.printing import printable
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ def _mean(values: np.ndarray) -> np.ndarray:
     return np.cumsum(values, axis=-1)[..., -1] / values.shape[-1]
 
 
+@checked_methods
 @dataclass(repr=False)
 class Sweep:
     """The first measure chooses the best point. Of points that tie, the earliest wins."""

@@ -18,6 +18,7 @@ from testbed.formats.topics.fields import chosen_text, field_name, split_fields
 from testbed.formats.topics.ids import check_id, check_not_merged, checked_ids, topic_id
 from testbed.formats.topics.indri import unwrap_queries
 from testbed.formats.topics.table import TopicTable, bare_queries, tabulate
+from testbed.keywords import checked
 
 __all__ = ["check_id", "check_not_merged", "read_topics", "read_topics_and_ids", "topic_id"]
 
@@ -29,6 +30,7 @@ _OPENINGS = {
 }
 
 
+@checked
 def read_topics(
     source: PathLike | Mapping[Any, Any] | list[str] | tuple[str, ...],
     fields: str | Iterable[str] | None = None,

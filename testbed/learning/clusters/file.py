@@ -10,6 +10,7 @@ from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.lines import content_lines
 from testbed.formats.outputs import Output
 from testbed.inputs import note_kind
+from testbed.keywords import checked_methods
 
 if TYPE_CHECKING:
     import pandas
@@ -21,6 +22,7 @@ class Cluster(NamedTuple):
     docnos: list[str]
 
 
+@checked_methods
 class Clusters(Sequence[Cluster]):
     """Groups of documents, the largest first."""
 
