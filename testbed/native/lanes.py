@@ -84,6 +84,17 @@ def add_looked_up(sums: Bytes, indexes: Bytes, table: Bytes) -> None:
     """Add table[min(index, 15)] to each of 64 sums, which stop at 255."""
 
 
+def _look_up(builder: Any, indexes: Memory, table: Memory, out: Memory) -> None:
+    kind = ir.VectorType(I8, TABLE)
+    places = call_llvm(builder, "llvm.umin.v16i8", kind, indexes.load(kind), kind([TABLE - 1] * TABLE))
+    out.store(shuffle_bytes(builder, table.load(kind), places))
+
+
+@instruction(_look_up)
+def look_up_sixteen(indexes: Bytes, table: Bytes, out: Bytes) -> None:
+    """Write table[min(index, 15)] for each of 16 indexes."""
+
+
 def _scale_row(builder: Any, weights: Memory, factor: Any, below: Memory, row: Memory) -> None:
     floats, kind = ir.VectorType(F32, TABLE), ir.VectorType(I8, TABLE)
     scaled, most = builder.fmul(weights.load(floats), splat(builder, factor, TABLE)), floats([254.0] * TABLE)

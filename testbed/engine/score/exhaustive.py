@@ -6,17 +6,16 @@ A list that several queries use is weighed once a window.
 from testbed.engine.frequencies import weigh_occurrences
 from testbed.engine.score.positional import weigh_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints
-from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish
+from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish, finish_candidates
 from testbed.engine.score.window_lists import all_occurrences, read_postings
-from testbed.engine.score.windows import GROUP_BITS
 from testbed.native.buffers import Floats, Ints, copy
 from testbed.native.jit import helper, inline
-from testbed.native.lanes import bytes_at_least, clear_line, floats_at_least
+from testbed.native.lanes import floats_at_least
 from testbed.native.memory import float_bits, trailing_zeros
 
 _ADDING, _READING = 3, 30  # These are cycles for a posting,
 _CANDIDATE, _CANDIDATE_TERM = 150, 10  # and these for a candidate.
-_EVERYWHERE = 16  # A list with more than one document in this many is taken to touch every group.
+_FEW = 12  # With fewer postings than one for this many documents, it is quicker to list them than to scan the sums.
 
 
 @helper
@@ -45,53 +44,48 @@ def _weigh_window(space: Workspace, member: QueryTerm) -> tuple[Ints, Floats, in
 
 
 @inline
-def _touch(space: Workspace, documents: Ints, count: int) -> None:
-    touched, low, size = space.touched, space.low, space.high - space.low
-    if count * _EVERYWHERE > size:
-        for group in range(size + 63 >> GROUP_BITS):
-            touched[group] = 1
-    else:
-        for at in range(count):
-            touched[documents[at] - low >> GROUP_BITS] = 1
-
-
-@inline
-def _finish_group(space: Workspace, query: QueryPlan, first: int) -> None:
-    finishing, sums, low = space.method[0].finishing[0], space.sums + first, space.low + first
-    scales, addends, total = finishing.scales + low, finishing.addends + low, query.total
-    for at in range(min(64, space.high - low)):
+def _finish_sums(space: Workspace, query: QueryPlan) -> None:
+    finishing, sums, total = space.method[0].finishing[0], space.sums, query.total
+    scales, addends = finishing.scales + space.low, finishing.addends + space.low
+    for at in range(space.high - space.low):
         score = finish(sums[at], scales[at], total, addends[at])
         sums[at] = ABSENT if float_bits(sums[at]) == float_bits(ABSENT) else score
 
 
 @helper
-def _collect(space: Workspace, query: QueryPlan, threshold: float, finishes: bool) -> int:
-    """Make candidates of the documents whose scores reach the threshold, and clear the sums."""
+def _collect_in_order(space: Workspace, threshold: float) -> int:
+    """Make candidates of the documents whose sums reach the threshold, and clear the sums."""
     sums, candidates, scores, count = space.sums, space.candidates, space.scores, 0
-    for line in range(0, space.high - space.low + 63 >> GROUP_BITS, 64):
-        groups = bytes_at_least(space.touched + line, 1)
-        clear_line(space.touched + line)
-        while groups:
-            first, groups = line + trailing_zeros(groups) << GROUP_BITS, groups & groups - 1
-            if finishes:
-                _finish_group(space, query, first)
-            enough = floats_at_least(sums + first, threshold)
-            while enough:
-                place = first + trailing_zeros(enough)
-                candidates[count], scores[count] = space.low + place, sums[place]
-                count, enough = count + 1, enough & enough - 1
-            for lane in range(64):
-                sums[first + lane] = ABSENT
+    for first in range(0, space.high - space.low, 64):
+        enough = floats_at_least(sums + first, threshold)
+        while enough:
+            place = first + trailing_zeros(enough)
+            candidates[count], scores[count] = space.low + place, sums[place]
+            count, enough = count + 1, enough & enough - 1
+        for lane in range(64):
+            sums[first + lane] = ABSENT
+    return count
+
+
+@inline
+def _collect_listed(space: Workspace, query: QueryPlan, listed: int) -> int:
+    """The candidates are every posting's document. Keep each one once, with its score, and clear the sums."""
+    sums, candidates, scores, count = space.sums + -space.low, space.candidates, space.scores, 0
+    for at in range(listed):
+        document = candidates[at]
+        candidates[count], scores[count], sums[document] = document, sums[document], ABSENT
+        count += float_bits(scores[count]) != float_bits(ABSENT)
+    finish_candidates(space, query, count)
     return count
 
 
 @helper
-def score_every_posting(space: Workspace, query: QueryPlan, threshold: float) -> int:
-    """Make candidates, with their scores, of the documents that reach the threshold. Return their number.
+def score_every_posting(space: Workspace, query: QueryPlan, threshold: float, in_order: bool) -> int:
+    """Make candidates, with their scores, of at least the documents that reach the threshold. Return their number.
 
     With proximity, every occurrence is taken to be near another word, so the scores are only bounds.
     """
-    sums = space.sums + -space.low
+    sums, postings, most_listed = space.sums + -space.low, 0, -1 if in_order else (space.high - space.low) // _FEW
     for index in range(query.size):
         member = query.terms[index]
         if member.word < 0 and member.list[0].density:
@@ -99,8 +93,14 @@ def score_every_posting(space: Workspace, query: QueryPlan, threshold: float) ->
             weight = member.weight + max(member.near_weight, ZERO)
             for at in range(count):
                 sums[documents[at]] += weight * weights[at] + ZERO
-            _touch(space, documents, count)
-    return _collect(space, query, threshold, space.method[0].finishing[0].is_used != 0)
+            if postings + count <= most_listed:
+                copy(space.candidates + postings, documents, count)
+            postings += count
+    if postings <= most_listed:
+        return _collect_listed(space, query, postings)
+    if space.method[0].finishing[0].is_used:
+        _finish_sums(space, query)
+    return _collect_in_order(space, threshold)
 
 
 @helper
@@ -113,8 +113,7 @@ def collect_matches(space: Workspace, query: QueryPlan) -> int:
             documents, _, count = read_postings(space, member.list[0])
             for at in range(count):
                 sums[documents[at]] = ZERO
-            _touch(space, documents, count)
-    return _collect(space, query, 0.0, False)
+    return _collect_in_order(space, 0.0)
 
 
 @helper

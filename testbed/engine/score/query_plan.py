@@ -40,10 +40,13 @@ _MOST_UNPACKED = 1 << 24  # At most this many occurrences are matched into array
 _NO_OCCURRENCES = np.zeros(0, np.int64)
 
 
+KNOBS = np.array([256, 20, 40, 8, 200, 2, 14, 40, 2, 12, 160, 6], float)
+
+
 class _Room(threading.local):
     def __init__(self) -> None:
         self.rows = Instance(Rows)
-        self.workspace = Instance(Workspace, rows=self.rows, is_dirty=True)
+        self.workspace = Instance(Workspace, rows=self.rows, is_dirty=True, knobs=KNOBS)
         self.arena = np.empty(SHARED_BYTES + (16 << 20), np.uint8)
 
 

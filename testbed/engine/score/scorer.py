@@ -81,8 +81,8 @@ def _score_with_threshold(space: Workspace, query: QueryPlan, threshold: float) 
         if not query.reads_whole_lists:
             return _weigh(space, query, count, threshold)
     if not query.has_proximity:
-        return score_every_posting(space, query, threshold)
-    return _weigh(space, query, score_every_posting(space, query, lowered(space, query, threshold)), threshold)
+        return score_every_posting(space, query, threshold, True)
+    return _weigh(space, query, score_every_posting(space, query, lowered(space, query, threshold), True), threshold)
 
 
 @helper
@@ -120,20 +120,19 @@ def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first
 
 
 @inline
-def _enter(space: Workspace, query: QueryPlan) -> bool:
-    """Start a query's visit to the window, and return whether any of its terms is in this segment."""
-    space.query_visit, space.private_end, has_terms = space.query_visit + 1, SHARED_BYTES, False
+def _enter(space: Workspace, query: QueryPlan) -> float:
+    """Start a query's visit to the window, and return how many postings it can expect there."""
+    space.query_visit, space.private_end, density = space.query_visit + 1, SHARED_BYTES, 0.0
     for index in range(query.size):
         term = query.terms[index].list[0]
         if term.density:
             enter_window(space, term)
-            has_terms = True
-    return has_terms
+            density += term.density
+    return density * (space.high - space.low)
 
 
 @helper
-def _score_window(space: Workspace, query: QueryPlan, top: TopK, share: float, ceiling: int) -> None:
-    """`share` is the window's share of the documents, or 1 if the threshold must not be guessed."""
+def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool, ceiling: int) -> None:
     threshold = np.float64(least_score(top))
     if query.selected >= 0:
         first = lower_bound(query.selection, 0, query.selected, space.low)
@@ -141,17 +140,24 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, share: float, c
         if count:
             _enter(space, query)
             count = _score_selection(space, query, threshold, first, count)
-    elif not _enter(space, query):
+        _offer(space, top, count, ceiling)
         return
-    elif not _can_screen(space, query) and query.has_proximity:
-        count = _weigh(space, query, collect_matches(space, query), -np.inf)
-    elif not query.screens:
-        count = score_every_posting(space, query, threshold)
+    postings = _enter(space, query)
+    if not postings:
+        return
+    is_plain = not (space.method[0].is_positional or query.has_proximity)
+    are_few = is_plain and postings < (space.high - space.low) / space.knobs[10] + space.knobs[11] * top.k * space.share
+    if are_few or not _can_screen(space, query):
+        if query.has_proximity:
+            count = _weigh(space, query, collect_matches(space, query), -np.inf)
+        else:
+            count = score_every_posting(space, query, threshold, False)
     elif threshold > -np.inf:
         count = _score_with_threshold(space, query, threshold)
     elif ceiling == NO_CEILING:
-        count = _score_with_no_threshold(space, query, top, place_of_guess(top, share))
+        count = _score_with_no_threshold(space, query, top, place_of_guess(top, space.share) if may_guess else top.k)
     else:
+        prepare_tables(space, query, provisional_threshold(space, query))
         count = _weigh(space, query, screen(space, query, 1), threshold)
     _offer(space, top, count, ceiling)
 
@@ -163,14 +169,14 @@ def _start_window(space: Workspace, window: Window, lists: Buffer[TermList], cou
     space.segment, space.low, space.high = window.segment, window.low, window.high
     space.classes = space.method[0].classes[0].of_group + window.first_group
     space.window_visit = space.query_visit = space.query_visit + 1
-    space.shared_end = 0
+    space.shared_end, space.share = 0, (window.high - window.low) / documents
 
 
 @inline
 def _open(workspace: np.ndarray, arena: np.ndarray, method: np.ndarray, lists: np.ndarray) -> Workspace:
     space = structs_of(workspace)[0]
     for at in range(PER_DOCUMENT if space.is_dirty else 0):
-        space.bounds[at], space.sums[at], space.touched[at >> 6] = 0, ABSENT, 0
+        space.bounds[at], space.sums[at] = 0, ABSENT
     space.arena, space.arena_bytes, space.method = bytes_of(arena), len(arena), structs_of(method)
     space.is_dirty, space.segment, space.query_visit = True, -1, 0
     for number in range(len(lists)):
@@ -202,7 +208,6 @@ def score(
             window, is_started = structs_of(windows)[number], False
             guessing = len(guesses) > 0 and not again and window.high >= next_guess
             next_guess = window.high * _GUESS_AGAIN if guessing else next_guess
-            share = (window.high - window.low) / documents if len(guesses) else 1.0
             for column in range(len(queries)):
                 top, ceiling = structs_of(tops)[column], guesses[number, column] if again else NO_CEILING
                 if ceiling <= top.threshold:
@@ -210,7 +215,7 @@ def score(
                 if not is_started:
                     _start_window(space, window, structs_of(lists), len(lists), documents)
                     is_started = True
-                _score_window(space, structs_of(queries)[column], top, share, ceiling)
+                _score_window(space, structs_of(queries)[column], top, len(guesses) > 0, ceiling)
                 if len(guesses) and not again:
                     guesses[number, column] = top.guess
                 if number == last:

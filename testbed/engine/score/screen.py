@@ -11,8 +11,8 @@ from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpa
 from testbed.engine.score.windows import GROUP_BITS
 from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
-from testbed.native.lanes import TABLE, add_looked_up, any_at_least, bytes_at_least, clear_line
-from testbed.native.memory import count_ones, trailing_zeros
+from testbed.native.lanes import TABLE, add_looked_up, any_at_least, bytes_at_least, clear_line, look_up_sixteen
+from testbed.native.memory import count_ones, shift_right, trailing_zeros
 
 _SAMPLE = 8  # Candidates are counted in one line of this many.
 # Probing a list for one candidate costs as much as adding this many of its postings, or of a spread list's places.
@@ -25,19 +25,32 @@ def takes_part(member: QueryTerm) -> bool:
 
 
 @helper
+def _find_addends(space: Workspace, member: QueryTerm) -> None:
+    """Look up what each posting of a sparse list adds. In a long list, sixteen neighbours can share the first's class."""
+    term, table, classes, low, addends = member.list[0], member.table, space.classes, space.low, space.addends
+    documents, counts, size = term.unpacked_documents, term.counts, term.unpacked
+    if size >= space.knobs[0]:
+        for at in range(0, size, 16):
+            look_up_sixteen(counts + at, table + classes[documents[at] - low >> GROUP_BITS] * TABLE, addends + at)
+    else:
+        for at in range(size):
+            addends[at] = table[classes[documents[at] - low >> GROUP_BITS] * TABLE + min(counts[at], TABLE - 1)]
+
+
+@helper
 def add_list(space: Workspace, member: QueryTerm) -> None:
     """Add an unpacked list to the bounds."""
-    term, table, bounds, classes, low = member.list[0], member.table, space.bounds, space.classes, space.low
-    documents, counts = term.unpacked_documents, term.counts
+    term, bounds = member.list[0], space.bounds
     if term.unpacked == SPREAD:
-        for group in range(space.high - low + 63 >> GROUP_BITS):
+        table, classes, counts = member.table, space.classes, term.counts
+        for group in range(space.high - space.low + 63 >> GROUP_BITS):
             add_looked_up(bounds + 64 * group, counts + 64 * group, table + classes[group] * TABLE)
         return
+    _find_addends(space, member)
+    documents, addends, by_document = term.unpacked_documents, space.addends, bounds + -space.low
     for at in range(term.unpacked):
-        place = documents[at] - low
-        bounds[place] = min(
-            bounds[place] + table[classes[place >> GROUP_BITS] * TABLE + min(counts[at], TABLE - 1)], 255
-        )
+        total = by_document[documents[at]] + addends[at]
+        by_document[documents[at]] = total | -(total >> 8)  # This stops at 255. LLVM would make a branch of `min`.
 
 
 @helper
@@ -74,18 +87,14 @@ def estimate_candidates(space: Workspace, cutoff: int, sample: int) -> int:
 @inline
 def _sift_list(space: Workspace, member: QueryTerm, cutoff: int) -> int:
     """Make candidates straight from a sparse list."""
-    term, table, classes, low = member.list[0], member.table, space.classes, space.low
-    documents, counts, candidates, bounds = (
-        term.unpacked_documents,
-        term.counts,
-        space.candidates,
-        space.candidate_bounds,
-    )
-    count = 0
-    for at in range(term.unpacked):
-        bound = table[classes[documents[at] - low >> GROUP_BITS] * TABLE + min(counts[at], TABLE - 1)]
-        candidates[count], bounds[count] = documents[at], bound
-        count += bound >= cutoff
+    _find_addends(space, member)
+    documents, size, addends, count = member.list[0].unpacked_documents, member.list[0].unpacked, space.addends, 0
+    for line in range(0, size, 64):
+        enough = bytes_at_least(addends + line, cutoff) & shift_right(-1, max(line + 64 - size, 0))
+        while enough:
+            at = line + trailing_zeros(enough)
+            space.candidates[count], space.candidate_bounds[count] = documents[at], addends[at]
+            count, enough = count + 1, enough & enough - 1
     return count
 
 
@@ -94,8 +103,8 @@ def _probe_limit(space: Workspace, term: TermList) -> float:
     """With more candidates than this, it is quicker to add the whole list."""
     size = space.high - space.low
     if not is_unpacked(space, term):
-        return size * term.density / (_SHARED_PROBE if term.uses > 2 else _PACKED_PROBE)
-    return size / _SPREAD_PROBE if term.unpacked == SPREAD else term.unpacked / _SPARSE_PROBE
+        return size * term.density / (space.knobs[2] if term.uses > 2 else space.knobs[1])
+    return size / space.knobs[4] if term.unpacked == SPREAD else term.unpacked / space.knobs[3]
 
 
 @helper
@@ -140,7 +149,7 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
         limit = 1e9 if is_last else _probe_limit(space, query.terms[following].list[0])
         if not added and needed > 0 and term.unpacked != SPREAD:  # One list needs no array of bounds.
             count = _sift_list(space, member, needed)
-            if count <= 2 * limit:
+            if count <= space.knobs[5] * limit:
                 return _probe_rest(space, query, following, count, cutoff)
         if term.unpacked:
             add_list(space, member)

@@ -107,6 +107,7 @@ class Workspace(Struct):
     segment: int
     low: int
     high: int
+    share: float  # The window has this share of the documents.
     classes: Bytes  # These are the classes of the window's groups.
     window_visit: int
     query_visit: int
@@ -117,7 +118,7 @@ class Workspace(Struct):
     private_end: int
     bounds: Bytes = room(PER_DOCUMENT)  # These are zero between queries.
     sums: Floats = room(PER_DOCUMENT)  # These are ABSENT between queries.
-    touched: Bytes = room(PER_DOCUMENT // 64 + 64)
+    addends: Bytes = room(PER_DOCUMENT)  # These are what a sparse list's postings add to the bounds.
     # Candidates are ascending documents, each with a bound while it is screened and a score when it is weighed.
     candidates: Ints = room(PER_DOCUMENT)
     candidate_bounds: Ints = room(PER_DOCUMENT)
@@ -138,6 +139,7 @@ class Workspace(Struct):
     bonus: Floats = room(PER_DOCUMENT)
     words: Bytes = room(PER_DOCUMENT)
     cell_tf: Floats = room(CELLS)
+    knobs: Doubles
     zeros: Bytes = room(64)
     positions: PositionSpace
     cells: CellSpace
