@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from testbed.formats.documents.reader import DocumentReader
 from testbed.formats.documents.report import ReadReport
-from testbed.native.byte_vectors import PADDING
+from testbed.strings import PADDING
 
 
 class Reading(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from testbed.api.terms import held_terms
 from testbed.engine.corpus import Corpus
-from testbed.engine.layout import Layout
+from testbed.engine.match.boundaries import Layout
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
 from testbed.storage.manifest import REBUILD, Manifest

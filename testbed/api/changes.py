@@ -16,9 +16,9 @@ from testbed.storage.building import budget_of
 from testbed.storage.deletion import all_without, find_in
 from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
 from testbed.storage.partition import Partition
-from testbed.storage.strings import Strings, strings_of
 from testbed.storage.transaction import Transaction, transaction
 from testbed.storage.upkeep import due_for_compaction, due_for_merging, rewritten
+from testbed.strings import Strings, strings_of
 
 
 @contextmanager

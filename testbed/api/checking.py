@@ -6,10 +6,10 @@ import numpy as np
 
 from testbed.api.analyses import check_stored_words, check_unsuspected
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import CF, DF, MAX_TF
-from testbed.engine.layout import Layout
-from testbed.engine.lists import Scope, Word
-from testbed.engine.sweeps import chunks, tally_terms
+from testbed.engine.match.boundaries import Layout
+from testbed.engine.match.list_reader import DocRange, Word
+from testbed.engine.statistics.collection_scan import chunks, tally_terms
+from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.errors import DamagedIndexError
 from testbed.machine.progress import progress
 from testbed.machine.world import world
@@ -32,14 +32,14 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
         return "its stored texts do not match its documents"
     shard = Shard([Segment(partition, 0, record.stored)])
     corpus = Corpus(shard, Layout(shard), (record.documents, record.words), manifest.analysis, manifest.analysis)
-    entries, first_slots = corpus.term_lists[0].entries, corpus.layout.ruler("sentence").first_slots
-    counts, filled = np.zeros((len(entries), 3), np.int64), np.zeros(first_slots[-1], bool)
+    cursors, first_slots = corpus.term_lists[0].cursors, corpus.layout.boundaries("sentence").first_slots
+    counts, filled = np.zeros((len(cursors), 3), np.int64), np.zeros(first_slots[-1], bool)
     for chunk in chunks(corpus):
         tally_terms(chunk, np.ones(record.stored, bool), counts)
-        part = entries[chunk.first : chunk.first + len(chunk.offsets) - 1]
-        found = corpus.reader.occurrences(Word(part, 0, int(chunk.frequencies.sum())), Scope(0, record.stored))
+        part = cursors[chunk.first : chunk.first + len(chunk.offsets) - 1]
+        found = corpus.reader.occurrences(Word(part, 0, int(chunk.frequencies.sum())), DocRange(0, record.stored))
         filled[first_slots[found >> 32] + (found & POSITION_MASK)] = True
-    if any((counts[:, column] != entries[name]).any() for column, name in ((CF, "cf"), (DF, "df"), (MAX_TF, "max_tf"))):
+    if any((counts[:, column] != cursors[name]).any() for column, name in ((CF, "cf"), (DF, "df"), (MAX_TF, "max_tf"))):
         return "a term's stored counts are not those of its postings"
     if not filled.sum() == counts[:, CF].sum() == lengths.sum():
         return "its positions do not fill its documents"

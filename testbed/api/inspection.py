@@ -6,9 +6,9 @@ import numpy as np
 
 from testbed.api.terms import resolve_terms
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF
-from testbed.engine.matched import term_statistics
-from testbed.engine.matching import Matcher
+from testbed.engine.match.matcher import Matcher
+from testbed.engine.match.terms import term_statistics
+from testbed.engine.statistics.counts import DF
 from testbed.machine.world import world
 from testbed.query.tree import IndexTerm, Node
 from testbed.storage.strings import gather, merged_order, union_of
@@ -113,7 +113,7 @@ def _as_array(terms: Strings) -> np.ndarray:
 
 
 def vocabulary(corpus: Corpus) -> Vocabulary:
-    from testbed.engine.sweeps import all_term_counts
+    from testbed.engine.statistics.collection_scan import all_term_counts
 
     counts = all_term_counts(corpus)
     ranks = world().gather(([listed.terms for listed in corpus.term_lists], counts))

@@ -11,9 +11,9 @@ from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot
 from testbed.api.terms import resolve_rewritten
 from testbed.engine.batch import batches
-from testbed.engine.checks import check_queries
 from testbed.engine.docnos import numbers_of
-from testbed.engine.ranking import Ranking, concatenated
+from testbed.engine.match.checks import check_queries
+from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import UserError
 from testbed.formats.topics import read_topics_and_ids
 from testbed.learning.batching import split_by_size
@@ -188,7 +188,7 @@ class Retrieval:
         for group in self._search_groups(queries, k):
             for batch in batches(self.corpus, queries[group], self.scoring, deeper, self.stopwatch):
                 rankings.append(batch.rank(deeper))
-        return concatenated(rankings) if own is None else exclude_documents(concatenated(rankings), own, k)
+        return concatenate(rankings) if own is None else exclude_documents(concatenate(rankings), own, k)
 
     def _rank(self, queries: list[Query], own: np.ndarray | None, k: int) -> Ranking:
         if not (smoothing := self._smoothing):
@@ -232,4 +232,4 @@ class Retrieval:
     def retrieve(self, topics: dict[str, str], own_docnos: Mapping[str, str]) -> tuple[list[Query], Ranking]:
         """Return all the queries as they were finally asked, and their results."""
         answers = list(self.answer_batches(topics, own_docnos))
-        return [query for batch in answers for query in batch.queries], concatenated([part.ranking for part in answers])
+        return [query for batch in answers for query in batch.queries], concatenate([part.ranking for part in answers])

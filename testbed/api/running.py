@@ -16,8 +16,8 @@ from testbed.api.retrieval import MOST_RESULTS, Answers, Retrieval
 from testbed.api.saved_queries import query_writer
 from testbed.api.settings import settings_from
 from testbed.api.snapshot import Snapshot
-from testbed.engine.checks import check_queries
-from testbed.engine.ranking import Ranking, concatenated
+from testbed.engine.match.checks import check_queries
+from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.files import PathLike
 from testbed.formats.run import Run
@@ -58,7 +58,7 @@ class PlannedRun(NamedTuple):
             notes.warning(f"No results for {names}: no search word is left, or nothing matches.")
 
     def collect(self) -> Run:
-        ranking = concatenated([answers.ranking for answers in self._batches()])
+        ranking = concatenate([answers.ranking for answers in self._batches()])
         return as_run(self.topics, ranking, self.retrieval.settings.tag, self.make_record())
 
     def write(self, out: PathLike | None, review: Callable[[dict[str, Any]], None] | None = None) -> Written:

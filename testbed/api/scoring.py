@@ -7,7 +7,7 @@ from typing import Any
 from testbed.api.settings import Settings
 from testbed.api.snapshot import Snapshot, paths_of
 from testbed.engine.corpus import Corpus
-from testbed.engine.matched import term_statistics
+from testbed.engine.match.terms import term_statistics
 from testbed.engine.options import OtherStatistics, PositionWeight, Proximity, Scoring
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name

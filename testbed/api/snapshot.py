@@ -9,14 +9,14 @@ from typing import Any
 
 from testbed.api.analyses import check_stemmers, shared_analysis
 from testbed.engine.corpus import Corpus
-from testbed.engine.layout import Layout
+from testbed.engine.match.boundaries import Layout
+from testbed.engine.recent import Recent
 from testbed.errors import DamagedIndexError, UserError
 from testbed.formats.files import PathLike
 from testbed.machine.world import world
 from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard, first_shared_docno
-from testbed.text.analysis import Analysis
 
 _MOST_ANALYSES = 3
 
@@ -48,7 +48,7 @@ class Snapshot:
                 # A writer may have replaced the manifest, and removed the old files, since we read it.
                 if self.manifests == tried:
                     raise
-        self._corpora: dict[Analysis, Corpus] = {}
+        self._corpora = Recent(_MOST_ANALYSES)
 
     def _open(self) -> None:
         self.analysis = shared_analysis(self.paths, self.manifests)
@@ -82,12 +82,8 @@ class Snapshot:
 
     def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:
         analysis = self.analysis.coarsened(case, stem)
-        if analysis not in self._corpora:
-            if len(self._corpora) == _MOST_ANALYSES:
-                del self._corpora[next(iter(self._corpora))]
-            totals = self.documents, self.words
-            self._corpora[analysis] = Corpus(self.shard, self.layout, totals, self.analysis, analysis)
-        return self._corpora[analysis]
+        totals = self.documents, self.words
+        return self._corpora(analysis, lambda: Corpus(self.shard, self.layout, totals, self.analysis, analysis))
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Document(NamedTuple):
 
 
 def numbered(corpus: Corpus, docnos: list[str]) -> np.ndarray:
-    """As in a Ranking. All must be there."""
+    """Map docnos to document numbers, and raise if one is missing."""
     numbers = numbers_of(corpus, docnos)
     if (numbers < 0).any():
         raise UserError(f"the index has no document {some_of(docnos[at] for at in np.flatnonzero(numbers < 0))}")
@@ -36,7 +36,7 @@ def numbered(corpus: Corpus, docnos: list[str]) -> np.ndarray:
 
 
 def from_owners(corpus: Corpus, documents: Sequence[int], work: Callable[[int], T]) -> list[T]:
-    """For each document, what the rank that has it makes of its number in the shard. All ranks get them all."""
+    """Do the work for each document on the rank that has it, by its number in the shard. All ranks get all results."""
     first, size = corpus.shard.first, corpus.shard.size
     with world().alone():
         mine = {number: work(number - first) for number in documents if first <= number < first + size}

@@ -10,8 +10,8 @@ from itertools import pairwise
 from typing import Any
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF
-from testbed.engine.matched import term_statistics
+from testbed.engine.match.terms import term_statistics
+from testbed.engine.statistics.counts import DF
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
 from testbed.query.analyzer import Analyzer

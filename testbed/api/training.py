@@ -7,10 +7,10 @@ from testbed.api import inspection
 from testbed.api.retrieval import Retrieval
 from testbed.api.settings import TRAINING, settings_from, with_defaults
 from testbed.api.snapshot import Snapshot
-from testbed.engine.binding import bind
+from testbed.engine.bound_model import bind
 from testbed.engine.corpus import Corpus, field_names
-from testbed.engine.frequencies import field_means
-from testbed.engine.matched import term_statistics
+from testbed.engine.match.terms import term_statistics
+from testbed.engine.score.frequencies import field_means
 from testbed.errors import UserError
 from testbed.formats.qrels import load_qrels
 from testbed.learning.routing.applying import needs_vocabulary, note_silent_topics

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from testbed.engine.binding import bind
-from testbed.engine.checks import check_queries
+from testbed.engine.bound_model import bind
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import all_reduced
-from testbed.engine.matched import Matched
+from testbed.engine.match.checks import check_queries
+from testbed.engine.match.terms import MatchedTerms
+from testbed.engine.merge_results import merge_results
 from testbed.engine.options import Scoring
-from testbed.engine.query_weights import weighted
-from testbed.engine.ranking import Ranking, Tops, concatenated
-from testbed.engine.reducing import reduced
+from testbed.engine.ranking import Ranking, Tops, concatenate
 from testbed.engine.score.query_plan import MOST_TERMS, Plan, ScoringMethod, window_size
+from testbed.engine.score.query_terms import weigh_query_terms
+from testbed.engine.statistics.counts import all_reduce_counts
 from testbed.errors import UserError
 from testbed.machine.progress import progress
 from testbed.machine.stopwatch import Stopwatch
@@ -32,12 +32,12 @@ class Batch:
         self.corpus, self.queries, self.scoring, self._stopwatch = corpus, queries, scoring, stopwatch
         check_queries(corpus, queries)
         with world().alone():
-            self.matched = Matched(corpus, queries, scoring.needs_positions)
+            self.matched = MatchedTerms(corpus, queries, scoring.needs_positions)
             stopwatch.lap("match")
         if scoring.statistics:
             counts = np.maximum(scoring.statistics.of_nodes(self.matched.nodes), 1)  # unseen counts as seen once
         else:
-            counts = all_reduced(self.matched.counts)
+            counts = all_reduce_counts(self.matched.counts)
         self.statistics = counts.astype(np.float64)
         stopwatch.lap("all-reduce")
 
@@ -51,7 +51,7 @@ class Batch:
 
     def plan(self, method: ScoringMethod) -> Plan:
         model = method.bound.model
-        members = weighted(self.matched.members, self.statistics, method.bound, self.scoring.threshold)
+        members = weigh_query_terms(self.matched.members, self.statistics, method.bound, self.scoring.threshold)
         if "query_weights" in model.parts and not np.isfinite(members.weights).all():
             raise self._not_finite(model, int(members.nodes[np.argmin(np.isfinite(members.weights))]))
         return Plan(self.matched, members, self.statistics, method)
@@ -73,13 +73,13 @@ class Batch:
             if not np.isfinite(local.scores).all():
                 raise UserError(f"the model {model} gives weights whose sum is not finite")
             self._stopwatch.lap("score")
-        ranking = reduced(local, self.corpus.shard, k)
+        ranking = merge_results(local, self.corpus.shard, k)
         self._stopwatch.lap("reduce")
         return ranking
 
 
 def batches(corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stopwatch: Stopwatch) -> Iterator[Batch]:
-    """The queries in batches of bounded memory; always at least one."""
+    """Yield the queries in one or more batches of bounded memory."""
     size = int(corpus.collection.size) + 1
     step = min(_MOST_QUERIES, _MOST_RESULTS // min(k, size))
     if any(query.select is not None for query in queries):
@@ -96,11 +96,11 @@ def batches(corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stop
 def search(
     corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stopwatch: Stopwatch | None = None
 ) -> Ranking:
-    """Each query's best k documents. All ranks call it, and all get the answer."""
+    """Return each query's best k documents. All ranks call this, and all get the answer."""
     rankings: list[Ranking] = []
     done = 0
     with progress("Searching", " topics") as show:
         for batch in batches(corpus, queries, scoring, k, stopwatch or Stopwatch()):
             rankings.append(batch.rank(k))
             show(done := done + len(batch.queries), len(queries))
-    return concatenated(rankings)
+    return concatenate(rankings)

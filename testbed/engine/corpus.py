@@ -6,23 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.layout import Layout
-from testbed.engine.lists import ListReader, Word
+from testbed.engine.match.boundaries import Layout
+from testbed.engine.match.list_reader import ListReader, Word
 from testbed.engine.recent import Recent
 from testbed.errors import UserError, some_of
 from testbed.machine.world import world
 from testbed.models.statistics import Collection
 from testbed.storage.postings import PostingCursor
 from testbed.storage.shard import Shard
-from testbed.storage.strings import Strings, bisect, distinct, offsets_of, strings_of, strings_of_words
+from testbed.storage.strings import bisect, distinct
+from testbed.strings import Strings, offsets_of, strings_of, strings_of_words
 from testbed.text.analysis import Analysis
 
 
-class TermList(NamedTuple):
-    """A segment's terms under the run's analysis, sorted. Term i is entries[starts[i]:starts[i + 1]]."""
+class SegmentTerms(NamedTuple):
+    """These are a segment's sorted terms under the run's analysis. Term i is cursors[starts[i]:starts[i + 1]]."""
 
     terms: Strings
-    entries: np.ndarray
+    cursors: np.ndarray
     starts: np.ndarray
 
 
@@ -32,45 +33,45 @@ class Corpus:
         self.shard = shard
         self.layout = layout
         self.analysis = asked
-        self.as_built = asked == built  # so that a term is one lexicon entry
+        self.as_built = asked == built  # A term is then one list in each segment.
         self.collection = Collection(float(totals[0]), float(totals[1]), totals[1] / max(totals[0], 1))
         self.reader = ListReader()
         self.remembered = Recent(8)  # These results take a scan of the collection.
         self.prepared = Recent(32)  # These are small, and spare a call its fixed costs.
 
     @cached_property
-    def term_lists(self) -> list[TermList]:
+    def term_lists(self) -> list[SegmentTerms]:
         return [self._term_list(*self.shard.lexicon(segment)) for segment in range(len(self.shard.segments))]
 
-    def _term_list(self, terms: Strings, entries: np.ndarray) -> TermList:
+    def _term_list(self, terms: Strings, cursors: np.ndarray) -> SegmentTerms:
         if self.as_built:
-            return TermList(terms, entries, np.arange(terms.size + 1))
+            return SegmentTerms(terms, cursors, np.arange(terms.size + 1))
         classes, numbers = distinct(strings_of_words(self.analysis.terms(list(map(bytes.decode, terms.tolist())))))
-        return TermList(classes, entries.take(np.argsort(numbers, kind="stable")), offsets_of(np.bincount(numbers)))
+        return SegmentTerms(classes, cursors.take(np.argsort(numbers, kind="stable")), offsets_of(np.bincount(numbers)))
 
     def term_ranges(self, low: list[bytes], high: list[bytes]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each segment, the numbers of the terms from each `low` up to its `high`."""
+        """Return, for each segment, the numbers of the terms from each `low` up to its `high`."""
         bounds = strings_of(low), strings_of(high)
         return [(bisect(listed.terms, bounds[0])[0], bisect(listed.terms, bounds[1])[0]) for listed in self.term_lists]
 
     def words_between(self, low: list[bytes], high: list[bytes]) -> list[Word]:
-        """All the terms from each `low` up to its `high`, as one word."""
+        """Return all the terms from each `low` up to its `high` as one word."""
         parts: list[list[np.ndarray]] = [[] for _ in low]
         for listed, (firsts, ends) in zip(self.term_lists, self.term_ranges(low, high), strict=True):
             for found, start, end in zip(
                 parts, listed.starts[firsts].tolist(), listed.starts[ends].tolist(), strict=True
             ):
-                found.append(listed.entries[start:end].view(np.uint8))  # NumPy joins records slowly
+                found.append(listed.cursors[start:end].view(np.uint8))  # NumPy joins records slowly
         words = []
         for found in parts:
-            entries = self.shard.verified(np.concatenate([np.zeros(0, np.uint8), *found]).view(PostingCursor.dtype))
+            cursors = self.shard.verified(np.concatenate([np.zeros(0, np.uint8), *found]).view(PostingCursor.dtype))
             several = any(len(part) > PostingCursor.dtype.itemsize for part in found)
-            words.append(Word(entries, int(entries["df"].sum()), int(entries["cf"].sum()), several))
+            words.append(Word(cursors, int(cursors["df"].sum()), int(cursors["cf"].sum()), several))
         return words
 
 
 def field_names(corpus: Corpus) -> list[str]:
-    """Of all ranks."""
+    """Return the field names found on any rank."""
     return corpus.remembered("fields", lambda: sorted(set().union(*world().gather(corpus.layout.field_names))))
 
 

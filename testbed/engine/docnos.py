@@ -4,7 +4,7 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.machine.world import world
-from testbed.storage.strings import strings_of
+from testbed.strings import strings_of
 
 
 def numbers_of(corpus: Corpus, docnos: list[str]) -> np.ndarray:

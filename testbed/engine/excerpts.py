@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.lists import Scope
-from testbed.engine.matching import Matcher
+from testbed.engine.match.list_reader import DocRange
+from testbed.engine.match.matcher import Matcher
 from testbed.query.tree import Node, Phrase, is_one_word
 from testbed.storage.positions import POSITION_MASK
-from testbed.storage.strings import offsets_of
+from testbed.strings import offsets_of
 from testbed.text.words import SENTENCE, find_words, padded
 
 _MOST_WORDS, _LEAD_IN = 60, 15  # of a longer sentence, that many are shown, with a few before the first match
@@ -28,7 +28,7 @@ class Excerpt(NamedTuple):
         return "".join(f"{before}{piece}{after}" if number % 2 else piece for number, piece in enumerate(pieces))
 
 
-def _matched_slots(matcher: Matcher, node: Node, scope: Scope) -> set[int]:
+def _matched_slots(matcher: Matcher, node: Node, scope: DocRange) -> set[int]:
     """Of a window, only the words that make the match, and not those between them."""
     spans = matcher.spans(node, scope)
     bounds = zip((spans.starts & POSITION_MASK).tolist(), (spans.ends & POSITION_MASK).tolist(), strict=True)
@@ -80,7 +80,7 @@ def best_sentence(
     matcher: Matcher, document: int, fields: list[tuple[str, str]], importance: dict[Node, float]
 ) -> Excerpt | None:
     """The first with the greatest sum over its different terms. The title is chosen only if nothing else matches."""
-    text, scope = _Text(fields, matcher.corpus.analysis.legacy), Scope(document, document + 1)
+    text, scope = _Text(fields, matcher.corpus.analysis.legacy), DocRange(document, document + 1)
     if not len(text.slots):
         return None
     marked: set[int] = set()

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.batch import Batch
-from testbed.engine.counting import CF, DF
 from testbed.engine.ranking import Tops
+from testbed.engine.statistics.counts import CF, DF
 from testbed.query.tree import Node
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from testbed.models.interface import Weighting
 from testbed.models.statistics import Collection
 from testbed.query.tree import Node
-from testbed.storage.strings import Strings
+from testbed.strings import Strings
 
 PositionWeight = Callable[[int], float]  # of a paragraph's number, from 1
 TermCounts = Callable[[Strings], np.ndarray]  # gives a (cf, df, max tf) row for each term, with no call to other ranks

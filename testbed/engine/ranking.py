@@ -19,7 +19,7 @@ _LOOK_AHEAD = 48  # results between asking for a cache line and reading it
 
 
 class Ranking(NamedTuple):
-    """Query i's results are rows offsets[i]:offsets[i + 1], best first. The same on every rank."""
+    """Query i's results are rows offsets[i]:offsets[i + 1], best first. Every rank has the same."""
 
     offsets: np.ndarray
     scores: np.ndarray  # float32
@@ -27,7 +27,7 @@ class Ranking(NamedTuple):
     docnos: Callable[[], Strings]  # needs no other rank
 
 
-def concatenated(parts: list[Ranking]) -> Ranking:
+def concatenate(parts: list[Ranking]) -> Ranking:
     if len(parts) == 1:
         return parts[0]
     return Ranking(
@@ -48,7 +48,7 @@ def _open(tops: np.ndarray, keys: np.ndarray, k: int) -> None:
 
 @kernel
 def _close(tops: np.ndarray, offsets: np.ndarray) -> int:
-    """Leave each top's results at the front of its buffer, then NO_RESULT. Returns the most that any has."""
+    """Leave each top's results at the front of its buffer, then NO_RESULT. Return the most that any has."""
     most = 0
     for number in range(len(tops)):
         top = structs_of(tops)[number]
@@ -65,7 +65,7 @@ def _close(tops: np.ndarray, offsets: np.ndarray) -> int:
 def _unpack(
     keys: np.ndarray, offsets: np.ndarray, by_docno: np.ndarray, scores: np.ndarray, documents: np.ndarray
 ) -> None:
-    """From rows of ascending keys."""
+    """Read the results from rows of ascending keys, backwards."""
     for query in range(len(keys)):
         last, first = longs_of(keys[query]) + (keys.shape[1] - 1), offsets[query]
         score, document = floats_of(scores) + first, longs_of(documents) + first
@@ -86,7 +86,7 @@ class Tops:
         _open(self.records, self.keys, self.k)
 
     def ranking(self, shard: Shard) -> Ranking:
-        """Of this rank's documents, by their numbers in the shard."""
+        """Return this rank's results, whose documents have their numbers in the shard."""
         offsets = np.zeros(len(self.keys) + 1, np.int64)
         keys = np.sort(self.keys[:, : _close(self.records, offsets)])
         scores, documents = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)

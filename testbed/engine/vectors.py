@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.arrays import first_of_each, lower_bound
 from testbed.engine.corpus import Corpus
+from testbed.engine.match.arrays import first_of_each, lower_bound
 from testbed.machine.world import world
 from testbed.native.buffers import Longs, ints_of, longs_of
 from testbed.native.jit import inline, kernel
@@ -23,7 +23,8 @@ from testbed.storage.postings import (
     unpack_documents,
     unpack_frequencies,
 )
-from testbed.storage.strings import Strings, offsets_of, union_of
+from testbed.storage.strings import union_of
+from testbed.strings import Strings, offsets_of
 
 _PROBE_COST = 24  # of one wanted document, in postings read
 
@@ -55,13 +56,13 @@ class _Wanted(NamedTuple):
 
 
 @inline
-def _scan(entry: PostingCursor, mask: Longs, low: int, high: int, scratch: np.ndarray) -> int:
+def _scan(cursor: PostingCursor, mask: Longs, low: int, high: int, scratch: np.ndarray) -> int:
     """Find the wanted documents in one list. Most blocks hold none, so their frequencies stay packed."""
     documents, counts = ints_of(scratch[0]), ints_of(scratch[1])
     block, found = ints_of(scratch[2]), 0
-    seek(entry, low)
+    seek(cursor, low)
     while True:
-        start, end, before = 0, unpack_documents(entry, block), found
+        start, end, before = 0, unpack_documents(cursor, block), found
         while start < end and block[start] < low:
             start += 1
         while start < end and block[end - 1] >= high:
@@ -71,24 +72,24 @@ def _scan(entry: PostingCursor, mask: Longs, low: int, high: int, scratch: np.nd
                 documents[found], counts[found] = block[place], place
                 found += 1
         if found > before:
-            unpack_frequencies(entry, block)
+            unpack_frequencies(cursor, block)
             for hit in range(before, found):
                 counts[hit] = block[counts[hit]]
-        if last_document(entry) >= high - 1:
+        if last_document(cursor) >= high - 1:
             return found
-        advance(entry)
+        advance(cursor)
 
 
 @inline
 def _wanted_postings(
-    entry: PostingCursor, wanted: _Wanted, first: int, end: int, scratch: np.ndarray, space: BlockSpace
+    cursor: PostingCursor, wanted: _Wanted, first: int, end: int, scratch: np.ndarray, space: BlockSpace
 ) -> int:
     documents = ints_of(wanted.documents)
-    rewind(entry)
-    if entry.df <= (end - first) * _PROBE_COST:
-        return _scan(entry, longs_of(wanted.mask), documents[first], documents[end - 1] + 1, scratch)
+    rewind(cursor)
+    if cursor.df <= (end - first) * _PROBE_COST:
+        return _scan(cursor, longs_of(wanted.mask), documents[first], documents[end - 1] + 1, scratch)
     hits = ints_of(scratch[0])
-    found = probe(entry, documents + first, end - first, hits, ints_of(scratch[1]), space)
+    found = probe(cursor, documents + first, end - first, hits, ints_of(scratch[1]), space)
     for hit in range(found):
         hits[hit] = documents[first + hits[hit]]
     return found
@@ -96,14 +97,14 @@ def _wanted_postings(
 
 @kernel
 def _sift(
-    entries: np.ndarray,
+    lists: np.ndarray,
     starts: np.ndarray,
     columns: np.ndarray,
     wanted: _Wanted,
     scratch: np.ndarray,
     space: np.ndarray,
 ) -> None:
-    documents, cursors, block = ints_of(wanted.documents), structs_of(entries), structs_of(space)[0].block
+    documents, cursors, block = ints_of(wanted.documents), structs_of(lists), structs_of(space)[0].block
     first = lower_bound(documents, 0, len(wanted.documents), cursors[0].low)
     end = lower_bound(documents, first, len(wanted.documents), cursors[0].high)
     for term in range(len(columns) if first < end else 0):
@@ -142,9 +143,9 @@ def local_cells(
     wanted = _Wanted(documents.astype(np.int32), mask, np.empty(shard.size, np.int64), *cells)
     wanted.cursors[documents], wanted.columns[starts - 1] = starts, -1
     scratch = np.empty((3, len(documents) + SLACK), np.int32)
-    for (terms, entries, term_starts), numbers in zip(corpus.term_lists, columns, strict=True):
+    for (terms, cursors, term_starts), numbers in zip(corpus.term_lists, columns, strict=True):
         if terms.size:
-            _sift(shard.verified(entries), term_starts, numbers, wanted, scratch, corpus.reader.space)
+            _sift(shard.verified(cursors), term_starts, numbers, wanted, scratch, corpus.reader.space)
     offsets = offsets_of(wanted.cursors[documents] - starts)
     for array in cells:
         _close_gaps(array, starts, offsets)

@@ -3,8 +3,8 @@
 from itertools import accumulate
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF
-from testbed.engine.matched import term_statistics
+from testbed.engine.match.terms import term_statistics
+from testbed.engine.statistics.counts import DF
 from testbed.query.tree import Node, Query
 
 

@@ -20,7 +20,7 @@ from testbed.learning.similarity import MEASURES, Nearest, Similarity
 from testbed.learning.term_dictionary import Stop, term_dictionary
 from testbed.machine.world import world
 from testbed.methods import choose
-from testbed.storage.strings import offsets_of
+from testbed.strings import offsets_of
 
 _MOST = {"docs": 10_000, "neighbours": 1_000}
 _LONG_LIST = 10_000  # A longer list is skipped if its term is in over a tenth of the documents, and so weighs little.

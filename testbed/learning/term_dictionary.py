@@ -3,13 +3,14 @@
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF
-from testbed.engine.sweeps import traversed_counts
+from testbed.engine.statistics.collection_scan import traversed_counts
+from testbed.engine.statistics.counts import DF
 from testbed.engine.vectors import Vectors, local_cells
 from testbed.learning.batching import allgather_arrays, own_share
 from testbed.learning.idf import idf
 from testbed.machine.world import world
-from testbed.storage.strings import Strings, bisect, offsets_of, strings_of, union_of
+from testbed.storage.strings import bisect, union_of
+from testbed.strings import Strings, offsets_of, strings_of
 from testbed.text.stop import language_stop_words
 
 Stop = frozenset[str]
@@ -18,7 +19,7 @@ _LONGEST_WORD = 40  # bytes
 
 def _stored_df(corpus: Corpus) -> np.ndarray:
     """Return the stored df of this rank's term lists, end to end. Only a partition's first rank reports its counts."""
-    entries = [listed.entries for listed in corpus.term_lists]
+    entries = [listed.cursors for listed in corpus.term_lists]
     return np.concatenate([np.zeros(0, int), *(part["df"] * (part["low"] == part["base"]) for part in entries)])
 
 

@@ -8,7 +8,6 @@ from numba import types
 from testbed.native.jit import inline
 from testbed.native.memory import instruction, read
 from testbed.native.vector_ir import I8, I64, splat
-from testbed.strings import PADDING as PADDING
 
 
 @instruction(types.int64, types.int64, types.int64, types.int64)

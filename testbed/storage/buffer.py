@@ -9,9 +9,10 @@ from testbed.storage.container import write_container
 from testbed.storage.inversion import Documents, invert
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.numbering import number_documents, strata_for
-from testbed.storage.strings import Strings, gather, joined, merged_order, offsets_of, strings_of
+from testbed.storage.strings import gather, merged_order
 from testbed.storage.texts import compress, records_of
 from testbed.storage.tokens import OTHER, ROLES, write_tokens
+from testbed.strings import Strings, joined, offsets_of, strings_of
 from testbed.text.analysis import Analysis
 from testbed.text.vocabulary import Vocabulary
 from testbed.text.words import find_words

@@ -19,7 +19,7 @@ import orjson
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from testbed.errors import DamagedIndexError
-from testbed.native.byte_vectors import PADDING
+from testbed.strings import PADDING
 
 _PAGE, _PAGE_OF_FORMAT_1 = 1 << 14, 1 << 16  # A short list costs its whole page to verify.
 _HDF5_OVERHEAD = 1 << 16  # far more than a dozen datasets' metadata takes

@@ -6,8 +6,8 @@ from testbed.machine.world import world
 from testbed.storage.container import write_sealed
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
-from testbed.storage.strings import Strings
 from testbed.storage.transaction import Transaction
+from testbed.strings import Strings
 
 
 def without(change: Transaction, record: PartitionRecord, documents: np.ndarray) -> PartitionRecord:

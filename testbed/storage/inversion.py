@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.native.buffers import Ints, Longs, bytes_of, ints_of, longs_of
-from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, i32_at, i64_at, prefetch
 from testbed.storage.lexicon import GROUP, MOST_BYTES_A_TERM, write_term
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.postings import BLOCK
 from testbed.storage.postings_writer import write_positions, write_postings
-from testbed.storage.strings import Strings, distinct, offsets_of, sort_key, string_at, strings_of_words
+from testbed.storage.strings import distinct, sort_key, string_at
 from testbed.storage.structure import write_structure
 from testbed.storage.tokens import BREAK_BITS
+from testbed.strings import PADDING, Strings, offsets_of, strings_of_words
 
 
 class Documents(NamedTuple):

@@ -12,7 +12,8 @@ from testbed.native.memory import address_of, copy_bytes, prefetch
 from testbed.native.structs import Struct, structs_of
 from testbed.storage.bits import read_varint, write_varint
 from testbed.storage.postings import PostingCursor, rewind
-from testbed.storage.strings import Strings, compare, sort_key, string_at
+from testbed.storage.strings import compare, sort_key, string_at
+from testbed.strings import Strings
 
 GROUP = 16
 MOST_BYTES_A_TERM = 30  # besides its text

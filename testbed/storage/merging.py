@@ -16,26 +16,27 @@ from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
 from testbed.storage.positions import OCCURRENCE_SLACK, POSITION_MASK, PositionSpace, read_occurrences
 from testbed.storage.shard import Segment, Shard
-from testbed.storage.strings import gather, offsets_of
+from testbed.storage.strings import gather
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
 from testbed.storage.texts import read_records
 from testbed.storage.tokens import BREAK_BITS
 from testbed.storage.transaction import Transaction
+from testbed.strings import offsets_of
 from testbed.text.words import PARAGRAPH, SENTENCE
 
 
 @kernel
 def _place_words(
-    entries: np.ndarray,
+    cursors: np.ndarray,
     numbers: np.ndarray,
     starts: np.ndarray,
     tokens: np.ndarray,
     found: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    for term in range(len(entries)):
-        entry = structs_of(entries)[term]
-        for index in range(read_occurrences(entry, entry.low, entry.high, longs_of(found), structs_of(scratch)[0])):
+    for term in range(len(cursors)):
+        cursor = structs_of(cursors)[term]
+        for index in range(read_occurrences(cursor, cursor.low, cursor.high, longs_of(found), structs_of(scratch)[0])):
             occurrence = longs_of(found)[index]
             if starts[occurrence >> 32] >= 0:
                 tokens[starts[occurrence >> 32] + (occurrence & POSITION_MASK)] = numbers[term] << BREAK_BITS
@@ -65,13 +66,13 @@ def _restore(buffer: DocumentBuffer, segment: Segment) -> None:
     starts[live] = offsets_of(slots)[:-1]
     tokens = buffer.room_for(int(slots.sum()))
 
-    terms, entries = shard.lexicon(0)
+    terms, cursors = shard.lexicon(0)
     numbers = buffer.vocabulary.number(
         terms.text, terms.starts[:-1].astype(np.int32), terms.starts[1:].astype(np.int32)
     )
-    most = int(entries["cf"].max(initial=0))
+    most = int(cursors["cf"].max(initial=0))
     found = np.empty(most + OCCURRENCE_SLACK, np.int64)
-    _place_words(entries, numbers, starts, tokens, found, Instance(PositionSpace).array)
+    _place_words(cursors, numbers, starts, tokens, found, Instance(PositionSpace).array)
     _place_breaks(sentences._replace(fields=buffer.field_numbers(partition.fields)[sentences.fields]), starts, tokens)
     records = read_records(partition.container, low, high)
     buffer.accept(shard.docnos.take(live).tolist(), slots, gather(records, live))

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.native.buffers import Bytes, address_in
-from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import kernel
 from testbed.native.structs import Instance, Struct, structs_of
 from testbed.storage.lexicon import SegmentLexicon, list_terms, look_up
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
 from testbed.storage.postings import PostingCursor
-from testbed.storage.strings import Strings, joined, merged_order, offsets_of
+from testbed.storage.strings import merged_order
+from testbed.strings import PADDING, Strings, joined, offsets_of
 
 
 class Segment(NamedTuple):
@@ -25,7 +25,7 @@ class Segment(NamedTuple):
 
 
 def first_shared_docno(segment: Segment, others: Iterable[Partition]) -> str | None:
-    """A docno that is live both in the segment and in one of the other partitions."""
+    """Return a docno that is live both in the segment and in one of the other partitions."""
     partition, low, high = segment
     for other in others:
         shared = np.flatnonzero((other.find(partition.docnos.between(low, high)) >= 0) & partition.live[low:high])
@@ -35,7 +35,7 @@ def first_shared_docno(segment: Segment, others: Iterable[Partition]) -> str | N
 
 
 def share_of(records: Sequence[PartitionRecord], rank: int, size: int) -> Iterator[tuple[int, int, int]]:
-    """(partition, low, high) for one rank's run of documents, which holds an even share of the words."""
+    """Yield (partition, low, high) for one rank's run of documents, which holds an even share of the words."""
     weights = [record.words + record.stored for record in records]
     start, end = sum(weights) * rank // size, sum(weights) * (rank + 1) // size
     for number, (record, weight) in enumerate(zip(records, weights, strict=True)):
@@ -52,11 +52,11 @@ class _Pages(Struct):
 
 
 @kernel
-def _list_unverified(entries: np.ndarray, files: np.ndarray, positions: bool, out: np.ndarray) -> int:
+def _list_unverified(cursors: np.ndarray, files: np.ndarray, positions: bool, out: np.ndarray) -> int:
     """Write the segment and the number of each page of these lists that is not verified, as far as there is room."""
     count = 0
-    for index in range(len(entries)):
-        cursor = structs_of(entries)[index]
+    for index in range(len(cursors)):
+        cursor = structs_of(cursors)[index]
         if cursor.df:
             pages = structs_of(files)[cursor.segment]
             start = address_in(cursor.positions if positions else cursor.postings) - pages.first_address
@@ -142,7 +142,7 @@ class Shard:
         return ranks
 
     def find(self, docnos: Strings) -> np.ndarray:
-        """The live document with each docno, or -1."""
+        """Return the live document with each docno, or -1."""
         numbers = np.full(docnos.size, -1, np.int64)
         for (partition, low, high), first in zip(self.segments, self.starts, strict=False):
             found = partition.find(docnos)
@@ -153,21 +153,21 @@ class Shard:
         number = int(np.searchsorted(self.starts, document, "right")) - 1
         return self.segments[number].partition, document - int(self.starts[number]) + self.segments[number].low
 
-    def entries(self, terms: Strings) -> np.ndarray:
-        """A row for each term and a column for each segment, with their postings verified."""
-        entries = np.empty((terms.size, len(self.segments)), PostingCursor.dtype)
-        look_up(self.table, terms, entries)
-        return self.verified(entries)
+    def cursors(self, terms: Strings) -> np.ndarray:
+        """Open a cursor for each term (a row) in each segment (a column), and verify their postings."""
+        cursors = np.empty((terms.size, len(self.segments)), PostingCursor.dtype)
+        look_up(self.table, terms, cursors)
+        return self.verified(cursors)
 
     def lexicon(self, segment: int) -> tuple[Strings, np.ndarray]:
-        """All of a segment's terms, and their entries, whose postings are yet to be verified."""
+        """Return all of a segment's terms and their cursors, whose postings are yet to be verified."""
         count = self.table["terms"][segment]
         text_bytes = len(self.segments[segment].partition.container.unverified("lexicon"))
         terms = Strings(np.empty(text_bytes + PADDING, np.uint8), np.zeros(count + 1, np.int64))
-        entries = np.empty(count, PostingCursor.dtype)
+        cursors = np.empty(count, PostingCursor.dtype)
         if count:
-            list_terms(self.table, segment, terms, entries)
-        return terms, entries
+            list_terms(self.table, segment, terms, cursors)
+        return terms, cursors
 
     @cached_property
     def _files(self) -> np.ndarray:
@@ -177,10 +177,10 @@ class Shard:
             files[number] = Instance(_Pages, verified=container.verified, **about).array[0]
         return files
 
-    def verified(self, entries: np.ndarray, positions: bool = False) -> np.ndarray:
+    def verified(self, cursors: np.ndarray, positions: bool = False) -> np.ndarray:
         """Kernels check no bounds, so no list is read before its pages have passed their checksums."""
         pages = np.empty((4096, 2), np.int64)
-        while count := _list_unverified(entries.reshape(-1), self._files, positions, pages):
+        while count := _list_unverified(cursors.reshape(-1), self._files, positions, pages):
             for segment, page in pages[:count].tolist():
                 self.segments[segment].partition.container.verify_page(page)
-        return entries
+        return cursors

@@ -6,12 +6,7 @@ import numpy as np
 
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, copy_bytes, i64_at, load64, prefetch, swap_bytes
-from testbed.strings import PADDING
-from testbed.strings import Strings as Strings
-from testbed.strings import joined as joined
-from testbed.strings import offsets_of as offsets_of
-from testbed.strings import strings_of as strings_of
-from testbed.strings import strings_of_words as strings_of_words
+from testbed.strings import PADDING, Strings, joined, offsets_of
 
 _SIGN = -(1 << 63)
 _AS_THEY_ARE = np.zeros(0, np.int32)

@@ -11,11 +11,11 @@ from itertools import pairwise
 import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.native.byte_vectors import PADDING
 from testbed.native.jit import kernel
 from testbed.native.memory import address_of, copy_bytes
 from testbed.storage.container import Container
-from testbed.storage.strings import Strings, offsets_of, string_at, strings_of
+from testbed.storage.strings import string_at
+from testbed.strings import PADDING, Strings, offsets_of, strings_of
 
 _SEPARATOR, _END = 0xFF, 0xFE
 _FRAME_BYTES = 1 << 14  # Showing one title decompresses a whole frame.

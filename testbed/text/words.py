@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.byte_vectors import PADDING, ascii_word_bytes, bytes_between
+from testbed.native.byte_vectors import ascii_word_bytes, bytes_between
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.memory import address_of, copy_bytes, i32_at, trailing_zeros, u8_at
+from testbed.strings import PADDING
 from testbed.text.characters import (
     APOSTROPHE,
     CLOSER,

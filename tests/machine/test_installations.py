@@ -39,7 +39,8 @@ def test_the_other_mpis_launcher_is_caught_before_anything_is_written(root, tmp_
 USE_A_KERNEL = """
 import logging
 from testbed.machine.world import world
-from testbed.storage.strings import bisect, strings_of
+from testbed.storage.strings import bisect
+from testbed.strings import strings_of
 logging.basicConfig()
 logging.getLogger("testbed").setLevel("DEBUG")
 world().gather(None)  # so that all ranks want it at the same moment

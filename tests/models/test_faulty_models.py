@@ -10,7 +10,7 @@ import generate
 import pytest
 
 import testbed
-from testbed.engine import sweeps
+from testbed.engine.statistics import collection_scan
 
 HEADER = """import math
 import numba
@@ -117,7 +117,7 @@ def test_a_terms_max_tf_is_not_taken_for_a_documents(index, monkeypatch):
     def share(count, statistics):
         return count / statistics.max_tf
 
-    monkeypatch.setattr(sweeps, "document_counts", None)
+    monkeypatch.setattr(collection_scan, "document_counts", None)
     model = testbed.weighting(monotone=True)(lambda tf, doc, term, collection: share(tf, term))
     assert index.run(["tea"], model=model)["1"] == [("d1", 1), ("d2", 0.5), ("d0", 0.5)]
     monkeypatch.undo()

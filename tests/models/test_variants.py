@@ -55,7 +55,7 @@ def test_agrees_with_the_oracle(pair, options, meaning):
 @pytest.mark.parametrize("options", [options for options, _ in VARIANTS], ids="+".join)
 def test_little_memory_changes_nothing(pair, options, monkeypatch):
     expected = pair[0].run(TOPICS, **options)
-    monkeypatch.setattr("testbed.engine.matched._MOST_KEPT", 20)
+    monkeypatch.setattr("testbed.engine.match.terms._MOST_KEPT", 20)
     monkeypatch.setattr("testbed.engine.score.query_plan._MOST_UNPACKED", 900)
     monkeypatch.setenv("TESTBED_WINDOW", "16")
     monkeypatch.setattr("testbed.engine.batch._MOST_QUERIES", 3)

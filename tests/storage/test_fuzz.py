@@ -13,7 +13,7 @@ import pytest
 from document_reading import read, save
 
 import testbed
-from testbed.native.byte_vectors import PADDING
+from testbed.strings import PADDING
 from testbed.text.vocabulary import Vocabulary
 from testbed.text.words import find_words
 

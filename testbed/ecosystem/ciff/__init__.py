@@ -15,7 +15,7 @@ from testbed.keywords import checked
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.storage.shard import Shard
-from testbed.storage.strings import Strings
+from testbed.strings import Strings
 
 _MOST_DOCUMENTS = (1 << 31) - 1
 _DOCUMENTS_AT_ONCE = 1 << 16

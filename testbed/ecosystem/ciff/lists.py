@@ -5,11 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from testbed.engine.arrays import Postings
-from testbed.engine.lists import ListReader, Scope
+from testbed.engine.match.arrays import Postings
+from testbed.engine.match.list_reader import DocRange, ListReader
 from testbed.native.jit import kernel
 from testbed.storage.shard import Shard
-from testbed.storage.strings import Strings, offsets_of, strings_of, union_of
+from testbed.storage.strings import union_of
+from testbed.strings import Strings, offsets_of, strings_of
 
 _POSTINGS_AT_ONCE = 1 << 18
 _ENTRIES_AT_ONCE = 1 << 16
@@ -23,17 +24,17 @@ def _slices(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
     return pairwise(sorted({0, *cuts.tolist(), len(sizes)}))
 
 
-def _read(shard: Shard, reader: ListReader, entries: np.ndarray) -> tuple[Postings, np.ndarray]:
-    return reader.each_entry(entries, int(entries["df"].sum()), Scope(0, shard.size))
+def _read(shard: Shard, reader: ListReader, cursors: np.ndarray) -> tuple[Postings, np.ndarray]:
+    return reader.each_list(cursors, int(cursors["df"].sum()), DocRange(0, shard.size))
 
 
 def _live_terms(shard: Shard, segment: int) -> Strings:
-    terms, entries = shard.lexicon(segment)
+    terms, cursors = shard.lexicon(segment)
     if not shard.has_deletions[segment]:
         return terms
     reader, alive = ListReader(), np.zeros(terms.size, bool)
-    for low, high in _slices(shard.verified(entries)["df"]):
-        postings, offsets = _read(shard, reader, entries[low:high])
+    for low, high in _slices(shard.verified(cursors)["df"]):
+        postings, offsets = _read(shard, reader, cursors[low:high])
         alive[low:high] = np.diff(offsets_of(shard.live[postings.documents])[offsets]) > 0
     return terms.take(np.flatnonzero(alive))
 
@@ -69,9 +70,9 @@ def renumbered(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tu
     reader, segments = ListReader(), max(len(shard.segments), 1)
     step = _ENTRIES_AT_ONCE // segments + 1
     for start in range(0, terms.size, step):
-        entries = shard.entries(terms.between(start, min(start + step, terms.size)))
-        for low, high in _slices(entries["df"].sum(axis=1)):
-            found, offsets = _read(shard, reader, entries[low:high].reshape(-1))
+        cursors = shard.cursors(terms.between(start, min(start + step, terms.size)))
+        for low, high in _slices(cursors["df"].sum(axis=1)):
+            found, offsets = _read(shard, reader, cursors[low:high].reshape(-1))
             offsets = offsets[::segments].copy()
             postings, ends = np.empty(offsets[-1], np.int64), np.zeros(len(offsets), np.int64)
             _renumber(found, offsets, numbers, postings, ends)

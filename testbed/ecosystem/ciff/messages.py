@@ -15,7 +15,8 @@ from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, bit_length, copy_bytes, u8_at
 from testbed.storage.bits import write_varint
-from testbed.storage.strings import Strings, string_at
+from testbed.storage.strings import string_at
+from testbed.strings import Strings
 
 _DOUBLE, _COUNTED = 1, 2  # wire types; a varint's is 0
 _MOST_A_POSTING, _MOST_A_MESSAGE = 14, 48  # bytes, the second besides text and postings

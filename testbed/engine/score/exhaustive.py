@@ -3,7 +3,7 @@
 A list that several queries use is weighed once a window.
 """
 
-from testbed.engine.frequencies import weigh_occurrences
+from testbed.engine.score.frequencies import weigh_occurrences
 from testbed.engine.score.positional import weigh_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints
 from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish, finish_candidates

@@ -7,9 +7,9 @@ the next term's positions are read. Proximity comes last, as it needs all the wo
 
 import numpy as np
 
-from testbed.engine.frequencies import sum_by_document, weigh_occurrences
-from testbed.engine.layout import find_units
+from testbed.engine.match.boundaries import find_units
 from testbed.engine.score.bounds import cell_of, needed_sum, rounding_room
+from testbed.engine.score.frequencies import sum_by_document, weigh_occurrences
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_bytes, take_floats, take_ints
 from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish_candidates
 from testbed.engine.score.window_lists import look_up, occurrences_in_hits

@@ -12,15 +12,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from testbed.engine.adjacency import Matches
-from testbed.engine.binding import BoundModel
+from testbed.engine.bound_model import BoundModel
 from testbed.engine.corpus import Corpus
-from testbed.engine.frequencies import Frequencies
-from testbed.engine.lists import Scope
-from testbed.engine.matched import Matched
+from testbed.engine.match.adjacency import Matches
+from testbed.engine.match.list_reader import DocRange
+from testbed.engine.match.terms import MatchedTerms
 from testbed.engine.options import Scoring
-from testbed.engine.query_weights import Members, in_adding_order
 from testbed.engine.ranking import Tops
+from testbed.engine.score.frequencies import Frequencies
+from testbed.engine.score.query_terms import QueryTerms, in_adding_order
 from testbed.engine.score.scorer import count_matches, score
 from testbed.engine.score.state import SHARED_BYTES, Method, OutOfRoomError, QueryPlan, QueryTerm, TermList, Workspace
 from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Windows
@@ -80,7 +80,7 @@ class ScoringMethod:
                 docno_ranks=corpus.shard.docno_ranks,
             )
             if scoring.proximity:
-                self.struct.update(units=corpus.layout.ruler(scoring.proximity.unit).struct)
+                self.struct.update(units=corpus.layout.boundaries(scoring.proximity.unit).struct)
 
     def _finishing(self, corpus: Corpus, size: int) -> Instance:
         scales, addends = self.bound.scales, self.bound.addends  # The result keeps them alive, so their id is theirs.
@@ -123,7 +123,7 @@ def _attach_adjacencies(lists: np.ndarray, sources: np.ndarray, found: Matches) 
 
 @kernel
 def _open_queries(
-    given: Members,
+    given: QueryTerms,
     words: np.ndarray,
     method: np.ndarray,
     plan: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -169,7 +169,9 @@ def _select(queries: np.ndarray, number: int, documents: np.ndarray) -> None:
 class Plan:
     """A batch's weighted terms, in the order in which they are added."""
 
-    def __init__(self, matched: Matched, members: Members, statistics: np.ndarray, method: ScoringMethod) -> None:
+    def __init__(
+        self, matched: MatchedTerms, members: QueryTerms, statistics: np.ndarray, method: ScoringMethod
+    ) -> None:
         self._matched, self._statistics, self._method = matched, statistics, method
         self.words = _NO_OCCURRENCES
         if method.proximity:
@@ -191,7 +193,7 @@ class Plan:
         plan = np.empty(nodes, TermList.dtype), np.empty(count, QueryTerm.dtype), np.empty(queries, QueryPlan.dtype)
         screened = queries > 1 or count <= _MOST_SCREENED
         tables = np.empty(count * CELLS * screened, np.uint8), np.empty(nodes * CELLS * screened, np.float32)
-        _open_lists(plan[0], self._statistics, self._matched.sources, self._matched.matcher.entries)
+        _open_lists(plan[0], self._statistics, self._matched.sources, self._matched.matcher.cursors)
         if len(self._matched.adjacencies.counts):
             _attach_adjacencies(plan[0], self._matched.sources, self._matched.adjacencies)
         _open_queries(self.members, self.words, self._method.struct.array, plan, tables)
@@ -209,7 +211,7 @@ class Plan:
             world().stop_if_another_failed()
             arrays = []  # The kernel reads these by address.
             for node in self._arrays or ():
-                arrays.append(self._matched.arrays(node, Scope(int(windows["low"][0]), int(windows["high"][-1]))))
+                arrays.append(self._matched.arrays(node, DocRange(int(windows["low"][0]), int(windows["high"][-1]))))
                 _attach(lists, node, *arrays[-1])
             if arrays:
                 plans["scaled_for"] = np.nan
@@ -257,13 +259,13 @@ class Plan:
 
 
 def _with_proximity(
-    matched: Matched, members: Members, statistics: np.ndarray, weight: float
-) -> tuple[Members, np.ndarray]:
+    matched: MatchedTerms, members: QueryTerms, statistics: np.ndarray, weight: float
+) -> tuple[QueryTerms, np.ndarray]:
     """Give each word of a query a second term. Return all the terms in order, and each second term's word."""
     is_word = np.array([is_one_word(matched.nodes[node]) for node in members.nodes.tolist()], bool)
     words = np.flatnonzero(is_word & (members.weights > 0))
     words = words[np.bincount(members.queries[words])[members.queries[words]] > 1]
-    added = Members(members.queries[words], members.nodes[words], members.weights[words] * weight)
-    both = Members(*map(np.concatenate, zip(members, added, strict=True)))
+    added = QueryTerms(members.queries[words], members.nodes[words], members.weights[words] * weight)
+    both = QueryTerms(*map(np.concatenate, zip(members, added, strict=True)))
     order = in_adding_order(both, statistics)
     return both.where(order), np.append(np.full(len(members.nodes), -1), np.argsort(order)[words])[order]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from testbed.engine.arrays import lower_bound
+from testbed.engine.match.arrays import lower_bound
 from testbed.engine.score.bounds import (
     cutoff_for,
     has_bounds,

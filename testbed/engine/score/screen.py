@@ -26,7 +26,7 @@ def takes_part(member: QueryTerm) -> bool:
 
 @helper
 def _find_addends(space: Workspace, member: QueryTerm) -> None:
-    """Look up what each posting of a sparse list adds. In a long list, sixteen neighbours can share the first's class."""
+    """Look up what each posting of a sparse list adds. In a long list, 16 neighbours share the first's class."""
     term, table, classes, low, addends = member.list[0], member.table, space.classes, space.low, space.addends
     documents, counts, size = term.unpacked_documents, term.counts, term.unpacked
     if size >= space.knobs[0]:

@@ -1,7 +1,7 @@
 """The structs that the scoring kernel works on: the batch's lists and queries, and one thread's room."""
 
-from testbed.engine.frequencies import CellSpace, FrequencyRule
-from testbed.engine.layout import BoundaryIndex
+from testbed.engine.match.boundaries import BoundaryIndex
+from testbed.engine.score.frequencies import CellSpace, FrequencyRule
 from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Finishing, LengthClasses
 from testbed.models.calling import ModelPart, Rows
 from testbed.native.buffers import Buffer, Bytes, Doubles, Floats, Ints, Longs, as_floats, as_ints, as_longs, limited

@@ -5,7 +5,7 @@ of the window, so it is added as a vector and looked up by index. Counts are byt
 unpacked once a window.
 """
 
-from testbed.engine.arrays import lower_bound
+from testbed.engine.match.arrays import lower_bound
 from testbed.engine.score.state import TermList, Workspace, can_share, take_bytes, take_ints, take_longs
 from testbed.native.buffers import Bytes, Ints, Longs, copy
 from testbed.native.jit import helper, inline

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from testbed.errors import UserError
-from testbed.storage.strings import Strings, offsets_of, strings_of
+from testbed.strings import Strings, offsets_of, strings_of
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvzch" for vowel in "aeiou"]
 _WORDS = sum(len(_SYLLABLES) ** length for length in (1, 2, 3))

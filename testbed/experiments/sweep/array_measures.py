@@ -17,7 +17,7 @@ from testbed.experiments.measures import Measure, check_direction
 from testbed.experiments.trec_eval import TrecEval
 from testbed.formats.qrels import Qrels
 from testbed.native.jit import kernel
-from testbed.storage.strings import offsets_of
+from testbed.strings import offsets_of
 
 
 class Hits(NamedTuple):

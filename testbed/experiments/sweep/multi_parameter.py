@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.arrays import Postings
 from testbed.engine.batch import Batch
+from testbed.engine.match.arrays import Postings
+from testbed.engine.merge_results import merge_results
 from testbed.engine.ranking import Ranking, Tops
-from testbed.engine.reducing import reduced
 from testbed.engine.score.top_k import NO_CEILING, cut, least_score, offer
 from testbed.machine.world import world
 from testbed.models.calling import ModelPart, Rows, weigh
@@ -132,7 +132,7 @@ class Pools:
                     for node, weight in zip(members.nodes[start:end], weights[start:end], strict=True)
                 ]
                 local = self._rank([term for term in terms if len(term.postings.documents)])
-            yield reduced(local, self._shard, self._k)
+            yield merge_results(local, self._shard, self._k)
 
     def _rank(self, terms: list[_Term]) -> Ranking:
         tops, tables = Tops(len(self._models), self._k), list(map(self._table, terms))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.native.byte_vectors import PADDING
+from testbed.strings import PADDING
 
 Document = tuple[bytes, int, Iterable[tuple[str, bytes]]]  # its docno, its place, and its (field, text) pieces
 

@@ -14,7 +14,7 @@ from testbed.formats.documents.docnos import DOCNO_NAMES
 from testbed.formats.documents.format import LINE_END, Context, Format, Remark
 from testbed.formats.documents.stream import Chunk, Malformed, TextStream, check_record_size
 from testbed.formats.tables import Dialect, QuotingError, Row, find_dialect, split_rows
-from testbed.native.byte_vectors import PADDING
+from testbed.strings import PADDING
 
 _TAB, _NEWLINE = b"\t\n"
 _PLAIN_TSV = Dialect("\t", quoted=False)

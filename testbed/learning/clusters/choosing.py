@@ -9,15 +9,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import DF
 from testbed.engine.docnos import local_numbers
-from testbed.engine.matched import term_statistics
-from testbed.engine.matching import Matcher
+from testbed.engine.match.matcher import Matcher
+from testbed.engine.match.terms import term_statistics
+from testbed.engine.statistics.counts import DF
 from testbed.learning.idf import logarithms
 from testbed.machine.world import world
 from testbed.native.jit import kernel
 from testbed.query.tree import Listed, Node, Query
-from testbed.storage.strings import offsets_of
+from testbed.strings import offsets_of
 
 _QUERIES_AT_ONCE = 16
 

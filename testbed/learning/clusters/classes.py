@@ -3,7 +3,7 @@
 import numpy as np
 
 from testbed.engine.corpus import check_fields
-from testbed.engine.matching import Matcher
+from testbed.engine.match.matcher import Matcher
 from testbed.learning.batching import allgather_arrays
 from testbed.learning.term_dictionary import TermDictionary
 from testbed.machine.progress import progress

@@ -6,7 +6,8 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.machine.world import world
-from testbed.storage.strings import Strings, joined, merged_order, offsets_of
+from testbed.storage.strings import merged_order
+from testbed.strings import Strings, joined, offsets_of
 
 
 class DocnoOrder(NamedTuple):

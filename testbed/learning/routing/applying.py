@@ -11,7 +11,7 @@ import numpy as np
 from testbed.engine.batch import batches
 from testbed.engine.corpus import Corpus, field_names
 from testbed.engine.options import OtherStatistics, Scoring
-from testbed.engine.ranking import Ranking, concatenated
+from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import notes, some_of
 from testbed.learning.filters import apply_thresholds
 from testbed.learning.routing.profiles import Profiles
@@ -112,4 +112,4 @@ def deliver(
     for batch in batches(corpus, queries, scoring, everything, stopwatch):
         parts.append(apply_thresholds(batch.rank(everything), limits[done : done + len(batch.queries)]))
         done += len(batch.queries)
-    return concatenated(parts)
+    return concatenate(parts)

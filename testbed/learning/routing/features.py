@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from testbed.engine.arrays import first_of_each
-from testbed.engine.binding import BoundModel, bind
+from testbed.engine.bound_model import BoundModel, bind
 from testbed.engine.docnos import local_numbers
-from testbed.engine.frequencies import Frequencies
-from testbed.engine.lists import Scope
-from testbed.engine.matching import Matcher
+from testbed.engine.match.arrays import first_of_each
+from testbed.engine.match.list_reader import DocRange
+from testbed.engine.match.matcher import Matcher
+from testbed.engine.score.frequencies import Frequencies
 from testbed.engine.vectors import vectors
 from testbed.errors import UserError
 from testbed.learning.batching import allgather_arrays
@@ -90,7 +90,7 @@ def _occurrences(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return every occurrence of every feature in these documents of this rank, and its key."""
     layout, matcher = training.corpus.layout, Matcher(training.corpus, feature_keys.words)
-    scope = Scope(0, training.corpus.shard.size, documents.astype(np.int32))
+    scope = DocRange(0, training.corpus.shard.size, documents.astype(np.int32))
     lists = [matcher.starts(word, scope) for word in feature_keys.words]
     places = np.concatenate([np.zeros(0, np.int64), *lists])
     words = np.repeat(np.arange(feature_keys.size), list(map(len, lists)))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from testbed.engine.counting import DF
-from testbed.engine.matched import term_statistics
+from testbed.engine.match.terms import term_statistics
+from testbed.engine.statistics.counts import DF
 from testbed.learning.idf import idf
 from testbed.learning.routing.features import Features, features, linear_model
 from testbed.learning.routing.profiles import Profile

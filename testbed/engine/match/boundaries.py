@@ -184,7 +184,7 @@ class Layout:
     def _sentences(self) -> list[Sentences]:
         return [partition.sentences(low, high) for partition, low, high in self._shard.segments]
 
-    def ruler(self, unit: str) -> Boundaries:
+    def boundaries(self, unit: str) -> Boundaries:
         if unit not in self._boundaries:
             self._boundaries[unit] = Boundaries(self._shard, self._sentences(), unit)
         return self._boundaries[unit]
@@ -201,7 +201,7 @@ class Layout:
         """Paragraphs, sentences and words are counted from 1 through the document."""
         return {
             "field": np.array(self.field_names, str)[self.fields(occurrences)],
-            "paragraph": self.ruler("paragraph").units(occurrences, True) + 1,
-            "sentence": self.ruler("sentence").units(occurrences, True) + 1,
+            "paragraph": self.boundaries("paragraph").units(occurrences, True) + 1,
+            "sentence": self.boundaries("sentence").units(occurrences, True) + 1,
             "word": (occurrences & POSITION_MASK) - self.field_spans.units(occurrences, True),
         }

@@ -7,7 +7,7 @@ import numpy as np
 from testbed.native.buffers import Buffer, Ints, Longs, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.storage.positions import POSITION_MASK
-from testbed.storage.strings import offsets_of
+from testbed.strings import offsets_of
 
 NO_DOCUMENTS = np.zeros(0, np.int32)
 
@@ -54,14 +54,14 @@ def _count_runs(occurrences: np.ndarray, documents: np.ndarray, counts: np.ndarr
 
 
 def by_document(occurrences: np.ndarray) -> Postings:
-    """Each document's number of occurrences."""
+    """Count the occurrences in each document."""
     documents, counts = np.empty(len(occurrences), np.int32), np.empty(len(occurrences), np.int32)
     count = _count_runs(occurrences, documents, counts)
     return Postings(documents[:count], counts[:count])
 
 
-def united(postings: Postings) -> Postings:
-    """Whole-number postings in any order, with those of one document added up."""
+def union_postings(postings: Postings) -> Postings:
+    """Sort postings by document, and add up the frequencies of each document."""
     keys = postings.documents.astype(np.int64) << 32 | postings.frequencies.astype(np.int64)
     keys.sort()
     documents, variants = by_document(keys)
@@ -98,7 +98,7 @@ def _merge_places(values: np.ndarray, limits: np.ndarray, places: np.ndarray) ->
 
 
 def places_of(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """np.searchsorted for limits that ascend too."""
+    """Do what np.searchsorted does, for limits that ascend too."""
     if len(values) > 16 * len(limits):
         return np.searchsorted(values, limits)
     places = np.empty(len(limits), np.int64)
@@ -107,21 +107,21 @@ def places_of(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
 
 
 def among(items: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """np.isin for two ascending arrays."""
+    """Do what np.isin does, for two ascending arrays."""
     if not len(others):
         return np.zeros(len(items), bool)
     return others.take(places_of(others, items), mode="clip") == items
 
 
 def first_of_each(values: np.ndarray) -> np.ndarray:
-    """Which values of a sorted array differ from the one before."""
+    """Mark the values of a sorted array that differ from the one before."""
     first = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=first[1:])
     return first
 
 
 def in_at_least(count: int, lists: list[np.ndarray]) -> np.ndarray:
-    """The documents that are in that many of the lists."""
+    """Return the documents that are in at least that many of the lists."""
     documents = np.concatenate([NO_DOCUMENTS, *lists])
     documents.sort()
     if count > 1:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from testbed.engine.adjacency import NO_MATCHES, is_adjacency, match_adjacencies
-from testbed.engine.arrays import Postings, by_document
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import all_reduced, counts_of, word_counts
-from testbed.engine.lists import Scope
-from testbed.engine.matching import Matcher
-from testbed.engine.query_weights import Members
+from testbed.engine.match.adjacency import NO_MATCHES, is_adjacency, match_adjacencies
+from testbed.engine.match.arrays import Postings, by_document
+from testbed.engine.match.list_reader import DocRange
+from testbed.engine.match.matcher import Matcher
+from testbed.engine.score.query_terms import QueryTerms
+from testbed.engine.statistics.counts import all_reduce_counts, counts_of, word_counts
 from testbed.machine.world import world
 from testbed.query.tree import Node, Query, is_one_word
 
@@ -16,10 +16,10 @@ _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Ot
 _NO_OCCURRENCES = np.zeros(0, np.int64)
 
 
-class Matched:
+class MatchedTerms:
     """The distinct terms of a batch, which are its `nodes`, with this rank's counts of each.
 
-    Each node has a source. From zero up, it is the row of a plain word in the matcher's entries. From -2 down, it
+    Each node has a source. From zero up, it is the row of a plain word in the matcher's cursors. From -2 down, it
     counts through the adjacencies. The rest have -1, and are the `others`.
     """
 
@@ -27,7 +27,7 @@ class Matched:
         self, corpus: Corpus, queries: list[Query], with_positions: bool, most_kept: int | None = None
     ) -> None:
         numbers: dict[Node, int] = {}
-        self.members = Members(
+        self.members = QueryTerms(
             np.array([number for number, query in enumerate(queries) for _ in query.terms], np.int64),
             np.array([numbers.setdefault(node, len(numbers)) for query in queries for node in query.terms], np.int64),
             np.array([count for query in queries for count in query.terms.values()], np.float64),
@@ -39,7 +39,7 @@ class Matched:
         self._kept: dict[int, tuple[Postings, np.ndarray]] = {}
         self.adjacencies, self.others = NO_MATCHES, set[int]()
         if with_positions:
-            corpus.shard.verified(matcher.entries, positions=True)
+            corpus.shard.verified(matcher.cursors, positions=True)
         if corpus.as_built and matcher.only_words:  # The matcher's rows are then these very words.
             self.sources, self.counts = np.arange(len(self.nodes)), word_counts(matcher)[: len(self.nodes)]
         else:
@@ -60,7 +60,7 @@ class Matched:
         for number in sorted(self.others.difference(adjacent)):
             self.counts[number] = counts_of(self._match_and_keep(number), matcher.corpus.shard.live)
 
-    def _match(self, node: Node, scope: Scope) -> tuple[Postings, np.ndarray]:
+    def _match(self, node: Node, scope: DocRange) -> tuple[Postings, np.ndarray]:
         if not self._with_positions:
             return self.matcher.postings(node, scope), _NO_OCCURRENCES
         occurrences = self.matcher.starts(node, scope)
@@ -79,7 +79,7 @@ class Matched:
     def size_if_not_kept(self, node: int) -> int:
         return 0 if node in self._kept else self.matcher.most_occurrences(self.nodes[node])
 
-    def arrays(self, node: int, scope: Scope) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def arrays(self, node: int, scope: DocRange) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return a term's documents, its frequencies and, for positional scoring, its occurrences.
 
         They may go beyond the scope.
@@ -95,5 +95,5 @@ class Matched:
 def term_statistics(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     """Return a (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
     with world().alone():
-        counts = Matched(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts
-    return all_reduced(counts)
+        counts = MatchedTerms(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts
+    return all_reduce_counts(counts)

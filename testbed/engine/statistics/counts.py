@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from testbed.engine.arrays import Postings
-from testbed.engine.matching import Matcher
+from testbed.engine.match.arrays import Postings
+from testbed.engine.match.matcher import Matcher
 from testbed.machine.world import world
 from testbed.native.buffers import Bytes, bytes_of, ints_of
 from testbed.native.jit import inline, kernel
@@ -31,27 +31,27 @@ def _traverse(cursor: PostingCursor, live: Bytes, scratch: np.ndarray) -> tuple[
 
 @kernel
 def count_words(
-    entries: np.ndarray, traverse: np.ndarray, live: np.ndarray, scratch: np.ndarray, out: np.ndarray
+    cursors: np.ndarray, traverse: np.ndarray, live: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
     """A partition's stored counts are a short cut, taken by the one rank that has its first document."""
-    for word in range(len(entries)):
+    for word in range(len(cursors)):
         for segment in range(len(traverse)):
-            entry = structs_of(entries)[word * len(traverse) + segment]
+            cursor = structs_of(cursors)[word * len(traverse) + segment]
             cf = df = max_tf = 0
-            if entry.df and traverse[segment]:
-                cf, df, max_tf = _traverse(entry, bytes_of(live), scratch)
-            elif entry.df and entry.low == entry.base:
-                cf, df, max_tf = entry.cf, entry.df, entry.max_tf
+            if cursor.df and traverse[segment]:
+                cf, df, max_tf = _traverse(cursor, bytes_of(live), scratch)
+            elif cursor.df and cursor.low == cursor.base:
+                cf, df, max_tf = cursor.cf, cursor.df, cursor.max_tf
             out[word, CF] += cf
             out[word, DF] += df
             out[word, MAX_TF] = max(out[word, MAX_TF], max_tf)
 
 
 def word_counts(matcher: Matcher) -> np.ndarray:
-    """This rank's counts for each row of the matcher's entries."""
+    """Return this rank's counts for each of the matcher's words."""
     shard = matcher.corpus.shard
-    counts = np.zeros((len(matcher.entries), 3), np.int64)
-    count_words(matcher.entries, shard.has_deletions, shard.live, np.empty((2, _STEP + SLACK), np.int32), counts)
+    counts = np.zeros((len(matcher.cursors), 3), np.int64)
+    count_words(matcher.cursors, shard.has_deletions, shard.live, np.empty((2, _STEP + SLACK), np.int32), counts)
     return counts
 
 
@@ -60,7 +60,7 @@ def counts_of(postings: Postings, live: np.ndarray) -> tuple[int, int, int]:
     return int(frequencies.sum()), len(frequencies), int(frequencies.max(initial=0))
 
 
-def all_reduced(counts: np.ndarray) -> np.ndarray:
+def all_reduce_counts(counts: np.ndarray) -> np.ndarray:
     ranks = world()
     if ranks.size == 1:
         return counts

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.arrays import among, first_of_each, places_of
-from testbed.engine.layout import Boundaries, Fields
+from testbed.engine.match.arrays import among, first_of_each, places_of
+from testbed.engine.match.boundaries import Boundaries, Fields
 
 
 class Spans(NamedTuple):
-    """In order of start, then of end, with none twice."""
+    """Spans are in order of start and then of end, and none is there twice."""
 
     starts: np.ndarray
     ends: np.ndarray  # the last word, not the one after it
@@ -52,7 +52,7 @@ def _by_end(spans: Spans) -> Spans:
 
 
 def _followed_by(first: Spans, second: Spans, width: int) -> list[Spans]:
-    """Each span paired with the nearest of the other list on the proper side, so pairs stay linear in number."""
+    """Pair each span with the nearest of the other list on the proper side, so that pairs stay linear in number."""
     if not len(first.starts) or not len(second.starts):
         return []
     first = _by_end(first)
@@ -81,13 +81,13 @@ def window(first: Spans, second: Spans, width: int, ordered: bool, fields: Field
     return spans.where(fields.units(spans.starts) == fields.units(spans.ends))
 
 
-def same_unit(lists: list[Spans], ruler: Boundaries) -> Spans:
-    """One span for each unit that holds a whole span of every list: from the first of them to the last."""
-    inside = [spans.where(ruler.units(spans.starts) == ruler.units(spans.ends)) for spans in lists]
-    units = [ruler.units(spans.starts) for spans in inside]
+def same_unit(lists: list[Spans], boundaries: Boundaries) -> Spans:
+    """Return one span for each unit that holds a whole span of every list. It runs from the first to the last."""
+    inside = [spans.where(boundaries.units(spans.starts) == boundaries.units(spans.ends)) for spans in lists]
+    units = [boundaries.units(spans.starts) for spans in inside]
     shared = units[0]
     for others in units[1:]:
         shared = shared[among(shared, others)]
     spans = union([spans.where(among(unit, shared)) for spans, unit in zip(inside, units, strict=True)])
-    firsts = np.flatnonzero(first_of_each(ruler.units(spans.starts)))
+    firsts = np.flatnonzero(first_of_each(boundaries.units(spans.starts)))
     return Spans(spans.starts[firsts], np.maximum.reduceat(spans.ends, firsts)) if len(firsts) else NO_SPANS

@@ -5,22 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from testbed.engine.arrays import Postings, among, by_document, first_of_each, in_at_least, united
 from testbed.engine.corpus import Corpus
-from testbed.engine.lists import Scope, Word
-from testbed.engine.spans import NO_SPANS, Spans, phrase, same_unit, union, window
+from testbed.engine.match.arrays import Postings, among, by_document, first_of_each, in_at_least, union_postings
+from testbed.engine.match.list_reader import DocRange, Word
+from testbed.engine.match.spans import NO_SPANS, Spans, phrase, same_unit, union, window
 from testbed.query.tree import AtLeast, InField, Listed, Node, Not, Phrase, SameUnit, Synonyms, Truncation, Window, walk
 from testbed.storage.postings import PostingCursor
-from testbed.storage.strings import strings_of
+from testbed.strings import strings_of
 
 AFTER_ANY_TEXT = b"\xff"
 
 
 class Matcher:
     def __init__(self, corpus: Corpus, nodes: Sequence[Node]) -> None:
-        """Looks up the words of all these nodes at once."""
+        """Look up the words of all these nodes at once."""
         self.corpus = corpus
-        self.everything = Scope(0, corpus.shard.size)
+        self.everything = DocRange(0, corpus.shard.size)
         words = [node for node in nodes if type(node) is str]
         self.only_words = len(words) == len(nodes)
         parts = [] if self.only_words else [part for node in nodes if type(node) is not str for part in walk(node)]
@@ -29,9 +29,9 @@ class Matcher:
         prefixes = dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))
         terms = [term.encode("utf-8", "replace") for term in self.rows]
         if corpus.as_built:
-            self.entries = corpus.shard.entries(strings_of(terms))
+            self.cursors = corpus.shard.cursors(strings_of(terms))
         else:
-            self.entries = np.empty((0, len(corpus.shard.segments)), PostingCursor.dtype)
+            self.cursors = np.empty((0, len(corpus.shard.segments)), PostingCursor.dtype)
             self._words = corpus.words_between(terms, [term + b"\0" for term in terms])
         if prefixes:
             starts = list(map(str.encode, prefixes))
@@ -40,10 +40,10 @@ class Matcher:
 
     @cached_property
     def _words(self) -> list[Word]:
-        return list(map(Word, self.entries, self.entries["df"].sum(1).tolist(), self.entries["cf"].sum(1).tolist()))
+        return list(map(Word, self.cursors, self.cursors["df"].sum(1).tolist(), self.cursors["cf"].sum(1).tolist()))
 
     def size(self, node: Node) -> int:
-        """A guess at how many documents it has here."""
+        """Estimate how many of this rank's documents the node has."""
         if isinstance(node, str):
             return self._words[self.rows[node]].df
         sizes = [self.size(part) for part in node.parts]
@@ -65,26 +65,30 @@ class Matcher:
         counts = list(map(self.most_occurrences, node.parts))
         return min(counts) if isinstance(node, Phrase) else expansion + sum(counts)
 
-    def postings(self, node: Node, scope: Scope) -> Postings:
+    def postings(self, node: Node, scope: DocRange) -> Postings:
         """A match counts once for each place where it starts."""
         if isinstance(node, str):
             return self.corpus.reader.postings(self._words[self.rows[node]], scope)
         if isinstance(node, Truncation | Synonyms) and all(isinstance(part, str) for part in node.parts):
             # Different terms never share a position, so their frequencies simply add.
             lists = [self.corpus.reader.postings(word, scope) for word in self._words_of(node)]
-            return lists[0] if len(lists) == 1 else united(Postings(*map(np.concatenate, zip(*lists, strict=True))))
+            return (
+                lists[0]
+                if len(lists) == 1
+                else union_postings(Postings(*map(np.concatenate, zip(*lists, strict=True))))
+            )
         return by_document(self.starts(node, scope))
 
     def _words_of(self, node: Truncation | Synonyms) -> list[Word]:
         words = [self._words[self.rows[str(part)]] for part in dict.fromkeys(node.parts)]
         return [*words, self._expansions[node.prefix]] if isinstance(node, Truncation) else words
 
-    def starts(self, node: Node, scope: Scope) -> np.ndarray:
-        """The occurrences at which its matches start."""
+    def starts(self, node: Node, scope: DocRange) -> np.ndarray:
+        """Return the occurrences at which the node's matches start."""
         spans = self.spans(node, scope)
         return spans.starts if spans.even else spans.starts[first_of_each(spans.starts)]
 
-    def documents(self, node: Node, scope: Scope) -> np.ndarray:
+    def documents(self, node: Node, scope: DocRange) -> np.ndarray:
         match node:
             case AtLeast() if node.count == len(node.parts):
                 for part in sorted(node.parts, key=self.size):
@@ -102,15 +106,15 @@ class Matcher:
         return self.postings(node, scope).documents
 
     @staticmethod
-    def _all_in(scope: Scope) -> np.ndarray:
+    def _all_in(scope: DocRange) -> np.ndarray:
         return np.arange(scope.low, scope.high, dtype=np.int32) if scope.only is None else scope.only
 
-    def _word_spans(self, word: Word, scope: Scope) -> Spans:
-        self.corpus.shard.verified(word.entries, positions=True)
+    def _word_spans(self, word: Word, scope: DocRange) -> Spans:
+        self.corpus.shard.verified(word.cursors, positions=True)
         occurrences = self.corpus.reader.occurrences(word, scope)
         return Spans(occurrences, occurrences, True)
 
-    def spans(self, node: Node, scope: Scope) -> Spans:
+    def spans(self, node: Node, scope: DocRange) -> Spans:
         layout = self.corpus.layout
         match node:
             case str():
@@ -125,7 +129,7 @@ class Matcher:
                 first, second = self._together(node.parts, scope)
                 return window(first, second, node.width, node.ordered, layout.field_spans)
             case SameUnit():
-                return same_unit(self._together(node.parts, scope), layout.ruler(node.unit))
+                return same_unit(self._together(node.parts, scope), layout.boundaries(node.unit))
             case InField() if node.field in layout.field_names:
                 spans = self.spans(node.parts[0], scope)
                 return spans.where(layout.fields(spans.starts) == layout.field_names.index(node.field))
@@ -133,8 +137,8 @@ class Matcher:
                 return self._located(node, scope)[0]
         return NO_SPANS
 
-    def _located(self, node: Node, scope: Scope) -> tuple[Spans, np.ndarray]:
-        """Its spans and its documents. A Boolean node has its parts' spans, in the documents that it selects."""
+    def _located(self, node: Node, scope: DocRange) -> tuple[Spans, np.ndarray]:
+        """Return a node's spans and documents. A Boolean node has its parts' spans, in the documents it selects."""
         if isinstance(node, Not | Listed):
             return NO_SPANS, self.documents(node, scope)
         if not isinstance(node, AtLeast):
@@ -144,8 +148,8 @@ class Matcher:
         spans, documents = union([spans for spans, _ in parts]), in_at_least(node.count, [held for _, held in parts])
         return spans.where(among(spans.starts >> 32, documents)), documents
 
-    def _together(self, parts: tuple[Node, ...], scope: Scope) -> list[Spans]:
-        """Each part's spans, at least in the documents that have them all. Rarer parts narrow the search first."""
+    def _together(self, parts: tuple[Node, ...], scope: DocRange) -> list[Spans]:
+        """Return each part's spans, at least in the documents that have them all. Rarer parts narrow the search."""
         order = sorted(dict.fromkeys(parts), key=self.size)
         if len(order) > 1 and isinstance(order[0], str):  # a word's documents cost far less than its positions
             scope = scope._replace(only=self.documents(order[0], scope))

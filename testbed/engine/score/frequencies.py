@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from testbed.engine.binding import BoundModel
+from testbed.engine.bound_model import BoundModel
 from testbed.engine.corpus import Corpus, check_fields, field_names
-from testbed.engine.layout import BoundaryIndex, FieldSpans, find_spans, find_units
+from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, find_spans, find_units
 from testbed.engine.options import PositionWeight
 from testbed.errors import UserError
 from testbed.machine.world import world
@@ -202,7 +202,7 @@ class Frequencies:
                 rule.update(by_field=not hook, field_weights=weights, spans=layout.field_spans.struct)
                 least, most = weights.min(initial=1), weights.max(initial=0)
             if position:
-                paragraphs = layout.ruler("paragraph")
+                paragraphs = layout.boundaries("paragraph")
                 weights = _paragraph_weights(position, paragraphs.most_in_a_document)
                 rule.update(by_paragraph=True, paragraph_weights=weights, paragraphs=paragraphs.struct)
                 least, most = least * weights.min(), most * weights.max()

@@ -68,12 +68,12 @@ class BoundModel:
                 f"{model.name}: vector lengths are made of the weights, so only a norm or addend can use them"
             )
         if reads & {"doc.distinct", "doc.max_tf", "collection.mean_distinct"}:
-            from testbed.engine.sweeps import document_counts
+            from testbed.engine.statistics.collection_scan import document_counts
 
             self.columns |= document_counts(corpus)
             self._find_mean(corpus, reads, "distinct")
         if reads & {"doc.vector_length", "collection.mean_vector_length"}:
-            from testbed.engine.sweeps import vector_lengths
+            from testbed.engine.statistics.collection_scan import vector_lengths
 
             own = self.collection._replace(size=corpus.collection.size, words=corpus.collection.words)
             collection, rows = self.collection if of_terms else own, Instance(Rows)

@@ -1,4 +1,4 @@
-"""What takes a pass over every posting: each document's distinct terms, maximum tf and vector length.
+"""Statistics that take a scan of every posting: each document's distinct terms, maximum tf and vector length.
 
 Terms are visited in sorted order, so a document's sum is the same whichever partition or rank holds it.
 """
@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.arrays import Postings, first_of_each
 from testbed.engine.corpus import Corpus
-from testbed.engine.counting import CF, DF, MAX_TF
-from testbed.engine.lists import Scope
+from testbed.engine.match.arrays import Postings, first_of_each
+from testbed.engine.match.list_reader import DocRange
 from testbed.engine.options import TermCounts
+from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.calling import weigh
@@ -21,7 +21,8 @@ from testbed.models.compiler import Loop
 from testbed.native.buffers import doubles_of, floats_of, ints_of
 from testbed.native.jit import kernel
 from testbed.native.structs import Instance, structs_of
-from testbed.storage.strings import Strings, offsets_of, sort_keys, union_of
+from testbed.storage.strings import sort_keys, union_of
+from testbed.strings import Strings, offsets_of
 
 _PRIME = (1 << 31) - 1
 _POSTINGS_AT_ONCE = 1 << 18
@@ -46,13 +47,13 @@ def _with_variants_united(postings: Postings, offsets: np.ndarray) -> tuple[Post
 
 def chunks(corpus: Corpus) -> Iterator[Chunk]:
     first = 0
-    for terms, entries, starts in corpus.term_lists:
-        corpus.shard.verified(entries)
-        sizes = offsets_of(entries["df"])[starts]
+    for terms, cursors, starts in corpus.term_lists:
+        corpus.shard.verified(cursors)
+        sizes = offsets_of(cursors["df"])[starts]
         cuts = {*np.searchsorted(sizes, np.arange(0, sizes[-1], _POSTINGS_AT_ONCE)).tolist(), terms.size}
         for low, high in pairwise(sorted(cuts)):
-            part = entries[starts[low] : starts[high]]
-            postings, offsets = corpus.reader.each_entry(part, sizes[high] - sizes[low], Scope(0, corpus.shard.size))
+            part = cursors[starts[low] : starts[high]]
+            postings, offsets = corpus.reader.each_list(part, sizes[high] - sizes[low], DocRange(0, corpus.shard.size))
             if not corpus.as_built:
                 postings, offsets = _with_variants_united(postings, offsets[starts[low : high + 1] - starts[low]])
             yield Chunk(first + low, offsets, *postings)
@@ -68,16 +69,16 @@ def _tally_documents(chunk: Chunk, distinct: np.ndarray, max_tf: np.ndarray) -> 
 
 
 def document_counts(corpus: Corpus) -> dict[str, np.ndarray]:
-    """The columns `distinct` and `max_tf`."""
+    """Return the columns `distinct` and `max_tf`."""
 
-    def sweep() -> dict[str, np.ndarray]:
+    def scan() -> dict[str, np.ndarray]:
         columns = {name: np.zeros(corpus.shard.size, np.int32) for name in ("distinct", "max_tf")}
         with world().alone():
             for chunk in chunks(corpus):
                 _tally_documents(chunk, *columns.values())
         return columns
 
-    return corpus.remembered("document counts", sweep)
+    return corpus.remembered("document counts", scan)
 
 
 @kernel
@@ -92,7 +93,7 @@ def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray) -> None:
 
 
 def _totals(parcels: list[tuple[Strings, np.ndarray]]) -> tuple[Strings, np.ndarray, np.ndarray]:
-    """The distinct terms of some sorted lists, their combined counts, and each listed term's number among them."""
+    """Return the distinct terms of some sorted lists, their total counts, and each listed term's number among them."""
     terms, numbers = union_of([terms for terms, _ in parcels])
     counts, totals = (
         np.concatenate([np.zeros((0, 3), np.int64), *(c for _, c in parcels)]),
@@ -104,7 +105,7 @@ def _totals(parcels: list[tuple[Strings, np.ndarray]]) -> tuple[Strings, np.ndar
 
 
 def traversed_counts(corpus: Corpus) -> np.ndarray:
-    """This rank's (cf, df, max tf) for every term of its term lists, end to end."""
+    """Return this rank's (cf, df, max tf) for every term of its term lists, end to end."""
     counts = np.zeros((sum(listed.terms.size for listed in corpus.term_lists), 3), np.int64)
     for chunk in chunks(corpus):
         tally_terms(chunk, corpus.shard.live, counts)
@@ -112,9 +113,9 @@ def traversed_counts(corpus: Corpus) -> np.ndarray:
 
 
 def all_term_counts(corpus: Corpus) -> np.ndarray:
-    """The same, over the whole collection. Each term is totalled by one rank, so none holds the whole vocabulary."""
+    """Return those counts for the whole collection. One rank totals each term, so none holds the whole vocabulary."""
 
-    def sweep() -> np.ndarray:
+    def scan() -> np.ndarray:
         ranks = world()
         with ranks.alone():
             lists = [listed.terms for listed in corpus.term_lists]
@@ -133,7 +134,7 @@ def all_term_counts(corpus: Corpus) -> np.ndarray:
             totals[np.concatenate(shares)] = np.concatenate(ranks.exchange(answers))
         return totals[numbers]
 
-    return corpus.remembered("term counts", sweep)
+    return corpus.remembered("term counts", scan)
 
 
 @kernel

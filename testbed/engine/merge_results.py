@@ -94,7 +94,7 @@ def _whole_docnos(beginnings: np.ndarray, numbers: np.ndarray, long_docnos: list
     return gather(joined([docnos, strings_of(long_docnos)]), chosen)
 
 
-def reduced(local: Ranking, shard: Shard, k: int) -> Ranking:
+def merge_results(local: Ranking, shard: Shard, k: int) -> Ranking:
     """Return the best k of all ranks' results."""
     if world().size == 1 or len(local.offsets) == 1:
         return local

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.binding import BoundModel
-from testbed.engine.counting import DF
+from testbed.engine.bound_model import BoundModel
+from testbed.engine.statistics.counts import DF
 from testbed.errors import UserError
 from testbed.methods import in_users_terms
 from testbed.models.statistics import Term
@@ -14,24 +14,24 @@ from testbed.native.jit import kernel
 from testbed.native.logarithms import log
 
 
-class Members(NamedTuple):
-    """One row for each term of each query."""
+class QueryTerms(NamedTuple):
+    """There is one row for each term of each query."""
 
     queries: np.ndarray
     nodes: np.ndarray
     weights: np.ndarray
 
-    def where(self, keep: np.ndarray) -> "Members":
-        return Members(self.queries[keep], self.nodes[keep], self.weights[keep])
+    def where(self, keep: np.ndarray) -> "QueryTerms":
+        return QueryTerms(self.queries[keep], self.nodes[keep], self.weights[keep])
 
 
 @kernel
-def _reach(members: Members, statistics: np.ndarray, size: float, threshold: float, keep: np.ndarray) -> None:
+def _reach(members: QueryTerms, statistics: np.ndarray, size: float, threshold: float, keep: np.ndarray) -> None:
     for index in range(len(keep)):
         keep[index] = abs(members.weights[index]) * log(size / statistics[members.nodes[index], DF]) >= threshold
 
 
-def _from_hook(members: Members, statistics: np.ndarray, bound: BoundModel) -> np.ndarray:
+def _from_hook(members: QueryTerms, statistics: np.ndarray, bound: BoundModel) -> np.ndarray:
     counts, terms = members.weights.tolist(), [Term(*row) for row in statistics[members.nodes].tolist()]
     firsts = np.flatnonzero(np.diff(members.queries, prepend=-1)).tolist()
     weights: list[float] = []
@@ -47,7 +47,9 @@ def _from_hook(members: Members, statistics: np.ndarray, bound: BoundModel) -> n
     return np.array(weights, np.float64)
 
 
-def weighted(members: Members, statistics: np.ndarray, bound: BoundModel, threshold: float | None) -> Members:
+def weigh_query_terms(
+    members: QueryTerms, statistics: np.ndarray, bound: BoundModel, threshold: float | None
+) -> QueryTerms:
     """Terms that no document holds are dropped, as are those whose count times idf is below the threshold."""
     members = members.where(statistics[members.nodes, DF] > 0)
     if threshold is not None:
@@ -59,7 +61,7 @@ def weighted(members: Members, statistics: np.ndarray, bound: BoundModel, thresh
     return members
 
 
-def in_adding_order(members: Members, statistics: np.ndarray) -> np.ndarray:
+def in_adding_order(members: QueryTerms, statistics: np.ndarray) -> np.ndarray:
     """Return the order in which terms are added. It depends on neither the rank nor the batch.
 
     Those with no positive weight come first, and the others follow by df over weight.

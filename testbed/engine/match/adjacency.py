@@ -1,17 +1,17 @@
 """Matching a batch's phrases and windows of plain words in one kernel.
 
 These are most of the positional terms that runs have, and each is little work. Operators of any other shape go through
-`matching.py`, one at a time.
+`matcher.py`, one at a time.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from testbed.engine.arrays import count_runs
-from testbed.engine.counting import CF, DF, MAX_TF
-from testbed.engine.layout import FieldSpans, find_spans
-from testbed.engine.matching import Matcher
+from testbed.engine.match.arrays import count_runs
+from testbed.engine.match.boundaries import FieldSpans, find_spans
+from testbed.engine.match.matcher import Matcher
+from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import Instance, Struct, structs_of
@@ -219,7 +219,7 @@ def _match(
 
 
 def match_adjacencies(matcher: Matcher, nodes: list[Any], with_occurrences: bool, most_kept: int) -> Matches:
-    corpus, rows, entries = matcher.corpus, matcher.rows, matcher.entries
+    corpus, rows, cursors = matcher.corpus, matcher.rows, matcher.cursors
     terms: list[tuple[int, int, int, bool]] = []
     words: list[int] = []
     for node in nodes:
@@ -227,15 +227,15 @@ def match_adjacencies(matcher: Matcher, nodes: list[Any], with_occurrences: bool
         terms.append((len(words), len(node.parts), width, ordered))
         words += map(rows.__getitem__, node.parts)
     table, used = np.array(terms, np.int64), np.array([words, words], np.int64)
-    corpus.shard.verified(entries[used[0]], positions=True)
-    df, cf = entries["df"].sum(axis=1), entries["cf"].sum(axis=1)
+    corpus.shard.verified(cursors[used[0]], positions=True)
+    df, cf = cursors["df"].sum(axis=1), cursors["cf"].sum(axis=1)
     most = int(cf[used[0]].max()) + OCCURRENCE_SLACK
     space = corpus.reader.room(8 * most + SLACK)
     integers = space[6 * most :].view(np.int32).reshape(2, -1)
     room = Instance(
         _Room,
-        cursors=entries,
-        segments=entries.shape[1],
+        cursors=cursors,
+        segments=cursors.shape[1],
         positions=corpus.reader.space,
         spans=corpus.layout.field_spans.struct if table[:, 2].any() else _NO_SPANS,
         documents=integers[0],

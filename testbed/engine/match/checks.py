@@ -3,7 +3,7 @@
 import numpy as np
 
 from testbed.engine.corpus import Corpus, check_fields
-from testbed.engine.matching import AFTER_ANY_TEXT
+from testbed.engine.match.matcher import AFTER_ANY_TEXT
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.query.tree import InField, Query, Truncation, walk

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.arrays import NO_DOCUMENTS, Postings, lower_bound, united
+from testbed.engine.match.arrays import NO_DOCUMENTS, Postings, lower_bound, union_postings
 from testbed.native.buffers import copy, ints_of, longs_of
 from testbed.native.jit import inline, kernel
 from testbed.native.structs import Instance, structs_of
@@ -13,8 +13,8 @@ from testbed.storage.positions import OCCURRENCE_SLACK, PositionSpace, probe_occ
 from testbed.storage.postings import SLACK, PostingCursor, probe, read_range, rewind
 
 
-class Scope(NamedTuple):
-    """The documents to look at: all of low:high, or only those listed."""
+class DocRange(NamedTuple):
+    """These are the documents to look at: all of low:high, or only those that are listed."""
 
     low: int
     high: int
@@ -22,21 +22,21 @@ class Scope(NamedTuple):
 
 
 class Word(NamedTuple):
-    """The lexicon entries that make up one query word, with upper bounds on its counts in this shard."""
+    """These are the lists that make up one query word, with upper bounds on its counts in this shard."""
 
-    entries: np.ndarray
+    cursors: np.ndarray
     df: int
     cf: int
-    united: bool = False  # more than one entry to a stretch
+    is_union: bool = False  # A segment has more than one of the lists.
 
 
 @inline
-def _clip(entry: PostingCursor, low: int, high: int, only: np.ndarray) -> tuple[int, int]:
-    """The entry's part of the scope: as document numbers, or as indexes into `only` if that has any."""
-    if not entry.df:
+def _clip(cursor: PostingCursor, low: int, high: int, only: np.ndarray) -> tuple[int, int]:
+    """Return the list's part of the range, as document numbers or, if `only` has any, as indexes into that."""
+    if not cursor.df:
         return 0, 0
-    rewind(entry)
-    low, high = max(low, entry.low), min(high, entry.high)
+    rewind(cursor)
+    low, high = max(low, cursor.low), min(high, cursor.high)
     if not len(only):
         return low, high
     wanted = ints_of(only)
@@ -45,11 +45,11 @@ def _clip(entry: PostingCursor, low: int, high: int, only: np.ndarray) -> tuple[
 
 @kernel
 def _postings(
-    entries: np.ndarray, scope: tuple[int, int, np.ndarray], out: np.ndarray, ends: np.ndarray, space: np.ndarray
+    cursors: np.ndarray, scope: tuple[int, int, np.ndarray], out: np.ndarray, ends: np.ndarray, space: np.ndarray
 ) -> None:
     (low, high, only), count = scope, 0
-    for index in range(len(entries)):
-        cursor = structs_of(entries)[index]
+    for index in range(len(cursors)):
+        cursor = structs_of(cursors)[index]
         start, stop = _clip(cursor, low, high, only)
         documents, frequencies = ints_of(out[0]) + count, ints_of(out[1]) + count
         if start < stop and len(only):
@@ -68,10 +68,10 @@ def _postings(
 
 
 @kernel
-def _occurrences(entries: np.ndarray, scope: tuple[int, int, np.ndarray], out: np.ndarray, space: np.ndarray) -> int:
+def _occurrences(cursors: np.ndarray, scope: tuple[int, int, np.ndarray], out: np.ndarray, space: np.ndarray) -> int:
     (low, high, only), count = scope, 0
-    for index in range(len(entries)):
-        cursor, free = structs_of(entries)[index], longs_of(out) + count
+    for index in range(len(cursors)):
+        cursor, free = structs_of(cursors)[index], longs_of(out) + count
         start, stop = _clip(cursor, low, high, only)
         if start < stop and len(only):
             count += probe_occurrences(cursor, ints_of(only) + start, stop - start, free, structs_of(space)[0])
@@ -80,7 +80,7 @@ def _occurrences(entries: np.ndarray, scope: tuple[int, int, np.ndarray], out: n
     return count
 
 
-def _for_kernel(scope: Scope) -> tuple[int, int, np.ndarray]:
+def _for_kernel(scope: DocRange) -> tuple[int, int, np.ndarray]:
     if scope.only is None:
         return scope.low, scope.high, NO_DOCUMENTS
     return (scope.low, scope.high, scope.only) if len(scope.only) else (0, 0, NO_DOCUMENTS)
@@ -98,17 +98,17 @@ class ListReader(threading.local):
             self._out = np.empty(count + count // 4, np.int64)
         return self._out[:count]
 
-    def each_entry(self, entries: np.ndarray, df: int, scope: Scope) -> tuple[Postings, np.ndarray]:
-        """Return the entries' postings end to end, which last until the next call, and the offsets of each entry's."""
-        out, offsets = self.room(df + SLACK).view(np.int32).reshape(2, -1), np.zeros(len(entries) + 1, np.int64)
-        _postings(entries, _for_kernel(scope), out, offsets, self.space)
+    def each_list(self, cursors: np.ndarray, df: int, scope: DocRange) -> tuple[Postings, np.ndarray]:
+        """Return the lists' postings end to end, which last until the next call, and the offsets of each list's."""
+        out, offsets = self.room(df + SLACK).view(np.int32).reshape(2, -1), np.zeros(len(cursors) + 1, np.int64)
+        _postings(cursors, _for_kernel(scope), out, offsets, self.space)
         return Postings(out[0, : offsets[-1]], out[1, : offsets[-1]]), offsets
 
-    def postings(self, word: Word, scope: Scope) -> Postings:
-        found, _ = self.each_entry(word.entries, word.df, scope)
-        return united(found) if word.united else Postings(found.documents.copy(), found.frequencies.copy())
+    def postings(self, word: Word, scope: DocRange) -> Postings:
+        found, _ = self.each_list(word.cursors, word.df, scope)
+        return union_postings(found) if word.is_union else Postings(found.documents.copy(), found.frequencies.copy())
 
-    def occurrences(self, word: Word, scope: Scope) -> np.ndarray:
+    def occurrences(self, word: Word, scope: DocRange) -> np.ndarray:
         out = self.room(word.cf + OCCURRENCE_SLACK)
-        found = out[: _occurrences(word.entries, _for_kernel(scope), out, self.space)]
-        return np.sort(found) if word.united else found.copy()
+        found = out[: _occurrences(word.cursors, _for_kernel(scope), out, self.space)]
+        return np.sort(found) if word.is_union else found.copy()

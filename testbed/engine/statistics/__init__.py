@@ -1,0 +1,1 @@
+"""The counts that a model is shown, which traversals find at run time."""
