@@ -12,6 +12,7 @@ from testbed.machine.world import world
 from testbed.methods import in_users_terms
 from testbed.models.calling import ModelPart, Rows, WeightError, weigh_arrays
 from testbed.models.compiler import Loop, compile_part, constants_for, place_of, survey_part
+from testbed.models.guarded_compiler import LOOPS
 from testbed.models.interface import ARGUMENTS, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Term
 from testbed.native.structs import Instance
@@ -54,6 +55,8 @@ class BoundModel:
         self.is_bounded = (
             (model.monotone or "bound" in loops)
             and not loops[self.screening_part].reads & {"doc.distinct", "doc.max_tf", "doc.vector_length"}
+            # Nothing bounds the tf that a hook gives, so the screen tries a huge one, on which a loop might not end.
+            and not ("field_frequency" in loops and LOOPS in loops[self.screening_part].reads)
             and _bound_holds(*claims, model.name)
         )
         self.is_monotone = self.is_bounded and "bound" not in loops

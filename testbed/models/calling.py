@@ -6,6 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from testbed.models.guarded_compiler import LOOPS
 from testbed.native.buffers import Buffer, Bytes, Doubles, Floats, Ints, copy, doubles_of, floats_of, ints_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import Instance, Struct, room, structs_of
@@ -18,6 +19,7 @@ STATISTICS = (
     *(f"field.{name}" for name in ("weight", "mean_length", "length")),
     *(f"term.{name}" for name in ("cf", "df", "max_tf")),
     *(f"collection.{name}" for name in ("mean_distinct", "mean_vector_length")),
+    LOOPS,
 )
 _LENGTH, _DISTINCT, _MAX_TF, _VECTOR_LENGTH = (1 << bit for bit in range(4))
 _FIELDS = 7 << 4

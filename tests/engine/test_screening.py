@@ -119,6 +119,17 @@ def test_a_model_whose_weights_may_be_negative(pair, monkeypatch):
     assert_screening_changes_nothing(pair[0], OPERATORS, monkeypatch, model, syntax=True)
 
 
+def test_proximity_with_a_hook_that_falls_as_tf_grows(pair, monkeypatch):
+    model = testbed.weighting(monotone=True)(lambda tf, doc, term, collection: tf / (tf + 1))
+    model.field_frequency(lambda tf, field, doc, collection: 1 / tf)
+    assert_screening_changes_nothing(pair[0], TOPICS, monkeypatch, model, proximity="sentence:weight=3")
+
+
+def test_weights_near_underflow(pair, monkeypatch):
+    model = testbed.weighting(monotone=True)(lambda tf, doc, term, collection: 1e-43 * tf / (tf + doc.length / 9))
+    assert_screening_changes_nothing(pair[0], OPERATORS, monkeypatch, model, syntax=True)
+
+
 def test_a_false_bound_is_not_used(pair, monkeypatch, caplog):
     model = testbed.weighting(lambda tf, doc, term, collection: tf / term.df)
     model.bound(lambda tf, doc, term, collection: 1 / term.df)

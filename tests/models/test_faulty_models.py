@@ -23,6 +23,11 @@ def compiled_look_up(at):
     return TABLE[int(at)]
 def descend(depth):
     return 1.0 if depth == 0 else descend(depth - 1)
+def apply(function, value):
+    return function(value)
+@numba.njit("int64(float64)")
+def third(value):
+    return value / 3
 def f(tf, doc, term, collection):
 """
 BODY_LINE = HEADER.count("\n") + 1
@@ -52,6 +57,9 @@ def model_file(folder, body):
         ("return 10 % int(tf - 1)", BODY_LINE, "ZeroDivisionError"),
         ("return int(math.log(tf - 1))", BODY_LINE, "ValueError"),
         ("return math.floor(1 / (tf - 1))", BODY_LINE, "ZeroDivisionError"),
+        ("return round(1 / (tf - 1))", BODY_LINE, "ZeroDivisionError"),
+        ("return divmod(10, int(tf - 1))[0]", BODY_LINE, "ZeroDivisionError"),
+        ("return apply(lambda at: TABLE[int(at - 2) * 10**9], tf)", BODY_LINE, "IndexError"),
         ("return descend(tf - 2)", 11, "RecursionError"),
         ("assert doc.length < 10\nreturn tf", BODY_LINE, "AssertionError"),
     ],
@@ -70,6 +78,40 @@ def test_a_helper_that_the_user_compiled_is_checked_too(index, tmp_path):
 def test_what_stays_in_bounds_works(index, tmp_path):
     model = model_file(tmp_path, "return TABLE[int(doc.length)] * descend(tf) + 7 // int(tf)")
     assert index.run(["sugar"], model=model)["1"] == [("d3", 9)]
+
+
+@pytest.mark.parametrize(
+    ("body", "score"),
+    [
+        ("return apply(lambda one: one.length, doc)", 21),
+        ("return apply(lambda one: one.distinct, doc)", 2),
+        ("return getattr(doc, 'max_tf')", 20),
+        ("return doc[1] if tf == 1 else 0.0", 2),
+        ("return np.ones(int(doc.length)).sum() + sum([step for step in range(3)])", 24),
+        ("return third(doc.length + 1)", 7),
+        ("return 1.0 if isinstance(tf, int) else round(doc.length / 8, 1)", pytest.approx(2.6)),
+        ("return min(np.float64(1) / (tf - 1), 2.0) + doc.length // 10", 4),
+    ],
+)
+def test_unusual_models_get_the_right_statistics(index, tmp_path, body, score):
+    assert dict(index.run(["tea"], model=model_file(tmp_path, body))["1"])["d2"] == score
+
+
+def test_a_models_file_may_have_the_name_of_a_library(index, tmp_path):
+    (tmp_path / "random.py").write_text("def f(tf, doc, term, collection): return 8 / doc.length")
+    assert index.run(["sugar"], model=f"{tmp_path}/random.py:f")["1"] == [("d3", 8)]
+
+
+def test_the_screen_does_not_send_a_loop_round_for_ever(index):
+    @testbed.weighting(monotone=True)
+    def harmonic(tf, doc, term, collection):
+        total, step = 0.0, 1.0
+        while step <= tf:
+            total, step = total + 1 / step, step + 1
+        return total
+
+    harmonic.field_frequency(lambda tf, field, doc, collection: tf)
+    assert index.run(["tea"], model=harmonic, k=1)["1"] == [("d1", 1.5)]
 
 
 def test_a_table_need_not_cover_lengths_that_only_the_screen_tries(index, tmp_path):

@@ -20,6 +20,7 @@ _SCALE = 208  # The threshold is scaled to this, which leaves it room to rise be
 _LOWEST_CUTOFF, _HIGHEST_CUTOFF = 176, 255
 _LEAST_TF = 1e-30
 _TINY = 1e-30
+_UNDERFLOW = 1e-36  # Near this, a float32's rounding is no longer relative.
 
 
 @inline
@@ -59,7 +60,7 @@ def rounding_room(query: QueryPlan) -> float:
 def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
     """Return the least scaled sum with which a document could reach the threshold."""
     extra = query.total * addend
-    return threshold - extra - (abs(threshold) + abs(extra)) * rounding_room(query)
+    return threshold - extra - (abs(threshold) + abs(extra)) * rounding_room(query) - _UNDERFLOW
 
 
 @inline
@@ -68,7 +69,7 @@ def lowered(space: Workspace, query: QueryPlan, threshold: float) -> float:
     finishing, extra = space.method[0].finishing[0], 0.0
     if finishing.is_used:
         extra = query.total * max(abs(finishing.lowest_addend), abs(finishing.highest_addend))
-    return threshold - 2 * (abs(threshold) + extra) * rounding_room(query)
+    return threshold - 2 * (abs(threshold) + extra) * rounding_room(query) - _UNDERFLOW
 
 
 @helper

@@ -85,7 +85,7 @@ def _lower_bounds(space: Workspace, member: QueryTerm, found: int) -> None:
     """Replace the term's share of the bounds by its true weights."""
     upper, words, bounds = space.upper + -space.low, space.words + -space.low, member.list[0].bounds
     weight, near_weight = _positive(member.weight), _positive(member.near_weight)
-    # Fewer occurrences weigh no more, but only if the weight itself is monotone.
+    # Otherwise the weight of all the occurrences is no bound on that of the near ones.
     near_weight = near_weight if space.method[0].is_monotone else ZERO
     for hit in range(found):
         document = space.candidates[space.hits[hit]]

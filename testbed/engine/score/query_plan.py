@@ -71,7 +71,7 @@ class ScoringMethod:
                 Method,
                 weight=bound.parts["weight"],
                 bound=bound.parts[bound.screening_part],
-                is_monotone=bound.is_monotone,
+                is_monotone=bound.is_monotone and "field_frequency" not in bound.parts,
                 is_bounded=bound.is_bounded and (bound.scales is None or bound.scales.min(initial=0) >= 0),
                 is_positional=not scoring.counts_only,
                 rule=frequencies.struct,

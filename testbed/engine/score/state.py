@@ -88,7 +88,7 @@ class Method(Struct):
     weight: Buffer[ModelPart]
     bound: Buffer[ModelPart]  # This is monotone, and it may be the weight itself.
     is_bounded: int
-    is_monotone: int
+    is_monotone: int  # Some of a term's occurrences never weigh more than all of them.
     is_positional: int  # A tf is not a plain count.
     rule: Buffer[FrequencyRule]
     units: Buffer[BoundaryIndex]  # Proximity is within these.

@@ -1,0 +1,137 @@
+"""Compiling a user's function with guards, and noting which statistics it reads.
+
+Arrays are checked against their bounds. One compiler pass inserts the other checks of `guards.py`, and another reads
+the types, which alone can tell `doc.max_tf` from `term.max_tf`.
+"""
+
+import math
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import analysis, compiler, compiler_machinery, ir, ir_utils, typed_passes, untyped_passes
+from numba.core.dispatcher import Dispatcher
+
+from testbed.models.guards import check_conversion, check_division, check_stack, heed_signals
+from testbed.models.statistics import Collection, Doc, Field, Term
+
+_CONVERSIONS = (int, round, math.floor, math.ceil, math.trunc, np.int64, np.int32)
+_DIVISIONS = (operator.floordiv, operator.mod, operator.ifloordiv, operator.imod)
+LOOPS = "loops"  # A function that has a loop or calls itself has this among its reads.
+
+
+def _call(block: Any, guard: Any, *arguments: Any) -> list[Any]:
+    name, result = (block.scope.redefine(stem, block.loc) for stem in ("$guard", "$guarded"))
+    return [
+        ir.Assign(ir.Global("guard", guard, block.loc), name, block.loc),
+        ir.Assign(ir.Expr.call(name, arguments, (), block.loc), result, block.loc),
+    ]
+
+
+def _constant(function_ir: Any, variable: Any) -> Any:
+    """Return the global, or the attribute of a global, that the variable holds. Return None for anything else."""
+    definition = ir_utils.guard(ir_utils.get_definition, function_ir, variable)
+    if isinstance(definition, ir.Expr) and definition.op == "getattr":
+        return getattr(_constant(function_ir, definition.value), definition.attr, None)
+    return definition.value if isinstance(definition, ir.Global | ir.FreeVar) else None
+
+
+def _checks_before(value: Any, block: Any, function_ir: Any) -> list[Any]:
+    if isinstance(value, ir.Expr) and value.op in ("binop", "inplace_binop") and value.fn in _DIVISIONS:
+        return _call(block, check_division, value.lhs, value.rhs)
+    if isinstance(value, ir.Expr) and value.op == "call" and not value.kws:
+        callee = _constant(function_ir, value.func)
+        if callee is divmod and len(value.args) == 2:
+            return _call(block, check_division, *value.args)
+        if any(callee is conversion for conversion in _CONVERSIONS) and len(value.args) == 1:
+            return _call(block, check_conversion, *value.args)
+    return []
+
+
+def _with_checks(block: Any, state: Any) -> Iterator[Any]:
+    for statement in block.body:
+        value = statement.value if isinstance(statement, ir.Assign) else None
+        if isinstance(value, ir.Global) and isinstance(value.value, Dispatcher) and not _is_guarded(value.value):
+            # Numba has made this of a lambda or an inner function.
+            value.value = compile_guarded(value.value.py_func, state.func_id.func.reads)
+        yield from _checks_before(value, block, state.func_ir)
+        yield statement
+
+
+def _is_guarded(dispatcher: Any) -> bool:
+    return hasattr(getattr(dispatcher, "py_func", None), "reads")
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _InsertGuards(compiler_machinery.FunctionPass):
+    _name = "testbed_insert_guards"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        blocks, function = state.func_ir.blocks, state.func_id.func
+        graph = analysis.compute_cfg_from_blocks(blocks)
+        order = {label: place for place, label in enumerate(graph.topo_order())}
+        for label, place in order.items():
+            block = blocks[label]
+            block.body = list(_with_checks(block, state))
+            if any(order[successor] <= place for successor, _ in graph.successors(label)):
+                block.body[-1:-1] = _call(block, heed_signals)
+                function.reads.add(LOOPS)
+        if function.is_recursive:
+            entry = blocks[graph.entry_point()]
+            entry.body[-1:-1] = _call(entry, heed_signals)
+            entry.body[:0] = _call(entry, check_stack)
+            function.reads.add(LOOPS)
+        return True
+
+
+def _statistics_in(expression: Any, types: Any) -> Iterator[str]:
+    """An argument that is used other than by name, or given to code that is not ours, may have any statistic read."""
+    callee = getattr(types[expression.func.name], "dispatcher", None) if expression.op == "call" else None
+    for variable in expression.list_vars() if expression.op != "phi" and not _is_guarded(callee) else ():
+        owner = getattr(types[variable.name], "instance_class", None)
+        if owner in (Doc, Term, Collection, Field):
+            names = [expression.attr] if expression.op == "getattr" else owner._fields
+            # Only a norm or an addend has vector lengths, and it has to name them.
+            names = [name for name in names if expression.op == "getattr" or "vector" not in name]
+            yield from (f"{owner.__name__.lower()}.{name}" for name in names)
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)
+class _NoteStatistics(compiler_machinery.FunctionPass):
+    _name = "testbed_note_statistics"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for expression in block.find_exprs():
+                state.func_id.func.reads.update(_statistics_in(expression, state.typemap))
+        return False
+
+
+class _GuardingCompiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_InsertGuards, untyped_passes.MakeFunctionToJitFunction)
+        passes.add_pass_after(_NoteStatistics, typed_passes.NopythonTypeInference)
+        passes.finalize()
+        return [passes]
+
+
+def compile_guarded(function: Any, reads: set[str], **options: Any) -> Any:
+    """Make a guarded Numba function. Compiling it adds the statistics that it reads, as "doc.length", to `reads`."""
+    function.reads, function.is_recursive = reads, False
+    ours = {
+        "boundscheck": True,
+        "forceinline": True,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "_nrt": True,
+    }
+    return numba.njit(pipeline_class=_GuardingCompiler, **{"error_model": "numpy"} | options | ours)(function)
