@@ -22,7 +22,7 @@ from testbed.models.interface import Weighting
 from testbed.query.tree import Query
 
 _MOST_QUERIES, _MOST_RESULTS = 1 << 10, 1 << 21  # in one batch
-_MOST_SELECTED = 1 << 28  # documents of a rank, times the queries that might select them all
+_MOST_SELECTED = 1 << 26  # documents of a rank, times the queries that might select them all
 
 
 class Batch:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, overload
 
 from testbed.errors import UserError
+from testbed.keywords import checked
 from testbed.methods import Method, defaults_of, in_users_terms, typed_values
 from testbed.query.tree import Node, Operator, Query
 
@@ -149,6 +150,7 @@ def _from_pickle(attributes: bytes) -> Weighting:
 def weighting(function: Function, /) -> Weighting: ...
 @overload
 def weighting(*, monotone: bool = False, ranges: Ranges | None = None) -> Callable[[Function], Weighting]: ...
+@checked
 def weighting(function: Function | None = None, /, *, monotone: bool = False, ranges: Ranges | None = None) -> Any:
     """Make `f(tf, doc, term, collection, parameter=default, ...)` a model.
 

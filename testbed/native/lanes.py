@@ -70,18 +70,35 @@ def clear_line(values: Bytes) -> None:
     """Write 64 zeros."""
 
 
-def _add_looked_up(builder: Any, sums: Memory, indexes: Memory, table: Memory) -> None:
-    kind = ir.VectorType(I8, 32)
+def _sums(builder: Any, sums: Memory, indexes: Memory, table: Memory) -> list[Any]:
+    kind, halves = ir.VectorType(I8, 32), []
     twice = pick(builder, table.load(ir.VectorType(I8, TABLE)), [*range(TABLE)] * 2)
     for half in (0, 32):
         places = call_llvm(builder, "llvm.umin.v32i8", kind, indexes.moved(half).load(kind), kind([TABLE - 1] * 32))
         addends = shuffle_bytes(builder, twice, places)
-        sums.moved(half).store(call_llvm(builder, "llvm.uadd.sat.v32i8", kind, sums.moved(half).load(kind), addends))
+        halves.append(call_llvm(builder, "llvm.uadd.sat.v32i8", kind, sums.moved(half).load(kind), addends))
+    return halves
+
+
+def _add_looked_up(builder: Any, sums: Memory, indexes: Memory, table: Memory) -> None:
+    for half, values in enumerate(_sums(builder, sums, indexes, table)):
+        sums.moved(32 * half).store(values)
 
 
 @instruction(_add_looked_up)
 def add_looked_up(sums: Bytes, indexes: Bytes, table: Bytes) -> None:
     """Add table[min(index, 15)] to each of 64 sums, which stop at 255."""
+
+
+def _sums_at_least(builder: Any, sums: Memory, indexes: Memory, table: Memory, limit: Any) -> Any:
+    low, high = _sums(builder, sums, indexes, table)
+    values = pick(builder, low, range(64), high)
+    return builder.bitcast(builder.icmp_unsigned(">=", values, splat(builder, limit, 64, I8)), I64)
+
+
+@instruction(_sums_at_least)
+def sums_at_least(sums: Bytes, indexes: Bytes, table: Bytes, limit: int) -> int:
+    """Return a bit for each sum that would reach the limit after `add_looked_up`. Nothing is written."""
 
 
 def _look_up(builder: Any, indexes: Memory, table: Memory, out: Memory) -> None:

@@ -90,7 +90,9 @@ class DocumentBuffer:
         docnos, documents = gather(arrived, order), Documents(self._tokens, offsets_of(slots), order)
         words = self.vocabulary.words()
         arrays = invert(documents, analysis.terms(words) if analysis else words, self._occurrences)
-        arrays |= {"docnos": docnos.text[: docnos.starts[-1]], "docno_starts": docnos.starts.astype(np.uint32)}
+        sizes = np.diff(docnos.starts)
+        arrays["docnos"] = docnos.text[: docnos.starts[-1]]
+        arrays["docno_lengths"] = sizes.astype(np.min_scalar_type(sizes.max()))
         arrays["docno_order"] = np.argsort(order).astype(np.int32)[docno_order]
         arrays |= compress(gather(joined(self._records), order))
         seal = write_container(path, arrays, {"fields": list(self._fields), "strata": strata_for(len(order))})

@@ -31,7 +31,9 @@ class Partition:
 
     @cached_property
     def docnos(self) -> Strings:
-        return Strings(self.container["docnos"], self.container["docno_starts"].astype(np.int64))
+        if self.format == 1:
+            return Strings(self.container["docnos"], self.container["docno_starts"].astype(np.int64))
+        return Strings(self.container["docnos"], offsets_of(self.container["docno_lengths"].astype(np.int64)))
 
     @cached_property
     def docno_order(self) -> np.ndarray:

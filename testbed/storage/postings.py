@@ -24,7 +24,7 @@ LONGEST_BITMAP = 16 * 127  # in documents
 NO_DOCUMENT = (1 << 31) - 1
 SLACK = 2 * BLOCK + 96  # A buffer needs this many places beyond its postings, as whole blocks are unpacked.
 LARGE_COUNT = 255  # As a byte, this stands for any frequency from here up.
-_MANY, _TABLE = 24, 1 << 12
+_MANY, _TABLE = 16, 1 << 12
 
 
 class PostingCursor(Struct):
@@ -50,7 +50,6 @@ class BlockSpace(Struct):
     """Room to unpack and search one block."""
 
     documents: Ints = room(BLOCK + 96)
-    frequencies: Ints = room(BLOCK + 32)
     counts: Bytes = room(BLOCK + 64)
     places: Bytes = room(_TABLE)
 
@@ -223,16 +222,18 @@ def read_range(cursor: PostingCursor, low: int, high: int, documents: Ints, freq
 
 
 @inline
-def _probe_bitmap(cursor: PostingCursor, wanted: Ints, at: int, end: int, hits: Ints, places: Ints) -> tuple[int, int]:
+def _probe_bitmap(
+    cursor: PostingCursor, wanted: Ints, at: int, end: int, hits: Ints, places: Ints, before: Ints
+) -> tuple[int, int]:
     words, start, last = as_longs(cursor.postings + cursor.offset), block_start(cursor), last_document(cursor)
-    found = word = before = 0
+    found = ones = 0
+    for word in range((last - start >> 6) + 1):
+        before[word] = ones
+        ones += count_ones(words[word])
     while at < end and wanted[at] <= last:
         bit = wanted[at] - start
-        while word < bit >> 6:
-            before += count_ones(words[word])
-            word += 1
-        up_to_here = words[word] << 63 - (bit & 63)
-        hits[found], places[found] = at, before + count_ones(up_to_here) - 1
+        up_to_here = words[bit >> 6] << 63 - (bit & 63)
+        hits[found], places[found] = at, before[bit >> 6] + count_ones(up_to_here) - 1
         found += shift_right(up_to_here, 63)
         at += 1
     return at, found
@@ -248,7 +249,7 @@ def probe_block(
     """
     seek(cursor, wanted[at])
     if is_bitmap(cursor):
-        return _probe_bitmap(cursor, wanted, at, end, hits, places)
+        return _probe_bitmap(cursor, wanted, at, end, hits, places, space.documents)
     documents, table, last, found = space.documents, space.places, last_document(cursor), 0
     unpack_documents(cursor, documents)
     documents[BLOCK] = NO_DOCUMENT  # A search ends here for a document beyond a final block that is full.

@@ -6,7 +6,7 @@ from testbed.native.memory import bit_length
 from testbed.storage.bits import pack, packed_bytes, width_of
 from testbed.storage.postings import BITMAP, BLOCK, LONGEST_BITMAP, block_count
 
-_BITMAP_PREMIUM = 1.25  # A bitmap is quicker to read than packed gaps, so it may be this much larger.
+_BITMAP_PREMIUM = 1.2  # A bitmap is quicker to read than packed gaps, so it may be this much larger.
 
 
 @inline

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from testbed.engine.match.arrays import count_runs
+from testbed.engine.match.arrays import count_runs, merge_places
 from testbed.engine.match.boundaries import FieldSpans, find_spans
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.statistics.counts import CF, DF, MAX_TF
@@ -20,6 +20,7 @@ from testbed.storage.positions import OCCURRENCE_SLACK, PositionSpace, probe_occ
 from testbed.storage.postings import SLACK, PostingCursor, read_range, rewind
 
 _PHRASE = 0  # This stands for a phrase where a window has its width.
+_BEYOND = 1 << 62  # This comes after any occurrence.
 _NO_SPANS = Instance(FieldSpans)
 
 
@@ -95,21 +96,19 @@ def _read_pair(room: _Room, words: Longs, size: int, rarest: int, other: int) ->
 
 @helper
 def _followed(
-    first: Longs, count: int, second: Longs, others: int, gaps: tuple[int, int], out: tuple[Longs, Longs]
+    first: tuple[Longs, int], second: tuple[Longs, int], gaps: tuple[int, int], kept: Longs, nearest: Longs
 ) -> int:
     """Keep those of the first whose nearest of the second, at the least gap or more, is within the greatest gap.
 
-    Write them and those nearest ones, and return their number. The output may be the first itself.
+    Write them and those nearest ones, and return their number. `kept` may be the first itself.
     """
-    (least, greatest), (kept, nearest), at, other, found = gaps, out, 0, 0, 0
-    while at < count and other < others:
-        gap = second[other] - first[at]
-        if gap < least:
-            other += 1
-        else:
-            kept[found], nearest[found] = first[at], second[other]
-            found += gap <= greatest
-            at += 1
+    (starts, count), (others, size), (least, greatest), found = first, second, gaps, 0
+    merge_places(others, size, starts, count, least, nearest)
+    others[size] = _BEYOND
+    for at in range(count):
+        start, other = starts[at], others[nearest[at]]
+        kept[found], nearest[found] = start, other
+        found += other - start <= greatest
     return found
 
 
@@ -128,11 +127,11 @@ def _in_one_field(room: _Room, starts: Longs, count: int) -> int:
 def _window(room: _Room, left: tuple[Longs, int], right: tuple[Longs, int], width: int, ordered: bool) -> int:
     """Write the places at which a close enough pair starts."""
     starts = room.starts
-    count = _in_one_field(room, starts, _followed(*left, *right, (1, width), (starts, room.ends)))
+    count = _in_one_field(room, starts, _followed(left, right, (1, width), starts, room.ends))
     if ordered:
         return count
     # Merge the pairs that start with the second word into these, from the back.
-    more = _in_one_field(room, starts + count, _followed(*right, *left, (1, width), (starts + count, room.ends)))
+    more = _in_one_field(room, starts + count, _followed(right, left, (1, width), starts + count, room.ends))
     others, at, other = room.ends, count - 1, more - 1
     copy(others, starts + count, more)
     while other >= 0:
@@ -147,7 +146,7 @@ def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[in
     """Write the places at which the phrase starts. The two rarest words have been read."""
     starts, rarest = room.starts, order[0]
     gap = order[1] - rarest
-    count = _followed(room.first, counts[0], room.second, counts[1], (gap, gap), (starts, room.ends))
+    count = _followed((room.first, counts[0]), (room.second, counts[1]), (gap, gap), starts, room.ends)
     for place in range(2, size):
         documents, first, found, gap = _documents_of(room, starts, count), 0, 0, order[place] - rarest
         for segment in range(room.segments):
@@ -160,7 +159,7 @@ def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[in
                     cursor, room.documents + first, end - first, room.second + found, room.positions[0]
                 )
             first = end
-        count = _followed(starts, count, room.second, found, (gap, gap), (starts, room.ends))
+        count = _followed((starts, count), (room.second, found), (gap, gap), starts, room.ends)
     for at in range(count):
         starts[at] -= rarest
     return count

@@ -6,6 +6,7 @@ import numpy as np
 
 from testbed.native.buffers import Buffer, Ints, Longs, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
+from testbed.native.memory import shift_right
 from testbed.storage.positions import POSITION_MASK
 from testbed.strings import offsets_of
 
@@ -69,32 +70,39 @@ def union_postings(postings: Postings) -> Postings:
 
 
 @inline
-def _step(values: Longs, limits: Longs, places: Longs, cursor: tuple[int, int]) -> tuple[int, int]:
+def _step(values: Longs, limits: Longs, offset: int, places: Longs, cursor: tuple[int, int]) -> tuple[int, int]:
     at, index = cursor
     places[index] = at
-    below = values[at] < limits[index]
-    return at + below, index + (not below)
+    below = shift_right(values[at] - limits[index] - offset, 63)
+    return at + below, index + 1 - below
 
 
-@kernel
-def _merge_places(values: np.ndarray, limits: np.ndarray, places: np.ndarray) -> None:
-    """Each step of a merge waits for the one before, so three parts of it take their steps in turn."""
-    value, limit, place = longs_of(values), longs_of(limits), longs_of(places)
-    end = lower_bound(limit, 0, len(limits), values[-1] + 1) if len(values) else 0
-    for beyond in range(end, len(limits)):
-        place[beyond] = len(values)
+@helper
+def merge_places(values: Longs, size: int, limits: Longs, count: int, offset: int, places: Longs) -> None:
+    """Write, for each of the ascending limits plus the offset, how many of the ascending values are below it.
+
+    Each step of a merge waits for the one before, so three parts of it take their steps in turn.
+    """
+    end = lower_bound(limits, 0, count, values[size - 1] + 1 - offset) if size else 0
+    for beyond in range(end, count):
+        places[beyond] = size
     if not end:
         return
     cuts = end // 3, 2 * end // 3, end
     first = 0, 0
-    second = lower_bound(value, 0, len(values), limit[cuts[0]]), cuts[0]
-    third = lower_bound(value, 0, len(values), limit[cuts[1]]), cuts[1]
+    second = lower_bound(values, 0, size, limits[cuts[0]] + offset), cuts[0]
+    third = lower_bound(values, 0, size, limits[cuts[1]] + offset), cuts[1]
     while first[1] < cuts[0] and second[1] < cuts[1] and third[1] < end:
-        first, second = _step(value, limit, place, first), _step(value, limit, place, second)
-        third = _step(value, limit, place, third)
+        first, second = _step(values, limits, offset, places, first), _step(values, limits, offset, places, second)
+        third = _step(values, limits, offset, places, third)
     for part, cursor in enumerate((first, second, third)):
         while cursor[1] < cuts[part]:
-            cursor = _step(value, limit, place, cursor)
+            cursor = _step(values, limits, offset, places, cursor)
+
+
+@kernel
+def _merge_places(values: np.ndarray, limits: np.ndarray, places: np.ndarray) -> None:
+    merge_places(longs_of(values), len(values), longs_of(limits), len(limits), 0, longs_of(places))
 
 
 def places_of(values: np.ndarray, limits: np.ndarray) -> np.ndarray:

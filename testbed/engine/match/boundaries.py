@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from testbed.native.buffers import Ints, Longs, fetch_ahead, ints_of, longs_of
-from testbed.native.jit import helper, kernel
+from testbed.native.jit import helper, inline, kernel
 from testbed.native.memory import count_ones
 from testbed.native.structs import Instance, Struct, structs_of
 from testbed.storage.positions import POSITION_MASK
@@ -13,7 +13,7 @@ from testbed.storage.shard import Shard
 from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
 from testbed.strings import offsets_of
 
-_GROUP = 128
+_LOOK_AHEAD = 32  # This many occurrences lie between asking for a cache line and reading it.
 _FLAGS = {"sentence": 0, "paragraph": OPENS_PARAGRAPH}
 
 
@@ -42,30 +42,34 @@ class FieldSpans(Struct):
 def find_units(index: BoundaryIndex, occurrences: Longs, count: int, in_document: bool, units: Ints) -> None:
     """Number each occurrence's unit from 0, through the shard or through its document."""
     marks, first_slots, first_units = index.marks, index.first_slots, index.first_units
-    for first in range(0, count, _GROUP):
-        end = min(first + _GROUP, count)
-        for at in range(first, end):  # A group's marks are all asked for first, so that their cache misses overlap.
-            fetch_ahead(marks + (first_slots[occurrences[at] >> 32] + (occurrences[at] & POSITION_MASK) >> 5))
-        for at in range(first, end):
-            document = occurrences[at] >> 32
-            slot = first_slots[document] + (occurrences[at] & POSITION_MASK)
-            before = first_units[document] if in_document else 0
-            units[at] = (marks[slot >> 5] >> 32) + count_ones(marks[slot >> 5] << 63 - (slot & 31)) - 1 - before
+    for at in range(min(count, _LOOK_AHEAD)):
+        fetch_ahead(marks + (first_slots[occurrences[at] >> 32] + (occurrences[at] & POSITION_MASK) >> 5))
+    for at in range(count):
+        ahead = occurrences[min(at + _LOOK_AHEAD, count - 1)]
+        fetch_ahead(marks + (first_slots[ahead >> 32] + (ahead & POSITION_MASK) >> 5))
+        document = occurrences[at] >> 32
+        slot = first_slots[document] + (occurrences[at] & POSITION_MASK)
+        before = first_units[document] if in_document else 0
+        units[at] = (marks[slot >> 5] >> 32) + count_ones(marks[slot >> 5] << 63 - (slot & 31)) - 1 - before
+
+
+@inline
+def span_of(spans: FieldSpans, occurrence: int) -> int:
+    """Return an occurrence's span. The last is tried first, as it usually holds most of the words."""
+    document, position, ends = occurrence >> 32, occurrence & POSITION_MASK, spans.ends
+    low, high = spans.first[document], spans.first[document + 1] - 1
+    if low < high and position < ends[high - 1]:
+        high -= 1
+        while low < high:
+            middle = low + high >> 1
+            low, high = (low, middle) if position < ends[middle] else (middle + 1, high)
+    return high
 
 
 @helper
 def find_spans(spans: FieldSpans, occurrences: Longs, count: int, out: Ints) -> None:
-    """Find each occurrence's span. The search is backwards, as the last span usually holds most of the words."""
-    first, ends = spans.first, spans.ends
     for at in range(count):
-        document, position = occurrences[at] >> 32, occurrences[at] & POSITION_MASK
-        low, high = first[document], first[document + 1] - 1
-        if low < high and position < ends[high - 1]:
-            high -= 1
-            while low < high:
-                middle = low + high >> 1
-                low, high = (low, middle) if position < ends[middle] else (middle + 1, high)
-        out[at] = high
+        out[at] = span_of(spans, occurrences[at])
 
 
 @kernel

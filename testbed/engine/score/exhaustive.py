@@ -73,8 +73,9 @@ def _collect_listed(space: Workspace, query: QueryPlan, listed: int) -> int:
     sums, candidates, scores, count = space.sums + -space.low, space.candidates, space.scores, 0
     for at in range(listed):
         document = candidates[at]
-        candidates[count], scores[count], sums[document] = document, sums[document], ABSENT
-        count += float_bits(scores[count]) != float_bits(ABSENT)
+        score, sums[document] = sums[document], ABSENT
+        candidates[count], scores[count] = document, score
+        count += float_bits(score) != float_bits(ABSENT)
     finish_candidates(space, query, count)
     return count
 

@@ -6,18 +6,32 @@ import numpy as np
 
 from testbed.engine.bound_model import BoundModel
 from testbed.engine.corpus import Corpus, check_fields, field_names
-from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, find_spans, find_units
+from testbed.engine.match.arrays import count_runs
+from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, find_spans, find_units, span_of
 from testbed.engine.options import PositionWeight
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.calling import ROWS, FieldRow, ModelPart, Rows, WeightError, weigh
-from testbed.native.buffers import Buffer, Doubles, Floats, Ints, Longs, floats_of, ints_of, longs_of
+from testbed.native.buffers import (
+    Buffer,
+    Doubles,
+    Floats,
+    Ints,
+    Longs,
+    doubles_of,
+    fetch_ahead,
+    floats_of,
+    ints_of,
+    longs_of,
+)
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import bits_double, double_bits
 from testbed.native.structs import Instance, Struct, room, structs_of
+from testbed.storage.positions import POSITION_MASK
 
-_MOST_FIELDS = 1 << 16  # One document has fewer different fields than this.
+_MOST_FIELDS = 1 << 16  # One document has far fewer different fields than this.
+_LOOK_AHEAD = 16  # This many documents lie between asking for a cache line and reading it.
+_KEPT = np.array([1.0, 0.0])
 _ANY_FREQUENCY = 1e30
 
 
@@ -27,6 +41,7 @@ class FrequencyRule(Struct):
     by_paragraph: int  # These three are flags.
     by_field: int
     by_hook: int  # The model's `field_frequency` hook is applied to each field's count.
+    all_count: int  # Every occurrence adds something.
     most: float  # No occurrence adds more than this.
     paragraph_weights: Floats
     field_weights: Doubles
@@ -69,19 +84,26 @@ def weigh_occurrences(rule: FrequencyRule, occurrences: Longs, count: int, weigh
 def _keep_positive(documents: Ints, tf: Floats, count: int) -> int:
     kept = 0
     for at in range(count):
-        documents[kept], tf[kept] = documents[at], tf[at]
         kept += tf[at] > 0
+    if kept == count:
+        return count
+    kept = 0
+    for at in range(count):
+        document, own = documents[at], tf[at]
+        documents[kept], tf[kept] = document, own
+        kept += own > 0
     return kept
 
 
 @inline
 def _sum_runs(occurrences: Longs, weights: Floats, count: int, documents: Ints, tf: Floats) -> int:
-    place, previous, total = -1, -1, 0.0
+    """A branch at each new document would often be mispredicted, so the total is multiplied by zero there instead."""
+    place, previous, total, kept = -1, -1, 0.0, doubles_of(_KEPT)
     for at in range(count):
         document = occurrences[at] >> 32
-        total = bits_double(double_bits(total) & -int(document == previous)) + weights[at]
-        place += document != previous
-        documents[place], tf[place], previous = document, total, document
+        is_new = int(document != previous)
+        total, place, previous = total * kept[is_new] + weights[at], place + is_new, document
+        documents[place], tf[place] = document, total
     return place + 1
 
 
@@ -100,15 +122,36 @@ def _add_to_cell(cells: CellSpace, first: int, end: int, fields: Ints, span: int
     return end + 1
 
 
+@inline
+def _total(rule: FrequencyRule, weights: Floats, count: int) -> float:
+    total = 0.0
+    for at in range(count if rule.by_paragraph else 0):
+        total += weights[at]
+    return total if rule.by_paragraph else count
+
+
+@helper
+def _add_cells(
+    rule: FrequencyRule, cells: CellSpace, first: int, occurrences: Longs, weights: Floats, count: int
+) -> int:
+    """Make a cell for each field that has any of one document's occurrences. Return the new end of the cells."""
+    end, fields = first, rule.spans[0].fields
+    for at in range(count):
+        end = _add_to_cell(cells, first, end, fields, span_of(rule.spans[0], occurrences[at]), weights[at])
+        cells.documents[end - 1] = occurrences[at] >> 32
+    return end
+
+
 @helper
 def _sum_cells(rule: FrequencyRule, rows: Rows, cells: CellSpace, count: int, documents: Ints, tf: Floats) -> int:
     """Apply the hook to each cell, and add up each document's values."""
     fields, lengths, kept = rule.spans[0].fields, rule.spans[0].lengths, 0
+    weights, means = rule.field_weights, rule.field_means
     for cell in range(count):
-        row, span = cells.fields[kept], cells.spans[cell]
-        row.weight, row.mean_length = rule.field_weights[fields[span]], rule.field_means[fields[span]]
-        row.length, cells.documents[kept], cells.tf[kept] = lengths[span], cells.documents[cell], cells.counts[cell]
-        kept += cells.tf[kept] > 0
+        if float32(cells.counts[cell]) > 0:
+            row, span = cells.fields[kept], cells.spans[cell]
+            row.weight, row.mean_length, row.length = weights[fields[span]], means[fields[span]], lengths[span]
+            cells.documents[kept], cells.tf[kept], kept = cells.documents[cell], cells.counts[cell], kept + 1
     rows.fields = cells.fields
     if not weigh(rule.hook[0], rows, cells.documents, cells.tf, kept, cells.values):
         raise WeightError("field_frequency")
@@ -134,20 +177,30 @@ def sum_by_document(
 
     The last of `space` has room for an integer an occurrence.
     """
-    (documents, tf), (rows, cells, spans) = out, space
+    (documents, tf), (rows, cells, counts) = out, space
     if not rule.by_hook:
-        return _keep_positive(documents, tf, _sum_runs(occurrences, weights, count, documents, tf))
-    find_spans(rule.spans[0], occurrences, count, spans)
-    fields, found, first, end = rule.spans[0].fields, 0, 0, 0
-    for at in range(count):
-        document = occurrences[at] >> 32
-        end = _add_to_cell(cells, first, end, fields, spans[at], weights[at])
-        cells.documents[end - 1] = document
-        is_last = at + 1 == count or occurrences[at + 1] >> 32 != document
-        first = end if is_last else first
-        if first >= ROWS or at + 1 == count:
-            found += _sum_cells(rule, rows, cells, end, documents + found, tf + found)
-            first = end = 0
+        found = _sum_runs(occurrences, weights, count, documents, tf)
+        return found if rule.all_count else _keep_positive(documents, tf, found)
+    first, ends = rule.spans[0].first, rule.spans[0].ends
+    holders, found, made, at = count_runs(occurrences, count, documents, counts), 0, 0, 0
+    for holder in range(holders):
+        document, own = documents[holder], counts[holder]
+        last, ahead = first[document + 1] - 1, first[documents[min(holder + _LOOK_AHEAD, holders - 1)]]
+        for column in (ends, rule.spans[0].fields, rule.spans[0].lengths):
+            fetch_ahead(column + ahead)
+        # Usually all the occurrences are in the last span, which is the body.
+        if last == first[document] or occurrences[at] & POSITION_MASK >= ends[last - 1]:
+            cells.documents[made], cells.spans[made], cells.counts[made] = (
+                document,
+                last,
+                _total(rule, weights + at, own),
+            )
+            made += 1
+        else:
+            made = _add_cells(rule, cells, made, occurrences + at, weights + at, own)
+        at += own
+        if made >= ROWS or holder + 1 == holders:
+            found, made = found + _sum_cells(rule, rows, cells, made, documents + found, tf + found), 0
     return _keep_positive(documents, tf, found)
 
 
@@ -206,8 +259,8 @@ class Frequencies:
                 weights = _paragraph_weights(position, paragraphs.most_in_a_document)
                 rule.update(by_paragraph=True, paragraph_weights=weights, paragraphs=paragraphs.struct)
                 least, most = least * weights.min(), most * weights.max()
-        rule.update(most=_ANY_FREQUENCY if hook else most)
-        self.all_count = least > 1e-30 and not hook  # Every occurrence then adds something to its tf.
+        self.all_count = least > 1e-30 and not hook
+        rule.update(most=_ANY_FREQUENCY if hook else most, all_count=self.all_count)
 
     def weights(self, occurrences: np.ndarray) -> np.ndarray:
         """Return what each occurrence counts for, before a model's own treatment of fields."""

@@ -130,14 +130,17 @@ def _keep_in_company(space: Workspace, word: QueryTerm, count: int) -> None:
     words, kept = space.words + -space.low, 0
     if not space.method[0].is_positional:
         for hit in range(look_up(space, word.list[0], count)):
-            space.hits[kept], space.frequencies[kept] = space.hits[hit], space.frequencies[hit]
-            kept += words[space.candidates[space.hits[kept]]] > 1
+            index = space.hits[hit]
+            is_kept = words[space.candidates[index]] > 1
+            space.hits[kept], space.frequencies[kept] = index, space.frequencies[hit]
+            kept += is_kept
         _read_occurrences(space, word, kept)
         return
     occurrences, weights = word.occurrences, word.occurrence_weights
     for at in range(word.occurrence_count):
+        is_kept = words[occurrences[at] >> 32] > 1
         occurrences[kept], weights[kept] = occurrences[at], weights[at]
-        kept += words[occurrences[kept] >> 32] > 1
+        kept += is_kept
     word.occurrence_count = kept
 
 

@@ -40,13 +40,11 @@ _MOST_UNPACKED = 1 << 24  # At most this many occurrences are matched into array
 _NO_OCCURRENCES = np.zeros(0, np.int64)
 
 
-KNOBS = np.array([256, 20, 40, 8, 200, 2, 14, 40, 2, 12, 160, 6], float)
-
-
 class _Room(threading.local):
     def __init__(self) -> None:
         self.rows = Instance(Rows)
-        self.workspace = Instance(Workspace, rows=self.rows, is_dirty=True, knobs=KNOBS)
+        self.workspace = Instance(Workspace, rows=self.rows, is_dirty=True)
+        self.tables = np.empty(0, np.uint8)
         self.arena = np.empty(SHARED_BYTES + (16 << 20), np.uint8)
 
 
@@ -192,7 +190,10 @@ class Plan:
         count, nodes = len(self.members.nodes), len(self._statistics)
         plan = np.empty(nodes, TermList.dtype), np.empty(count, QueryTerm.dtype), np.empty(queries, QueryPlan.dtype)
         screened = queries > 1 or count <= _MOST_SCREENED
-        tables = np.empty(count * CELLS * screened, np.uint8), np.empty(nodes * CELLS * screened, np.float32)
+        sizes = count * CELLS * screened, 4 * nodes * CELLS * screened
+        if len(_room.tables) < sum(sizes):  # Fresh memory would cost more than filling it does.
+            _room.tables = np.empty(sum(sizes), np.uint8)
+        tables = _room.tables[: sizes[0]], _room.tables[sizes[0] : sum(sizes)].view(np.float32)
         _open_lists(plan[0], self._statistics, self._matched.sources, self._matched.matcher.cursors)
         if len(self._matched.adjacencies.counts):
             _attach_adjacencies(plan[0], self._matched.sources, self._matched.adjacencies)

@@ -25,6 +25,8 @@ from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import structs_of
 
 _GUESS_AGAIN = 1.5  # The threshold is guessed again when this many times as many documents have been seen.
+# Screening costs as much as weighing a posting for this many documents of the window, and this many for each result.
+_SCREEN_COST, _SURVIVOR_COST = 300, 4
 _WORTH_SCREENING = 48  # A selection is screened if it has more than one document in this many.
 
 
@@ -146,7 +148,7 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool
     if not postings:
         return
     is_plain = not (space.method[0].is_positional or query.has_proximity)
-    are_few = is_plain and postings < (space.high - space.low) / space.knobs[10] + space.knobs[11] * top.k * space.share
+    are_few = is_plain and postings < (space.high - space.low) / _SCREEN_COST + _SURVIVOR_COST * top.k * space.share
     if are_few or not _can_screen(space, query):
         if query.has_proximity:
             count = _weigh(space, query, collect_matches(space, query), -np.inf)

@@ -11,12 +11,22 @@ from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpa
 from testbed.engine.score.windows import GROUP_BITS
 from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
-from testbed.native.lanes import TABLE, add_looked_up, any_at_least, bytes_at_least, clear_line, look_up_sixteen
+from testbed.native.lanes import (
+    TABLE,
+    add_looked_up,
+    any_at_least,
+    bytes_at_least,
+    clear_line,
+    look_up_sixteen,
+    sums_at_least,
+)
 from testbed.native.memory import count_ones, shift_right, trailing_zeros
 
+_FEW = 24  # With fewer candidates than this in a window, most runs of 256 documents have none.
+_LONG_LIST = 96  # With this many postings in a window, neighbours are of nearly one class.
 _SAMPLE = 8  # Candidates are counted in one line of this many.
 # Probing a list for one candidate costs as much as adding this many of its postings, or of a spread list's places.
-_PACKED_PROBE, _SHARED_PROBE, _SPARSE_PROBE, _SPREAD_PROBE = 20, 40, 8, 200
+_PACKED_PROBE, _SHARED_PROBE, _SPARSE_PROBE, _SPREAD_PROBE = 20, 60, 8, 300
 
 
 @inline
@@ -29,7 +39,7 @@ def _find_addends(space: Workspace, member: QueryTerm) -> None:
     """Look up what each posting of a sparse list adds. In a long list, 16 neighbours share the first's class."""
     term, table, classes, low, addends = member.list[0], member.table, space.classes, space.low, space.addends
     documents, counts, size = term.unpacked_documents, term.counts, term.unpacked
-    if size >= space.knobs[0]:
+    if size >= _LONG_LIST:
         for at in range(0, size, 16):
             look_up_sixteen(counts + at, table + classes[documents[at] - low >> GROUP_BITS] * TABLE, addends + at)
     else:
@@ -53,27 +63,56 @@ def add_list(space: Workspace, member: QueryTerm) -> None:
         by_document[documents[at]] = total | -(total >> 8)  # This stops at 255. LLVM would make a branch of `min`.
 
 
-@helper
-def collect(space: Workspace, cutoff: int) -> int:
-    """Make candidates of the documents whose bounds reach the cutoff, and clear the bounds."""
-    bounds, candidates, candidate_bounds, low, count = (
-        space.bounds,
-        space.candidates,
-        space.candidate_bounds,
-        space.low,
-        0,
-    )
-    for start in range(0, space.high - low, 256):
-        if any_at_least(bounds + start, cutoff):
-            for line in range(start, start + 256, 64):
-                enough = bytes_at_least(bounds + line, cutoff)
-                while enough:
-                    place = line + trailing_zeros(enough)
-                    candidates[count], candidate_bounds[count] = low + place, bounds[place]
-                    count, enough = count + 1, enough & enough - 1
-        for line in range(4):
-            clear_line(bounds + (start + 64 * line))
+@inline
+def _list_candidates(space: Workspace, listed: int, start: int) -> int:
+    """Make a candidate of each bit of the listed lines. One loop serves them all, so no branch is mispredicted."""
+    lines, line_bits, candidates = space.lines, space.line_bits, space.candidates
+    count = at = 0
+    bits = line_bits[0]
+    while at < listed:
+        candidates[count], count = start + lines[at] + trailing_zeros(bits), count + 1
+        bits &= bits - 1
+        is_done = shift_right(~bits & bits - 1, 63)
+        at += is_done
+        bits |= line_bits[at] & -is_done
     return count
+
+
+@inline
+def _note_line(space: Workspace, listed: int, line: int, bits: int) -> int:
+    space.lines[listed], space.line_bits[listed] = line, bits
+    return listed + (bits != 0)
+
+
+@helper
+def collect(space: Workspace, cutoff: int, are_few: bool) -> int:
+    """Make candidates of the documents whose bounds reach the cutoff, and clear the bounds."""
+    bounds, low, size, listed = space.bounds, space.low, space.high - space.low, 0
+    for start in range(0, size, 256):
+        if not are_few or any_at_least(bounds + start, cutoff):
+            for line in range(4):
+                listed = _note_line(
+                    space, listed, start + 64 * line, bytes_at_least(bounds + (start + 64 * line), cutoff)
+                )
+    count = _list_candidates(space, listed, low)
+    for at in range(count):
+        space.candidate_bounds[at] = bounds[space.candidates[at] - low]
+    for line in range(0, size, 64):
+        clear_line(bounds + line)
+    return count
+
+
+@helper
+def _add_last_and_collect(space: Workspace, member: QueryTerm, cutoff: int, added: bool) -> int:
+    """Do the work of `add_list` and `collect` in one pass, for a spread list that no other follows."""
+    table, classes, counts, bounds, listed = member.table, space.classes, member.list[0].counts, space.bounds, 0
+    for group in range(space.high - space.low + 63 >> GROUP_BITS):
+        sums = bounds + 64 * group if added else space.zeros
+        bits = sums_at_least(sums, counts + 64 * group, table + classes[group] * TABLE, cutoff)
+        if added:
+            clear_line(sums)
+        listed = _note_line(space, listed, 64 * group, bits)
+    return _list_candidates(space, listed, space.low)
 
 
 @inline
@@ -88,13 +127,13 @@ def estimate_candidates(space: Workspace, cutoff: int, sample: int) -> int:
 def _sift_list(space: Workspace, member: QueryTerm, cutoff: int) -> int:
     """Make candidates straight from a sparse list."""
     _find_addends(space, member)
-    documents, size, addends, count = member.list[0].unpacked_documents, member.list[0].unpacked, space.addends, 0
+    documents, size, addends, listed = member.list[0].unpacked_documents, member.list[0].unpacked, space.addends, 0
     for line in range(0, size, 64):
-        enough = bytes_at_least(addends + line, cutoff) & shift_right(-1, max(line + 64 - size, 0))
-        while enough:
-            at = line + trailing_zeros(enough)
-            space.candidates[count], space.candidate_bounds[count] = documents[at], addends[at]
-            count, enough = count + 1, enough & enough - 1
+        bits = bytes_at_least(addends + line, cutoff) & shift_right(-1, max(line + 64 - size, 0))
+        listed = _note_line(space, listed, line, bits)
+    count, candidates = _list_candidates(space, listed, 0), space.candidates
+    for at in range(count):
+        candidates[at], space.candidate_bounds[at] = documents[candidates[at]], addends[candidates[at]]
     return count
 
 
@@ -103,8 +142,8 @@ def _probe_limit(space: Workspace, term: TermList) -> float:
     """With more candidates than this, it is quicker to add the whole list."""
     size = space.high - space.low
     if not is_unpacked(space, term):
-        return size * term.density / (space.knobs[2] if term.uses > 2 else space.knobs[1])
-    return size / space.knobs[4] if term.unpacked == SPREAD else term.unpacked / space.knobs[3]
+        return size * term.density / (_SHARED_PROBE if term.uses > 2 else _PACKED_PROBE)
+    return size / _SPREAD_PROBE if term.unpacked == SPREAD else term.unpacked / _SPARSE_PROBE
 
 
 @helper
@@ -121,8 +160,9 @@ def _probe_rest(space: Workspace, query: QueryPlan, first: int, count: int, cuto
                 bounds[hits[hit]] += member.table[cell_of(space, candidates[hits[hit]], space.frequencies[hit])]
         needed, kept = cutoff - member.later, 0
         for at in range(count):
-            candidates[kept], bounds[kept] = candidates[at], bounds[at]
-            kept += bounds[kept] >= needed
+            document, bound = candidates[at], bounds[at]
+            candidates[kept], bounds[kept] = document, bound
+            kept += bound >= needed
         count = kept
     return count
 
@@ -149,13 +189,17 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
         limit = 1e9 if is_last else _probe_limit(space, query.terms[following].list[0])
         if not added and needed > 0 and term.unpacked != SPREAD:  # One list needs no array of bounds.
             count = _sift_list(space, member, needed)
-            if count <= space.knobs[5] * limit:
+            if count <= 3 * limit:
                 return _probe_rest(space, query, following, count, cutoff)
+        if is_last and term.unpacked == SPREAD:
+            return _add_last_and_collect(space, member, cutoff, added)
         if term.unpacked:
             add_list(space, member)
             added = True
-        if added and needed > 0 and (is_last or estimate_candidates(space, needed, _SAMPLE) < limit):
-            return _probe_rest(space, query, following, collect(space, needed), cutoff)
+        if added and needed > 0:
+            expected = estimate_candidates(space, needed, _SAMPLE)
+            if expected < limit:
+                return _probe_rest(space, query, following, collect(space, needed, expected < _FEW), cutoff)
         index = following
     return 0
 
@@ -175,7 +219,7 @@ def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[in
         if cutoff + step < 256 and estimate_candidates(space, cutoff + step, sample) >= wanted:
             cutoff += step
         step >>= 1
-    return collect(space, cutoff), cutoff
+    return collect(space, cutoff, wanted < _FEW), cutoff
 
 
 @helper

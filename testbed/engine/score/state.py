@@ -119,6 +119,9 @@ class Workspace(Struct):
     bounds: Bytes = room(PER_DOCUMENT)  # These are zero between queries.
     sums: Floats = room(PER_DOCUMENT)  # These are ABSENT between queries.
     addends: Bytes = room(PER_DOCUMENT)  # These are what a sparse list's postings add to the bounds.
+    # A line is 64 documents. Those that have candidates are listed, each with a bit for each candidate.
+    lines: Ints = room(PER_DOCUMENT // 64)
+    line_bits: Longs = room(PER_DOCUMENT // 64)
     # Candidates are ascending documents, each with a bound while it is screened and a score when it is weighed.
     candidates: Ints = room(PER_DOCUMENT)
     candidate_bounds: Ints = room(PER_DOCUMENT)
@@ -139,7 +142,6 @@ class Workspace(Struct):
     bonus: Floats = room(PER_DOCUMENT)
     words: Bytes = room(PER_DOCUMENT)
     cell_tf: Floats = room(CELLS)
-    knobs: Doubles
     zeros: Bytes = room(64)
     positions: PositionSpace
     cells: CellSpace

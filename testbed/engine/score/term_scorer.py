@@ -7,7 +7,7 @@ to be a candidate.
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace
 from testbed.engine.score.window_lists import look_up
 from testbed.models.calling import WeightError, weigh
-from testbed.native.buffers import Floats, Ints
+from testbed.native.buffers import Floats, Ints, fetch_ahead
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
 
@@ -42,8 +42,11 @@ def finish_candidates(space: Workspace, query: QueryPlan, count: int) -> None:
 def weigh_candidates(space: Workspace, query: QueryPlan, count: int) -> None:
     candidates, scores, hits = space.candidates, space.scores, space.hits
     documents, tf, weights = space.documents, space.tf, space.weights
+    lengths, docno_ranks = space.method[0].weight[0].length, space.method[0].docno_ranks
     for at in range(count):
         scores[at] = ZERO
+        fetch_ahead(lengths + candidates[at])
+        fetch_ahead(docno_ranks + candidates[at])
     for index in range(query.size):
         member = query.terms[index]
         found = look_up(space, member.list[0], count) if member.list[0].density else 0

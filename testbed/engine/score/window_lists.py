@@ -36,7 +36,7 @@ SPREAD = -1
 _MARGIN = LONGEST_BITMAP + 16  # A bitmap that straddles the window's edge is expanded whole.
 # A search for a candidate costs as much as testing this many documents, and so does clearing the marks.
 _SEARCH, _MARKING = 12, 100
-_DENSE, _DENSE_IF_SHARED = 1 / 14, 1 / 40  # A list is spread from these densities up.
+_DENSE, _DENSE_IF_SHARED = 1 / 16, 1 / 40  # A list is spread from these densities up.
 
 
 @inline
@@ -137,7 +137,7 @@ def unpack(space: Workspace, term: TermList) -> None:
         for at in range(count):
             counts[at] = min(frequencies[at], LARGE_COUNT)
         term.unpacked, term.unpacked_documents, term.counts = count, term.documents + term.first, counts
-    elif term.density >= 1 / (space.knobs[7] if term.uses > space.knobs[8] else space.knobs[6]):
+    elif term.density >= (_DENSE_IF_SHARED if term.uses > 2 else _DENSE):
         term.unpacked, term.counts = SPREAD, take_bytes(space, size + 2 * _MARGIN + 64, shared) + _MARGIN
         _spread(space, cursor_at_window(space, term), term.counts)
     else:
@@ -178,7 +178,7 @@ def _mark_candidates(space: Workspace, count: int) -> None:
 def locate_candidates(space: Workspace, documents: Ints, size: int, count: int) -> int:
     """Do the work of `locate` for the candidates. If they are many, it is quicker to test each of the documents."""
     hits, places, found = space.hits, space.frequencies, 0
-    if size + (0 if space.are_marked else count + _MARKING) > space.knobs[9] * count:
+    if size + (0 if space.are_marked else count + _MARKING) > _SEARCH * count:
         return locate(documents, size, space.candidates, count, hits, places)
     if not space.are_marked:
         _mark_candidates(space, count)
