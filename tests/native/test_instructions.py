@@ -11,14 +11,15 @@ from testbed.native.unpacking import expand_bytes, places_of_ones, unpack_bytes
 from testbed.storage.postings import unpack_running_sum
 
 
-@numba.njit
+# Numba counts references with x86 atomics, which would not lower for another processor.
+@numba.njit(_nrt=False)
 def unpack(packed, width, sums, small):
     unpack_running_sum(bytes_of(packed), width, 128, ints_of(sums), 5)
     if width < 8:
         unpack_bytes(bytes_of(packed), width, 128, bytes_of(small))
 
 
-@numba.njit
+@numba.njit(_nrt=False)
 def use_bits(bits, source, spread, places, sums, table):
     taken = 0
     for byte in range(8):
