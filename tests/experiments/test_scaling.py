@@ -47,7 +47,8 @@ def test_efficiency_and_imbalance_by_hand():
 
 
 def test_one_sound_point_gives_no_projection_and_removes_an_old_one(tmp_path):
-    (tmp_path / "projection.csv").touch()
+    Study([point(1), point(2)]).write(tmp_path)
+    assert (tmp_path / "projection.csv").exists()
     study = Study([point(1), point(2, oversubscribed=True)])
     study.write(tmp_path)
     assert "No projection" in repr(study) and not (tmp_path / "projection.csv").exists()
@@ -74,7 +75,7 @@ def test_a_study_of_building_and_searching(cli, tmp_path):
     phases = {(row["rank"], row["phase"]) for row in rows_of(tmp_path / "phases.csv")}
     assert phases >= {("2", phase) for phase in "scan invert match all-reduce score reduce write".split()}
     assert (tmp_path / "speedup.png").read_bytes().startswith(b"\x89PNG")
-    assert not list(tmp_path.glob(".*"))
+    assert [path.name for path in tmp_path.glob(".*")] == [".testbed-digests"]
 
 
 def test_the_kernels_count_of_traffic_matches_the_model(root, tmp_path):

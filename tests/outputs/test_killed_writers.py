@@ -14,6 +14,7 @@ def die_in_child(work, number):
     """`work` is given a function that sends the signal to its own process."""
     if not (child := os.fork()):
         try:
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may have been started by nohup.
             work(lambda *_: os.kill(os.getpid(), number))
         finally:
             os._exit(1)
