@@ -49,7 +49,8 @@ def model_file(folder, body):
     ("body", "line", "error"),
     [
         ("return TABLE[int(doc.length)]", BODY_LINE, "IndexError"),
-        ("return TABLE[int(doc.length) * 10**9]", BODY_LINE, "IndexError"),
+        ("return TABLE[21 if doc.length == 21 else 0]", BODY_LINE, "IndexError"),
+        ("return TABLE[10**10 if doc.length == 21 else 0]", BODY_LINE, "IndexError"),
         ("return TABLE[-int(doc.length)]", BODY_LINE, "IndexError"),
         ("return look_up(doc.length)", 6, "IndexError"),
         ("return (1.0, 2.0)[int(tf)]", BODY_LINE, "IndexError"),
