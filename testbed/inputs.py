@@ -27,6 +27,10 @@ PathLike = str | os.PathLike[str]
 FileId = tuple[int, int]  # The device and the inode are the same through every link.
 
 
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
 def file_id(path: PathLike) -> FileId | None:
     try:
         status = os.stat(path)  # noqa: PTH116

@@ -1,7 +1,6 @@
 """The types of value that each setting takes, whether it comes from Python, a grid, an experiment file or a record."""
 
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.errors import UserError
+from testbed.inputs import is_path
 
 
 class Type(NamedTuple):
@@ -24,10 +24,6 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | Real) and not isinstance(value, bool) and value == value
 
 
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
 def _is_collection(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
@@ -37,7 +33,7 @@ def _is_words(value: Any) -> bool:
 
 
 def _is_index(value: Any) -> bool:
-    return _is_path(value) or hasattr(value, "snapshot") or (_is_collection(value) and all(map(_is_path, value)))
+    return is_path(value) or hasattr(value, "snapshot") or (_is_collection(value) and all(map(is_path, value)))
 
 
 def _is_weights(value: Any) -> bool:
@@ -61,8 +57,8 @@ def either(first: Type, second: Type, description: str) -> Type:
 
 SWITCH = Type(_is_switch, "True or False")
 TEXT = Type(lambda value: isinstance(value, str), "a string")
-FILE = Type(_is_path, "the name of a file")
-DATA = Type(lambda value: _is_path(value) or _is_collection(value), "a file, a mapping or a frame")
+FILE = Type(is_path, "the name of a file")
+DATA = Type(lambda value: is_path(value) or _is_collection(value), "a file, a mapping or a frame")
 METHOD = Type(lambda value: isinstance(value, str) or callable(value), "a name, file.py:function or a function")
 NAMES = Type(_is_words, "one or more names")
 STOP_LIST = either(FILE, NAMES, "the name of a list, a file or some words")

@@ -14,6 +14,7 @@ from testbed.formats.grades import Qrels as Qrels
 from testbed.formats.qrels_table import Layout, read_table
 from testbed.formats.topics import check_not_merged, topic_id
 from testbed.formats.wording import counted
+from testbed.inputs import is_path
 from testbed.keywords import checked
 
 QrelsSource = PathLike | Mapping[Any, Mapping[Any, Any]] | Iterable[Any]
@@ -47,12 +48,12 @@ def load_qrels(
         raise UserError(f"best_grade is {best_grade!r}; give 'highest' or 'lowest'")
     name = records.name_of(source, records.QRELS)
     qrels, is_bare = _read(source, name, Decoding(encoding, encoding_errors))
-    if records.is_path(source) and not qrels:
+    if is_path(source) and not qrels:
         raise UserError(f"{name}: no judgments; give each topic's docnos and their grades")
     if best_grade:
         return settle(qrels, name, best_grade)
     unmarked = {topic: judged for topic, judged in qrels.items() if not isinstance(judged, Grades)}
-    if name == "irds:cranfield" or may_be_cranfield(unmarked, stored=records.is_path(source), bare=is_bare):
+    if name == "irds:cranfield" or may_be_cranfield(unmarked, stored=is_path(source), bare=is_bare):
         return qrels | {topic: mark(judged, name, None) for topic, judged in unmarked.items()}
     return qrels
 

@@ -4,7 +4,6 @@ Each source becomes either a mapping by topic or `Records`, so the readers of qr
 """
 
 import io
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
@@ -17,6 +16,7 @@ from testbed.formats.files import Decoding, decode_blocks, read_blocks
 from testbed.formats.json_values import is_json, json_values
 from testbed.formats.tables import Dialect, find_dialect, read_rows, split_rows
 from testbed.formats.topics import check_not_merged, topic_id
+from testbed.inputs import is_path
 
 Place = Callable[[int], str]  # names a row in a message
 
@@ -48,10 +48,6 @@ class Records(NamedTuple):
 def everywhere(name: str) -> Place:
     """Name all rows alike, for a source in which they have no places of their own."""
     return lambda _: name
-
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def name_of(source: object, kind: Kind) -> str:

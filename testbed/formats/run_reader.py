@@ -18,7 +18,7 @@ from testbed.formats.ranked_lists import Rows
 from testbed.formats.run import Run
 from testbed.formats.run_objects import lists_from_mapping, lists_from_records, rank_distinct
 from testbed.formats.topics import check_not_merged, topic_id
-from testbed.inputs import note_input, note_kind
+from testbed.inputs import is_path, note_input, note_kind
 from testbed.keywords import checked
 from testbed.strings import Strings, joined
 
@@ -72,7 +72,7 @@ def _load(source: RunSource, decoding: Decoding) -> Iterator[Run | Iterator[str]
         yield source
         return
     name = records.name_of(source, records.RUN)
-    if records.is_path(source):  # The record belongs to the run, even if this job does not read it.
+    if is_path(source):  # The record belongs to the run, even if this job does not read it.
         note_input(f"{name}.json")
         note_kind(f"{name}.json", "run")
     with records.load(source, records.RUN, decoding) as loaded:
@@ -81,7 +81,7 @@ def _load(source: RunSource, decoding: Decoding) -> Iterator[Run | Iterator[str]
             note_kind(name, "run")
             return
     lists = lists_from_mapping(loaded, name) if isinstance(loaded, Mapping) else lists_from_records(loaded, name)
-    if records.is_path(source) and not len(lists.scores):
+    if is_path(source) and not len(lists.scores):
         raise UserError(f"{name}: the run is empty; give each topic's docnos and their scores")
     yield Run(*lists, "run")
 

@@ -19,6 +19,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from testbed.native.subroutines import as_intrinsic
+from testbed.native.vector_ir import call_prefetch
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -274,10 +275,7 @@ def _copy(context: Any, target: Any, source: Any, count: Any) -> Any:
 @intrinsic
 def _prefetch(context: Any, buffer: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [_POINTER, word, word, word])
-        hint = builder.module.globals.get("llvm.prefetch.p0") or ir.Function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [Memory(context, builder, values[0]).pointer, word(0), word(3), word(1)])
+        call_prefetch(builder, Memory(context, builder, values[0]).pointer)
         return context.get_dummy_value()
 
     return types.none(buffer), generate

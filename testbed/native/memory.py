@@ -7,11 +7,10 @@ and a pointer, unlike an array, costs nothing to pass and has no test for a nega
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from testbed.native.vector_ir import F32, F64, I1, I8, I32, I64, call_llvm
+from testbed.native.vector_ir import F32, F64, I1, I8, I32, I64, call_prefetch
 
 Pointer = Any  # inside a kernel: indexed like an array
 
@@ -55,8 +54,6 @@ def _pointer_to(element: Any, kind: Any) -> Callable[[int], Pointer]:
 u8_at = _pointer_to(types.uint8, I8)
 i32_at = _pointer_to(types.int32, I32)
 i64_at = _pointer_to(types.int64, I64)
-f32_at = _pointer_to(types.float32, F32)
-f64_at = _pointer_to(types.float64, F64)
 
 
 @intrinsic
@@ -68,19 +65,8 @@ def address_of(context: Any, array: Any) -> Any:
 
 
 @instruction(types.int64, types.int64)
-def load32(builder: Any, address: Any) -> Any:
-    """Four bytes at any alignment, unsigned."""
-    return builder.zext(read(builder, I32, address), I64)
-
-
-@instruction(types.int64, types.int64)
 def load64(builder: Any, address: Any) -> Any:
     return read(builder, I64, address)
-
-
-@instruction(types.none, types.int64, types.int64)
-def store32(builder: Any, address: Any, value: Any) -> None:
-    write(builder, builder.trunc(value, I32), address)
 
 
 @instruction(types.none, types.int64, types.int64)
@@ -99,8 +85,7 @@ def copy_bytes(builder: Any, target: Any, source: Any, count: Any) -> None:
 
 @instruction(types.none, types.int64)
 def prefetch(builder: Any, address: Any) -> None:
-    pointer = builder.inttoptr(address, I8.as_pointer())
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+    call_prefetch(builder, builder.inttoptr(address, I8.as_pointer()))
 
 
 @instruction(types.int64, types.int64, types.int64)

@@ -47,3 +47,7 @@ def shuffle_bytes(builder: Any, table: Any, pattern: Any) -> Any:
         byte = builder.select(builder.icmp_signed("<", place, I8(0)), I8(0), byte)
         result = builder.insert_element(result, byte, I32(lane))
     return result
+
+
+def call_prefetch(builder: Any, pointer: Any) -> None:
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from testbed.engine.match.arrays import lower_bound
 from testbed.native.buffers import Ints, Longs, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.memory import count_ones
@@ -59,10 +60,7 @@ def span_of(spans: FieldSpans, occurrence: int) -> int:
     document, position, ends = occurrence >> 32, occurrence & POSITION_MASK, spans.ends
     low, high = spans.first[document], spans.first[document + 1] - 1
     if low < high and position < ends[high - 1]:
-        high -= 1
-        while low < high:
-            middle = low + high >> 1
-            low, high = (low, middle) if position < ends[middle] else (middle + 1, high)
+        return lower_bound(ends, low, high - 1, position + 1)
     return high
 
 

@@ -5,7 +5,7 @@ A list that several queries use is weighed once a window.
 
 from testbed.engine.score.frequencies import weigh_occurrences
 from testbed.engine.score.positional import weigh_list
-from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints
+from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints, takes_part
 from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish, finish_candidates
 from testbed.engine.score.window_lists import all_occurrences, read_postings
 from testbed.native.buffers import Floats, Ints, copy
@@ -89,7 +89,7 @@ def score_every_posting(space: Workspace, query: QueryPlan, threshold: float, in
     sums, postings, most_listed = space.sums + -space.low, 0, -1 if in_order else (space.high - space.low) // _FEW
     for index in range(query.size):
         member = query.terms[index]
-        if member.word < 0 and member.list[0].density:
+        if takes_part(member):
             documents, weights, count = _weigh_window(space, member)
             weight = member.weight + max(member.near_weight, ZERO)
             for at in range(count):
@@ -110,7 +110,7 @@ def collect_matches(space: Workspace, query: QueryPlan) -> int:
     sums = space.sums + -space.low
     for index in range(query.size):
         member = query.terms[index]
-        if member.word < 0 and member.list[0].density:
+        if takes_part(member):
             documents, _, count = read_postings(space, member.list[0])
             for at in range(count):
                 sums[documents[at]] = ZERO

@@ -10,7 +10,7 @@ import numpy as np
 from testbed.engine.match.boundaries import find_units
 from testbed.engine.score.bounds import cell_of, needed_sum, rounding_room
 from testbed.engine.score.frequencies import sum_by_document, weigh_occurrences
-from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_bytes, take_floats, take_ints
+from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_bytes, take_floats, take_ints, takes_part
 from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish_candidates
 from testbed.engine.score.window_lists import look_up, occurrences_in_hits
 from testbed.native.buffers import Floats, Ints, Longs
@@ -66,7 +66,7 @@ def _start_bounds(space: Workspace, query: QueryPlan, count: int, prunes: bool) 
         upper[candidates[at]], bonus[candidates[at]], words[candidates[at]] = 0, 0, 0
     for index in range(query.size if prunes or query.has_proximity else 0):
         member = query.terms[index]
-        if member.word < 0 and member.list[0].density:
+        if takes_part(member):
             weight, near_weight, bounds = _positive(member.weight), _positive(member.near_weight), member.list[0].bounds
             for hit in range(look_up(space, member.list[0], count)):
                 document = candidates[space.hits[hit]]
@@ -208,7 +208,7 @@ def weigh_with_positions(space: Workspace, query: QueryPlan, count: int, thresho
     count = _drop_hopeless(space, query, count, threshold) if prunes else count
     for index in range(query.size):
         member = query.terms[index]
-        found = look_up(space, member.list[0], count) if member.word < 0 and member.list[0].density else 0
+        found = look_up(space, member.list[0], count) if takes_part(member) else 0
         if found:
             _weigh_term(space, member, found)
             if prunes:

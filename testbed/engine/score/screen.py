@@ -6,7 +6,7 @@ lists are only probed.
 """
 
 from testbed.engine.score.bounds import cell_of
-from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace
+from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace, takes_part
 from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpack
 from testbed.engine.score.windows import GROUP_BITS
 from testbed.native.buffers import Bytes
@@ -27,11 +27,6 @@ _LONG_LIST = 96  # With this many postings in a window, neighbours are of nearly
 _SAMPLE = 8  # Candidates are counted in one line of this many.
 # Probing a list for one candidate costs as much as adding this many of its postings, or of a spread list's places.
 _PACKED_PROBE, _SHARED_PROBE, _SPARSE_PROBE, _SPREAD_PROBE = 20, 60, 8, 300
-
-
-@inline
-def takes_part(member: QueryTerm) -> bool:
-    return member.word < 0 and member.list[0].density > 0
 
 
 @helper

@@ -152,6 +152,11 @@ class OutOfRoomError(Exception):
 
 
 @inline
+def takes_part(member: QueryTerm) -> bool:
+    return member.word < 0 and member.list[0].density > 0
+
+
+@inline
 def can_share(space: Workspace, size: int) -> bool:
     return space.shared_end + size + 1024 <= SHARED_BYTES
 
