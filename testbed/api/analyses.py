@@ -30,7 +30,7 @@ _DOCUMENTS_AT_ONCE = 256
 def open_terms(path: Path, manifest: Manifest, shard: Shard | None = None) -> Corpus:
     """Open one index by itself for looking up terms, from this rank's shard of it if that is open already."""
     ranks = world()
-    with ranks.alone():
+    with ranks.local_section():
         shard = shard or Shard.of_rank([(path, record) for record in manifest.partitions], ranks.rank, ranks.size)
     return Corpus(shard, Layout(shard), (0, 0), manifest.analysis, manifest.analysis)
 
@@ -47,7 +47,7 @@ def check_stemmers(paths: list[Path], manifests: list[Manifest], shard: Shard) -
     """Refuse an index that was stemmed otherwise, and warn of one that may have been."""
     for path, manifest in zip(paths, manifests, strict=True):
         stemming = find_stemming(path, manifest, shard if len(paths) == 1 else None)
-        with world().alone():  # Each node may have its own installation.
+        with world().local_section():  # Each node may have its own installation.
             check_stemming(manifest.analysis.stem, stemming, path, REBUILD)
         if world().rank == 0 and (doubt := doubt_about_release(manifest.analysis.stem, stemming, path, REBUILD)):
             notes.warning(doubt)
@@ -55,9 +55,9 @@ def check_stemmers(paths: list[Path], manifests: list[Manifest], shard: Shard) -
 
 def _has_korean(corpus: Corpus) -> bool:
     low, high = ([chr(code).encode()] for code in HANGUL_SYLLABLES)
-    with world().alone():
+    with world().local_section():
         found = any(first[0] < end[0] for first, end in corpus.term_ranges(low, high))
-    return any(world().gather(found))
+    return any(world().allgather(found))
 
 
 def shared_analysis(paths: list[Path], manifests: list[Manifest]) -> Analysis:

@@ -23,9 +23,9 @@ from testbed.strings import Strings, strings_of
 
 @contextmanager
 def _changing(path: Path) -> Iterator[tuple[Transaction, Manifest]]:
-    world().once(lambda: read_manifest(path))  # so that a mistyped path is not made a folder
+    world().on_root(lambda: read_manifest(path))  # so that a mistyped path is not made a folder
     with transaction(path) as change:
-        yield change, world().once(lambda: read_manifest(path))
+        yield change, world().on_root(lambda: read_manifest(path))
 
 
 def _held(
@@ -33,7 +33,7 @@ def _held(
 ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
     """Which of the docnos the index has, and this rank's part of deleting them."""
     held = np.zeros(docnos.size, np.uint8)
-    with world().alone():
+    with world().local_section():
         found = find_in(change, records, docnos)
     for which, _ in found.values():
         held[which] = 1
@@ -50,7 +50,7 @@ def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[
         doomed: dict[int, np.ndarray] = {}
         replaced = 0
         for record in added:
-            with world().alone():
+            with world().local_section():
                 docnos = Partition(change.folder, record).docnos
             held, found = _held(change, old, docnos)
             if held.any() and not replace:

@@ -53,14 +53,14 @@ def check(path: Path, manifest: Manifest) -> None:
         try:
             return _check_state(path, manifest)
         except DamagedIndexError:
-            checked, manifest = manifest, world().once(lambda: read_manifest(path))
+            checked, manifest = manifest, world().on_root(lambda: read_manifest(path))
             if manifest == checked:
                 raise
 
 
 def _check_state(path: Path, manifest: Manifest) -> None:
     ranks, records = world(), manifest.partitions
-    with ranks.alone(), progress("Checking", " partitions") as show:
+    with ranks.local_section(), progress("Checking", " partitions") as show:
         for number in range(ranks.rank, len(records), ranks.size):
             ranks.stop_if_another_failed()
             partition = Partition(path, records[number])

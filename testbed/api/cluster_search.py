@@ -40,7 +40,7 @@ def _members_and_top(source: Any, decoding: Decoding) -> tuple[list[list[str]], 
 
 class ClusterSearch:
     def __init__(self, corpus: Corpus, source: Any, decoding: Decoding) -> None:
-        listed, self._top = world().once(lambda: _members_and_top(source, decoding))
+        listed, self._top = world().on_root(lambda: _members_and_top(source, decoding))
         docnos = list(chain.from_iterable(listed))
         numbers = numbers_of(corpus, docnos)
         held = np.count_nonzero(np.bincount(numbers[numbers >= 0]))

@@ -78,7 +78,7 @@ def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
     options = _check_options(given)
     corpus = snapshot.corpus(options.case, options.stem)
     decoding = Decoding(options.encoding, options.encoding_errors)
-    stop = world().once(lambda: stop_words(options.stop, decoding, corpus.analysis))
+    stop = world().on_root(lambda: stop_words(options.stop, decoding, corpus.analysis))
     if not snapshot.documents:
         raise UserError("the index has no documents to cluster")
     dictionary, by_docno = term_dictionary(corpus), docno_order(corpus)

@@ -15,7 +15,7 @@ from testbed.native.target import lanes
 from testbed.version import __version__
 
 _LIBRARIES = ("numpy", "numba", "h5py", "mpi4py", "PyStemmer", "pytrec-eval-terrier")
-_COUNT_RANKS = "from testbed.machine.world import world; assert sum(world().gather(1)) == 2"
+_COUNT_RANKS = "from testbed.machine.world import world; assert sum(world().allgather(1)) == 2"
 
 
 class Finding(NamedTuple):
@@ -28,7 +28,7 @@ def _mpi() -> list[Finding]:
     if launched_as()[1] > 1:
         ranks = world()
         library = " ".join(ranks.mpi.Get_library_version().splitlines()[0].replace("\0", "").split())
-        hosts = len(set(ranks.gather(platform.node())))
+        hosts = len(set(ranks.allgather(platform.node())))
         return [Finding("MPI", library), Finding("ranks", f"{ranks.size}, on {hosts} host{'s' * (hosts > 1)}")]
     library = library_version() or ""
     if not library:

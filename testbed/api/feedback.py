@@ -87,7 +87,7 @@ class Feedback:
         self._without_relevant: list[str] = []
         self._is_interactive = len(topics) == 1 and isinstance(settings.judgments, dict)
         if settings.judgments is not None:
-            self._grades = world().once(lambda: _read_grades(topics, settings))
+            self._grades = world().on_root(lambda: _read_grades(topics, settings))
             self._numbers = _numbers_of_judged(corpus, self._grades.values())
             missing = [docno for docno, number in self._numbers.items() if number < 0]
             if missing and not self.depth and world().rank == 0:

@@ -56,4 +56,4 @@ def _is_word_list(stop: PathLike) -> bool:
 def digest_files(settings: Mapping[str, Any]) -> dict[str, str | None]:
     """Digest each file that the settings name. All ranks call this, and it costs nothing if there is no file."""
     files = [*code_files(settings), *data_files(settings)]
-    return world().once(lambda: {file: digest_source(file) for file in files}) if files else {}
+    return world().on_root(lambda: {file: digest_source(file) for file in files}) if files else {}

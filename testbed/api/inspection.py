@@ -78,24 +78,24 @@ def counts_by_term(corpus: Corpus, texts: list[str]) -> dict[str, dict[str, int]
 def in_docno_order(corpus: Corpus, documents: np.ndarray, columns: list[np.ndarray]) -> list[np.ndarray]:
     """All ranks' rows for live documents, with a column of docnos in front."""
     shard = corpus.shard
-    with world().alone():
+    with world().local_section():
         live = shard.live[documents]
         mine = gather(shard.docnos, documents[live]), *(column[live] for column in columns)
-    parts, *gathered = zip(*world().gather(mine), strict=True)
+    parts, *gathered = zip(*world().allgather(mine), strict=True)
     docnos = joined(parts)
     order = merged_order(docnos)
     return [docnos.take(order).to_array(str), *(np.concatenate(column)[order] for column in gathered)]
 
 
 def postings(corpus: Corpus, node: Node) -> TermPostings:
-    with world().alone():
+    with world().local_section():
         matcher = Matcher(corpus, [node])
         documents, tf = matcher.postings(node, matcher.everything)
     return TermPostings(*in_docno_order(corpus, documents, [tf.astype(np.int64)]))
 
 
 def coordinates(corpus: Corpus, node: Node) -> Coordinates:
-    with world().alone():
+    with world().local_section():
         matcher = Matcher(corpus, [node])
         occurrences = matcher.starts(node, matcher.everything)
         columns = corpus.layout.coordinates(occurrences)
@@ -116,7 +116,7 @@ def vocabulary(corpus: Corpus) -> Vocabulary:
     from testbed.engine.statistics.collection_scan import all_term_counts
 
     counts = all_term_counts(corpus)
-    ranks = world().gather(([listed.terms for listed in corpus.term_lists], counts))
+    ranks = world().allgather(([listed.terms for listed in corpus.term_lists], counts))
     lists = [terms for parts, _ in ranks for terms in parts]
     terms, numbers = union_of(lists)
     totals = np.zeros((terms.size, 3), np.int64)

@@ -35,14 +35,14 @@ class Candidates:
         extents = np.concatenate([np.zeros((0, 3), np.int64), *map(self._store, self._blocks(decoding))])
         self._extents = extents[np.argsort(extents[:, 0], kind="stable"), 1:]
         self._first_extents = offsets_of(np.bincount(extents[:, 0], minlength=len(topics)))
-        with world().alone():
+        with world().local_section():
             for topic in topics:
                 self._check_no_repeat(topic)
 
     def _blocks(self, decoding: Decoding) -> Iterator[tuple[np.ndarray, Strings, np.ndarray]]:
         """Yield the topics' places, the docnos and the line numbers of the rows whose topics are asked for."""
         blocks, others, shared = result_blocks(self._source, decoding), dict[str, None](), False
-        while block := world().once(lambda: next(blocks, None)):
+        while block := world().on_root(lambda: next(blocks, None)):
             names, sizes, docnos, lines = block
             places = np.array([self._places.get(name, -1) for name in names], np.int64)
             shared = shared or bool((places >= 0).any())
@@ -56,7 +56,7 @@ class Candidates:
     def _store(self, block: tuple[np.ndarray, Strings, np.ndarray]) -> np.ndarray:
         """Append this rank's rows to the spool, grouped by topic, and return their extents."""
         places, docnos, lines = block
-        with world().alone():
+        with world().local_section():
             found = self._shard.find(docnos)
             mine = np.flatnonzero(found >= 0)
             mine = mine[np.argsort(places[mine], kind="stable")]
@@ -91,7 +91,7 @@ class Candidates:
             )
 
     def restrict(self, topics: list[str], queries: list[Query]) -> list[Query]:
-        with world().alone():
+        with world().local_section():
             return [
                 query.restricted_to(
                     Listed((), (self._rows(topic)["document"].copy(),), int(self.sizes[self._places[topic]]))

@@ -55,7 +55,7 @@ class Retrieval:
         self.snapshot, self.settings = snapshot, settings
         self.corpus = snapshot.corpus(settings.case, settings.stem)
         self.scoring = scoring_for(settings, self.corpus)
-        stop = world().once(lambda: stop_words(settings.stop, settings.decoding, self.corpus.analysis))
+        stop = world().on_root(lambda: stop_words(settings.stop, settings.decoding, self.corpus.analysis))
         self.analyzer = Analyzer(self.corpus.analysis, stop, bool(settings.numbers))
         self.most_results = MOST_RESULTS  # A caller that keeps only one batch at a time may lower this.
         self._smoothing = None
@@ -83,7 +83,7 @@ class Retrieval:
             # A run renumbers its topics or drops their leading zeros, but a docno stays as it was written.
             return topics, {topic: str(written).strip() for topic, written in zip(topics, ids, strict=True)}
 
-        found = world().once(read)
+        found = world().on_root(read)
         self.stopwatch.lap("read")
         return found
 

@@ -34,7 +34,7 @@ from testbed.text.stemmers import installed_stemming
 @checked
 def read_profiles(path: PathLike, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Profiles:
     """Read what `Profiles.write` wrote, whether or not it has been edited."""
-    return world().once(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))
+    return world().on_root(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))
 
 
 def _load(profiles: Any, settings: Settings) -> Profiles:
@@ -155,7 +155,7 @@ def route(
     settings = _settings_for(profiles, settings, options)
     applying.note_silent_topics(profiles)
     with ExitStack() as held:
-        folder = world().once(lambda: held.enter_context(scratch_folder(tempfile.gettempdir(), "testbed-route")))
+        folder = world().on_root(lambda: held.enter_context(scratch_folder(tempfile.gettempdir(), "testbed-route")))
         retrieval, queries = _prepare(_index_arrivals(folder / "new", sources, profiles, reading), profiles, settings)
         thresholds = [profile.threshold for profile in profiles.values()]
         ranking = applying.deliver(retrieval.corpus, queries, retrieval.scoring, thresholds, retrieval.stopwatch)

@@ -90,7 +90,7 @@ class PlannedRun(NamedTuple):
                 retrieval.stopwatch.lap("write")
             record |= self.make_record()
             if review:
-                record["checksum"] = world().once(checksum.hexdigest)
+                record["checksum"] = world().on_root(checksum.hexdigest)
                 review(record)
         return Written(len(self.topics), results)
 
@@ -99,7 +99,7 @@ class PlannedRun(NamedTuple):
 def _printer(hold_back: bool) -> Iterator[Callable[[Callable[[], Any]], None]]:
     """Give `append(make_lines)` for standard output. Lines that are held back wait in a temporary file."""
     with tempfile.TemporaryFile() if hold_back else nullcontext(sys.stdout.buffer) as file:
-        yield lambda make_lines: world().once(lambda: file.writelines(make_lines()))
+        yield lambda make_lines: world().on_root(lambda: file.writelines(make_lines()))
         if hold_back:
             file.seek(0)
             shutil.copyfileobj(file, sys.stdout.buffer)

@@ -16,12 +16,12 @@ def query_writer(path: PathLike) -> Iterator[Callable[[Iterable[tuple[str, Query
     files: list[IO[bytes]] = []
 
     def append(queries: Iterable[tuple[str, Query | str]]) -> None:
-        world().once(lambda: files[0].writelines(f"{topic}\t{query}\n".encode() for topic, query in queries))
+        world().on_root(lambda: files[0].writelines(f"{topic}\t{query}\n".encode() for topic, query in queries))
 
     with ExitStack() as stack:
-        world().once(lambda: files.append(stack.enter_context(Output(path, "queries").open())))
+        world().on_root(lambda: files.append(stack.enter_context(Output(path, "queries").open())))
         yield append
-        world().once(stack.close)
+        world().on_root(stack.close)
 
 
 def save_queries(queries: Mapping[str, Query | str], path: PathLike) -> None:

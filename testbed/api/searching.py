@@ -107,7 +107,7 @@ def search(
     if marks and options.get("feedback") in ("none", False):
         raise UserError("--feedback none would ignore the documents that you marked; leave it out")
     if topic is None and (settings.judgments is not None or settings.rerank is not None):
-        topic = world().once(lambda: _only_topic(settings))
+        topic = world().on_root(lambda: _only_topic(settings))
     if topic is None and settings.exclude_self:
         raise UserError("--exclude-self leaves out the document that has the topic's id; give that id with --topic")
     name = topic_id(topic) if topic is not None else "1" if marks else ""
@@ -149,6 +149,6 @@ def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool, own_docn
         )
     ]
     own = retrieval.own_documents([topic], own_docnos)
-    with world().alone():
+    with world().local_section():
         matches = _count_matches(batch, explainer, [] if own is None else local_numbers(batch.corpus, own).tolist())
-    return Results(hits, sum(world().gather(matches)), str(query))
+    return Results(hits, sum(world().allgather(matches)), str(query))

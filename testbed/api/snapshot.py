@@ -40,7 +40,7 @@ class Snapshot:
         self.paths = paths
         self.manifests: list[Manifest] = []
         while True:
-            tried, self.manifests = self.manifests, world().once(lambda: [read_manifest(path) for path in paths])
+            tried, self.manifests = self.manifests, world().on_root(lambda: [read_manifest(path) for path in paths])
             try:
                 self._open()
                 break
@@ -56,7 +56,7 @@ class Snapshot:
         self.documents = sum(record.documents for _, record in owned)
         self.words = sum(record.words for _, record in owned)
         ranks = world()
-        with ranks.alone():
+        with ranks.local_section():
             _allow_open_files(4 * len(owned))
             self.shard = Shard.of_rank(owned, ranks.rank, ranks.size)
             if len(self.paths) > 1:

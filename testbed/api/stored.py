@@ -38,9 +38,9 @@ def numbered(corpus: Corpus, docnos: list[str]) -> np.ndarray:
 def from_owners(corpus: Corpus, documents: Sequence[int], work: Callable[[int], T]) -> list[T]:
     """Do the work for each document on the rank that has it, by its number in the shard. All ranks get all results."""
     first, size = corpus.shard.first, corpus.shard.size
-    with world().alone():
+    with world().local_section():
         mine = {number: work(number - first) for number in documents if first <= number < first + size}
-    found = {number: result for results in world().gather(mine) for number, result in results.items()}
+    found = {number: result for results in world().allgather(mine) for number, result in results.items()}
     return [found[number] for number in documents]
 
 

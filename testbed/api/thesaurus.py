@@ -87,4 +87,4 @@ def query_expander(settings: Settings, analyzer: Analyzer) -> Callable[[list[Que
             for query, text in zip(queries, texts, strict=True)
         ]
 
-    return lambda queries, texts: world().once(lambda: expand(queries, texts))
+    return lambda queries, texts: world().on_root(lambda: expand(queries, texts))

@@ -59,7 +59,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
         raise UserError(f"{snapshot.paths[0]} is empty; train on an index of the judged documents")
     retrieval = Retrieval(snapshot, settings)
     corpus, scoring, texts = retrieval.corpus, retrieval.scoring, retrieval.topics(topics)
-    judgments = world().once(
+    judgments = world().on_root(
         lambda: load_qrels(qrels, encoding=settings.encoding, encoding_errors=settings.encoding_errors)
     )
     judged = judged_topics(corpus, dict(zip(texts, retrieval.queries(texts), strict=True)), judgments)

@@ -45,7 +45,7 @@ def reading_from(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Rea
 def open_sources(sources: Sources, fields: Any, reading: Reading, joining: Manifest | None = None) -> DocumentReader:
     """Documents that are `joining` an index are read by the rules that it was built with, so that all are alike."""
     earlier = joining.reading if joining else {}
-    with world().alone():
+    with world().local_section():
         return DocumentReader(
             sources,
             format=reading.format,
@@ -70,7 +70,7 @@ def read_into(
 ) -> list[PartitionRecord]:
     """Write new partitions, and tell the user what was read."""
     built = build_partitions(change, reader, manifest, budget_of(reading.memory), reading.duplicates, stopwatch)
-    report = ReadReport.merge(world().gather(reader.report))
+    report = ReadReport.merge(world().allgather(reader.report))
     if adding:
         report.wanted = ()  # the index's fields need not all be in what is added
     report.check()
@@ -101,9 +101,9 @@ def build_index(
     manifest = Manifest(
         analysis.checked(), store_text, list(reader.report.wanted) or None, [], reading={"docno": reading.docno}
     )
-    world().once(lambda: check_vacant(path, overwrite))
+    world().on_root(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:
-        world().once(lambda: check_vacant(path, overwrite))  # another writer may have finished meanwhile
+        world().on_root(lambda: check_vacant(path, overwrite))  # another writer may have finished meanwhile
         partitions = read_into(change, reader, manifest, reading, stopwatch, adding=False)
         change.commit(manifest._replace(partitions=partitions))
     stopwatch.lap("publish")

@@ -46,7 +46,7 @@ def converse(
     """Each round starts from the typed query and all marks so far. Returns the last query asked."""
     results = ask(text, marks) if text or marks else None
     notes.info(HELP if results is not None else "Type a query.")
-    while (line := world().once(_read_line)) is not None and line.lower() not in ("q", "quit", "exit", "done"):
+    while (line := world().on_root(_read_line)) is not None and line.lower() not in ("q", "quit", "exit", "done"):
         word, _, rest = line.partition(" ")
         try:
             if line.lower() in ("", "help", "?"):

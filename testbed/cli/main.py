@@ -53,8 +53,8 @@ def _fall_silent() -> None:
 
 def _act_as_one(ranks: "World") -> None:
     """The ranks of a job share one command's work, and only the first prints."""
-    first = ranks.once(lambda: sys.argv[1:])
-    with ranks.alone():
+    first = ranks.on_root(lambda: sys.argv[1:])
+    with ranks.local_section():
         if sys.argv[1:] != first:
             raise UserError("the ranks were given different commands. For independent tasks, use srun and add -n 1.")
     if ranks.rank:

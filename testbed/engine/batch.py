@@ -31,7 +31,7 @@ class Batch:
     def __init__(self, corpus: Corpus, queries: list[Query], scoring: Scoring, stopwatch: Stopwatch) -> None:
         self.corpus, self.queries, self.scoring, self._stopwatch = corpus, queries, scoring, stopwatch
         check_queries(corpus, queries)
-        with world().alone():
+        with world().local_section():
             self.matched = MatchedTerms(corpus, queries, scoring.needs_positions)
             stopwatch.lap("match")
         if scoring.statistics:
@@ -66,7 +66,7 @@ class Batch:
         plan = self.plan(self.method(model))
         k = max(min(k, int(self.corpus.collection.size)), 1)
         self._stopwatch.lap("prepare")
-        with world().alone():
+        with world().local_section():
             tops = Tops(len(self.queries), k)
             plan.score(tops, self.matched.selections)
             local = tops.ranking(self.corpus.shard)

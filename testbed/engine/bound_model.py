@@ -128,7 +128,7 @@ class BoundModel:
         return values
 
     def _scales_and_addends(self, doc_length: bool) -> tuple[np.ndarray, np.ndarray]:
-        with world().alone():
+        with world().local_section():
             norms = self._for_every_document("norm", 1).astype(np.float64)
             if doc_length:
                 norms *= np.sqrt(self._shard.lengths)
@@ -191,7 +191,7 @@ def bind(
     """With `of_terms`, vector lengths use those counts and `collection` in place of the corpus's own."""
 
     def compile_and_bind() -> BoundModel:
-        with world().alone():
+        with world().local_section():
             loops = {part: compile_part(model, part) for part in _COMPILED_PARTS if part in model.parts}
         return BoundModel(corpus, model, loops, collection, doc_length, of_terms)
 

@@ -9,7 +9,7 @@ from testbed.strings import strings_of
 
 def numbers_of(corpus: Corpus, docnos: list[str]) -> np.ndarray:
     """Map docnos to document numbers, as a Ranking has them. A docno that the collection lacks gets -1."""
-    with world().alone():
+    with world().local_section():
         found = corpus.shard.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
     return world().maximum(np.where(found < 0, -1, found + corpus.shard.first))
 

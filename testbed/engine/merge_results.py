@@ -79,7 +79,7 @@ def _label(local: Ranking, shard: Shard) -> tuple[int, np.ndarray, list[bytes]]:
     usual = min(int(np.sort(lengths)[int(_USUAL * (len(lengths) - 1))]), _LONGEST_IN_A_RECORD) if len(lengths) else 1
     pieces = -(-int(ranks.maximum(np.array([usual]))[0]) // 8)
     mine = gather(shard.docnos, documents[lengths > 8 * pieces]).tolist()
-    long_docnos = sorted(docno for theirs in ranks.gather(mine) for docno in theirs)
+    long_docnos = sorted(docno for theirs in ranks.allgather(mine) for docno in theirs)
     numbers = np.zeros(len(documents), np.int64)
     numbers[lengths > 8 * pieces] = [bisect(long_docnos, docno) for docno in mine]
     return pieces, labels | numbers[places] << _DOCUMENT_BITS, long_docnos

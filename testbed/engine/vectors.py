@@ -174,11 +174,11 @@ def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
     """Return a row for each document, numbered as in a Ranking. All ranks ask for the same and get the same."""
     shard, wanted = corpus.shard, np.sort(documents)
     wanted = wanted[first_of_each(wanted)]
-    with world().alone():
+    with world().local_section():
         mine = local_vectors(
             corpus, wanted[(shard.first <= wanted) & (wanted < shard.first + shard.size)] - shard.first
         )
-    parts = world().gather(mine)
+    parts = world().allgather(mine)
     if len(parts) > 1:
         firsts = offsets_of(np.array([part.terms.size for part in parts]))
         columns = np.concatenate([part.columns + first for part, first in zip(parts, firsts, strict=False)])

@@ -57,5 +57,5 @@ def own_share(corpus: Corpus, documents: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def allgather_arrays(*arrays: np.ndarray) -> list[np.ndarray]:
     """Join each array with those of the other ranks, in rank order."""
-    parts = world().gather(arrays)
+    parts = world().allgather(arrays)
     return list(arrays) if len(parts) == 1 else [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]

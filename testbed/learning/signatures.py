@@ -92,7 +92,7 @@ def fetch_signatures(
 ) -> tuple[Signatures, np.ndarray]:
     """Return the signatures of the distinct documents, and each given document's row. All ranks get the same."""
     mine, rows = own_share(dictionary.corpus, documents)
-    with world().alone():
+    with world().local_section():
         parts = [local_signatures(dictionary, part, wanted) for part in split_documents(dictionary.corpus, mine)]
     arrays = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     return Signatures(*allgather_arrays(*arrays)), rows

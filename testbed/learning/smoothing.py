@@ -78,7 +78,7 @@ def smooth(corpus: Corpus, ranking: Ranking, smoothing: Smoothing, stop: Stop, k
     starts, sizes = ranking.offsets[:-1], np.diff(ranking.offsets)
     ends = starts + np.minimum(sizes, smoothing.docs)
     pools = [slice(start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if end - start > 1]
-    parts = world().gather(list(_own_scores(corpus, ranking, pools, smoothing, stop)))
+    parts = world().allgather(list(_own_scores(corpus, ranking, pools, smoothing, stop)))
     scores, docnos, order = ranking.scores.copy(), ranking.docnos(), np.arange(len(ranking.scores))
     for pool, new in chain.from_iterable(parts):
         by_docno = docnos.between(pool.start, pool.stop).sort_keys()

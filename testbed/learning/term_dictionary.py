@@ -33,12 +33,12 @@ def _merge_lists(lists: list[Strings], df: np.ndarray) -> tuple[Strings, np.ndar
 class TermDictionary:
     def __init__(self, corpus: Corpus) -> None:
         ranks = world()
-        traverse = any(ranks.gather(not corpus.as_built or corpus.shard.has_deletions.any()))
-        with ranks.alone():
+        traverse = any(ranks.allgather(not corpus.as_built or corpus.shard.has_deletions.any()))
+        with ranks.local_section():
             df = traversed_counts(corpus)[:, DF] if traverse else _stored_df(corpus)
             self.terms, self.df, self._columns = _merge_lists([listed.terms for listed in corpus.term_lists], df)
         if ranks.size > 1:
-            lists, dfs = zip(*ranks.gather((self.terms, self.df)), strict=True)
+            lists, dfs = zip(*ranks.allgather((self.terms, self.df)), strict=True)
             self.terms, self.df, numbers = _merge_lists(list(lists), np.concatenate(dfs))
             self._columns = [numbers[ranks.rank][columns] for columns in self._columns]
         self.corpus, self.documents = corpus, corpus.collection.size
@@ -77,7 +77,7 @@ class TermDictionary:
     def vectors(self, documents: np.ndarray, wanted: np.ndarray) -> tuple[Vectors, np.ndarray]:
         """Return the vectors of the distinct documents, and each given document's row. All ranks get the same."""
         mine, rows = own_share(self.corpus, documents)
-        with world().alone():
+        with world().local_section():
             _, offsets, columns, counts = self.local_vectors(mine, wanted)
         sizes, columns, counts = allgather_arrays(np.diff(offsets), columns, counts)
         return Vectors(self.terms, offsets_of(sizes), columns, counts), rows

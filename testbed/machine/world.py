@@ -47,7 +47,7 @@ class World:
             self.comm.Allreduce(self.mpi.IN_PLACE, values, getattr(self.mpi, operation))
         return values
 
-    def gather(self, value: T) -> list[T]:
+    def allgather(self, value: T) -> list[T]:
         """Every rank's value, on every rank."""
         return self.comm.allgather(value) if self.size > 1 else [value]
 
@@ -55,16 +55,16 @@ class World:
         """Send parcel i to rank i; return what each rank sent here."""
         return self.comm.alltoall(parcels) if self.size > 1 else parcels
 
-    def once(self, work: Callable[[], T]) -> T:
+    def on_root(self, work: Callable[[], T]) -> T:
         """Do the work on the first rank; all ranks get its result or its error."""
         if self.size == 1:
             return work()
-        with self.alone():
+        with self.local_section():
             result = work() if self.rank == 0 else None
         return self.comm.bcast(result)
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
+    def local_section(self) -> Iterator[None]:
         """Work with no collective in it. If it fails on any rank, every rank leaves with the same error."""
         if self.size == 1 or self._working_alone:
             yield
@@ -95,10 +95,10 @@ class World:
         for _ in range(failed[0] - (failure is not None)):
             self.comm.recv(tag=_STOP)
         self.mpi.Request.waitall(calls)
-        raise next(error for error in self.gather(failure) if error)
+        raise next(error for error in self.allgather(failure) if error)
 
     def stop_if_another_failed(self) -> None:
-        """Long work inside `alone` calls this now and then, so that a failure ends the job promptly."""
+        """Long work inside `local_section` calls this now and then, so that a failure ends the job promptly."""
         if self.size > 1 and self.comm.Iprobe(tag=_STOP):
             raise _StoppedError
 

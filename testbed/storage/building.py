@@ -86,9 +86,9 @@ def build_partitions(
     ranks = world()
 
     def describe(first: np.void, second: np.void) -> str:
-        record = ranks.gather(written)[first["rank"]][first["partition"]]
+        record = ranks.allgather(written)[first["rank"]][first["partition"]]
         docno = Partition(change.folder, record).docnos.at(first["document"]).decode()
-        one, other = ranks.once(
+        one, other = ranks.on_root(
             lambda: [reader.describe(int(at["source"]), int(at["place"])) for at in (first, second)]
         )
         return (
@@ -96,15 +96,15 @@ def build_partitions(
             "tells them apart with --docno. Otherwise keep one with --duplicates first or last."
         )
 
-    stemming = ranks.once(lambda: manifest.with_stemming().stemming)
+    stemming = ranks.on_root(lambda: manifest.with_stemming().stemming)
     with ExitStack() as held:
-        with ranks.alone():
+        with ranks.local_section():
             check_stemming(manifest.analysis.stem, stemming, change.folder, REBUILD)  # Nodes may differ.
             sightings = Sightings(held.enter_context(tempfile.TemporaryFile(dir=change.folder)))
             written, empty = _read_share(change, reader, manifest, budget, sightings, stopwatch)
         stopwatch.lap("wait")
         losers = sightings.losers(keep, describe)
-    with ranks.alone():
+    with ranks.local_section():
         thinned = [
             without(change, record, losers["document"][losers["partition"] == number])
             for number, record in enumerate(written)
@@ -113,4 +113,4 @@ def build_partitions(
         written = [record for record in thinned if not record.deleted] + merge(change, thinned, share, budget)
     stopwatch.lap("duplicates")
     empty, dropped = ranks.sum(np.array([empty, len(losers)])).tolist()
-    return Built([record for records in ranks.gather(written) for record in records], empty, dropped)
+    return Built([record for records in ranks.allgather(written) for record in records], empty, dropped)

@@ -36,7 +36,7 @@ def all_without(
     change: Transaction, records: list[PartitionRecord], doomed: dict[int, np.ndarray]
 ) -> list[PartitionRecord]:
     """The partitions after each rank has deleted from its own turns. One that is left empty is dropped."""
-    with world().alone():
+    with world().local_section():
         mine = {number: without(change, records[number], documents) for number, documents in doomed.items()}
-    changed = {number: record for found in world().gather(mine) for number, record in found.items()}
+    changed = {number: record for found in world().allgather(mine) for number, record in found.items()}
     return [record for record in map(changed.get, range(len(records)), records) if record.documents]

@@ -72,7 +72,7 @@ class Sightings:
             elif len(later):
                 first = np.lexsort([later["place"], later["source"]])[0]
                 clashes.append((earlier[first], later[first]))
-        clashes = [clash for found in world().gather(clashes) for clash in found]
+        clashes = [clash for found in world().allgather(clashes) for clash in found]
         if clashes:
             pair = min(clashes, key=lambda clash: (clash[1]["source"], clash[1]["place"]))
             raise UserError(describe(*pair))

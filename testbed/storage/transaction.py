@@ -46,7 +46,7 @@ class Transaction:
         return path
 
     def commit(self, manifest: Manifest) -> None:
-        world().once(lambda: self._publish(manifest))
+        world().on_root(lambda: self._publish(manifest))
 
     def _publish(self, manifest: Manifest) -> None:
         is_new = self.ticket == self.folder
@@ -193,7 +193,7 @@ def transaction(index: Path) -> Iterator[Transaction]:
     """All ranks enter this, and the first holds the lock and the ticket."""
     try:
         with ExitStack() as held:
-            change = world().once(lambda: _begin(index, held))
+            change = world().on_root(lambda: _begin(index, held))
             try:
                 yield change
             except (UserError, OSError):

@@ -37,7 +37,7 @@ def due_for_merging(records: list[PartitionRecord], budget: int) -> list[Partiti
 
 def due_for_compaction(folder: Path, records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
     """Choose the partitions that are small, have deletions, or are of format 1, which is slower to search."""
-    outdated = world().once(lambda: [record for record in records if Partition(folder, record).format == 1])
+    outdated = world().on_root(lambda: [record for record in records if Partition(folder, record).format == 1])
     small = _small(records, budget)
     chosen = [record for record in records if record.deleted or record in small or record in outdated]
     return chosen if len(chosen) > 1 or outdated or any(record.deleted for record in chosen) else []
@@ -52,8 +52,8 @@ def rewritten(
     ranks = world()
     chosen = [record for record in records if record in chosen]
     writers = min(max(sum(map(_size, chosen)) // _SMALL, 1), ranks.size)
-    with ranks.alone():
+    with ranks.local_section():
         written = merge(change, chosen, list(share_of(chosen, ranks.rank, writers)), budget)
     return [record for record in records if record not in chosen] + [
-        new for news in ranks.gather(written) for new in news
+        new for news in ranks.allgather(written) for new in news
     ]

@@ -30,7 +30,7 @@ def test_a_few_long_docnos_do_not_widen_what_ranks_exchange(tmp_path, python):
 import json, sys, testbed
 from testbed.machine.world import world
 run = testbed.open(sys.argv[1]).run(["tea"] * 20, k=500)
-world().once(lambda: print(json.dumps([run["20"], run.record["bytes_sent"]])))
+world().on_root(lambda: print(json.dumps([run["20"], run.record["bytes_sent"]])))
 """
     results, sent = json.loads(python("-c", script, index.paths[0], ranks=3).stdout)
     assert [docno for docno, _ in results] == sorted(docnos, reverse=True)[:500]

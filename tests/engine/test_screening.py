@@ -167,7 +167,7 @@ import json, sys, testbed
 from testbed.machine.world import world
 index, topics, settings = testbed.open(sys.argv[1]), *map(json.loads, sys.argv[2:])
 runs = [dict(index.run(topics, k=k, syntax=True, **options)) for options in settings for k in (3, 60)]
-world().once(lambda: print(json.dumps(runs)))
+world().on_root(lambda: print(json.dumps(runs)))
 """
     topics = [*TOPICS.values(), *OPERATORS]
     arguments = pair[0].paths[0], json.dumps(topics), json.dumps(settings)

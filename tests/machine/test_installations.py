@@ -43,7 +43,7 @@ from testbed.storage.strings import bisect
 from testbed.strings import strings_of
 logging.basicConfig()
 logging.getLogger("testbed").setLevel("DEBUG")
-world().gather(None)  # so that all ranks want it at the same moment
+world().allgather(None)  # so that all ranks want it at the same moment
 assert bisect(strings_of([b"a", b"b"]), strings_of([b"b"]))[0].tolist() == [1]
 """
 

@@ -30,7 +30,7 @@ class Exported(NamedTuple):
 def export(index: Any, out: PathLike) -> Exported:
     """Write an Index, or the indexes at some paths, to FILE.ciff or FILE.ciff.gz. Under MPI all ranks call this."""
     snapshot = (index if isinstance(index, Index) else Index(index)).snapshot
-    return world().once(lambda: _write(snapshot, out))
+    return world().on_root(lambda: _write(snapshot, out))
 
 
 def _write(snapshot: Snapshot, out: PathLike) -> Exported:

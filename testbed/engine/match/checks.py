@@ -13,7 +13,7 @@ MOST_EXPANDED = 100_000  # terms for one truncated word
 
 def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:
     ranks, starts = world(), [prefix.encode() for prefix in prefixes]
-    with ranks.alone():
+    with ranks.local_section():
         ranges = corpus.term_ranges(starts, [start + AFTER_ANY_TEXT for start in starts])
     counts = ranks.sum(sum((ends - firsts for firsts, ends in ranges), np.zeros(len(starts), np.int64)))
     # Partitions share most of their terms, so only the terms themselves can tell.
@@ -22,7 +22,7 @@ def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:
         for listed, (firsts, ends) in zip(corpus.term_lists, ranges, strict=True):
             if len(terms) <= MOST_EXPANDED:
                 terms.update(listed.terms.between(firsts[number], ends[number]).tolist())
-        if len(set().union(*ranks.gather(terms))) > MOST_EXPANDED:
+        if len(set().union(*ranks.allgather(terms))) > MOST_EXPANDED:
             raise UserError(f"{prefixes[number]}* stands for more than {MOST_EXPANDED:,} terms. Type more of the word.")
 
 

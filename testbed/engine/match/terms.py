@@ -94,6 +94,6 @@ class MatchedTerms:
 
 def term_statistics(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     """Return a (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
-    with world().alone():
+    with world().local_section():
         counts = MatchedTerms(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts
     return all_reduce_counts(counts)

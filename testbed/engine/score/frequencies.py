@@ -213,7 +213,7 @@ def field_means(corpus: Corpus) -> dict[str, float]:
     """Return each field's mean length over all the documents of all ranks."""
     layout, names = corpus.layout, field_names(corpus)
     words = np.zeros(len(names), np.int64)
-    with world().alone():
+    with world().local_section():
         mine = layout.field_spans.words_by_field(corpus.shard.live, len(layout.field_names))
         words[np.searchsorted(names, layout.field_names)] = mine
     return dict(zip(names, (world().sum(words) / max(corpus.collection.size, 1)).tolist(), strict=True))
@@ -249,7 +249,7 @@ class Frequencies:
             # A field that training never saw is measured against a whole training document.
             lengths = [means.get(name) or bound.collection.mean_length for name in layout.field_names]
             rule.update(by_hook=True, hook=hook, field_means=np.array(lengths, np.float64))
-        with world().alone():
+        with world().local_section():
             if field_weights or hook:
                 weights = np.array([field_weights.get(name, 1.0) for name in layout.field_names], np.float64)
                 rule.update(by_field=not hook, field_weights=weights, spans=layout.field_spans.struct)

@@ -63,7 +63,7 @@ class ScoringMethod:
         means = scoring.statistics.field_means if scoring.statistics else None
         frequencies = Frequencies(corpus, bound, scoring.position, scoring.field_weights, means)
         self.bound, self.proximity, self.all_count = bound, scoring.proximity, frequencies.all_count
-        with world().alone():
+        with world().local_section():
             self.windows = corpus.prepared(("windows", size), lambda: Windows(corpus.shard, size))
             self.struct = Instance(
                 Method,

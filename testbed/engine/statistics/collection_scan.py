@@ -73,7 +73,7 @@ def document_counts(corpus: Corpus) -> dict[str, np.ndarray]:
 
     def scan() -> dict[str, np.ndarray]:
         columns = {name: np.zeros(corpus.shard.size, np.int32) for name in ("distinct", "max_tf")}
-        with world().alone():
+        with world().local_section():
             for chunk in chunks(corpus):
                 _tally_documents(chunk, *columns.values())
         return columns
@@ -117,7 +117,7 @@ def all_term_counts(corpus: Corpus) -> np.ndarray:
 
     def scan() -> np.ndarray:
         ranks = world()
-        with ranks.alone():
+        with ranks.local_section():
             lists = [listed.terms for listed in corpus.term_lists]
             counts = np.split(traversed_counts(corpus), np.cumsum([terms.size for terms in lists], dtype=int))
             terms, totals, numbers = _totals(list(zip(lists, counts, strict=False)))
@@ -163,7 +163,7 @@ def _add_squares(
 def _term_counts(corpus: Corpus, of_terms: TermCounts | None) -> np.ndarray:
     if of_terms is None:
         return all_term_counts(corpus)
-    with world().alone():
+    with world().local_section():
         rows = [np.zeros((0, 3), np.int64), *(of_terms(listed.terms) for listed in corpus.term_lists)]
     return np.maximum(np.concatenate(rows), 1)  # A term that training never saw counts as seen once.
 
@@ -179,7 +179,7 @@ def vector_lengths(
     """Return the length of each document's vector of weights, which is the cosine norm."""
     counts = _term_counts(corpus, of_terms) if loop.reads & {"term.cf", "term.df", "term.max_tf"} else None
     squares = np.zeros(corpus.shard.size)
-    with world().alone():
+    with world().local_section():
         for chunk in chunks(corpus):
             terms = np.ones((1, 3)) if counts is None else counts[chunk.first : chunk.first + len(chunk.offsets) - 1]
             scratch = np.empty((2, len(chunk.documents)), np.float32)

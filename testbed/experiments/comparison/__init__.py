@@ -62,8 +62,8 @@ def compare(
             )
         return figures, untested
 
-    figures, untested = world().once(score)
-    contrasts = world().once(lambda: contrast_runs(figures, names, untested, resamples, seed))
+    figures, untested = world().on_root(score)
+    contrasts = world().on_root(lambda: contrast_runs(figures, names, untested, resamples, seed))
     return Comparison(figures, contrasts, names, next(iter(named)), untested)
 
 

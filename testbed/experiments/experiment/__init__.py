@@ -55,11 +55,11 @@ def experiment(
     path = Path(file)
     if is_record_name(path, variables):
         return Replay(path, out, allow_code, force).collect()
-    tables = world().once(lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors)))
+    tables = world().on_root(lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors)))
     with placed(path):
         plan = plan_from(tables, path.stem, Path(out) if out else None)
         folder = OutputFolder(plan.out, older_experiment_files)
-        world().once(lambda: _check_files(plan, folder))
+        world().on_root(lambda: _check_files(plan, folder))
         return _carry_out(plan, folder, force)
 
 
@@ -95,7 +95,7 @@ def _check_order(plan: Plan) -> None:
 
 
 def _carry_out(plan: Plan, folder: OutputFolder, force: bool) -> Comparison:
-    libraries = world().once(library_versions)
+    libraries = world().on_root(library_versions)
     for path, building in plan.indexes.items():
         with placed(f"index {path}"):
             make_index(Path(path), building, plan.out, libraries)

@@ -24,8 +24,8 @@ def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[
     given = options.pop("sources")
     sources = [given] if isinstance(given, str) else given
     inputs = digest_index_inputs(sources, {key: options[key] for key in options if key != "memory"}, libraries)
-    identity = world().once(lambda: read_manifest(path).identity() if is_index(path) else None)
-    built_from, built = world().once(Receipt(path).read)
+    identity = world().on_root(lambda: read_manifest(path).identity() if is_index(path) else None)
+    built_from, built = world().on_root(Receipt(path).read)
     if identity in (None, built):
         if identity is None or inputs != built_from:
             index = build(path, sources, overwrite=identity is not None, **options)
@@ -34,7 +34,7 @@ def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[
         return
     # This receipt is kept among the results, because one beside the index would let a later experiment replace it.
     checked = Receipt(out / "indexes" / digest_value(str(path)))
-    if world().once(checked.read) != (inputs, identity):
+    if world().on_root(checked.read) != (inputs, identity):
         notes.info(f"{path} is not as an experiment built it, so its sources are indexed afresh to check it.")
         _check_against_sources(path, sources, options, out)
         checked.write(inputs, str(identity))
@@ -42,7 +42,7 @@ def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[
 
 def _check_against_sources(path: Path, sources: list[str], options: dict[str, Any], out: Path) -> None:
     with ExitStack() as held:
-        scratch = world().once(lambda: held.enter_context(scratch_folder(out, "index")))
+        scratch = world().on_root(lambda: held.enter_context(scratch_folder(out, "index")))
         difference = next(_differences(Index(path), build(scratch / "index", sources, **options)), None)
     if difference:
         raise UserError(

@@ -79,14 +79,16 @@ def digest_run_inputs(variant: Variant, libraries: list[tuple[str, str]]) -> str
 def digest_index_inputs(sources: list[str], options: dict[str, Any], libraries: list[tuple[str, str]]) -> str | None:
     """Digest the sources' content, as a size and a time can outlive an edit. All ranks share the reading."""
     ranks = world()
-    files = ranks.once(lambda: list_files(source for source in sources if not is_dataset(source)))
+    files = ranks.on_root(lambda: list_files(source for source in sources if not is_dataset(source)))
     if any(file.is_pipe for file in files):
         return None
     names = [*(file.path for file in files if file.size), *filter(is_dataset, sources)]
-    with ranks.alone():
+    with ranks.local_section():
         mine = [digest_value([name, digest_source(name, "docs")]) for name in names[ranks.rank :: ranks.size]]
-    content = sum(ranks.gather(sum(int(digest, 16) for digest in mine)))  # A sum is the same for any number of ranks.
+    content = sum(
+        ranks.allgather(sum(int(digest, 16) for digest in mine))
+    )  # A sum is the same for any number of ranks.
     empty = [file.path for file in files if not (file.size or Path(file.path).name.startswith("."))]
-    return ranks.once(
+    return ranks.on_root(
         lambda: digest_value([sources, options, content, empty, _digest_code(_NOT_FOR_INDEXING), libraries])
     )

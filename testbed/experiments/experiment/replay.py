@@ -35,7 +35,7 @@ class Replay:
 
     def __init__(self, path: Path, out: PathLike | None, allow_code: bool, force: bool) -> None:
         self._path, self._out, self._force = path, out or None, force
-        self._record = record = world().once(lambda: _read_record(path))
+        self._record = record = world().on_root(lambda: _read_record(path))
         with placed(path):
             self._folds = _folds_of(record)
             self._choices = [fold.settings for fold in self._folds]
@@ -59,7 +59,7 @@ class Replay:
     def _review(self, now: Record, checksum: Callable[[], str]) -> None:
         then, path = self._record, self._path
         if not self._force:
-            world().once(lambda: _refuse(_differences(path, then, now, checksum(), self._choices)))
+            world().on_root(lambda: _refuse(_differences(path, then, now, checksum(), self._choices)))
         now |= {key: then[key] for key in _PROVENANCE if key in then}
         if then.get("version") != __version__ and world().rank == 0:
             notes.warning(f"{path}: that run was made by version {then.get('version')}, and this is {__version__}.")

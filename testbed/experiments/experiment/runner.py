@@ -39,15 +39,15 @@ class Runner:
         def digest_outputs() -> str:
             return digest_value([digest_source(self._folder.path / name) for name in variant.output_names])
 
-        inputs = world().once(lambda: digest_run_inputs(variant, self._libraries))
-        if not self._force and world().once(lambda: Receipt(path).read() == (inputs, digest_outputs())):
+        inputs = world().on_root(lambda: digest_run_inputs(variant, self._libraries))
+        if not self._force and world().on_root(lambda: Receipt(path).read() == (inputs, digest_outputs())):
             self.reused.append(variant.name)
             return path
         RunOutput(path, named=False).reserve()
         run = self._make(variant)
         run.write(path)
         if len(run.scores):  # An empty file could not be read back.
-            Receipt(path).write(inputs, world().once(digest_outputs))
+            Receipt(path).write(inputs, world().on_root(digest_outputs))
         return run
 
     def _make(self, variant: Variant) -> Run:
@@ -91,4 +91,4 @@ class Runner:
 def _read_judgments(source: str, settings: dict[str, Any]) -> Qrels:
     """The direction of the grades does not matter here, as it changes neither what is judged nor what is relevant."""
     decoding = {key: settings[key] for key in ("encoding", "encoding_errors") if key in settings}
-    return world().once(lambda: load_qrels(source, **decoding))
+    return world().on_root(lambda: load_qrels(source, **decoding))

@@ -17,7 +17,7 @@ def _core_quota() -> float:
 
 class Hosts:
     def __init__(self) -> None:
-        ranks = world().gather((platform.node(), usable_cores(), _core_quota()))
+        ranks = world().allgather((platform.node(), usable_cores(), _core_quota()))
         by_host: dict[str, list[int]] = {}
         for rank, (host, _, _) in enumerate(ranks):
             by_host.setdefault(host, []).append(rank)

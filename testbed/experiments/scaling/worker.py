@@ -38,7 +38,7 @@ class Job:
         seconds = float(ranks.maximum(np.array([seconds]))[0])
         transmitted = self.hosts.bytes_transmitted() - transmitted
         sent, transmitted = ranks.sum(np.array([sent, transmitted])).tolist()
-        return {"seconds": seconds, "phases": ranks.gather(phases), "bytes_sent": sent, "network_bytes": transmitted}
+        return {"seconds": seconds, "phases": ranks.allgather(phases), "bytes_sent": sent, "network_bytes": transmitted}
 
     def _best(self, work: Callable[[], dict[str, float]], reset: Callable[[], object] = dict) -> dict[str, Any]:
         start, repeats = perf_counter(), self.asked["repeats"]
@@ -46,7 +46,7 @@ class Job:
         while len(turns) < repeats or (
             len(turns) < repeats * _MOST_TURNS and sum(turn["seconds"] for turn in turns) < repeats * _LEAST_SECONDS
         ):
-            world().once(reset)
+            world().on_root(reset)
             turns.append(self._time(work))
         self.measuring += perf_counter() - start
         return min(turns, key=lambda turn: turn["seconds"])

@@ -54,7 +54,7 @@ def sweep(
         for file in (*code_files(chosen), *data_files(chosen)):
             note_input(file)  # If a late point's file is an output, that is refused before the first point.
     decoding = {"encoding": points[0].encoding, "encoding_errors": points[0].encoding_errors}
-    judged = world().once(lambda: dict(sorted(load_qrels(qrels, best_grade=best_grade, **decoding).items())))
+    judged = world().on_root(lambda: dict(sorted(load_qrels(qrels, best_grade=best_grade, **decoding).items())))
     if folds is None and run is not None:
         folds = default_folds(len(judged))
     if folds is not None and not 2 <= folds <= len(judged):

@@ -122,7 +122,7 @@ class Pools:
         matched, members = self._batch.matched, self._members
         weights = members.weights.astype(np.float32)
         for start, end in pairwise(np.searchsorted(members.queries, range(len(self._batch.queries) + 1))):
-            with world().alone():
+            with world().local_section():
                 terms = [
                     _Term(
                         self._batch.statistics[node],

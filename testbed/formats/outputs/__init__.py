@@ -94,7 +94,7 @@ class Output:
             with self.open() as file:
                 file.writelines(chunks_of(make_content()))
 
-        world().once(write)
+        world().on_root(write)
 
 
 def chunks_of(content: Content) -> Iterable[bytes | memoryview]:

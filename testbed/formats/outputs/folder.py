@@ -48,7 +48,7 @@ class OutputFolder:
                 with Output(self.path / _DIGESTS).open() as listed:
                     listed.write("".join(f"{digest}\n" for digest in digests).encode("latin-1"))
 
-        world().once(write)
+        world().on_root(write)
 
     def remove(self, name: str) -> None:
         """Remove a file of ours that would otherwise pass for a new result."""

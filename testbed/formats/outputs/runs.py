@@ -91,6 +91,6 @@ class RunOutput:
                         file.flush()
                     stack.close()  # Both drafts are on the disk before either is renamed.
 
-            world().once(start)
-            yield lambda make_lines: world().once(lambda: append(make_lines))
-            world().once(finish)
+            world().on_root(start)
+            yield lambda make_lines: world().on_root(lambda: append(make_lines))
+            world().on_root(finish)

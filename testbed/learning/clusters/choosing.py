@@ -43,7 +43,7 @@ class Representatives:
     def _term_scores(self, nodes: list[Node]) -> dict[Node, np.ndarray]:
         """Give each term ln(1 + p / (df / N)) for each cluster, where p is the share of members that hold it."""
         corpus, counts = self._corpus, np.zeros((len(nodes), len(self._sizes)), np.int64)
-        with world().alone():
+        with world().local_section():
             matcher = Matcher(corpus, nodes)
             for node, row in zip(nodes, counts, strict=True):
                 _tally(matcher.documents(node, matcher.everything), self._starts, self._clusters, row)

@@ -18,7 +18,7 @@ def memberships(dictionary: TermDictionary, field: str) -> list[np.ndarray]:
     corpus, shard, size = dictionary.corpus, dictionary.corpus.shard, dictionary.terms.size
     check_fields(corpus, [field])
     columns, members = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-    with progress("Reading classes", " terms") as show, world().alone():
+    with progress("Reading classes", " terms") as show, world().local_section():
         for first in range(0, size, _TERMS_AT_ONCE):
             terms = [term.decode() for term in dictionary.terms.between(first, first + _TERMS_AT_ONCE).tolist()]
             matcher = Matcher(corpus, terms)

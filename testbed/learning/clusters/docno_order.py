@@ -21,10 +21,10 @@ class DocnoOrder(NamedTuple):
 
 def docno_order(corpus: Corpus) -> DocnoOrder:
     shard = corpus.shard
-    with world().alone():
+    with world().local_section():
         live = shard.by_docno[shard.live[shard.by_docno]].astype(np.int64)
         mine = DocnoOrder(shard.docnos.take(live), live + shard.first)
-    parts = world().gather(mine)
+    parts = world().allgather(mine)
     docnos = joined([part.docnos for part in parts])
     order = merged_order(docnos, offsets_of(np.array([len(part.documents) for part in parts])))
     return DocnoOrder(docnos.take(order), np.concatenate([part.documents for part in parts])[order])

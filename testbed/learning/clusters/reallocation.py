@@ -58,7 +58,7 @@ def reallocate(
         sample = Signatures.rows(*fetch_signatures(dictionary, chosen, wanted))
         advance(len(chosen) // world().size)
         representatives = _refine(sample, count, passes, similarity, advance)
-        with world().alone():
+        with world().local_section():
             for part in split_documents(dictionary.corpus, mine):
                 world().stop_if_another_failed()
                 nearest = similarity.nearest(local_signatures(dictionary, part, wanted), 1, representatives)

@@ -53,7 +53,7 @@ def note_silent_topics(profiles: Profiles) -> None:
 
 
 def _statistics_read(model: Weighting, parts: Iterable[str]) -> set[str]:
-    with world().alone():
+    with world().local_section():
         return {name for part in parts if part in model.parts for name in compile_part(model, part).reads}
 
 

@@ -114,7 +114,7 @@ def features(training: Training, bound: BoundModel, samples: list[Sample], title
     feature_keys = _feature_keys(training, samples)
     documents = np.unique(np.concatenate([sample.documents for sample in samples]))
     frequencies = Frequencies(training.corpus, bound, scoring.position, scoring.field_weights)
-    with world().alone():
+    with world().local_section():
         mine = local_numbers(training.corpus, documents)
         places, keys = _occurrences(training, feature_keys, mine, titles)
         opens_cell = first_of_each(keys) | first_of_each(places >> 32)

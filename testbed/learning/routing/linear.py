@@ -115,9 +115,9 @@ def _profiles(
     for (topic, documents), dealt in zip(group, folds, strict=True):
         in_fold = dealt.of(documents)
         jobs += [(topic, documents[in_fold != fold]) for fold in range(FOLDS + 1)]
-    with ranks.alone():
+    with ranks.local_section():
         mine = [_fit_examples(fit, found, *job) for job in jobs[ranks.rank :: ranks.size]]
-    shares = ranks.gather(mine)
+    shares = ranks.allgather(mine)
     fits = [shares[job % ranks.size][job // ranks.size] for job in range(len(jobs))]
     by_topic = [fits[start : start + FOLDS + 1] for start in range(0, len(fits), FOLDS + 1)]
     trials = [

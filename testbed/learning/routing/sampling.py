@@ -30,7 +30,7 @@ class HashSampler:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus, shard = corpus, corpus.shard
-        with world().alone():
+        with world().local_section():
             hashes = np.fromiter(map(xxh3_64_intdigest, shard.docnos.tolist()), np.uint64, shard.size)
             self._hashes, self._lengths = (hashes >> 1).astype(np.int64), np.maximum(shard.lengths, _LEAST_LENGTH)
 
@@ -52,7 +52,7 @@ class HashSampler:
         live = np.flatnonzero(shard.live)
         live = live[np.argsort(self._hashes[live])]
         mine = live[_fitting(self._lengths[live], BACKGROUND)] + shard.first
-        return self.first(self.shuffle(np.concatenate(world().gather(mine))), BACKGROUND)
+        return self.first(self.shuffle(np.concatenate(world().allgather(mine))), BACKGROUND)
 
 
 def _fitting(lengths: np.ndarray, words: int) -> np.ndarray:
