@@ -1,22 +1,24 @@
-"""Plain text to queries."""
+"""The analyzer turns plain text into queries."""
 
 from collections.abc import Iterable
-from itertools import compress, pairwise
+from itertools import filterfalse, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.files import Decoding, PathLike, read_text
-from testbed.query.tree import Node, Phrase, Query
+from testbed.query.tree import Node, Phrase, Query, add_weights
 from testbed.text.analysis import Analysis
 from testbed.text.languages import find_language
 from testbed.text.stop import STOP_LISTS, language_stop_words
-from testbed.text.words import split_texts
+from testbed.text.words import split_texts, splits_at_spaces
 
 StopList = PathLike | Iterable[str] | None
 # A character says much less than a pair does. At full weight, a short document with both characters apart could
 # outrank a long one that has the pair.
 PAIRED_CHARACTER_WEIGHT = 0.25
+_MANY_WORDS = 256  # Among more words than this, enough are repeats to make it worth finding them.
 
 
 def stop_words(stop: StopList, decoding: Decoding, analysis: Analysis) -> frozenset[str]:
@@ -51,8 +53,8 @@ class Analysed(NamedTuple):
     """The words of some texts, end to end."""
 
     terms: list[str]
-    kept: list[str | None]  # the same, with None for a stopped word
-    breaks: list[int]  # nonzero where punctuation parts a word from the one before
+    kept: list[str | None]  # These are the terms again, with None for each stopped word.
+    breaks: bytes  # A break is nonzero where punctuation separates a word from the one before it.
     first_word: list[int]
     joined: frozenset[int]  # Each of these words is a character whose pair with the one before it is searched for.
 
@@ -60,23 +62,31 @@ class Analysed(NamedTuple):
 class Analyzer(NamedTuple):
     analysis: Analysis
     stop: frozenset[str]
-    numbers: bool = True  # whether numbers are search words
+    numbers: bool = True  # This says whether numbers are search words.
 
     def stops(self, word: str) -> bool:
         return self.analysis.stop_forms([" ".join(word.split())])[0] in self.stop
 
+    def _terms(self, words: list[str]) -> tuple[list[str], list[str | None]]:
+        """Return the words' terms twice: all of them, and with None for those that are stopped."""
+        analysis, stop, numbers = self
+        terms, forms = analysis.terms_and_stop_forms(words)
+        if numbers and stop.isdisjoint(forms):
+            return terms, [*terms]
+        kept = [None if form in stop else term for term, form in zip(terms, forms, strict=True)]
+        if not numbers:
+            kept = [term if any(map(str.isalpha, word)) else None for term, word in zip(kept, words, strict=True)]
+        return terms, kept
+
     def analyse(self, texts: list[str]) -> Analysed:
         words, breaks, first_word, joined = split_texts(texts, self.analysis.legacy)
-        distinct = list(dict.fromkeys(words))
-        stems, stop_forms = self.analysis.terms_and_stop_forms(distinct)
-        terms = dict(zip(distinct, stems, strict=True))
-        kept: dict[str, str | None] = dict(terms)
-        for word in compress(distinct, map(self.stop.__contains__, stop_forms)):
-            kept[word] = None
-        if not self.numbers:
-            kept |= {word: None for word in distinct if not any(map(str.isalpha, word))}
-        in_order = list(map(terms.__getitem__, words))
-        analysed = Analysed(in_order, list(map(kept.__getitem__, words)), breaks, first_word, joined)
+        if len(words) <= _MANY_WORDS:
+            terms, kept = self._terms(words)
+        else:
+            numbers: dict[str, int] = {}
+            in_order = itemgetter(*[numbers.setdefault(word, len(numbers)) for word in words])
+            terms, kept = (list(in_order(distinct)) for distinct in self._terms(list(numbers)))
+        analysed = Analysed(terms, kept, breaks, first_word, joined)
         return self._stop_runs(analysed) if joined else analysed
 
     def _stop_runs(self, analysed: Analysed) -> Analysed:
@@ -89,18 +99,26 @@ class Analyzer(NamedTuple):
         return analysed._replace(joined=frozenset(joined))
 
     def queries(self, texts: list[str], with_pairs: bool = False) -> list[Query]:
-        analysed = self.analyse(texts)
-        queries = []
+        analysis, stop, numbers = self
+        if len(texts) == 1 and numbers and not with_pairs and analysis.folds_case_only() and splits_at_spaces(texts[0]):
+            # A lone query is usually such a text. Noting its words' places would cost as much as stemming them.
+            return [Query(_count(analysis.stemmed([*filterfalse(stop.__contains__, texts[0].lower().split())])))]
+        analysed, queries = self.analyse(texts), []
         for start, end in pairwise(analysed.first_word):
-            counts: dict[Node, float] = {}
             if analysed.joined:
-                for node, weight in bare_terms(analysed, start, end):
-                    counts[node] = counts.get(node, 0.0) + weight
+                terms: dict[Node, float] = {}
+                add_weights(terms, bare_terms(analysed, start, end))
             else:  # This is the same, without a tuple for each word.
-                for term in filter(None, analysed.kept[start:end]):
-                    counts[term] = counts.get(term, 0.0) + 1.0
-            queries.append(Query(counts, adjacent_pairs(analysed, start, end) if with_pairs else ()))
+                terms = _count(filter(None, analysed.kept[start:end]))
+            queries.append(Query(terms, adjacent_pairs(analysed, start, end) if with_pairs else ()))
         return queries
+
+
+def _count(terms: Iterable[str]) -> dict[Node, float]:
+    counts: dict[Node, float] = {}
+    for term in terms:
+        counts[term] = counts[term] + 1.0 if term in counts else 1.0
+    return counts
 
 
 def bare_terms(analysed: Analysed, start: int, end: int) -> list[tuple[Node, float]]:

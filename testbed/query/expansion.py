@@ -7,7 +7,7 @@ from dataclasses import replace
 from testbed.query.analyzer import Analyzer, bare_terms
 from testbed.query.lexer import Token, tokens_of
 from testbed.query.thesaurus import Entry, Thesaurus, Walk, check_added
-from testbed.query.tree import AtLeast, InField, Node, Not, Phrase, Query, Synonyms, Truncation
+from testbed.query.tree import AtLeast, InField, Node, Not, Phrase, Query, Synonyms, Truncation, add_weights, phrase_of
 
 
 def _is_bare(token: Token) -> bool:
@@ -64,7 +64,7 @@ class Expansion:
         related = self._thesaurus.related(entry, self._walk.only("USE", "UF") if negated else self._walk)
         self._added.update(related)
         check_added(len(self._added))
-        return {Phrase(other) if len(other) > 1 else other[0]: weight for other, weight in related.items()}
+        return {phrase_of(other): weight for other, weight in related.items()}
 
     def _from_runs(self, weights: dict[Node, float], negated: bool) -> Iterator[tuple[Node, float]]:
         """The relatives of each run whose words are all among these nodes, in one field or in none."""
@@ -104,6 +104,5 @@ class Expansion:
             else:
                 weighted.append((self._widened(node), weight))
         terms: dict[Node, float] = {}
-        for node, weight in [*weighted, *self._from_runs(query.terms, False)]:
-            terms[node] = terms.get(node, 0.0) + weight
+        add_weights(terms, [*weighted, *self._from_runs(query.terms, False)])
         return query._replace(terms=terms, select=None if query.select is None else self._widened(query.select))

@@ -20,6 +20,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+# Most queries are only words and quoted words. Such a query has none of the other tokens, and no near miss.
+_FLAT = re.compile(r'(?:"[\w ]*+"|(?!AND|OR|NOT|NEAR|PRE)\w++| )*+')
 _EXACT_TERM = re.compile(r'(?:\\.|[^\s"])+')
 
 _NO_COMPARISON = "a query cannot compare values; put this in quotes to search for its words"
@@ -62,6 +64,11 @@ def syntax_error(text: str, column: int, problem: str) -> UserError:
     start = max(column - 60, 0)
     shown = re.sub(r"\s", " ", text[start : column + 20])
     return UserError(f"column {column + 1}: {problem}\n    {shown}\n    {' ' * (column - start)}^")
+
+
+def flat_pieces(text: str) -> list[str] | None:
+    """If the query has no operator but quotes, return its bare pieces and its quoted ones by turns."""
+    return text.split('"') if len(text) <= LONGEST_QUERY and _FLAT.fullmatch(text) else None
 
 
 def tokens_of(text: str) -> list[Token]:

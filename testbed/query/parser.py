@@ -16,9 +16,21 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical
-from testbed.query.analyzer import Analysed, Analyzer, bare_terms
-from testbed.query.lexer import Token, exact_term, syntax_error, tokens_of
-from testbed.query.tree import AtLeast, InField, Node, Not, Phrase, Query, SameUnit, Synonyms, Window, any_of
+from testbed.query.analyzer import Analysed, Analyzer, adjacent_pairs, bare_terms
+from testbed.query.lexer import Token, exact_term, flat_pieces, syntax_error, tokens_of
+from testbed.query.tree import (
+    AtLeast,
+    InField,
+    Node,
+    Not,
+    Query,
+    SameUnit,
+    Synonyms,
+    Window,
+    add_weights,
+    any_of,
+    phrase_of,
+)
 from testbed.query.truncation import truncation
 from testbed.text.words import split_texts
 
@@ -45,8 +57,7 @@ def _combined(parts: list[_Parsed], needed: int) -> _Parsed:
         return parts[0]._replace(bare=None)
     terms: dict[Node, float] = {}
     for part in parts:
-        for node, weight in part.terms.items():
-            terms[node] = terms.get(node, 0.0) + weight
+        add_weights(terms, part.terms.items())
     selects = needed > 1 or any(part.selects for part in parts)
     depth = max((part.depth for part in parts), default=0)
     return _Parsed(AtLeast(tuple(part.node for part in parts), needed), terms, selects, depth)
@@ -210,7 +221,7 @@ class _Parser:
             words = [word for chunk in token.chunks() for word in self._chunk(chunk, token)[0]]
         if not words:
             return _Parsed(any_of(), {})
-        node = self._in_field(words[0] if len(words) == 1 else Phrase(tuple(words)))
+        node = self._in_field(phrase_of(words))
         if bare and self._field:
             bare = [(self._in_field(part), weight) for part, weight in bare]
         return _Parsed(node, {node: 1.0}, False, 0, bare)
@@ -245,18 +256,41 @@ def _with_pairs(query: Query, tokens: list[Token], analyzer: Analyzer) -> Query:
     return query._replace(pairs=tuple(pair for pair in pairs if query.terms.keys() >= set(pair)))
 
 
+def _flat_query(pieces: list[str], chunks: Iterator[tuple[int, int]], words: Analysed, with_pairs: bool) -> Query:
+    """Read a query of bare and quoted pieces. It needs no grammar, so this is several times quicker."""
+    terms: dict[Node, float] = {}
+    pairs: tuple[tuple[str, str], ...] = ()
+    is_quoted = True
+    for piece in pieces:
+        is_quoted = not is_quoted
+        if piece:
+            start, end = next(chunks)
+            if not is_quoted:
+                add_weights(terms, bare_terms(words, start, end))
+                pairs += adjacent_pairs(words, start, end) if with_pairs else ()
+            elif start < end:
+                add_weights(terms, [(phrase_of(words.terms[start:end]), 1.0)])
+    return Query(terms, pairs)
+
+
 def parse_queries(topics: dict[str, str], analyzer: Analyzer, with_pairs: bool = False) -> list[Query]:
-    name = ""
+    """Read each topic's text in the query language. The words of all the topics are analysed in one call."""
+    name, lexed, queries = "", [], []
+    texts: list[str] = []
     try:
-        lexed = {}
         for name, text in topics.items():
-            lexed[name] = tokens_of(text)
-        words = analyzer.analyse([chunk for tokens in lexed.values() for token in tokens for chunk in token.chunks()])
+            pieces = flat_pieces(text)
+            tokens = [] if pieces else tokens_of(text)
+            texts += filter(None, pieces) if pieces else [chunk for token in tokens for chunk in token.chunks()]
+            lexed.append((name, text, pieces, tokens))
+        words = analyzer.analyse(texts)
         chunks = pairwise(words.first_word)
-        queries = []
-        for name, text in topics.items():
-            query = _Parser(text, lexed[name], analyzer, chunks, words).query()
-            queries.append(_with_pairs(query, lexed[name], analyzer) if with_pairs else query)
+        for name, text, pieces, tokens in lexed:  # noqa: B007 - An error's message has the name.
+            if pieces:
+                queries.append(_flat_query(pieces, chunks, words, with_pairs))
+            else:
+                query = _Parser(text, tokens, analyzer, chunks, words).query()
+                queries.append(_with_pairs(query, tokens, analyzer) if with_pairs else query)
     except UserError as error:
         raise UserError(f"topic {name}, {error}" if name else f"in the query, at {error}") from None
     return queries

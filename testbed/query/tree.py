@@ -1,7 +1,7 @@
 """The query tree. A plain word is its term, as a string; every node stands for a list of (document, frequency)."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -104,6 +104,16 @@ def all_of(*parts: Node) -> Node:
 
 def any_of(*parts: Node) -> Node:
     return parts[0] if len(parts) == 1 else AtLeast(parts, 1)
+
+
+def add_weights(terms: dict[Node, float], weighted: Iterable[tuple[Node, float]]) -> None:
+    """Add these nodes to a query's terms. The weights of a repeated node are summed."""
+    for node, weight in weighted:
+        terms[node] = terms.get(node, 0.0) + weight
+
+
+def phrase_of(words: Sequence[Node]) -> Node:
+    return words[0] if len(words) == 1 else Phrase(tuple(words))
 
 
 def walk(node: Node) -> Iterator[Node]:

@@ -8,6 +8,7 @@ from testbed.text.languages import LANGUAGES, Language, language_named, language
 from testbed.text.stemmers import check_name, stem_words
 
 _PLAIN = LANGUAGES["english"]  # It folds case and nothing else.
+_PLAINLY_FOLDED = {None} | {name for name, rules in LANGUAGES.items() if rules.letters is None}
 
 
 class Analysis(NamedTuple):
@@ -38,8 +39,10 @@ class Analysis(NamedTuple):
     @property
     def folding(self) -> Language:
         """The language whose rules fold the terms. It is English wherever case alone is folded, or nothing."""
-        rules = LANGUAGES[self.language or "english"]
-        return _PLAIN if rules.letters is None or self.case == "keep" else rules
+        return _PLAIN if self.language in _PLAINLY_FOLDED or self.case == "keep" else LANGUAGES[str(self.language)]
+
+    def folds_case_only(self) -> bool:
+        return self.case == "fold" and self.language in _PLAINLY_FOLDED
 
     def options(self) -> dict[str, str]:
         """Return the keywords that ask for this analysis."""
@@ -51,9 +54,10 @@ class Analysis(NamedTuple):
         return words if "".join(words).isascii() else list(map(normalise, words))
 
     def terms(self, words: list[str]) -> list[str]:
-        return self._stemmed(self.unstemmed(words), self.folding)
+        return self.stemmed(self.unstemmed(words), self.folding)
 
-    def _stemmed(self, plain: list[str], rules: Language) -> list[str]:
+    def stemmed(self, plain: list[str], rules: Language = _PLAIN) -> list[str]:
+        """Stem words that have been folded by these rules."""
         if self.stem == "none":
             return plain
         if not rules.endings:
@@ -61,9 +65,9 @@ class Analysis(NamedTuple):
         return strip_accents(none_empty(stem_words(self.stem, rewrite(plain, rules.endings)), plain), rules)
 
     def terms_and_stop_forms(self, words: list[str]) -> tuple[list[str], list[str]]:
-        if self.case == "fold" and self.folding is _PLAIN:  # One folding then serves for both.
+        if self.folds_case_only():  # One folding then serves for both.
             plain = fold(words, _PLAIN)
-            return self._stemmed(plain, _PLAIN), plain
+            return self.stemmed(plain), plain
         return self.terms(words), self.stop_forms(words)
 
     def stop_forms(self, words: list[str]) -> list[str]:

@@ -51,9 +51,9 @@ def _classes(count: int, legacy: bool) -> np.ndarray:
     return classes
 
 
-def classes_for(text: np.ndarray, legacy: bool) -> np.ndarray:
+def class_table(is_ascii: bool, legacy: bool) -> np.ndarray:
     """Return each character's class. The whole table takes a moment to make, which ASCII text is spared."""
-    return _classes(_TABLED if len(text) and text.max() > 127 else 128, legacy)
+    return _classes(128 if is_ascii else _TABLED, legacy)
 
 
 def is_solo(word: str) -> bool:

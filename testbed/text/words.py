@@ -3,6 +3,7 @@
 A word is a run of letters and digits. "3.5", "1,000", "U.S" and "don't" are one word each; a possessive 's is dropped.
 """
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from testbed.text.characters import (
     STOP,
     WIDE_STOP,
     character_at,
-    classes_for,
+    class_table,
     is_solo,
 )
 from testbed.text.paragraphs import line_style, skip_indent
@@ -31,6 +32,7 @@ from testbed.text.sentences import ends_sentence
 # The strongest break before a word. A CLAUSE break is a comma or the like, which no query phrase spans.
 NO_BREAK, CLAUSE, SENTENCE, PARAGRAPH = range(4)
 _CLITICS = np.array([int.from_bytes(clitic, "little") for clitic in (b"t", b"d", b"m", b"re", b"ve", b"ll")])
+_NONE_JOINED = frozenset[int]()
 
 
 class Words(NamedTuple):
@@ -97,8 +99,8 @@ def _word_end(word: int, kind: int, size: int, end: int, classes: int) -> int:
 
 
 @kernel
-def _scan(text: np.ndarray, pieces: np.ndarray, class_table: np.ndarray, words: Words) -> None:
-    base, classes = address_of(text), address_of(class_table)
+def _scan(text: np.ndarray, pieces: np.ndarray, table: np.ndarray, words: Words) -> int:
+    base, classes = address_of(text), address_of(table)
     starts, ends = i32_at(address_of(words.starts)), i32_at(address_of(words.ends))
     breaks = u8_at(address_of(words.breaks))
     count = 0
@@ -141,6 +143,15 @@ def _scan(text: np.ndarray, pieces: np.ndarray, class_table: np.ndarray, words: 
                 at += _short_word(at + size, end, classes)[0] == ord("s")
             at += size
         words.first_word[piece + 1] = count
+    return count
+
+
+def _find_words(text: np.ndarray, pieces: np.ndarray, text_bytes: int, classes: np.ndarray) -> Words:
+    most = text_bytes // 2 + len(pieces)
+    offsets = np.empty((2, most), np.int32)
+    words = Words(offsets[0], offsets[1], np.empty(most, np.uint8), np.zeros(len(pieces) + 1, np.int64))
+    count = _scan(text, pieces, classes, words)
+    return Words(words.starts[:count], words.ends[:count], words.breaks[:count], words.first_word)
 
 
 def find_words(text: np.ndarray, pieces: np.ndarray, legacy: bool = False) -> Words:
@@ -148,16 +159,8 @@ def find_words(text: np.ndarray, pieces: np.ndarray, legacy: bool = False) -> Wo
 
     With `legacy`, they are the words that release 0.1.0 found.
     """
-    most = int((pieces[:, 1] - pieces[:, 0]).sum()) // 2 + len(pieces)
-    words = Words(
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
-        np.empty(most, np.uint8),
-        np.zeros(len(pieces) + 1, np.int64),
-    )
-    _scan(text, pieces, classes_for(text, legacy), words)
-    count = words.first_word[-1]
-    return Words(words.starts[:count], words.ends[:count], words.breaks[:count], words.first_word)
+    text_bytes = int((pieces[:, 1] - pieces[:, 0]).sum())
+    return _find_words(text, pieces, text_bytes, class_table(text.max(initial=0) < 128, legacy))
 
 
 @kernel
@@ -172,9 +175,11 @@ def _space_out(text: np.ndarray, words: Words, out: np.ndarray) -> int:
 
 
 class SplitTexts(NamedTuple):
+    """The words of some texts, end to end."""
+
     words: list[str]
-    breaks: list[int]
-    first_word: list[int]
+    breaks: bytes  # Each is the break between a word and the one before it in the same text.
+    first_word: list[int]  # Text i has the words first_word[i]:first_word[i + 1].
     joined: frozenset[int]  # Each of these words is a character that forms a pair with the one before it.
 
 
@@ -183,20 +188,31 @@ def _joined(words: list[str], found: Words) -> frozenset[int]:
     return frozenset(at + 1 for at in touching if is_solo(words[at]) and is_solo(words[at + 1]))
 
 
+def splits_at_spaces(text: str) -> bool:
+    """Return whether the scanner would cut the text at its spaces only, which `str.split` does at far less cost."""
+    return text.encode("ascii", "replace").replace(b" ", b"").isalnum()
+
+
 def split_texts(texts: list[str], legacy: bool = False) -> SplitTexts:
-    """Return the words of many short texts as strings, in one call of the scanner."""
+    """Return the words of many short texts as strings."""
+    whole = " ".join(texts)
+    if splits_at_spaces(whole):
+        words = whole.split()
+        first_word = [0, len(words)] if len(texts) == 1 else [0, *accumulate(map(len, map(str.split, texts)))]
+        return SplitTexts(words, bytes(len(words)), first_word, _NONE_JOINED)
     encoded = [text.encode(errors="replace") for text in texts]
-    pieces, at = [], 0
-    for content in encoded:
-        pieces.append((at, at + len(content), 0))
-        at += len(content)
-    content = b"".join(encoded)
-    text = padded(content)
-    found = find_words(text, np.array(pieces, np.int64).reshape(-1, 3), legacy)
+    text, pieces = padded(b"".join(encoded)), list(pairwise([0, *accumulate(map(len, encoded))]))
+    found = _find_words(
+        text, np.array(pieces, np.int64).reshape(-1, 2), len(text), class_table(whole.isascii(), legacy)
+    )
     spaced = np.empty(len(text) + len(found.starts), np.uint8)
     words = spaced[: _space_out(text, found, spaced)].tobytes().decode().split()
-    joined = frozenset() if legacy or content.isascii() else _joined(words, found)
-    return SplitTexts(words, found.breaks.tolist(), found.first_word.tolist(), joined)
+    joined = _NONE_JOINED if legacy or whole.isascii() else _joined(words, found)
+    breaks, first_word = bytearray(found.breaks.data), found.first_word.tolist()
+    for start, end in pairwise(first_word):
+        if start < end:
+            breaks[start] = NO_BREAK
+    return SplitTexts(words, bytes(breaks), first_word, joined)
 
 
 def padded(content: bytes) -> np.ndarray:

@@ -84,6 +84,31 @@ def test_a_printed_query_reads_back_with_the_same_results(pair):
         generate.assert_close(again[topic], results)
 
 
+@pytest.mark.parametrize("with_pairs", [False, True])
+def test_words_and_quotes_are_read_alike_with_and_without_the_grammar(with_pairs):
+    rng = random.Random(0)
+    pieces = ["rates", "Rate", "the", "of", "7", "é", "北京", "a_b", "_", "ORE", "and", *" " * 8]
+
+    def piece():
+        text = "".join(rng.choices(pieces, k=rng.randint(0, 6)))
+        return f'"{text}"' if rng.random() < 0.4 else f" {text} "
+
+    texts = ["".join(piece() for _ in range(rng.randint(0, 4))) for _ in range(600)]
+    flat = parse_queries(dict(enumerate(texts)), ANALYZER, with_pairs)
+    # A tab means what a space does, but sends the query through the grammar.
+    parsed = [parse_queries({"": f"{text}\t"}, ANALYZER, with_pairs)[0] for text in texts]
+    assert flat == parsed
+    assert [list(query.terms) for query in flat] == [list(query.terms) for query in parsed]
+
+
+@pytest.mark.parametrize("analysis", [Analysis(), Analysis(stem="porter", language=None), Analysis(stem="none")])
+def test_a_query_is_analysed_alike_with_and_without_punctuation_after_it(analysis):
+    rng, analyzer = random.Random(0), Analyzer(analysis, ENGLISH)
+    texts = [" ".join(rng.choices(["Rates", "rate", "THE", "s", "7", "dying", ""], k=size % 9)) for size in range(200)]
+    expected = [list(query.terms.items()) for query in analyzer.queries([f"{text};" for text in texts])]
+    assert [list(analyzer.queries([text])[0].terms.items()) for text in texts] == expected
+
+
 def test_fuzzed_queries_run_or_get_a_clear_error(pair):
     pieces = ["(", ")", '"', " ", " ", " ", "AND", "OR", "NOT", "NEAR/", "PRE/2", "/s", "/p", "SYN(", "ATLEAST/2(", "^"]
     pieces += [

@@ -14,7 +14,7 @@ from testbed.text.words import PARAGRAPH, SENTENCE, find_words, padded, split_te
 
 def openers(text, strength):
     words, breaks, *_ = split_texts([text])
-    return " ".join(word for word, gap in zip(words, breaks, strict=True) if gap >= strength)
+    return " ".join(word for word, gap in zip(words, [PARAGRAPH, *breaks[1:]], strict=True) if gap >= strength)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,13 @@ def test_a_text_is_split_alike_whatever_surrounds_it(texts):
     together = split_texts(texts)
     apart = [split_texts([text]) for text in texts]
     assert together.words == [word for split in apart for word in split.words]
-    assert together.breaks == [gap for split in apart for gap in split.breaks]
+    assert list(together.breaks) == [gap for split in apart for gap in split.breaks]
+
+
+@given(st.lists(st.text("abS1 ", max_size=90), max_size=4))
+def test_text_without_punctuation_is_split_as_the_scanner_splits_it(texts):
+    plain, scanned = split_texts(texts), split_texts([*texts, "."])
+    assert plain == scanned._replace(first_word=scanned.first_word[:-1])
 
 
 def test_the_vocabulary_numbers_words_by_first_sight_as_it_grows():
