@@ -9,9 +9,8 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.options import TermCounts
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
-from testbed.methods import in_users_terms
 from testbed.models.calling import ModelPart, Rows, WeightError, weigh_arrays
-from testbed.models.compiler import Loop, compile_part, constants_for, place_of, survey_part
+from testbed.models.compiler import Loop, compile_part, constants_for, fingerprint_part, place_of, run_in_python
 from testbed.models.guarded_compiler import LOOPS
 from testbed.models.interface import ARGUMENTS, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Term
@@ -65,7 +64,7 @@ class BoundModel:
         model, weight = self.model, self.loops["weight"]
         reads = set().union(*(loop.reads for loop in self.loops.values()))
         if "query_weights" in model.parts:
-            reads |= {f"collection.{name}" for name in _MEANS if name in survey_part(model, "query_weights").names}
+            reads |= {f"collection.{name}" for name in _MEANS if name in fingerprint_part(model, "query_weights").names}
         if weight.reads & {"doc.vector_length", "collection.mean_vector_length"}:
             raise UserError(
                 f"{model.name}: vector lengths are made of the weights, so only a norm or addend can use them"
@@ -153,9 +152,9 @@ class BoundModel:
         else:
             message = f"the model {self.model} has no finite {part} for the document {docno}"
         try:
-            self.model.call(part, *(given[name] for name in ARGUMENTS[part]))
-        except Exception as error:
-            return UserError(f"{in_users_terms(error, function.__code__.co_filename)}\nSo {message}.")
+            run_in_python(self.model, part, given)
+        except UserError as error:
+            return UserError(f"{error}\nSo {message}.")
         return UserError(f"{place_of(function)}: {message}")
 
 

@@ -5,6 +5,7 @@ Parameters are data, so trying another value compiles nothing.
 
 import math
 import re
+import traceback
 from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -17,9 +18,10 @@ from numba.extending import intrinsic
 from testbed.errors import UserError
 from testbed.methods import in_users_terms
 from testbed.models.calling import FINITE, NOT_FINITE, STATISTICS, ModelPart, Rows, run_loop
+from testbed.models.fingerprint import Fingerprint, fingerprint
 from testbed.models.interface import ARGUMENTS, Function, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Term
-from testbed.models.translation import Survey, Translator, survey
+from testbed.models.translation import Translator
 from testbed.native.buffers import Memory, doubles_of
 from testbed.native.casts import float32
 from testbed.native.jit import compile_for_address, inline, kernel
@@ -102,18 +104,30 @@ def _reads_reporter(reads: set[str]) -> Any:
     return intrinsic(lambda context: (types.int64(), generate))
 
 
+def run_in_python(model: Weighting, part: str, given: dict[str, Any]) -> Any:
+    """Run a part and all its helpers uncompiled. An exception is the cause of a UserError that names the line."""
+    translator = Translator(in_python=True)
+    function = translator.translate(model.parts[part])
+    try:
+        return function(*(given[name] for name in ARGUMENTS[part]), *model.values_for(part).values())
+    except Exception as error:
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+        innermost = next(filter(translator.files.__contains__, reversed(files)), function.__code__.co_filename)
+        raise in_users_terms(error, innermost) from error
+
+
 def _try_in_python(model: Weighting, part: str) -> None:
     """Python's own message for a slip is far clearer than the compiler's."""
     function = model.parts[part]
     try:
-        result = model.call(part, *(_SAMPLE[name] for name in ARGUMENTS[part]))
-    except (ArithmeticError, IndexError, RecursionError, ValueError):
-        return  # the sample may lie outside the function's domain
-    except Exception as error:
-        explained = in_users_terms(error, function.__code__.co_filename)
-        if isinstance(error, AttributeError) and hasattr(error.obj, "_fields"):
-            explained = UserError(f"{explained}\nIt has {', '.join(error.obj._fields)}.")
-        raise explained from None
+        result = run_in_python(model, part, _SAMPLE)
+    except UserError as explained:
+        error = explained.__cause__
+        if isinstance(error, ArithmeticError | IndexError | RecursionError | ValueError):
+            return  # The sample may lie outside the function's domain.
+        is_statistic = isinstance(error, AttributeError) and hasattr(error.obj, "_fields")
+        choices = f"\nIt has {', '.join(error.obj._fields)}." if is_statistic else ""  # type: ignore[union-attr]
+        raise UserError(f"{explained}{choices}") from None
     if not isinstance(result, int | float | complex | np.number):
         raise UserError(f"{place_of(function)}: {function.__name__} must return a number, not {result!r}")
 
@@ -144,11 +158,11 @@ class Loop(NamedTuple):
 
 
 _loops: dict[str, Loop] = {}
-_survey_once = lru_cache(maxsize=256)(survey)
+_fingerprint_once = lru_cache(maxsize=256)(fingerprint)
 
 
-def survey_part(model: Weighting, part: str) -> Survey:
-    return (_survey_once if model.fixed else survey)(model.parts[part])
+def fingerprint_part(model: Weighting, part: str) -> Fingerprint:
+    return (_fingerprint_once if model.fixed else fingerprint)(model.parts[part])
 
 
 @kernel
@@ -162,7 +176,6 @@ def _ask_what_it_reads(part: np.ndarray, rows: np.ndarray, zeros: np.ndarray) ->
 def _compile(model: Weighting, part: str, name: str) -> Loop:
     function, translator = model.parts[part], Translator()
     namespace = globals() | {
-        "formula": translator.translate(function),
         "arguments": _PICK_ARGUMENTS[part],
         "parameters_in": _parameter_reader(len(model.parameter_names[part])),
         "statistics_read": _reads_reporter(translator.reads),
@@ -170,6 +183,7 @@ def _compile(model: Weighting, part: str, name: str) -> Loop:
     loop = FunctionType(_loop.__code__, namespace, name)
     loop.__qualname__ = name  # This names its file in the cache.
     try:
+        namespace["formula"] = translator.translate(function)
         address, owner = compile_for_address(loop, StructType(Rows))
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise _explained(error, function) from None
@@ -179,7 +193,7 @@ def _compile(model: Weighting, part: str, name: str) -> Loop:
 
 
 def compile_part(model: Weighting, part: str) -> Loop:
-    name = f"{part}_{survey_part(model, part).digest}"
+    name = f"{part}_{fingerprint_part(model, part).digest}"
     if name not in _loops:
         _try_in_python(model, part)
         _loops.setdefault(name, _compile(model, part, name))

@@ -1,7 +1,7 @@
 """Compiling a user's function with guards, and noting which statistics it reads.
 
-Arrays are checked against their bounds. One compiler pass inserts the other checks of `guards.py`, and another reads
-the types, which alone can tell `doc.max_tf` from `term.max_tf`.
+Arrays are checked against their bounds. One compiler pass inserts the other checks of `guards.py`. Another reads the
+types, which alone can tell `doc.max_tf` from `term.max_tf`, and refuses whatever would escape the checks.
 """
 
 import math
@@ -11,14 +11,20 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import types
 from numba.core import analysis, compiler, compiler_machinery, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.dispatcher import Dispatcher
 
+from testbed.errors import UserError
 from testbed.models.guards import check_conversion, check_division, check_stack, heed_signals
+from testbed.models.numba_helpers import REMEDY, NumbaHelper, is_users_extension
 from testbed.models.statistics import Collection, Doc, Field, Term
 
 _CONVERSIONS = (int, round, math.floor, math.ceil, math.trunc, np.int64, np.int32)
 _DIVISIONS = (operator.floordiv, operator.mod, operator.ifloordiv, operator.imod)
+# Numba checks no bounds in these, even when asked to.
+_UNCHECKED = (np.take_along_axis, np.lib.stride_tricks.as_strided, numba.carray, numba.farray)
+ONLY_NUMBERS = "{} is a vectorize function, to which a model may give numbers but not arrays. Call it in a loop."
 LOOPS = "loops"  # A function that has a loop or calls itself has this among its reads.
 
 
@@ -89,11 +95,11 @@ class _InsertGuards(compiler_machinery.FunctionPass):
         return True
 
 
-def _statistics_in(expression: Any, types: Any) -> Iterator[str]:
+def _statistics_in(expression: Any, kinds: Any) -> Iterator[str]:
     """An argument that is used other than by name, or given to code that is not ours, may have any statistic read."""
-    callee = getattr(types[expression.func.name], "dispatcher", None) if expression.op == "call" else None
+    callee = getattr(kinds[expression.func.name], "dispatcher", None) if expression.op == "call" else None
     for variable in expression.list_vars() if expression.op != "phi" and not _is_guarded(callee) else ():
-        owner = getattr(types[variable.name], "instance_class", None)
+        owner = getattr(kinds[variable.name], "instance_class", None)
         if owner in (Doc, Term, Collection, Field):
             names = [expression.attr] if expression.op == "getattr" else owner._fields
             # Only a norm or an addend has vector lengths, and it has to name them.
@@ -101,17 +107,43 @@ def _statistics_in(expression: Any, types: Any) -> Iterator[str]:
             yield from (f"{owner.__name__.lower()}.{name}" for name in names)
 
 
+def _is_unchecked(node: Any, kinds: Any) -> bool:
+    """Return whether this expression or statement could reach past the end of an array unnoticed."""
+    if isinstance(node, ir.SetItem | ir.StaticSetItem):
+        return isinstance(kinds[node.target.name], types.NumpyFlatType)
+    operation = node.op if isinstance(node, ir.Expr) else None
+    if operation in ("getitem", "static_getitem"):
+        return isinstance(kinds[node.value.name], types.NumpyFlatType)
+    if operation != "call":
+        return False
+    callee = kinds[node.func.name]
+    if isinstance(callee, types.Dispatcher):
+        return not _is_guarded(callee.dispatcher)
+    key = getattr(callee, "typing_key", None)
+    if key is np.take or (isinstance(key, tuple) and key[-1] == "take"):  # Only a take with no axis is checked.
+        return len(node.args) + len(node.kws) > 1 + (key is np.take)
+    is_pointer = isinstance(callee, types.ExternalFunctionPointer | types.FunctionType)
+    return is_pointer or is_users_extension(callee) or any(key is function for function in _UNCHECKED)
+
+
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)
-class _NoteStatistics(compiler_machinery.FunctionPass):
-    _name = "testbed_note_statistics"
+class _ReadTypes(compiler_machinery.FunctionPass):
+    _name = "testbed_read_types"
 
     def __init__(self) -> None:
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
+        function = state.func_id.func
+        file = function.__code__.co_filename
+        if function.is_ufunc and any(isinstance(kind, types.Array) for kind in state.args):
+            raise UserError(f"{file}:{state.func_ir.loc.line}: {ONLY_NUMBERS.format(function.__name__)}")
         for block in state.func_ir.blocks.values():
+            for node in (*block.find_exprs(), *block.body):
+                if _is_unchecked(node, state.typemap):
+                    raise UserError(f"{file}:{node.loc.line}: array reads cannot be checked in this line. {REMEDY}")
             for expression in block.find_exprs():
-                state.func_id.func.reads.update(_statistics_in(expression, state.typemap))
+                function.reads.update(_statistics_in(expression, state.typemap))
         return False
 
 
@@ -119,14 +151,15 @@ class _GuardingCompiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_InsertGuards, untyped_passes.MakeFunctionToJitFunction)
-        passes.add_pass_after(_NoteStatistics, typed_passes.NopythonTypeInference)
+        passes.add_pass_after(_ReadTypes, typed_passes.NopythonTypeInference)
         passes.finalize()
         return [passes]
 
 
-def compile_guarded(function: Any, reads: set[str], **options: Any) -> Any:
+def compile_guarded(function: Any, reads: set[str], helper: NumbaHelper | None = None) -> Any:
     """Make a guarded Numba function. Compiling it adds the statistics that it reads, as "doc.length", to `reads`."""
-    function.reads, function.is_recursive = reads, False
+    function.reads, function.is_recursive, function.is_ufunc = reads, False, bool(helper and helper.is_ufunc)
+    options = helper.options if helper else {"error_model": "numpy"}
     ours = {
         "boundscheck": True,
         "forceinline": True,
@@ -134,4 +167,4 @@ def compile_guarded(function: Any, reads: set[str], **options: Any) -> Any:
         "no_cfunc_wrapper": True,
         "_nrt": True,
     }
-    return numba.njit(pipeline_class=_GuardingCompiler, **{"error_model": "numpy"} | options | ours)(function)
+    return numba.njit(pipeline_class=_GuardingCompiler, **options | ours)(function)

@@ -18,9 +18,6 @@ import numpy as np
 TABLE = np.arange(1.0, 6.0)
 def look_up(at):
     return TABLE[int(at)]
-@numba.njit
-def compiled_look_up(at):
-    return TABLE[int(at)]
 def descend(depth):
     return 1.0 if depth == 0 else descend(depth - 1)
 def apply(function, value):
@@ -61,7 +58,7 @@ def model_file(folder, body):
         ("return round(1 / (tf - 1))", BODY_LINE, "ZeroDivisionError"),
         ("return divmod(10, int(tf - 1))[0]", BODY_LINE, "ZeroDivisionError"),
         ("return apply(lambda at: TABLE[int(at - 2) * 10**9], tf)", BODY_LINE, "IndexError"),
-        ("return descend(tf - 2)", 11, "RecursionError"),
+        ("return descend(tf - 2)", 8, "RecursionError"),
         ("assert doc.length < 10\nreturn tf", BODY_LINE, "AssertionError"),
     ],
 )
@@ -69,11 +66,6 @@ def test_an_error_names_the_users_line(index, tmp_path, body, line, error):
     with pytest.raises(testbed.UserError, match=f"m.py:{line}: {error}"):
         index.run(["tea"], model=model_file(tmp_path, body))
     assert len(index.run(["tea"], model="dph")["1"]) == len(index.run(["tea"])["1"]) == 3
-
-
-def test_a_helper_that_the_user_compiled_is_checked_too(index, tmp_path):
-    with pytest.raises(testbed.UserError, match="not finite, in the document d2"):
-        index.run(["tea"], model=model_file(tmp_path, "return compiled_look_up(doc.length)"))
 
 
 def test_what_stays_in_bounds_works(index, tmp_path):
