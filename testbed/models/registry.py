@@ -10,6 +10,7 @@ from testbed.models import builtin
 from testbed.models.interface import Function, Weighting
 
 _OTHER_NAMES = {
+    **dict.fromkeys(("bm25+", "bm25plus"), "bm25_plus"),
     **dict.fromkeys(("jm", "qljm"), "jelinek_mercer"),
     **dict.fromkeys(("tf.idf", "tf_idf"), "tfidf"),
     **dict.fromkeys(("ql", "qld"), "dirichlet"),

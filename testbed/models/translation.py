@@ -34,7 +34,7 @@ class Translator:
         self._done: dict[int, Any] = {}
         self._unfinished: set[int] = set()
 
-    def translate(self, function: FunctionType) -> Any:
+    def translate(self, function: Any) -> Any:
         return self._translate(function, function.__name__, function, {}, ())
 
     def _translate(self, value: Any, name: str, user: FunctionType, stand_ins: dict, names: Iterable[str]) -> Any:

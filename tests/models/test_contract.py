@@ -28,6 +28,11 @@ def pair(documents, tmp_path_factory):
     return generate.built(tmp_path_factory.mktemp("models") / "index", documents, memory="1M")
 
 
+def bm25_plus(tf, doc, term, collection):
+    normalised = tf / (0.25 + 0.75 * doc.length / collection.mean_length)
+    return (2.2 * normalised / (1.2 + normalised) + 1) * math.log((collection.size + 1) / term.df)
+
+
 def dph(tf, doc, term, collection):
     share = tf / doc.length
     if share == 1:
@@ -115,6 +120,7 @@ def expected(oracle, model, text):
     dependent |= {("near", 7, *pair): 0.05 * count for pair, count in pairs.items()}
     return {
         "bm25": lambda: oracle.search(counts),
+        "bm25-plus": lambda: oracle.search(counts, weight=bm25_plus),
         "bm25f": lambda: bm25f(oracle, counts, {}),
         "coordination": lambda: oracle.search(dict.fromkeys(counts, 1), weight=lambda *_: 1),
         "dirichlet": lambda: likelihood(oracle, counts, dirichlet),
@@ -176,6 +182,7 @@ def test_bm25f_weighs_fields(pair):
 # "cat" in d1: tf 2, length 4, 3 distinct; df 1, cf 2; 2 documents, 6 words, mean length 3. "dog" is in both.
 WORKED = {
     "bm25": math.log(2) * 2 * 2.2 / (2 + 1.2 * 1.25),
+    "bm25-plus:delta=0.5": math.log(3) * (2 * 2.2 / (2 + 1.2 * 1.25) + 0.5),
     "bm25f": math.log(2) * 1.6 * 2.2 / (1.6 + 1.2),
     "coordination": 1,
     "dirichlet:mu=6": math.log((2 + 2) / (4 + 6) * 3),
@@ -194,6 +201,13 @@ def test_a_worked_case(tmp_path, model):
     documents = [{"docno": "d1", "text": "cat cat dog emu"}, {"docno": "d2", "text": "dog fox"}]
     run = testbed.build(tmp_path / "index", documents).run({"1": "cat"}, model=model)
     assert run["1"] == [("d1", pytest.approx(WORKED[model], rel=1e-6))]
+
+
+@pytest.mark.parametrize(("model", "first"), [("bm25", "short"), ("bm25+", "long"), ("BM25plus:delta=0", "short")])
+def test_bm25_plus_lets_a_long_document_with_both_terms_beat_a_short_one_with_one(tmp_path, model, first):
+    texts = {"long": "cat dog " + "emu " * 30, "short": "cat", "other": "dog " + "fox " * 9, "last": "gnu"}
+    index = testbed.build(tmp_path / "index", [{"docno": docno, "text": text} for docno, text in texts.items()])
+    assert index.run({"1": "cat dog"}, model=model)["1"][0][0] == first
 
 
 def test_every_model_has_a_worked_case():
