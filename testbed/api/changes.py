@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from testbed.api.analyses import find_stemming
 from testbed.api.writing import Reading, open_sources, read_into
 from testbed.errors import UserError, some_of
 from testbed.formats.documents.reader import Sources
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
+from testbed.reader.analyses import find_stemming
 from testbed.storage.building import budget_of
 from testbed.storage.deletion import all_without, find_in
 from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest

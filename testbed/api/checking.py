@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from testbed.api.analyses import check_stored_words, check_unsuspected
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.boundaries import Layout
 from testbed.engine.match.list_reader import DocRange, Word
@@ -13,6 +12,7 @@ from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.errors import DamagedIndexError
 from testbed.machine.progress import progress
 from testbed.machine.world import world
+from testbed.reader.analyses import check_stored_words, check_unsuspected
 from testbed.storage.container import damaged
 from testbed.storage.manifest import Manifest, read_manifest
 from testbed.storage.partition import Partition

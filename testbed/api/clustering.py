@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.api import setting_types as types
-from testbed.api.snapshot import Snapshot
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.formats.files import Decoding
@@ -22,6 +21,7 @@ from testbed.learning.term_dictionary import term_dictionary
 from testbed.machine.world import world
 from testbed.methods import unknown
 from testbed.query.analyzer import stop_words
+from testbed.reader.snapshot import Snapshot
 
 REST = "(rest)"  # the cluster of the documents that are in no other
 _OTHER_NAMES = {"k": "clusters", "measure": "similarity"}

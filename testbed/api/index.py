@@ -5,10 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from testbed.api import inspection
 from testbed.api.running import plan_run
 from testbed.api.settings import check_setting_keywords
-from testbed.api.snapshot import Snapshot, paths_of
 from testbed.engine.corpus import field_names
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
@@ -16,11 +14,13 @@ from testbed.formats.run import Run
 from testbed.formats.wording import counted
 from testbed.inputs import job
 from testbed.keywords import checked, checked_methods
+from testbed.reader import inspection
+from testbed.reader.snapshot import Snapshot, paths_of
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
     from testbed.api.searching import Results
-    from testbed.api.stored import Document
+    from testbed.reader.stored import Document
 
 T = TypeVar("T")
 
@@ -90,7 +90,7 @@ class Index:
 
     def show(self, docno: str) -> "Document":
         """A document's title and length and, if the index stores text, its fields."""
-        from testbed.api.stored import show
+        from testbed.reader.stored import show
 
         return show(self.snapshot, str(docno))
 

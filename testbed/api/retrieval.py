@@ -8,8 +8,6 @@ import numpy as np
 
 from testbed.api.scoring import scoring_for
 from testbed.api.settings import Settings
-from testbed.api.snapshot import Snapshot
-from testbed.api.terms import resolve_rewritten
 from testbed.engine.batch import batches
 from testbed.engine.docnos import numbers_of
 from testbed.engine.match.checks import check_queries
@@ -23,6 +21,8 @@ from testbed.machine.world import world
 from testbed.methods import recorded_name
 from testbed.query.analyzer import Analyzer, stop_words
 from testbed.query.tree import Listed, Phrase, Query, walk
+from testbed.reader.snapshot import Snapshot
+from testbed.reader.terms import resolve_rewritten
 
 # A batch's memory is measured in results, each of which takes about 50 bytes on its way to a file.
 MOST_RESULTS = 1 << 21

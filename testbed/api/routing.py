@@ -12,7 +12,6 @@ from testbed.api.fingerprints import digest_files
 from testbed.api.records import as_run, make_record
 from testbed.api.retrieval import Retrieval
 from testbed.api.settings import PROFILES, Settings, settings_from, with_defaults
-from testbed.api.snapshot import Snapshot
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.files import Decoding, PathLike
 from testbed.formats.outputs.drafts import scratch_folder
@@ -26,6 +25,7 @@ from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.methods import IN_PYTHON
 from testbed.query.tree import Query, spell
+from testbed.reader.snapshot import Snapshot
 from testbed.storage.manifest import Manifest
 from testbed.text.analysis import Analysis
 from testbed.text.stemmers import installed_stemming

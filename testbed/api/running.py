@@ -15,7 +15,6 @@ from testbed.api.records import as_run, make_record
 from testbed.api.retrieval import MOST_RESULTS, Answers, Retrieval
 from testbed.api.saved_queries import query_writer
 from testbed.api.settings import settings_from
-from testbed.api.snapshot import Snapshot
 from testbed.engine.match.checks import check_queries
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import UserError, notes, some_of
@@ -23,6 +22,7 @@ from testbed.formats.files import PathLike
 from testbed.formats.run import Run
 from testbed.machine.progress import progress
 from testbed.machine.world import world
+from testbed.reader.snapshot import Snapshot
 
 _FEWEST_STREAMED = 1 << 17  # A batch that is written at once may always have this many results.
 

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from testbed.api.settings import Settings
-from testbed.api.snapshot import Snapshot, paths_of
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.options import OtherStatistics, PositionWeight, Proximity, Scoring
@@ -15,6 +14,7 @@ from testbed.inputs import note_reads_of
 from testbed.methods import choose, defaults_of, in_users_terms, load_function, parse_method, parse_pairs, typed_values
 from testbed.models.position import POSITIONS
 from testbed.models.registry import find_model
+from testbed.reader.snapshot import Snapshot, paths_of
 
 _PROXIMITIES = {
     "sentence": lambda weight=1.0: Proximity("sentence", weight),

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbed.api.retrieval import Retrieval
 from testbed.api.settings import SEARCH, Settings, settings_from
-from testbed.api.snapshot import Snapshot
-from testbed.api.stored import from_owners, local_document, numbered
 from testbed.engine.batch import Batch
 from testbed.engine.docnos import local_numbers
 from testbed.engine.excerpts import Excerpt, best_sentence
@@ -18,6 +16,8 @@ from testbed.formats.topics import topic_id
 from testbed.machine.world import world
 from testbed.methods import parse_method
 from testbed.query.tree import label
+from testbed.reader.snapshot import Snapshot
+from testbed.reader.stored import from_owners, local_document, numbered
 
 if TYPE_CHECKING:
     import pandas

@@ -3,10 +3,8 @@
 from importlib import import_module
 from typing import Any
 
-from testbed.api import inspection
 from testbed.api.retrieval import Retrieval
 from testbed.api.settings import TRAINING, settings_from, with_defaults
-from testbed.api.snapshot import Snapshot
 from testbed.engine.bound_model import bind
 from testbed.engine.corpus import Corpus, field_names
 from testbed.engine.match.terms import term_statistics
@@ -19,6 +17,8 @@ from testbed.learning.routing.profiles import Profiles, is_code
 from testbed.learning.routing.training import Training, rounded
 from testbed.machine.world import world
 from testbed.methods import Method, choose, defaults_of, parse_method, recorded_name, unknown
+from testbed.reader import inspection
+from testbed.reader.snapshot import Snapshot
 from testbed.version import __version__
 
 METHODS = ("paper", "rocchio", "learned")  # Each is the function of its name in the module of its name.

@@ -10,12 +10,12 @@ import pyterrier
 
 from testbed.api.index import Index
 from testbed.api.settings import Settings, settings_from
-from testbed.api.terms import held_terms
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.sweep.grid import options_at
 from testbed.formats.topics import topic_id
 from testbed.models.registry import find_model
 from testbed.query.tree import spell
+from testbed.reader.terms import held_terms
 
 _RESULT_COLUMNS = ["docno", "score", "rank"]
 _ANALYSED = "applypipeline:off"  # Terrier's query expansion puts this before its weighted terms.

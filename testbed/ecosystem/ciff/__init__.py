@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.api.index import Index
-from testbed.api.snapshot import Snapshot
 from testbed.ecosystem.ciff import lists, messages
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
@@ -14,6 +13,7 @@ from testbed.formats.outputs import Output
 from testbed.keywords import checked
 from testbed.machine.progress import progress
 from testbed.machine.world import world
+from testbed.reader.snapshot import Snapshot
 from testbed.storage.shard import Shard
 from testbed.strings import Strings
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from testbed.api.retrieval import Retrieval
 from testbed.api.settings import Settings
-from testbed.api.snapshot import Snapshot
 from testbed.engine.batch import Batch, batches
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes
@@ -20,6 +19,7 @@ from testbed.learning.filters import exclude_documents
 from testbed.machine.progress import progress
 from testbed.models.interface import Weighting
 from testbed.models.registry import find_model
+from testbed.reader.snapshot import Snapshot
 
 # With any other setting, feedback for one, the model has a say in what is matched.
 _ONE_PASS = frozenset(

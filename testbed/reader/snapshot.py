@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from testbed.api.analyses import check_stemmers, shared_analysis
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.boundaries import Layout
 from testbed.engine.recent import Recent
 from testbed.errors import DamagedIndexError, UserError
 from testbed.formats.files import PathLike
 from testbed.machine.world import world
+from testbed.reader.analyses import check_stemmers, shared_analysis
 from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard, first_shared_docno

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from testbed.api.terms import resolve_terms
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.statistics.counts import DF
 from testbed.machine.world import world
 from testbed.query.tree import IndexTerm, Node
+from testbed.reader.terms import resolve_terms
 from testbed.storage.strings import gather, merged_order, union_of
 from testbed.strings import Strings, joined
 
@@ -126,8 +126,8 @@ def vocabulary(corpus: Corpus) -> Vocabulary:
 
 
 def vectors(corpus: Corpus, docnos: list[str]) -> Vectors:
-    from testbed.api.stored import numbered
     from testbed.engine import vectors
+    from testbed.reader.stored import numbered
 
     found = vectors.vectors(corpus, numbered(corpus, docnos))
     tf = found.counts.astype(np.int64)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from testbed.api.terms import held_terms
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.boundaries import Layout
 from testbed.errors import UserError, notes
 from testbed.machine.world import world
+from testbed.reader.terms import held_terms
 from testbed.storage.manifest import REBUILD, Manifest
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard

@@ -5,11 +5,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from testbed.api.snapshot import Snapshot
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, some_of
 from testbed.machine.world import world
+from testbed.reader.snapshot import Snapshot
 from testbed.storage.texts import fields_of, read_records
 
 T = TypeVar("T")

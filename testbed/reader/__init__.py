@@ -1,0 +1,1 @@
+"""An open index: its snapshot, its terms and its stored documents."""
