@@ -18,6 +18,7 @@ _HOMES = {
     "open": "api.index",
     "route": "api.routing",
     "read_profiles": "api.routing",
+    "fuse": "fusion.runs",
     "compare": "experiments.comparison",
     "experiment": "experiments.experiment",
     "sweep": "experiments.sweep",

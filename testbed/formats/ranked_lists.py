@@ -31,13 +31,23 @@ class Rows(NamedTuple):
     scores: np.ndarray
 
 
+def topic_order(topic: str) -> tuple[int, str]:
+    """Return a key by which topic 9 comes before topic 10."""
+    return len(topic), topic
+
+
+def score_keys(codes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return integers that put results in order of their topic's code, and then of descending float32 score."""
+    # The bits of a negative float rise as it falls; those of a positive one do once they are flipped.
+    bits = (scores + np.float32(0)).view(np.uint32)  # Adding zero makes -0 tie with 0.
+    return codes.astype(np.int64) << 32 | np.where(scores < 0, bits, bits ^ np.uint32(0x7FFFFFFF))
+
+
 def rank(rows: Rows) -> RankedLists:
     """Sort the rows. Scores become float32, as in trec_eval 9, so two that differ beyond that precision are tied."""
     with np.errstate(over="ignore"):
-        scores = rows.scores.astype(np.float32) + np.float32(0)  # Adding zero makes -0 tie with 0.
-    # The bits of a negative float rise as it falls; those of a positive one do once they are flipped.
-    bits = scores.view(np.uint32)
-    keys = rows.codes.astype(np.int64) << 32 | np.where(scores < 0, bits, bits ^ np.uint32(0x7FFFFFFF))
+        scores = rows.scores.astype(np.float32) + np.float32(0)
+    keys = score_keys(rows.codes, scores)
     docnos = rows.docnos
     if (keys[1:] < keys[:-1]).any():
         order = np.argsort(keys)
@@ -65,29 +75,37 @@ def _break_ties(keys: np.ndarray, docnos: Strings) -> Strings:
     return ordered
 
 
-def _topic_groups(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
+def topic_groups(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
     """Return ranges of topics that have some thousands of results together, which is what NumPy is quickest with."""
     firsts = np.flatnonzero(np.diff(offsets[:-1] // _ROWS_AT_ONCE, prepend=-1))
     return pairwise([*firsts.tolist(), len(offsets) - 1])
 
 
+def select_topics(lists: RankedLists, places: np.ndarray, depth: int | None = None) -> RankedLists:
+    """Return the topics at these places, each to a depth. The place -1 gives a nameless topic with no results."""
+    sizes = np.where(places < 0, 0, lists.offsets[places + 1] - lists.offsets[places])
+    offsets = offsets_of(np.minimum(sizes, min(depth, sizes.max(initial=0))) if depth is not None else sizes)
+    topics = [lists.topics[place] if place >= 0 else "" for place in places.tolist()]
+    shifts = lists.offsets[places] - offsets[:-1]
+    if len(distinct := np.unique(shifts[sizes > 0])) == 1:  # The rows are neighbours, so they need no copying.
+        low, high = distinct[0], distinct[0] + offsets[-1]
+        return RankedLists(topics, offsets, lists.scores[low:high], lists.docnos.between(low, high))
+    rows = np.arange(offsets[-1]) + np.repeat(shifts, np.diff(offsets))
+    return RankedLists(topics, offsets, lists.scores[rows], lists.docnos.take(rows))
+
+
 def top_docnos(lists: RankedLists, depth: int | None = None) -> Iterator[tuple[str, list[bytes]]]:
     """Yield each topic with its docnos to a depth. Only a few topics' docnos are Python objects at any time."""
-    for first, end in _topic_groups(lists.offsets):
-        starts, sizes = lists.offsets[first:end], np.diff(lists.offsets[first : end + 1])
-        if depth is None or depth >= sizes.max():
-            places, docnos = offsets_of(sizes), lists.docnos.between(starts[0], lists.offsets[end])
-        else:
-            places = offsets_of(np.minimum(sizes, depth))
-            docnos = lists.docnos.take(np.arange(places[-1]) + np.repeat(starts - places[:-1], np.diff(places)))
+    for first, end in topic_groups(lists.offsets):
+        topics, offsets, _, docnos = select_topics(lists, np.arange(first, end), depth)
         listed = docnos.tolist()
-        for topic, (low, high) in zip(lists.topics[first:end], pairwise(places.tolist()), strict=True):
+        for topic, (low, high) in zip(topics, pairwise(offsets.tolist()), strict=True):
             yield topic, listed[low:high]
 
 
 def find_repeat(lists: RankedLists) -> tuple[int, bytes] | None:
     """Return a topic's number and a docno that it has twice. Only docnos whose hashes are equal are compared."""
-    for first, end in _topic_groups(lists.offsets):
+    for first, end in topic_groups(lists.offsets):
         docnos = lists.docnos.between(lists.offsets[first], lists.offsets[end])
         codes = np.repeat(np.arange(first, end), np.diff(lists.offsets[first : end + 1]))
         hashes, prefixes = codes.astype(np.uint64) * _MIXER, docnos.prefixes()[0]

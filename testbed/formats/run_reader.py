@@ -4,19 +4,18 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
-from testbed.errors import UserError, notes
+from testbed.errors import UserError
 from testbed.formats import records
 from testbed.formats.columns import Block, blocks
 from testbed.formats.files import Decoding, PathLike
 from testbed.formats.ranked_lists import Rows
 from testbed.formats.run import Run
 from testbed.formats.run_objects import lists_from_mapping, lists_from_records, rank_distinct
+from testbed.formats.run_record import read_record, record_path
 from testbed.formats.topics import check_not_merged, topic_id
 from testbed.inputs import is_path, note_input, note_kind
 from testbed.keywords import checked
@@ -51,7 +50,7 @@ def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str
     with _load(source, Decoding(encoding, encoding_errors)) as loaded:
         run = loaded if isinstance(loaded, Run) else _from_columns(loaded, str(source))
     if isinstance(source, str | os.PathLike):
-        run.record = read_record(Path(f"{source}.json"))
+        run.record = read_record(source)
     return run
 
 
@@ -73,8 +72,8 @@ def _load(source: RunSource, decoding: Decoding) -> Iterator[Run | Iterator[str]
         return
     name = records.name_of(source, records.RUN)
     if is_path(source):  # The record belongs to the run, even if this job does not read it.
-        note_input(f"{name}.json")
-        note_kind(f"{name}.json", "run")
+        note_input(record_path(name))
+        note_kind(record_path(name), "run")
     with records.load(source, records.RUN, decoding) as loaded:
         if isinstance(loaded, Iterator):
             yield loaded
@@ -135,20 +134,3 @@ def _scores(block: Block, path: str) -> np.ndarray:
         written = block.row(bad[0])[_SCORE][:60]
         raise UserError(f"{path}:{block.lines[bad[0]]}: the score is {written!r}; write a number, such as 12.5")
     return scores
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    """Return the record in RUN.json, which is empty if there is none."""
-    if not path.is_file():
-        return {}
-    note_input(path)
-    try:
-        record = orjson.loads(path.read_bytes())
-    except orjson.JSONDecodeError:
-        record = None
-    if isinstance(record, dict) and isinstance(record.get("index", {}), dict):
-        note_kind(path, "run")
-        record.pop("kind", None)  # It marks the file, and says nothing of the run.
-        return record
-    notes.warning("%s is not a run's record, and is ignored", path)
-    return {}

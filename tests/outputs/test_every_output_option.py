@@ -24,6 +24,7 @@ LINES = {
     "route train": [f"ix --topics topics.tsv --qrels qrels.txt --method rocchio {WEIGHTING}"],
     "route apply": ["profiles.json new single.sgml"],
     "cluster": ["ix --stop stop.txt"],
+    "fuse": ["first.run second.run"],
     "eval": ["qrels.txt first.run --residual second.run:1"],
     "compare": ["qrels.txt first.run second.run --resamples 10"],
     "sweep": ["ix --topics topics.tsv --qrels qrels.txt --rerank first.run --grid stop=stop.txt,stop-too.txt"],

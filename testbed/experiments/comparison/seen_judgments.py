@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from testbed.errors import UserError
 from testbed.experiments.evaluation import Evaluator
 from testbed.formats.qrels import load_qrels
-from testbed.formats.run_reader import read_record
+from testbed.formats.run_record import read_record
 from testbed.methods import parse_method
 
 FEEDBACK_DOCS = 10  # This is every feedback method's default. Importing them would import Numba.
@@ -27,6 +26,10 @@ def has_seen_judgments(record: dict[str, Any], evaluator: Evaluator, residual_de
 
 
 def _sources(record: dict[str, Any], residual_depth: int, visited: set[str]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    for part in fused if isinstance(fused := record.get("fused"), list) else ():
+        match part:
+            case {"record": dict(own)}:
+                yield from _sources(own, residual_depth, visited)
     for settings in _settings_of(record):
         decoding: dict[str, Any] = {
             name: settings[name] for name in ("encoding", "encoding_errors") if name in settings
@@ -37,7 +40,7 @@ def _sources(record: dict[str, Any], residual_depth: int, visited: set[str]) -> 
         if settings.get("judgments") is not None and not 0 < _feedback_depth(settings) <= residual_depth:
             yield _readable(settings["judgments"]), decoding
         if isinstance(earlier := settings.get("rerank"), str) and earlier not in visited:
-            yield from _sources(read_record(Path(f"{earlier}.json")), residual_depth, visited | {earlier})
+            yield from _sources(read_record(earlier), residual_depth, visited | {earlier})
 
 
 def _settings_of(record: dict[str, Any]) -> Iterator[dict[str, Any]]:

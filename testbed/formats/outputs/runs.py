@@ -1,6 +1,5 @@
 """A run's two files: RUN, which the user names, and its record RUN.json."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,16 +9,13 @@ import orjson
 from xxhash import xxh3_128
 
 from testbed.formats.outputs import Content, Output, chunks_of
+from testbed.formats.run_record import record_path
 from testbed.inputs import FileSet, PathLike
 from testbed.machine.world import world
 
 _KIND = "cm5-testbed run record"
 _KEYS_BEFORE_KIND = {"version", "index", "settings", "ranks", "seconds"}  # Release 0.1.0 did not write "kind".
 _LONGEST_RECORD = 1 << 28
-
-
-def record_path(run: PathLike) -> Path:
-    return Path(f"{os.fspath(run)}.json")
 
 
 def is_record(path: Path) -> bool:

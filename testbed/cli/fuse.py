@@ -1,0 +1,40 @@
+"""testbed fuse"""
+
+import sys
+from typing import Any
+
+import click
+
+import testbed
+from testbed.cli import options
+from testbed.errors import notes
+from testbed.formats.wording import counted
+
+
+@click.command("fuse")
+@click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
+@click.option("--method", metavar="NAME", help="rrf:k=60, combsum, combmnz or file.py:function.  [default: rrf]")
+@options.listed("--weights", "W,W...", "A weight for each run.  [default: all 1]")
+@click.option(
+    "--norm", metavar="NAME", help="min-max, z-score, sum, max, rank or none; not for rrf.  [default: min-max]"
+)
+@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: all]")
+@click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
+@click.option(
+    "--out",
+    metavar="RUN",
+    callback=options.output_run,
+    help="The run file; RUN.json is written beside it.  [default: standard output]",
+)
+@options.encoding
+@options.ranks
+def command(runs: tuple[str, ...], out: str | None, **settings: Any) -> None:
+    """Fuse runs into one, by their ranks or by their normalised scores."""
+    from testbed.formats.run_writer import run_lines
+
+    run = testbed.fuse(runs, **options.given(settings))
+    if out in (None, "-"):
+        sys.stdout.buffer.writelines(run_lines(run))
+    else:
+        run.write(out)
+        notes.info(f"Wrote {counted(len(run.scores), 'result')} for {counted(len(run), 'topic')} to {out}.")
