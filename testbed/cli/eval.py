@@ -80,7 +80,7 @@ table = options.together(
     "measures",
     multiple=True,
     metavar="MEASURE",
-    help="A measure (map, P.5,10, ndcg_cut.10, fallout) or a set (official, set, all_trec). May be repeated.",
+    help="A measure (map, P.5,10, nDCG@10, RR@10, Judged@10) or a set (official, set, all_trec). May be repeated.",
 )
 @click.option("-q", "--per-topic", is_flag=True, help="Print each topic's figures too.")
 @click.option("-c", is_flag=True, expose_value=False, help="Count judged topics with no results as zero. Always on.")

@@ -1,18 +1,18 @@
 """Scoring runs against relevance judgments."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import pairwise, starmap
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.alignment import mismatches
 from testbed.experiments.figures import GEOMETRIC_FLOOR, Figures
-from testbed.experiments.measures import Measure, check_direction, parse_measures
-from testbed.experiments.trec_eval import Judged, TrecEval
+from testbed.experiments.measures import MeasureNames, check_direction, parse_measures
+from testbed.experiments.measures.calculator import Calculator
+from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
+from testbed.experiments.measures.measure import Measure
 from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
@@ -23,13 +23,11 @@ from testbed.keywords import check_keywords, checked_methods, keywords_of
 _COUNTED_HERE = {"runid", "num_q", "num_ret", "num_rel", "fallout"}
 
 
-def evaluate(
-    qrels: QrelsSource, run: RunSource, measures: str | Iterable[str] | None = None, **options: Any
-) -> Figures:
-    """Return trec_eval's figures. The qrels and the run are each a path or an object; the options are `Evaluator`'s.
+def evaluate(qrels: QrelsSource, run: RunSource, measures: MeasureNames = None, **options: Any) -> Figures:
+    """Return a run's figures. The qrels and the run are each a path or an object; the options are `Evaluator`'s.
 
-    >>> figures = evaluate("qrels/news.txt", run, ["map", "P.10"])
-    >>> figures["map"], figures.per_topic["P_10"]["51"]
+    >>> figures = evaluate("qrels/news.txt", run, ["map", "nDCG@10"])
+    >>> figures["map"], figures.per_topic["nDCG@10"]["51"]
     """
     check_keywords(evaluate, options, keywords_of(Evaluator))
     return Evaluator(qrels, measures, **options)(run)
@@ -53,7 +51,7 @@ class Evaluator:
     def __init__(
         self,
         qrels: QrelsSource,
-        measures: str | Iterable[str] | None = None,
+        measures: MeasureNames = None,
         *,
         level: int = 1,
         depth: int | None = None,
@@ -65,15 +63,15 @@ class Evaluator:
         encoding_errors: str = "strict",
     ) -> None:
         _check_numbers(level, depth, collection_size, residual)
-        level = int(level)
+        self._level = level = int(level)
         self._measures = parse_measures(measures)
         self._depth, self._judged_only, self._collection_size = depth, judged_only, collection_size
         self._read_run = partial(read_run, encoding=encoding, encoding_errors=encoding_errors)
         self._said: set[str] = set()
         computed = [measure for measure in self._measures if measure.family not in _COUNTED_HERE]
         if Measure("fallout") in self._measures:
-            computed = list(dict.fromkeys([*computed, Measure("num_rel_ret")]))
-        self._trec_eval = TrecEval(computed, level)
+            computed.append(Measure("num_rel_ret"))
+        self._calculator = Calculator(computed, level)
 
         grades = load_qrels(qrels, best_grade=best_grade, encoding=encoding, encoding_errors=encoding_errors)
         check_direction(grades, self._measures, level)
@@ -82,8 +80,8 @@ class Evaluator:
             for topic in sorted(grades)
         }
         self._seen = self._remove_seen(*residual) if residual else {}
-        self._visible = {topic: self._trec_eval.visible(judged) for topic, judged in self._judged.items()}
-        self._relevant = {topic: sum(map(level.__le__, judged.values())) for topic, judged in self._visible.items()}
+        self._visible = {topic: self._calculator.visible(judged) for topic, judged in self._judged.items()}
+        self._relevant = self._count_relevant(level)
         if self._judged and not any(self._relevant.values()):
             self._say(f"no judgment has a grade of {level} or more, so nothing is relevant; check the qrels and -l")
 
@@ -92,7 +90,7 @@ class Evaluator:
         run = self._read_run(run)
         results = _by_topic(run)
         counts: dict[str, int] = {}
-        computed = self._trec_eval.figures(self._rankings(run, counts))
+        computed = self._calculator.figures(self._rankings(run, counts))
         answered = [topic for topic in self._judged if topic in counts]
         searched = {topic: None for topic in results if topic in self._judged or topic not in self._seen}
         settings = run.record.get("settings")
@@ -103,10 +101,8 @@ class Evaluator:
                 self._say(note, whose)
         except UserError as error:
             raise UserError(f"{whose}{error}") from None
-        for topic, relevant in self._relevant.items():
-            computed.setdefault(topic, {}).update(num_q=1, num_ret=counts.get(topic, 0), num_rel=relevant)
         values = {
-            measure.name: self._values(measure, computed, run)
+            measure: self._values(measure, computed, counts, run)
             for measure in self._measures
             if measure.family != "runid"
         }
@@ -115,6 +111,9 @@ class Evaluator:
     def is_judged(self, topic: str, docno: str) -> bool:
         """Return whether this pair takes part in the scoring."""
         return docno.encode() in self._judged.get(topic, ())
+
+    def _count_relevant(self, level: int) -> dict[str, int]:
+        return {topic: sum(map(level.__le__, judged.values())) for topic, judged in self._judged.items()}
 
     def _say(self, note: str, whose: str = "") -> None:
         """Give a note only once, however many runs it is true of."""
@@ -137,25 +136,26 @@ class Evaluator:
             self._say(f"topics with no judgments in the residual collection are left out: {some_of(spent)}")
         return seen
 
-    def _rankings(self, run: Run, counts: dict[str, int]) -> Iterator[tuple[str, list[bytes], Judged]]:
+    def _rankings(self, run: Run, counts: dict[str, int]) -> Iterator[JudgedRanking]:
         """Yield what the measures can see of each judged topic's results, and note in `counts` how many count.
 
         As in trec_eval, the cut at the depth comes before unjudged documents go.
         """
         is_filtered = self._judged_only or bool(self._seen)
-        depths = [depth for depth in (self._depth, self._trec_eval.depth) if depth]
+        depths = [depth for depth in (self._depth, self._calculator.depth) if depth]
         listed = top_docnos(run.lists, None if is_filtered else min(depths, default=None))
-        for (name, ranking), size in zip(listed, np.diff(run.offsets).tolist(), strict=True):
+        for (name, docnos), (start, end) in zip(listed, pairwise(run.offsets.tolist()), strict=True):
             topic = topic_id(name)
-            if (judged := self._judged.get(topic)) is None:
+            if topic not in self._judged:
                 continue
+            ranking = JudgedRanking(topic, docnos, run.scores[start : start + len(docnos)], self._judged[topic])
             if seen := self._seen.get(topic):
-                ranking = [docno for docno in ranking if docno not in seen]
+                ranking = ranking.where([docno not in seen for docno in docnos])
             if self._judged_only:
-                ranking = [docno for docno in ranking[: self._depth] if judged.get(docno, -1) >= 0]
-            if ranking:
-                counts[topic] = min(len(ranking) if is_filtered else size, self._depth or size)
-                yield topic, ranking[: min(depths)] if depths else ranking, self._visible[topic]
+                ranking = ranking.top(self._depth).judged_only()
+            if size := len(ranking.documents) if is_filtered else end - start:
+                counts[topic] = min(size, self._depth or size)
+                yield ranking.top(min(depths, default=None))._replace(judged=self._visible[topic])
 
     def _docno_mismatch(self, run: Run, results: dict[str, slice]) -> Iterator[str]:
         docnos, example = run.lists.docnos, None
@@ -172,20 +172,34 @@ class Evaluator:
                 f"such as {example[1].decode()}; check that both are of one collection"
             )
 
-    def _values(self, measure: Measure, computed: dict[str, dict[str, float]], run: Run) -> dict[str, float]:
-        name = measure.name
-        if name == "fallout":
-            return {topic: self._fallout(topic, computed[topic], run) for topic in self._judged}
-        unanswered = GEOMETRIC_FLOOR if name.startswith("gm_") else 0.0
-        return {topic: computed[topic].get(name, unanswered) for topic in self._judged}
+    def _values(
+        self, measure: Measure, computed: dict[Measure, dict[str, float]], counts: dict[str, int], run: Run
+    ) -> dict[str, float]:
+        """Return a figure for every judged topic. `counts` has the number of results of those that have any."""
+        found: Mapping[str, float]
+        match measure.family:
+            case "num_q":
+                found = dict.fromkeys(self._judged, 1)
+            case "num_ret":
+                found = counts
+            case "num_rel":
+                found = self._count_relevant(measure.level(self._level))
+            case "fallout":
+                hits = computed.get(Measure("num_rel_ret"), {})
+                found = {
+                    topic: self._fallout(topic, counts.get(topic, 0) - hits.get(topic, 0), run)
+                    for topic in self._judged
+                }
+            case _:
+                found = computed.get(measure, {})
+        return {topic: found.get(topic, GEOMETRIC_FLOOR if measure.is_geometric else 0.0) for topic in self._judged}
 
-    def _fallout(self, topic: str, figures: dict[str, float], run: Run) -> float:
+    def _fallout(self, topic: str, retrieved: float, run: Run) -> float:
         """Return the retrieved non-relevant documents over all non-relevant documents."""
         size = self._collection_size or run.record.get("index", {}).get("documents")
         if not size:
             raise UserError("fallout needs the number of documents, and the run has no record; give --collection-size")
-        nonrelevant = size - len(self._seen.get(topic, ())) - figures["num_rel"]
-        retrieved = figures["num_ret"] - figures.get("num_rel_ret", 0)
+        nonrelevant = size - len(self._seen.get(topic, ())) - self._relevant[topic]
         if retrieved > nonrelevant:
             raise UserError(
                 f"topic {topic} has more documents than the collection's {size:,}; correct --collection-size"

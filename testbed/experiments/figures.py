@@ -1,18 +1,20 @@
 """What an evaluation finds."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import accumulate
 from typing import TypeVar
 
 from testbed.errors import UserError
 from testbed.experiments.measures import parse_measures
+from testbed.experiments.measures.measure import Measure
+from testbed.experiments.tables import Cell, Number, Table, figure
 from testbed.formats.topics import topic_id
 from testbed.keywords import checked_methods
 
 Value = TypeVar("Value")
 
-GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval's stand-in for the logarithm of zero
+GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval puts this in place of the logarithm of zero
 
 
 class _ByTopic(dict[str, float]):
@@ -25,34 +27,34 @@ class _ByTopic(dict[str, float]):
 
 
 class _ByMeasure(dict[str, Value]):
-    """A measure is also found by the name that was asked for, although P.10 is printed as P_10."""
+    """A measure is also found by any other spelling: P_10, P.10, P@10 or the object of ir_measures."""
+
+    def __init__(self, values: dict[Measure, Value]) -> None:
+        super().__init__((measure.name, value) for measure, value in values.items())
+        self._names = {measure.meaning: measure.name for measure in values}
 
     def __missing__(self, asked: object) -> Value:
         try:
             (measure,) = parse_measures(str(asked))
-        except (UserError, ValueError):
+            return self[self._names[measure.meaning]]
+        except (UserError, ValueError, KeyError):
             raise KeyError(asked) from None
-        if measure.name not in self:
-            raise KeyError(asked)
-        return self[measure.name]
 
 
 @checked_methods
 class Figures(Mapping[str, float]):
-    """Each measure over all judged topics: `figures["map"]`. Counts (`num_`) are sums, and the rest are means.
+    """`figures["map"]` is a measure over all judged topics. Counts (`num_`) are sums, and the rest are means.
 
     `figures.per_topic["map"]["51"]` is one topic's value. As in trec_eval, `num_q` and geometric means have none.
     """
 
-    def __init__(self, values: dict[str, dict[str, float]], tag: str | None, answered: list[str]) -> None:
-        self.tag = tag  # the run's, where `runid` is among the measures
-        self.answered = answered  # the judged topics that have results
+    def __init__(self, values: dict[Measure, dict[str, float]], tag: str | None, answered: list[str]) -> None:
+        self.tag = tag  # This is the run's tag, if `runid` is among the measures.
+        self.answered = answered  # These are the judged topics that have results.
         self.per_topic = _ByMeasure(
-            (name, _ByTopic(by_topic))
-            for name, by_topic in values.items()
-            if name != "num_q" and not name.startswith("gm_")
+            {each: _ByTopic(values[each]) for each in values if each.family != "num_q" and not each.is_geometric}
         )
-        self._overall = _ByMeasure((name, _overall(name, list(by_topic.values()))) for name, by_topic in values.items())
+        self._overall = _ByMeasure({measure: _aggregate(measure, values[measure].values()) for measure in values})
 
     def __getitem__(self, measure: str) -> float:
         return self._overall[measure]
@@ -66,26 +68,29 @@ class Figures(Mapping[str, float]):
     def __repr__(self) -> str:
         return self.table()
 
+    def _repr_html_(self) -> str:
+        rows: list[list[Cell]] = [[name, self._figure(name, value)] for name, value in self.items()]
+        return Table(["measure", self.tag or "all"], rows).html()
+
+    def _figure(self, name: str, value: float) -> Number:
+        return figure(value, ".0f" if isinstance(self[name], int) else ".4f")
+
     def table(self, per_topic: bool = False) -> str:
         """Return trec_eval's three columns: measure, topic and value."""
         rows = [
-            (name, topic, _printed(name, by_topic[topic]))
+            (name, topic, self._figure(name, by_topic[topic]).shown)
             for topic in (self.answered if per_topic else [])
             for name, by_topic in self.per_topic.items()
         ]
         if self.tag is not None:
             rows.append(("runid", "all", self.tag))
-        rows += [(name, "all", _printed(name, value)) for name, value in self.items()]
+        rows += [(name, "all", self._figure(name, value).shown) for name, value in self.items()]
         return "\n".join(f"{name:<22}\t{topic}\t{value}" for name, topic, value in rows)
 
 
-def _overall(name: str, values: list[float]) -> float:
-    if name.startswith("num_"):
+def _aggregate(measure: Measure, values: Collection[float]) -> float:
+    if measure.is_count:
         return int(sum(values))
-    # Added one by one, as trec_eval does: a more exact sum can round the last printed digit the other way.
+    # They are added one by one, as in trec_eval: a more exact sum can round the last printed digit the other way.
     *_, total = accumulate(values)
-    return math.exp(total / len(values)) if name.startswith("gm_") else total / len(values)
-
-
-def _printed(name: str, value: float) -> str:
-    return f"{value:.0f}" if name.startswith("num_") else f"{value:.4f}"
+    return math.exp(total / len(values)) if measure.is_geometric else total / len(values)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from testbed import UserError, evaluate, read_run
 from testbed.experiments.evaluation import Evaluator
-from testbed.experiments.measures import FAMILIES
+from testbed.experiments.measures.trec_names import FAMILIES
 
 
 def ranking(docnos):
@@ -110,13 +110,11 @@ def test_measures_come_once_in_trec_evals_order_with_their_parameters():
 @pytest.mark.parametrize(
     ("measure", "remedy"),
     [
-        ("nDCG@10", "write ndcg_cut.10"),
-        ("MRR@10", "recip_rank with -M 10"),
         ("ndcg.10", "use ndcg_cut.10"),
         ("P.0", "as in P.5,10"),
         ("bpref.5", "takes no parameters"),
         ("11pt_avg.0.5,.5", "twice"),
-        ("best", "choose among official"),
+        ("best", "or trec_eval's official"),
     ],
 )
 def test_a_wrong_measure_gets_a_remedy(measure, remedy):

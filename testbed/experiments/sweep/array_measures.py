@@ -13,8 +13,10 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
-from testbed.experiments.measures import Measure, check_direction
-from testbed.experiments.trec_eval import TrecEval
+from testbed.experiments.measures import check_direction
+from testbed.experiments.measures.calculator import Calculator
+from testbed.experiments.measures.judged_ranking import JudgedRanking
+from testbed.experiments.measures.measure import Measure
 from testbed.formats.qrels import Qrels
 from testbed.native.jit import kernel
 from testbed.strings import offsets_of
@@ -89,7 +91,7 @@ class Grader:
         check_direction(qrels, measures, level)
         self._measures, self._level = measures, level
         self._others = [measure for measure in measures if not self._is_usual(measure)]
-        self._trec_eval = TrecEval(self._others, level)
+        self._calculator = Calculator(self._others, level)
         starts = offsets_of(np.array(list(map(len, qrels.values())), np.int64))
         grades = np.array([grade for judged in qrels.values() for grade in judged.values()], np.int16)
         numbers = numbers_of(corpus, [docno for judged in qrels.values() for docno in judged])
@@ -97,19 +99,21 @@ class Grader:
         self.any_in_index = not absent.all()
         numbers[absent] = -1 - np.arange(absent.sum())
         self._by_topic = [
-            self._trec_eval.visible(dict(zip(numbers[start:end].tolist(), grades[start:end].tolist(), strict=True)))
+            self._calculator.visible(dict(zip(numbers[start:end].tolist(), grades[start:end].tolist(), strict=True)))
             for start, end in pairwise(starts.tolist())
         ]
         findable = (grades > 0) & ~absent
         self._findable = offsets_of(findable.astype(np.int64))[starts], numbers[findable], grades[findable]
         self._by_document = np.zeros(size, np.int16)
         self._ideal = _hits(starts, grades[np.lexsort((-grades, np.repeat(np.arange(len(qrels)), np.diff(starts))))])
-        self._relevant = np.maximum(self._ideal.total(self._ideal.grades >= level), 1)
+        levels = {measure.level(level) for measure in measures}
+        self._relevant = {each: np.maximum(self._ideal.total(self._ideal.grades >= each), 1) for each in levels}
         self._ideal_gains: dict[float, np.ndarray] = {}
 
     def _is_usual(self, measure: Measure) -> bool:
-        graded = measure.family == "ndcg_cut" or measure == Measure("ndcg")
-        return graded or (measure.family in _BINARY and self._level > 0)
+        is_graded = measure.family == "ndcg_cut" or measure.trec_name == "ndcg"
+        is_binary = measure.family in _BINARY and measure.level(self._level) > 0
+        return (is_graded or is_binary) and not measure.view.judged_only and not measure.view.gains
 
     def values(self, topics: np.ndarray, ranking: Ranking) -> np.ndarray:
         """Return a row for each measure and a column for each ranking. `topics` gives each ranking's topic."""
@@ -117,24 +121,25 @@ class Grader:
             self._by_document = np.zeros(size, np.int16)
         grades = np.empty(len(ranking.documents), np.int16)
         _look_up((ranking.offsets, ranking.documents), topics, self._findable, self._by_document, grades)
-        hits, others = _hits(ranking.offsets, grades), self._from_trec_eval(topics, ranking)
+        hits, others = _hits(ranking.offsets, grades), self._calculate(topics, ranking)
         return np.array([others.get(measure) or self._usual(measure, hits, topics) for measure in self._measures])
 
     def _usual(self, measure: Measure, hits: Hits, topics: np.ndarray) -> np.ndarray:
-        cutoff = float(measure.parameter or "inf")
+        cutoff, level = float(measure.parameter or "inf"), measure.level(self._level)
         if measure.family in _BINARY:
-            return _BINARY[measure.family](hits.where(hits.grades >= self._level), self._relevant[topics], cutoff)
+            return _BINARY[measure.family](hits.where(hits.grades >= level), self._relevant[level][topics], cutoff)
         if cutoff not in self._ideal_gains:
             self._ideal_gains[cutoff] = np.maximum(self._ideal.gain(cutoff), 1)  # No gain is between 0 and 1.
         return hits.gain(cutoff) / self._ideal_gains[cutoff][topics]
 
-    def _from_trec_eval(self, topics: np.ndarray, ranking: Ranking) -> dict[Measure, list[float]]:
+    def _calculate(self, topics: np.ndarray, ranking: Ranking) -> dict[Measure, list[float]]:
         if not self._others:
             return {}
-        figures = self._trec_eval.figures(
-            (str(row), ranking.documents[start:end][: self._trec_eval.depth].tolist(), self._by_topic[topics[row]])
-            for row, (start, end) in enumerate(pairwise(ranking.offsets.tolist()))
-            if start < end
+        depth = self._calculator.depth or len(ranking.scores)
+        spans = (slice(start, min(end, start + depth)) for start, end in pairwise(ranking.offsets.tolist()))
+        rankings = (
+            JudgedRanking(str(row), ranking.documents[span].tolist(), ranking.scores[span], self._by_topic[topics[row]])
+            for row, span in enumerate(spans)
         )
-        rows = [figures.get(str(row), {}) for row in range(len(topics))]
-        return {measure: [row.get(measure.name, 0.0) for row in rows] for measure in self._others}
+        figures = self._calculator.figures(rankings)
+        return {each: [figures.get(each, {}).get(str(row), 0.0) for row in range(len(topics))] for each in self._others}

@@ -11,7 +11,7 @@ from testbed.engine.batch import Batch, batches
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes
 from testbed.experiments.alignment import mismatches
-from testbed.experiments.measures import Measure
+from testbed.experiments.measures.measure import Measure
 from testbed.experiments.sweep.array_measures import Grader
 from testbed.experiments.sweep.multi_parameter import Pools
 from testbed.formats.qrels import Qrels

@@ -6,7 +6,7 @@ become strings, and its three sorts of each ranking find short lists already in 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress, count
 from typing import Any, NamedTuple
@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 # The package's Python wrapper sorts a measure's parameters, which garbles utility's, and refuses ndcg's.
 from pytrec_eval_ext import RelevanceEvaluator
 
-from testbed.experiments.measures import AT_CUTOFFS, AT_RANKS, GRADED, Measure
-
-Judged = dict[Any, int]  # grades by docno, or by document number
+from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
+from testbed.experiments.measures.measure import AT_CUTOFFS, GRADED, Measure
 
 _SEE_UNJUDGED_TAIL = {"utility", "G", "ndcg_rel", "Rndcg", "set_P", "set_relative_P", "set_map", "set_F"}
 _SEE_NONRELEVANT = {"bpref", "gm_bpref", "infAP", "num_nonrel_judged_ret", "G", "ndcg_rel", "Rndcg"}
@@ -26,8 +25,8 @@ class _Call(NamedTuple):
     """One call of trec_eval computes these measures."""
 
     arguments: set[str]
-    names: dict[str, str]  # ours, by the one that comes back
-    shift: bool  # whether grades from 0 up are made one higher
+    measures: list[tuple[str, Measure]]  # Each has the name under which trec_eval returns it.
+    shift: bool  # If this is set, grades from 0 up are made one higher.
 
 
 class TrecEval:
@@ -35,34 +34,26 @@ class TrecEval:
         self._level = level
         self._calls = _calls(measures, level)
         self._whole_ranking = any(measure.family in _SEE_UNJUDGED_TAIL for measure in measures)
-        self._all_grades = level < 1 or any(_sees_nonrelevant(measure) for measure in measures)
-        ranks = [int(measure.parameter) for measure in measures if measure.family in AT_RANKS]
-        self.depth = max(ranks, default=1) if len(ranks) == len(measures) else None  # no measure looks further
+        self.sees_nonrelevant = level < 1 or any(map(_sees_nonrelevant, measures))
 
-    def visible(self, judged: Judged) -> Judged:
-        """Return the judgments that can change a figure."""
-        return judged if self._all_grades else {docno: grade for docno, grade in judged.items() if grade > 0}
-
-    def figures(self, topics: Iterable[tuple[str, list[Any], Judged]]) -> dict[str, dict[str, float]]:
-        """Compute each measure for each topic, which comes with its ranking and judgments. No ranking may be empty."""
+    def figures(self, rankings: list[JudgedRanking]) -> Iterator[tuple[Measure, str, float]]:
+        """Yield each measure's figure for each topic. No ranking may be empty."""
         qrels, run = {}, {}
-        for topic, ranking, judged in topics:
+        for topic, ranking, _, judged in rankings:
             ranks = list(compress(count(), map(judged.__contains__, ranking)))
             qrels[topic] = _grades_by_rank(ranking, ranks, judged)
             run[topic] = _ranking(len(ranking) if self._whole_ranking else ranks[-1] + 1 if ranks else 1)
-        figures: dict[str, dict[str, float]] = {topic: {} for topic in run}
-        for arguments, names, shift in self._calls if run else []:
+        for arguments, measures, shift in self._calls if run else []:
             safe = {topic: _safe(grades, shift) for topic, grades in qrels.items()}
             # bpref reads a counter for each grade below the level, whether or not there is one.
             level = min(max(self._level, 1), max(max(grades.values()) for grades in safe.values()) + 1)
             for topic, values in RelevanceEvaluator(safe, arguments, level).evaluate(run).items():
                 # Some measures divide zero by zero where nothing is relevant.
-                figures[topic].update({names[name]: 0.0 if math.isnan(x) else x for name, x in values.items()})
-        return figures
+                yield from ((each, topic, 0.0 if math.isnan(values[name]) else values[name]) for name, each in measures)
 
 
 def _sees_nonrelevant(measure: Measure) -> bool:
-    gains_given = measure.family == "ndcg" and bool(measure.parameter)  # which may reward grade 0
+    gains_given = measure.family == "ndcg" and bool(measure.parameter)  # They may reward grade 0.
     return gains_given or measure.family in _SEE_NONRELEVANT
 
 
@@ -71,18 +62,18 @@ def _calls(measures: list[Measure], level: int) -> list[_Call]:
     groups: dict[tuple[bool, str], list[Measure]] = {}
     for measure in measures:
         shift = level == 0 and measure.family not in GRADED
-        alone = measure.name if measure.parameter and measure.family not in AT_CUTOFFS else ""
+        alone = measure.trec_name if measure.parameter and measure.family not in AT_CUTOFFS else ""
         groups.setdefault((shift, alone), []).append(measure)
     return [_call(group, shift) for (shift, _), group in groups.items()]
 
 
 def _call(measures: list[Measure], shift: bool) -> _Call:
-    parameters: dict[str, list[str]] = {}
-    for family, parameter in measures:
-        parameters.setdefault(family, []).append(parameter)
-    arguments = {f"{family}.{','.join(listed)}" if any(listed) else family for family, listed in parameters.items()}
-    names = {measure.name if measure.family in AT_CUTOFFS else measure.family: measure.name for measure in measures}
-    return _Call(arguments, names, shift)
+    parameters: dict[str, dict[str, str]] = {}
+    for measure in measures:  # trec_eval refuses a cut-off that comes twice, as from P.10 and P@10.
+        parameters.setdefault(measure.family, {})[measure.trec_name] = measure.parameter
+    arguments = {f"{family}.{','.join(listed.values())}".removesuffix(".") for family, listed in parameters.items()}
+    named = [(measure.trec_name if measure.family in AT_CUTOFFS else measure.family, measure) for measure in measures]
+    return _Call(arguments, named, shift)
 
 
 @lru_cache
