@@ -1,28 +1,27 @@
-"""A batch of queries on its way through the engine: match, all-reduce the statistics, weigh, top k, reduce."""
+"""A batch of queries on its way through the engine: match, all-reduce the statistics, score, merge."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from testbed.engine.bound_model import bind
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.checks import check_queries
 from testbed.engine.match.terms import MatchedTerms
 from testbed.engine.merge_results import merge_results
 from testbed.engine.options import Scoring
-from testbed.engine.ranking import Ranking, Tops, concatenate
-from testbed.engine.score.query_plan import MOST_TERMS, Plan, ScoringMethod, window_size
+from testbed.engine.ranking import Ranking, Tops
+from testbed.engine.score.method import ScoringMethod, scoring_method
+from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import weigh_query_terms
 from testbed.engine.statistics.counts import all_reduce_counts
 from testbed.errors import UserError
-from testbed.machine.progress import progress
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.models.interface import Weighting
 from testbed.query.tree import Query
 
-_MOST_QUERIES, _MOST_RESULTS = 1 << 10, 1 << 21  # in one batch
-_MOST_SELECTED = 1 << 26  # documents of a rank, times the queries that might select them all
+# A batch has no more than these, unless it is one query.
+_MOST_QUERIES, _MOST_TERMS, _MOST_RESULTS = 1 << 10, 1 << 15, 1 << 21
+_MOST_SELECTED = 1 << 26  # This limits a rank's documents times the queries that might select them all.
 
 
 class Batch:
@@ -30,77 +29,60 @@ class Batch:
 
     def __init__(self, corpus: Corpus, queries: list[Query], scoring: Scoring, stopwatch: Stopwatch) -> None:
         self.corpus, self.queries, self.scoring, self._stopwatch = corpus, queries, scoring, stopwatch
-        check_queries(corpus, queries)
-        with world().local_section():
-            self.matched = MatchedTerms(corpus, queries, scoring.needs_positions)
-            stopwatch.lap("match")
+        self.matched = matched = MatchedTerms(corpus, queries, scoring.needs_positions)
+        stopwatch.lap("match")
         if scoring.statistics:
-            counts = np.maximum(scoring.statistics.of_nodes(self.matched.nodes), 1)  # unseen counts as seen once
+            # A term that training never saw counts as seen once.
+            counts = np.maximum(scoring.statistics.of_nodes(matched.nodes), 1)
         else:
-            counts = all_reduce_counts(self.matched.counts)
-        self.statistics = counts.astype(np.float64)
+            counts = all_reduce_counts(matched.counts)
+        self.statistics = counts.astype(np.float64, "C")
         stopwatch.lap("all-reduce")
 
     def method(self, model: Weighting) -> ScoringMethod:
-        corpus, scoring, size = self.corpus, self.scoring, window_size()
-        training = scoring.statistics
-        bound = bind(corpus, model, (training or corpus).collection, scoring.doc_length, training and training.of_terms)
-        if scoring.position or scoring.field_weights or training or not model.fixed:
-            return ScoringMethod(corpus, bound, scoring, size)
-        return corpus.prepared((bound, scoring.proximity, size), lambda: ScoringMethod(corpus, bound, scoring, size))
+        return scoring_method(self.corpus, self.scoring, model)
 
     def plan(self, method: ScoringMethod) -> Plan:
-        model = method.bound.model
-        members = weigh_query_terms(self.matched.members, self.statistics, method.bound, self.scoring.threshold)
-        if "query_weights" in model.parts and not np.isfinite(members.weights).all():
-            raise self._not_finite(model, int(members.nodes[np.argmin(np.isfinite(members.weights))]))
+        members, threshold = self.matched.members, self.scoring.threshold
+        if threshold is not None or "query_weights" in method.bound.model.parts:
+            members = weigh_query_terms(members, self.matched.nodes, self.statistics, method.bound, threshold)
         return Plan(self.matched, members, self.statistics, method)
 
-    def _not_finite(self, model: Weighting, node: int) -> UserError:
-        cf, df, _ = self.statistics[node]
-        term = f"{self.matched.nodes[node]} (cf {cf:.0f}, df {df:.0f})"
-        return UserError(f"the model {model} gives the term {term} a weight that is not finite")
-
     def rank(self, k: int, model: Weighting | None = None) -> Ranking:
-        model = model or self.scoring.model
-        plan = self.plan(self.method(model))
-        k = max(min(k, int(self.corpus.collection.size)), 1)
+        return self.rank_by(self.method(model or self.scoring.model), k)
+
+    def rank_by(self, method: ScoringMethod, k: int) -> Ranking:
+        plan, shard = self.plan(method), self.corpus.shard
+        k = min(k, int(self.corpus.collection.size)) or 1
         self._stopwatch.lap("prepare")
         with world().local_section():
             tops = Tops(len(self.queries), k)
             plan.score(tops, self.matched.selections)
-            local = tops.ranking(self.corpus.shard)
-            if not np.isfinite(local.scores).all():
-                raise UserError(f"the model {model} gives weights whose sum is not finite")
+            local = tops.ranking(shard)
+            if not tops.are_finite:
+                raise UserError(f"the model {method.bound.model} gives weights whose sum is not finite")
             self._stopwatch.lap("score")
-        ranking = merge_results(local, self.corpus.shard, k)
+        ranking = merge_results(local, shard, k)
         self._stopwatch.lap("reduce")
         return ranking
 
 
-def batches(corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stopwatch: Stopwatch) -> Iterator[Batch]:
-    """Yield the queries in one or more batches of bounded memory."""
+def split_queries(corpus: Corpus, queries: list[Query], k: int) -> list[list[Query]]:
+    """Divide the queries into one or more batches of bounded memory."""
+    if len(queries) < 2:
+        return [queries]
     size = int(corpus.collection.size) + 1
     step = min(_MOST_QUERIES, _MOST_RESULTS // min(k, size))
     if any(query.select is not None for query in queries):
         step = min(step, _MOST_SELECTED * world().size // size)
-    start = terms = 0
+    parts, start, terms = [], 0, 0
     for end, query in enumerate(queries):
         terms += len(query.terms)
-        if end > start and (end - start >= step or terms > MOST_TERMS):
-            yield Batch(corpus, queries[start:end], scoring, stopwatch)
+        if end > start and (end - start >= step or terms > _MOST_TERMS):
+            parts.append(queries[start:end])
             start, terms = end, len(query.terms)
-    yield Batch(corpus, queries[start:], scoring, stopwatch)
+    return [*parts, queries[start:]]
 
 
-def search(
-    corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stopwatch: Stopwatch | None = None
-) -> Ranking:
-    """Return each query's best k documents. All ranks call this, and all get the answer."""
-    rankings: list[Ranking] = []
-    done = 0
-    with progress("Searching", " topics") as show:
-        for batch in batches(corpus, queries, scoring, k, stopwatch or Stopwatch()):
-            rankings.append(batch.rank(k))
-            show(done := done + len(batch.queries), len(queries))
-    return concatenate(rankings)
+def batches(corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stopwatch: Stopwatch) -> Iterator[Batch]:
+    return (Batch(corpus, some, scoring, stopwatch) for some in split_queries(corpus, queries, k))

@@ -1,5 +1,6 @@
 """One rank's view of the collection under one analysis, with the work that is done once for it."""
 
+import os
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from testbed.engine.recent import Recent
 from testbed.errors import UserError, some_of
 from testbed.machine.world import world
 from testbed.models.statistics import Collection
+from testbed.storage.numbering import STRATUM
 from testbed.storage.postings import PostingCursor
 from testbed.storage.shard import Shard
 from testbed.storage.strings import bisect, distinct
@@ -36,6 +38,8 @@ class Corpus:
         self.as_built = asked == built  # A term is then one list in each segment.
         self.collection = Collection(float(totals[0]), float(totals[1]), totals[1] / max(totals[0], 1))
         self.reader = ListReader()
+        # Tests set TESTBED_WINDOW, so that a small collection has many windows. It changes no run.
+        self.window_size = int(os.environ.get("TESTBED_WINDOW", STRATUM))
         self.remembered = Recent(8)  # These results take a scan of the collection.
         self.prepared = Recent(32)  # These are small, and spare a call its fixed costs.
 

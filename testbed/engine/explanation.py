@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.batch import Batch
-from testbed.engine.ranking import Tops
 from testbed.engine.statistics.counts import CF, DF
 from testbed.query.tree import Node
 
@@ -32,10 +31,8 @@ class Explainer:
         self._batch, self._matched = batch, batch.matched
         method = batch.method(batch.scoring.model)
         self._bound, self._plan = method.bound, batch.plan(method)
-        members, words = self._plan.members, self._plan.words
-        is_near = (words >= 0).tolist() or [False] * len(members.nodes)
-        self._members = list(zip(members.nodes.tolist(), members.weights.tolist(), is_near, strict=True))
-        self._terms = [(number, weight) for number, weight, near in self._members if not near]
+        terms = self._plan.terms()
+        self._terms = terms[terms["word"] < 0][["node", "exact_weight"]].tolist()
 
     def matches(self) -> int:
         """Count this rank's live documents that the query ranks."""
@@ -55,17 +52,15 @@ class Explainer:
     def parts(self, document: int) -> list[Part]:
         """The scorer is run on this document alone, and leaves each term's tf and weight behind."""
         bound, nodes = self._bound, self._matched.nodes
-        scored = self._plan.score(Tops(1, 1), {0: np.array([document], np.int32)})
+        scored = self._plan.terms(document)[["node", "exact_weight", "word", "last_tf", "last_weight"]]
         scale = 1.0 if bound.scales is None else float(bound.scales[document])
         length, norm = int(bound.columns["length"][document]), 1 / scale if scale else 0.0
         parts = []
-        for (number, query_weight, near), (tf, weight) in zip(
-            self._members, scored[["last_tf", "last_weight"]].tolist(), strict=True
-        ):
+        for number, query_weight, word, tf, weight in scored.tolist():
             if tf:
                 counts = self._batch.statistics[number]
                 factors = query_weight, tf, int(counts[DF]), int(counts[CF]), length, weight, norm
-                kind = "proximity" if near else "term"
+                kind = "proximity" if word >= 0 else "term"
                 parts.append(Part(kind, str(nodes[number]), query_weight * weight * scale, *factors))
         parts.sort(key=lambda part: -abs(part.value))
         if bound.addends is not None and "addend" in bound.loops:

@@ -1,12 +1,13 @@
 """A batch's results, and how one rank's tops become them."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.score.top_k import TopK, capacity_for, cut, score_of
-from testbed.machine.reduction import NO_RESULT
+from testbed.engine.match.arrays import sort_by_key
+from testbed.engine.score.top_k import TopK, capacity_for, clear, cut, score_of
 from testbed.native.buffers import fetch_ahead, floats_of, ints_of, longs_of
 from testbed.native.jit import kernel
 from testbed.native.structs import structs_of
@@ -15,7 +16,8 @@ from testbed.storage.shard import Shard
 from testbed.storage.strings import gather
 from testbed.strings import Strings, joined, offsets_of
 
-_LOOK_AHEAD = 48  # results between asking for a cache line and reading it
+_LOOK_AHEAD = 48  # This many results lie between asking for a cache line and reading it.
+_FEW = 32  # A kernel sorts this many keys sooner than Python can ask NumPy to.
 
 
 class Ranking(NamedTuple):
@@ -42,53 +44,56 @@ def concatenate(parts: list[Ranking]) -> Ranking:
 def _open(tops: np.ndarray, keys: np.ndarray, k: int) -> None:
     for number in range(len(tops)):
         top = structs_of(tops)[number]
-        top.keys, top.count, top.k, top.capacity = longs_of(keys[number]), 0, k, keys.shape[1]
-        top.threshold = top.guess = NO_RESULT
+        top.keys, top.k, top.capacity = longs_of(keys[number]), k, keys.shape[1]
+        clear(top)
 
 
 @kernel
 def _close(tops: np.ndarray, offsets: np.ndarray) -> int:
-    """Leave each top's results at the front of its buffer, then NO_RESULT. Return the most that any has."""
-    most = 0
+    """Cut each top to its results, sort them if they are few, and return the number of all."""
+    offsets[0] = 0
     for number in range(len(tops)):
         top = structs_of(tops)[number]
-        cut(top)
-        most, offsets[number + 1] = max(most, top.count), offsets[number] + top.count
-    for number in range(len(tops)):
-        top = structs_of(tops)[number]
-        for place in range(top.count, most):
-            top.keys[place] = NO_RESULT
-    return most
+        if top.count > top.k:
+            cut(top, 0)
+        if top.count <= _FEW:
+            sort_by_key(top.keys, top.keys, top.count)
+        offsets[number + 1] = offsets[number] + top.count
+    return offsets[len(tops)]
 
 
 @kernel
-def _unpack(
-    keys: np.ndarray, offsets: np.ndarray, by_docno: np.ndarray, scores: np.ndarray, documents: np.ndarray
-) -> None:
-    """Read the results from rows of ascending keys, backwards."""
-    for query in range(len(keys)):
-        last, first = longs_of(keys[query]) + (keys.shape[1] - 1), offsets[query]
-        score, document = floats_of(scores) + first, longs_of(documents) + first
-        for place in range(offsets[query + 1] - first):
+def _unpack(tops: np.ndarray, by_docno: np.ndarray, scores: np.ndarray, documents: np.ndarray) -> bool:
+    """Read the results from the tops' ascending keys, backwards. Return whether all the scores are finite."""
+    first, are_finite = 0, True
+    for number in range(len(tops)):
+        top, score, document = structs_of(tops)[number], floats_of(scores) + first, longs_of(documents) + first
+        last, first = top.keys + (top.count - 1), first + top.count
+        for place in range(top.count):
             score[place], document[place] = score_of(last[-place]), last[-place] & POSITION_MASK
+            are_finite &= abs(score[place]) < np.inf
     for at in range(len(documents)):
         fetch_ahead(ints_of(by_docno) + documents[np.uint64(min(at + _LOOK_AHEAD, len(documents) - 1))])
         documents[at] = by_docno[np.uint64(documents[at])]
+    return are_finite
 
 
 class Tops:
-    def __init__(self, queries: int, k: int) -> None:
-        self.k = k
-        self.keys = np.empty((queries, capacity_for(k)), np.int64)
-        self.records = np.empty(queries, TopK.dtype)
+    """A TopK for each query, for Python."""
 
-    def clear(self) -> None:
-        _open(self.records, self.keys, self.k)
+    def __init__(self, queries: int, k: int) -> None:
+        self._k, self._keys = k, np.empty((queries, capacity_for(k)), np.int64)
+        self.records, self.are_finite = np.empty(queries, TopK.dtype), True
+        _open(self.records, self._keys, k)
 
     def ranking(self, shard: Shard) -> Ranking:
         """Return this rank's results, whose documents have their numbers in the shard."""
-        offsets = np.zeros(len(self.keys) + 1, np.int64)
-        keys = np.sort(self.keys[:, : _close(self.records, offsets)])
-        scores, documents = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
-        _unpack(np.ascontiguousarray(keys), offsets, shard.by_docno, scores, documents)
+        offsets = np.empty(len(self.records) + 1, np.int64)
+        total = _close(self.records, offsets)
+        if self._k > _FEW and total > _FEW:
+            for query, (start, end) in enumerate(pairwise(offsets.tolist())):
+                if end - start > _FEW:
+                    self._keys[query, : end - start].sort()
+        scores, documents = np.empty(total, np.float32), np.empty(total, np.int64)
+        self.are_finite = _unpack(self.records, shard.by_docno, scores, documents)
         return Ranking(offsets, scores, documents, lambda: gather(shard.docnos, documents))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from testbed.engine.score.top_k import key_of, score_of, select
+from testbed.engine.score.top_k import key_of, score_of
 from testbed.engine.vectors import Vectors
 from testbed.learning.batching import allgather_arrays, own_share, split_documents
 from testbed.learning.term_dictionary import Stop, TermDictionary
@@ -51,10 +51,31 @@ def _key(weight: float, column: int) -> int:
 
 
 @helper
+def _partition(keys: Pointer, count: int, k: int) -> None:
+    """Move the k largest keys to the front, by quickselect. Sums are rounded in the order that this leaves."""
+    low, high = 0, count - 1
+    while low < high:
+        middle = low + (high - low) * 5 // 11
+        if (keys[middle] > keys[low]) == (keys[middle] < keys[high]):
+            keys[middle], keys[high] = keys[high], keys[middle]
+        elif (keys[low] > keys[middle]) == (keys[low] < keys[high]):
+            keys[low], keys[high] = keys[high], keys[low]
+        pivot, split = keys[high], low
+        for index in range(low, high):
+            key = keys[index]
+            keys[index], keys[split] = keys[split], key
+            split += key > pivot
+        keys[high], keys[split] = keys[split], pivot
+        if split == k - 1:
+            break
+        low, high = (split + 1, high) if split < k - 1 else (low, split - 1)
+
+
+@helper
 def _keep_heaviest(keys: Pointer, count: int, out: Signatures, row: int) -> None:
     size, square = min(count, out.columns.shape[1]), 0.0
     if size < count:
-        select(keys, count, size)
+        _partition(keys, count, size)
     for place in range(size):
         weight = score_of(keys[place])
         out.columns[row, place], out.weights[row, place] = _LAST_COLUMN - (keys[place] & _LAST_COLUMN), weight

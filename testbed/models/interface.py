@@ -10,6 +10,7 @@ import inspect
 import math
 import pickle
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, overload
 
 from testbed.errors import UserError
@@ -102,10 +103,14 @@ class Weighting:
     def values_for(self, part: str) -> dict[str, float]:
         return {name: self.parameters[name] for name in self.parameter_names[part]}
 
-    def call(self, part: str, *arguments: Any) -> Any:
+    def with_parameters(self, part: str) -> Function:
+        """Return the part as a function of its fixed arguments alone."""
         function = self.parts[part]
-        names = function.__code__.co_varnames[len(arguments) :]
-        return function(*arguments, **dict(zip(names, self.values_for(part).values(), strict=False)))
+        names = function.__code__.co_varnames[len(ARGUMENTS[part]) :]
+        return partial(function, **dict(zip(names, self.values_for(part).values(), strict=False)))
+
+    def call(self, part: str, *arguments: Any) -> Any:
+        return self.with_parameters(part)(*arguments)
 
     def rewritten(self, query: Query) -> dict[Node, float]:
         try:

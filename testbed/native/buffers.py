@@ -246,6 +246,11 @@ def as_floats(buffer: Bytes) -> Floats:
     """View the bytes as float32 values."""
 
 
+@instruction(_same)
+def as_doubles(buffer: Bytes) -> Doubles:
+    """View the bytes as float64 values."""
+
+
 @instruction(lambda builder, memory: builder.ptrtoint(memory.pointer, _LONG))
 def address_in(buffer: Bytes) -> int:
     """Return the address at which the buffer stands."""
@@ -281,6 +286,16 @@ def _prefetch(context: Any, buffer: Any) -> Any:
     return types.none(buffer), generate
 
 
+@intrinsic
+def _view_like(context: Any, buffer: Any, sample: Any) -> Any:
+    return sample(buffer, sample), lambda context, builder, signature, values: values[0]
+
+
+@intrinsic
+def _item_bytes(context: Any, buffer: Any) -> Any:
+    return types.int64(buffer), lambda *_: _LONG(buffer.item_bytes)
+
+
 B = TypeVar("B", bound=Buffer)
 
 if TYPE_CHECKING:
@@ -293,5 +308,12 @@ if TYPE_CHECKING:
 
     def fetch_ahead(buffer: Buffer) -> None:
         """Ask for the cache line at which the buffer stands. It may lie outside the limits."""
+
+    def view_like(buffer: Buffer, sample: B) -> B:
+        """View the buffer as elements of the sample's type."""
+
+    def item_bytes(buffer: Buffer) -> int:
+        """Return the size of one element."""
 else:
+    view_like, item_bytes = _view_like, _item_bytes
     limited, copy, fetch_ahead = _first, _copy, _prefetch

@@ -85,6 +85,7 @@ def assert_screening_changes_nothing(index, topics, monkeypatch, model="bm25", *
     everything = index.run(topics, k=len(index), model=unscreened(model), **options)
     for window in (32768, 700, 64, 7):
         monkeypatch.setenv("TESTBED_WINDOW", str(window))
+        index = testbed.open(index.paths)
         for k in (1, 10, 200):
             run = index.run(topics, k=k, model=model, **options)
             assert {topic: run[topic] for topic in run} == {topic: everything[topic][:k] for topic in everything}
@@ -94,7 +95,7 @@ def assert_screening_changes_nothing(index, topics, monkeypatch, model="bm25", *
 @pytest.mark.parametrize("k", [1, 10, 200])
 def test_bm25_is_the_oracles_to_the_bit(pair, window, k, monkeypatch):
     monkeypatch.setenv("TESTBED_WINDOW", str(window))
-    run = pair[0].run(TOPICS, k=k)
+    run = testbed.open(pair[0].paths).run(TOPICS, k=k)
     for topic in (1, 5, 9, 11):
         assert run[topic] == pair[1].search(Counter(TOPICS[topic].split()), k)
 

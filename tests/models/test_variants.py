@@ -59,7 +59,7 @@ def test_little_memory_changes_nothing(pair, options, monkeypatch):
     monkeypatch.setattr("testbed.engine.score.query_plan._MOST_UNPACKED", 900)
     monkeypatch.setenv("TESTBED_WINDOW", "16")
     monkeypatch.setattr("testbed.engine.batch._MOST_QUERIES", 3)
-    assert pair[0].run(TOPICS, **options) == expected
+    assert testbed.open(pair[0].paths).run(TOPICS, **options) == expected
 
 
 @pytest.fixture(scope="module")

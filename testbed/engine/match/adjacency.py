@@ -4,15 +4,15 @@ These are most of the positional terms that runs have, and each is little work. 
 `matcher.py`, one at a time.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.corpus import Corpus
 from testbed.engine.match.arrays import count_runs, merge_places
 from testbed.engine.match.boundaries import FieldSpans, find_spans
-from testbed.engine.match.matcher import Matcher
 from testbed.engine.statistics.counts import CF, DF, MAX_TF
-from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, longs_of
+from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, limited, longs_of, view_like
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import Instance, Struct, structs_of
 from testbed.query.tree import Node, Phrase, Window
@@ -21,7 +21,8 @@ from testbed.storage.postings import SLACK, PostingCursor, read_range, rewind
 
 _PHRASE = 0  # This stands for a phrase where a window has its width.
 _BEYOND = 1 << 62  # This comes after any occurrence.
-_NO_SPANS = Instance(FieldSpans)
+_NO_SPANS = Instance(FieldSpans).array
+_PLAIN = {str}
 
 
 class _Room(Struct):
@@ -46,20 +47,6 @@ class Matches(NamedTuple):
     frequencies: np.ndarray
     occurrences: np.ndarray
     counts: np.ndarray  # Each term has its cf, df and maximum tf.
-
-
-NO_MATCHES = Matches(
-    np.zeros((1, 2), np.int64),
-    np.zeros(0, bool),
-    np.zeros(0, np.int32),
-    np.zeros(0, np.int32),
-    np.zeros(0, np.int64),
-    np.zeros((0, 3), int),
-)
-
-
-def is_adjacency(node: Node) -> bool:
-    return isinstance(node, Phrase | Window) and all(type(part) is str for part in node.parts) and len(node.parts) > 1
 
 
 @inline
@@ -194,16 +181,42 @@ def _keep(room: _Room, count: int, term: int, live: np.ndarray, out: Matches) ->
 
 
 @kernel
+def _measure(cursors: np.ndarray, terms: np.ndarray, words: np.ndarray, df: np.ndarray) -> tuple[int, int, int]:
+    """Write each word's df. Return the most occurrences of a word, and the most postings and occurrences in all."""
+    segments, most, postings, occurrences = cursors.shape[1], 0, 0, 0
+    for term in range(len(terms)):
+        least = _BEYOND
+        for at in range(terms[term, 0], terms[term, 0] + terms[term, 1]):
+            df[words[at]] = cf = 0
+            for segment in range(segments):
+                cursor = structs_of(cursors)[words[at] * segments + segment]
+                df[words[at]], cf = df[words[at]] + cursor.df, cf + cursor.cf
+            least, most, occurrences = min(least, df[words[at]]), max(most, cf), occurrences + cf
+        postings += least
+    return most + OCCURRENCE_SLACK, postings, occurrences
+
+
+@kernel
+def _open_room(
+    rooms: np.ndarray, cursors: np.ndarray, positions: np.ndarray, spans: np.ndarray, space: np.ndarray, most: int
+) -> None:
+    room, free = structs_of(rooms)[0], longs_of(space)
+    room.cursors, room.segments = structs_of(cursors), cursors.shape[1]
+    room.positions, room.spans = structs_of(positions), structs_of(spans)
+    room.first, room.second = limited(free, most), limited(free + most, most)
+    room.starts, room.ends = limited(free + 2 * most, 2 * most), limited(free + 4 * most, 2 * most)
+    integers, count = view_like(free + 6 * most, room.documents), 2 * most + SLACK
+    room.documents, room.frequencies = limited(integers, count), limited(integers + count, count)
+
+
+@kernel
 def _match(
     rooms: np.ndarray, terms: np.ndarray, words: np.ndarray, df: np.ndarray, live: np.ndarray, out: Matches
 ) -> None:
-    """A term is a row: where its words start, their number, its width and whether it is ordered.
-
-    `words` has a second row to work in. A pair of words is read once for the terms that follow one another with it.
-    """
-    room, order, pair, counts = structs_of(rooms)[0], longs_of(words[1]), (-1, -1), (0, 0)
+    """`df` has room after the words' values. A pair of words is read once for the terms that follow on with it."""
+    room, order, pair, counts = structs_of(rooms)[0], longs_of(df) + (len(df) - len(words)), (-1, -1), (0, 0)
     for term in range(len(terms)):
-        own, size, width = longs_of(words[0]) + terms[term, 0], terms[term, 1], terms[term, 2]
+        own, size, width = longs_of(words) + terms[term, 0], terms[term, 1], terms[term, 2]
         _order_by_df(own, size, longs_of(df), order)
         if size > 2 or pair != (own[0], own[1]):
             counts = _read_pair(room, own, size, order[0], order[1])
@@ -217,41 +230,46 @@ def _match(
         _keep(room, count, term, live, out)
 
 
-def match_adjacencies(matcher: Matcher, nodes: list[Any], with_occurrences: bool, most_kept: int) -> Matches:
-    corpus, rows, cursors = matcher.corpus, matcher.rows, matcher.cursors
-    terms: list[tuple[int, int, int, bool]] = []
-    words: list[int] = []
-    for node in nodes:
-        width, ordered = (node.width, node.ordered) if isinstance(node, Window) else (_PHRASE, True)
-        terms.append((len(words), len(node.parts), width, ordered))
-        words += map(rows.__getitem__, node.parts)
-    table, used = np.array(terms, np.int64), np.array([words, words], np.int64)
-    corpus.shard.verified(cursors[used[0]], positions=True)
-    df, cf = cursors["df"].sum(axis=1), cursors["cf"].sum(axis=1)
-    most = int(cf[used[0]].max()) + OCCURRENCE_SLACK
-    space = corpus.reader.room(8 * most + SLACK)
-    integers = space[6 * most :].view(np.int32).reshape(2, -1)
-    room = Instance(
-        _Room,
-        cursors=cursors,
-        segments=cursors.shape[1],
-        positions=corpus.reader.space,
-        spans=corpus.layout.field_spans.struct if table[:, 2].any() else _NO_SPANS,
-        documents=integers[0],
-        frequencies=integers[1],
-        first=space[:most],
-        second=space[most : 2 * most],
-        starts=space[2 * most : 4 * most],
-        ends=space[4 * most : 6 * most],
-    )
-    size = min(int(np.minimum.reduceat(df[used[0]], table[:, 0]).sum()), most_kept)
-    matches = Matches(
-        np.zeros((len(nodes) + 1, 2), np.int64),
-        np.empty(len(nodes), bool),
-        np.empty(size, np.int32),
-        np.empty(size, np.int32),
-        np.empty(min(int(cf[used[0]].sum()) + 1, most_kept) * with_occurrences, np.int64),
-        np.empty((len(nodes), 3), np.int64),
-    )
-    _match(room.array, table, used, df, corpus.shard.live, matches)
-    return matches
+class Adjacencies:
+    """The phrases and windows of a batch. Their words are given rows in `rows`, which the caller looks up."""
+
+    def __init__(self, rows: dict[str, int]) -> None:
+        self._rows, self._words, self._has_windows = rows, list[int](), False
+        # A term is where its words start, their number, its width and whether it is ordered.
+        self.terms: list[tuple[int, int, int, bool]] = []
+
+    def add(self, node: Node) -> bool:
+        """Take the node if it is an adjacency, and return whether it was."""
+        if (
+            not isinstance(node, (Phrase, Window))
+            or len(node.parts) < 2
+            or not _PLAIN.issuperset(map(type, node.parts))
+        ):
+            return False
+        if isinstance(node, Window):
+            self.terms.append((len(self._words), 2, node.width, node.ordered))
+            self._has_windows = True
+        else:
+            self.terms.append((len(self._words), len(node.parts), _PHRASE, True))
+        for word in node.parts:
+            self._words.append(self._rows.setdefault(word, len(self._rows)))  # type: ignore[arg-type]
+        return True
+
+    def match(self, corpus: Corpus, cursors: np.ndarray, with_occurrences: bool, most_kept: int) -> Matches:
+        terms, words, count = np.array(self.terms, np.int64), np.array(self._words), len(self.terms)
+        corpus.shard.verified(cursors.take(words, axis=0), positions=True)
+        df, room = np.empty(len(cursors) + len(words), np.int64), np.empty(1, _Room.dtype)
+        most, postings, occurrences = _measure(cursors, terms, words, df)
+        spans = corpus.layout.field_spans.struct.array if self._has_windows else _NO_SPANS
+        space = corpus.reader.room(8 * most + SLACK)
+        _open_room(room, cursors, corpus.reader.space, spans, space, most)
+        matches = Matches(
+            np.zeros((count + 1, 2), np.int64),
+            np.empty(count, bool),
+            np.empty(min(postings, most_kept), np.int32),
+            np.empty(min(postings, most_kept), np.int32),
+            np.empty(min(occurrences + 1, most_kept) * with_occurrences, np.int64),
+            np.empty((count, 3), np.int64),
+        )
+        _match(room, terms, words, df, corpus.shard.live, matches)
+        return matches

@@ -11,6 +11,7 @@ from testbed.storage.positions import POSITION_MASK
 from testbed.strings import offsets_of
 
 NO_DOCUMENTS = np.zeros(0, np.int32)
+NO_OCCURRENCES = np.zeros(0, np.int64)
 
 
 class Postings(NamedTuple):
@@ -34,6 +35,20 @@ def lower_bound(values: Buffer[int], low: int, high: int, limit: int) -> int:
         else:
             high = middle
     return low
+
+
+@helper
+def sort_by_key(keys: Longs, values: Longs, count: int) -> None:
+    """Sort pairs by key and then by value. This is Shell's sort, which is quickest for a few and will do for many."""
+    gap = count
+    while gap > 1:
+        gap = gap // 3 + 1 if gap > 12 else 1
+        for index in range(gap, count):
+            key, value, at = keys[index], values[index], index
+            while at >= gap and (keys[at - gap] > key or (keys[at - gap] == key and values[at - gap] > value)):
+                keys[at], values[at] = keys[at - gap], values[at - gap]
+                at -= gap
+            keys[at], values[at] = key, value
 
 
 @helper

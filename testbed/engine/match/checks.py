@@ -1,12 +1,14 @@
 """Refusing queries that the collection cannot answer, before any list is read."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from testbed.engine.corpus import Corpus, check_fields
 from testbed.engine.match.matcher import AFTER_ANY_TEXT
 from testbed.errors import UserError
 from testbed.machine.world import world
-from testbed.query.tree import InField, Query, Truncation, walk
+from testbed.query.tree import InField, Node, Operator, Query, Truncation, walk
 
 MOST_EXPANDED = 100_000  # terms for one truncated word
 
@@ -26,10 +28,13 @@ def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:
             raise UserError(f"{prefixes[number]}* stands for more than {MOST_EXPANDED:,} terms. Type more of the word.")
 
 
+def check_operators(corpus: Corpus, operators: Iterable[Node]) -> None:
+    parts = [part for node in operators for part in walk(node)]
+    check_fields(corpus, (part.field for part in parts if isinstance(part, InField)))
+    if prefixes := list(dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))):
+        _check_expansions(corpus, prefixes)
+
+
 def check_queries(corpus: Corpus, queries: list[Query]) -> None:
-    operators = [node for query in queries for node in (*query.terms, query.select) if node and type(node) is not str]
-    if operators:
-        parts = [part for node in operators for part in walk(node)]
-        check_fields(corpus, (part.field for part in parts if isinstance(part, InField)))
-        if prefixes := list(dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))):
-            _check_expansions(corpus, prefixes)
+    nodes = (node for query in queries for node in (*query.terms, query.select))
+    check_operators(corpus, (node for node in nodes if isinstance(node, Operator)))

@@ -22,8 +22,7 @@ class Matcher:
         self.corpus = corpus
         self.everything = DocRange(0, corpus.shard.size)
         words = [node for node in nodes if type(node) is str]
-        self.only_words = len(words) == len(nodes)
-        parts = [] if self.only_words else [part for node in nodes if type(node) is not str for part in walk(node)]
+        parts = [part for node in nodes if type(node) is not str for part in walk(node)]
         words += (part for part in parts if isinstance(part, str))
         self.rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
         prefixes = dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))

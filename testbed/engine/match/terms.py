@@ -1,68 +1,111 @@
 """The first half of a batch's work, which no parameter of the model affects: matching and counting."""
 
+from functools import cached_property
+
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.adjacency import NO_MATCHES, is_adjacency, match_adjacencies
-from testbed.engine.match.arrays import Postings, by_document
+from testbed.engine.match.adjacency import Adjacencies, Matches
+from testbed.engine.match.arrays import NO_OCCURRENCES, Postings, by_document
+from testbed.engine.match.checks import check_operators
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.score.query_terms import QueryTerms
 from testbed.engine.statistics.counts import all_reduce_counts, counts_of, word_counts
 from testbed.machine.world import world
 from testbed.query.tree import Node, Query, is_one_word
+from testbed.strings import strings_of
 
 _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Others are matched again.
-_NO_OCCURRENCES = np.zeros(0, np.int64)
+_PLAIN = {str}
 
 
 class MatchedTerms:
-    """The distinct terms of a batch, which are its `nodes`, with this rank's counts of each.
+    """The distinct terms of a batch, which are its `nodes`, with this rank's counts of each. All ranks make it.
 
-    Each node has a source. From zero up, it is the row of a plain word in the matcher's cursors. From -2 down, it
-    counts through the adjacencies. The rest have -1, and are the `others`.
+    Each node has a source. From zero up, it is the row of a plain word in the cursors. From -2 down, it counts through
+    the adjacencies. The rest have -1, and are the `others`.
     """
 
     def __init__(
         self, corpus: Corpus, queries: list[Query], with_positions: bool, most_kept: int | None = None
     ) -> None:
-        numbers: dict[Node, int] = {}
-        self.members = QueryTerms(
-            np.array([number for number, query in enumerate(queries) for _ in query.terms], np.int64),
-            np.array([numbers.setdefault(node, len(numbers)) for query in queries for node in query.terms], np.int64),
-            np.array([count for query in queries for count in query.terms.values()], np.float64),
-        )
-        self.nodes = list(numbers)
-        selects = {number: query.select for number, query in enumerate(queries) if query.select is not None}
-        self.matcher = matcher = Matcher(corpus, [*self.nodes, *selects.values()])
-        self._with_positions, self._room = with_positions, _MOST_KEPT if most_kept is None else most_kept
+        self.corpus, self._with_positions = corpus, with_positions
+        self._list_members(queries)
+        self.adjacencies: Matches | None = None
+        self.others: set[int] = set()
+        self.selections: dict[int, np.ndarray] = {}
         self._kept: dict[int, tuple[Postings, np.ndarray]] = {}
-        self.adjacencies, self.others = NO_MATCHES, set[int]()
-        if with_positions:
-            corpus.shard.verified(matcher.cursors, positions=True)
-        if corpus.as_built and matcher.only_words:  # The matcher's rows are then these very words.
-            self.sources, self.counts = np.arange(len(self.nodes)), word_counts(matcher)[: len(self.nodes)]
+        if corpus.as_built and not self._selects and _PLAIN.issuperset(map(type, self.nodes)):
+            with world().local_section():
+                self.sources, self.counts = np.arange(len(self.nodes)), self._open_words(self.nodes)
         else:
+            self._room = _MOST_KEPT if most_kept is None else most_kept
             self._match_operators()
-        self.selections = {number: matcher.documents(node, matcher.everything) for number, node in selects.items()}
+
+    def _list_members(self, queries: list[Query]) -> None:
+        starts, listed, weights = [0], list[Node](), list[float]()
+        self._selects: dict[int, Node] = {}
+        for terms, _, select in queries:
+            if select is not None:
+                self._selects[len(starts) - 1] = select
+            listed += terms
+            weights += terms.values()
+            starts.append(len(listed))
+        numbers: dict[Node, int] = {}
+        nodes = [numbers.setdefault(node, len(numbers)) for node in listed]
+        self.members = QueryTerms(np.array(starts), np.array(nodes, np.int64), np.array(weights, np.float64))
+        self.nodes = list(numbers)
+
+    def _open_words(self, words: list) -> np.ndarray:
+        """Look the words up, and return their counts."""
+        shard = self.corpus.shard
+        self.cursors = shard.cursors(strings_of([word.encode("utf-8", "replace") for word in words]))
+        if self._with_positions:
+            shard.verified(self.cursors, positions=True)
+        return word_counts(shard, self.cursors)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.corpus, [*self.nodes, *self._selects.values()])
 
     def _match_operators(self) -> None:
-        matcher, nodes, as_built = self.matcher, self.nodes, self.matcher.corpus.as_built
-        rows = [matcher.rows[node] if as_built and type(node) is str else -1 for node in nodes]
-        self.sources, self.counts = np.array(rows, np.int64), np.zeros((len(nodes), 3), np.int64)
-        self.counts[self.sources >= 0] = word_counts(matcher)[self.sources[self.sources >= 0]]
-        if adjacent := [number for number, node in enumerate(nodes) if as_built and is_adjacency(node)]:
-            found = match_adjacencies(matcher, [nodes[number] for number in adjacent], self._with_positions, self._room)
-            self.adjacencies, self.counts[adjacent] = found, found.counts
-            self.sources[adjacent] = np.where(found.is_kept, -2 - np.arange(len(adjacent)), -1)
-            self._room = max(self._room - int(found.offsets[-1].sum()), 0)
-        self.others = set(np.flatnonzero(self.sources == -1).tolist())
-        for number in sorted(self.others.difference(adjacent)):
-            self.counts[number] = counts_of(self._match_and_keep(number), matcher.corpus.shard.live)
+        rows: dict[str, int] = {}
+        sources, adjacencies = [], Adjacencies(rows)
+        for number, node in enumerate(self.nodes):
+            if self.corpus.as_built and type(node) is str:
+                sources.append(rows.setdefault(node, len(rows)))
+            elif self.corpus.as_built and adjacencies.add(node):
+                sources.append(-1 - len(adjacencies.terms))
+            else:
+                sources.append(-1)
+                self.others.add(number)
+        if self.others or self._selects:
+            check_operators(
+                self.corpus, [*(self.nodes[number] for number in sorted(self.others)), *self._selects.values()]
+            )
+        with world().local_section():
+            counts, self.sources = self._open_words(list(rows)), np.array(sources, np.int64)
+            uncounted, matched_counts = sorted(self.others), counts[:0]
+            if adjacencies.terms:
+                self.adjacencies = found = adjacencies.match(
+                    self.corpus, self.cursors, self._with_positions, self._room
+                )
+                self._room, matched_counts = max(self._room - int(found.offsets[-1].sum()), 0), found.counts
+            # A negative source counts from the end of this table.
+            self.counts = np.concatenate([counts, matched_counts[::-1], [(0, 0, 0)]])[self.sources]
+            if self.adjacencies and not self.adjacencies.is_kept.all():
+                unkept = np.flatnonzero(self.sources < -1)[~self.adjacencies.is_kept]
+                self.sources[unkept] = -1
+                self.others.update(unkept.tolist())
+            for number in uncounted:
+                self.counts[number] = counts_of(self._match_and_keep(number), self.corpus.shard.live)
+            for number, node in self._selects.items():
+                self.selections[number] = self.matcher.documents(node, self.matcher.everything)
 
     def _match(self, node: Node, scope: DocRange) -> tuple[Postings, np.ndarray]:
         if not self._with_positions:
-            return self.matcher.postings(node, scope), _NO_OCCURRENCES
+            return self.matcher.postings(node, scope), NO_OCCURRENCES
         occurrences = self.matcher.starts(node, scope)
         return by_document(occurrences), occurrences
 
@@ -84,8 +127,7 @@ class MatchedTerms:
 
         They may go beyond the scope.
         """
-        if (number := -2 - self.sources[node]) >= 0:
-            found = self.adjacencies
+        if (found := self.adjacencies) and (number := -2 - self.sources[node]) >= 0:
             postings, occurrences = map(slice, *found.offsets[number : number + 2].tolist())
             return found.documents[postings], found.frequencies[postings], found.occurrences[occurrences]
         (documents, frequencies), starts = self._kept.get(node) or self._match(self.nodes[node], scope)
@@ -94,6 +136,4 @@ class MatchedTerms:
 
 def term_statistics(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     """Return a (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
-    with world().local_section():
-        counts = MatchedTerms(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts
-    return all_reduce_counts(counts)
+    return all_reduce_counts(MatchedTerms(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts)

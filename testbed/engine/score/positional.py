@@ -26,7 +26,7 @@ def weigh_list(
     space: Workspace, member: QueryTerm, occurrences: Longs, weights: Floats, count: int, out: tuple[Ints, Floats]
 ) -> int:
     """Write the documents of these weighted occurrences, and the model's weight for each. Return their number."""
-    space.failed_list, space.rows[0].term = member.list, member.list[0].statistics
+    space.failed_node, space.rows[0].term = member.node, member.list[0].statistics
     room = space.rows[0], space.cells, take_ints(space, count if space.method[0].rule[0].by_hook else 0, False)
     found = sum_by_document(space.method[0].rule[0], occurrences, weights, count, (out[0], space.tf), room)
     call_model(space, member, out[0], space.tf, found, out[1])

@@ -1,4 +1,4 @@
-"""The terms of a batch's queries, weighted and put in the order in which they will be added."""
+"""The terms of a batch's queries, and their weights."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,17 +12,19 @@ from testbed.methods import in_users_terms
 from testbed.models.statistics import Term
 from testbed.native.jit import kernel
 from testbed.native.logarithms import log
+from testbed.query.tree import Node
+from testbed.strings import offsets_of
 
 
 class QueryTerms(NamedTuple):
-    """There is one row for each term of each query."""
+    """Query i has the terms starts[i]:starts[i + 1]."""
 
-    queries: np.ndarray
+    starts: np.ndarray
     nodes: np.ndarray
     weights: np.ndarray
 
     def where(self, keep: np.ndarray) -> "QueryTerms":
-        return QueryTerms(self.queries[keep], self.nodes[keep], self.weights[keep])
+        return QueryTerms(offsets_of(keep)[self.starts], self.nodes[keep], self.weights[keep])
 
 
 @kernel
@@ -32,14 +34,12 @@ def _reach(members: QueryTerms, statistics: np.ndarray, size: float, threshold: 
 
 
 def _from_hook(members: QueryTerms, statistics: np.ndarray, bound: BoundModel) -> np.ndarray:
-    counts, terms = members.weights.tolist(), [Term(*row) for row in statistics[members.nodes].tolist()]
-    firsts = np.flatnonzero(np.diff(members.queries, prepend=-1)).tolist()
+    counts, of_node = members.weights.tolist(), list(map(Term._make, statistics.tolist()))
+    terms, hook = [of_node[node] for node in members.nodes.tolist()], bound.model.with_parameters("query_weights")
     weights: list[float] = []
-    for start, end in pairwise([*firsts, len(counts)]):
+    for start, end in pairwise(members.starts.tolist()):
         try:
-            weights += map(
-                float, bound.model.call("query_weights", counts[start:end], terms[start:end], bound.collection)
-            )
+            weights += map(float, hook(counts[start:end], terms[start:end], bound.collection) if start < end else ())
         except Exception as error:
             raise in_users_terms(error, bound.model.parts["query_weights"].__code__.co_filename) from None
         if len(weights) != end:
@@ -48,9 +48,9 @@ def _from_hook(members: QueryTerms, statistics: np.ndarray, bound: BoundModel) -
 
 
 def weigh_query_terms(
-    members: QueryTerms, statistics: np.ndarray, bound: BoundModel, threshold: float | None
+    members: QueryTerms, nodes: list[Node], statistics: np.ndarray, bound: BoundModel, threshold: float | None
 ) -> QueryTerms:
-    """Terms that no document holds are dropped, as are those whose count times idf is below the threshold."""
+    """Drop the terms that no document holds, or whose count times idf is below the threshold. Then apply the hook."""
     members = members.where(statistics[members.nodes, DF] > 0)
     if threshold is not None:
         keep = np.empty(len(members.nodes), bool)
@@ -58,13 +58,8 @@ def weigh_query_terms(
         members = members.where(keep)
     if "query_weights" in bound.model.parts:
         members = members._replace(weights=_from_hook(members, statistics, bound))
+        if not np.isfinite(members.weights).all():
+            node = members.nodes[np.argmin(np.isfinite(members.weights))]
+            term = f"{nodes[node]} (cf {statistics[node, 0]:.0f}, df {statistics[node, DF]:.0f})"
+            raise UserError(f"the model {bound.model} gives the term {term} a weight that is not finite")
     return members
-
-
-def in_adding_order(members: QueryTerms, statistics: np.ndarray) -> np.ndarray:
-    """Return the order in which terms are added. It depends on neither the rank nor the batch.
-
-    Those with no positive weight come first, and the others follow by df over weight.
-    """
-    cost = statistics[members.nodes, DF] / np.maximum(members.weights, 1e-30) * (members.weights > 0)
-    return np.lexsort((cost, members.queries))

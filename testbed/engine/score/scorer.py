@@ -14,13 +14,24 @@ from testbed.engine.score.bounds import (
 from testbed.engine.score.exhaustive import collect_matches, score_every_posting, whole_lists_are_cheaper
 from testbed.engine.score.positional import weigh_with_positions
 from testbed.engine.score.screen import count_holders, screen, screen_for_best
-from testbed.engine.score.state import PER_DOCUMENT, SHARED_BYTES, QueryPlan, TermList, Workspace, take_longs
+from testbed.engine.score.state import PER_DOCUMENT, QueryPlan, Workspace, take_longs
 from testbed.engine.score.term_scorer import ABSENT, weigh_candidates
-from testbed.engine.score.top_k import NO_CEILING, TopK, cut, guess, key_of, least_score, offer, place_of_guess, select
+from testbed.engine.score.top_k import (
+    NO_CEILING,
+    TopK,
+    clear,
+    cut,
+    guess,
+    key_of,
+    least_score,
+    offer,
+    place_of_guess,
+    select,
+)
 from testbed.engine.score.window_lists import enter_window, locate, open_segment
 from testbed.engine.score.windows import Window
 from testbed.machine.reduction import NO_RESULT
-from testbed.native.buffers import Buffer, bytes_of, copy
+from testbed.native.buffers import copy
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import structs_of
 
@@ -60,7 +71,7 @@ def _guess_from_seeds(space: Workspace, top: TopK, count: int, place: int) -> No
         keys[live] = key_of(space.scores[at]) | rank
         live += rank >= 0
     if live >= place:
-        top.guess = select(keys, live, place) - 1
+        top.guess = select(keys, live, place, place >> 3) - 1
 
 
 @inline
@@ -124,7 +135,7 @@ def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first
 @inline
 def _enter(space: Workspace, query: QueryPlan) -> float:
     """Start a query's visit to the window, and return how many postings it can expect there."""
-    space.query_visit, space.private_end, density = space.query_visit + 1, SHARED_BYTES, 0.0
+    space.query_visit, space.private_end, density = space.query_visit + 1, space.private_start, 0.0
     for index in range(query.size):
         term = query.terms[index].list[0]
         if term.density:
@@ -165,9 +176,9 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool
 
 
 @inline
-def _start_window(space: Workspace, window: Window, lists: Buffer[TermList], count: int, documents: int) -> None:
-    for number in range(count if window.segment != space.segment else 0):
-        open_segment(lists[number], window.segment, documents)
+def _start_window(space: Workspace, window: Window, documents: int) -> None:
+    for number in range(space.list_count if window.segment != space.segment else 0):
+        open_segment(space.lists[number], window.segment, documents)
     space.segment, space.low, space.high = window.segment, window.low, window.high
     space.classes = space.method[0].classes[0].of_group + window.first_group
     space.window_visit = space.query_visit = space.query_visit + 1
@@ -175,75 +186,65 @@ def _start_window(space: Workspace, window: Window, lists: Buffer[TermList], cou
 
 
 @inline
-def _open(workspace: np.ndarray, arena: np.ndarray, method: np.ndarray, lists: np.ndarray) -> Workspace:
-    space = structs_of(workspace)[0]
+def _start_scope(space: Workspace, first: int, end: int) -> int:
+    """Forget the last scope, and return the number of documents in these windows."""
     for at in range(PER_DOCUMENT if space.is_dirty else 0):
         space.bounds[at], space.sums[at] = 0, ABSENT
-    space.arena, space.arena_bytes, space.method = bytes_of(arena), len(arena), structs_of(method)
     space.is_dirty, space.segment, space.query_visit = True, -1, 0
-    for number in range(len(lists)):
-        term = structs_of(lists)[number]
+    for number in range(space.list_count):
+        term = space.lists[number]
         term.entered_at = term.unpacked_at = term.weighed_at = 0
-    return space
+    for number in range(space.query_count):
+        space.queries[number].scaled_for = np.nan
+    windows = space.method[0].windows
+    return windows[end - 1].high - windows[first].low if first < end else 0
 
 
 @kernel
-def score(
-    workspace: np.ndarray,
-    arena: np.ndarray,
-    method: np.ndarray,
-    windows: np.ndarray,
-    lists: np.ndarray,
-    queries: np.ndarray,
-    tops: np.ndarray,
-    guesses: np.ndarray,
-) -> None:
-    """Offer each query's documents to its top.
-
-    `guesses` has a row for each window and a column for each query, or no rows if there is to be no guessing.
-    """
-    space, last = _open(workspace, arena, method, lists), len(windows) - 1
-    documents = structs_of(windows)[last].high - structs_of(windows)[0].low
-    for again in range(1 + (len(guesses) > 0)):
+def score(workspace: np.ndarray, first: int, end: int, tops: np.ndarray) -> int:
+    """Offer each query's documents in the windows first:end to its top. The first scope starts with empty tops."""
+    space = structs_of(workspace)[0]
+    documents, queries, method = _start_scope(space, first, end), space.query_count, space.method[0]
+    for column in range(0 if first else queries):
+        clear(structs_of(tops)[column])
+    # A wrong guess is put right by a second look, which would be dear if a scope's arrays had to be made again.
+    may_guess, space.private_end = end - first == method.window_count, space.private_start
+    guesses = take_longs(space, end * queries if may_guess else 0)
+    space.private_start = space.private_end
+    for again in range(1 + may_guess):
         space.segment, next_guess = -1, 0.0
-        for number in range(len(windows)):
-            window, is_started = structs_of(windows)[number], False
-            guessing = len(guesses) > 0 and not again and window.high >= next_guess
+        for number in range(first, end):
+            window, is_started = method.windows[number], False
+            guessing = may_guess and not again and window.high >= next_guess
             next_guess = window.high * _GUESS_AGAIN if guessing else next_guess
-            for column in range(len(queries)):
-                top, ceiling = structs_of(tops)[column], guesses[number, column] if again else NO_CEILING
+            for column in range(queries):
+                top, ceiling = structs_of(tops)[column], guesses[number * queries + column] if again else NO_CEILING
                 if ceiling <= top.threshold:
                     continue
                 if not is_started:
-                    _start_window(space, window, structs_of(lists), len(lists), documents)
+                    _start_window(space, window, documents)
                     is_started = True
-                _score_window(space, structs_of(queries)[column], top, len(guesses) > 0, ceiling)
-                if len(guesses) and not again:
-                    guesses[number, column] = top.guess
-                if number == last:
+                _score_window(space, space.queries[column], top, may_guess, ceiling)
+                if may_guess and not again:
+                    guesses[number * queries + column] = top.guess
+                if number == end - 1:
                     top.guess = NO_RESULT
-                    cut(top)
+                    cut(top, 0)
                 elif guessing:
                     guess(top, window.high / documents)
                 elif top.threshold == NO_RESULT:
-                    cut(top)
+                    cut(top, top.k >> 3)
     space.is_dirty = False
+    return 0
 
 
 @kernel
-def count_matches(
-    workspace: np.ndarray,
-    arena: np.ndarray,
-    method: np.ndarray,
-    windows: np.ndarray,
-    lists: np.ndarray,
-    queries: np.ndarray,
-) -> int:
-    """Count the live documents that have a term of the first query."""
-    space, query, matches = _open(workspace, arena, method, lists), structs_of(queries)[0], 0
-    documents = structs_of(windows)[len(windows) - 1].high - structs_of(windows)[0].low
-    for number in range(len(windows)):
-        _start_window(space, structs_of(windows)[number], structs_of(lists), len(lists), documents)
+def count_matches(workspace: np.ndarray, first: int, end: int) -> int:
+    """Count the live documents in the windows first:end that have a term of the first query."""
+    space, matches = structs_of(workspace)[0], 0
+    documents, query = _start_scope(space, first, end), space.queries[0]
+    for number in range(first, end):
+        _start_window(space, space.method[0].windows[number], documents)
         if _enter(space, query):
             matches += count_holders(space, query, space.method[0].weight[0].counted)
     space.is_dirty = False

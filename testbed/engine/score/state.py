@@ -2,9 +2,23 @@
 
 from testbed.engine.match.boundaries import BoundaryIndex
 from testbed.engine.score.frequencies import CellSpace, FrequencyRule
-from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Finishing, LengthClasses
+from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Finishing, LengthClasses, Window
 from testbed.models.calling import ModelPart, Rows
-from testbed.native.buffers import Buffer, Bytes, Doubles, Floats, Ints, Longs, as_floats, as_ints, as_longs, limited
+from testbed.native.buffers import (
+    B,
+    Buffer,
+    Bytes,
+    Doubles,
+    Floats,
+    Ints,
+    Longs,
+    as_floats,
+    as_ints,
+    as_longs,
+    item_bytes,
+    limited,
+    view_like,
+)
 from testbed.native.jit import inline
 from testbed.native.structs import Float32, Int32, Struct, room
 from testbed.storage.positions import PositionSpace
@@ -17,6 +31,7 @@ SHARED_BYTES = 48 << 20
 class TermList(Struct):
     """The postings of one term of the batch, which all the queries that have the term share."""
 
+    node: int
     statistics: Doubles  # The model sees these: cf, df and max tf.
     cursors: Buffer[PostingCursor]  # A packed list has one for each segment.
     is_packed: Int32
@@ -30,6 +45,7 @@ class TermList(Struct):
     occurrence_count: int
     # `bounds.py` fills these in when the list is first screened.
     bounds: Floats
+    has_table: Int32  # There is room for them.
     has_bounds: Int32
     is_positive: Int32
     # The rest describes the current window. Each `..._at` is the visit for which what follows it holds.
@@ -51,6 +67,9 @@ class QueryTerm(Struct):
     """One term of one query. With proximity, a word is two: as itself, and as its occurrences near the other words."""
 
     list: Buffer[TermList]
+    query: Int32
+    node: Int32
+    exact_weight: float
     weight: Float32
     near_weight: Float32  # A word has the weight of its second term here.
     word: Int32  # That second term has the index of its word here. Any other has -1.
@@ -92,6 +111,9 @@ class Method(Struct):
     is_positional: int  # A tf is not a plain count.
     rule: Buffer[FrequencyRule]
     units: Buffer[BoundaryIndex]  # Proximity is within these.
+    proximity_weight: float
+    windows: Buffer[Window]
+    window_count: int
     classes: Buffer[LengthClasses]
     finishing: Buffer[Finishing]
     docno_ranks: Ints
@@ -102,7 +124,13 @@ class Workspace(Struct):
 
     method: Buffer[Method]
     rows: Buffer[Rows]
-    failed_list: Buffer[TermList]
+    lists: Buffer[TermList]
+    list_count: int
+    queries: Buffer[QueryPlan]
+    query_count: int
+    terms: Buffer[QueryTerm]  # These are all the queries' terms, end to end.
+    term_count: int
+    failed_node: int
     is_dirty: int  # A kernel was stopped before it had cleared `bounds` and `sums`.
     segment: int
     low: int
@@ -111,10 +139,11 @@ class Workspace(Struct):
     classes: Bytes  # These are the classes of the window's groups.
     window_visit: int
     query_visit: int
-    # The arena starts with what queries share in a window. The rest is for one query in one window.
+    # The arena starts with what queries share in a window, and then has the batch. The rest is for one query's visit.
     arena: Bytes
     arena_bytes: int
     shared_end: int
+    private_start: int
     private_end: int
     bounds: Bytes = room(PER_DOCUMENT)  # These are zero between queries.
     sums: Floats = room(PER_DOCUMENT)  # These are ABSENT between queries.
@@ -186,3 +215,8 @@ def take_floats(space: Workspace, count: int, shared: bool) -> Floats:
 @inline
 def take_longs(space: Workspace, count: int) -> Longs:
     return as_longs(take_bytes(space, 8 * count, False))
+
+
+@inline
+def take_like(space: Workspace, sample: B, count: int) -> B:
+    return view_like(take_bytes(space, item_bytes(sample) * count, False), sample)

@@ -19,7 +19,7 @@ ZERO = float32(0)
 def call_model(space: Workspace, member: QueryTerm, documents: Ints, tf: Floats, count: int, out: Floats) -> None:
     if not count:
         return
-    space.rows[0].term, space.failed_list = member.list[0].statistics, member.list
+    space.rows[0].term, space.failed_node = member.list[0].statistics, member.node
     if not weigh(space.method[0].weight[0], space.rows[0], documents, tf, count, out):
         raise WeightError("weight")
     member.last_tf, member.last_weight = tf[0], out[0]

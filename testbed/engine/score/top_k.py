@@ -1,7 +1,7 @@
 """Each query's best documents so far, as 64-bit keys: the score's bits, then the document's place in docno order.
 
-Keys that beat the threshold are appended to a buffer. When it fills, selection cuts it back to k and raises the
-threshold. That is far less work than a heap's, and no branch depends on the data.
+Keys that beat the threshold are appended to a buffer. When it fills, selection cuts it back to about k and raises
+the threshold. That is far less work than a heap's, and few branches depend on the data.
 
 The threshold rises slowly, yet a tenth of the way through the collection the final k-th score is already plain: it is
 near the (k / 10)-th so far. So windows are scored against a cautious guess at it, and the guess used for each is
@@ -16,7 +16,7 @@ from testbed.machine.reduction import NO_RESULT
 from testbed.native.buffers import Floats, Ints, Longs
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
-from testbed.native.memory import bits_float, float_bits
+from testbed.native.memory import bit_length, bits_float, float_bits
 from testbed.native.structs import Struct
 
 NO_CEILING = (1 << 63) - 1
@@ -27,7 +27,7 @@ class TopK(Struct):
     count: int
     k: int
     capacity: int
-    threshold: int  # This is the k-th best key at the last cut.
+    threshold: int  # At least k keys reach this.
     guess: int
 
 
@@ -58,32 +58,43 @@ def least_score(top: TopK) -> float:
     return float32(-np.inf) if key == NO_RESULT else score_of(key)
 
 
-@helper
-def select(keys: Longs, count: int, k: int) -> int:
-    """Move the k largest keys to the front, and return the least of them. This is quickselect, as Lomuto parts it."""
-    low, high = 0, count - 1
-    while low < high:
-        middle = low + (high - low) * 5 // 11
-        if (keys[middle] > keys[low]) == (keys[middle] < keys[high]):
-            keys[middle], keys[high] = keys[high], keys[middle]
-        elif (keys[low] > keys[middle]) == (keys[low] < keys[high]):
-            keys[low], keys[high] = keys[high], keys[low]
-        pivot, split = keys[high], low
-        for index in range(low, high):
-            key = keys[index]
-            keys[index], keys[split] = keys[split], key
-            split += key > pivot
-        keys[high], keys[split] = keys[split], pivot
-        if split == k - 1:
-            break
-        low, high = (split + 1, high) if split < k - 1 else (low, split - 1)
-    return keys[k - 1]
-
-
 @inline
-def cut(top: TopK) -> None:
+def clear(top: TopK) -> None:
+    top.count, top.threshold, top.guess = 0, NO_RESULT, NO_RESULT
+
+
+@helper
+def select(keys: Longs, count: int, k: int, slack: int) -> int:
+    """Return one of these different keys that from k to k + slack of them reach.
+
+    Each pivot costs one count, which is a loop of vector instructions that moves nothing. The pivots are taken in a
+    stride of the golden ratio, so that keys which are in order are no worse than others.
+    """
+    low, high, mask, at = NO_RESULT, NO_CEILING, (1 << bit_length(count)) - 1, 0
+    stride = int(0.618 * mask) | 1
+    for _ in range(mask + 1):
+        at = at + stride & mask
+        pivot = keys[min(at, count - 1)]
+        if (low < pivot) & (pivot < high):
+            reaching = 0
+            for index in range(count):
+                reaching += keys[index] >= pivot
+            if k <= reaching <= k + slack:
+                return pivot
+            low, high = (pivot, high) if reaching > k else (low, pivot)
+    return low
+
+
+@helper
+def cut(top: TopK, slack: int) -> None:
+    """Keep the best k keys, and up to `slack` more."""
     if top.count >= top.k:
-        top.threshold, top.count = select(top.keys, top.count, top.k), top.k
+        keys, threshold, kept = top.keys, select(top.keys, top.count, top.k, slack), 0
+        for index in range(top.count):
+            key = keys[index]
+            keys[kept] = key
+            kept += key >= threshold
+        top.threshold, top.count = threshold, kept
 
 
 @inline
@@ -97,8 +108,8 @@ def place_of_guess(top: TopK, seen: float) -> int:
 def guess(top: TopK, seen: float) -> None:
     place = place_of_guess(top, seen)
     if place == top.k:
-        cut(top)
-    top.guess = select(top.keys, top.count, place) if place < top.k and place <= top.count else NO_RESULT
+        cut(top, place >> 4)
+    top.guess = select(top.keys, top.count, place, place >> 4) if place < top.k and place <= top.count else NO_RESULT
 
 
 @helper
@@ -112,6 +123,6 @@ def offer(top: TopK, documents: Ints, scores: Floats, count: int, docno_ranks: I
         kept += (key > least) & (key <= ceiling) & (place >= 0)
         if kept == top.capacity:
             top.count = kept
-            cut(top)
+            cut(top, top.k >> 3)
             kept, least = top.count, max(top.threshold, least)
     top.count = kept

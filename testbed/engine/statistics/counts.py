@@ -1,17 +1,27 @@
 """Each query node's cf, df and maximum tf: counted on each rank, then all-reduced."""
 
+import threading
+
 import numpy as np
 
 from testbed.engine.match.arrays import Postings
-from testbed.engine.match.matcher import Matcher
 from testbed.machine.world import world
 from testbed.native.buffers import Bytes, bytes_of, ints_of
 from testbed.native.jit import inline, kernel
 from testbed.native.structs import structs_of
 from testbed.storage.postings import SLACK, PostingCursor, read_range, rewind
+from testbed.storage.shard import Shard
 
 CF, DF, MAX_TF = range(3)
-_STEP = 1 << 13  # documents traversed at a time
+_STEP = 1 << 13  # This many documents are traversed at a time.
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.array = np.empty((2, _STEP + SLACK), np.int32)
+
+
+_scratch = _Scratch()
 
 
 @inline
@@ -30,11 +40,12 @@ def _traverse(cursor: PostingCursor, live: Bytes, scratch: np.ndarray) -> tuple[
 
 
 @kernel
-def count_words(
+def _count_words(
     cursors: np.ndarray, traverse: np.ndarray, live: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
     """A partition's stored counts are a short cut, taken by the one rank that has its first document."""
     for word in range(len(cursors)):
+        out[word, CF] = out[word, DF] = out[word, MAX_TF] = 0
         for segment in range(len(traverse)):
             cursor = structs_of(cursors)[word * len(traverse) + segment]
             cf = df = max_tf = 0
@@ -47,11 +58,10 @@ def count_words(
             out[word, MAX_TF] = max(out[word, MAX_TF], max_tf)
 
 
-def word_counts(matcher: Matcher) -> np.ndarray:
-    """Return this rank's counts for each of the matcher's words."""
-    shard = matcher.corpus.shard
-    counts = np.zeros((len(matcher.cursors), 3), np.int64)
-    count_words(matcher.cursors, shard.has_deletions, shard.live, np.empty((2, _STEP + SLACK), np.int32), counts)
+def word_counts(shard: Shard, cursors: np.ndarray) -> np.ndarray:
+    """Return this rank's counts for each row of cursors."""
+    counts = np.empty((len(cursors), 3), np.int64)
+    _count_words(cursors, shard.has_deletions, shard.live, _scratch.array, counts)
     return counts
 
 

@@ -91,7 +91,7 @@ def _offer_rows(tops: np.ndarray, pool: np.ndarray, sums: np.ndarray, places: np
     for point in range(len(tops)):
         top = structs_of(tops)[point]
         offer(top, ints_of(pool), floats_of(sums[point]), len(pool), ints_of(places), NO_CEILING)
-        cut(top)
+        cut(top, 0)
         floors[point] = least_score(top)
 
 
@@ -101,13 +101,13 @@ class Pools:
     def __init__(self, batch: Batch, models: list[Weighting], k: int) -> None:
         self._batch, self._models, self._k, self._shard = batch, models, k, batch.corpus.shard
         methods = [batch.method(model) for model in models]
-        self._members, self._bound_models = batch.plan(methods[0]).members, [method.bound for method in methods]
+        self._members, self._bound_models = batch.plan(methods[0]).terms(), [method.bound for method in methods]
         loop, self._rows = methods[0].bound.loops["weight"], Instance(Rows)
         self._part = Instance(ModelPart, loop=loop.address, reads=loop.bits)
         self._constants = np.array([constants_for(one.model, "weight", one.collection) for one in self._bound_models])
         # The tables need a weight that is monotone, and a score that is nothing but the sum of the weights.
         is_plain = all(bound.is_monotone and bound.scales is None for bound in self._bound_models)
-        self.are_sound = is_plain and bool((self._members.weights > 0).all())
+        self.are_sound = is_plain and bool((self._members["exact_weight"] > 0).all())
         self._length_steps = (np.searchsorted(_STEPS, self._shard.lengths, "right") - 1).clip(0).astype(np.uint8)
         self._lengths = _STEPS[: int(self._length_steps.max(initial=0)) + 1]
 
@@ -120,8 +120,7 @@ class Pools:
     def rankings(self) -> Iterator[Ranking]:
         """For each query, a ranking with a row for each model."""
         matched, members = self._batch.matched, self._members
-        weights = members.weights.astype(np.float32)
-        for start, end in pairwise(np.searchsorted(members.queries, range(len(self._batch.queries) + 1))):
+        for start, end in pairwise(np.searchsorted(members["query"], range(len(self._batch.queries) + 1))):
             with world().local_section():
                 terms = [
                     _Term(
@@ -129,14 +128,13 @@ class Pools:
                         weight,
                         Postings(*matched.arrays(node, matched.matcher.everything)[:2]),
                     )
-                    for node, weight in zip(members.nodes[start:end], weights[start:end], strict=True)
+                    for node, weight in zip(members["node"][start:end], members["weight"][start:end], strict=True)
                 ]
                 local = self._rank([term for term in terms if len(term.postings.documents)])
             yield merge_results(local, self._shard, self._k)
 
     def _rank(self, terms: list[_Term]) -> Ranking:
         tops, tables = Tops(len(self._models), self._k), list(map(self._table, terms))
-        tops.clear()
         # A mean of roots favours no corner of the grid. The crumb makes every match count, even at weight zero.
         typical = self._bounds(terms, [np.sqrt(table).mean(axis=0) ** 2 + float32(1e-30) for table in tables])
         matches = np.flatnonzero(typical > 0)

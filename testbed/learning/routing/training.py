@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.batch import search
 from testbed.engine.corpus import Corpus
 from testbed.engine.options import Scoring
+from testbed.engine.searcher import Searcher
 from testbed.errors import UserError
+from testbed.machine.stopwatch import Stopwatch
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Query, spell
 
@@ -41,7 +42,9 @@ class Training(NamedTuple):
     topics: list[Topic]
 
     def retrieve(self, queries: list[dict[Node, float]], depths: list[int]) -> list[Results]:
-        ranking = search(self.corpus, list(map(Query, queries)), self.scoring, max(depths, default=1))
+        ranking = Searcher(self.corpus, self.scoring).search(
+            list(map(Query, queries)), max(depths, default=1), Stopwatch()
+        )
         return [
             Results(ranking.documents[start:end][:depth], ranking.scores[start:end][:depth])
             for (start, end), depth in zip(pairwise(ranking.offsets.tolist()), depths, strict=True)

@@ -1,0 +1,179 @@
+"""Kernels that lay a batch out in a thread's arena: its lists, its queries, and their terms in the order of addition.
+
+Terms with no positive weight are added first, and the others follow by df over weight, with ties in the query's order.
+That order depends on neither the rank nor the batch, so neither does the rounding of a score.
+"""
+
+import numpy as np
+
+from testbed.engine.match.adjacency import Matches
+from testbed.engine.match.arrays import sort_by_key
+from testbed.engine.score.state import (
+    SHARED_BYTES,
+    QueryPlan,
+    QueryTerm,
+    TermList,
+    Workspace,
+    take_bytes,
+    take_floats,
+    take_like,
+    take_longs,
+)
+from testbed.engine.statistics.counts import DF
+from testbed.native.buffers import (
+    Buffer,
+    Doubles,
+    Ints,
+    Longs,
+    as_doubles,
+    as_longs,
+    bytes_of,
+    copy,
+    doubles_of,
+    ints_of,
+    longs_of,
+)
+from testbed.native.jit import helper, inline, kernel
+from testbed.native.lanes import TABLE
+from testbed.native.structs import structs_of
+from testbed.storage.postings import PostingCursor
+
+_MOST_SCREENED = 256  # A query with more terms has too few bits for each, so every posting is scored.
+
+
+@inline
+def _open_list(term: TermList, cursors: Buffer[PostingCursor], segments: int, is_packed: bool) -> None:
+    term.cursors, term.is_packed = cursors, is_packed
+    term.uses = term.size = term.max_tf = term.has_table = term.has_bounds = 0
+    for segment in range(segments if is_packed else 0):
+        term.max_tf = max(term.max_tf, cursors[segment].max_tf)
+
+
+@inline
+def _choose_terms(space: Workspace, given: tuple[Longs, Doubles, int], one_word: np.ndarray, chosen: Longs) -> int:
+    """List the terms that some document has. With proximity, ~i then stands for the second term of word i."""
+    (nodes, weights, count), size = given, 0
+    for index in range(count):
+        chosen[size] = index
+        size += space.lists[nodes[index]].statistics[DF] > 0
+    end = size
+    for at in range(size if len(one_word) else 0):
+        chosen[end] = ~chosen[at]
+        end += one_word[nodes[chosen[at]]] and weights[chosen[at]] > 0
+    return end if end > size + 1 else size
+
+
+@inline
+def _open_term(member: QueryTerm, term: Buffer[TermList], weight: float) -> None:
+    member.list, member.node, member.exact_weight, member.weight = term, term[0].node, weight, weight
+    member.near_weight, member.word, member.is_word, member.last_tf = 0, -1, False, 0
+
+
+@helper
+def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles, int], one_word: np.ndarray) -> None:
+    (nodes, weights, count), scratch = given, space.private_end
+    chosen, order, places = take_longs(space, 2 * count), take_longs(space, 2 * count), take_longs(space, count)
+    costs, size = take_bytes(space, 16 * count, False), _choose_terms(space, given, one_word, chosen)
+    factor = space.method[0].proximity_weight
+    for at in range(size):
+        index = max(chosen[at], ~chosen[at])
+        weight, df = weights[index] * (factor if chosen[at] < 0 else 1.0), space.lists[nodes[index]].statistics[DF]
+        order[at], as_doubles(costs)[at] = at, df / max(weight, 1e-30) if weight > 0 else 0.0
+    sort_by_key(as_longs(costs), order, size)  # A double that is not negative sorts as its bits do.
+    query.size, query.total, query.selected, query.has_proximity, query.reads_whole_lists = size, 0, -1, False, False
+    for place in range(size):
+        if chosen[order[place]] >= 0:
+            index = chosen[order[place]]
+            _open_term(query.terms[place], space.lists + nodes[index], weights[index])
+            space.lists[nodes[index]].uses += 1
+            places[index], query.total = place, query.total + weights[index]
+    for place in range(size):
+        if chosen[order[place]] < 0:
+            index, member = ~chosen[order[place]], query.terms[place]
+            _open_term(member, space.lists + nodes[index], weights[index] * factor)
+            word, member.word, query.has_proximity = query.terms[places[index]], places[index], True
+            word.near_weight, word.is_word = member.weight, True
+    space.private_end = scratch
+
+
+@inline
+def _give_tables(space: Workspace, query: QueryPlan) -> None:
+    method = space.method[0]
+    query.screens = method.is_bounded and query.size <= _MOST_SCREENED and query.total >= 0
+    for place in range(query.size if query.screens else 0):
+        member, cells = query.terms[place], method.classes[0].classes * TABLE
+        member.table = take_bytes(space, cells, False)
+        if not member.list[0].has_table:
+            member.list[0].bounds, member.list[0].has_table = take_floats(space, cells, False), True
+
+
+@kernel
+def lay_out(
+    workspace: np.ndarray,
+    arena: np.ndarray,
+    method: np.ndarray,
+    starts: np.ndarray,
+    nodes: np.ndarray,
+    weights: np.ndarray,
+    one_word: np.ndarray,
+    statistics: np.ndarray,
+    sources: np.ndarray,
+    cursors: np.ndarray,
+) -> None:
+    """`one_word` says which nodes proximity applies to, and is empty if there is none."""
+    space, segments = structs_of(workspace)[0], cursors.shape[1]
+    space.arena, space.arena_bytes, space.method = bytes_of(arena), len(arena), structs_of(method)
+    space.private_end, space.list_count, space.query_count = SHARED_BYTES, len(sources), len(starts) - 1
+    space.lists = take_like(space, space.lists, space.list_count)
+    for node in range(space.list_count):
+        term, row = space.lists[node], sources[node]
+        term.node, term.statistics = node, doubles_of(statistics) + 3 * node
+        _open_list(term, structs_of(cursors) + row * segments, segments, row >= 0)
+    space.queries, space.term_count = take_like(space, space.queries, space.query_count), 0
+    space.terms = take_like(space, space.terms, len(nodes) * (2 if len(one_word) else 1))
+    for number in range(space.query_count):
+        query, first = space.queries[number], starts[number]
+        query.terms, given = space.terms + space.term_count, (longs_of(nodes) + first, doubles_of(weights) + first)
+        _open_query(space, query, (given[0], given[1], starts[number + 1] - first), one_word)
+        _give_tables(space, query)
+        for place in range(query.size):
+            query.terms[place].query = number
+        space.term_count += query.size
+    space.private_start = space.private_end
+
+
+@inline
+def _point_at(term: TermList, documents: Ints, frequencies: Ints, size: int, occurrences: Longs, count: int) -> None:
+    term.documents, term.frequencies, term.size = documents, frequencies, size
+    term.occurrences, term.occurrence_count, largest = occurrences, count, 0
+    for at in range(size):
+        largest = max(largest, frequencies[at])
+    term.max_tf, term.has_bounds = largest, False
+
+
+@kernel
+def attach_adjacencies(workspace: np.ndarray, sources: np.ndarray, found: Matches) -> None:
+    lists, occurrences = structs_of(workspace)[0].lists, longs_of(found.occurrences)
+    documents, frequencies = ints_of(found.documents), ints_of(found.frequencies)
+    for node in range(len(sources)):
+        if sources[node] < -1:
+            offsets = longs_of(found.offsets) + 2 * (-2 - sources[node])
+            first, start, size, count = offsets[0], offsets[1], offsets[2] - offsets[0], offsets[3] - offsets[1]
+            _point_at(lists[node], documents + first, frequencies + first, size, occurrences + start, count)
+
+
+@kernel
+def attach_arrays(workspace: np.ndarray, node: int, documents: np.ndarray, tf: np.ndarray, starts: np.ndarray) -> None:
+    term = structs_of(workspace)[0].lists[node]
+    _point_at(term, ints_of(documents), ints_of(tf), len(documents), longs_of(starts), len(starts))
+
+
+@kernel
+def attach_selection(workspace: np.ndarray, number: int, documents: np.ndarray) -> None:
+    query = structs_of(workspace)[0].queries[number]
+    query.selection, query.selected = ints_of(documents), len(documents)
+
+
+@kernel
+def copy_terms(workspace: np.ndarray, out: np.ndarray) -> None:
+    copy(structs_of(out), structs_of(workspace)[0].terms, len(out))
