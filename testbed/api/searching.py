@@ -1,6 +1,7 @@
 """One query, answered for a person: titles, the count of matches, best sentences and explanations."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbed.api.retrieval import Retrieval
@@ -18,6 +19,7 @@ from testbed.methods import parse_method
 from testbed.query.tree import label
 from testbed.reader.snapshot import Snapshot
 from testbed.reader.stored import from_owners, local_document, numbered
+from testbed.tabulation import Cell, Highlighted, Table, figure
 
 if TYPE_CHECKING:
     import pandas
@@ -39,6 +41,11 @@ class Hit(NamedTuple):
             plain["explanation"] = [part._asdict() for part in self.explanation]
         return plain
 
+    def cells(self) -> list[Cell]:
+        text, marks = self.sentence or ("", [])
+        pieces = [text[start:end] for start, end in pairwise([0, *chain(*marks), len(text)])]
+        return [figure(self.rank, "d"), self.docno, figure(self.score), self.title, Highlighted(pieces)]
+
 
 class Results(Sequence[Hit]):
     """The best hits. `matches` counts all the documents that match; `query` is what was finally asked."""
@@ -54,6 +61,11 @@ class Results(Sequence[Hit]):
 
     def __repr__(self) -> str:
         return f"<Results: {len(self):,} of {self.matches:,} for {self.query}>"
+
+    def _repr_html_(self) -> str:
+        header = ["rank", "docno", "score", "title", *["sentence"] * any(hit.sentence for hit in self)]
+        rows = [hit.cells()[: len(header)] for hit in self]
+        return Table(header, rows).notebook(repr(self)[1:-1])
 
     def to_dict(self) -> dict[str, Any]:
         return {"query": self.query, "matches": self.matches, "results": [hit.to_dict() for hit in self.hits]}

@@ -8,9 +8,9 @@ from typing import TypeVar
 from testbed.errors import UserError
 from testbed.experiments.measures import parse_measures
 from testbed.experiments.measures.measure import Measure
-from testbed.experiments.tables import Cell, Number, Table, figure
 from testbed.formats.topics import topic_id
 from testbed.keywords import checked_methods
+from testbed.tabulation import Cell, Number, Table, figure
 
 Value = TypeVar("Value")
 
@@ -70,7 +70,7 @@ class Figures(Mapping[str, float]):
 
     def _repr_html_(self) -> str:
         rows: list[list[Cell]] = [[name, self._figure(name, value)] for name, value in self.items()]
-        return Table(["measure", self.tag or "all"], rows).html()
+        return Table(["measure", self.tag or "all"], rows).notebook()
 
     def _figure(self, name: str, value: float) -> Number:
         return figure(value, ".0f" if isinstance(self[name], int) else ".4f")

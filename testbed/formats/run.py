@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from testbed.formats.files import PathLike
-from testbed.formats.ranked_lists import RankedLists
+from testbed.formats.ranked_lists import RankedLists, select_topics
 from testbed.formats.run_objects import lists_from_frame
 from testbed.formats.topics import topic_id
 from testbed.formats.wording import counted
 from testbed.inputs import job_inputs
 from testbed.keywords import checked_methods
 from testbed.strings import Strings
+from testbed.tabulation import Cell, Table, figure
 
 if TYPE_CHECKING:
     import pandas
+
+_SHOWN = 4
 
 
 @checked_methods
@@ -76,6 +79,16 @@ class Run(Mapping[str, list[tuple[str, float]]]):
 
     def __repr__(self) -> str:
         return f"<Run {self.tag}: {counted(len(self.topics), 'topic')}, {counted(len(self.scores), 'result')}>"
+
+    def _repr_html_(self) -> str:
+        """Show the first few results of the first few topics."""
+        shown = Run(*select_topics(self.lists, np.arange(min(len(self), _SHOWN)), _SHOWN))
+        rows: list[list[Cell]] = [
+            [topic, figure(rank, "d"), docno, figure(score, ".6g")]
+            for topic, results in shown.items()
+            for rank, (docno, score) in enumerate(results, 1)
+        ]
+        return Table(["qid", "rank", "docno", "score"], rows).notebook(repr(self)[1:-1])
 
     def write(self, path: PathLike) -> None:
         """Write a six-column TREC run and, beside it, its record as PATH.json. Under MPI all ranks call this."""

@@ -159,3 +159,53 @@ def test_the_command_gives_the_same_files_on_two_ranks(cli):
         assert Path("two", name).read_bytes() == Path("runs/x", name).read_bytes()
     assert "../routed" in Path("two/report.html").read_text()
     assert cli("experiment", "two/runs/plain.txt.json").stdout == Path("two/runs/plain.txt").read_text()
+
+
+SEVERAL = """
+topics = "topics/demo.txt"
+qrels = "qrels/demo-${half}.txt"
+index = "${half}"
+measures = ["map", "RR@10"]
+[indexes]
+test = { sources = "demo/test.sgml" }
+train = { sources = "demo/train.sgml" }
+[collections."A & B"]
+variables.half = "test"
+[collections.second]
+variables.half = "train"
+settings.fields = "desc"
+variants.extra = { model = "dph", published = { map = 0.5 } }
+[variants]
+"""
+
+
+def test_several_collections_give_one_table():
+    variants = "short = { k = 1 }\nplain = {}\n"
+    result = carry_out(variants, SEVERAL)
+    means = []
+    for name, half, fields in [("A-B", "test", "title"), ("second", "train", "desc")]:
+        assert [path.name for path in Path(f"runs/x/{name}/indexes").glob("[!.]*")] == [half]
+        run = testbed.open(f"runs/x/{name}/indexes/{half}").run("topics/demo.txt", fields=fields)
+        means.append(testbed.evaluate(f"qrels/demo-{half}.txt", run, "map")["map"])
+    assert [part.figures["plain"]["map"] for part in result.values()] == means and list(result) == ["A & B", "second"]
+
+    header, _, _, plain, extra = (line.split(" | ") for line in result.table("markdown").splitlines()[:5])
+    cells = {heading: cell.strip("*†") for heading, cell in zip(header, plain, strict=True)}
+    assert (cells[r"A \& B map"], cells["mean map"]) == (f"{means[0]:.4f}", f"{sum(means) / 2:.4f}")
+    assert extra[header.index("second map, published")] == "0.5000" and not extra[header.index("mean map")]
+    assert r"\multicolumn{2}{c}{A \& B} & \multicolumn{3}{c}{second}" in Path("runs/x/table.tex").read_text()
+    assert result.to_frame().groupby("collection").size().to_dict() == {"A & B": 4, "second": 6}
+    assert carry_out(variants, SEVERAL)["second"].reused == ["short", "plain", "extra"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('qrels = "missing.txt"', "collection 'second': there is no qrels file"),
+        ('baseline = "extra"', "baseline is for all collections"),
+    ],
+)
+def test_a_mistake_in_a_later_collection_is_found_before_any_work(line, message):
+    with pytest.raises(testbed.UserError, match=message):
+        carry_out("plain = {}\n", SEVERAL.replace('settings.fields = "desc"', line))
+    assert not Path("runs").exists()

@@ -8,7 +8,7 @@ import numpy as np
 
 from testbed.experiments.comparison.significance import holm, randomisation_test, t_test
 from testbed.experiments.figures import Figures
-from testbed.experiments.tables import Cell, figure
+from testbed.tabulation import Cell, figure
 
 _ROUNDING = 1e-12  # A smaller difference is a tie.
 

@@ -1,25 +1,22 @@
 """What a comparison finds, and its tables."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from testbed.experiments.comparison.contrast import Contrast
 from testbed.experiments.figures import Figures
-from testbed.experiments.table_formats import format_of
-from testbed.experiments.tables import Cell, Number, Table, figure
+from testbed.experiments.table_formats import Tabulated, format_of
+from testbed.formats.wording import counted
 from testbed.keywords import checked_methods
 from testbed.printing import printable
-
-if TYPE_CHECKING:
-    import pandas
+from testbed.tabulation import Cell, Table, figure
 
 ALPHA = 0.05
 
 
 @checked_methods
 @dataclass(repr=False)
-class Findings:
+class Findings(Tabulated):
     figures: dict[str, Figures]
     contrasts: dict[tuple[str, str], Contrast]
     measures: list[str]
@@ -33,44 +30,60 @@ class Findings:
     def topics(self) -> list[str]:
         return list(self.figures[self.baseline].per_topic[self.measures[0]])
 
-    def _published(self, run: str, measure: str) -> Cell:
-        return figure(self.published[run, measure]) if (run, measure) in self.published else ""
-
-    def details(self) -> Table:
-        """Return a row for each measure and run."""
-        rows = []
+    def details(self, published: bool = False) -> Table:
+        """Return a row for each measure and run. `published` asks for that column even if it is empty."""
+        published, rows = published or bool(self.published), []
         for measure in self.measures:
+            others = self._published(measure)
             for run, figures in self.figures.items():
-                published = [self._published(run, measure)] if self.published else []
                 contrast = self.contrasts.get((run, measure))
                 tests = contrast.cells() if contrast else [""] * len(Contrast._fields)
-                rows.append([measure, run, figure(figures[measure]), *published, *tests])
-        return Table(["measure", "run", "mean", *["published"] * bool(self.published), *Contrast._fields], rows)
+                rows.append([measure, run, figure(figures[measure]), *[others.get(run, "")] * published, *tests])
+        return Table(["measure", "run", "mean", *["published"] * published, *Contrast._fields], rows)
 
     def summary(self) -> Table:
         """Return a row for each run, as a paper would print it."""
-        columns: dict[str, list[Cell]] = {"run": list(map(self._label, self.figures))}
+        columns = self.columns()
+        rows = [
+            [self.label(run, self.untested), *(cells.get(run, "") for cells in columns.values())]
+            for run in self.figures
+        ]
+        return Table(["run", *columns], rows)
+
+    def columns(self) -> dict[str, dict[str, Cell]]:
+        """Return the summary's cells by heading and run."""
+        columns: dict[str, dict[str, Cell]] = {}
         for measure in self.measures:
-            columns[measure] = [self._mark(run, measure) for run in self.figures]
-            if any(published := [self._published(run, measure) for run in self.figures]):
+            means = {run: figures[measure] for run, figures in self.figures.items()}
+            best = self.best_of(means, measure, self.untested)
+            columns[measure] = {
+                run: figure(mean)._replace(best=run in best, significant=self._differs(run, measure))
+                for run, mean in means.items()
+            }
+            if published := self._published(measure):
                 columns[f"{measure}, published"] = published
-        return Table(list(columns), list(zip(*columns.values(), strict=True)))
+        return columns
 
-    def _label(self, run: str) -> str:
-        return f"{run} (saw its judgments)" if run in self.untested else run
+    def _published(self, measure: str) -> dict[str, Cell]:
+        return {run: figure(value) for (run, of), value in self.published.items() if of == measure}
 
-    def _mark(self, run: str, measure: str) -> Number:
-        mean, contrast = self.figures[run][measure], self.contrasts.get((run, measure))
-        means = [figures[measure] for name, figures in self.figures.items() if name not in self.untested]
-        best = run not in self.untested and mean == (min if measure == "fallout" else max)(means)
-        significant = contrast is not None and contrast.p_rand_holm < ALPHA
-        return figure(mean)._replace(best=best, significant=significant)
+    def _differs(self, run: str, measure: str) -> bool:
+        return (run, measure) in self.contrasts and self.contrasts[run, measure].p_rand_holm < ALPHA
+
+    @staticmethod
+    def label(run: str, untested: Collection[str]) -> str:
+        return f"{run} (saw its judgments)" if run in untested else run
+
+    @staticmethod
+    def best_of(means: dict[str, float], measure: str, untested: Collection[str]) -> list[str]:
+        tested = {run: mean for run, mean in means.items() if run not in untested}
+        best = (min if measure == "fallout" else max)(tested.values(), default=None)
+        return [run for run, mean in tested.items() if mean == best]
 
     @property
     def key_to_details(self) -> str:
-        count = len(self.topics)
         return (
-            f"{count:,} topic{'s' * (count > 1)}; the baseline is {printable(self.baseline)}. p_t: paired t-test; "
+            f"{counted(len(self.topics), 'topic')}; the baseline is {printable(self.baseline)}. p_t: paired t-test; "
             "p_rand: randomisation test; both two-sided.\nholm: corrected for the runs compared on that measure."
         ) + self._key_to_untested("\n")
 
@@ -88,21 +101,13 @@ class Findings:
 
     def table(self, format: str = "text") -> str:
         """Return every test as "text" or "csv", or the means with significance marks as "latex" or "markdown"."""
-        match format_of(None, format):
+        match format := format_of(None, format):
             case "csv":
                 return self.details().csv()
-            case "latex":
-                return f"% {self.key_to_summary}\n{self.summary().latex()}"
-            case "markdown":
-                return f"{self.summary().markdown()}\n\n{self.key_to_summary}"
-        return f"{self.details().text()}\n\n{self.key_to_details}"
+            case "text":
+                return self.details().with_key("text", self.key_to_details)
+        return self.summary().with_key(format, self.key_to_summary)
 
-    def __repr__(self) -> str:
-        return self.table()
-
-    def to_frame(self) -> "pandas.DataFrame":
-        import pandas
-
-        header, rows = self.details()
-        values = [[cell.value if isinstance(cell, Number) else cell or None for cell in row] for row in rows]
-        return pandas.DataFrame(values, columns=header)
+    def _repr_html_(self) -> str:
+        details = f"<details><summary>Tests</summary>{self.details().notebook(self.key_to_details)}</details>"
+        return self.summary().notebook(self.key_to_summary) + (details if self.contrasts else "")

@@ -1,20 +1,29 @@
-"""What `compare` returns: its findings, and the means to write them."""
+"""What `compare` returns: its findings, with their plots and report."""
 
+from typing import TYPE_CHECKING
+
+from testbed.errors import UserError, some_of
 from testbed.experiments.comparison.findings import Findings
+from testbed.experiments.comparison.plots import differences_by_topic, recall_precision
 from testbed.experiments.comparison.report import page
-from testbed.experiments.table_formats import PAGE_SUFFIXES, check_suffix, format_of
-from testbed.formats.files import PathLike
+from testbed.experiments.table_formats import PAGE_SUFFIXES, check_suffix
 from testbed.formats.outputs import Output
+from testbed.inputs import PathLike
 from testbed.keywords import checked_methods
+
+if TYPE_CHECKING:
+    from testbed.experiments.plot import Plot
 
 
 @checked_methods
 class Comparison(Findings):
     """`figures[run][measure]` is a mean, and `contrasts[run, measure]` is its test against the baseline."""
 
-    def write(self, path: PathLike, format: str | None = None) -> None:
-        """Write the table. By default its format is the one that the suffix names: .csv, .tex or .md, or else text."""
-        Output(path).write(lambda: self.table(format_of(path, format)))
+    def plot(self, path: PathLike | None = None, *, run: str | None = None) -> "Plot | None":
+        """Draw recall-precision curves, or one run's differences by topic. With no path, return the figure."""
+        if run not in (None, *self.figures):
+            raise UserError(f"there is no run {run!r}; choose from {some_of(self.figures)}")
+        return (recall_precision(self) if run is None else differences_by_topic(self, run)).show_or_write(path)
 
     def report(self, path: PathLike) -> None:
         """Write one HTML page that needs no other file: tables, recall-precision curves and differences by topic."""

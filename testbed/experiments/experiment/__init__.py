@@ -1,4 +1,4 @@
-"""An experiment: indexes, topics, qrels and named variants in; runs, tables and a report out."""
+"""An experiment turns indexes, topics, qrels and named variants into runs, tables and a report."""
 
 import os
 from collections.abc import Mapping
@@ -8,17 +8,18 @@ from typing import Any
 
 from testbed.errors import UserError, notes
 from testbed.experiments.comparison import compare
+from testbed.experiments.comparison.collections import Comparisons
 from testbed.experiments.comparison.report import page
 from testbed.experiments.comparison.result import Comparison
 from testbed.experiments.experiment.indexes import make_index
-from testbed.experiments.experiment.plan import Plan, placed, plan_from
+from testbed.experiments.experiment.plan import Plan, file_name, placed, plan_from
 from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.receipts import library_versions, variant_sources
 from testbed.experiments.experiment.replay import Replay, is_record_name
 from testbed.experiments.experiment.runner import Runner
 from testbed.experiments.measures import check_direction, parse_measures
 from testbed.experiments.older_outputs import older_experiment_files
-from testbed.experiments.table_formats import format_of
+from testbed.experiments.table_formats import Tabulated, format_of
 from testbed.formats.datasets import is_dataset
 from testbed.formats.files import Decoding, PathLike
 from testbed.formats.outputs.folder import OutputFolder
@@ -44,7 +45,7 @@ def experiment(
     allow_code: bool = False,
     encoding: str = "utf-8",
     encoding_errors: str = "strict",
-) -> Comparison | Run:
+) -> Comparison | Comparisons | Run:
     """Carry out a TOML file's experiment in the folder `out`, or repeat a RUN.json's run in the file `out`.
 
     `variables` replace those of the TOML file. `force` makes finished runs again, or repeats a RUN.json although its
@@ -55,12 +56,46 @@ def experiment(
     path = Path(file)
     if is_record_name(path, variables):
         return Replay(path, out, allow_code, force).collect()
-    tables = world().on_root(lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors)))
+    top, collections = world().on_root(
+        lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors))
+    )
     with placed(path):
-        plan = plan_from(tables, path.stem, Path(out) if out else None)
-        folder = OutputFolder(plan.out, older_experiment_files)
-        world().on_root(lambda: _check_files(plan, folder))
-        return _carry_out(plan, folder, force)
+        if collections:
+            whole = Path(out or str(top.get("out", f"runs/{path.stem}")))
+            return _carry_out_on_each(collections, str(top.get("title", path.stem)), whole, force)
+        return _carry_out(_check_plan(plan_from(top, path.stem, Path(out) if out else None)), force)
+
+
+def _carry_out_on_each(collections: dict[str, dict[str, Any]], title: str, out: Path, force: bool) -> Comparisons:
+    """Each collection has a folder of its own. All are checked before the first is run."""
+    plans: dict[str, Plan] = {}
+    results, folder = {}, OutputFolder(out, older_experiment_files)
+    world().on_root(lambda: folder.check(_TABLES))
+    for name, tables in collections.items():
+        with placed(f"collection {name!r}"):
+            plan = _check_plan(plan_from(tables, title, out / file_name(name)))
+            if any(str(plan.out).casefold() == str(other.out).casefold() for other in plans.values()):
+                raise UserError("its folder would have the same name as another collection's; rename one")
+            if any(other.indexes.get(at, own) != own for other in plans.values() for at, own in plan.indexes.items()):
+                raise UserError("another collection builds a different index at the same path; give each its own")
+            plans[name] = plan._replace(title=f"{title}: {name}") if plan.title == title else plan
+    for name, plan in plans.items():
+        with placed(f"collection {name!r}"):
+            results[name] = _carry_out(plan, force)
+    comparisons = Comparisons(title, results)
+    _write_tables(comparisons, folder)
+    notes.info(f"The tables over all the collections are in {out}.")
+    return comparisons
+
+
+def _write_tables(result: Tabulated, folder: OutputFolder) -> None:
+    for name in _TABLES:
+        folder.write(name, partial(result.table, format_of(name, None)))
+
+
+def _check_plan(plan: Plan) -> Plan:
+    world().on_root(lambda: _check_files(plan, OutputFolder(plan.out, older_experiment_files)))
+    return plan
 
 
 def _check_files(plan: Plan, folder: OutputFolder) -> None:
@@ -94,8 +129,8 @@ def _check_order(plan: Plan) -> None:
                     raise UserError(f"its input {source} is written by {writer!r}; put this variant after that one")
 
 
-def _carry_out(plan: Plan, folder: OutputFolder, force: bool) -> Comparison:
-    libraries = world().on_root(library_versions)
+def _carry_out(plan: Plan, force: bool) -> Comparison:
+    libraries, folder = world().on_root(library_versions), OutputFolder(plan.out, older_experiment_files)
     for path, building in plan.indexes.items():
         with placed(f"index {path}"):
             make_index(Path(path), building, plan.out, libraries)
@@ -105,8 +140,7 @@ def _carry_out(plan: Plan, folder: OutputFolder, force: bool) -> Comparison:
             runs[variant.name] = runner.run(variant)
     comparison = compare(plan.qrels, runs, **plan.comparing)
     comparison.title, comparison.published, comparison.reused = plan.title, plan.published, runner.reused
-    for name in _TABLES:
-        folder.write(name, partial(comparison.table, format_of(name, None)))
+    _write_tables(comparison, folder)
     folder.write(_REPORT, partial(page, comparison))
     counts = f"{len(runs) - len(runner.reused)} made, {len(runner.reused)} reused"
     notes.info(f"Runs: {counts}. They are in {plan.out}, with the tables and {_REPORT}.")

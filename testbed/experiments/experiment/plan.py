@@ -113,7 +113,7 @@ def _check_table(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:
     return table
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     """Return a name that is safe both for a file and for a run's tag."""
     return re.sub(r"[^\w.+=]+", "-", name).strip(".-")[:60] or "run"
 
@@ -145,7 +145,7 @@ def _read_variant(
     settings_from({key: value for key, value in table.items() if key != "profiles"}, SERIES)
     if "idf_from" in table:
         table["idf_from"] = resolve(table["idf_from"])
-    return Variant(name, _file_name(name), index, topics, top["qrels"], table, **stages), published
+    return Variant(name, file_name(name), index, topics, top["qrels"], table, **stages), published
 
 
 def _published(name: str, figures: dict[str, Any], measures: list[str]) -> Iterator[tuple[tuple[str, str], float]]:
@@ -174,7 +174,7 @@ def plan_from(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
         with placed(f"index {name!r}"):
             building = _check_table({"path": given} if isinstance(given, str) else given, _INDEX)
             _check_table(building, _INDEX, "sources" if building.keys() != {"path"} else "path")
-        paths[name] = building.pop("path", str(out / "indexes" / _file_name(name)))
+        paths[name] = building.pop("path", str(out / "indexes" / file_name(name)))
         if building and indexes.setdefault(paths[name], building) != building:
             raise UserError(f"two different indexes have the path {paths[name]}; give each its own")
     with placed("[settings]"):

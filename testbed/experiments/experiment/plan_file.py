@@ -1,15 +1,21 @@
-"""An experiment's TOML file as plain tables: what it includes merged in, and its variables filled in."""
+"""An experiment's TOML file as plain tables, with what it includes merged in and its variables filled in."""
 
 import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from testbed.errors import UserError, some_of
+from testbed.experiments.inputs import texts_in
 from testbed.formats.files import Decoding, read_text
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class PlanFile(NamedTuple):
+    top: dict[str, Any]  # If there are collections, this has only the title and the folder of the whole.
+    collections: dict[str, dict[str, Any]]  # Each is a whole experiment.
 
 
 def merge_tables(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,10 +62,35 @@ def _fill(value: Any, variables: Mapping[str, Any], path: Path) -> Any:
     return look_up(whole) if whole else _VARIABLE.sub(lambda found: str(look_up(found)), value)
 
 
-def read_plan_file(path: Path, given: Mapping[str, Any], decoding: Decoding) -> dict[str, Any]:
-    tables = _read_tables(path, decoding)
-    if not isinstance(variables := tables.pop("variables", {}), dict):
+def _fill_variables(tables: dict[str, Any], given: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    if not isinstance(variables := tables.get("variables", {}), dict):
         raise UserError(f"{path}: variables must be a table; write [variables]")
     if unknown := [name for name in given if name not in variables]:
         raise UserError(f"{path} has no variable {unknown[0]!r} to set; it has {some_of(variables, 20) or 'none'}")
-    return _fill(tables, variables | {name: _convert(variables[name], value) for name, value in given.items()}, path)
+    variables = variables | {name: _convert(variables[name], value) for name, value in given.items()}
+    return _fill({key: tables[key] for key in tables if key != "variables"}, variables, path)
+
+
+def _without_unused_indexes(tables: dict[str, Any]) -> dict[str, Any]:
+    """A file may list the indexes of all its collections together, and each collection builds only its own."""
+    if not isinstance(indexes := tables.get("indexes"), dict) or len(indexes) == 1:
+        return tables
+    used = set(texts_in([tables[key] for key in tables if key != "indexes"]))
+    return tables | {"indexes": {name: own for name, own in indexes.items() if used & {name, *texts_in(own)}}}
+
+
+def read_plan_file(path: Path, given: Mapping[str, Any], decoding: Decoding) -> PlanFile:
+    tables = _read_tables(path, decoding)
+    if (collections := tables.pop("collections", None)) is None:
+        return PlanFile(_fill_variables(tables, given, path), {})
+    if not (collections and isinstance(collections, dict) and all(type(own) is dict for own in collections.values())):
+        raise UserError(f"{path}: give each collection a table, as in [collections.cranfield]")
+    merged = {}
+    for name, own in collections.items():
+        if common := own.keys() & {"baseline", "out", "include", "collections"}:
+            raise UserError(f"{path}: collection {name!r}: {min(common)} is for all collections; put it at the top")
+        merged[name] = _without_unused_indexes(_fill_variables(merge_tables(tables, own), given, path))
+    top: dict[str, Any] = {key: tables[key] for key in tables if key in ("title", "out", "variables")}
+    return PlanFile(
+        _fill_variables(top, {key: given[key] for key in given if key in top.get("variables", ())}, path), merged
+    )

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from testbed.experiments.drawing import drawn
+from testbed.experiments.drawing import Drawing
 from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling import plots
 from testbed.experiments.scaling.model import MOST_NODES, fitted
 from testbed.experiments.scaling.points import Point, Series, in_series
-from testbed.experiments.tables import Cell, Table, figure
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.keywords import checked_methods
+from testbed.tabulation import Cell, Table, figure
 
 _TABLES = ("scaling", "phases", "model", "projection")
 _PLOTS = ("speedup", "efficiency", "phases-build", "phases-search", "projection")
@@ -99,7 +99,7 @@ class Study:
 
     def write(self, folder: PathLike) -> None:
         contents: dict[str, Any] = {name: table.csv for name, table in self._tables().items()}
-        contents |= {name: partial(drawn, draw, _INCHES, "png") for name, draw in self._plots().items()}
+        contents |= {name: partial(Drawing(draw, _INCHES).image, "png") for name, draw in self._plots().items()}
         outputs = OutputFolder(folder, older_study_files)
         outputs.check(FILES)
         for name in FILES:

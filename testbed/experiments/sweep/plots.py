@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from testbed.experiments.drawing import COLOURS, drawn, label
+from testbed.experiments.drawing import COLOURS, Drawing, label
 from testbed.experiments.sweep.grid import spell
 
 _MOST_TICKS = 16
@@ -49,12 +49,12 @@ def _heat_map(grid: dict[str, list[Any]], scores: np.ndarray, measure: str, axes
     axes.plot(*outline, color=COLOURS[2], linewidth=2, clip_on=False)
 
 
-def image(grid: dict[str, list[Any]], scores: np.ndarray, measure: str, format: str) -> bytes:
+def draw_scores(grid: dict[str, list[Any]], scores: np.ndarray, measure: str) -> Drawing:
     """Draw the scores over the first two names that vary. Each cell has its best score over any other names."""
     varying = [name for name, values in grid.items() if len(values) > 1] or list(grid)[:1]
     shown = {name: grid[name] for name in varying[:2]}
     scores = scores.reshape(*map(len, shown.values()), -1).max(axis=-1)
     measure += label(f", best over {', '.join(varying[2:])}") if varying[2:] else ""
     if len(shown) == 1:
-        return drawn(partial(_curve, varying[0], shown[varying[0]], scores, measure), (6, 3.6), format)
-    return drawn(partial(_heat_map, shown, scores, measure), (7, 4.6), format)
+        return Drawing(partial(_curve, varying[0], shown[varying[0]], scores, measure), (6, 3.6))
+    return Drawing(partial(_heat_map, shown, scores, measure), (7, 4.6))

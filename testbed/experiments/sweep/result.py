@@ -9,20 +9,22 @@ import numpy as np
 
 from testbed.api.index import Index
 from testbed.errors import UserError
-from testbed.experiments.drawing import image_format
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
 from testbed.experiments.sweep.grid import Point, options_at, points_of, spell
-from testbed.experiments.sweep.plots import image
-from testbed.experiments.table_formats import format_of
-from testbed.experiments.tables import Cell, Number, Table, figure
+from testbed.experiments.sweep.plots import draw_scores
+from testbed.experiments.table_formats import Tabulated, format_of
 from testbed.formats.files import PathLike
-from testbed.formats.outputs import Output
 from testbed.formats.run import Run
 from testbed.keywords import checked_methods
 from testbed.printing import printable
+from testbed.tabulation import Cell, Number, Table, figure
 
 if TYPE_CHECKING:
     import pandas
+
+    from testbed.experiments.plot import Plot
+
+_MOST_SHOWN = 20
 
 
 class Fold(NamedTuple):
@@ -52,7 +54,7 @@ def _mean(values: np.ndarray) -> np.ndarray:
 
 @checked_methods
 @dataclass(repr=False)
-class Sweep:
+class Sweep(Tabulated):
     """The first measure chooses the best point. Of points that tie, the earliest wins."""
 
     grid: dict[str, list[Any]]
@@ -134,26 +136,32 @@ class Sweep:
             lines.append(f"cross-validated {measure} ({len(self.folds)} folds): {self.cross_validated:.4f}")
         return "\n".join(lines)
 
-    def table(self, format: str = "text") -> str:
-        """Return a row for each point, as "text", "csv", "latex" or "markdown"."""
+    def details(self) -> Table:
         rows = [
             [*map(_cell, point.values()), *map(figure, means)]
             for point, means in zip(self.points, _mean(self.values).T.tolist(), strict=True)
         ]
-        return getattr(Table([*self.grid, *self.measures], rows), format_of(None, format))()
+        return Table([*self.grid, *self.measures], rows)
+
+    def table(self, format: str = "text") -> str:
+        """Return a row for each point, as "text", "csv", "latex" or "markdown"."""
+        return getattr(self.details(), format_of(None, format))()
 
     def __repr__(self) -> str:
         return f"{self.table()}\n\n{self.verdict()}"
 
+    def _repr_html_(self) -> str:
+        """Show the best points, from the best down."""
+        table, best = self.details(), np.argsort(-self.scores, kind="stable")[:_MOST_SHOWN]
+        heading = f"These are the best {len(best):,} of {len(self.points):,} points.\n" * (len(best) < len(self.points))
+        return table._replace(rows=[table.rows[point] for point in best]).notebook(heading + self.verdict())
+
     def to_frame(self) -> "pandas.DataFrame":
+        """Return a row for each point. Unlike a table's cells, the grid's values keep their types."""
         import pandas
 
         return pandas.DataFrame(self.points).assign(**dict(zip(self.measures, _mean(self.values), strict=True)))
 
-    def write(self, path: PathLike, format: str | None = None) -> None:
-        """Write the table. By default its format is the one that the suffix names: .csv, .tex or .md, or else text."""
-        Output(path).write(lambda: self.table(format_of(path, format)))
-
-    def plot(self, path: PathLike) -> None:
-        """Draw a curve over one name, or a heat map over two, as .png, .svg or .pdf."""
-        Output(path).write(lambda: image(self.grid, self.scores, self.measures[0], image_format(path)))
+    def plot(self, path: PathLike | None = None) -> "Plot | None":
+        """Draw a curve over one name, or a heat map over two, in a .png, .svg or .pdf, or else return the figure."""
+        return draw_scores(self.grid, self.scores, self.measures[0]).show_or_write(path)
