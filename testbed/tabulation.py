@@ -1,4 +1,4 @@
-"""A table as text, CSV, LaTeX, Markdown or HTML. Whatever a cell holds, it stays text in each of them."""
+"""A table is written as text, CSV, LaTeX, Markdown or HTML. Whatever a cell holds, it stays text in each."""
 
 import csv
 import html

@@ -30,7 +30,7 @@ def command(
     """Set runs side by side, with paired significance tests and wins and losses by topic."""
     from testbed.experiments.table_formats import PAGE_SUFFIXES, check_suffix
 
-    check_suffix(report or "", PAGE_SUFFIXES)  # a wrong name is refused before the work
+    check_suffix(report or "", PAGE_SUFFIXES)  # A wrong name is refused before the work.
     comparison = testbed.compare(qrels, runs, **options.given(settings))
     if report:
         comparison.report(report)

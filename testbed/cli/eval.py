@@ -19,11 +19,11 @@ def _run_and_depth(context: click.Context, option: click.Parameter, written: str
 def _table_file(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
     from testbed.experiments.table_formats import format_of
 
-    format_of(path, None)  # a wrong name is refused before the work
+    format_of(path, None)  # A wrong name is refused before the work.
     return options.output_file(context, option, path)
 
 
-# Shared with the commands that compare and sweep.
+# The commands that compare and sweep have these options too.
 grading = options.together(
     click.option(
         "-l",

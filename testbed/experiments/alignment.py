@@ -1,4 +1,4 @@
-"""Whether a run and its qrels speak of the same topics."""
+"""Notes tell the user where a run and its qrels have different topics."""
 
 from collections.abc import Collection, Iterator
 

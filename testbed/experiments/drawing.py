@@ -1,4 +1,4 @@
-"""What all plots share. Matplotlib is slow to import, so it is loaded only when one is drawn."""
+"""All plots share these helpers. Matplotlib is slow to import, so it is loaded only when one is drawn."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Scoring runs against relevance judgments."""
+"""Runs are scored against relevance judgments."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial

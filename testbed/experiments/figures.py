@@ -1,4 +1,4 @@
-"""What an evaluation finds."""
+"""An evaluation finds each measure for each topic, and over all topics."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping

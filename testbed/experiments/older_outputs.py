@@ -1,4 +1,4 @@
-"""Recognising the tables and plots of release 0.1.0, which kept no list of what it wrote to a folder."""
+"""Release 0.1.0 kept no list of what it wrote to a folder, so its tables and plots are recognised by content."""
 
 import re
 from collections.abc import Iterator

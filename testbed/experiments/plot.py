@@ -1,4 +1,4 @@
-"""A plot that a notebook shows by itself. It does not use pyplot, so it needs no screen and changes no global state."""
+"""A notebook shows a Plot by itself. It does not use pyplot, so it needs no screen and changes no global state."""
 
 import io
 import warnings

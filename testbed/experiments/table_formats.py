@@ -1,4 +1,4 @@
-"""The formats in which tables are written, and the suffixes that name them."""
+"""A table is written in the format that an option or the file's suffix names."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Data frames of topics, judgments and results, with the column names of PyTerrier, ir_datasets or BEIR."""
+"""A data frame of topics, judgments or results may have the column names of PyTerrier, ir_datasets or BEIR."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,7 +14,7 @@ SUBTOPIC = ("subtopic_id", "subtopic", "iteration", "start")  # Passages are jud
 
 
 def is_frame(source: object) -> bool:
-    """Tell a data frame without importing pandas."""
+    """Recognise a data frame without importing pandas."""
     return hasattr(source, "itertuples")
 
 

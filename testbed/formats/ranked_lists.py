@@ -1,4 +1,4 @@
-"""Results in trec_eval's order: by score and then by docno, both descending."""
+"""Results are kept in trec_eval's order: by score and then by docno, both descending."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class RankedLists(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Results in any order. Row i belongs to topic `topics[codes[i]]`."""
+    """These results are in any order. Row i belongs to topic `topics[codes[i]]`."""
 
     topics: list[str]
     codes: np.ndarray
@@ -57,7 +57,7 @@ def rank(rows: Rows) -> RankedLists:
 
 
 def _break_ties(keys: np.ndarray, docnos: Strings) -> Strings:
-    """Put the docnos of each stretch of equal keys in descending order."""
+    """Put the docnos of each group of equal keys in descending order."""
     same = keys[1:] == keys[:-1]
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     own = docnos.take(tied)
@@ -67,7 +67,7 @@ def _break_ties(keys: np.ndarray, docnos: Strings) -> Strings:
         rising |= (major[:-1] == major[1:]) & (minor[:-1] < minor[1:])
     if not (rising & (keys[:-1] == keys[1:])).any():
         return docnos
-    # A stretch's docnos take the same room in any order, so no other docno moves.
+    # A group's docnos take the same room in any order, so no other docno moves.
     order, lengths = np.lexsort((minor, major, -keys))[::-1], np.diff(docnos.starts)
     lengths[tied] = lengths[tied[order]]
     ordered = Strings(docnos.text[docnos.starts[0] :].copy(), offsets_of(lengths))

@@ -1,4 +1,4 @@
-"""A run: for each topic, documents in rank order."""
+"""A run has each topic's documents in rank order."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Runs from records, and from mappings by topic."""
+"""Records, and mappings by topic, are checked and turned into ranked lists."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import compress

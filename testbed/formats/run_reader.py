@@ -1,4 +1,4 @@
-"""Reading a run into trec_eval's order: by score and then by docno, both descending. Ranks are ignored."""
+"""A run is read into trec_eval's order: by score and then by docno, both descending. Ranks are ignored."""
 
 import os
 import re
@@ -32,12 +32,12 @@ _HINTS = {
 
 
 class ResultBlock(NamedTuple):
-    """Some rows of a run, as they stand in it. Neighbouring rows of one topic make a stretch."""
+    """A block has some rows of a run in their written order. Neighbouring rows of one topic make a group."""
 
-    topics: list[str]  # of each stretch
-    sizes: np.ndarray  # of each stretch
+    topics: list[str]  # Each group has a topic and a size.
+    sizes: np.ndarray
     docnos: Strings
-    lines: np.ndarray  # zeros, if the source has no lines
+    lines: np.ndarray  # These are zeros if the source has no lines.
 
 
 @checked

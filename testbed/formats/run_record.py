@@ -1,4 +1,4 @@
-"""Finding and reading RUN.json, the record of how a run was made."""
+"""RUN.json lies beside a run, and records how it was made."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Writing a run. Python's own formatting would take longer than finding the results did."""
+"""A kernel formats a run's lines. Python's own formatting would take longer than finding the results did."""
 
 from collections.abc import Iterator
 from typing import Any, Protocol
@@ -16,8 +16,8 @@ from testbed.native.jit import inline, kernel
 from testbed.native.memory import address_of, copy_bytes, u8_at
 from testbed.strings import Strings, strings_of
 
-_DIGITS = 9  # enough to tell any two float32 values apart
-_MOST_FOR_NUMBERS = 80  # bytes of a line besides its topic, docno and tag
+_DIGITS = 9  # This many tell any two float32 values apart.
+_MOST_FOR_NUMBERS = 80  # A line has at most this many bytes besides its topic, docno and tag.
 _BYTES_AT_ONCE = 1 << 19
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(-64, 64)])
 _ZERO, _SPACE = b"0 "
@@ -57,7 +57,7 @@ def _put_integer(at: int, value: int) -> int:
 
 @inline
 def _put_score(at: int, score: float) -> int:
-    """As C's %.9g. A float32 times a power of ten up to 12 is exact in a float64, so the rounding is right too."""
+    """Write C's %.9g. A float32 times a power of ten up to 12 is exact in a float64, so the rounding is the same."""
     if score == 0:
         return _put(at, _ZERO)
     size, exponent = abs(np.float64(score)), 0

@@ -1,1 +1,1 @@
-"""Fusing several rankings of the same topics into one. It needs NumPy alone, and no index."""
+"""Fusion makes one ranking of several. It needs NumPy alone, and no index."""

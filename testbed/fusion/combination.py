@@ -1,4 +1,4 @@
-"""The methods of fusion, on arrays. No result depends on the order of the runs."""
+"""The methods of fusion work on arrays. No built-in one depends on the order of the runs."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -103,7 +103,7 @@ class Fused(NamedTuple):
 
 
 class Fusion:
-    """A method with its normalisation and weights, for this many runs. Making one checks the options."""
+    """A fusion is a method with its normalisation and weights. Making one checks the options."""
 
     def __init__(self, runs: int, method: Method = "rrf", norm: str | None = None, weights: Weights = None) -> None:
         self._method, self.weights = _find_method(method), _read_weights(weights, runs)

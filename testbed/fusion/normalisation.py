@@ -1,4 +1,4 @@
-"""Putting each topic's scores on a common scale (Montague and Aslam, 2001; Lee, 1997).
+"""Normalisation puts each topic's scores on a common scale (Montague and Aslam, 2001; Lee, 1997).
 
 Each function takes the scores of several rankings end to end, best first, and the rankings' sizes. No size is zero.
 """

@@ -1,4 +1,4 @@
-"""Fusing whole runs, from files or from a program's objects."""
+"""`fuse` takes whole runs, from files or from a program's objects."""
 
 import os
 from collections.abc import Iterable, Mapping

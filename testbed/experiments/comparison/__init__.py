@@ -1,4 +1,4 @@
-"""Runs side by side, each tested against a baseline."""
+"""A comparison scores several runs, and tests each against a baseline."""
 
 import os
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The same runs compared on several collections, in one table."""
+"""The comparisons on several collections make one table."""
 
 from collections.abc import Iterator, Mapping
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""Testing each run against the baseline."""
+"""Each run is tested against the baseline."""
 
 import math
 from collections.abc import Collection
@@ -14,7 +14,7 @@ _ROUNDING = 1e-12  # A smaller difference is a tie.
 
 
 class Contrast(NamedTuple):
-    """One run against the baseline, on one measure. The p-values are NaN if the pair was not tested."""
+    """A contrast sets one run against the baseline on one measure. Its p-values are NaN if it was not tested."""
 
     difference: float
     wins: int

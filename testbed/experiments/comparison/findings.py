@@ -1,4 +1,4 @@
-"""What a comparison finds, and its tables."""
+"""A comparison's figures and tests are laid out as tables."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field

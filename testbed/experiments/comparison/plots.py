@@ -1,4 +1,4 @@
-"""A comparison as recall-precision curves, and as differences by topic."""
+"""A comparison is drawn as recall-precision curves, and as differences by topic."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A comparison as one HTML page. It has no script, and its plots are inside it."""
+"""A report is one HTML page. It has no script, and its plots are inside it."""
 
 from base64 import b64encode
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What `compare` returns: its findings, with their plots and report."""
+"""`compare` returns its findings, with the means to draw them and to write a report."""
 
 from typing import TYPE_CHECKING
 

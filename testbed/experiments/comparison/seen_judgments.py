@@ -1,4 +1,4 @@
-"""Whether a run was made with the judgments that score it. Such a run's gain is no evidence, so it is not tested."""
+"""A run may have been made with the judgments that score it. Its gain is no evidence, so it is not tested."""
 
 import os
 from collections.abc import Iterator

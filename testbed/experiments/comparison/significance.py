@@ -1,4 +1,4 @@
-"""Two-sided paired tests. Each takes differences with a row for each topic and a column for each comparison."""
+"""These tests are paired and two-sided. Their differences have a row a topic and a column a comparison."""
 
 from collections.abc import Iterator
 

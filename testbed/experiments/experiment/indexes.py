@@ -1,4 +1,4 @@
-"""Building an experiment's indexes, or making sure that those at their paths are what the file describes."""
+"""An experiment builds its indexes, or makes sure that those at their paths are what its file describes."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack

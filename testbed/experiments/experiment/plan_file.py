@@ -1,4 +1,4 @@
-"""An experiment's TOML file as plain tables, with what it includes merged in and its variables filled in."""
+"""An experiment's TOML file becomes plain tables, with its includes merged in and its variables filled in."""
 
 import re
 import tomllib

@@ -1,4 +1,4 @@
-"""Lists of measures. The names are trec_eval's (`map`, `P.5,10`) or those of ir_measures (`nDCG@10`), mixed freely."""
+"""A list of measures may mix trec_eval's names (`map`, `P.5,10`) with those of ir_measures (`nDCG@10`)."""
 
 import re
 from collections.abc import Iterable

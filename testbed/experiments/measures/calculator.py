@@ -1,4 +1,4 @@
-"""Each topic's figures for any mixture of measures."""
+"""A calculator gives each topic's figures for any mixture of measures."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, repeat

@@ -1,4 +1,4 @@
-"""The names of ir_measures, such as `nDCG@10` and `P(rel=2)@10`. It parses them as syntax, and evaluates nothing."""
+"""ir_measures parses names such as `nDCG@10` and `P(rel=2)@10` as syntax, and evaluates nothing."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""What a measure is computed from."""
+"""Every measure is computed from one topic's ranking and judgments."""
 
 from itertools import compress
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ Judged = dict[Any, int]  # Grades are by docno, or by document number.
 
 
 class JudgedRanking(NamedTuple):
-    """One topic's results in trec_eval's order, and its judgments."""
+    """The documents are in trec_eval's order."""
 
     topic: str
     documents: list[Any]

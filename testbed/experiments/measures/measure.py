@@ -1,4 +1,4 @@
-"""A measure, whichever way its name was spelt."""
+"""A measure has one form, whichever way its name was spelt."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ EXPONENTIAL = "exp-log2"  # Under this name a grade g gains 2**g - 1.
 
 
 class View(NamedTuple):
-    """How one measure sees the judgments, where that differs from the evaluation as a whole."""
+    """A measure may see the judgments in its own way, whatever the options of the evaluation."""
 
     level: int | None = None
     judged_only: bool = False

@@ -1,4 +1,4 @@
-"""The measures that ir_measures computes by itself: RR with a cut-off, Judged and Compat.
+"""ir_measures itself computes RR with a cut-off, Judged and Compat.
 
 It puts results with equal scores in ascending order of docno, where trec_eval has descending. To get its very figures,
 we give it the scores, and names for the documents that sort as their docnos do.

@@ -1,4 +1,4 @@
-"""Each topic's figures, from trec_eval's own code.
+"""trec_eval's own code computes its measures.
 
 A measure depends only on the grade at each rank and on the grades that were missed. So trec_eval is shown documents
 named after their ranks, and no more of the ranking or of the judgments than the measures can see. Few docnos then

@@ -1,4 +1,4 @@
-"""The names of measures, as trec_eval's -m takes them: `map`, `P.5,10`, `ndcg_cut_10`, `all_trec`."""
+"""trec_eval's -m takes names such as `map`, `P.5,10`, `ndcg_cut_10` and `all_trec`."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""ERR and RBP, which model a user who reads down the ranking. Each takes the grade at each rank.
+"""ERR and RBP model a user who reads down the ranking. Each takes the grade at each rank.
 
 ir_measures has ERR only through a Perl script that needs numeric topic ids and rounds its figures, and RBP only through
 another package and with `rel` given. So they are computed here, and tests hold them equal to those.

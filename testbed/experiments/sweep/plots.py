@@ -1,4 +1,4 @@
-"""A sweep as a curve or a heat map."""
+"""A sweep is drawn as a curve or a heat map."""
 
 from functools import partial
 from typing import Any
