@@ -51,7 +51,7 @@ def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[
         replaced = 0
         for record in added:
             with world().local_section():
-                docnos = Partition(change.folder, record).docnos
+                docnos = Partition(change.folder, record).sorted_docnos
             held, found = _held(change, old, docnos)
             if held.any() and not replace:
                 names = some_of(docnos.at(number).decode() for number in np.flatnonzero(held).tolist())

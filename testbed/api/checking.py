@@ -23,8 +23,9 @@ from testbed.storage.texts import read_records
 
 def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
     record, lengths = partition.record, partition.lengths
-    docnos = partition.docnos.take(partition.docno_order).tolist()
-    if docnos != sorted(set(docnos)) or not len(docnos) == len(lengths) == record.stored:
+    docnos = partition.sorted_docnos.tolist()
+    ranks = np.sort(partition.array("docno_ranks"))
+    if docnos != sorted(set(docnos)) or len(lengths) != record.stored or ranks.tolist() != list(range(record.stored)):
         return "its docnos are out of order"
     if (partition.live.sum(), lengths[partition.live].sum()) != (record.documents, record.words):
         return "its totals are not the manifest's"

@@ -14,7 +14,7 @@ from testbed.machine.reduction import NO_RESULT, reduce_top
 from testbed.machine.world import world
 from testbed.native.buffers import fetch_ahead, longs_of
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, prefetch, swap_bytes
+from testbed.native.memory import swap_bytes
 from testbed.storage.shard import Shard
 from testbed.storage.strings import gather, sort_key, string_at
 from testbed.strings import Strings, joined, offsets_of, pack, strings_of
@@ -40,12 +40,12 @@ def _to_records(ranking: _Results, floors: np.ndarray, docnos: Strings, labels: 
                 out[query, place, 0] = NO_RESULT
                 continue
             fetch_ahead(starts + documents[min(at + _LOOK_AHEAD, last)])
-            prefetch(address_of(docnos.text) + starts[documents[min(at + _LOOK_AHEAD // 2, last)]])
-            address, length = string_at(docnos, documents[at])
+            fetch_ahead(string_at(docnos, documents[min(at + _LOOK_AHEAD // 2, last)])[0])
+            text, length = string_at(docnos, documents[at])
             out[query, place, 0], out[query, place, -1] = key_of(scores[at]), labels[at]
             for piece in range(out.shape[2] - 2):
                 rest = max(length - 8 * piece, 0)
-                out[query, place, 1 + piece] = sort_key(address + length - rest, rest)
+                out[query, place, 1 + piece] = sort_key(text + (length - rest), rest)
 
 
 @kernel
@@ -100,7 +100,8 @@ def merge_results(local: Ranking, shard: Shard, k: int) -> Ranking:
         return local
     pieces, labels, long_docnos = _label(local, shard)
     records = np.empty((len(local.offsets) - 1, k, pieces + 2), np.int64)
-    _to_records(local[:3], _floors(local, k), shard.docnos, labels, records)
+    table, indexes = shard.docno_table(local.documents)
+    _to_records((local.offsets, local.scores, indexes), _floors(local, k), table, labels, records)
     reduce_top(records)
     offsets = offsets_of((records[:, :, 0] != NO_RESULT).sum(axis=1))
     scores, labels = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)

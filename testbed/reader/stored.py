@@ -50,7 +50,10 @@ def local_document(snapshot: Snapshot, document: int) -> Document:
     title = " ".join(word for name, text in fields if name == "title" for word in text.split())
     whole = snapshot.manifests[snapshot.paths.index(partition.container.path.parent)].store_text
     return Document(
-        partition.docnos.at(number).decode(), title, int(partition.lengths[number]), fields if whole else None
+        partition.docnos_between(number, number + 1).decode()[0],
+        title,
+        int(partition.lengths[number]),
+        fields if whole else None,
     )
 
 

@@ -4,27 +4,40 @@ A varint has seven bits a byte, low bits first, and the top bit set on all bytes
 Packed values follow each other, low bits first, and are padded to a whole byte.
 """
 
-from testbed.native.buffers import Bytes, Ints, as_longs
+import numpy as np
+
+from testbed.native.buffers import Bytes, Ints, address_in, as_longs
 from testbed.native.jit import helper, inline
-from testbed.native.memory import bit_length, shift_right, u8_at
+from testbed.native.memory import bit_length, shift_right
+
+
+def narrowed(counts: np.ndarray) -> np.ndarray:
+    """Return the counts in the smallest type that holds them."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 @inline
-def write_varint(at: int, value: int) -> int:
+def distance(start: Bytes, end: Bytes) -> int:
+    return address_in(end) - address_in(start)
+
+
+@inline
+def write_varint(out: Bytes, value: int) -> Bytes:
+    """Write a value, and return the place after it."""
     while value > 127:
-        u8_at(at)[0] = value & 127 | 128
+        out[0] = value & 127 | 128
         value >>= 7
-        at += 1
-    u8_at(at)[0] = value
-    return at + 1
+        out += 1
+    out[0] = value
+    return out + 1
 
 
 @inline
-def read_varint(at: int) -> tuple[int, int]:
-    """The value, and the address after it."""
+def read_varint(at: Bytes) -> tuple[int, Bytes]:
+    """Return the value, and the place after it."""
     value = shift = 0
     while True:
-        byte = u8_at(at)[0]
+        byte = at[0]
         value |= (byte & 127) << shift
         shift += 7
         at += 1

@@ -6,28 +6,29 @@ import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.storage.container import write_container
+from testbed.storage.docnos import write_docnos
 from testbed.storage.inversion import Documents, invert
 from testbed.storage.manifest import PartitionRecord
-from testbed.storage.numbering import number_documents, strata_for
+from testbed.storage.numbering import inverse_permutation, number_documents, strata_for
 from testbed.storage.strings import gather, merged_order
-from testbed.storage.texts import compress, records_of
+from testbed.storage.texts import records_of, write_texts
 from testbed.storage.tokens import OTHER, ROLES, write_tokens
 from testbed.strings import Strings, joined, offsets_of, strings_of
 from testbed.text.analysis import Analysis
 from testbed.text.vocabulary import Vocabulary
 from testbed.text.words import find_words
 
-# The peak cost of each thing while a partition is written. A token is 4 bytes, its occurrence 8, and it is about
+# These are the peak costs while a partition is written. A token is 4 bytes, its occurrence 8, and it is about
 # 2 in the encoded arrays and 2 more in the file's image; words and docnos pass through Python objects.
 BYTES_A_SLOT, _BYTES_A_WORD, _BYTES_A_DOCUMENT, _BYTES_A_TEXT_BYTE = 16, 320, 260, 4
 _KEPT_BYTES_A_SLOT = 12
-MOST_BYTES = 6 << 30  # keeps every count and offset inside a partition within 31 bits
+MOST_BYTES = 6 << 30  # This keeps every count and offset inside a partition within 31 bits.
 
 
 class DocumentBuffer:
     def __init__(self, budget: int) -> None:
         self.budget = min(budget, MOST_BYTES)
-        # Kept from one partition to the next: clearing fresh pages costs as much as filling them.
+        # These are kept from one partition to the next, as clearing fresh pages costs as much as filling them.
         self._tokens, self._occurrences = np.empty(0, np.int32), np.empty(0, np.int64)
         self._most_used = 0
         self._clear()
@@ -54,7 +55,7 @@ class DocumentBuffer:
         return np.array([self._fields.setdefault(name, len(self._fields)) for name in names], np.int32)
 
     def room_for(self, slots: int) -> np.ndarray:
-        """Where to write the next documents' tokens, before calling `accept`."""
+        """Return the room for the next documents' tokens, which are written before `accept` is called."""
         if self._used + slots > len(self._tokens):
             larger = np.empty(self.budget // BYTES_A_SLOT + 4 * slots + self._used, np.int32)
             larger[: self._used] = self._tokens[: self._used]
@@ -82,19 +83,15 @@ class DocumentBuffer:
     def write(self, path: Path, analysis: Analysis | None) -> tuple[PartitionRecord, np.ndarray]:
         """Empty the buffer into a file. With no analysis, the words are terms already.
 
-        Also returns the order in which the documents were stored.
+        Return its record, and the order in which the documents were stored.
         """
         arrived = strings_of(self.docnos)
         slots, docno_order = np.concatenate(self._slots), merged_order(arrived)
         order = number_documents(slots, docno_order)
-        docnos, documents = gather(arrived, order), Documents(self._tokens, offsets_of(slots), order)
-        words = self.vocabulary.words()
+        documents, words = Documents(self._tokens, offsets_of(slots), order), self.vocabulary.words()
         arrays = invert(documents, analysis.terms(words) if analysis else words, self._occurrences)
-        sizes = np.diff(docnos.starts)
-        arrays["docnos"] = docnos.text[: docnos.starts[-1]]
-        arrays["docno_lengths"] = sizes.astype(np.min_scalar_type(sizes.max()))
-        arrays["docno_order"] = np.argsort(order).astype(np.int32)[docno_order]
-        arrays |= compress(gather(joined(self._records), order))
+        arrays |= write_docnos(gather(arrived, docno_order), inverse_permutation(docno_order)[order])
+        arrays |= write_texts(gather(joined(self._records), order))
         seal = write_container(path, arrays, {"fields": list(self._fields), "strata": strata_for(len(order))})
         # One giant document must not leave so much in hand that later partitions have no room.
         self._most_used = max(self._most_used, self._used)

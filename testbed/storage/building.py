@@ -87,7 +87,7 @@ def build_partitions(
 
     def describe(first: np.void, second: np.void) -> str:
         record = ranks.allgather(written)[first["rank"]][first["partition"]]
-        docno = Partition(change.folder, record).docnos.at(first["document"]).decode()
+        [docno] = Partition(change.folder, record).docnos_between(first["document"], first["document"] + 1).decode()
         one, other = ranks.on_root(
             lambda: [reader.describe(int(at["source"]), int(at["place"])) for at in (first, second)]
         )

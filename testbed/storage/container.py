@@ -11,6 +11,7 @@ The manifest holds the user block's own checksum. So reading needs no HDF5 libra
 import io
 import mmap
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from testbed.errors import DamagedIndexError
 from testbed.strings import PADDING
 
 _PAGE, _PAGE_OF_FORMAT_1 = 1 << 14, 1 << 16  # A short list costs its whole page to verify.
-_HDF5_OVERHEAD = 1 << 16  # far more than a dozen datasets' metadata takes
+_HDF5_OVERHEAD = 1 << 16  # This is far more than the datasets' metadata takes.
 
 
 class Seal(NamedTuple):
@@ -31,7 +32,7 @@ class Seal(NamedTuple):
     file: str
     bytes: int
     head_bytes: int
-    checksum: str  # of the first head_bytes
+    checksum: str  # It covers the first head_bytes.
 
 
 def damaged(path: Path, how: str) -> DamagedIndexError:
@@ -49,15 +50,15 @@ def write_sealed(path: Path, content: bytes | memoryview, head_bytes: int) -> Se
     return Seal(path.name, len(content), head_bytes, xxh3_64_hexdigest(content[:head_bytes]))
 
 
-def map_sealed(folder: Path, seal: Seal) -> np.ndarray:
-    """A private map: kernels see ordinary arrays, and nothing can reach the file through it."""
+def map_file(folder: Path, seal: Seal) -> np.ndarray:
+    """Map a file to be read only, and verify its size and its header."""
     path = folder / seal.file
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
             if size != seal.bytes:
                 raise damaged(path, f"it has {size:,} bytes and should have {seal.bytes:,}")
-            content = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+            content = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     except FileNotFoundError:
         raise damaged(path, "it is missing") from None
     if xxh3_64_hexdigest(content[: seal.head_bytes].data) != seal.checksum:
@@ -78,7 +79,7 @@ def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[
             dataset = file.create_dataset(name, data=array, track_times=False)
             places[name] = [dataset.id.get_offset() or head_bytes, array.dtype.str, array.shape]
     image.seek(0, os.SEEK_END)
-    image.write(bytes(2 * PADDING))  # kernels read whole vectors
+    image.write(bytes(2 * PADDING))  # Kernels read whole vectors.
     content = image.getbuffer()
     pages = [xxh3_64_intdigest(content[at : at + _PAGE]) for at in range(head_bytes, len(content), _PAGE)]
     contents = orjson.dumps({"arrays": places, "attributes": attributes, "page_bytes": _PAGE})
@@ -90,18 +91,18 @@ def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[
 class Container:
     def __init__(self, folder: Path, seal: Seal) -> None:
         self.path = folder / seal.file
-        self._content = content = map_sealed(folder, seal)
+        self._content = content = map_file(folder, seal)
         contents = orjson.loads(content[8 : 8 + int(content[:8].view("<u8")[0])].tobytes())
         self.attributes: dict[str, Any] = contents["attributes"]
         self._places: dict[str, Any] = contents["arrays"]
         self.page_bytes: int = contents.get("page_bytes", _PAGE_OF_FORMAT_1)
-        self._pages = content[seal.head_bytes :]
-        self.first_page_address: int = self._pages.ctypes.data
-        self.verified = np.zeros(-(-len(self._pages) // self.page_bytes), bool)
-        self._checksums = content[seal.head_bytes - 8 * len(self.verified) : seal.head_bytes].view("<u8")
+        self._head_bytes, self._pages = seal.head_bytes, content[seal.head_bytes :].data
+        self.first_page_address: int = content.ctypes.data + seal.head_bytes
+        self.verified, self.wanted = np.zeros((2, -(-len(self._pages) // self.page_bytes)), bool)
+        self._checksums = content[seal.head_bytes - 8 * len(self.verified) : seal.head_bytes].data.cast("Q")
 
     def unverified(self, name: str) -> np.ndarray:
-        """An array of which the caller verifies the parts that it reads."""
+        """Return an array whose parts the caller verifies before it reads them."""
         offset, dtype, shape = self._places[name]
         return np.ndarray(shape, dtype, self._content, offset)
 
@@ -114,18 +115,33 @@ class Container:
         return self.verify(self.unverified(name))
 
     def verify(self, part: np.ndarray) -> np.ndarray:
-        start = part.ctypes.data - self.first_page_address
+        """Verify the pages of a part of the file, and return that part."""
         if part.nbytes:
-            for page in range(start // self.page_bytes, (start + part.nbytes - 1) // self.page_bytes + 1):
-                self.verify_page(page)
+            self._verify_bytes(part.ctypes.data - self.first_page_address, part.nbytes)
         return part
 
-    def verify_page(self, page: int) -> None:
-        if not self.verified[page]:
-            start = page * self.page_bytes
-            if xxh3_64_intdigest(self._pages.data[start : start + self.page_bytes]) != self._checksums[page]:
-                raise damaged(self.path, f"page {page:,} fails its checksum")
-            self.verified[page] = True
+    def read(self, name: str, start: int, end: int) -> memoryview:
+        """Return verified bytes of an array of bytes."""
+        offset = self._places[name][0] - self._head_bytes + start
+        self._verify_bytes(offset, end - start)
+        return self._pages[offset : offset + end - start]
+
+    def _verify_bytes(self, offset: int, size: int) -> None:
+        self._verify_pages(range(offset // self.page_bytes, (offset + size - 1) // self.page_bytes + 1))
+
+    def _verify_pages(self, pages: Iterable[int]) -> None:
+        verified, content, checksums, size = self.verified.data, self._pages, self._checksums, self.page_bytes
+        for page in pages:
+            if not verified[page]:
+                if xxh3_64_intdigest(content[page * size : (page + 1) * size]) != checksums[page]:
+                    raise damaged(self.path, f"page {page:,} fails its checksum")
+                verified[page] = True
+
+    def verify_wanted(self) -> None:
+        """Verify the pages that kernels have marked."""
+        pages = self.wanted.nonzero()[0]
+        self.wanted[pages] = False
+        self._verify_pages(pages.tolist())
 
     def verify_all(self) -> None:
-        self.verify(self._pages)
+        self._verify_pages(range(len(self.verified)))

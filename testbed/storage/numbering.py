@@ -7,6 +7,8 @@ sample of the partition, so the first ones predict a query's final threshold.
 
 import numpy as np
 
+from testbed.native.buffers import ints_of
+from testbed.native.jit import kernel
 from testbed.strings import offsets_of
 
 STRATUM = 1 << 15
@@ -18,6 +20,19 @@ def strata_for(documents: int) -> int:
 
 def stratum_starts(documents: int, strata: int) -> np.ndarray:
     return offsets_of(documents // strata + (np.arange(strata) < documents % strata))
+
+
+@kernel
+def _invert(permutation: np.ndarray, inverse: np.ndarray) -> None:
+    for index in range(len(permutation)):
+        ints_of(inverse)[ints_of(permutation)[index]] = index
+
+
+def inverse_permutation(permutation: np.ndarray) -> np.ndarray:
+    """Return what `np.argsort` would, in one pass. The permutation is int32."""
+    inverse = np.empty_like(permutation)
+    _invert(permutation, inverse)
+    return inverse
 
 
 def number_documents(lengths: np.ndarray, docno_order: np.ndarray) -> np.ndarray:

@@ -6,12 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from testbed.native.structs import Instance
-from testbed.storage.container import Container, map_sealed
+from testbed.storage.container import Container, map_file
+from testbed.storage.docnos import read_docnos
+from testbed.storage.format_1 import convert
 from testbed.storage.lexicon import SegmentLexicon
 from testbed.storage.manifest import PartitionRecord
-from testbed.storage.numbering import stratum_starts
-from testbed.storage.strings import bisect
+from testbed.storage.numbering import inverse_permutation, stratum_starts
+from testbed.storage.pages import pages_of
+from testbed.storage.strings import bisect, gather
 from testbed.storage.structure import Sentences, read_sentences
+from testbed.storage.texts import decompress
 from testbed.strings import Strings, offsets_of
 
 
@@ -20,25 +24,43 @@ class Partition:
         self.record = record
         self.container = Container(folder, record.seal)
         self.fields: list[str] = self.container.attributes["fields"]
-        self._deleted_bits = map_sealed(folder, record.deleted) if record.deleted else None
-        # Format 1 has no strata. It numbers the documents in docno order.
+        self._deleted_bits = map_file(folder, record.deleted) if record.deleted else None
         self.format = 2 if "strata" in self.container.attributes else 1
         self.stratum_starts = stratum_starts(record.stored, self.container.attributes.get("strata", 1))
+        self._arrays: dict[str, np.ndarray] = {}
+
+    def array(self, name: str) -> np.ndarray:
+        """Return one of the partition's arrays, verified and in the present format."""
+        if name not in self._arrays:
+            made = {name: self.container[name]} if self.format > 1 else convert(self.container, name)
+            for other, array in made.items():
+                array.flags.writeable = False  # Numba would compile a kernel again for a writable array.
+                self._arrays.setdefault(other, array)  # Kernels of another thread may be using an earlier one.
+        return self._arrays[name]
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return self.container["lengths"]
+        return self.array("lengths").astype(np.int32)
+
+    def docnos_at(self, ranks: np.ndarray) -> Strings:
+        """Return the docnos that have these distinct places in the docno order. Ascending places are quickest."""
+        return read_docnos(self.array, ranks)
+
+    def docnos_between(self, low: int, high: int) -> Strings:
+        """Return the docnos of documents low:high."""
+        ranks = self.array("docno_ranks")[low:high]
+        if 4 * len(ranks) < self.record.stored:
+            return self.docnos_at(ranks)
+        return gather(self.docnos_at(np.arange(self.record.stored, dtype=np.int32)), ranks)
 
     @cached_property
-    def docnos(self) -> Strings:
-        if self.format == 1:
-            return Strings(self.container["docnos"], self.container["docno_starts"].astype(np.int64))
-        return Strings(self.container["docnos"], offsets_of(self.container["docno_lengths"].astype(np.int64)))
+    def sorted_docnos(self) -> Strings:
+        return self.docnos_at(np.arange(self.record.stored, dtype=np.int32))
 
     @cached_property
     def docno_order(self) -> np.ndarray:
         """The documents, sorted by docno."""
-        return self.container["docno_order"] if self.format > 1 else np.arange(self.record.stored, dtype=np.int32)
+        return inverse_permutation(self.array("docno_ranks").astype(np.int32))
 
     @cached_property
     def live(self) -> np.ndarray:
@@ -48,12 +70,15 @@ class Partition:
 
     def find(self, docnos: Strings) -> np.ndarray:
         """Return the number of the live document with each docno, or -1."""
-        places, equal = bisect(self.docnos, docnos, self.docno_order)
+        places, equal = bisect(self.sorted_docnos, docnos)
         documents = self.docno_order.take(places, mode="clip").astype(np.int64)
         return np.where(equal & self.live[documents], documents, -1)
 
     def sentences(self, low: int, high: int) -> Sentences:
-        return read_sentences(self.container["structure"], self.lengths, low, high)
+        structure = self.array("structure")
+        if self.format > 1:
+            structure = np.frombuffer(decompress(structure.data), np.uint8)
+        return read_sentences(structure, self.lengths, low, high)
 
     def even_cut(self, documents: int) -> int:
         """Return the cut that leaves as much work before it as that many average documents would be."""
@@ -62,18 +87,22 @@ class Partition:
         work = offsets_of(self.lengths.astype(np.int64) + (int(self.lengths.sum()) // (4 * self.record.stored) + 1))
         return int(np.searchsorted(work, int(work[-1]) * documents // self.record.stored))
 
-    def lexicon(self, low: int, high: int, first_number: int) -> Instance:
-        """Describe documents low:high, numbered from `first_number`. Their lists are verified as they are read."""
+    def lexicon(self, number: int, low: int, high: int, first_document: int) -> Instance:
+        """Describe documents low:high as the segment with this number, where they count from `first_document`."""
         container = self.container
         return Instance(
             SegmentLexicon,
-            lexicon=container["lexicon"].ctypes.data,
-            index=container["lexicon_index"],
-            terms=container["term_count"][0],
+            lexicon=container.unverified("lexicon") if self.format > 1 else self.array("lexicon"),
+            keys=self.array("lexicon_keys"),
+            offsets=self.array("lexicon_offsets"),
+            terms=self.array("lexicon_size")[0],
+            in_file=self.format > 1,
+            pages=pages_of(container),
             postings=container.padded("postings"),
             positions=container.padded("positions"),
+            number=number,
             stored=self.record.stored,
-            base=first_number - low,
-            low=first_number,
-            high=first_number + high - low,
+            base=first_document - low,
+            low=first_document,
+            high=first_document + high - low,
         )

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from testbed.native.buffers import Bytes, address_in
-from testbed.native.jit import kernel
-from testbed.native.structs import Instance, Struct, structs_of
-from testbed.storage.lexicon import SegmentLexicon, list_terms, look_up
+from testbed.storage.front_coding import GROUP
+from testbed.storage.lexicon import SegmentLexicon, join_terms, look_up, mark_groups, may_read_lists, read_groups
 from testbed.storage.manifest import PartitionRecord
+from testbed.storage.numbering import inverse_permutation
 from testbed.storage.partition import Partition
 from testbed.storage.postings import PostingCursor
 from testbed.storage.strings import merged_order
 from testbed.strings import PADDING, Strings, joined, offsets_of
+
+# Decoding one docno, and calling one partition to do so, cost as much as these many docnos do when all are decoded.
+_DOCNO_COST, _CALL_COST = 4, 2000
 
 
 class Segment(NamedTuple):
@@ -27,10 +30,11 @@ class Segment(NamedTuple):
 def first_shared_docno(segment: Segment, others: Iterable[Partition]) -> str | None:
     """Return a docno that is live both in the segment and in one of the other partitions."""
     partition, low, high = segment
+    docnos = partition.docnos_between(low, high)
     for other in others:
-        shared = np.flatnonzero((other.find(partition.docnos.between(low, high)) >= 0) & partition.live[low:high])
+        shared = np.flatnonzero((other.find(docnos) >= 0) & partition.live[low:high])
         if len(shared):
-            return partition.docnos.at(low + shared[0]).decode()
+            return docnos.at(shared[0]).decode()
     return None
 
 
@@ -45,38 +49,13 @@ def share_of(records: Sequence[PartitionRecord], rank: int, size: int) -> Iterat
         start, end = start - weight, end - weight
 
 
-class _Pages(Struct):
-    first_address: int
-    page_bytes: int
-    verified: Bytes
-
-
-@kernel
-def _list_unverified(cursors: np.ndarray, files: np.ndarray, positions: bool, out: np.ndarray) -> int:
-    """Write the segment and the number of each page of these lists that is not verified, as far as there is room."""
-    count = 0
-    for index in range(len(cursors)):
-        cursor = structs_of(cursors)[index]
-        if cursor.df:
-            pages = structs_of(files)[cursor.segment]
-            start = address_in(cursor.positions if positions else cursor.postings) - pages.first_address
-            end = start + (cursor.positions_bytes if positions else cursor.postings_bytes)
-            for page in range(start // pages.page_bytes, (end - 1) // pages.page_bytes + 1):
-                is_new = not count or out[count - 1, 0] != cursor.segment or out[count - 1, 1] != page
-                if is_new and not pages.verified[page]:
-                    out[count, 0], out[count, 1] = cursor.segment, page
-                    count += 1
-                    if count == len(out):
-                        return count
-    return count
-
-
 class Shard:
     def __init__(self, segments: list[Segment], first: int = 0) -> None:
         self.segments = segments
-        self.first = first  # the number of its first document in the whole collection
+        self.first = first  # This is its first document's number in the whole collection.
         self.starts = offsets_of(np.array([segment.high - segment.low for segment in segments], np.int64))
         self.size = int(self.starts[-1])
+        self._docno_costs = 0
 
     @classmethod
     def of_rank(cls, partitions: Sequence[tuple[Path, PartitionRecord]], rank: int, size: int) -> "Shard":
@@ -95,16 +74,17 @@ class Shard:
     def table(self) -> np.ndarray:
         table = np.empty(len(self.segments), SegmentLexicon.dtype)
         for number, (partition, low, high) in enumerate(self.segments):
-            table[number] = partition.lexicon(low, high, int(self.starts[number])).array[0]
+            table[number] = partition.lexicon(number, low, high, int(self.starts[number])).array[0]
         return table
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.concatenate([np.zeros(0, np.int32), *(part.lengths[low:high] for part, low, high in self.segments)])
+        parts = (part.array("lengths")[low:high] for part, low, high in self.segments)
+        return np.concatenate([np.zeros(0, np.int32), *parts], dtype=np.int32)
 
     @cached_property
     def has_deletions(self) -> np.ndarray:
-        """For each segment, whether its partition has."""
+        """Whether each segment's partition has deleted documents."""
         return np.array([segment.partition.record.deleted is not None for segment in self.segments], bool)
 
     @cached_property
@@ -118,28 +98,57 @@ class Shard:
 
     @cached_property
     def docnos(self) -> Strings:
-        return joined([part.docnos.between(low, high) for part, low, high in self.segments])
+        return joined([part.docnos_between(low, high) for part, low, high in self.segments])
+
+    def docno_table(self, documents: np.ndarray) -> tuple[Strings, np.ndarray]:
+        """Return some docnos, and the index of each document's among them.
+
+        Only those that are asked for are decoded, until that has cost as much as decoding them all would.
+        """
+        self._docno_costs += _DOCNO_COST * len(documents) + _CALL_COST * len(self.segments)
+        if self._docno_costs >= self.size:
+            return self.docnos, documents
+        distinct, indexes = np.unique(documents, return_inverse=True)
+        shares = np.split(distinct, np.searchsorted(distinct, self.starts[1:-1]))
+        parts = [
+            part.docnos_at(part.array("docno_ranks")[share - first + low])
+            for (part, low, _), first, share in zip(self.segments, self.starts, shares, strict=False)
+            if len(share)
+        ]
+        return joined(parts), indexes
 
     @cached_property
     def longest_docno(self) -> int:
-        return int(np.diff(self.docnos.starts).max(initial=1))
+        """The greatest length of a docno in its partitions."""
+        return max((int(part.array("docno_size")[1]) for part, _, _ in self.segments), default=1)
 
     @cached_property
+    def _docno_sort(self) -> tuple[np.ndarray, np.ndarray]:
+        """The documents in docno order, and each one's place in that order."""
+        bounds = [part.docnos_at(np.unique([0, part.record.stored - 1])).tolist() for part, _, _ in self.segments]
+        sequence = sorted(range(len(bounds)), key=bounds.__getitem__)
+        ranks, runs = np.empty(self.size, np.int32), offsets_of(np.diff(self.starts)[sequence])
+        for number, first_rank in zip(sequence, runs.tolist(), strict=False):
+            part, low, high = self.segments[number]
+            own = part.array("docno_ranks")[low:high]
+            if len(own) < part.record.stored:
+                own = np.cumsum(np.bincount(own))[own] - 1
+            np.add(own, first_rank, ranks[self.starts[number] : self.starts[number + 1]], dtype=np.int32)
+        order = inverse_permutation(ranks)
+        if all(bounds[before][-1] < bounds[after][0] for before, after in pairwise(sequence)):
+            return order, ranks  # The partitions' docnos do not interleave, so no others need be read.
+        order = merged_order(self.docnos, runs, order)
+        return order, inverse_permutation(order)
+
+    @property
     def by_docno(self) -> np.ndarray:
         """Its documents in docno order."""
-        orders = [np.zeros(0, np.int32)]
-        for (partition, low, high), first in zip(self.segments, self.starts.tolist(), strict=False):
-            order = partition.docno_order
-            orders.append((order if high - low == len(order) else order[(low <= order) & (order < high)]) + first - low)
-        return merged_order(self.docnos, self.starts, np.concatenate(orders))
+        return self._docno_sort[0]
 
     @cached_property
     def docno_ranks(self) -> np.ndarray:
         """Each document's place in that order, or -1 if it is deleted."""
-        ranks = np.empty(self.size, np.int32)
-        ranks[self.by_docno] = np.arange(self.size, dtype=np.int32)
-        ranks[~self.live] = -1
-        return ranks
+        return np.where(self.live, self._docno_sort[1], -1) if self.has_deletions.any() else self._docno_sort[1]
 
     def find(self, docnos: Strings) -> np.ndarray:
         """Return the live document with each docno, or -1."""
@@ -153,34 +162,39 @@ class Shard:
         number = int(np.searchsorted(self.starts, document, "right")) - 1
         return self.segments[number].partition, document - int(self.starts[number]) + self.segments[number].low
 
-    def cursors(self, terms: Strings) -> np.ndarray:
-        """Open a cursor for each term (a row) in each segment (a column), and verify their postings."""
-        cursors = np.empty((terms.size, len(self.segments)), PostingCursor.dtype)
-        look_up(self.table, terms, cursors)
-        return self.verified(cursors)
+    def cursors(self, terms: list[str], positions: bool = False) -> np.ndarray:
+        """Open a cursor for each term (a row) in each segment (a column), and verify the lists that will be read."""
+        text, cursors = join_terms(terms), np.empty((len(terms), len(self.segments)), PostingCursor.dtype)
+        while not look_up(self.table, text, positions, cursors):
+            self.verify_wanted()
+        return cursors
 
-    def lexicon(self, segment: int) -> tuple[Strings, np.ndarray]:
-        """Return all of a segment's terms and their cursors, whose postings are yet to be verified."""
-        count = self.table["terms"][segment]
-        text_bytes = len(self.segments[segment].partition.container.unverified("lexicon"))
-        terms = Strings(np.empty(text_bytes + PADDING, np.uint8), np.zeros(count + 1, np.int64))
-        cursors = np.empty(count, PostingCursor.dtype)
-        if count:
-            list_terms(self.table, segment, terms, cursors)
-        return terms, cursors
+    def lexicon(self, segment: int, ranges: tuple[Strings, Strings] | None = None) -> tuple[Strings, np.ndarray]:
+        """Return a segment's terms and their cursors, whose postings are yet to be verified.
 
-    @cached_property
-    def _files(self) -> np.ndarray:
-        files = np.empty(len(self.segments), _Pages.dtype)
-        for number, container in enumerate(segment.partition.container for segment in self.segments):
-            about = {"first_address": container.first_page_address, "page_bytes": container.page_bytes}
-            files[number] = Instance(_Pages, verified=container.verified, **about).array[0]
-        return files
+        With `ranges` of lower and upper bounds, only the groups of terms that reach into one are read.
+        """
+        partition = self.segments[segment].partition
+        sizes = np.diff(partition.array("lexicon_offsets")[:, 0])
+        marks = np.full(len(sizes), ranges is None)
+        if ranges is None:
+            partition.array("lexicon")  # This verifies all of it.
+        while ranges is not None and not mark_groups(self.table, segment, *ranges, marks):
+            partition.container.verify_wanted()
+        groups = np.flatnonzero(marks)
+        text_bytes = min(partition.array("lexicon_size")[1], GROUP * sizes[groups].sum())
+        terms = Strings(np.empty(text_bytes + PADDING, np.uint8), np.zeros(GROUP * len(groups) + 1, np.int64))
+        cursors = np.empty(GROUP * len(groups), PostingCursor.dtype)
+        count = read_groups(self.table, segment, groups, terms, cursors)
+        return terms.between(0, count), cursors[:count]
+
+    def verify_wanted(self) -> None:
+        """Verify the pages that kernels have asked for."""
+        for segment in self.segments:
+            segment.partition.container.verify_wanted()
 
     def verified(self, cursors: np.ndarray, positions: bool = False) -> np.ndarray:
-        """Kernels check no bounds, so no list is read before its pages have passed their checksums."""
-        pages = np.empty((4096, 2), np.int64)
-        while count := _list_unverified(cursors.reshape(-1), self._files, positions, pages):
-            for segment, page in pages[:count].tolist():
-                self.segments[segment].partition.container.verify_page(page)
+        """Verify the postings or the positions of these lists. Kernels check no bounds, so this must come first."""
+        while not may_read_lists(self.table, cursors.ravel(), positions):
+            self.verify_wanted()
         return cursors

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from testbed.native.buffers import Bytes, as_longs, bytes_of, copy, fetch_ahead, longs_of
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, copy_bytes, i64_at, load64, prefetch, swap_bytes
+from testbed.native.memory import swap_bytes, trailing_zeros
 from testbed.strings import PADDING, Strings, joined, offsets_of
 
 _SIGN = -(1 << 63)
-_AS_THEY_ARE = np.zeros(0, np.int32)
 
 
 @inline
-def string_at(strings: Strings, index: int) -> tuple[int, int]:
-    """Its address and length."""
-    return address_of(strings.text) + strings.starts[index], strings.starts[index + 1] - strings.starts[index]
+def string_at(strings: Strings, index: int) -> tuple[Bytes, int]:
+    """Return a string's bytes and its length."""
+    starts = longs_of(strings.starts) + index
+    return bytes_of(strings.text) + starts[0], starts[1] - starts[0]
 
 
 @kernel
@@ -29,9 +30,9 @@ def _place(strings: Strings, indexes: np.ndarray, starts: np.ndarray) -> None:
 def _copy(strings: Strings, indexes: np.ndarray, target: np.ndarray, places: np.ndarray) -> None:
     last = len(indexes) - 1
     for place in range(len(indexes)):
-        prefetch(address_of(strings.text) + strings.starts[indexes[min(place + 16, last)]])
-        address, length = string_at(strings, indexes[place])
-        copy_bytes(address_of(target) + places[place], address, length)
+        fetch_ahead(string_at(strings, indexes[min(place + 16, last)])[0])
+        text, length = string_at(strings, indexes[place])
+        copy(bytes_of(target) + places[place], text, length)
 
 
 def gather(strings: Strings, indexes: np.ndarray) -> Strings:
@@ -44,15 +45,25 @@ def gather(strings: Strings, indexes: np.ndarray) -> Strings:
 
 
 @inline
-def sort_key(address: int, length: int) -> int:
-    """An integer that sorts as the first eight bytes do."""
-    bits = load64(address)
+def sort_key(text: Bytes, length: int) -> int:
+    """Return an integer that sorts as the string's first eight bytes do."""
+    bits = as_longs(text)[0]
     return swap_bytes(bits if length >= 8 else bits & ((1 << 8 * length) - 1)) ^ _SIGN
 
 
 @inline
-def compare(first: tuple[int, int], second: tuple[int, int]) -> int:
-    """Negative, zero or positive, for two (address, length) pairs."""
+def common_prefix(first: Bytes, second: Bytes, most: int) -> int:
+    """Return how many of their first `most` bytes two strings share."""
+    for at in range(0, most, 8):
+        differing = as_longs(first + at)[0] ^ as_longs(second + at)[0]
+        if differing:
+            return min(at + (trailing_zeros(differing) >> 3), most)
+    return most
+
+
+@inline
+def compare(first: tuple[Bytes, int], second: tuple[Bytes, int]) -> int:
+    """Return a negative number, zero or a positive one, as the first string is below, equal to or above the second."""
     for at in range(0, min(first[1], second[1]), 8):
         left, right = sort_key(first[0] + at, first[1] - at), sort_key(second[0] + at, second[1] - at)
         if left != right:
@@ -61,13 +72,13 @@ def compare(first: tuple[int, int], second: tuple[int, int]) -> int:
 
 
 @kernel
-def _bisect(strings: Strings, by_order: np.ndarray, wanted: Strings, places: np.ndarray, equal: np.ndarray) -> None:
+def _bisect(strings: Strings, wanted: Strings, places: np.ndarray, equal: np.ndarray) -> None:
     for index in range(len(places)):
         string = string_at(wanted, index)
         low, high = 0, len(strings.starts) - 1
         while low < high:
             middle = (low + high) >> 1
-            order = compare(string_at(strings, by_order[middle] if len(by_order) else middle), string)
+            order = compare(string_at(strings, middle), string)
             equal[index] |= order == 0
             if order < 0:
                 low = middle + 1
@@ -76,10 +87,10 @@ def _bisect(strings: Strings, by_order: np.ndarray, wanted: Strings, places: np.
         places[index] = low
 
 
-def bisect(strings: Strings, wanted: Strings, order: np.ndarray = _AS_THEY_ARE) -> tuple[np.ndarray, np.ndarray]:
-    """Return how many strings are below each wanted one, and whether one equals it. They are sorted, or `order` is."""
+def bisect(strings: Strings, wanted: Strings) -> tuple[np.ndarray, np.ndarray]:
+    """Return how many of the sorted strings are below each wanted one, and whether one equals it."""
     places, equal = np.empty(wanted.size, np.int64), np.zeros(wanted.size, bool)
-    _bisect(strings, order, wanted, places, equal)
+    _bisect(strings, wanted, places, equal)
     return places, equal
 
 
@@ -90,7 +101,7 @@ def _mark_changes(strings: Strings, order: np.ndarray, changes: np.ndarray) -> N
 
 
 def distinct(strings: Strings, runs: np.ndarray | None = None) -> tuple[Strings, np.ndarray]:
-    """The different strings, sorted, and each string's number among them."""
+    """Return the different strings, sorted, and each string's number among them."""
     order, changes = merged_order(strings, runs), np.ones(strings.size, bool)
     _mark_changes(strings, order, changes)
     numbers = np.empty(strings.size, np.int32)
@@ -99,21 +110,21 @@ def distinct(strings: Strings, runs: np.ndarray | None = None) -> tuple[Strings,
 
 
 def union_of(lists: Sequence[Strings]) -> tuple[Strings, np.ndarray]:
-    """`distinct` for some sorted lists, laid end to end."""
+    """Return what `distinct` does for these sorted lists, laid end to end."""
     return distinct(joined(lists), offsets_of(np.array([strings.size for strings in lists], np.int64)))
 
 
 @kernel
 def sort_keys(strings: Strings, keys: np.ndarray) -> None:
     for index in range(len(keys)):
-        address, length = string_at(strings, index)
-        keys[index] = sort_key(address, length)
+        text, length = string_at(strings, index)
+        keys[index] = sort_key(text, length)
 
 
 @kernel
 def _merge_pairs(strings: Strings, runs: np.ndarray, rows: np.ndarray, merged: np.ndarray) -> None:
     """Rows are sort keys and then indexes, so that only a tie between keys has to visit the strings."""
-    keys, order = i64_at(address_of(rows[0])), i64_at(address_of(rows[1]))
+    keys, order = longs_of(rows[0]), longs_of(rows[1])
     for run in range(0, len(runs) - 1, 2):
         left, middle, end = runs[run], runs[run + 1], runs[min(run + 2, len(runs) - 1)]
         right = middle
@@ -132,7 +143,7 @@ def _merge_pairs(strings: Strings, runs: np.ndarray, rows: np.ndarray, merged: n
 
 @kernel
 def _join_ordered_runs(strings: Strings, order: np.ndarray, runs: np.ndarray) -> int:
-    """Keep only the offsets where the order breaks, and both ends. Returns their number."""
+    """Keep only the offsets where the order breaks, and both ends. Return their number."""
     size, kept = len(strings.starts) - 1, 1
     for at in runs[1:]:
         if runs[kept - 1] < at < size and compare(string_at(strings, order[at - 1]), string_at(strings, order[at])) > 0:

@@ -1,15 +1,16 @@
-"""Where sentences, paragraphs and fields start: stored once a document, not with each occurrence.
+"""The starts of sentences, paragraphs and fields, which are stored once a document and not with each occurrence.
 
-For each sentence of each document in turn, a varint: its words << 2 | opens a field << 1 | opens a paragraph.
+Each sentence of each document in turn is a varint: its words << 2 | opens a field << 1 | opens a paragraph.
 If it opens a field, the field's number follows. A document's length tells where its sentences end.
+In the file, these bytes are one Zstandard frame.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.buffers import Bytes, Ints, bytes_of
 from testbed.native.jit import helper, kernel
-from testbed.native.memory import Pointer, address_of
 from testbed.storage.bits import read_varint, write_varint
 from testbed.storage.tokens import BREAK_MASK
 from testbed.text.words import PARAGRAPH, SENTENCE
@@ -18,15 +19,15 @@ OPENS_PARAGRAPH, OPENS_FIELD = 1, 2
 
 
 class Sentences(NamedTuple):
-    slots: np.ndarray  # int32: its words, and the empty slot before them if it opens a field
+    slots: np.ndarray  # int32. A sentence has a slot for each word, and an empty one first if it opens a field.
     opens: np.ndarray  # uint8 flags
-    first: np.ndarray  # int64; document i has sentences first[i]:first[i + 1]
-    fields: np.ndarray  # int32, one for each sentence that opens a field
+    first: np.ndarray  # int64. Document i has the sentences first[i]:first[i + 1].
+    fields: np.ndarray  # int32. There is one for each sentence that opens a field.
 
 
 @helper
-def write_structure(at: int, tokens: Pointer, slots: int) -> tuple[int, int]:
-    """One document. Returns the address after it, and its length in words."""
+def write_structure(at: Bytes, tokens: Ints, slots: int) -> tuple[Bytes, int]:
+    """Write one document's sentences. Return the place after them, and the document's length in words."""
     slot = words = 0
     while slot < slots:
         field = ~tokens[slot]
@@ -45,7 +46,7 @@ def write_structure(at: int, tokens: Pointer, slots: int) -> tuple[int, int]:
 
 @kernel
 def _read(structure: np.ndarray, lengths: np.ndarray, low: int, sentences: Sentences) -> int:
-    at, count, fields = address_of(structure), 0, 0
+    at, count, fields = bytes_of(structure), 0, 0
     for document in range(len(lengths)):
         remaining = lengths[document]
         while remaining > 0:
@@ -64,7 +65,7 @@ def _read(structure: np.ndarray, lengths: np.ndarray, low: int, sentences: Sente
 
 
 def read_sentences(structure: np.ndarray, lengths: np.ndarray, low: int, high: int) -> Sentences:
-    """Those of documents low:high."""
+    """Return the sentences of documents low:high."""
     most = len(structure)
     room = Sentences(
         np.empty(most, np.int32), np.empty(most, np.uint8), np.zeros(high - low + 1, np.int64), np.empty(most, np.int32)

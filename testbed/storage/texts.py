@@ -6,19 +6,52 @@
 A record is `name FF text FF` for each field, then FE. UTF-8 has neither byte.
 """
 
+import threading
+from functools import cached_property
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
+from testbed.native.buffers import bytes_of, copy
 from testbed.native.jit import kernel
-from testbed.native.memory import address_of, copy_bytes
 from testbed.storage.container import Container
 from testbed.storage.strings import string_at
 from testbed.strings import PADDING, Strings, offsets_of, strings_of
 
+if TYPE_CHECKING:
+    from zstandard import ZstdCompressor, ZstdDecompressor
+
 _SEPARATOR, _END = 0xFF, 0xFE
-_FRAME_BYTES = 1 << 14  # Showing one title decompresses a whole frame.
+_FRAME_BYTES, _FRAME_DOCUMENTS = 1 << 14, 192  # Showing one title decompresses a whole frame, so frames are small.
+
+
+class _Zstandard(threading.local):
+    """Making a context costs more than a small frame does, and a context serves one thread."""
+
+    @cached_property
+    def compressor(self) -> "ZstdCompressor":
+        from zstandard import ZstdCompressor
+
+        return ZstdCompressor(level=1)
+
+    @cached_property
+    def decompressor(self) -> "ZstdDecompressor":
+        from zstandard import ZstdDecompressor
+
+        return ZstdDecompressor()
+
+
+_ZSTANDARD = _Zstandard()
+
+
+def compress(content: memoryview) -> bytes:
+    return _ZSTANDARD.compressor.compress(content)
+
+
+def decompress(frame: memoryview) -> bytes:
+    return _ZSTANDARD.decompressor.decompress(frame)
 
 
 @kernel
@@ -28,8 +61,8 @@ def _write_records(text: np.ndarray, pieces: np.ndarray, first_piece: np.ndarray
         for piece in range(first_piece[document], first_piece[document + 1]):
             name = string_at(names, pieces[piece, 2])
             if name[1]:
-                for part in (name, (address_of(text) + pieces[piece, 0], pieces[piece, 1] - pieces[piece, 0])):
-                    copy_bytes(address_of(out.text) + at, part[0], part[1])
+                for part in (name, (bytes_of(text) + pieces[piece, 0], pieces[piece, 1] - pieces[piece, 0])):
+                    copy(bytes_of(out.text) + at, part[0], part[1])
                     out.text[at + part[1]] = _SEPARATOR
                     at += part[1] + 1
         out.text[at] = _END
@@ -46,13 +79,11 @@ def records_of(batch: DocumentBatch, whole: bool) -> Strings:
     return records
 
 
-def compress(records: Strings) -> dict[str, np.ndarray]:
-    from zstandard import ZstdCompressor
-
-    firsts = np.searchsorted(records.starts, np.arange(0, records.starts[-1], _FRAME_BYTES))
-    firsts = np.array(sorted({*firsts.tolist(), records.size}))
-    compressor = ZstdCompressor(level=1)
-    frames = [compressor.compress(records.text[start:end].data) for start, end in pairwise(records.starts[firsts])]
+def write_texts(records: Strings) -> dict[str, np.ndarray]:
+    # A frame ends where the running cost passes a multiple of its size. A short record costs a share of the frame.
+    costs = offsets_of(np.maximum(np.diff(records.starts), _FRAME_BYTES // _FRAME_DOCUMENTS))
+    firsts = np.array(sorted({*np.searchsorted(costs, np.arange(0, costs[-1], _FRAME_BYTES)).tolist(), records.size}))
+    frames = [compress(records.text[start:end].data) for start, end in pairwise(records.starts[firsts])]
     return {
         "texts": np.frombuffer(b"".join(frames), np.uint8),
         "text_frames": np.stack([firsts, offsets_of(np.array(list(map(len, frames))))], axis=1),
@@ -61,18 +92,16 @@ def compress(records: Strings) -> dict[str, np.ndarray]:
 
 def read_records(container: Container, low: int, high: int) -> Strings:
     """Return the records of documents low:high."""
-    from zstandard import decompress
-
-    frames, texts = container["text_frames"], container.unverified("texts")
+    frames = container["text_frames"]
     first, end = (np.searchsorted(frames[:, 0], [low + 1, high]) - [1, 0]).tolist()
     cuts = pairwise(frames[first : end + 1, 1].tolist())
-    parts = [decompress(container.verify(texts[start:stop]).data) for start, stop in cuts]
+    parts = [decompress(container.read("texts", start, stop)) for start, stop in cuts]
     text = np.frombuffer(bytearray().join([*parts, bytes(PADDING)]), np.uint8)
     starts = np.append(0, np.flatnonzero(text == _END) + 1)
     return Strings(text, starts).between(low - frames[first, 0], high - frames[first, 0])
 
 
 def fields_of(record: bytes) -> list[tuple[str, str]]:
-    """(name, text) pairs, the title first."""
+    """Return a record's (name, text) pairs, the title first."""
     parts = [part.decode() for part in record.split(bytes([_SEPARATOR]))[:-1]]
     return sorted(zip(parts[::2], parts[1::2], strict=True), key=lambda field: field[0] != "title")

@@ -70,7 +70,7 @@ def renumbered(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tu
     reader, segments = ListReader(), max(len(shard.segments), 1)
     step = _ENTRIES_AT_ONCE // segments + 1
     for start in range(0, terms.size, step):
-        cursors = shard.cursors(terms.between(start, min(start + step, terms.size)))
+        cursors = shard.cursors(terms.between(start, min(start + step, terms.size)).decode())
         for low, high in _slices(cursors["df"].sum(axis=1)):
             found, offsets = _read(shard, reader, cursors[low:high].reshape(-1))
             offsets = offsets[::segments].copy()

@@ -11,10 +11,11 @@ import struct
 
 import numpy as np
 
+from testbed.native.buffers import Bytes, bytes_of, copy
 from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, bit_length, copy_bytes, u8_at
-from testbed.storage.bits import write_varint
+from testbed.native.memory import bit_length
+from testbed.storage.bits import distance, write_varint
 from testbed.storage.strings import string_at
 from testbed.strings import Strings
 
@@ -24,14 +25,14 @@ _LOW_HALF = (1 << 32) - 1
 
 
 @inline
-def _put_number(at: int, field: int, value: int) -> int:
+def _put_number(at: Bytes, field: int, value: int) -> Bytes:
     return write_varint(write_varint(at, field << 3), value) if value else at
 
 
 @inline
-def _put_text(at: int, field: int, text: tuple[int, int]) -> int:
+def _put_text(at: Bytes, field: int, text: tuple[Bytes, int]) -> Bytes:
     at = write_varint(write_varint(at, field << 3 | _COUNTED), text[1])
-    copy_bytes(at, text[0], text[1])
+    copy(at, text[0], text[1])
     return at + text[1]
 
 
@@ -41,13 +42,13 @@ def _number_size(value: int) -> int:
 
 
 @inline
-def _text_size(text: tuple[int, int]) -> int:
+def _text_size(text: tuple[Bytes, int]) -> int:
     return _number_size(max(text[1], 1)) + text[1]
 
 
 @kernel
 def _put_lists(terms: Strings, offsets: np.ndarray, postings: np.ndarray, out: np.ndarray) -> int:
-    at = address_of(out)
+    at = bytes_of(out)
     for number in range(len(offsets) - 1):
         term, mine = string_at(terms, number), postings[offsets[number] : offsets[number + 1]]
         size = cf = previous = 0
@@ -59,19 +60,19 @@ def _put_lists(terms: Strings, offsets: np.ndarray, postings: np.ndarray, out: n
         previous = 0
         for posting in mine:
             end = _put_number(_put_number(at + 2, 1, (posting >> 32) - previous), 2, posting & _LOW_HALF)
-            u8_at(at)[0], u8_at(at)[1] = 4 << 3 | _COUNTED, end - at - 2
+            at[0], at[1] = 4 << 3 | _COUNTED, distance(at, end) - 2
             at, previous = end, posting >> 32
-    return at - address_of(out)
+    return distance(bytes_of(out), at)
 
 
 @kernel
 def _put_documents(first: int, docnos: Strings, lengths: np.ndarray, out: np.ndarray) -> int:
-    at = address_of(out)
+    at = bytes_of(out)
     for index in range(len(lengths)):
         docno, length = string_at(docnos, index), int64(lengths[index])
         at = write_varint(at, _number_size(first + index) + _text_size(docno) + _number_size(length))
         at = _put_number(_put_text(_put_number(at, 1, first + index), 2, docno), 3, length)
-    return at - address_of(out)
+    return distance(bytes_of(out), at)
 
 
 def _room(texts: Strings, postings: int = 0) -> np.ndarray:

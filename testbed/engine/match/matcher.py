@@ -11,7 +11,6 @@ from testbed.engine.match.list_reader import DocRange, Word
 from testbed.engine.match.spans import NO_SPANS, Spans, phrase, same_unit, union, window
 from testbed.query.tree import AtLeast, InField, Listed, Node, Not, Phrase, SameUnit, Synonyms, Truncation, Window, walk
 from testbed.storage.postings import PostingCursor
-from testbed.strings import strings_of
 
 AFTER_ANY_TEXT = b"\xff"
 
@@ -26,10 +25,10 @@ class Matcher:
         words += (part for part in parts if isinstance(part, str))
         self.rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
         prefixes = dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))
-        terms = [term.encode("utf-8", "replace") for term in self.rows]
         if corpus.as_built:
-            self.cursors = corpus.shard.cursors(strings_of(terms))
+            self.cursors = corpus.shard.cursors(list(self.rows))
         else:
+            terms = [term.encode("utf-8", "replace") for term in self.rows]
             self.cursors = np.empty((0, len(corpus.shard.segments)), PostingCursor.dtype)
             self._words = corpus.words_between(terms, [term + b"\0" for term in terms])
         if prefixes:
