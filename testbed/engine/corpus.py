@@ -53,15 +53,19 @@ class Corpus:
         classes, numbers = distinct(strings_of_words(self.analysis.terms(list(map(bytes.decode, terms.tolist())))))
         return SegmentTerms(classes, cursors.take(np.argsort(numbers, kind="stable")), offsets_of(np.bincount(numbers)))
 
-    def term_ranges(self, low: list[bytes], high: list[bytes]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return, for each segment, the numbers of the terms from each `low` up to its `high`."""
+    def term_ranges(self, low: list[bytes], high: list[bytes]) -> list[tuple[SegmentTerms, np.ndarray, np.ndarray]]:
+        """Return, for each segment, some of its terms and the numbers of those from each `low` up to its `high`."""
         bounds = strings_of(low), strings_of(high)
-        return [(bisect(listed.terms, bounds[0])[0], bisect(listed.terms, bounds[1])[0]) for listed in self.term_lists]
+        if self.as_built and "term_lists" not in vars(self):
+            lists = [self._term_list(*self.shard.lexicon(number, bounds)) for number in range(len(self.shard.segments))]
+        else:
+            lists = self.term_lists
+        return [(listed, bisect(listed.terms, bounds[0])[0], bisect(listed.terms, bounds[1])[0]) for listed in lists]
 
     def words_between(self, low: list[bytes], high: list[bytes]) -> list[Word]:
         """Return all the terms from each `low` up to its `high` as one word."""
         parts: list[list[np.ndarray]] = [[] for _ in low]
-        for listed, (firsts, ends) in zip(self.term_lists, self.term_ranges(low, high), strict=True):
+        for listed, firsts, ends in self.term_ranges(low, high):
             for found, start, end in zip(
                 parts, listed.starts[firsts].tolist(), listed.starts[ends].tolist(), strict=True
             ):

@@ -96,4 +96,4 @@ class Tops:
                     self._keys[query, : end - start].sort()
         scores, documents = np.empty(total, np.float32), np.empty(total, np.int64)
         self.are_finite = _unpack(self.records, shard.by_docno, scores, documents)
-        return Ranking(offsets, scores, documents, lambda: gather(shard.docnos, documents))
+        return Ranking(offsets, scores, documents, lambda: gather(*shard.docno_table(documents)))

@@ -56,7 +56,7 @@ def check_stemmers(paths: list[Path], manifests: list[Manifest], shard: Shard) -
 def _has_korean(corpus: Corpus) -> bool:
     low, high = ([chr(code).encode()] for code in HANGUL_SYLLABLES)
     with world().local_section():
-        found = any(first[0] < end[0] for first, end in corpus.term_ranges(low, high))
+        found = any(first[0] < end[0] for _, first, end in corpus.term_ranges(low, high))
     return any(world().allgather(found))
 
 

@@ -17,11 +17,11 @@ def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:
     ranks, starts = world(), [prefix.encode() for prefix in prefixes]
     with ranks.local_section():
         ranges = corpus.term_ranges(starts, [start + AFTER_ANY_TEXT for start in starts])
-    counts = ranks.sum(sum((ends - firsts for firsts, ends in ranges), np.zeros(len(starts), np.int64)))
+    counts = ranks.sum(sum((ends - firsts for _, firsts, ends in ranges), np.zeros(len(starts), np.int64)))
     # Partitions share most of their terms, so only the terms themselves can tell.
     for number in np.flatnonzero(counts > MOST_EXPANDED).tolist():
         terms: set[bytes] = set()
-        for listed, (firsts, ends) in zip(corpus.term_lists, ranges, strict=True):
+        for listed, firsts, ends in ranges:
             if len(terms) <= MOST_EXPANDED:
                 terms.update(listed.terms.between(firsts[number], ends[number]).tolist())
         if len(set().union(*ranks.allgather(terms))) > MOST_EXPANDED:

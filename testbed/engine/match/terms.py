@@ -14,7 +14,6 @@ from testbed.engine.score.query_terms import QueryTerms
 from testbed.engine.statistics.counts import all_reduce_counts, counts_of, word_counts
 from testbed.machine.world import world
 from testbed.query.tree import Node, Query, is_one_word
-from testbed.strings import strings_of
 
 _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Others are matched again.
 _PLAIN = {str}
@@ -60,9 +59,7 @@ class MatchedTerms:
     def _open_words(self, words: list) -> np.ndarray:
         """Look the words up, and return their counts."""
         shard = self.corpus.shard
-        self.cursors = shard.cursors(strings_of([word.encode("utf-8", "replace") for word in words]))
-        if self._with_positions:
-            shard.verified(self.cursors, positions=True)
+        self.cursors = shard.cursors(words, self._with_positions)
         return word_counts(shard, self.cursors)
 
     @cached_property
