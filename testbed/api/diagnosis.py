@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.keywords import checked
-from testbed.machine.launcher import launch_command, launched_as, library_version, python_command
+from testbed.machine.launcher import launch_command, launched_as, library_version, load_mpi, python_command
 from testbed.machine.world import world
 from testbed.native.cache import cache_root
 from testbed.native.target import lanes
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 def _mpi() -> list[Finding]:
     if launched_as()[1] > 1:
         ranks = world()
-        library = " ".join(ranks.mpi.Get_library_version().splitlines()[0].replace("\0", "").split())
+        library = " ".join(load_mpi().Get_library_version().splitlines()[0].replace("\0", "").split())
         hosts = len(set(ranks.allgather(platform.node())))
         return [Finding("MPI", library), Finding("ranks", f"{ranks.size}, on {hosts} host{'s' * (hosts > 1)}")]
     library = library_version() or ""

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from testbed.api.ranks import call_on, on_ranks, share_documents, start_team
 from testbed.api.running import plan_run
 from testbed.api.settings import check_setting_keywords
 from testbed.engine.corpus import field_names
@@ -14,8 +15,10 @@ from testbed.formats.run import Run
 from testbed.formats.wording import counted
 from testbed.inputs import job
 from testbed.keywords import checked, checked_methods
+from testbed.machine.shipping import is_shipping
 from testbed.reader import inspection
 from testbed.reader.snapshot import Snapshot, paths_of
+from testbed.reader.views import Views
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
@@ -27,29 +30,52 @@ T = TypeVar("T")
 
 @checked_methods
 class Index:
-    """One or more indexes as they were when opened. Under MPI, every rank makes the same calls and gets the answer."""
+    """It sees one or more indexes as they were when opened. Under MPI, every rank makes the same calls."""
 
-    def __init__(self, paths: PathLike | Iterable[PathLike]) -> None:
+    def __init__(self, paths: PathLike | Iterable[PathLike], *, ranks: int | None = None) -> None:
         self.paths = paths_of(paths)
-        self._absolute_paths = [path.absolute() for path in self.paths]
         self._identity: list[str] = []  # An unpickled index must find this state when it is first used.
-        self.snapshot = Snapshot(self.paths)
-        self.build_seconds: dict[str, float] = {}  # by phase, if this process built it
+        self._views = Views.open(self.paths)
+        self._team = start_team(ranks)
+        self.build_seconds: dict[str, float] = {}  # If this process built the index, these are the phases' times.
 
     def __getstate__(self) -> dict[str, Any]:
         """An index travels as its paths and its identity. Its memory maps mean nothing to another process."""
-        identity = self.snapshot.description["identity"] if "snapshot" in vars(self) else self._identity
-        paths = self._absolute_paths
-        return {"paths": paths, "_absolute_paths": paths, "_identity": identity, "build_seconds": {}}
+        if is_shipping.get():  # Our own workers must see the same state, even if it is no longer the latest.
+            return {"_views": self._views} | vars(self) | {"_team": None}
+        if "_views" not in vars(self):
+            return vars(self)
+        _, folders, manifests = self._views.state
+        return {
+            "paths": folders,
+            "_identity": [one.identity() for one in manifests],
+            "_team": None,
+            "build_seconds": {},
+        }
 
     @cached_property
-    def snapshot(self) -> Snapshot:
+    def _views(self) -> Views:
         """An unpickled index opens here, since an error while unpickling would hang a process pool."""
-        snapshot = Snapshot(self.paths)
-        if snapshot.description["identity"] != self._identity:
+        views = Views.open(self.paths)
+        if [manifest.identity() for manifest in views.state.manifests] != self._identity:
             names = ", ".join(map(str, self.paths))
             raise UserError(f"{names} has changed since this Index was opened in another process. Open it again.")
-        return snapshot
+        return views
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self._views.snapshot()
+
+    def close(self) -> None:
+        """End the processes that `ranks` started. The index still answers, on one rank."""
+        if self._team:
+            self._team.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def __len__(self) -> int:
         return self.snapshot.documents
@@ -57,6 +83,7 @@ class Index:
     def __repr__(self) -> str:
         return f"<Index {', '.join(map(str, self.paths))}: {counted(len(self), 'document')}>"
 
+    @on_ranks
     @job()
     def run(self, topics: Any = None, *, profiles: Any = None, **settings: Any) -> Run:
         """Rank documents for a topic file, or for {id: text}. The keywords are the options of `testbed run`.
@@ -94,6 +121,7 @@ class Index:
 
         return show(self.snapshot, str(docno))
 
+    @on_ranks
     def train(self, topics: Any, qrels: Any, *, method: str | None = None, **options: Any) -> Any:
         """Routing profiles learnt from this index's documents. The keywords are those of `testbed route train`."""
         from testbed.api.training import train
@@ -101,6 +129,7 @@ class Index:
         check_setting_keywords(Index.train, options)
         return train(self.snapshot, topics, qrels, method, **options)
 
+    @on_ranks
     def cluster(self, **options: Any) -> Any:
         """Groups of similar documents. The keywords are those of `testbed cluster`."""
         from testbed.api.clustering import cluster
@@ -158,7 +187,8 @@ class Index:
         """Add what `build` would read. Returns how many documents were read, and how many of them replaced others."""
         from testbed.api import changes, writing
 
-        return self._change(changes.add, documents, replace, writing.reading_from(reading, Index.add))
+        options = writing.reading_from(reading, Index.add)
+        return self._change(changes.add, share_documents(self._team, documents), replace, options)
 
     def delete(self, docnos: str | int | Iterable[Any]) -> int:
         """Delete these documents, which must all be there. Returns their number."""
@@ -175,23 +205,23 @@ class Index:
     def _change(self, work: Callable[..., T], *arguments: Any) -> T:
         if len(self.paths) > 1:
             raise UserError("several indexes are open as one; open the one that is to change")
-        result = work(self.paths[0], *arguments)
-        self.snapshot = Snapshot(self.paths)
+        result = call_on(self._team, work, self.paths[0], *arguments)
+        self._views = Views.open(self.paths)
         return result
 
     def check(self) -> None:
         """Verify everything; damage raises a UserError that names the file."""
         from testbed.api.checking import check
 
-        self.snapshot = Snapshot(self.paths)
+        self._views = Views.open(self.paths)
         for path, manifest in zip(self.paths, self.snapshot.manifests, strict=True):
-            check(path, manifest)
+            call_on(self._team, check, path, manifest)
 
 
 @checked
-def open(*paths: PathLike | Iterable[PathLike]) -> Index:
-    """Open an index, or several as one collection."""
-    return Index([path for given in paths for path in paths_of(given)])
+def open(*paths: PathLike | Iterable[PathLike], ranks: int | None = None) -> Index:
+    """Open an index, or several as one collection. With `ranks`, that many processes share the work of long calls."""
+    return Index([path for given in paths for path in paths_of(given)], ranks=ranks)
 
 
 def build(
@@ -204,24 +234,25 @@ def build(
     fields: str | Iterable[str] | None = None,
     store_text: bool = False,
     overwrite: bool = False,
+    ranks: int | None = None,
     **reading: Any,
 ) -> Index:
     """Index files and folders, or an iterable of {"docno", "title", "text"}. The keywords are those of `testbed index`.
 
+    With `ranks`, that many processes build it, and stay with the `Index` as they do for `open`.
     Under MPI, give every rank the same documents: each takes its share.
     """
     from testbed.api.writing import build_index, reading_from
 
     analysis = Analysis.from_options(case, str(stem).lower(), language)
-    seconds = build_index(
-        Path(path),
-        documents,
-        analysis,
-        fields,
-        store_text,
-        overwrite,
-        reading_from(reading, build),
-    )
-    index = Index(path)
-    index.build_seconds = seconds
+    options = analysis, fields, store_text, overwrite, reading_from(reading, build)
+    team = start_team(ranks)
+    try:
+        seconds = call_on(team, build_index, Path(path), share_documents(team, documents), *options)
+        index = Index(path)
+    except BaseException:
+        if team:
+            team.close()  # A notebook keeps the traceback, and with it the team.
+        raise
+    index.build_seconds, index._team = seconds, team
     return index

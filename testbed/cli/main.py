@@ -18,7 +18,7 @@ from testbed.printing import guard_standard_streams
 from testbed.version import __version__
 
 if TYPE_CHECKING:
-    from testbed.machine.world import World
+    from testbed.machine.collectives import World
 
 # Each command is `command` in the module of its name, imported only when asked for.
 COMMANDS = """

@@ -12,6 +12,13 @@ class Recent:
         self._capacity, self._lock = capacity, threading.Lock()
         self._results: dict[Hashable, Any] = {}
 
+    def values(self) -> list[Any]:
+        return list(self._results.values())
+
+    def clear(self) -> None:
+        with self._lock:
+            self._results.clear()
+
     def __call__(self, key: Hashable, work: Callable[[], T]) -> T:
         """Return the result kept under the key, or do the work. The lock is not held meanwhile, as work may nest."""
         result = self._results.get(key, self)

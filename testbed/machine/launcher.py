@@ -1,6 +1,7 @@
 """Finding the MPI library and the launcher that belongs to it."""
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -46,6 +47,13 @@ def ignore_launcher() -> None:
 def python_command(*arguments: str) -> list[str]:
     """Return the command for a child Python. Without -P it would import whatever lies in the current folder."""
     return [sys.executable, "-P", *arguments]
+
+
+def allow_open_files(count: int) -> None:
+    """Raise this process's limit, as far as it may, to leave room for so many more descriptors."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count + 256:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (count + 256 if hard < 0 else min(count + 256, hard), hard))
 
 
 def load_mpi() -> Any:

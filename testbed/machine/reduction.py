@@ -13,9 +13,8 @@ import numpy as np
 from testbed.machine.world import world
 from testbed.native.jit import kernel
 
-NO_RESULT = -(1 << 63)  # as a score
-_RESULTS = 2  # the messages' tag
-_MOST_BYTES = 1 << 26  # in one message, unless one query has more
+NO_RESULT = -(1 << 63)  # This stands in the place of a score.
+_MOST_BYTES = 1 << 26  # A message has no more, unless one query has.
 
 
 @kernel
@@ -37,27 +36,21 @@ def _merge(incoming: np.ndarray, kept: np.ndarray, merged: np.ndarray) -> None:
                 kept[query, place, column] = merged[place, column]
 
 
-def _swap(partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
-    ranks = world()
-    ranks.bytes_sent += outgoing.nbytes
-    ranks.comm.Sendrecv(outgoing, partner, _RESULTS, incoming, partner, _RESULTS)
-
-
 def _swap_and_merge(partner: int, outgoing: np.ndarray, kept: np.ndarray) -> None:
     incoming = np.empty_like(kept)
-    _swap(partner, outgoing, incoming)
+    world().swap(partner, outgoing, incoming)
     _merge(incoming, kept, np.empty(kept.shape[1:], np.int64))
 
 
 def _butterfly(results: np.ndarray, distance: int, size: int) -> None:
-    """Among the first `size` ranks, a power of two. Near ranks, which often share a host, swap the most."""
+    """Reduce among the first `size` ranks, a power of two. Near ranks, which often share a host, swap the most."""
     if distance == size:
         return
     rank, half = world().rank, len(results) // 2
     kept, given = (results[half:], results[:half]) if rank & distance else (results[:half], results[half:])
     _swap_and_merge(rank ^ distance, given, kept)
     _butterfly(kept, 2 * distance, size)
-    _swap(rank ^ distance, kept, given)
+    world().swap(rank ^ distance, kept, given)
 
 
 def _all_reduce(results: np.ndarray) -> None:
@@ -66,12 +59,12 @@ def _all_reduce(results: np.ndarray) -> None:
     size = 1 << ranks.size.bit_length() - 1
     partner = ranks.rank ^ size
     if ranks.rank >= size:
-        _swap(partner, results, nothing)
-        _swap(partner, nothing, results)
+        ranks.swap(partner, results, nothing)
+        ranks.swap(partner, nothing, results)
     elif partner < ranks.size:
         _swap_and_merge(partner, nothing, results)
         _butterfly(results, 1, size)
-        _swap(partner, results, nothing)
+        ranks.swap(partner, results, nothing)
     else:
         _butterfly(results, 1, size)
 

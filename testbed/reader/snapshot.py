@@ -1,17 +1,17 @@
 """One state of one or more indexes, opened as a single collection. Later changes to them do not affect it."""
 
 import os
-import resource
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.boundaries import Layout
 from testbed.engine.recent import Recent
 from testbed.errors import DamagedIndexError, UserError
 from testbed.formats.files import PathLike
+from testbed.machine.launcher import allow_open_files
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis
 from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
@@ -21,13 +21,6 @@ from testbed.storage.shard import Shard, first_shared_docno
 _MOST_ANALYSES = 3
 
 
-def _allow_open_files(count: int) -> None:
-    """Each memory map holds a descriptor."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < count + 256:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (count + 256 if hard < 0 else min(count + 256, hard), hard))
-
-
 def paths_of(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     listed = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     if not listed:
@@ -35,20 +28,41 @@ def paths_of(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return listed
 
 
+class State(NamedTuple):
+    """This is enough to open a snapshot again, as long as no writer has removed its files."""
+
+    paths: list[Path]  # These are as the user gave them.
+    folders: list[Path]  # These are absolute.
+    manifests: list[Manifest]
+
+
 class Snapshot:
-    def __init__(self, paths: list[Path]) -> None:
-        self.paths = paths
-        self.manifests: list[Manifest] = []
+    """It holds this rank's share of the documents."""
+
+    def __init__(self, source: list[Path] | State) -> None:
+        self.whole: Snapshot | None = None  # A rank on the caller's own host also has all the documents, here.
+        self._corpora = Recent(_MOST_ANALYSES)
+        if isinstance(source, State):
+            self.paths, self._folders, self.manifests = self.state = source
+            self._open()
+            return
+        self.paths = self._folders = source
+        self._open_latest()
+        with world().local_section():
+            self._check_docnos_differ()
+        check_stemmers(self.paths, self.manifests, self.shard)
+        self.state = State(source, [path.absolute() for path in source], self.manifests)
+
+    def _open_latest(self) -> None:
+        self.manifests = []
         while True:
-            tried, self.manifests = self.manifests, world().on_root(lambda: [read_manifest(path) for path in paths])
+            tried, self.manifests = self.manifests, world().on_root(lambda: list(map(read_manifest, self.paths)))
             try:
-                self._open()
-                break
+                return self._open()
             except DamagedIndexError:
                 # A writer may have replaced the manifest, and removed the old files, since we read it.
                 if self.manifests == tried:
                     raise
-        self._corpora = Recent(_MOST_ANALYSES)
 
     def _open(self) -> None:
         self.analysis = shared_analysis(self.paths, self.manifests)
@@ -57,12 +71,9 @@ class Snapshot:
         self.words = sum(record.words for _, record in owned)
         ranks = world()
         with ranks.local_section():
-            _allow_open_files(4 * len(owned))
+            allow_open_files(8 * len(owned))  # Each memory map holds a descriptor.
             self.shard = Shard.of_rank(owned, ranks.rank, ranks.size)
-            if len(self.paths) > 1:
-                self._check_docnos_differ()
         self.layout = Layout(self.shard)
-        check_stemmers(self.paths, self.manifests, self.shard)
 
     def _check_docnos_differ(self) -> None:
         """Each rank looks for its own documents in the later indexes."""
@@ -78,12 +89,16 @@ class Snapshot:
                     )
 
     def _records(self, indexes: Iterable[int]) -> list[tuple[Path, PartitionRecord]]:
-        return [(self.paths[number], record) for number in indexes for record in self.manifests[number].partitions]
+        return [(self._folders[number], record) for number in indexes for record in self.manifests[number].partitions]
 
     def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:
         analysis = self.analysis.coarsened(case, stem)
         totals = self.documents, self.words
         return self._corpora(analysis, lambda: Corpus(self.shard, self.layout, totals, self.analysis, analysis))
+
+    def forget_prepared(self) -> None:
+        for corpus in self._corpora.values():
+            corpus.prepared.clear()
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -1,0 +1,140 @@
+"""Ranks on one host, of which each two share a socket pair. The sockets have no address, and a waiting rank sleeps.
+
+A message is one byte for its kind, eight for its length, and its content. Of two ranks the lower sends first, and every
+rank takes its partners in ascending order, so no two ever wait for each other.
+"""
+
+import pickle
+import socket
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import IntEnum, auto
+from functools import reduce
+from typing import Any, TypeVar
+
+import cloudpickle
+import numpy as np
+
+from testbed.errors import RankCrashError
+from testbed.machine.collectives import SharedWorld, StoppedError
+
+T = TypeVar("T")
+_HEADER = struct.Struct("<BQ")
+_NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
+
+
+class Kind(IntEnum):
+    CALL = auto()  # The first rank names a function and its arguments.
+    VALUE = auto()
+    ARRAY = auto()
+    ITEMS = auto()  # The first rank deals out part of a stream, inside a local section.
+    PASSED = auto()  # A local section ends with this or the next.
+    FAILED = auto()
+    RETURNED = auto()  # The call is over, and the content is its error or None.
+
+
+class SocketWorld(SharedWorld):
+    def __init__(self, rank: int, sockets: dict[int, socket.socket], end: Callable[[], object] | None = None) -> None:
+        """`sockets` lead to the other ranks. The first rank is also given a way to end them."""
+        self.rank, self.size, self.kept = rank, len(sockets) + 1, {}
+        self.sockets, self._end = dict(sorted(sockets.items())), end
+        for link in sockets.values():
+            link.setblocking(True)  # The program may have set a default timeout.
+
+    def end_others(self) -> bool:
+        if self._end:
+            self._end()
+        return self._end is not None
+
+    def _guard(self, transfer: Callable[..., T], *arguments: Any) -> T | None:
+        """Return None if the partner has gone. On Ctrl-C the others are ended before anything else is tidied up."""
+        try:
+            return transfer(*arguments)
+        except ConnectionError:
+            return None
+        except BaseException:
+            self.end_others()
+            raise
+
+    def send(self, partner: int, kind: Kind, content: Any = b"") -> None:
+        """If the partner has gone, that is found out when it is next read from, since it may have said why."""
+        for part in filter(len, (_HEADER.pack(kind, len(content)), content)):
+            self._guard(self.sockets[partner].sendall, part, _NO_SIGNAL)
+
+    def _fill(self, partner: int, buffer: Any) -> Any:
+        rest = memoryview(buffer)
+        while rest:
+            count = self._guard(self.sockets[partner].recv_into, rest)
+            if not count:
+                raise self._break_off(RankCrashError(f"rank {partner} has ended, perhaps for want of memory"))
+            rest = rest[count:]
+        return buffer
+
+    def _break_off(self, error: Exception) -> Exception:
+        self.end_others()
+        return error
+
+    def receive(self, partner: int, *expected: Kind, into: np.ndarray | None = None) -> tuple[Kind, Any]:
+        kind, length = _HEADER.unpack(self._fill(partner, bytearray(_HEADER.size)))
+        fits = into is not None and kind in expected and length == len(into)
+        content = self._fill(partner, into if fits else bytearray(length))
+        if kind in expected and (fits or into is None):
+            return kind, content
+        error = pickle.loads(content) if kind == Kind.RETURNED else None
+        raise self._break_off(error or RankCrashError(f"ranks {self.rank} and {partner} have made different calls"))
+
+    def peek(self, partner: int, wait: bool) -> int | None:
+        """Return the kind of the partner's next message, or None if there is none yet. Its end counts as failure."""
+        with suppress(BlockingIOError, ConnectionError):
+            waiting = self.sockets[partner].recv(1, socket.MSG_PEEK | (0 if wait else socket.MSG_DONTWAIT))
+            return waiting[0] if waiting else Kind.FAILED
+        return None
+
+    def _trade(self, partner: int, kind: Kind, content: Any, into: np.ndarray | None = None) -> Any:
+        if self.rank < partner:
+            self.send(partner, kind, content)
+        received = self.receive(partner, kind, into=into)[1]
+        if self.rank > partner:
+            self.send(partner, kind, content)
+        return received
+
+    def _trade_values(self, own: T, pickles: Iterator[bytes]) -> list[T]:
+        values = [pickle.loads(self._trade(partner, Kind.VALUE, next(pickles))) for partner in self.sockets]
+        return [*values[: self.rank], own, *values[self.rank :]]
+
+    def allgather(self, value: T) -> list[T]:
+        return self._trade_values(value, iter([cloudpickle.dumps(value)] * self.size))
+
+    def exchange(self, parcels: list[T]) -> list[T]:
+        return self._trade_values(parcels[self.rank], (cloudpickle.dumps(parcels[rank]) for rank in self.sockets))
+
+    def _broadcast(self, value: Any) -> Any:
+        return self.allgather(value)[0]
+
+    def _all_reduce(self, values: np.ndarray, operation: np.ufunc) -> None:
+        values[...] = reduce(operation, self.allgather(values))
+
+    def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
+        self.bytes_sent += outgoing.nbytes
+        self._trade(partner, Kind.ARRAY, outgoing.reshape(-1).view(np.uint8), incoming.reshape(-1).view(np.uint8))
+
+    def _any_failed(self, has_failed: bool) -> bool:
+        for partner in self.sockets:
+            self.send(partner, Kind.FAILED if has_failed else Kind.PASSED)
+        for partner in self.sockets:
+            kind = Kind.ITEMS
+            while kind == Kind.ITEMS:  # A rank that has stopped reading a stream lets the rest of it go by.
+                kind = self.receive(partner, Kind.ITEMS, Kind.PASSED, Kind.FAILED)[0]
+            has_failed |= kind == Kind.FAILED
+        return has_failed
+
+    def stop_if_another_failed(self) -> None:
+        if any(self.peek(partner, wait=False) == Kind.FAILED for partner in self.sockets):
+            raise StoppedError
+
+    def finish(self, error: Exception | None) -> list[Exception | None]:
+        """End a call, and return the other ranks' errors. Raise if one of them is still at work on it."""
+        for partner in self.sockets:
+            self.send(partner, Kind.RETURNED, cloudpickle.dumps(error and self.sendable(error)))
+        return [pickle.loads(self.receive(partner, Kind.RETURNED)[1]) for partner in self.sockets]

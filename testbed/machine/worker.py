@@ -1,0 +1,72 @@
+"""A rank of a `Team` other than the first. It repeats each of the first rank's calls, and says nothing."""
+
+import os
+import pickle
+import select
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from testbed.errors import UserError
+from testbed.inputs import job
+from testbed.machine.socket_world import Kind, SocketWorld
+from testbed.machine.world import enter
+
+
+def _exit_with_caller(link: socket.socket) -> None:
+    """The socket closes however the caller ends, even if it is killed while this rank is busy."""
+    waiting = select.poll()
+    waiting.register(link, select.POLLHUP)
+    waiting.poll()
+    os._exit(0)
+
+
+def _prepare(ranks: SocketWorld, message: bytes, own_path: list[str]) -> Callable[[], Any]:
+    with ranks.local_section():
+        try:
+            folder, path, call = pickle.loads(message)
+            os.chdir(folder)
+            sys.path[:] = dict.fromkeys([*path, *own_path])
+            prepare, function, given, keywords = pickle.loads(call)
+        except Exception as error:
+            raise UserError(f"{type(error).__name__}: {error}") from None
+    prepare()
+    return partial(function, *given, **keywords)
+
+
+def _in_step(ranks: SocketWorld, work: Callable[[], Any]) -> Any:
+    """Do the work and tell the others how it went. Return its result, or None if it failed."""
+    try:
+        result = work()
+    except Exception as error:
+        ranks.finish(error)
+        return None
+    ranks.finish(None)
+    return result
+
+
+def _serve_one_call(ranks: SocketWorld, own_path: list[str]) -> None:
+    message = ranks.receive(0, Kind.CALL)[1]
+    with job():
+        if call := _in_step(ranks, partial(_prepare, ranks, message, own_path)):
+            _in_step(ranks, call)
+    os.chdir("/")  # An idle worker does not keep the caller's folder in use.
+
+
+def serve(rank: int, descriptors: list[int]) -> None:
+    """`descriptors` are the sockets to the other ranks, in their order."""
+    others = (other for other in range(len(descriptors) + 1) if other != rank)
+    sockets = {other: socket.socket(fileno=number) for other, number in zip(others, descriptors, strict=True)}
+    threading.Thread(target=_exit_with_caller, args=[sockets[0]], daemon=True).start()
+    import_module("testbed").Index  # noqa: B018 (this loads the engine while the caller goes on)
+    # Notes, warnings and progress come from the first rank. A fatal signal's message still reaches the terminal.
+    sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    ranks, own_path = SocketWorld(rank, sockets), sys.path.copy()
+    with enter(ranks):
+        while True:
+            _serve_one_call(ranks, own_path)
