@@ -1,6 +1,6 @@
 """One query, answered for a person: titles, the count of matches, best sentences and explanations."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,7 +8,7 @@ from testbed.api.retrieval import Retrieval
 from testbed.api.settings import SEARCH, Settings, settings_from
 from testbed.engine.batch import Batch
 from testbed.engine.docnos import local_numbers
-from testbed.engine.excerpts import Excerpt, best_sentence
+from testbed.engine.excerpts import Excerpt, best_sentences
 from testbed.engine.explanation import Explainer, Part, reconciled
 from testbed.errors import UserError, some_of
 from testbed.formats.qrels import load_qrels
@@ -18,7 +18,7 @@ from testbed.machine.world import world
 from testbed.methods import parse_method
 from testbed.query.tree import label
 from testbed.reader.snapshot import Snapshot
-from testbed.reader.stored import from_owners, local_document, numbered
+from testbed.reader.stored import from_owners, numbered, titles_and_fields
 from testbed.tabulation import Cell, Highlighted, Table, figure
 
 if TYPE_CHECKING:
@@ -142,22 +142,22 @@ def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool, own_docn
     [query], ranking = retrieval.retrieve({topic: text}, own_docnos)
     batch = Batch(retrieval.corpus, [query], retrieval.scoring, retrieval.stopwatch)
     explainer = Explainer(batch)
-    importance = explainer.importance()
 
-    def details(number: int) -> tuple[str, str, Excerpt | None, list[Part] | None]:
-        docno, title, _, fields = local_document(retrieval.snapshot, number)
-        sentence = best_sentence(batch.matched.matcher, number, fields, importance) if fields else None
-        if not explain:
-            return docno, title, sentence, None
-        labels = {str(node): label(node) for node in query.terms}
-        parts = [part._replace(term=labels.get(part.term, part.term)) for part in explainer.parts(number)]
-        return docno, title, sentence, parts
+    def details(numbers: list[int]) -> Iterator[tuple[str, Excerpt | None, list[Part] | None]]:
+        stored = dict(zip(numbers, titles_and_fields(retrieval.snapshot, numbers), strict=True))
+        texts = {number: fields for number, (_, fields) in stored.items() if fields}
+        sentences = best_sentences(batch.matched.matcher, texts, explainer.importance()) if texts else {}
+        labels = {str(node): label(node) for node in query.terms} if explain else {}
+        for number, (title, _) in stored.items():
+            parts = explainer.parts(number) if explain else None
+            parts = parts and [part._replace(term=labels.get(part.term, part.term)) for part in parts]
+            yield title, sentences.get(number), parts
 
     found = from_owners(retrieval.corpus, ranking.documents.tolist(), details)
     hits = [
         Hit(rank, docno, score, title, sentence, None if parts is None else reconciled(parts, score))
-        for rank, (score, (docno, title, sentence, parts)) in enumerate(
-            zip(ranking.scores.tolist(), found, strict=True), 1
+        for rank, (docno, score, (title, sentence, parts)) in enumerate(
+            zip(ranking.docnos().decode(), ranking.scores.tolist(), found, strict=True), 1
         )
     ]
     own = retrieval.own_documents([topic], own_docnos)

@@ -1,8 +1,9 @@
-"""A document's best sentence for a query. The engine's own matches are traced back to the stored text."""
+"""Choosing each document's best sentence for a query. The engine's own matches are traced back to the stored text."""
 
 import re
+from bisect import bisect, bisect_left
 from collections import defaultdict
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,16 @@ import numpy as np
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.query.tree import Node, Phrase, is_one_word
-from testbed.storage.positions import POSITION_MASK
-from testbed.strings import offsets_of
+from testbed.storage.texts import Fields
 from testbed.text.words import SENTENCE, find_words, padded
 
-_MOST_WORDS, _LEAD_IN = 60, 15  # of a longer sentence, that many are shown, with a few before the first match
+_MOST_WORDS, _LEAD_IN = 60, 15  # A longer sentence is cut to this many words, a few of them before the first match.
 _OPENING, _CLOSING = re.compile(r"[\"'“‘«(\[$£€¿¡]*$"), re.compile(r"(['’]s)?[^\s\w]{0,4}")
 
 
 class Excerpt(NamedTuple):
     text: str
-    marks: list[tuple[int, int]]  # text[start:end] is a match
+    marks: list[tuple[int, int]]  # Each text[start:end] is a match.
 
     def marked(self, before: str = "**", after: str = "**") -> str:
         cuts = [0, *(at for mark in self.marks for at in mark), len(self.text)]
@@ -28,68 +28,94 @@ class Excerpt(NamedTuple):
         return "".join(f"{before}{piece}{after}" if number % 2 else piece for number, piece in enumerate(pieces))
 
 
-def _matched_slots(matcher: Matcher, node: Node, scope: DocRange) -> set[int]:
-    """Of a window, only the words that make the match, and not those between them."""
+def _matched_occurrences(matcher: Matcher, node: Node, scope: DocRange) -> set[int]:
+    """Return the occurrences of the words that make the node's matches. A window's leave out those between them."""
     spans = matcher.spans(node, scope)
-    bounds = zip((spans.starts & POSITION_MASK).tolist(), (spans.ends & POSITION_MASK).tolist(), strict=True)
-    slots = {slot for start, end in bounds for slot in range(start, end + 1)}
-    if not slots or isinstance(node, str | Phrase) or is_one_word(node):
-        return slots
-    return slots & set().union(*(_matched_slots(matcher, part, scope) for part in node.parts))
+    if is_one_word(node):
+        return set(spans.starts.tolist())
+    bounds = zip(spans.starts.tolist(), spans.ends.tolist(), strict=True)
+    covered = {occurrence for start, end in bounds for occurrence in range(start, end + 1)}
+    if not covered or isinstance(node, str | Phrase):
+        return covered
+    return covered & set().union(*(_matched_occurrences(matcher, part, scope) for part in node.parts))
 
 
-class _Text:
-    """Stored fields, title first, scanned as they were for the index."""
+class _ScannedText:
+    """The stored fields of some documents, end to end, scanned as they were for the index.
 
-    def __init__(self, fields: list[tuple[str, str]], legacy: bool) -> None:
-        contents = [text.encode() for _, text in fields]
-        self._bounds = offsets_of(np.array(list(map(len, contents)), np.int64))
-        self._content = b"".join(contents)
-        pieces = np.column_stack([self._bounds[:-1], self._bounds[1:], np.zeros(len(fields), np.int64)])
-        self._words = find_words(padded(self._content), pieces, legacy)
-        counts = np.diff(self._words.first_word)
-        self._fields = np.repeat(np.arange(len(fields)), counts)
-        self.in_title = np.array([name == "title" for name, _ in fields], bool)[self._fields]
-        self.slots = np.arange(len(self._fields)) + np.cumsum(counts > 0)[self._fields]  # a field opens with a gap
-        self.sentences = np.cumsum(self._words.breaks >= SENTENCE)
+    Pieces, sentences and words are each numbered through all the documents.
+    """
+
+    def __init__(self, documents: dict[int, Fields], legacy: bool) -> None:
+        pieces = [(document, *field) for document, fields in documents.items() for field in fields]
+        contents = [text.encode() for _, _, text in pieces]
+        self._content, self._bounds = b"".join(contents), [0, *accumulate(map(len, contents))]
+        words = find_words(padded(self._content), np.array([*pairwise(self._bounds)], np.int64).reshape(-1, 2), legacy)
+        self._starts, self._ends, self._first_word = words.starts.data, words.ends.data, words.first_word.tolist()
+        self._openers = [*(words.breaks >= SENTENCE).nonzero()[0].tolist(), len(words.starts)]
+        self.pieces = [(document, name == "title") for document, name, _ in pieces]
+        self._first_occurrences = []
+        slots = dict.fromkeys(documents, 0)
+        for (document, _), (start, end) in zip(self.pieces, pairwise(self._first_word), strict=True):
+            self._first_occurrences.append(document << 32 | slots[document] + 1)  # A field opens with an empty slot.
+            slots[document] += end - start + (start < end)
+
+    def word_at(self, occurrence: int) -> int:
+        piece = bisect(self._first_occurrences, occurrence) - 1
+        return self._first_word[piece] + occurrence - self._first_occurrences[piece]
+
+    def sentence_of(self, word: int) -> int:
+        return bisect(self._openers, word) - 1
+
+    def piece_of(self, sentence: int) -> int:
+        return bisect(self._first_word, self._openers[sentence]) - 1
+
+    def first_sentences(self) -> list[int]:
+        """Return the first sentence of each piece that has words."""
+        return [self.sentence_of(start) for start, end in pairwise(self._first_word) if start < end]
 
     def _between(self, start: int, end: int) -> str:
-        return re.sub(r"\s+", " ", self._content[start:end].decode())
+        """Return some of the text, with one space for each run of white space. The dots keep those at its ends."""
+        return " ".join(f".{self._content[start:end].decode()}.".split())[1:-1]
 
-    def excerpt(self, sentence: int, marked: set[int]) -> Excerpt:
-        opens, closes = np.searchsorted(self.sentences, [sentence, sentence + 1]).tolist()
-        match = min((word for word in marked if opens <= word < closes), default=opens)
-        first = max(opens, min(match - _LEAD_IN, closes - _MOST_WORDS))
-        end = min(closes, first + _MOST_WORDS)
-        starts, ends, field = self._words.starts, self._words.ends, self._fields[first]
-        before = self._between(max(self._bounds[field], ends[first - 1] if first else 0), starts[first])
+    def excerpt(self, sentence: int, marked: list[int]) -> Excerpt:
+        """Cut out a sentence. The words to mark are in ascending order."""
+        starts, ends, piece = self._starts, self._ends, self.piece_of(sentence)
+        opens, closes = self._openers[sentence : sentence + 2]
+        marked = marked[bisect_left(marked, opens) : bisect_left(marked, closes)]
+        first = max(opens, min((marked[0] if marked else opens) - _LEAD_IN, closes - _MOST_WORDS))
+        end, done = min(closes, first + _MOST_WORDS), starts[first]
+        before = self._between(max(self._bounds[piece], ends[first - 1] if first else 0), done)
         text = "… " * (first > opens) + _OPENING.findall(before[-3:])[0]
         marks: list[tuple[int, int]] = []
-        for word in range(first, end):
-            text += self._between(ends[word - 1], starts[word]) if word > first else ""
-            start, text = len(text), text + self._between(starts[word], ends[word])
-            if word in marked:
-                adjoins = marks and text[marks[-1][1] : start] in ("", " ")
-                marks.append((marks.pop()[0] if adjoins else start, len(text)))
-        after = self._between(ends[end - 1], min([self._bounds[field + 1], *starts[end : end + 1]]))
-        closing = _CLOSING.match(after)
-        return Excerpt(text + (closing[0] if closing else "") + " …" * (end < closes), marks)
+        for word in marked[: bisect_left(marked, end)]:
+            gap = self._between(done, starts[word])
+            start = marks.pop()[0] if marks and gap in ("", " ") else len(text) + len(gap)
+            text, done = text + gap + self._content[starts[word] : ends[word]].decode(), ends[word]
+            marks.append((start, len(text)))
+        closing = _CLOSING.match(self._between(ends[end - 1], min([self._bounds[piece + 1], *starts[end : end + 1]])))
+        text += self._between(done, ends[end - 1]) + (closing[0] if closing else "")
+        return Excerpt(text + " …" * (end < closes), marks)
 
 
-def best_sentence(
-    matcher: Matcher, document: int, fields: list[tuple[str, str]], importance: dict[Node, float]
-) -> Excerpt | None:
-    """The first with the greatest sum over its different terms. The title is chosen only if nothing else matches."""
-    text, scope = _Text(fields, matcher.corpus.analysis.legacy), DocRange(document, document + 1)
-    if not len(text.slots):
-        return None
+def best_sentences(matcher: Matcher, documents: dict[int, Fields], importance: dict[Node, float]) -> dict[int, Excerpt]:
+    """Return, for each of these ascending documents that has words, the sentence whose terms matter most.
+
+    That is the first with the greatest sum over its different terms. The title is chosen only if nothing else matches.
+    """
+    text = _ScannedText(documents, matcher.corpus.analysis.legacy)
+    scope = matcher.everything._replace(only=np.array([*documents], np.int32))
     marked: set[int] = set()
-    worth: dict[tuple[bool, int], float] = defaultdict(float)
+    worth: dict[int, float] = defaultdict(float)
     for node, weight in importance.items():
-        if slots := _matched_slots(matcher, node, scope):
-            words = np.searchsorted(text.slots, list(slots))
-            marked.update(words.tolist())
-            for key in set(zip(text.in_title[words].tolist(), text.sentences[words].tolist(), strict=True)):
-                worth[key] += weight
-    lead = False, int(text.sentences[np.argmin(text.in_title)])
-    return text.excerpt(min(worth, key=lambda key: (key[0], -worth[key], key[1]), default=lead)[1], marked)
+        words = [*map(text.word_at, _matched_occurrences(matcher, node, scope))]
+        marked.update(words)
+        for sentence in {*map(text.sentence_of, words)}:
+            worth[sentence] += weight
+    best: dict[int, tuple[bool, bool, float, int]] = {}
+    for sentence in [*worth, *text.first_sentences()]:
+        document, in_title = text.pieces[text.piece_of(sentence)]
+        rank = sentence not in worth, in_title, -worth.get(sentence, 0.0), sentence
+        best[document] = min(rank, best.get(document, rank))
+    in_order = sorted(marked)
+    return {document: text.excerpt(rank[-1], in_order) for document, rank in best.items()}

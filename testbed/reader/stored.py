@@ -1,6 +1,6 @@
-"""Documents as the index stores them."""
+"""Reading documents' titles and texts as the index stores them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, some_of
 from testbed.machine.world import world
 from testbed.reader.snapshot import Snapshot
-from testbed.storage.texts import fields_of, read_records
+from testbed.storage.texts import Fields
 
 T = TypeVar("T")
 
@@ -18,8 +18,8 @@ T = TypeVar("T")
 class Document(NamedTuple):
     docno: str
     title: str
-    length: int  # in words
-    fields: list[tuple[str, str]] | None  # (name, text), the title first; None without --store-text
+    length: int  # This is its number of words.
+    fields: Fields | None  # These are (name, text) pairs, the title first, or None without --store-text.
 
     @property
     def text(self) -> str | None:
@@ -35,28 +35,53 @@ def numbered(corpus: Corpus, docnos: list[str]) -> np.ndarray:
     return numbers
 
 
-def from_owners(corpus: Corpus, documents: Sequence[int], work: Callable[[int], T]) -> list[T]:
-    """Do the work for each document on the rank that has it, by its number in the shard. All ranks get all results."""
+def from_owners(corpus: Corpus, documents: Sequence[int], work: Callable[[list[int]], Iterable[T]]) -> list[T]:
+    """Do some work for each document on the rank that has it, and give every rank all the results.
+
+    `work` is given the rank's distinct documents, ascending and numbered in its shard. It gives a result for each.
+    """
     first, size = corpus.shard.first, corpus.shard.size
     with world().local_section():
-        mine = {number: work(number - first) for number in documents if first <= number < first + size}
+        own = sorted({number for number in documents if first <= number < first + size})
+        mine = dict(zip(own, work([number - first for number in own]), strict=True))
     found = {number: result for results in world().allgather(mine) for number, result in results.items()}
     return [found[number] for number in documents]
 
 
-def local_document(snapshot: Snapshot, document: int) -> Document:
-    partition, number = snapshot.shard.locate(document)
-    fields = fields_of(read_records(partition.container, number, number + 1).at(0))
-    title = " ".join(word for name, text in fields if name == "title" for word in text.split())
-    whole = snapshot.manifests[snapshot.paths.index(partition.container.path.parent)].store_text
-    return Document(
-        partition.docnos_between(number, number + 1).decode()[0],
-        title,
-        int(partition.lengths[number]),
-        fields if whole else None,
-    )
+def titles_and_fields(snapshot: Snapshot, documents: list[int]) -> Iterator[tuple[str, Fields | None]]:
+    """Yield the title of each of the shard's documents, which ascend, and its fields if its index stores text."""
+    with_text = [path for path, known in zip(snapshot.paths, snapshot.manifests, strict=True) if known.store_text]
+    for partition, numbers in snapshot.shard.by_partition(documents):
+        is_whole = bool(with_text) and partition.folder in with_text
+        for fields in partition.stored_fields(numbers):
+            title = " ".join([word for name, text in fields if name == "title" for word in text.split()])
+            yield title, fields if is_whole else None
+
+
+def texts_of(snapshot: Snapshot, documents: np.ndarray) -> list[str]:
+    """Return the texts of documents that are numbered as in a Ranking: all their fields, the title first."""
+    for path, manifest in zip(snapshot.paths, snapshot.manifests, strict=True):
+        if not manifest.store_text:
+            raise UserError(
+                f"{path} does not store its documents' text. Build it with --store-text (store_text=True in Python)."
+            )
+
+    def read(own: list[int]) -> Iterator[str]:
+        for partition, numbers in snapshot.shard.by_partition(own):
+            for fields in partition.stored_fields(numbers):
+                yield "\n\n".join([text for _, text in fields if text])
+
+    return from_owners(snapshot.corpus(), documents.tolist(), read)
+
+
+def texts(snapshot: Snapshot, docnos: list[str]) -> list[str]:
+    return texts_of(snapshot, numbered(snapshot.corpus(), docnos))
 
 
 def show(snapshot: Snapshot, docno: str) -> Document:
+    def read(own: list[int]) -> Iterator[Document]:
+        for number, (title, fields) in zip(own, titles_and_fields(snapshot, own), strict=True):
+            yield Document(docno, title, int(snapshot.shard.lengths[number]), fields)
+
     corpus = snapshot.corpus()
-    return from_owners(corpus, numbered(corpus, [docno]).tolist(), lambda number: local_document(snapshot, number))[0]
+    return from_owners(corpus, numbered(corpus, [docno]).tolist(), read)[0]

@@ -1,5 +1,6 @@
 """One partition, open for reading."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -15,13 +16,13 @@ from testbed.storage.numbering import inverse_permutation, stratum_starts
 from testbed.storage.pages import pages_of
 from testbed.storage.strings import bisect, gather
 from testbed.storage.structure import Sentences, read_sentences
-from testbed.storage.texts import decompress
+from testbed.storage.texts import Fields, decompress, read_fields
 from testbed.strings import Strings, offsets_of
 
 
 class Partition:
     def __init__(self, folder: Path, record: PartitionRecord) -> None:
-        self.record = record
+        self.folder, self.record = folder, record
         self.container = Container(folder, record.seal)
         self.fields: list[str] = self.container.attributes["fields"]
         self._deleted_bits = map_file(folder, record.deleted) if record.deleted else None
@@ -79,6 +80,10 @@ class Partition:
         if self.format > 1:
             structure = np.frombuffer(decompress(structure.data), np.uint8)
         return read_sentences(structure, self.lengths, low, high)
+
+    def stored_fields(self, documents: list[int]) -> Iterator[Fields]:
+        """Yield the stored fields of each of these ascending documents."""
+        return read_fields(self.container, self.array("text_frames"), documents)
 
     def even_cut(self, documents: int) -> int:
         """Return the cut that leaves as much work before it as that many average documents would be."""

@@ -1,5 +1,6 @@
 """The documents that one rank owns: segments of partitions, numbered from zero as one collection."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -158,9 +159,11 @@ class Shard:
             numbers = np.where((low <= found) & (found < high), found - low + first, numbers)
         return numbers
 
-    def locate(self, document: int) -> tuple[Partition, int]:
-        number = int(np.searchsorted(self.starts, document, "right")) - 1
-        return self.segments[number].partition, document - int(self.starts[number]) + self.segments[number].low
+    def by_partition(self, documents: list[int]) -> Iterator[tuple[Partition, list[int]]]:
+        """Yield each partition that has some of these ascending documents, with its own numbers for them."""
+        for (partition, low, high), first in zip(self.segments, self.starts.tolist(), strict=False):
+            if own := documents[bisect_left(documents, first) : bisect_left(documents, first + high - low)]:
+                yield partition, [document - first + low for document in own]
 
     def cursors(self, terms: list[str], positions: bool = False) -> np.ndarray:
         """Open a cursor for each term (a row) in each segment (a column), and verify the lists that will be read."""

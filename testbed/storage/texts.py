@@ -1,4 +1,4 @@
-"""Stored text: each document's title or, with --store-text, all its fields.
+"""The stored text, which is each document's title or, with --store-text, all its fields.
 
     texts        Zstandard frames, each of the records of some consecutive documents
     text_frames  for each frame, and for the end: (first document, offset) as int64
@@ -7,6 +7,8 @@ A record is `name FF text FF` for each field, then FE. UTF-8 has neither byte.
 """
 
 import threading
+from bisect import bisect
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -23,8 +25,11 @@ from testbed.strings import PADDING, Strings, offsets_of, strings_of
 if TYPE_CHECKING:
     from zstandard import ZstdCompressor, ZstdDecompressor
 
+Fields = list[tuple[str, str]]  # Each is a name and a text.
+
 _SEPARATOR, _END = 0xFF, 0xFE
-_FRAME_BYTES, _FRAME_DOCUMENTS = 1 << 14, 192  # Showing one title decompresses a whole frame, so frames are small.
+_SEPARATOR_BYTE, _END_BYTE = bytes([_SEPARATOR]), bytes([_END])
+_FRAME_BYTES, _FRAME_DOCUMENTS = 1 << 13, 192  # Showing one title decompresses a whole frame, so frames are small.
 
 
 class _Zstandard(threading.local):
@@ -101,7 +106,20 @@ def read_records(container: Container, low: int, high: int) -> Strings:
     return Strings(text, starts).between(low - frames[first, 0], high - frames[first, 0])
 
 
-def fields_of(record: bytes) -> list[tuple[str, str]]:
-    """Return a record's (name, text) pairs, the title first."""
-    parts = [part.decode() for part in record.split(bytes([_SEPARATOR]))[:-1]]
-    return sorted(zip(parts[::2], parts[1::2], strict=True), key=lambda field: field[0] != "title")
+def fields_of(record: bytes) -> Fields:
+    """Return a record's fields, the title first."""
+    parts = map(bytes.decode, record.split(_SEPARATOR_BYTE)[:-1])
+    fields = list(zip(parts, parts, strict=True))
+    return sorted(fields, key=lambda field: field[0] != "title") if len(fields) > 1 else fields
+
+
+def read_fields(container: Container, frames: np.ndarray, documents: list[int]) -> Iterator[Fields]:
+    """Yield the fields of each of these ascending documents. A frame is decompressed once for all that it holds."""
+    firsts, offsets = frames[:, 0].data, frames[:, 1].data
+    first = end = 0
+    for document in documents:
+        if document >= end:
+            frame = bisect(firsts, document) - 1
+            first, end = firsts[frame], firsts[frame + 1]
+            records = decompress(container.read("texts", offsets[frame], offsets[frame + 1])).split(_END_BYTE)
+        yield fields_of(records[document - first])
