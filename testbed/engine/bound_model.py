@@ -16,10 +16,11 @@ from testbed.models.interface import ARGUMENTS, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Term
 from testbed.native.structs import Instance
 
-_COMPILED_PARTS = ("weight", "bound", "norm", "addend", "field_frequency")
+_COMPILED_PARTS = ("weight", "bound", "bound_factor", "norm", "addend", "field_frequency")
 _MEANS = ("mean_distinct", "mean_vector_length")
 _FIXED_POINT = 1 << 20
 _NO_TERM = Term(np.nan, np.nan, np.nan)
+_Claim = tuple[Loop, bytes]  # This is a part of a model, with its constants.
 
 
 class BoundModel:
@@ -42,23 +43,26 @@ class BoundModel:
         # A document's sum is multiplied by its scale, and its addend is added. A model has both, or neither.
         self.scales: np.ndarray | None = None
         self.addends: np.ndarray | None = None
-        if doc_length or "norm" in loops or "addend" in loops:
+        self.factors: np.ndarray | None = None
+        if doc_length or loops.keys() & {"norm", "addend", "bound_factor"}:
             key = (tuple(loops.values()), str(model), np.array(self.collection).tobytes(), doc_length, of_terms)
-            self.scales, self.addends = corpus.remembered(key, lambda: self._scales_and_addends(doc_length))
+            self.scales, self.addends, self.factors = corpus.remembered(key, lambda: self._by_document(doc_length))
         # The screen calls this part: the weight itself if that is monotone, or else a bound that the model declares.
         self.screening_part = "bound" if "bound" in loops else "weight"
         claims = [
             (loops[part], constants_for(model, part, self.collection).tobytes())
-            for part in ("weight", self.screening_part)
+            for part in ("weight", self.screening_part, "bound_factor")
+            if part in loops
         ]
         self.is_bounded = (
             (model.monotone or "bound" in loops)
             and not loops[self.screening_part].reads & {"doc.distinct", "doc.max_tf", "doc.vector_length"}
             # Nothing bounds the tf that a hook gives, so the screen tries a huge one, on which a loop might not end.
             and not ("field_frequency" in loops and LOOPS in loops[self.screening_part].reads)
-            and _bound_holds(*claims, model.name)
+            and _bound_holds(model.name, *claims)
+            and all(column is None or column.min(initial=0) >= 0 for column in (self.scales, self.factors))
         )
-        self.is_monotone = self.is_bounded and "bound" not in loops
+        self.is_monotone = self.is_bounded and not loops.keys() & {"bound", "bound_factor"}
 
     def _count_what_it_reads(self, corpus: Corpus, of_terms: TermCounts | None) -> None:
         model, weight = self.model, self.loops["weight"]
@@ -119,6 +123,12 @@ class BoundModel:
         except WeightError:
             raise self.failure(part, rows, "a term") from None
 
+    def try_part(self, part: str, documents: np.ndarray, tf: np.ndarray, fields: np.ndarray) -> np.ndarray:
+        """Return a part's values for counts that these documents need not have, with NaN where it fails."""
+        lenient = self._part(part, self.collection)
+        lenient.update(counted=np.zeros(self._shard.size, bool))
+        return weigh_arrays(lenient, Instance(Rows, fields=fields), documents, tf, _NO_TERM)
+
     def _for_every_document(self, part: str, absent: float) -> np.ndarray:
         if part not in self.loops:
             return np.full(self._shard.size, absent, np.float32)
@@ -126,13 +136,15 @@ class BoundModel:
         values[~np.isfinite(values) | ~self._shard.live] = absent
         return values
 
-    def _scales_and_addends(self, doc_length: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _by_document(self, doc_length: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return the scales, the addends and the factors of the bound."""
         with world().local_section():
             norms = self._for_every_document("norm", 1).astype(np.float64)
             if doc_length:
                 norms *= np.sqrt(self._shard.lengths)
             scales = np.divide(1, norms, out=np.zeros_like(norms), where=norms != 0)
-            return scales.astype(np.float32), self._for_every_document("addend", 0)
+            factors = self._for_every_document("bound_factor", 1) if "bound_factor" in self.loops else None
+            return scales.astype(np.float32), self._for_every_document("addend", 0), factors
 
     def failure(self, part: str, rows: Instance, term: str, collection: Collection | None = None) -> UserError:
         """Describe the row at which `weigh` stopped. Running it again in Python may find the user's line."""
@@ -167,7 +179,7 @@ def _on_grid(loop: Loop, constants: bytes, tf: np.ndarray, lengths: np.ndarray, 
 
 
 @lru_cache(maxsize=256)
-def _bound_holds(weight: tuple[Loop, bytes], bound: tuple[Loop, bytes], name: str) -> bool:
+def _bound_holds(name: str, weight: _Claim, bound: _Claim, factor: _Claim | None = None) -> bool:
     """Try the declaration on a grid. If it is false, or the parameters make it so, screening would change the run."""
     size, words, mean = np.frombuffer(bound[1])[:3]
     tf, lengths = np.meshgrid([0.05, 0.5, 1, 2, 3, 5, 10, 30, 1000], np.ceil(mean * 2.0 ** np.arange(-8, 9)))
@@ -178,7 +190,7 @@ def _bound_holds(weight: tuple[Loop, bytes], bound: tuple[Loop, bytes], name: st
         if (room[:, 1:] < bounds[:, :-1]).any() or (room[:-1] < bounds[1:]).any():
             notes.warning(f"{name} is not monotone with these parameters, so it runs without pruning.")
             return False
-        if (room < weights)[tf <= lengths].any():
+        if (room * (_on_grid(*factor, tf, lengths, term) if factor else 1) < weights)[tf <= lengths].any():
             notes.warning(f"{name} weighs more than its bound with these parameters, so it runs without pruning.")
             return False
     return True

@@ -82,7 +82,8 @@ _PICK_ARGUMENTS = {
     ),
     "addend": inline(lambda tf, doc, term, field, collection: (doc, collection)),
 }
-_PICK_ARGUMENTS |= {"norm": _PICK_ARGUMENTS["addend"], "bound": _PICK_ARGUMENTS["weight"]}
+_PICK_ARGUMENTS |= dict.fromkeys(("norm", "bound_factor"), _PICK_ARGUMENTS["addend"])
+_PICK_ARGUMENTS["bound"] = _PICK_ARGUMENTS["weight"]
 
 
 def _parameter_reader(count: int) -> Any:

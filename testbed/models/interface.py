@@ -25,6 +25,7 @@ Ranges = Mapping[str, tuple[float, float]]
 ARGUMENTS = {
     "weight": ("tf", "doc", "term", "collection"),
     "bound": ("tf", "doc", "term", "collection"),
+    "bound_factor": ("doc", "collection"),
     "addend": ("doc", "collection"),
     "norm": ("doc", "collection"),
     "field_frequency": ("tf", "field", "doc", "collection"),
@@ -68,6 +69,10 @@ class Weighting:
     def bound(self, function: Function) -> Function:
         """`f(tf, doc, term, collection)`: a monotone function that is never below the weight, for the screen."""
         return self._add("bound", function)
+
+    def bound_factor(self, function: Function) -> Function:
+        """`f(doc, collection)` multiplies the bound. It may read any statistic of the document, as `bound` may not."""
+        return self._add("bound_factor", function)
 
     def addend(self, function: Function) -> Function:
         """`f(doc, collection)`: added once for each unit of query weight, as in Dirichlet smoothing."""

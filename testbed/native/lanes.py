@@ -3,9 +3,11 @@
 from typing import Any
 
 from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from testbed.native.buffers import Bytes, Floats, Ints, Longs, Memory, instruction
-from testbed.native.vector_ir import F32, I8, I32, I64, call_llvm, constants, pick, shuffle_bytes, splat
+from testbed.native.vector_ir import F32, F64, I8, I32, I64, call_llvm, constants, pick, shuffle_bytes, splat
 
 _LINE = ir.VectorType(I8, 64)
 TABLE = 16  # A table for `add_looked_up` has this many bytes.
@@ -127,3 +129,10 @@ def scale_row(weights: Floats, factor: float, at_least: Bytes, row: Bytes) -> No
 
     The first entry is zero. No entry is less than that of the table `at_least`. A product that is not a number is 255.
     """
+
+
+@intrinsic
+def multiply_add(context: Any, first: Any, second: Any, addend: Any) -> Any:
+    """Return first × second + addend. Processors differ in whether they round the product, so it must be exact."""
+    signature = types.float64(types.float64, types.float64, types.float64)
+    return signature, lambda _, builder, __, values: call_llvm(builder, "llvm.fmuladd.f64", F64, *values)

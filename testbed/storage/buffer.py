@@ -89,10 +89,12 @@ class DocumentBuffer:
         slots, docno_order = np.concatenate(self._slots), merged_order(arrived)
         order = number_documents(slots, docno_order)
         documents, words = Documents(self._tokens, offsets_of(slots), order), self.vocabulary.words()
-        arrays = invert(documents, analysis.terms(words) if analysis else words, self._occurrences)
+        terms, fields = analysis.terms(words) if analysis else words, list(self._fields)
+        arrays, main_field = invert(documents, terms, len(fields), self._occurrences)
         arrays |= write_docnos(gather(arrived, docno_order), inverse_permutation(docno_order)[order])
         arrays |= write_texts(gather(joined(self._records), order))
-        seal = write_container(path, arrays, {"fields": list(self._fields), "strata": strata_for(len(order))})
+        attributes = {"fields": fields, "strata": strata_for(len(order)), "main_field": main_field}
+        seal = write_container(path, arrays, attributes)
         # One giant document must not leave so much in hand that later partitions have no room.
         self._most_used = max(self._most_used, self._used)
         if BYTES_A_SLOT * self._most_used > 1.05 * self.budget:

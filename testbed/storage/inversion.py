@@ -12,11 +12,14 @@ from testbed.storage.lexicon_writer import write_lexicon
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.postings import BLOCK
 from testbed.storage.postings_writer import write_positions, write_postings
+from testbed.storage.side_lists import choose_main_field, write_side_list
 from testbed.storage.strings import distinct
 from testbed.storage.structure import write_structure
 from testbed.storage.texts import compress
 from testbed.storage.tokens import BREAK_BITS
 from testbed.strings import PADDING, Strings, offsets_of, strings_of_words
+
+_MINOR = 1 << 31  # This bit marks an occurrence that belongs in its term's side list.
 
 
 class Documents(NamedTuple):
@@ -40,31 +43,55 @@ def _tokens_of(documents: Documents, number: int) -> tuple[Ints, int]:
 
 
 @kernel
-def _survey(documents: Documents, counts: np.ndarray, lengths: np.ndarray, structure: np.ndarray) -> int:
-    """Count each word and write the structure, while a document's tokens are in the cache."""
+def _survey(
+    documents: Documents, counts: np.ndarray, fields: np.ndarray, lengths: np.ndarray, structure: np.ndarray
+) -> int:
+    """Count each word and each field's slots, and write the structure, while a document's tokens are in the cache."""
     at, tally = bytes_of(structure), ints_of(counts)
     for number in range(len(documents.order)):
         tokens, slots = _tokens_of(documents, number)
+        field = start = 0
         for slot in range(slots):
             if tokens[slot] >= 0:
                 tally[tokens[slot] >> BREAK_BITS] += 1
+            else:
+                fields[field] += slot - start
+                field, start = ~tokens[slot], slot
+        fields[field] += slots - start
         at, lengths[number] = write_structure(at, tokens, slots)
     return distance(bytes_of(structure), at)
 
 
 @kernel
-def _place(documents: Documents, term_numbers: np.ndarray, cursors: np.ndarray, occurrences: np.ndarray) -> None:
+def _place(
+    documents: Documents, term_numbers: np.ndarray, cursors: np.ndarray, main_field: int, occurrences: np.ndarray
+) -> None:
     """Sort the occurrences by term. A counting sort is stable, so each term's come out ascending."""
     term_of, cursor, out = ints_of(term_numbers), ints_of(cursors), longs_of(occurrences)
     for number in range(len(documents.order)):
         tokens, slots = _tokens_of(documents, number)
+        document = number << 32
         for slot in range(slots):
-            if tokens[slot] >= 0:
+            if tokens[slot] < 0:
+                document = number << 32 | (_MINOR if 0 <= main_field != ~tokens[slot] else 0)
+            else:
                 term = term_of[tokens[slot] >> BREAK_BITS]
                 at = cursor[term]
                 cursor[term] = at + 1
-                out[at] = number << 32 | slot
+                out[at] = document | slot
                 fetch_ahead(out + (at + 8))
+
+
+@inline
+def _list_minor(occurrences: Longs, cf: int, documents: Ints, ends: Ints) -> int:
+    """List the documents of the marked occurrences as `_split` does, clear the marks, and return their number."""
+    documents[-1], ends[-1], size, count = -1, 0, 0, 0
+    for index in range(cf):
+        if occurrences[index] & _MINOR:
+            occurrences[index] ^= _MINOR
+            size, count = size + (documents[size - 1] != occurrences[index] >> 32), count + 1
+            documents[size - 1], ends[size - 1] = occurrences[index] >> 32, count
+    return size
 
 
 @inline
@@ -91,10 +118,14 @@ def _encode(
     """Return the bytes of the postings and of the positions. `gaps` is a view of `occurrences`."""
     postings = positions = 0
     documents, ends, spare = ints_of(scratch[0]) + 1, ints_of(scratch[1]) + 1, ints_of(scratch[2])
+    side_documents, side_ends = ints_of(scratch[3]) + 1, ints_of(scratch[4]) + 1
     for number in range(len(starts) - 1):
         own_gaps, cf = ints_of(gaps) + 2 * starts[number], starts[number + 1] - starts[number]
+        side_df = _list_minor(longs_of(occurrences) + starts[number], cf, side_documents, side_ends)
         df, max_tf = _split(longs_of(occurrences) + starts[number], own_gaps, cf, documents, ends)
         postings_bytes = write_postings(bytes_of(out.postings) + postings, documents, ends, df, spare)
+        side = bytes_of(out.postings) + (postings + postings_bytes)
+        postings_bytes += write_side_list(side, df, side_documents, side_ends, side_df, spare)
         positions_bytes = write_positions(bytes_of(out.positions) + positions, own_gaps, ends, df)
         row = ints_of(out.counts) + COUNTS * number
         row[0], row[1], row[2], row[3], row[4] = df, cf, max_tf, postings_bytes, positions_bytes
@@ -111,29 +142,39 @@ def _number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Str
     return terms, term_numbers
 
 
-def invert(documents: Documents, term_of_word: list[str], workspace: np.ndarray) -> dict[str, np.ndarray]:
-    """`workspace` has an int64 for each token. Outputs are sized for the worst case: untouched pages cost nothing."""
+def invert(
+    documents: Documents, term_of_word: list[str], fields: int, workspace: np.ndarray
+) -> tuple[dict[str, np.ndarray], int]:
+    """Return the arrays, and the main field or -1. `workspace` has an int64 for each token.
+
+    Outputs are sized for the worst case, as untouched pages cost nothing.
+    """
     slots, count = int(documents.starts[-1]), len(documents.order)
     word_counts, lengths = np.zeros(len(term_of_word), np.int32), np.empty(count, np.int32)
     structure = np.empty(2 * slots + PADDING, np.uint8)
-    structure_bytes = _survey(documents, word_counts, lengths, structure)
+    field_slots = np.zeros(fields + 1, np.int64)
+    structure_bytes = _survey(documents, word_counts, field_slots, lengths, structure)
+    main_field = choose_main_field(field_slots[:fields])
 
     terms, term_numbers = _number_terms(term_of_word, word_counts)
     cf = np.bincount(term_numbers, word_counts, terms.size)[: terms.size].astype(np.int64)
     starts = offsets_of(cf)
-    _place(documents, term_numbers, starts.astype(np.int32), workspace)
+    _place(documents, term_numbers, starts.astype(np.int32), main_field, workspace)
 
+    most_postings = int(np.minimum(cf, count).sum())
+    most_postings += min(most_postings, slots - int(field_slots[main_field])) if main_field >= 0 else 0
     out = _Streams(
         np.empty((terms.size, COUNTS), np.int32),
-        np.empty(14 * int(np.minimum(cf, count).sum()) + 4 * terms.size + PADDING, np.uint8),
+        np.empty(14 * most_postings + 8 * terms.size + PADDING, np.uint8),
         np.empty(5 * slots + 3 * terms.size + PADDING, np.uint8),
     )
-    scratch = np.empty((3, max(count, BLOCK) + 2), np.int32)
+    scratch = np.empty((5, max(count, BLOCK) + 2), np.int32)
     postings_bytes, positions_bytes = _encode(starts, workspace, workspace.view(np.int32), scratch, out)
-    return {
+    arrays = {
         "lengths": narrowed(lengths),
         "structure": np.frombuffer(compress(structure[:structure_bytes].data), np.uint8),
         **write_lexicon(terms, out.counts),
         "postings": out.postings[:postings_bytes],
         "positions": out.positions[:positions_bytes],
     }
+    return arrays, main_field

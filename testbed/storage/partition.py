@@ -25,6 +25,8 @@ class Partition:
         self.folder, self.record = folder, record
         self.container = Container(folder, record.seal)
         self.fields: list[str] = self.container.attributes["fields"]
+        main_field = self.container.attributes.get("main_field", -1)
+        self.main_field = self.fields[main_field] if main_field >= 0 else ""  # Without one it has no side lists.
         self._deleted_bits = map_file(folder, record.deleted) if record.deleted else None
         self.format = 2 if "strata" in self.container.attributes else 1
         self.stratum_starts = stratum_starts(record.stored, self.container.attributes.get("strata", 1))

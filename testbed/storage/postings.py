@@ -7,7 +7,8 @@
 A form below 128 is the bit width of the packed gaps - 1. From 128 up, the documents are a bitmap of (form - 128) × 2
 bytes, whose first bit stands for the document after the previous block's last. The final block is never a bitmap.
 
-Format 1 has no bitmaps, and ends a long list with bytes that are no longer read. So this module reads both formats.
+A side list (`side_lists.py`) may follow. Format 1 has no bitmaps, and ends a long list with bytes that
+are no longer read. So this module reads both formats.
 """
 
 from testbed.native.buffers import Bytes, Ints, as_ints, as_longs, fetch_ahead
@@ -161,6 +162,15 @@ def unpack_documents(cursor: PostingCursor, target: Ints) -> int:
 def _frequencies(cursor: PostingCursor) -> tuple[Bytes, int]:
     header = _header(cursor)
     return cursor.postings + (cursor.offset + _document_bytes(header[0], block_size(cursor))), header[1]
+
+
+@inline
+def list_bytes(cursor: PostingCursor) -> int:
+    """Return the size of the whole list, and leave the cursor at its final block."""
+    rewind(cursor)
+    seek(cursor, NO_DOCUMENT + cursor.base)
+    header, count = _header(cursor), block_size(cursor)
+    return cursor.offset + packed_bytes(count, header[0]) + packed_bytes(count, header[1])
 
 
 @helper

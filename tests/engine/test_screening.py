@@ -13,6 +13,7 @@ from testbed.models.registry import find_model, model_names
 
 RARE = [f"r{number}x" for number in range(30)]
 MODELS = [*model_names(), "smart:scheme=nnn.nnn", "smart:scheme=ltb.ltc", "smart:scheme=dnu.nnn", "sdm:base=bm25"]
+MODELS += ["smart:scheme=Lnu.ltu", "smart:scheme=atc.atc", "smart:scheme=mtn.nnn", "pl2:c=0.05"]
 VARIANTS = [
     {"phrases": 0.3},
     {"position": "ip"},
@@ -22,6 +23,11 @@ VARIANTS = [
     {"proximity": "paragraph:weight=-0.5"},
     {"field_weights": "title=3"},
     {"field_weights": "text=0"},
+    {"field_weights": "title=0.1,text=0.7", "phrases": 0.3},
+    {"model": "bm25f:b=1", "field_weights": "title=9"},
+    {"model": "bm25f", "field_weights": "title=0", "phrases": 0.3},
+    {"model": "dirichlet", "field_weights": "title=2"},
+    {"model": "smart:scheme=Lnu.ltu", "field_weights": "title=2"},
     {"doc_length": True},
     {"model": "bm25f", "field_weights": "title=2", "position": "ip", "proximity": "sentence"},
     {"model": "dirichlet:mu=20", "position": "ip", "proximity": "sentence"},

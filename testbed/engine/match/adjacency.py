@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.arrays import count_runs, merge_places
+from testbed.engine.match.arrays import count_runs, merge_places, sort_by_key
 from testbed.engine.match.boundaries import FieldSpans, find_spans
 from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, limited, longs_of, view_like
@@ -36,12 +36,14 @@ class _Room(Struct):
     second: Longs
     starts: Longs
     ends: Longs
+    postings: int  # This many of each have been kept.
+    occurrences: int
 
 
 class Matches(NamedTuple):
-    """Term i has the postings offsets[i, 0]:offsets[i + 1, 0], and likewise the occurrences with column 1."""
+    """A term's place is its first posting, its first occurrence, and their numbers."""
 
-    offsets: np.ndarray
+    places: np.ndarray
     is_kept: np.ndarray  # A term for which there was no room has no postings here.
     documents: np.ndarray
     frequencies: np.ndarray
@@ -50,8 +52,12 @@ class Matches(NamedTuple):
 
 
 @inline
-def _documents_of(room: _Room, occurrences: Longs, count: int) -> int:
-    return count_runs(occurrences, count, room.documents, room.frequencies)
+def _list_documents(occurrences: Longs, count: int, documents: Ints) -> int:
+    found, previous = 0, -1
+    for at in range(count):
+        documents[found] = document = occurrences[at] >> 32
+        found, previous = found + (document != previous), document
+    return found
 
 
 @inline
@@ -76,7 +82,7 @@ def _read_pair(room: _Room, words: Longs, size: int, rarest: int, other: int) ->
             copy(room.documents, room.documents + first, end - first)
             others = room.second + other_count
             found = _read(room, room.cursors[words[other] * room.segments + segment], end - first, others)
-            rare_count += _read(room, rare, _documents_of(room, others, found), room.first + rare_count)
+            rare_count += _read(room, rare, _list_documents(others, found, room.documents), room.first + rare_count)
             other_count += found
     return rare_count, other_count
 
@@ -135,7 +141,7 @@ def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[in
     gap = order[1] - rarest
     count = _followed((room.first, counts[0]), (room.second, counts[1]), (gap, gap), starts, room.ends)
     for place in range(2, size):
-        documents, first, found, gap = _documents_of(room, starts, count), 0, 0, order[place] - rarest
+        documents, first, found, gap = _list_documents(starts, count, room.documents), 0, 0, order[place] - rarest
         for segment in range(room.segments):
             cursor, end = room.cursors[words[order[place]] * room.segments + segment], first
             while cursor.df and end < documents and room.documents[end] < cursor.high:
@@ -164,7 +170,11 @@ def _order_by_df(words: Longs, size: int, df: Longs, order: Longs) -> None:
 
 @inline
 def _keep(room: _Room, count: int, term: int, live: np.ndarray, out: Matches) -> None:
-    found, first, start = _documents_of(room, room.starts, count), out.offsets[term, 0], out.offsets[term, 1]
+    found, first, start = (
+        count_runs(room.starts, count, room.documents, room.frequencies),
+        room.postings,
+        room.occurrences,
+    )
     cf = df = max_tf = 0
     for at in range(found):
         tf = room.frequencies[at] * bytes_of(live)[room.documents[at]]
@@ -177,22 +187,30 @@ def _keep(room: _Room, count: int, term: int, live: np.ndarray, out: Matches) ->
     copy(ints_of(out.documents) + first, room.documents, found)
     copy(ints_of(out.frequencies) + first, room.frequencies, found)
     copy(longs_of(out.occurrences) + start, room.starts, count)
-    out.offsets[term + 1, 0], out.offsets[term + 1, 1] = first + found, start + count
+    place, room.postings, room.occurrences = longs_of(out.places) + 4 * term, first + found, start + count
+    place[0], place[1], place[2], place[3] = first, start, found, count
 
 
 @kernel
-def _measure(cursors: np.ndarray, terms: np.ndarray, words: np.ndarray, df: np.ndarray) -> tuple[int, int, int]:
-    """Write each word's df. Return the most occurrences of a word, and the most postings and occurrences in all."""
+def _measure(
+    cursors: np.ndarray, terms: np.ndarray, words: np.ndarray, df: np.ndarray, schedule: np.ndarray
+) -> tuple[int, int, int]:
+    """Write each word's df, and order the terms by their commonest words, whose lists then stay in the cache.
+
+    Return the most occurrences of a word, and the most postings and occurrences in all.
+    """
     segments, most, postings, occurrences = cursors.shape[1], 0, 0, 0
     for term in range(len(terms)):
-        least = _BEYOND
-        for at in range(terms[term, 0], terms[term, 0] + terms[term, 1]):
-            df[words[at]] = cf = 0
+        least, commonest = _BEYOND, 0
+        for word in words[terms[term, 0] : terms[term, 0] + terms[term, 1]]:
+            df[word] = cf = 0
             for segment in range(segments):
-                cursor = structs_of(cursors)[words[at] * segments + segment]
-                df[words[at]], cf = df[words[at]] + cursor.df, cf + cursor.cf
-            least, most, occurrences = min(least, df[words[at]]), max(most, cf), occurrences + cf
-        postings += least
+                cursor = structs_of(cursors)[word * segments + segment]
+                df[word], cf = df[word] + cursor.df, cf + cursor.cf
+            least, commonest = min(least, df[word]), max(commonest, df[word] << 24 | word)
+            most, occurrences = max(most, cf), occurrences + cf
+        schedule[0, term], schedule[1, term], postings = term, commonest, postings + least
+    sort_by_key(longs_of(schedule[1]), longs_of(schedule[0]), len(terms))
     return most + OCCURRENCE_SLACK, postings, occurrences
 
 
@@ -202,7 +220,7 @@ def _open_room(
 ) -> None:
     room, free = structs_of(rooms)[0], longs_of(space)
     room.cursors, room.segments = structs_of(cursors), cursors.shape[1]
-    room.positions, room.spans = structs_of(positions), structs_of(spans)
+    room.positions, room.spans, room.postings, room.occurrences = structs_of(positions), structs_of(spans), 0, 0
     room.first, room.second = limited(free, most), limited(free + most, most)
     room.starts, room.ends = limited(free + 2 * most, 2 * most), limited(free + 4 * most, 2 * most)
     integers, count = view_like(free + 6 * most, room.documents), 2 * most + SLACK
@@ -211,11 +229,17 @@ def _open_room(
 
 @kernel
 def _match(
-    rooms: np.ndarray, terms: np.ndarray, words: np.ndarray, df: np.ndarray, live: np.ndarray, out: Matches
+    rooms: np.ndarray,
+    terms: np.ndarray,
+    words: np.ndarray,
+    df: np.ndarray,
+    schedule: np.ndarray,
+    live: np.ndarray,
+    out: Matches,
 ) -> None:
     """`df` has room after the words' values. A pair of words is read once for the terms that follow on with it."""
     room, order, pair, counts = structs_of(rooms)[0], longs_of(df) + (len(df) - len(words)), (-1, -1), (0, 0)
-    for term in range(len(terms)):
+    for term in schedule[0]:
         own, size, width = longs_of(words) + terms[term, 0], terms[term, 1], terms[term, 2]
         _order_by_df(own, size, longs_of(df), order)
         if size > 2 or pair != (own[0], own[1]):
@@ -259,17 +283,18 @@ class Adjacencies:
         terms, words, count = np.array(self.terms, np.int64), np.array(self._words), len(self.terms)
         corpus.shard.verified(cursors.take(words, axis=0), positions=True)
         df, room = np.empty(len(cursors) + len(words), np.int64), np.empty(1, _Room.dtype)
-        most, postings, occurrences = _measure(cursors, terms, words, df)
+        schedule = np.empty((2, count), np.int64)
+        most, postings, occurrences = _measure(cursors, terms, words, df, schedule)
         spans = corpus.layout.field_spans.struct.array if self._has_windows else _NO_SPANS
         space = corpus.reader.room(8 * most + SLACK)
         _open_room(room, cursors, corpus.reader.space, spans, space, most)
         matches = Matches(
-            np.zeros((count + 1, 2), np.int64),
+            np.empty((count, 4), np.int64),
             np.empty(count, bool),
             np.empty(min(postings, most_kept), np.int32),
             np.empty(min(postings, most_kept), np.int32),
             np.empty(min(occurrences + 1, most_kept) * with_occurrences, np.int64),
             np.empty((count, 3), np.int64),
         )
-        _match(room, terms, words, df, corpus.shard.live, matches)
+        _match(room, terms, words, df, schedule, corpus.shard.live, matches)
         return matches

@@ -21,12 +21,13 @@ _FLAGS = {"sentence": 0, "paragraph": OPENS_PARAGRAPH}
 class BoundaryIndex(Struct):
     """Where sentences, or paragraphs, start.
 
-    All the slots of a shard are laid end to end. There is a bit for each, which is set where a unit starts, and every
-    32 bits come with the number of units before them.
+    There is a bit for each slot of a document, which is set where a unit starts. Every 32 bits make a mark, together
+    with the number of the document's units before them.
     """
 
-    marks: Longs  # Each is the number of units before it << 32 | its bits.
-    first_slots: Longs  # These two have a value for each document, and for the end.
+    marks: Longs  # Each is that number less one << 32 | its bits.
+    first_marks: Ints  # These three have a value for each document, and for the end.
+    first_slots: Longs
     first_units: Ints
 
 
@@ -39,19 +40,31 @@ class FieldSpans(Struct):
     lengths: Ints  # The span's field has this many words in the whole document.
 
 
+@inline
+def _ask_for_mark(marks: Longs, first_marks: Ints, occurrence: int) -> int:
+    mark = first_marks[occurrence >> 32] + ((occurrence & POSITION_MASK) >> 5)
+    fetch_ahead(marks + mark)
+    return mark
+
+
+@inline
+def _unit_at(mark: int, occurrence: int) -> int:
+    return (mark >> 32) + count_ones(mark << (~occurrence & 31 | 32))
+
+
 @helper
 def find_units(index: BoundaryIndex, occurrences: Longs, count: int, in_document: bool, units: Ints) -> None:
     """Number each occurrence's unit from 0, through the shard or through its document."""
-    marks, first_slots, first_units = index.marks, index.first_slots, index.first_units
-    for at in range(min(count, _LOOK_AHEAD)):
-        fetch_ahead(marks + (first_slots[occurrences[at] >> 32] + (occurrences[at] & POSITION_MASK) >> 5))
-    for at in range(count):
-        ahead = occurrences[min(at + _LOOK_AHEAD, count - 1)]
-        fetch_ahead(marks + (first_slots[ahead >> 32] + (ahead & POSITION_MASK) >> 5))
-        document = occurrences[at] >> 32
-        slot = first_slots[document] + (occurrences[at] & POSITION_MASK)
-        before = first_units[document] if in_document else 0
-        units[at] = (marks[slot >> 5] >> 32) + count_ones(marks[slot >> 5] << 63 - (slot & 31)) - 1 - before
+    marks, first_marks, first_units, lead = index.marks, index.first_marks, index.first_units, min(count, _LOOK_AHEAD)
+    for at in range(lead):
+        units[at] = _ask_for_mark(marks, first_marks, occurrences[at])
+    for at in range(count - lead):
+        units[at + lead] = _ask_for_mark(marks, first_marks, occurrences[at + lead])
+        units[at] = _unit_at(marks[units[at]], occurrences[at])
+    for at in range(count - lead, count):
+        units[at] = _unit_at(marks[units[at]], occurrences[at])
+    for at in range(0 if in_document else count):
+        units[at] += first_units[occurrences[at] >> 32]
 
 
 @inline
@@ -83,40 +96,33 @@ def _find_spans(spans: np.ndarray, occurrences: np.ndarray, out: np.ndarray) -> 
 @kernel
 def _mark(sentences: Sentences, flag: int, first_document: int, indexes: np.ndarray) -> None:
     index = structs_of(indexes)[0]
-    marks, first_slots, first_units = (
-        index.marks,
-        index.first_slots + first_document,
-        index.first_units + first_document,
-    )
-    slot, unit = first_slots[0], first_units[0]
-    for document in range(len(sentences.first) - 1):
-        for sentence in range(sentences.first[document], sentences.first[document + 1]):
-            opens = sentences.opens[sentence] & flag == flag
-            marks[slot >> 5] |= opens << (slot & 31)
-            unit += opens
+    for own in range(len(sentences.first) - 1):
+        document, slot, units = first_document + own, 0, 0
+        marks = index.marks + index.first_marks[document]
+        for sentence in range(sentences.first[own], sentences.first[own + 1]):
+            marks[slot >> 5] |= (sentences.opens[sentence] & flag == flag) << (slot & 31)
             slot += sentences.slots[sentence]
-        first_slots[document + 1], first_units[document + 1] = slot, unit
-
-
-@kernel
-def _count_marks(marks: np.ndarray) -> None:
-    before = 0
-    for index in range(len(marks)):
-        bits = marks[index]
-        marks[index] = before << 32 | bits
-        before += count_ones(bits)
+        for mark in range(slot + 31 >> 5):
+            bits = marks[mark]
+            marks[mark], units = units - 1 << 32 | bits, units + count_ones(bits)
+        index.first_marks[document + 1] = index.first_marks[document] + (slot + 31 >> 5)
+        index.first_slots[document + 1] = index.first_slots[document] + slot
+        index.first_units[document + 1] = index.first_units[document] + units
 
 
 class Boundaries:
     """A BoundaryIndex, for Python."""
 
     def __init__(self, shard: Shard, sentences: list[Sentences], unit: str) -> None:
-        marks = np.zeros(sum(int(part.slots.sum()) for part in sentences) // 32 + 1, np.int64)
-        self.first_slots, self.first_units = np.zeros(shard.size + 1, np.int64), np.zeros(shard.size + 1, np.int32)
-        self.struct = Instance(BoundaryIndex, marks=marks, first_slots=self.first_slots, first_units=self.first_units)
+        marks = np.zeros(sum(int(part.slots.sum()) for part in sentences) // 32 + shard.size + 1, np.int64)
+        self.first_slots, (self.first_units, first_marks) = (
+            np.zeros(shard.size + 1, np.int64),
+            np.zeros((2, shard.size + 1), np.int32),
+        )
+        firsts = {"first_marks": first_marks, "first_slots": self.first_slots, "first_units": self.first_units}
+        self.struct = Instance(BoundaryIndex, marks=marks, **firsts)
         for part, first in zip(sentences, shard.starts.tolist(), strict=False):
             _mark(part, _FLAGS[unit], first, self.struct.array)
-        _count_marks(marks)
         self.most_in_a_document = int(np.diff(self.first_units).max(initial=1))
 
     def units(self, occurrences: np.ndarray, in_document: bool = False) -> np.ndarray:
@@ -152,11 +158,13 @@ class Fields:
 
     def __init__(self, shard: Shard, sentences: list[Sentences], names: list[str]) -> None:
         count = sum(len(part.fields) for part in sentences)
-        self._first, (self._ends, self.fields, lengths) = (
+        self._first, (self._ends, self.fields, self._lengths) = (
             np.zeros(shard.size + 1, np.int32),
             np.empty((3, count), np.int32),
         )
-        self.struct = Instance(FieldSpans, first=self._first, ends=self._ends, fields=self.fields, lengths=lengths)
+        self.struct = Instance(
+            FieldSpans, first=self._first, ends=self._ends, fields=self.fields, lengths=self._lengths
+        )
         for segment, part, first in zip(shard.segments, sentences, shard.starts.tolist(), strict=False):
             codes = np.zeros((2, len(segment.partition.fields)), np.int32)
             codes[0] = np.searchsorted(names, segment.partition.fields)
@@ -166,6 +174,14 @@ class Fields:
         spans = np.empty(len(occurrences), np.int32)
         _find_spans(self.struct.array, np.ascontiguousarray(occurrences), spans)
         return spans - self._first[occurrences >> 32] if in_document else spans
+
+    def columns(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each span's document, its field, and that field's length in the document."""
+        return (
+            np.repeat(np.arange(len(self._first) - 1, dtype=np.int32), np.diff(self._first)),
+            self.fields,
+            self._lengths,
+        )
 
     def words_by_field(self, live: np.ndarray, fields: int) -> np.ndarray:
         counts = np.diff(self._first)

@@ -88,7 +88,7 @@ class MatchedTerms:
                 self.adjacencies = found = adjacencies.match(
                     self.corpus, self.cursors, self._with_positions, self._room
                 )
-                self._room, matched_counts = max(self._room - int(found.offsets[-1].sum()), 0), found.counts
+                self._room, matched_counts = max(self._room - int(found.places[:, 2:].sum()), 0), found.counts
             # A negative source counts from the end of this table.
             self.counts = np.concatenate([counts, matched_counts[::-1], [(0, 0, 0)]])[self.sources]
             if self.adjacencies and not self.adjacencies.is_kept.all():
@@ -125,7 +125,8 @@ class MatchedTerms:
         They may go beyond the scope.
         """
         if (found := self.adjacencies) and (number := -2 - self.sources[node]) >= 0:
-            postings, occurrences = map(slice, *found.offsets[number : number + 2].tolist())
+            first, start, size, count = found.places[number].tolist()
+            postings, occurrences = slice(first, first + size), slice(start, start + count)
             return found.documents[postings], found.frequencies[postings], found.occurrences[occurrences]
         (documents, frequencies), starts = self._kept.get(node) or self._match(self.nodes[node], scope)
         return documents, frequencies, starts

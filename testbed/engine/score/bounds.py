@@ -38,6 +38,9 @@ def fill_bounds(space: Workspace, term: TermList) -> None:
         tf[column] = most * (term.max_tf if column == TABLE - 1 else min(max(column, 1), term.max_tf))
     for cell in range(TABLE, cells):
         tf[cell] = tf[cell - TABLE]
+    for cell in range(cells if method.main_field[0].is_used and term.is_packed else 0):
+        if cell % TABLE < TABLE - 1:
+            tf[cell] = min(max(method.main_field[0].grid[cell], _LEAST_TF), tf[cell | TABLE - 1])
     copy(rows.length, classes.cell_lengths, cells)
     # No table needs its first cell, so that one takes the least weight of all.
     tf[0], rows.length[0], rows.term = _LEAST_TF if method.is_positional else 1, classes.longest, term.statistics
@@ -119,6 +122,22 @@ def prepare_tables(space: Workspace, query: QueryPlan, threshold: float) -> int:
             return cutoff
     scale_tables(space, query, threshold)
     return cutoff_for(space, query, threshold)
+
+
+@helper
+def apply_own_norms(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
+    """The tables take each class's best scale and addend. Keep the candidates that still pass with their own."""
+    finishing, candidates, units, kept = space.method[0].finishing[0], space.candidates, space.cell_tf, 0
+    for row in range(space.method[0].classes[0].classes):
+        needed = needed_sum(query, query.scaled_for, finishing.class_addends[row])
+        units[row] = needed / (_SCALE * finishing.class_scales[row]) * (1 + rounding_room(query))
+    scales, addends, classes, low = finishing.bound_scales, finishing.addends, space.classes, space.low
+    for at in range(count):
+        document, bound = candidates[at], space.candidate_bounds[at]
+        most = bound * units[classes[document - low >> GROUP_BITS]] * scales[document]
+        candidates[kept] = document
+        kept += (bound >= 255) | (not most < needed_sum(query, threshold, addends[document]))
+    return kept
 
 
 @helper

@@ -3,6 +3,7 @@
 A list that several queries use is weighed once a window.
 """
 
+from testbed.engine.score.by_field import frequencies_by_field, uses_side_list
 from testbed.engine.score.frequencies import weigh_occurrences
 from testbed.engine.score.positional import weigh_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints, takes_part
@@ -15,6 +16,10 @@ from testbed.native.memory import float_bits, trailing_zeros
 
 _ADDING, _READING = 3, 30  # These are cycles for a posting,
 _CANDIDATE, _CANDIDATE_TERM = 150, 10  # and these for a candidate.
+# The next costs are in additions of a weight. They are for weighing a posting, and for screening for one result.
+_WEIGHING, _RESULT, _RESULT_TERM = 4, 12, 8
+_SCREENING = 75  # The screen's own passes cost one addition for this many documents.
+_LOOSE = 1.5  # A norm, an addend or a separate bound lets this many times as many documents pass.
 _FEW = 12  # With fewer postings than one for this many documents, it is quicker to list them than to scan the sums.
 
 
@@ -23,7 +28,11 @@ def _weigh_window(space: Workspace, member: QueryTerm) -> tuple[Ints, Floats, in
     term, weights = member.list[0], space.weights
     if term.weighed_at == space.window_visit:
         return term.weighed_documents, term.weights, term.weighed
-    if space.method[0].is_positional:
+    if uses_side_list(space, term):
+        documents = space.hits
+        count = frequencies_by_field(space, term, read_postings(space, term), documents)
+        call_model(space, member, documents, space.tf, count, weights)
+    elif space.method[0].is_positional:
         private_end = space.private_end
         (occurrences, count), documents = all_occurrences(space, term), space.documents
         worth = take_floats(space, count, False)
@@ -129,3 +138,16 @@ def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int)
         if member.word < 0:
             cost += term.density * (_ADDING + (0 if term.weighed_at == space.window_visit else _READING / term.uses))
     return cost * (space.high - space.low) < candidates * (_CANDIDATE + _CANDIDATE_TERM * query.size)
+
+
+@inline
+def screen_is_dearer(space: Workspace, query: QueryPlan, results: float) -> bool:
+    """Return whether weighing every posting beats screening and then weighing the survivors for that many results."""
+    method, size, cost = space.method[0], space.high - space.low, 0.0
+    if query.has_proximity or (method.is_positional and not method.main_field[0].is_used):
+        return False
+    for index in range(query.size):
+        term = query.terms[index].list[0]
+        cost += term.density * (1 + _WEIGHING / term.uses)
+    survivors = results * (1 if method.is_monotone and not method.finishing[0].is_used else _LOOSE)
+    return cost * size < size / _SCREENING + survivors * (_RESULT + _RESULT_TERM * query.size)

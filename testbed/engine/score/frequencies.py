@@ -26,6 +26,7 @@ from testbed.native.buffers import (
 )
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline, kernel
+from testbed.native.lanes import multiply_add
 from testbed.native.structs import Instance, Struct, room, structs_of
 from testbed.storage.positions import POSITION_MASK
 
@@ -81,7 +82,7 @@ def weigh_occurrences(rule: FrequencyRule, occurrences: Longs, count: int, weigh
 
 
 @inline
-def _keep_positive(documents: Ints, tf: Floats, count: int) -> int:
+def keep_positive(documents: Ints, tf: Floats, count: int) -> int:
     kept = 0
     for at in range(count):
         kept += tf[at] > 0
@@ -102,7 +103,7 @@ def _sum_runs(occurrences: Longs, weights: Floats, count: int, documents: Ints, 
     for at in range(count):
         document = occurrences[at] >> 32
         is_new = int(document != previous)
-        total, place, previous = total * kept[is_new] + weights[at], place + is_new, document
+        total, place, previous = multiply_add(total, kept[is_new], weights[at]), place + is_new, document
         documents[place], tf[place] = document, total
     return place + 1
 
@@ -180,7 +181,7 @@ def sum_by_document(
     (documents, tf), (rows, cells, counts) = out, space
     if not rule.by_hook:
         found = _sum_runs(occurrences, weights, count, documents, tf)
-        return found if rule.all_count else _keep_positive(documents, tf, found)
+        return found if rule.all_count else keep_positive(documents, tf, found)
     first, ends = rule.spans[0].first, rule.spans[0].ends
     holders, found, made, at = count_runs(occurrences, count, documents, counts), 0, 0, 0
     for holder in range(holders):
@@ -201,7 +202,7 @@ def sum_by_document(
         at += own
         if made >= ROWS or holder + 1 == holders:
             found, made = found + _sum_cells(rule, rows, cells, made, documents + found, tf + found), 0
-    return _keep_positive(documents, tf, found)
+    return keep_positive(documents, tf, found)
 
 
 @kernel
@@ -248,10 +249,12 @@ class Frequencies:
             means = training_means or corpus.remembered("field means", lambda: field_means(corpus))
             # A field that training never saw is measured against a whole training document.
             lengths = [means.get(name) or bound.collection.mean_length for name in layout.field_names]
-            rule.update(by_hook=True, hook=hook, field_means=np.array(lengths, np.float64))
+            self.field_means = np.array(lengths, np.float64)
+            rule.update(by_hook=True, hook=hook, field_means=self.field_means)
         with world().local_section():
             if field_weights or hook:
                 weights = np.array([field_weights.get(name, 1.0) for name in layout.field_names], np.float64)
+                self.field_weights = weights
                 rule.update(by_field=not hook, field_weights=weights, spans=layout.field_spans.struct)
                 least, most = weights.min(initial=1), weights.max(initial=0)
             if position:

@@ -129,6 +129,7 @@ def lay_out(
         term, row = space.lists[node], sources[node]
         term.node, term.statistics = node, doubles_of(statistics) + 3 * node
         _open_list(term, structs_of(cursors) + row * segments, segments, row >= 0)
+        term.side = take_like(space, term.side, space.method[0].main_field[0].is_used)
     space.queries, space.term_count = take_like(space, space.queries, space.query_count), 0
     space.terms = take_like(space, space.terms, len(nodes) * (2 if len(one_word) else 1))
     for number in range(space.query_count):
@@ -157,8 +158,8 @@ def attach_adjacencies(workspace: np.ndarray, sources: np.ndarray, found: Matche
     documents, frequencies = ints_of(found.documents), ints_of(found.frequencies)
     for node in range(len(sources)):
         if sources[node] < -1:
-            offsets = longs_of(found.offsets) + 2 * (-2 - sources[node])
-            first, start, size, count = offsets[0], offsets[1], offsets[2] - offsets[0], offsets[3] - offsets[1]
+            place = longs_of(found.places) + 4 * (-2 - sources[node])
+            first, start, size, count = place[0], place[1], place[2], place[3]
             _point_at(lists[node], documents + first, frequencies + first, size, occurrences + start, count)
 
 

@@ -4,6 +4,7 @@ from testbed.engine.bound_model import BoundModel, bind
 from testbed.engine.corpus import Corpus
 from testbed.engine.options import Scoring
 from testbed.engine.score.frequencies import Frequencies
+from testbed.engine.score.main_field import NO_MAIN_FIELD, find_main_field
 from testbed.engine.score.state import Method
 from testbed.engine.score.windows import Windows
 from testbed.machine.world import world
@@ -18,6 +19,7 @@ class ScoringMethod:
         means = scoring.statistics.field_means if scoring.statistics else None
         frequencies = Frequencies(corpus, bound, scoring.position, scoring.field_weights, means)
         self.bound, self.proximity, self.all_count = bound, scoring.proximity, frequencies.all_count
+        only_fields = not (scoring.counts_only or scoring.position or scoring.proximity)
         with world().local_section():
             self.windows = corpus.prepared("windows", lambda: Windows(corpus.shard, corpus.window_size))
             self.struct = Instance(
@@ -25,8 +27,9 @@ class ScoringMethod:
                 weight=bound.parts["weight"],
                 bound=bound.parts[bound.screening_part],
                 is_monotone=bound.is_monotone and "field_frequency" not in bound.parts,
-                is_bounded=bound.is_bounded and (bound.scales is None or bound.scales.min(initial=0) >= 0),
+                is_bounded=bound.is_bounded and (bound.factors is None or not scoring.needs_positions),
                 is_positional=not scoring.counts_only,
+                main_field=find_main_field(corpus, bound, frequencies, self.windows) if only_fields else NO_MAIN_FIELD,
                 rule=frequencies.struct,
                 windows=self.windows.array,
                 window_count=len(self.windows.array),
@@ -39,8 +42,9 @@ class ScoringMethod:
                 self.struct.update(units=units, proximity_weight=scoring.proximity.weight)
 
     def _finishing(self, corpus: Corpus) -> Instance:
-        scales, addends = self.bound.scales, self.bound.addends  # The result keeps them alive, so their id is theirs.
-        return corpus.prepared(("finishing", id(scales)), lambda: self.windows.finishing(scales, addends))
+        columns = self.bound.scales, self.bound.addends, self.bound.factors
+        # The result keeps the scales alive, so their id stays theirs.
+        return corpus.prepared(("finishing", id(columns[0])), lambda: self.windows.finishing(*columns))
 
 
 def scoring_method(corpus: Corpus, scoring: Scoring, model: Weighting) -> ScoringMethod:

@@ -4,6 +4,7 @@ import numpy as np
 
 from testbed.engine.match.arrays import lower_bound
 from testbed.engine.score.bounds import (
+    apply_own_norms,
     cutoff_for,
     has_bounds,
     lowered,
@@ -11,9 +12,14 @@ from testbed.engine.score.bounds import (
     prepare_tables,
     provisional_threshold,
 )
-from testbed.engine.score.exhaustive import collect_matches, score_every_posting, whole_lists_are_cheaper
+from testbed.engine.score.exhaustive import (
+    collect_matches,
+    score_every_posting,
+    screen_is_dearer,
+    whole_lists_are_cheaper,
+)
 from testbed.engine.score.positional import weigh_with_positions
-from testbed.engine.score.screen import count_holders, screen, screen_for_best
+from testbed.engine.score.screen import clear_bounds, collect, count_holders, screen, screen_for_best
 from testbed.engine.score.state import PER_DOCUMENT, QueryPlan, Workspace, take_longs
 from testbed.engine.score.term_scorer import ABSENT, weigh_candidates
 from testbed.engine.score.top_k import (
@@ -36,8 +42,7 @@ from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import structs_of
 
 _GUESS_AGAIN = 1.5  # The threshold is guessed again when this many times as many documents have been seen.
-# Screening costs as much as weighing a posting for this many documents of the window, and this many for each result.
-_SCREEN_COST, _SURVIVOR_COST = 300, 4
+_FINE_CUTOFF = 110  # With a lower cutoff, rounding lets so many documents pass that it pays to scale the tables again.
 _WORTH_SCREENING = 48  # A selection is screened if it has more than one document in this many.
 
 
@@ -49,6 +54,13 @@ def _weigh(space: Workspace, query: QueryPlan, count: int, threshold: float) -> 
     if count:
         weigh_candidates(space, query, count)
     return count
+
+
+@inline
+def _weigh_screened(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
+    if count and space.method[0].finishing[0].is_used and threshold > -np.inf:
+        count = apply_own_norms(space, query, count, threshold)
+    return _weigh(space, query, count, threshold)
 
 
 @inline
@@ -92,7 +104,7 @@ def _score_with_threshold(space: Workspace, query: QueryPlan, threshold: float) 
         count = screen(space, query, prepare_tables(space, query, threshold))
         query.reads_whole_lists = space.method[0].is_positional and whole_lists_are_cheaper(space, query, count)
         if not query.reads_whole_lists:
-            return _weigh(space, query, count, threshold)
+            return _weigh_screened(space, query, count, threshold)
     if not query.has_proximity:
         return score_every_posting(space, query, threshold, True)
     return _weigh(space, query, score_every_posting(space, query, lowered(space, query, threshold), True), threshold)
@@ -110,11 +122,16 @@ def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, plac
         _guess_from_seeds(space, top, count, place)
     _offer(space, top, count, NO_CEILING)
     threshold = np.float64(least_score(top))
-    if seed_cutoff == 1 or (threshold > -np.inf and cutoff_for(space, query, threshold) >= seed_cutoff):
-        return 0
-    if threshold > -np.inf:
+    cutoff, kept = cutoff_for(space, query, threshold) if threshold > -np.inf else 1, 0
+    if threshold > -np.inf and cutoff < seed_cutoff and (cutoff < _FINE_CUTOFF or space.method[0].is_positional):
+        clear_bounds(space)
         return _drop_seeds(space, _score_with_threshold(space, query, threshold), seeds)
-    return _drop_seeds(space, _weigh(space, query, screen(space, query, 1), threshold), seeds)
+    candidates, bounds = space.candidates, space.candidate_bounds
+    for at in range(collect(space, cutoff, False) if cutoff < seed_cutoff else 0):
+        candidates[kept], bounds[kept] = candidates[at], bounds[at]
+        kept += bounds[at] < seed_cutoff
+    clear_bounds(space)
+    return _weigh_screened(space, query, kept, threshold)
 
 
 @inline
@@ -133,15 +150,15 @@ def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first
 
 
 @inline
-def _enter(space: Workspace, query: QueryPlan) -> float:
-    """Start a query's visit to the window, and return how many postings it can expect there."""
+def _enter(space: Workspace, query: QueryPlan) -> bool:
+    """Start a query's visit to the window, and return whether its segment has any of the query's terms."""
     space.query_visit, space.private_end, density = space.query_visit + 1, space.private_start, 0.0
     for index in range(query.size):
         term = query.terms[index].list[0]
         if term.density:
             enter_window(space, term)
             density += term.density
-    return density * (space.high - space.low)
+    return density > 0
 
 
 @helper
@@ -155,12 +172,9 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool
             count = _score_selection(space, query, threshold, first, count)
         _offer(space, top, count, ceiling)
         return
-    postings = _enter(space, query)
-    if not postings:
+    if not _enter(space, query):
         return
-    is_plain = not (space.method[0].is_positional or query.has_proximity)
-    are_few = is_plain and postings < (space.high - space.low) / _SCREEN_COST + _SURVIVOR_COST * top.k * space.share
-    if are_few or not _can_screen(space, query):
+    if screen_is_dearer(space, query, top.k * space.share) or not _can_screen(space, query):
         if query.has_proximity:
             count = _weigh(space, query, collect_matches(space, query), -np.inf)
         else:

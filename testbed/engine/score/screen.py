@@ -6,6 +6,7 @@ lists are only probed.
 """
 
 from testbed.engine.score.bounds import cell_of
+from testbed.engine.score.by_field import raise_hits, raise_unpacked, uses_side_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace, takes_part
 from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpack
 from testbed.engine.score.windows import GROUP_BITS
@@ -27,6 +28,14 @@ _LONG_LIST = 96  # With this many postings in a window, neighbours are of nearly
 _SAMPLE = 8  # Candidates are counted in one line of this many.
 # Probing a list for one candidate costs as much as adding this many of its postings, or of a spread list's places.
 _PACKED_PROBE, _SHARED_PROBE, _SPARSE_PROBE, _SPREAD_PROBE = 20, 60, 8, 300
+
+
+@inline
+def _unpack_columns(space: Workspace, term: TermList) -> None:
+    if not is_unpacked(space, term):
+        unpack(space, term)
+        if uses_side_list(space, term):
+            raise_unpacked(space, term)
 
 
 @helper
@@ -81,7 +90,7 @@ def _note_line(space: Workspace, listed: int, line: int, bits: int) -> int:
 
 @helper
 def collect(space: Workspace, cutoff: int, are_few: bool) -> int:
-    """Make candidates of the documents whose bounds reach the cutoff, and clear the bounds."""
+    """Make candidates of the documents whose bounds reach the cutoff."""
     bounds, low, size, listed = space.bounds, space.low, space.high - space.low, 0
     for start in range(0, size, 256):
         if not are_few or any_at_least(bounds + start, cutoff):
@@ -92,14 +101,19 @@ def collect(space: Workspace, cutoff: int, are_few: bool) -> int:
     count = _list_candidates(space, listed, low)
     for at in range(count):
         space.candidate_bounds[at] = bounds[space.candidates[at] - low]
-    for line in range(0, size, 64):
-        clear_line(bounds + line)
     return count
 
 
 @helper
+def clear_bounds(space: Workspace) -> None:
+    bounds = space.bounds
+    for line in range(0, space.high - space.low, 64):
+        clear_line(bounds + line)
+
+
+@helper
 def _add_last_and_collect(space: Workspace, member: QueryTerm, cutoff: int, added: bool) -> int:
-    """Do the work of `add_list` and `collect` in one pass, for a spread list that no other follows."""
+    """Do the work of `add_list`, `collect` and `clear_bounds` in one pass, for a spread list that no other follows."""
     table, classes, counts, bounds, listed = member.table, space.classes, member.list[0].counts, space.bounds, 0
     for group in range(space.high - space.low + 63 >> GROUP_BITS):
         sums = bounds + 64 * group if added else space.zeros
@@ -151,7 +165,10 @@ def _probe_rest(space: Workspace, query: QueryPlan, first: int, count: int, cuto
             break
         if takes_part(member):
             space.are_marked = False
-            for hit in range(look_up(space, member.list[0], count)):
+            found = look_up(space, member.list[0], count)
+            if uses_side_list(space, member.list[0]) and space.was_probed:
+                raise_hits(space, member.list[0], found)
+            for hit in range(found):
                 bounds[hits[hit]] += member.table[cell_of(space, candidates[hits[hit]], space.frequencies[hit])]
         needed, kept = cutoff - member.later, 0
         for at in range(count):
@@ -178,7 +195,7 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
         term = member.list[0]
         if not added and index and cutoff > query.terms[index - 1].later:
             return 0
-        unpack(space, term)
+        _unpack_columns(space, term)
         is_last = following == query.size
         needed = cutoff if is_last else cutoff - query.terms[following - 1].later
         limit = 1e9 if is_last else _probe_limit(space, query.terms[following].list[0])
@@ -186,7 +203,7 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
             count = _sift_list(space, member, needed)
             if count <= 3 * limit:
                 return _probe_rest(space, query, following, count, cutoff)
-        if is_last and term.unpacked == SPREAD:
+        if is_last and term.unpacked == SPREAD and not space.method[0].finishing[0].is_used:
             return _add_last_and_collect(space, member, cutoff, added)
         if term.unpacked:
             add_list(space, member)
@@ -194,19 +211,24 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
         if added and needed > 0:
             expected = estimate_candidates(space, needed, _SAMPLE)
             if expected < limit:
-                return _probe_rest(space, query, following, collect(space, needed, expected < _FEW), cutoff)
+                count = collect(space, needed, expected < _FEW)
+                clear_bounds(space)
+                return _probe_rest(space, query, following, count, cutoff)
         index = following
     return 0
 
 
 @helper
 def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[int, int]:
-    """Make candidates of about that many documents with the highest bounds. Return their number and their cutoff."""
+    """Make candidates of about that many documents with the highest bounds. Return their number and their cutoff.
+
+    The caller clears the bounds.
+    """
     postings = 0.0
     for index in range(query.size):
         member = query.terms[index]
         if takes_part(member):
-            unpack(space, member.list[0])
+            _unpack_columns(space, member.list[0])
             add_list(space, member)
             postings += member.list[0].density * (space.high - space.low)
     cutoff, step, sample = 1, 128 if postings > 2 * wanted else 0, min(max(wanted // 8, 1), 2 * _SAMPLE)

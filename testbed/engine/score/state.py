@@ -2,6 +2,7 @@
 
 from testbed.engine.match.boundaries import BoundaryIndex
 from testbed.engine.score.frequencies import CellSpace, FrequencyRule
+from testbed.engine.score.main_field import MainField
 from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Finishing, LengthClasses, Window
 from testbed.models.calling import ModelPart, Rows
 from testbed.native.buffers import (
@@ -34,6 +35,9 @@ class TermList(Struct):
     node: int
     statistics: Doubles  # The model sees these: cf, df and max tf.
     cursors: Buffer[PostingCursor]  # A packed list has one for each segment.
+    side: Buffer[PostingCursor]  # This is for its side list in the current segment.
+    side_block: Int32  # These are where the window starts in that. The block is -1 until it is opened.
+    side_offset: Int32
     is_packed: Int32
     uses: Int32
     # A list that is not packed is these arrays. It has either frequencies or, for positional scoring, occurrences too.
@@ -76,7 +80,11 @@ class QueryTerm(Struct):
     is_word: Int32  # It has such a second term.
     later: Int32  # The later terms of the query add at most this to a document's bound.
     table: Bytes
-    # Positional scoring keeps the term's occurrences in the candidates, and what it adds to their scores.
+    # Positional scoring keeps the candidates that hold the term, its occurrences there, and what it adds to them.
+    hit_documents: Ints
+    hit_counts: Ints
+    hit_bounds: Floats
+    hit_count: int
     occurrences: Longs
     occurrence_weights: Floats
     units: Ints
@@ -110,6 +118,7 @@ class Method(Struct):
     is_monotone: int  # Some of a term's occurrences never weigh more than all of them.
     is_positional: int  # A tf is not a plain count.
     rule: Buffer[FrequencyRule]
+    main_field: Buffer[MainField]
     units: Buffer[BoundaryIndex]  # Proximity is within these.
     proximity_weight: float
     windows: Buffer[Window]
@@ -161,6 +170,7 @@ class Workspace(Struct):
     slots: Ints = room(PER_DOCUMENT)
     seeds: Ints = room(PER_DOCUMENT)
     # Looking a term up in the candidates gives hits, which are their indexes, with these.
+    was_probed: int  # The frequencies came from the packed list, and not from its unpacked counts.
     hits: Ints = room(PER_DOCUMENT)
     frequencies: Ints = room(PER_DOCUMENT)
     documents: Ints = room(PER_DOCUMENT)
@@ -169,7 +179,7 @@ class Workspace(Struct):
     # Positional scoring has these three for each document of the window.
     upper: Floats = room(PER_DOCUMENT)
     bonus: Floats = room(PER_DOCUMENT)
-    words: Bytes = room(PER_DOCUMENT)
+    standing: Bytes = room(PER_DOCUMENT)
     cell_tf: Floats = room(CELLS)
     zeros: Bytes = room(64)
     positions: PositionSpace

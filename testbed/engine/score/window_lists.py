@@ -45,6 +45,7 @@ def open_segment(term: TermList, segment: int, documents: int) -> None:
     if term.is_packed:
         cursor = term.cursors[segment]
         rewind(cursor)
+        term.side_block = -1
         term.first, term.end, term.density = cursor.block, cursor.offset, cursor.df / cursor.stored
     else:
         term.density = term.size / documents
@@ -217,7 +218,8 @@ def look_up(space: Workspace, term: TermList, count: int) -> int:
         for hit in range(found):
             frequencies[hit] = counts[frequencies[hit]]
             largest = max(largest, frequencies[hit])
-    if largest == LARGE_COUNT:
+    space.was_probed = largest == LARGE_COUNT
+    if space.was_probed:
         return probe(cursor_at_window(space, term), wanted, count, hits, frequencies, space.positions.block)
     return found
 
@@ -244,18 +246,16 @@ def all_occurrences(space: Workspace, term: TermList) -> tuple[Longs, int]:
 
 
 @helper
-def occurrences_in_hits(space: Workspace, term: TermList, found: int) -> tuple[Longs, int]:
-    """Return the term's occurrences in the hits of `look_up`, and their number."""
-    documents, frequencies, total = space.documents, space.frequencies, 0
-    for hit in range(found):
-        documents[hit] = space.candidates[space.hits[hit]]
-        total += frequencies[hit]
-    out = take_longs(space, total + OCCURRENCE_SLACK)
+def occurrences_in(space: Workspace, term: TermList, documents: Ints, count: int, most: int) -> tuple[Longs, int]:
+    """Return the term's occurrences in these ascending documents, and their number, which is at most `most`."""
+    out = take_longs(space, most + OCCURRENCE_SLACK)
     if term.is_packed:
-        return out, probe_occurrences(cursor_at_window(space, term), documents, found, out, space.positions)
-    (occurrences, size), at, written = all_occurrences(space, term), 0, 0
-    for hit in range(found):
-        at = lower_bound(occurrences, at, size, documents[hit] << 32)
-        copy(out + written, occurrences + at, frequencies[hit])
-        written += frequencies[hit]
+        return out, probe_occurrences(cursor_at_window(space, term), documents, count, out, space.positions)
+    (occurrences, size), end, written = all_occurrences(space, term), 0, 0
+    for index in range(count):
+        first = end = lower_bound(occurrences, end, size, documents[index] << 32)
+        while end < size and occurrences[end] >> 32 == documents[index]:
+            end += 1
+        copy(out + written, occurrences + first, end - first)
+        written += end - first
     return out, written

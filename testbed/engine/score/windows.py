@@ -41,7 +41,8 @@ class Finishing(Struct):
     is_used: int
     scales: Floats
     addends: Floats
-    class_scales: Floats = room(CLASSES)  # These are the largest in each class.
+    bound_scales: Floats  # These are the scales times the model's `bound_factor`.
+    class_scales: Floats = room(CLASSES)  # These are the largest of those in each class.
     class_addends: Floats = room(CLASSES)
     lowest_addend: float
     highest_addend: float
@@ -77,22 +78,24 @@ class Windows:
             LengthClasses, classes=len(lengths), longest=longest, of_group=self._of_group, cell_lengths=cells
         )
 
-    def _largest_by_class(self, values: np.ndarray, least: float) -> np.ndarray:
+    def largest_by_class(self, values: np.ndarray, least: float) -> np.ndarray:
         largest = np.full(CLASSES, least, np.float32)
         groups = np.maximum.reduceat(np.where(self._shard.has_words, values, least), self._group_starts)
         np.maximum.at(largest, self._of_group, groups)
         return largest
 
-    def finishing(self, scales: np.ndarray | None, addends: np.ndarray | None) -> Instance:
+    def finishing(self, scales: np.ndarray | None, addends: np.ndarray | None, factors: np.ndarray | None) -> Instance:
         if scales is None or addends is None:
             return Instance(Finishing, class_scales=np.ones(CLASSES, np.float32))
+        bound_scales = scales if factors is None else scales * factors
         return Instance(
             Finishing,
             is_used=True,
             scales=scales,
             addends=addends,
-            class_scales=self._largest_by_class(scales, 0),
-            class_addends=self._largest_by_class(addends, float(addends.min(initial=0))),
+            bound_scales=bound_scales,
+            class_scales=self.largest_by_class(bound_scales, 0),
+            class_addends=self.largest_by_class(addends, float(addends.min(initial=0))),
             lowest_addend=addends.min(initial=0),
             highest_addend=addends[self._shard.live].max(initial=addends.min(initial=0)),
         )

@@ -21,6 +21,11 @@ def pl2(tf: float, doc: Doc, term: Term, collection: Collection, c: float = 1.0)
 
 @pl2.bound
 def above_the_dip(tf: float, doc: Doc, term: Term, collection: Collection, c: float) -> float:
-    """The weight rises with tfn, except near or below the term's mean tf. There it is less than this constant."""
-    mean = term.cf / collection.size
-    return max(_weight(tf, doc, term, collection, c), mean * math.log2(math.e) + 0.5 * math.log2(2 * math.pi * mean))
+    """The weight rises with tfn if the term's mean tf is below 0.87. Otherwise it has a hump below tfn = 1/2.
+
+    With the logarithm replaced by its tangent there, the weight is at most a mean of `at_zero` and `slope`.
+    """
+    mean, log_e = term.cf / collection.size, math.log2(math.e)
+    at_zero = (mean - 0.5) * log_e + 0.5 * math.log2(math.pi / (mean + 1.3))
+    slope = (mean + 0.3) * log_e - math.log2(2 * mean)
+    return max(_weight(tf, doc, term, collection, c), max(at_zero, slope) if mean > 0.85 else 0.0)

@@ -24,6 +24,12 @@ TF: dict[str, Function] = {
     "m": lambda tf, doc: tf / doc.max_tf,
     "L": lambda tf, doc: _damped(tf) / _damped(doc.length / doc.distinct),
 }
+# A tf factor that reads more than tf is at most a monotone function of tf times a function of the document.
+_BOUNDS: dict[str, tuple[Function, Function]] = {
+    "a": (lambda tf: max(1.0, (1 + tf) / 4), lambda doc, collection: 0.5 + 1.5 / doc.max_tf),
+    "m": (lambda tf: tf, lambda doc, collection: 1 / doc.max_tf),
+    "L": (_damped, lambda doc, collection: 1 / _damped(doc.length / doc.distinct)),
+}
 IDF: dict[str, Function] = {
     "n": lambda term, collection: 1.0,
     "t": lambda term, collection: math.log(collection.size / term.df),
@@ -65,7 +71,11 @@ def smart(scheme: str = "lnc.ltc") -> Weighting:
         length = math.hypot(*weights) if query_norm in "cp" else 1.0
         return [weight / (length or 1.0) for weight in weights]
 
-    model = Weighting(weight, monotone=for_documents[0] in "nbld")
+    model = Weighting(weight, monotone=for_documents[0] not in _BOUNDS)
+    if not model.monotone:
+        of_tf, of_document = _BOUNDS[for_documents[0]]
+        model.bound(lambda tf, doc, term, collection: of_tf(tf) * idf_factor(term, collection))
+        model.bound_factor(of_document)
     model.query_weights(query_weights)
     if document_norm := NORMS[norm]:
         model.norm(document_norm)
