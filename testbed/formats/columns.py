@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,13 @@ def _numbers(cells: np.ndarray) -> np.ndarray:
     except (ValueError, struct.error):
         pass
     return np.array(list(map(to_number, cells.tolist())))
+
+
+def to_numbers(values: Sequence[Any]) -> np.ndarray:
+    try:
+        return np.fromiter(map(float, values), np.float64, len(values))
+    except (TypeError, ValueError, OverflowError):
+        return np.array(list(map(to_number, values)))
 
 
 def to_number(written: Any) -> float:

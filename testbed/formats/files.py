@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,15 +13,24 @@ from testbed.errors import UserError
 from testbed.inputs import PathLike as PathLike
 from testbed.inputs import note_input
 
-# What `read_text` holds. Runs, the largest such files, shrink far less than this.
+# These limit what `read_blocks` gives. Runs, the largest such files, shrink far less than this.
 ALWAYS_READ, MOST_EXPANSION = 64 << 20, 50
 LONGEST_PIPE = 2 << 30
-_BLOCK = 1 << 19  # bytes; the arrays that cut a block of a run into columns stay in the processor's cache
+_BLOCK = 1 << 19  # The arrays that cut this many bytes of a run into columns stay in the processor's cache
 
+PARQUET = b"PAR1\x15"  # The byte after the signature opens a Thrift structure, which no text has there.
 _SIGNATURE = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<compress>\x1f\x9d)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
     rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<lz4>\x04\x22\x4d\x18)"
 )
+
+
+class Malformed(Exception):
+    """A fault at an offset or a line of the file being read. Whoever knows the file turns it into a `UserError`."""
+
+    def __init__(self, offset: int, problem: str) -> None:
+        super().__init__(problem)
+        self.offset = int(offset)
 
 
 class Decoding(NamedTuple):
@@ -32,7 +40,7 @@ class Decoding(NamedTuple):
     def codec(self) -> str:
         try:
             name = codecs.lookup(self.encoding).name
-            "".encode(name)  # refuses codecs that are not for text, such as hex
+            "".encode(name)  # This refuses codecs that are not for text, such as hex.
         except (LookupError, ValueError):
             raise UserError(f"unknown encoding {self.encoding!r}; try --encoding latin-1 or utf-16") from None
         return "utf-8-sig" if name == "utf-8" else name
@@ -106,7 +114,7 @@ def _decompress(file: BinaryIO, compression: str, cleanup: ExitStack) -> Callabl
 
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
-    """The file's content, decompressed whatever its name. Only a plain file's stream is seekable."""
+    """Give the file's content, decompressed whatever its name. Only a plain file's stream is seekable."""
     note_input(path)
     try:
         with Path(path).open("rb") as file, ExitStack() as cleanup:
@@ -137,33 +145,50 @@ def read_blocks(path: PathLike) -> Generator[bytes, None, None]:
             yield block
 
 
+def decode(blocks: Iterable[bytes], path: PathLike, decoding: Decoding) -> Iterator[str]:
+    """Yield a file's text in pieces that may end anywhere."""
+    line = 1
+    try:
+        for text in codecs.iterdecode(blocks, decoding.codec(), decoding.errors):
+            line += text.count("\n")
+            yield text
+    except UnicodeDecodeError as error:
+        line += error.object[: error.start].decode(decoding.codec(), "replace").count("\n")
+        raise decoding.failure(f"{path}:{line}", error) from None
+    except UnicodeError as error:
+        raise UserError(f"{path}: {error}. Name the byte order too, as in --encoding utf-16-le.") from None
+
+
 def decode_blocks(blocks: Iterable[bytes], path: PathLike, decoding: Decoding) -> Iterator[str]:
     """Yield a file's text in pieces of whole lines, with plain newlines."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(decoding.codec())(decoding.errors), True)
-    line = 1
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
     unfinished: list[str] = []
-    for block in chain(filter(None, blocks), [b""]):
-        try:
-            text = decoder.decode(block, final=not block)
-        except UnicodeDecodeError as error:
-            line += error.object.count(b"\n", 0, error.start)
-            raise decoding.failure(f"{path}:{line}", error) from None
-        except UnicodeError as error:
-            raise UserError(f"{path}: {error}. Name the byte order too, as in --encoding utf-16-le.") from None
-        end = text.rfind("\n") + 1 if block else len(text)
-        if end or not block:
-            line += text.count("\n")
-            yield "".join([*unfinished, text[:end]])
+    for piece in decode(blocks, path, decoding):
+        lines, newline, rest = newlines.decode(piece).rpartition("\n")
+        if newline:
+            yield "".join([*unfinished, lines, newline])
             unfinished.clear()
-        unfinished.append(text[end:])
+        unfinished.append(rest)
+    yield "".join([*unfinished, newlines.decode("", final=True)])
 
 
 def read_text(path: PathLike, decoding: Decoding) -> str:
     """Read a whole file of modest size, with plain newlines."""
     content = b"".join(read_blocks(path))
-    if content.startswith(b"PAR1") and content.endswith(b"PAR1") and 0 in content:
-        raise UserError(
-            f"{path} is a Parquet file, not text. Save it as TSV or JSON Lines or, in Python, "
-            "pass the frame that pandas.read_parquet gives."
-        )
+    if content.startswith(PARQUET):
+        raise UserError(f"{path} is a Parquet file, not text. Save it as TSV.")
     return "".join(decode_blocks([content], path, decoding))
+
+
+@contextmanager
+def open_parquet(file: BinaryIO, path: PathLike) -> Iterator[Any]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise UserError(f"{path} is a Parquet file, which needs pyarrow: pip install '.[parquet]'") from None
+    try:
+        # Without a buffer of its own, pyarrow would hold a whole row group, which may be the whole file.
+        yield pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise UserError(f"{path}: this Parquet file is damaged or cut short ({error}). Fetch it again.") from None

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, read so that no id loses a digit and no repeated key is dropped."""
+"""JSON records, one a line or in an array, read so that no id loses a digit and no repeated key is dropped."""
 
 import json
 import re
@@ -6,48 +6,52 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from testbed.errors import UserError
+from testbed.formats.files import Malformed
 
-# Comments and the marks that editors leave may stand between values.
-_GAP = re.compile(r"(?:[\s\x1a\ufeff]+|#(?!\S).*)*+")
+# Commas, comments and the marks that editors leave may stand between values.
+_GAP = re.compile(r"(?:[\s,\x1a\ufeff]+|#(?!\S).*)*+")
 # A topic's id may open with a bracket too, but then the constant of TREC's second column follows it.
-_OPENING = re.compile(r'(?!\S+[ \t]+Q?0[ \t])(?:\{\s*["}]|\[\s*(?:[\[\]{"]|\d+\s*,))')
+# One stray line above the objects does not make them text of another kind.
+_OPENING = re.compile(
+    rf'{_GAP.pattern}(?:.*+\n(?=\{{"))??(?!\S+[ \t]+Q?0[ \t])(?:\{{\s*["\'}}]|\[\s*(?:[\[\]{{"]|\d+,))'
+)
 
 
-class _RepeatedKeyError(Exception):
-    pass
-
-
-def is_json(opening: str) -> bool:
-    return bool(_OPENING.match(opening, _skip_gap(opening, 0)))
-
-
-def json_values(
-    text: str, path: str, parse_int: Callable[[str], Any] = str, parse_float: Callable[[str], Any] = str
-) -> Iterator[tuple[int, Any]]:
-    """Yield each value in the text with the line on which it starts. By default, numbers stay as they were written."""
-    decoder = json.JSONDecoder(parse_int=parse_int, parse_float=parse_float, object_pairs_hook=_make_object)
-    line, previous, end = 1, 0, 0
-    while (start := _skip_gap(text, end)) < len(text):
-        line, previous = line + text.count("\n", previous, start), start
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise UserError(f"{path}:{error.lineno}: this is not valid JSON ({error.msg}); correct it") from None
-        except RecursionError:
-            raise UserError(f"{path}:{line}: this JSON is nested too deeply; write one flat object a line") from None
-        except _RepeatedKeyError as error:
-            raise UserError(f"{path}:{line}: the key {error.args[0][:60]!r} comes twice; remove one") from None
-        yield line, value
-
-
-def _skip_gap(text: str, start: int) -> int:
-    gap = _GAP.match(text, start)
-    return gap.end() if gap else start
+class Decimal(str):
+    """A number with a fraction keeps its spelling, since the id 1.10 is not 1.1."""
 
 
 def _make_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    made = dict(pairs)
-    if len(made) < len(pairs):
-        raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    if len(made := dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0][:60]!r} comes twice")
     return made
+
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=_make_object, strict=False)
+
+
+def is_json(opening: str) -> bool:
+    return bool(_OPENING.match(opening))
+
+
+def json_values(text: str, place: int, measure: Callable[[str], int]) -> Iterator[tuple[int, Any]]:
+    """Yield each value, or each item of an array, with its place. `measure` counts the lines or bytes of some text."""
+    at = counted = 0
+    in_array = False
+    while (at := _GAP.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        if text[at] == ("]" if in_array else "["):
+            at, in_array = at + 1, not in_array
+            continue
+        place, counted = place + measure(text[counted:at]), at
+        try:
+            value, at = _DECODER.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            problem = f"this is not JSON ({error.msg.removesuffix(' at')} at column {error.colno}). Is it cut short?"
+            raise Malformed(place + measure(text[counted : error.pos]), problem) from None
+        except RecursionError:
+            raise Malformed(place, "this JSON is nested too deeply. Flatten it.") from None
+        except ValueError as error:
+            raise Malformed(place, f"{error}. Correct this JSON.") from None
+        yield place, value
+    if in_array:
+        raise Malformed(place, "the array has no ] after this. The file may be cut short.")

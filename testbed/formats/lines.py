@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-# Blank lines, a spreadsheet's empty rows and its "sep=;" hint, and comments. "#1" may be an id, so is no comment.
-_NO_RECORD = re.compile(r"\n(?:[^\S\n]|[,;])*(?:#(?: .*)?|sep=. *)?(?=\n)")
+# These are blank lines, a spreadsheet's empty rows and its "sep=;" hint, and comments. "#1" may be an id.
+_NO_RECORD = re.compile(r"\n(?:[^\S\n]|[,;|])*+(?:#(?: .*)?|sep=. *)?(?=\n)")
 
 
 def content_lines(text: str) -> tuple[Sequence[int], list[str]]:
-    """The numbers of the lines that hold a record, and those lines."""
-    text = text.rstrip("\n")
+    """Return the numbers of the lines that hold a record, and those lines."""
+    text = text.rstrip("\n\x1a")  # DOS ends a file with Ctrl-Z.
     lines = text.split("\n")
     if not _NO_RECORD.search(f"\n{text}\n"):
         return range(1, len(lines) + 1), lines

@@ -1,26 +1,32 @@
 """Relevance judgments, from a file, a data set or a program's own objects."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from typing import Any
+
+import numpy as np
 
 from testbed.errors import UserError, notes
 from testbed.formats import records
-from testbed.formats.columns import to_number
+from testbed.formats.columns import to_numbers
 from testbed.formats.datasets import is_dataset
 from testbed.formats.datasets import records as dataset_records
 from testbed.formats.files import Decoding, PathLike
 from testbed.formats.grades import Grades, describe_doubt, mark, may_be_cranfield, settle
 from testbed.formats.grades import Qrels as Qrels
-from testbed.formats.qrels_table import Layout, read_table
-from testbed.formats.topics import check_not_merged, topic_id
+from testbed.formats.ids import Place, by_topic, check_not_merged, everywhere, identifiers, topic_id
+from testbed.formats.records import DOCNO, LABEL, QRELS, SCORE, SUBTOPIC, TOPIC, Records, find
+from testbed.formats.tables import SAMPLE, WHITE_SPACE, find_dialect, find_header, read_rows, split_header, trim_cells
 from testbed.formats.wording import counted
 from testbed.inputs import is_path
 from testbed.keywords import checked
 
 QrelsSource = PathLike | Mapping[Any, Mapping[Any, Any]] | Iterable[Any]
-_Rows = Callable[[], Iterable[tuple[int, Sequence[Any]]]]
 
 MAX_GRADE = 10_000  # trec_eval keeps a counter for every grade up to the largest.
+_BY_WIDTH = {4: ["topic", "iteration", "docno", "grade"], 3: ["topic", "docno", "grade"], 2: ["topic", "docno"]}
+_SWAPPED = "If this is a run, QRELS and RUN are swapped."
 
 
 @checked
@@ -46,10 +52,18 @@ def load_qrels(
     """Do what `read_qrels` does with no warning, for callers that ignore the direction or ask for it themselves."""
     if best_grade not in (None, "", "highest", "lowest"):
         raise UserError(f"best_grade is {best_grade!r}; give 'highest' or 'lowest'")
-    name = records.name_of(source, records.QRELS)
-    qrels, is_bare = _read(source, name, Decoding(encoding, encoding_errors))
+    name, is_bare = records.name_of(source, QRELS), False
+    if is_dataset(source):  # Some data sets judge a document twice, and the user cannot mend them.
+        qrels = _collect(records.from_items(list(dataset_records(source, "qrels")), QRELS, name, everywhere(name)))
+    else:
+        with records.load(source, QRELS, Decoding(encoding, encoding_errors)) as loaded:
+            if not isinstance(loaded, Mapping | Records):
+                loaded, is_bare = _from_text("".join(loaded), name)
+        qrels = _from_mapping(loaded, name) if isinstance(loaded, Mapping) else _collect(loaded)
+        if isinstance(loaded, Records):
+            _check_repeats(loaded, qrels, allow_same=not is_path(source))
     if is_path(source) and not qrels:
-        raise UserError(f"{name}: no judgments; give each topic's docnos and their grades")
+        raise UserError(f"{name}: no judgments; write lines of topic, 0, docno and grade")
     if best_grade:
         return settle(qrels, name, best_grade)
     unmarked = {topic: judged for topic, judged in qrels.items() if not isinstance(judged, Grades)}
@@ -58,43 +72,61 @@ def load_qrels(
     return qrels
 
 
-def _read(source: Any, name: str, decoding: Decoding) -> tuple[Qrels, bool]:
+def _count_headings(cells: list[str]) -> int:
+    """A docno may be a word such as "Label", so a row with a number in it is never a header."""
+    return 0 if any(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in cells) else QRELS.count_headings(cells)
+
+
+def _from_text(text: str, path: str) -> tuple[Records, bool]:
     """Return the judgments, and whether they stood in three columns with no header."""
-    if is_dataset(source):
-        listed = [(record.query_id, record.doc_id, record.relevance) for record in dataset_records(source, "qrels")]
-        qrels, _ = _collect(enumerate(listed), Layout(3, 0, 1, 2), name, records.everywhere(name))
-        return qrels, False
-    with records.load(source, records.QRELS, decoding) as given:
-        loaded = given if isinstance(given, Mapping | records.Records) else "".join(given)
-    if isinstance(loaded, Mapping):
-        return _from_mapping(loaded, name), False
-    if isinstance(loaded, records.Records):
-        return _from_records(loaded, name), False
-    rows, layout, has_header = read_table(loaded, name)
-    return _from_rows(rows, layout, name, lambda line: f"{name}:{line}"), layout.width == 3 and not has_header
+    dialect = find_dialect(text[:SAMPLE], None, None, WHITE_SPACE, whole=False)
+    if dialect == ("\t", False) and not find_header(list(read_rows(text[:1024], path, dialect)), _count_headings)[0]:
+        dialect = dialect._replace(delimiter=" ")  # As in trec_eval, tabs and spaces may be mixed.
+    header, rows = split_header(read_rows(text, path, dialect), path, _count_headings)
+    found = [find(header, names) for names in (TOPIC, DOCNO, LABEL + SCORE)]
+    if None not in found or found[0]:  # Any other header may stand above the usual columns.
+        return records.from_rows(header, rows, path), False
+    opening = list(islice(rows, 1))
+    line, first = (opening[0][0], trim_cells(opening[0][1])) if opening else (0, _BY_WIDTH[4])
+    if len(first) not in _BY_WIDTH or find(header, ("rank",)) is not None:
+        raise UserError(
+            f"{path}:{line}: {' '.join(first)[:80]!r} is not a judgment. Write topic, 0, docno and grade. {_SWAPPED}"
+        )
+    table = records.from_rows(_BY_WIDTH[len(first)], chain(opening, rows), path, least=len(first))
+    if len(first) == 2:
+        notes.warning("%s has no column of grades, so every line is taken as relevant", path)
+        return _all_relevant(table, table.column_at(1)), False
+    # SMART's docno stands where TREC has a constant, and its last two columns are zero on every line.
+    if len(first) == 4 and first[1] not in ("0", "Q0") and not "".join(first[2:]).strip("0."):
+        ends = [bool((a + b).strip("0.")) for a, b in zip(table.column_at(2), table.column_at(3), strict=True)]
+        if not any(ends):
+            return _all_relevant(table, [docno.lstrip("0") or "0" for docno in table.column_at(1)]), False
+        if not any(ends[:20]):
+            raise UserError(f"{table.place(ends.index(True))}: SMART's judgments end in two zeros; correct this line")
+    return table, len(first) == 3 and not header
 
 
-def _grade(written: Any, place: str) -> int:
-    grade = to_number(written)
-    if not grade.is_integer() or abs(grade) > MAX_GRADE:
-        hint = ". If these are scores, QRELS and RUN are swapped." if grade % 1 > 0 else ""
-        raise UserError(f"{place}: the grade is {written!r:.60}; write a whole number, at most {MAX_GRADE:,}{hint}")
-    return int(grade)
+def _all_relevant(table: Records, docnos: list[str]) -> Records:
+    columns: list[list[Any]] = [table.column_at(0), docnos, [1] * len(docnos)]
+    return table._replace(headings=QRELS.columns, column_at=columns.__getitem__)
 
 
-def _grades(written: Sequence[Any], place: records.Place) -> Sequence[int]:
-    if set(map(type, written)) == {int} and max(map(abs, written)) <= MAX_GRADE:
-        return written
-    return [_grade(value, place(row)) for row, value in enumerate(written)]
+def _parse_grades(written: list[Any], place: Place) -> list[int]:
+    numbers = to_numbers(written)
+    for row in np.flatnonzero((numbers != numbers.round()) | (abs(numbers) > MAX_GRADE))[:1].tolist():
+        hint = f". {_SWAPPED}" if abs(numbers[row]) < MAX_GRADE else ""
+        problem = f"the grade is {written[row]!r:.60}; write a whole number, at most {MAX_GRADE:,}"
+        raise UserError(f"{place(row)}: {problem}{hint}")
+    return numbers.astype(int).tolist()
 
 
 def _from_mapping(source: Mapping[Any, Any], name: str) -> Qrels:
     qrels: Qrels = {}
-    for topic, judged, place in records.by_topic(source, name):
+    for topic, judged, place in by_topic(source, name):
         if not isinstance(judged, Mapping):
             raise UserError(f"{place}: give a mapping from docno to grade, not a {type(judged).__name__}")
-        docnos = records.identifiers(list(judged), records.everywhere(place))
-        grades = dict(zip(docnos, _grades(list(judged.values()), records.everywhere(place)), strict=True))
+        docnos = identifiers(list(judged), everywhere(place))
+        grades = dict(zip(docnos, _parse_grades(list(judged.values()), everywhere(place)), strict=True))
         if len(grades) < len(judged):
             raise UserError(f"{place}: a docno comes twice, spelt in two ways; remove one")
         if grades:
@@ -102,68 +134,33 @@ def _from_mapping(source: Mapping[Any, Any], name: str) -> Qrels:
     return qrels
 
 
-def _from_records(listed: records.Records, name: str) -> Qrels:
-    """A record that is given again with the same grade is let pass, since joining two tables often does that."""
-    grades = _grades(listed.values, listed.place)
-    subtopics = map(str, listed.subtopics or [None] * len(grades))
-    first_rows: dict[tuple[str, str, int, str], int] = {}
-    for row, cells in enumerate(zip(listed.topics, listed.docnos, grades, subtopics, strict=True)):
-        first_rows.setdefault(cells, row)
-    return _from_rows(
-        lambda: zip(first_rows.values(), first_rows, strict=True), Layout(4, 0, 1, 2, 3), name, listed.place
-    )
-
-
-def _from_rows(rows: _Rows, layout: Layout, name: str, place: records.Place) -> Qrels:
-    """A document may be judged once for each subtopic. The rows are read again only if one is judged more than once."""
-    qrels, repeated = _collect(rows(), layout, name, place)
-    if not repeated:
-        return qrels
-    first_rows: dict[tuple[str, str, str], int] = {}
-    for row, cells in rows():
-        topic, docno = topic_id(cells[layout.topic]), cells[layout.docno]
-        subtopic = "" if layout.subtopic is None else cells[layout.subtopic].removeprefix("Q")
-        if (topic, docno) in repeated and (first := first_rows.setdefault((topic, docno, subtopic), row)) != row:
-            raise UserError(
-                f"{place(row)}: document {docno} is judged twice for topic {topic} "
-                f"(first at {place(first)}); remove one"
-            )
-    notes.info(
-        "%s: the highest grade is taken for %s judged under several subtopics.",
-        name,
-        counted(len(repeated), "document"),
-    )
+def _collect(table: Records) -> Qrels:
+    """Return each document's highest grade."""
+    if find(table.headings, ("rank",)) is not None and find(table.headings, LABEL) is None:
+        raise UserError(f"{table.name}: the header names a rank and no grade. {_SWAPPED}")
+    topics, docnos = table.ids(TOPIC), table.ids(DOCNO)
+    qrels: Qrels = {}
+    by_spelling = {spelling: qrels.setdefault(topic_id(spelling), {}) for spelling in dict.fromkeys(topics)}
+    check_not_merged(by_spelling, table.name)
+    grades = _parse_grades(table.column(LABEL + SCORE), table.place)
+    for judged, docno, grade in zip(map(by_spelling.__getitem__, topics), docnos, grades, strict=True):
+        if judged.setdefault(docno, grade) < grade:
+            judged[docno] = grade
     return qrels
 
 
-def _collect(
-    rows: Iterable[tuple[int, Sequence[Any]]], layout: Layout, name: str, place: records.Place
-) -> tuple[Qrels, set[tuple[str, str]]]:
-    """Return each document's highest grade, and the topic and docno of those that have more than one row."""
-    qrels: Qrels = {}
-    repeated = set()
-    ids: dict[str, str] = {}  # by their spelling
-    grades: dict[Any, int] = {}  # Each spelling of a grade is parsed once.
-    width, topic_at, docno_at, grade_at, _ = layout
-    spelling, topic, judged = None, "", {}
-    for row, cells in rows:
-        if len(cells) != width:
+def _check_repeats(table: Records, qrels: Qrels, allow_same: bool) -> None:
+    """A document may be judged once for each subtopic. Joining two frames often repeats a row, which does no harm."""
+    grades = table.column(LABEL + SCORE)
+    if not (repeats := len(grades) - sum(map(len, qrels.values()))):
+        return
+    at = find(table.headings, SUBTOPIC)
+    subtopics = [""] * len(grades) if at is None else [str(cell).removeprefix("Q") for cell in table.column_at(at)]
+    first_rows: dict[tuple[str, str, str], int] = {}
+    for row, key in enumerate(zip(map(topic_id, table.ids(TOPIC)), table.ids(DOCNO), subtopics, strict=True)):
+        if (first := first_rows.setdefault(key, row)) != row and not (allow_same and grades[first] == grades[row]):
             raise UserError(
-                f"{place(row)}: {' '.join(cells)[:80]!r} does not have the {width} columns "
-                "that the file begins with; correct or remove the line that is wrong"
+                f"{table.place(row)}: document {key[1]} is judged twice for topic {key[0]} "
+                f"(first at {table.place(first)}); remove one"
             )
-        if cells[topic_at] != spelling:
-            spelling = cells[topic_at]
-            topic = ids.get(spelling) or ids.setdefault(spelling, topic_id(spelling))
-            judged = qrels.setdefault(topic, {})
-        docno, written = cells[docno_at], 1 if grade_at is None else cells[grade_at]
-        try:
-            grade = grades[written]
-        except KeyError:
-            grade = grades[written] = _grade(written, place(row))
-        if docno in judged:
-            repeated.add((topic, docno))
-            grade = max(grade, judged[docno])
-        judged[docno] = grade
-    check_not_merged(ids, name)
-    return qrels, repeated
+    notes.info("%s has %s of a judged document, which takes its highest grade.", table.name, counted(repeats, "repeat"))

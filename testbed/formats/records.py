@@ -1,53 +1,74 @@
-"""Judgments and results that come by name: Python's objects, JSON, Parquet, and a run under a header.
+"""The one path by which topics, judgments and results come by name.
 
-Each source becomes either a mapping by topic or `Records`, so the readers of qrels and runs know only those two.
+A table, JSON, Parquet, a frame, a data set and a program's own tuples all become `Records`, whose columns are then
+found by their headings. Only a mapping by topic, and text in a reader's own format, are left to that reader.
 """
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from itertools import chain, islice
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError, some_of
-from testbed.formats import frames
-from testbed.formats.files import Decoding, decode_blocks, read_blocks
+from testbed.formats.files import PARQUET, Decoding, Malformed, decode_blocks, open_parquet, read_blocks
+from testbed.formats.frames import is_frame
+from testbed.formats.ids import Place, identifiers
 from testbed.formats.json_values import is_json, json_values
-from testbed.formats.tables import Dialect, find_dialect, read_rows, split_rows
-from testbed.formats.topics import check_not_merged, topic_id
+from testbed.formats.tables import WHITE_SPACE, Row, find_dialect, read_rows, split_header, trim_cells
 from testbed.inputs import is_path
 
-Place = Callable[[int], str]  # names a row in a message
-
-_SAMPLE = 1 << 12  # characters
-_PARQUET = b"PAR1\x15"  # The byte after the signature opens a Thrift structure, which no text has there.
+# A column's names are patterns, the likeliest first. They match a heading in lower case and without punctuation.
+Names = tuple[str, ...]
+TOPIC = ("qid", "(q|query|topic|question)(id|no|num|number)", "topic|query", "id")
+# PyTerrier's docid is no docno, so it comes after the other names.
+DOCNO = ("docno", "(corpus|passage|p)id", "doc(ument)?(id|no|num|number|name)?|did|corpus|passage")
+SCORE = ("score",)
+LABEL = ("label|grade|rating|rel(evan(ce|cy|t))?(score|label|grade|level)?|judge?ments?",)
+SUBTOPIC = ("subtopic(id)?|intent(id)?|aspect(id)?", "iter(ation)?|q0", "start")  # Passages are judged by their start.
+_WRAPPERS = ("queries", "topics", "questions", "data")
 
 
 class Kind(NamedTuple):
-    """What tells qrels from runs."""
-
     name: str
-    value: str
-    value_names: tuple[str, ...]
+    columns: tuple[str, ...]  # A plain tuple has these, in this order.
+    headings: Names  # These tell a header or a record from data.
+
+    def count_headings(self, cells: Iterable[object]) -> int:
+        return sum(find([cell], self.headings) is not None for cell in cells)
 
 
-QRELS, RUN = Kind("qrels", "grade", frames.GRADE), Kind("run", "score", frames.SCORE)
+QRELS = Kind("qrels", ("qid", "docno", "grade"), TOPIC + DOCNO + LABEL + SCORE)
+RUN = Kind("run", ("qid", "docno", "score"), TOPIC + DOCNO + SCORE)
+
+
+def find(headings: Iterable[object], names: Names) -> int | None:
+    """Return the position of the heading that has the likeliest of these names."""
+    plain = [re.sub(r"[\W_]", "", str(heading).lower()) for heading in headings]
+    return next((at for name in names for at, heading in enumerate(plain) if re.fullmatch(name, heading)), None)
 
 
 class Records(NamedTuple):
-    """A column each of topics, docnos, grades or scores, and subtopics."""
-
-    topics: list[str]
-    docnos: list[str]
-    values: Sequence[Any]
-    subtopics: Sequence[Any] | None
+    name: str
+    headings: Sequence[Any]
+    column_at: Callable[[int], list[Any]]  # A column is made only when it is asked for.
     place: Place
 
+    def column(self, names: Names) -> list[Any]:
+        if (at := find(self.headings, names)) is not None:
+            return self.column_at(at)
+        if not self.headings:
+            return []
+        wanted = names[0].partition("|")[0]
+        raise UserError(f"{self.name}: the table needs a column {wanted}; it has {some_of(self.headings)}")
 
-def everywhere(name: str) -> Place:
-    """Name all rows alike, for a source in which they have no places of their own."""
-    return lambda _: name
+    def ids(self, names: Names) -> list[str]:
+        texts = identifiers(self.column(names), self.place)
+        if "" in texts:
+            raise UserError(f"{self.place(texts.index(''))}: the {names[0]} is blank; fill it in or remove the row")
+        return texts
 
 
 def name_of(source: object, kind: Kind) -> str:
@@ -56,161 +77,124 @@ def name_of(source: object, kind: Kind) -> str:
 
 @contextmanager
 def load(source: Any, kind: Kind, decoding: Decoding) -> Iterator[Mapping[Any, Any] | Records | Iterator[str]]:
-    """Give a mapping by topic, or records. A file of columns is left to the caller, in pieces of whole lines."""
+    """Give a mapping by topic, or records, or else a file's text in pieces of whole lines."""
+    name = name_of(source, kind)
     if is_path(source):
         with closing(read_blocks(source)) as blocks:
-            yield _from_file(blocks, kind, str(source), decoding)
+            yield _from_file(blocks, kind, name, decoding)
+    elif is_frame(source):
+        yield from_frame(source, name)
+    elif isinstance(source, Mapping):
+        yield _from_mapping(source, kind, name)
+    elif isinstance(source, Iterable) and not isinstance(source, bytes | bytearray | io.IOBase):
+        yield from_items(list(source), kind, name, lambda row: f"{name}, item {row + 1}")
     else:
-        yield _from_object(source, kind, name_of(source, kind))
-
-
-def _from_object(source: Any, kind: Kind, name: str) -> Mapping[Any, Any] | Records:
-    if isinstance(source, Mapping):
-        return _from_mapping(source, kind, name)
-    if frames.is_frame(source):
-        return from_frame(source, kind, name)
-    if isinstance(source, bytes | bytearray | io.IOBase) or not isinstance(source, Iterable):
-        raise UserError(
-            f"the {kind.name} cannot be of type {type(source).__name__}; give a path, a data frame, "
-            f"a mapping from topic to {{docno: {kind.value}}}, or (topic, docno, {kind.value}) tuples"
-        )
-    return _from_items(list(source), kind, lambda row: f"{name}, item {row + 1}")
+        raise UserError(f"give {name} as a file, a frame, a mapping by topic or a list, not {source!r:.60}")
 
 
 def _from_file(
     blocks: Iterator[bytes], kind: Kind, path: str, decoding: Decoding
 ) -> Mapping[Any, Any] | Records | Iterator[str]:
     first = next(blocks, b"")
-    if first.startswith(_PARQUET):
-        return from_frame(_read_parquet(b"".join([first, *blocks]), path), kind, path)
+    if first.startswith(PARQUET):
+        with open_parquet(io.BytesIO(b"".join([first, *blocks])), path) as file:
+            table = file.read(use_threads=False)
+        return Records(path, table.column_names, lambda at: table[at].to_pylist(), lambda row: f"{path}, row {row}")
     texts = decode_blocks(chain([first], blocks), path, decoding)
     opening = "".join(islice(texts, 2))  # The first piece is only blank lines if one long line follows them.
     if is_json(opening):
         return _from_json("".join([opening, *texts]), kind, path)
-    if kind is RUN and (dialect := _find_named_columns(opening[:_SAMPLE])):
-        return _from_table("".join([opening, *texts]), dialect, path)
+    if kind is RUN and _has_own_order(opening[:4096], path):
+        text = "".join([opening, *texts])
+        rows = read_rows(text, path, find_dialect(text, None, None, WHITE_SPACE))
+        return from_rows(*split_header(rows, path, RUN.count_headings), path)
     return chain([opening], texts)
 
 
-def _find_named_columns(opening: str) -> Dialect | None:
-    """Return the dialect of a run whose header names its columns, unless they are where TREC has them."""
+def _has_own_order(opening: str, path: str) -> bool:
+    """Tell whether a run's header names its columns. If they are TREC's six, its faster reader takes them."""
     if "score" not in opening.lower():
-        return None
-    dialect = find_dialect(opening, candidates="\t ,;", whole=False)
-    _, cells = next(split_rows(enumerate(opening.split("\n")), dialect._replace(quoted=False), comments=True), (0, []))
-    header = [cell.strip('"') for cell in cells]
-    found = [frames.find(header, names) for names in (frames.TOPIC, frames.DOCNO, frames.SCORE)]
-    is_trec = found == [0, 2, 4] and len(header) >= 6 and dialect.delimiter.isspace() and not dialect.quoted
-    return None if None in found or is_trec else dialect
-
-
-def _from_table(text: str, dialect: Dialect, path: str) -> Records:
-    rows = read_rows(text, path, dialect)
-    _, header = next(rows)
-    wanted = [frames.find(header, names) or 0 for names in (frames.TOPIC, frames.DOCNO, frames.SCORE)]
-    lines, items, pick = [], [], itemgetter(*wanted)
-    for line, cells in rows:
-        if len(cells) <= max(wanted):
-            raise UserError(f"{path}:{line}: the row lacks some of the header's columns; correct or remove it")
-        lines.append(line)
-        items.append(pick(cells))
-    return _from_items(items, RUN, lambda row: f"{path}:{lines[row]}")
-
-
-def _read_parquet(content: bytes, path: str) -> Any:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise UserError(f"{path} is a Parquet file, which needs pyarrow: pip install '.[parquet]'") from None
-    try:
-        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read(use_threads=False)
-        return table.to_pandas(ignore_metadata=True, use_threads=False)
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise UserError(f"{path}: this Parquet file is damaged or cut short ({error}). Fetch it again.") from None
+        return False
+    dialect = find_dialect(opening, None, "none", WHITE_SPACE)
+    _, header = next(read_rows(opening, path, dialect), (0, []))
+    found = [find(header, names) for names in (TOPIC, DOCNO, SCORE)]
+    is_trec = found == [0, 2, 4] and len(header) >= 6 and dialect.delimiter.isspace() and '"' not in header[0]
+    return None not in found and not is_trec
 
 
 def _from_json(text: str, kind: Kind, path: str) -> Mapping[Any, Any] | Records:
-    lines, values = zip(*json_values(text, path), strict=True)
-    whole = values[0]
-    if len(values) == 1 and isinstance(whole, list) and all(isinstance(item, dict | list) for item in whole):
-        return _from_items(whole, kind, lambda row: f"{path}, item {row + 1}")
-    if isinstance(whole, dict) and {"version", "settings", "index"} <= whole.keys():
-        raise UserError(f"{path} is the record of a run; name the run itself, which has no .json on the end")
-    if len(values) == 1 and isinstance(whole, dict) and all(isinstance(item, dict | list) for item in whole.values()):
-        return _from_mapping(whole, kind, path)
-    return _from_items(values, kind, lambda row: f"{path}:{lines[row]}")
+    try:
+        found = list(json_values(text, 1, lambda passed: passed.count("\n")))
+    except Malformed as fault:
+        raise UserError(f"{path}:{fault.offset}: {fault}") from None
+    if len(found) == 1 and isinstance(whole := found[0][1], dict):
+        if {"version", "settings", "index"} <= whole.keys():
+            raise UserError(f"{path} is the record of a run; name the run itself, which has no .json on the end")
+        is_record = kind.count_headings(whole) > 0
+        # Galago and others put the topics in an object, beside their settings.
+        inner = next(
+            (one for one in map(whole.get, _WRAPPERS) if not is_record and isinstance(one, list | dict)), whole
+        )
+        if isinstance(inner, list):
+            return from_items(inner, kind, path, lambda row: f"{path}, item {row + 1}")
+        if not is_record or all(isinstance(one, dict | list) for one in whole.values()):
+            return _from_mapping(inner, kind, path)
+    return from_items([value for _, value in found], kind, path, lambda row: f"{path}:{found[row][0]}")
 
 
 def _from_mapping(source: Mapping[Any, Any], kind: Kind, name: str) -> Mapping[Any, Any] | Records:
-    """A mapping whose keys name the columns is a table, as pandas writes one. Any other is by topic."""
-    if len(source) < 3 or any(frames.find(source, names) is None for names in (frames.TOPIC, frames.DOCNO)):
+    """A mapping whose keys are headings holds columns, as pandas writes them. Any other is by topic."""
+    if any(isinstance(value, str) for value in source.values()) or kind.count_headings(islice(source, 8)) < 2:
         return source
     import pandas
 
     try:
-        return from_frame(pandas.DataFrame(dict(source)), kind, name)
+        return from_frame(pandas.DataFrame(dict(source)), name)
     except ValueError as error:
         raise UserError(f"{name}: the columns do not make a table ({error}); give each a cell for every row") from None
 
 
-def from_frame(frame: Any, kind: Kind, name: str) -> Records:
-    topics, docnos = (frames.identifiers(frame, names, name) for names in (frames.TOPIC, frames.DOCNO))
-    values = frames.column(frame, kind.value_names, name).tolist()
-    at = frames.find(frame.columns, frames.SUBTOPIC)
-    subtopics = None if at is None else frame.iloc[:, at].tolist()
-    return Records(topics, docnos, values, subtopics, lambda row: f"{name}, row {frame.index[row]}")
+def from_frame(frame: Any, name: str) -> Records:
+    columns = list(frame.columns)
+    return Records(name, columns, lambda at: frame.iloc[:, at].tolist(), lambda row: f"{name}, row {frame.index[row]}")
 
 
-def _from_items(items: Sequence[Any], kind: Kind, place: Place) -> Records:
-    """Read named tuples or mappings by their names, and plain tuples as (topic, docno, value)."""
-    wanted = (frames.TOPIC, frames.DOCNO, kind.value_names, frames.SUBTOPIC)
-    layouts: dict[tuple[Any, ...], list[int | None]] = {}  # for each list of names, where the wanted ones are
-    rows = []
+def from_items(items: list[Any], kind: Kind, name: str, place: Place) -> Records:
+    """Read mappings and named tuples by their names, and plain tuples by position. A string is a bare query."""
+    if len(set(map(type, items))) == 1 and isinstance(items[0], tuple | list):  # Millions of results need no dicts.
+        headings = getattr(items[0], "_fields", kind.columns)
+        if set(map(len, items)) == {len(headings)}:
+            return Records(name, headings, lambda at: [item[at] for item in items], place)
+    mappings = []
     for row, item in enumerate(items):
-        if isinstance(item, tuple | list) and not hasattr(item, "_fields") and len(item) == 3:
-            rows.append((*item, None))
-            continue
-        if not isinstance(item, Mapping) and not hasattr(item, "_fields"):
-            raise UserError(f"{place(row)}: {item!r:.80} is not a topic, a docno and a {kind.value}; give those three")
-        names, cells = (tuple(item), list(item.values())) if isinstance(item, Mapping) else (item._fields, item)
-        if names not in layouts:
-            layouts[names] = [frames.find(names, choices) for choices in wanted]
-            if None in layouts[names][:3]:
-                lacking = wanted[layouts[names].index(None)][0]
-                raise UserError(f"{place(row)}: the record needs a key {lacking}; it has {some_of(names) or 'none'}")
-        rows.append(tuple([None if at is None else cells[at] for at in layouts[names]]))
-    topics, docnos, values, subtopics = ([row[at] for row in rows] for at in range(4))
-    return Records(identifiers(topics, place), identifiers(docnos, place), values, subtopics, place)
+        if isinstance(item, tuple | list) and len(item) == len(headings := getattr(item, "_fields", kind.columns)):
+            item = dict(zip(headings, item, strict=True))
+        elif isinstance(item, str) and "query" in kind.columns:
+            item = {"query": item}
+        elif not isinstance(item, dict | Mapping):
+            raise UserError(f"{place(row)}: {item!r:.80} is not a record; give each its {', '.join(kind.columns)}")
+        mappings.append(item)
+    keys = list(dict.fromkeys(chain.from_iterable(mappings)))
+    return Records(name, keys, lambda at: [item.get(keys[at]) for item in mappings], place)
 
 
-def identifiers(written: list[Any], place: Place) -> list[str]:
-    """Return ids as text that UTF-8 can hold."""
-    if not set(map(type, written)) <= {str}:
-        written = [_identifier(value, row, place) for row, value in enumerate(written)]
-    if not all(map(str.isascii, written)):
-        for row, text in enumerate(written):
-            if text.encode(errors="ignore").decode() != text:
-                raise UserError(f"{place(row)}: the id {text[:60]!a} has half of a surrogate pair; correct it")
-    return written
-
-
-def _identifier(value: Any, row: int, place: Place) -> str:
-    if isinstance(value, bytes):  # as in `run.docnos`
-        return value.decode(errors="surrogateescape")
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    if value is None or isinstance(value, bool | float | tuple | list | set | dict):
-        raise UserError(f"{place(row)}: {value!r:.60} is not an id; give text or a whole number")
-    return str(value)
-
-
-def by_topic(source: Mapping[Any, Any], name: str) -> Iterator[tuple[str, Any, str]]:
-    """Yield each topic's id, what the mapping holds for it, and its place for a message."""
-    check_not_merged(source, name)
-    seen = set()
-    for key, held in zip(identifiers(list(source), everywhere(name)), source.values(), strict=True):
-        topic, place = topic_id(key), f"{name}, topic {key[:60]}"
-        if topic in seen:
-            raise UserError(f"{place}: the topic comes twice, spelt in two ways; remove one")
-        seen.add(topic)
-        yield topic, held, place
+def from_rows(
+    headings: list[str], rows: Iterable[Row], path: str, least: int = 2, joiner: str = "", remedy: str = ""
+) -> Records:
+    """Gather rows that have `least` cells or more. With a `joiner`, the last column takes the rest of its row."""
+    width = len(headings)
+    lines: list[int] = []
+    held: list[str] = []  # These are the cells of all the rows, end to end.
+    for line, cells in rows:
+        if len(cells) != width:
+            if len(cells) < least or (not joiner and any(map(str.strip, cells[width:]))):
+                raise UserError(
+                    f"{path}:{line}: {' '.join(trim_cells(cells))[:80]!r} does not have the {width} columns "
+                    f"{some_of(headings)}. Correct or remove it{remedy}."
+                )
+            rest = joiner.join(cells[width - 1 :]).rstrip(f"{joiner} ")
+            cells = [*cells[: width - 1], rest, *[""] * width][:width]
+        lines.append(line)
+        held += cells
+    column_at = cache(lambda at: list(map(str.strip, held[at::width])))
+    return Records(path, headings, column_at, lambda row: f"{path}:{lines[row]}")

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from testbed.errors import UserError
-from testbed.formats.columns import to_number
+from testbed.formats.columns import to_numbers
+from testbed.formats.ids import Place, by_topic, check_not_merged, everywhere, identifiers, topic_id
 from testbed.formats.ranked_lists import RankedLists, Rows, find_repeat, rank
-from testbed.formats.records import RUN, Place, Records, by_topic, everywhere, from_frame, identifiers
-from testbed.formats.topics import check_not_merged, topic_id
+from testbed.formats.records import DOCNO, SCORE, TOPIC, Records, from_frame
 from testbed.strings import joined, strings_of, strings_of_words
 
 
 def lists_from_frame(frame: Any) -> RankedLists:
-    return lists_from_records(from_frame(frame, RUN, "the run"), "the run")
+    return lists_from_records(from_frame(frame, "the run"), "the run")
 
 
 def lists_from_records(records: Records, name: str) -> RankedLists:
-    written, docnos, values, _, place = records
+    written, docnos, values, place = records.ids(TOPIC), records.ids(DOCNO), records.column(SCORE), records.place
     spellings = list(dict.fromkeys(written))
     for column, texts in ((written, spellings), (docnos, docnos)):
         if " ".join(texts).split() != texts:
@@ -58,10 +58,7 @@ def _split_results(results: Any, place: str) -> tuple[list[Any], Sequence[Any]]:
 
 
 def _scores(values: Sequence[Any], place: Place) -> np.ndarray:
-    try:
-        scores = np.fromiter(map(float, values), np.float64, len(values))
-    except (TypeError, ValueError, OverflowError):
-        scores = np.array(list(map(to_number, values)))
+    scores = to_numbers(values)
     for row in np.flatnonzero(np.isnan(scores))[:1].tolist():
         raise UserError(f"{place(row)}: the score {values[row]!r:.60} is not a number; write one, such as 12.5")
     return scores

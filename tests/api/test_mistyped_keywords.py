@@ -13,7 +13,7 @@ def index(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "name", "open Index Run Evaluator read_topics read_qrels read_run read_profiles experiment export doctor".split()
+    "name", "open Index Run Evaluator read_qrels read_run read_profiles experiment export doctor".split()
 )
 def test_an_unknown_keyword_is_a_user_error(name):
     function = getattr(testbed, name)

@@ -71,7 +71,7 @@ def test_the_column_of_docnos_is_found_and_named(file, tmp_path, caplog, table, 
 
 @pytest.mark.parametrize(
     ("table", "cause"),
-    [("Authors,Title,Year\nSmith,Wind,1999\n", "no column"), ("Nr,Inhalt\n1,Wind\n2,Sonne\n", "looks like a header")],
+    [("Authors,Title,Year\nSmith,Wind,1999\n", "no docno"), ("Nr,Inhalt\n1,Wind\n2,Sonne\n", "Add a header")],
 )
 def test_a_table_with_no_clear_docno_is_refused(file, tmp_path, table, cause):
     with pytest.raises(UserError, match=cause):
@@ -115,7 +115,7 @@ def test_results_are_found_by_the_users_own_keys(index):
     figures = testbed.evaluate({51: {"a": 1}}, run, ["P.10"])
     assert figures["P.10"] == figures.per_topic["P.10"][51] == 0.1
     assert "P.5" not in figures and "nonsense" not in figures
-    with pytest.raises(UserError, match="list of strings"):
+    with pytest.raises(UserError, match="1 is not a record"):
         index.run([1, 2])
 
 
@@ -141,7 +141,11 @@ def test_bare_queries_need_renumbering(file, text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("1 dock\nbanks\n", "not a topic"), ('{"1": "a", "1": "b"}', "twice"), ('[\n\n{"id": 1},\n{"id" 2}]', "file:4:")],
+    [
+        ("1 dock\nbanks\n", "file:2: .*--delimiter"),
+        ('{"1": "a", "1": "b"}', "twice"),
+        ('[\n\n{"id": 1},\n{"id" 2}]', "file:4:"),
+    ],
 )
 def test_doubtful_topics_are_refused(file, text, message):
     with pytest.raises(UserError, match=message):

@@ -81,8 +81,8 @@ def test_code_beside_documents_is_skipped_and_named(tmp_path):
 def test_a_number_for_a_name_does_not_make_markup_plain_text(tmp_path):
     save(tmp_path / "1", "<!DOCTYPE html>\n<html><body><p>owl</p></body></html>")
     save(tmp_path / "2", '<?xml version="1.0"?><story><text>wren</text></story>')
-    save(tmp_path / "3", "<ann@example.org> wrote")
-    assert [fields["text"] for fields in read(tmp_path).words.values()] == ["owl", "wren", "<ann@example.org> wrote"]
+    save(tmp_path / "3", "Ann <b> wrote")
+    assert [fields["text"] for fields in read(tmp_path).words.values()] == ["owl", "wren", "Ann <b> wrote"]
     save(tmp_path / "4", "<story>rook</story>")
     with pytest.raises(UserError, match="4:1: cannot tell the format"):
         read(tmp_path)

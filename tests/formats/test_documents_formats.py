@@ -85,8 +85,8 @@ def test_what_is_not_text_is_reported(tmp_path):
         ("f.tsv", "1\ta\n\tb\n", "f.tsv:2: this document has no docno"),
         ("f.csv", "id,text\n1,a, b\n", "f.csv:2: this row should have 2 columns but has 3.*Put quotes"),
         ("f.csv", 'id,text\n1,"a\n2,b\n', "f.csv:2: cannot read this row"),
-        ("f.csv", "title,text\na,b\n", r"f.csv:1: no column \(title, text\) is the docno"),
-        ("f.csv", "1,2,3,4,5\n", "f.csv:1: this table has 5 columns and no header"),
+        ("f.csv", "title,text\na,b\n", r"f.csv:1: no docno among the columns \(title, text\)"),
+        ("f.csv", "1,2,3,4,5\n", "f.csv:1: the first row .* has no heading docno.*Add a header"),
     ],
     ids=lambda value: value[:30],
 )

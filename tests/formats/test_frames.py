@@ -28,7 +28,7 @@ def test_topics_from_a_frame():
     ("read", "columns", "message"),
     [
         ("read_run", {"qid": [1], "docno": ["a"]}, "needs a column score"),
-        ("read_run", {"qid": [1], "docno": ["a"], "score": [None]}, "no score in row 0"),
+        ("read_run", {"qid": [1], "docno": ["a"], "score": [None]}, "row 0: the score None"),
         ("read_run", {"qid": [1], "docno": ["a"], "score": ["high"]}, "not a number"),
         ("read_run", {"qid": [1], "docno": ["a b"], "score": [1]}, "one word"),
         ("read_run", {"qid": ["1", "01"], "docno": "a", "score": [1, 2]}, "comes twice"),

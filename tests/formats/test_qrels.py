@@ -87,7 +87,7 @@ def test_quoted_cells_between_spaces(read):
         ("1 0 a 99999999999\n", "qrels:1: the grade is"),
         ("1 Q0 a 1 2.5 tag\n", "qrels:1: .*swapped"),
         ("qid Q0 docno rank score tag\n1 Q0 a 1 2 tag\n", "qrels:.*swapped"),
-        ("qid pid rank\n1 a 1\n", "qrels:1: .*swapped"),
+        ("qid pid rank\n1 a 1\n", "qrels:2: .*swapped"),
         ("query-id corpus-id score\n", "no judgments"),
         ("\n", "no judgments"),
         (b"1 0 a 1\n1 0 \xe9 1\n", "qrels:2.*--encoding"),

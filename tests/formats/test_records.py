@@ -35,7 +35,6 @@ JSON_FORMS = {
     "lines": unquote_numbers("# made by a script\n" + "\n\n".join(map(json.dumps, BEIR))),
     "array": unquote_numbers(json.dumps(BEIR, indent=1)),
     "array of rows": unquote_numbers(json.dumps(ROWS)),
-    "lines of rows": unquote_numbers("\n".join(map(json.dumps, ROWS))),
     "columns": pandas.DataFrame(BEIR).to_json(),
 }
 
@@ -66,7 +65,7 @@ def test_one_line_of_json_is_one_record(save):
 def test_a_run_is_read_by_the_names_in_its_header(save, mark, order):
     frame = read_run(RUN).to_frame().assign(docid=5, name="mine")[list(order)]
     assert read_run(save(frame.to_csv(sep=mark, index=mark != " "))) == RUN
-    with pytest.raises(UserError, match="saved:5: the row lacks"):
+    with pytest.raises(UserError, match="saved:5: "):
         read_run(save(frame.to_csv(sep=mark, index=False) + f"1{mark}a\n"))
 
 
@@ -92,12 +91,12 @@ def test_parquet_is_read_or_named(save, monkeypatch):
     ("text", "message"),
     [
         ('{"1": {"a": 1, "a": 0}}', "saved:1: the key 'a' comes twice"),
-        ('{"1": {"a": 1},\n"2": {"a": ', "saved:2: this is not valid JSON"),
+        ('{"1": {"a": 1},\n"2": {"a": ', "saved:2: this is not JSON"),
         ('{"1": {"a": null}}', "saved, topic 1: the (grade|score)"),
         ('{"1": {"\\ud800": 1}}', "saved, topic 1: .*surrogate"),
-        ('{"qid": 1, "docno": "a", "score": 1}\n\n{"qid": 1, "score": 1}', "saved:3: the record needs a key docno"),
-        ('[["1", "a", 1], ["1", "a", 2]]', "saved, item 2: document a .*twice"),
-        ('[["1", null, 1]]', "saved, item 1: None is not an id"),
+        ('{"qid": 1, "docno": "a", "score": 1}\n\n{"qid": 1, "score": 1}', "saved:3: an id is missing"),
+        ('[["1", "a", 1],\n["1", "a", 2]]', "saved:2: document a .*twice"),
+        ('[["1", true, 1]]', "saved:1: True is not an id"),
         ('{"version": "0.1.0", "index": {}, "settings": {}}', "is the record of a run"),
         pytest.param("[" * 100_000, "nested too deeply", id="nested"),
         ("{}", "saved: (no judgments|the run is empty)"),

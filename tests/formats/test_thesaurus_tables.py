@@ -38,13 +38,13 @@ def test_a_column_for_each_relation_may_come_in_any_order(read):
         assert set(read(*zip(*columns, strict=True))) == links
 
 
-@pytest.mark.parametrize("first", [("type", "UF", "kind"), ("term", "related", "link"), ("word", "RT", "score")])
+@pytest.mark.parametrize("first", [("type", "UF", "kind"), ("term", "RT", "link"), ("word", "NT", "noun")])
 def test_a_link_between_words_that_could_be_headings_is_kept(read, first):
     assert [link[::2] for link in read(first, ("boat", "NT", "punt"))] == [first[::2], ("boat", "punt")]
 
 
 def test_columns_that_cannot_be_told_apart_are_refused(read):
-    with pytest.raises(testbed.UserError, match="table:1: cannot tell which two columns"):
+    with pytest.raises(testbed.UserError, match="table: cannot tell which two columns"):
         read(("editor", "term", "relation", "x"), ("Ann", "boat", "NT", "punt"))
 
 

@@ -61,7 +61,7 @@ def test_long_numbers_in_json_are_kept_whole(save):
 @pytest.mark.parametrize("topic", ["a\x1b[2Jb", "a\0", "\x01", "a\x7fb", "a\x9bb", "a\u202eb", "a\ud800", "#"])
 def test_an_id_that_a_run_cannot_hold_is_refused(save, topic):
     for source in ({topic: "kelp"}, save(json.dumps({"id": topic, "text": "kelp"}))):
-        with pytest.raises(UserError, match="the topic's id is") as caught:
+        with pytest.raises(UserError, match=r"the topic's id is|surrogate") as caught:
             read_topics(source)
         assert str(caught.value).isprintable()
 

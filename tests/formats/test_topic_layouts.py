@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas
 import pytest
 
 import testbed
@@ -29,6 +30,8 @@ OBJECTS = [{"number": 1, "text": "#combine( salt marsh )"}, {"number": "2", "tex
         json.dumps({"index": "/data", "requested": 10, "queries": OBJECTS}, indent=2),
         json.dumps({"topics": TWO}),
         "Shore topics\n\nqid,query\n1,salt marsh\nqid,query\n2,kelp\n",
+        "qid,query,narrative\n-,,\n1,salt marsh,\n2,kelp,\n",
+        "qid|query\n---|---\n1|salt marsh\n2|kelp\n",
         "qid\tquestion\tanswer\tdoc_id\n1\tsalt marsh\tyes\td1\n2\tkelp\tno\td2\n",
     ],
 )
@@ -90,7 +93,7 @@ def test_columns_with_no_header_are_chosen_by_number(read):
     ],
 )
 def test_a_reference_to_a_document_is_not_a_query(read, text):
-    with pytest.raises(UserError, match=r"only (docid|article|tweet_id|link)"):
+    with pytest.raises(UserError, match=r"only (docid|article|tweetid|link)"):
         read(text)
 
 
@@ -127,10 +130,9 @@ def test_the_options_reach_runs_and_training(tmp_path, monkeypatch):
     assert len(index.train("topics", {"t,1": {"a": 1}}, method="rocchio", delimiter="~", quoting="none")) == 1
 
 
-def test_parquet_is_named(tmp_path):
-    (tmp_path / "topics").write_bytes(b"PAR1\x15\x04\x15\xb0\x01kelp\x00\x0b\x00\x00\x00PAR1")
-    with pytest.raises(UserError, match="topics is a Parquet file"):
-        read_topics(tmp_path / "topics")
+def test_parquet_is_read(tmp_path):
+    pandas.DataFrame({"qid": [1, 2], "query": list(TWO.values())}).to_parquet(tmp_path / "topics")
+    assert read_topics(tmp_path / "topics") == TWO
 
 
 @pytest.mark.parametrize(
@@ -141,17 +143,15 @@ def test_bare_queries_may_have_commas(read, queries):
     assert list(read("\n".join(queries), renumber=True).values()) == queries
 
 
-def test_a_question_in_a_script_with_no_spaces_is_no_id(read):
-    with pytest.raises(UserError, match="may be an id or the query"):
-        read("海带在哪里\t海里\n")
-    assert read("海带在哪里\t海里\n", "2") == {"海带在哪里": "海里"}
-    assert read("问题一\t海带\n海洋生物2\t盐\n") == {"问题一": "海带", "海洋生物2": "盐"}
+def test_a_space_ends_only_an_id_that_has_a_digit(read):
+    with pytest.raises(UserError, match="topics:2: 'salt' may be an id or the query"):
+        read("1 kelp beds\nsalt marsh\n3 tides\n")
 
 
-def test_only_a_name_whose_last_word_is_id_is_bookkeeping(read):
+def test_ids_and_addresses_are_bookkeeping(read):
     ids = dict.fromkeys(["doc_id", "docid", "tweetId", "Source ID", "relevant_docids", "pmid", "page_url"], "x")
-    topic = json.dumps({"qid": 1, "covid": "masks", "Hybrids": "cars", "curl": "hair", "article": "long"} | ids)
-    assert read(topic, "all") == {"1": "masks\n\ncars\n\nhair\n\nlong"}
+    topic = json.dumps({"qid": 1, "covid": "masks", "Hybrids": "cars", "article": "long"} | ids)
+    assert read(topic, "all") == {"1": "masks\n\ncars\n\nlong"}
     assert read(topic, "source_id") == read(topic, "tweetid") == {"1": "x"}
 
 

@@ -1,71 +1,45 @@
 """Making batches: from documents one at a time, and from batches too small to be worth handing on."""
 
+import sys
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.stream import check_record_size
 from testbed.strings import PADDING
 
-Document = tuple[bytes, int, Iterable[tuple[str, bytes]]]  # its docno, its place, and its (field, text) pieces
+Document = tuple[bytes, int, Iterable[tuple[str, bytes]]]  # It has a docno, a place, and (field, text) pieces.
 
-_PIECE_BYTES = 32  # what a piece or a document weighs beside its text, so that empty ones also fill a batch
-
-
-class BatchBuilder:
-    def __init__(self) -> None:
-        self._texts: list[bytes] = []
-        self._field_numbers: list[int] = []
-        self._fields: dict[str, int] = {}
-        self._docnos: list[bytes] = []
-        self._places: list[int] = []
-        self._first_piece: list[int] = []
-        self.size = 0
-
-    def start(self, docno: bytes, place: int) -> None:
-        self._docnos.append(docno)
-        self._places.append(place)
-        self._first_piece.append(len(self._texts))
-        self.size += _PIECE_BYTES
-
-    def add(self, field: str, text: bytes) -> None:
-        self._texts.append(text)
-        self._field_numbers.append(self._fields.setdefault(field, len(self._fields)))
-        self.size += len(text) + _PIECE_BYTES
-
-    def finish(self) -> DocumentBatch:
-        first_piece = np.array([*self._first_piece, len(self._texts)], np.int64)
-        return assemble(self._texts, self._field_numbers, first_piece, list(self._fields), self._docnos, self._places)
+_PIECE_BYTES = 32  # A piece or a document weighs this beside its text, so that empty ones also fill a batch.
 
 
-def assemble(
-    texts: list[bytes],
-    field_numbers: list[int],
-    first_piece: np.ndarray,
-    fields: list[str],
-    docnos: list[bytes],
-    places: list[int],
-) -> DocumentBatch:
-    """Make a batch from the text and the field number of each piece."""
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    pieces = np.empty((len(lengths), 3), np.int64)
-    pieces[:, 1] = (lengths + 1).cumsum() - 1
-    pieces[:, 0] = pieces[:, 1] - lengths
-    pieces[:, 2] = field_numbers
-    text = np.frombuffer(bytearray(b"\n").join([*texts, bytes(PADDING)]), np.uint8)
-    return DocumentBatch(text, pieces, first_piece, fields, docnos, 0, np.array(places, np.int64))
-
-
-def build_batches(documents: Iterable[Document], size: int) -> Iterator[DocumentBatch]:
-    builder = BatchBuilder()
+def build_batch(documents: Iterable[Document], size: int = sys.maxsize) -> DocumentBatch:
+    """Take documents until there are `size` bytes of them."""
+    docnos, places, texts, names, first_piece, held = [], [], [], [], [0], 0
     for docno, place, pieces in documents:
-        builder.start(docno, place)
+        before, held = held, held + _PIECE_BYTES
         for field, text in pieces:
-            builder.add(field, text)
-        if builder.size >= size:
-            yield builder.finish()
-            builder = BatchBuilder()
-    yield builder.finish()
+            texts.append(text)
+            names.append(field)
+            held += len(text) + _PIECE_BYTES
+        docnos.append(docno)
+        places.append(place)
+        first_piece.append(len(texts))
+        if held >= size:
+            check_record_size(held - before, place)
+            break
+    fields = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    ends = (lengths + 1).cumsum() - 1
+    spans = np.stack([ends - lengths, ends, np.fromiter(map(fields.get, names), np.int64, len(names))], axis=1)
+    joined = np.frombuffer(bytearray(b"\n").join([*texts, bytes(PADDING)]), np.uint8)
+    return DocumentBatch(joined, spans, np.array(first_piece), list(fields), docnos, 0, np.array(places, np.int64))
+
+
+def build_batches(documents: Iterator[Document], size: int) -> Iterator[DocumentBatch]:
+    while (batch := build_batch(documents, size)).docnos:
+        yield batch
 
 
 def _join(batches: list[DocumentBatch]) -> DocumentBatch:
@@ -98,6 +72,6 @@ def join_small(batches: Iterator[DocumentBatch], batch_bytes: int) -> Iterator[D
             yield batch
         else:
             held.append(batch)
-            size += len(batch.text) + 1024  # the arrays' own weight
+            size += len(batch.text) + 1024  # The arrays themselves weigh this much.
     if held:
         yield _join(held)

@@ -14,7 +14,7 @@ from testbed.formats.documents.batch import DocumentBatch
 
 LABEL = " (label)"  # A format adds this to the name of a field, and `FieldChoice` then decides what becomes of it.
 
-OHSUMED = (".m", ".p")  # These hold MeSH headings and the type of publication.
+OHSUMED = (".u", ".m", ".p")  # These hold the MEDLINE number, MeSH headings and the type of publication.
 _REUTERS = "topics places people orgs exchanges companies mknote unknown".split()
 _TREC_SOURCES = {  # A source's docnos start with its name.
     "AP": "first second 1st_line 2nd_line".split(),

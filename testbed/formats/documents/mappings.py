@@ -2,48 +2,30 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import starmap
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from testbed.formats.documents import limits
-from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import BatchBuilder
+from testbed.formats.documents.building import Document
 from testbed.formats.documents.datasets import record_as_mapping
 from testbed.formats.documents.fields import canonical, is_title_or_text, plain_name
 from testbed.formats.documents.format import Context, Remark
-from testbed.formats.documents.stream import Malformed, check_record_size
 from testbed.formats.documents.web_page import split_page
+from testbed.formats.files import Malformed
+from testbed.formats.frames import is_missing
+from testbed.formats.json_values import Decimal
 
 _SEQUENCES = (list, tuple, np.ndarray)
-_DEEPEST_TEXT = 16  # levels of lists and objects
-
-
-class SpeltNumber(float):
-    """A number that remembers its spelling, since the docno 1.10 is not 1.1."""
-
-    def __init__(self, spelling: str) -> None:
-        self.spelling = spelling
-
-
-def _is_missing(value: Any) -> bool:
-    """pandas has NaN, or else NA, where a value is missing."""
-    return value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
+_DEEPEST_TEXT = 16  # Lists and objects may nest this deep.
 
 
 def _is_blank(value: Any) -> bool:
     if isinstance(value, (*_SEQUENCES, Mapping)):
         return not len(value)
-    return not value.strip() if isinstance(value, str) else _is_missing(value)
-
-
-def _docno_text(value: Any, place: int) -> str:
-    if isinstance(value, SpeltNumber):
-        return value.spelling
-    if isinstance(value, bool) or not isinstance(value, str | Integral):
-        raise Malformed(place, f"the docno is {value!r:.60}. It must be a string or a whole number.")
-    return str(value).strip()
+    return not value.strip() if isinstance(value, str) else is_missing(value)
 
 
 class MappingReader:
@@ -51,37 +33,33 @@ class MappingReader:
         self._context, self._remarks = context, remarks
         self._plan = lru_cache(maxsize=256)(self._make_plan)
 
-    def batches(self, documents: Iterable[tuple[int, Any]], size: int) -> Iterator[DocumentBatch]:
-        """Gather (place, document) pairs into batches of about `size` bytes."""
-        builder = BatchBuilder()
-        for place, document in documents:
-            before = builder.size
+    def read(self, place: int, document: Any) -> Document | None:
+        """Return None for a record that is wholly blank."""
+        if type(document) is not dict:
             if hasattr(document, "_asdict"):
                 document = record_as_mapping(document, self._context)
-            self.add(builder, document, place)
-            check_record_size(builder.size - before, place)
-            if builder.size >= size:
-                yield builder.finish()
-                builder = BatchBuilder()
-        yield builder.finish()
-
-    def add(self, builder: BatchBuilder, document: Any, place: int) -> None:
-        if type(document) is not dict and not isinstance(document, Mapping):
-            raise Malformed(place, f'a document must be like {{"docno": ..., "text": ...}}, not {document!r:.60}')
+            elif not isinstance(document, Mapping):
+                raise Malformed(place, f'a document must be like {{"docno": ..., "text": ...}}, not {document!r:.60}')
         docno_key, fields = self._plan(tuple(document))
         docno = document.get(docno_key)
         if type(docno) is not str or not (docno := docno.strip()):
             if all(map(_is_blank, document.values())):
                 self._remarks.append(Remark("Blank records, skipped", 1, place))
-                return
+                return None
             if docno_key is None:
                 raise Malformed(place, self._context.docno.describe_absence(list(document), "keys"))
-            docno = _docno_text(docno, place)
-        builder.start(docno.encode("utf-8", "backslashreplace"), place)
+            if isinstance(docno, bool) or not isinstance(docno, str | Integral):
+                raise Malformed(place, f"the docno is {docno!r:.60}. It must be a string or a whole number.")
+            docno = str(docno).strip()
+        pieces = []
         for key, name in fields:
             text = document[key]
             if type(text) is str or (text := self._as_text(text, name, place)) is not None:
-                builder.add(name, text.encode("utf-8", "replace"))
+                pieces.append((name, text.encode("utf-8", "replace")))
+        return docno.encode("utf-8", "backslashreplace"), place, pieces
+
+    def read_all(self, documents: Iterable[tuple[int, Any]]) -> Iterator[Document]:
+        return filter(None, starmap(self.read, documents))
 
     def _make_plan(self, keys: tuple[Any, ...]) -> tuple[Any, list[tuple[Any, str]]]:
         """Return the key of the docno, or None, and each other key with its field's name. The title comes first."""
@@ -94,12 +72,14 @@ class MappingReader:
 
     def _as_text(self, value: Any, name: str, place: int) -> str | None:
         """Return the text of a value that is no plain string, or None if it is to be left out."""
+        if isinstance(value, Decimal):
+            value = float(value)
         if isinstance(value, str):
             return value
-        if _is_missing(value):
+        if is_missing(value):
             return None
         is_list, expected = isinstance(value, _SEQUENCES), is_title_or_text(name) or name in self._context.wanted
-        if is_list and all(isinstance(item, str) for item in value):
+        if is_list and all(isinstance(item, str) and type(item) is not Decimal for item in value):
             return "\n\n".join(value)
         if expected and isinstance(value, Real):
             return str(value)
@@ -119,7 +99,7 @@ class MappingReader:
             raise Malformed(place, f"this document's text is nested more than {_DEEPEST_TEXT} levels deep. Flatten it.")
         if hasattr(value, "_asdict"):
             value = value._asdict()
-        if isinstance(value, str):
+        if isinstance(value, str) and type(value) is not Decimal:
             if is_html and ("<" in value or "&" in value):
                 pieces = split_page(value.encode("utf-8", "replace"), place, self._context)
                 value = b" ".join(text for _, text in pieces).decode()

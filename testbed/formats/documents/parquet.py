@@ -5,8 +5,10 @@ from typing import Any
 
 from testbed.errors import UserError
 from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.building import build_batches
 from testbed.formats.documents.format import Format
 from testbed.formats.documents.mappings import MappingReader
+from testbed.formats.files import open_parquet
 
 _ROWS_AT_ONCE = 256
 
@@ -15,21 +17,12 @@ class Parquet(Format):
     sequential = True
 
     def read(self, size: int) -> Iterator[DocumentBatch]:
-        return MappingReader(self.context, self.remarks).batches(enumerate(self._rows()), size)
+        return build_batches(MappingReader(self.context, self.remarks).read_all(enumerate(self._rows())), size)
 
     def _rows(self) -> Iterator[dict[str, Any]]:
         path, file = self.stream.path, self.stream.file
-        try:
-            import pyarrow
-            import pyarrow.parquet
-        except ImportError:
-            raise UserError(f"{path} is a Parquet file, which needs pyarrow: pip install '.[parquet]'") from None
         if not file.seekable():
             raise UserError(f"{path} is Parquet, which cannot be read from an archive or a pipe. Unpack it to a file.")
-        try:
-            # Without a buffer of its own, pyarrow would hold a whole row group, which may be the whole file.
-            table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        with open_parquet(file, path) as table:
             for rows in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
                 yield from rows.to_pylist()
-        except (pyarrow.ArrowException, OSError, ValueError) as error:
-            raise UserError(f"{path}: cannot read this as Parquet ({error}). Is it cut short?") from None

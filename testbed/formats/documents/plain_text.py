@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable
 
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import BatchBuilder
+from testbed.formats.documents.building import build_batch
 from testbed.formats.documents.format import Format, Remark
-from testbed.formats.documents.stream import Chunk, Malformed
+from testbed.formats.documents.stream import Chunk
+from testbed.formats.files import Malformed
 
 _SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|markdown|rst|n?xml)$", re.IGNORECASE)
 _SPACE = re.compile(rb"[\0- ]")
@@ -27,8 +28,4 @@ class PlainText(Format):
         if self.context.docno.required:
             raise Malformed(0, "this file is one document, which its path names. Leave out --docno, or give --format.")
         self.remarks.append(Remark(f"{self.kind}, one document a file", 1, 0))
-        builder = BatchBuilder()
-        builder.start(docno_of(self.name), 0)
-        for field, text in self.split_fields(chunk.content):
-            builder.add(field, text)
-        return builder.finish()
+        return build_batch([(docno_of(self.name), 0, self.split_fields(chunk.content))])

@@ -10,7 +10,7 @@ from testbed.errors import UserError
 from testbed.formats.datasets import is_dataset
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import join_small
+from testbed.formats.documents.building import build_batches, join_small
 from testbed.formats.documents.datasets import dataset_documents
 from testbed.formats.documents.docnos import DocnoRule
 from testbed.formats.documents.fields import FieldChoice, parse_fields, plain_name
@@ -19,8 +19,8 @@ from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.recognition import Recogniser
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
-from testbed.formats.documents.stream import Malformed, locate, open_text
-from testbed.formats.files import Decoding, PathLike
+from testbed.formats.documents.stream import locate, open_text
+from testbed.formats.files import Decoding, Malformed, PathLike
 from testbed.formats.frames import is_frame
 from testbed.formats.tables import find_dialect
 
@@ -132,7 +132,7 @@ class DocumentReader:
         """The ranks take a program's documents in turn. A document's place is its position."""
         remarks: list[Remark] = []
         mine = islice(enumerate(documents), rank, None, size)
-        yield from MappingReader(self._context, remarks).batches(mine, self._batch_bytes)
+        yield from build_batches(MappingReader(self._context, remarks).read_all(mine), self._batch_bytes)
         self._keep_remarks(remarks, 0)
 
     def _keep_remarks(self, remarks: list[Remark], base: int) -> None:

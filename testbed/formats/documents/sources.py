@@ -23,6 +23,10 @@ class SourceFile(NamedTuple):
     folder: str | None  # the folder given, or None if the file itself was
     is_pipe: bool = False
 
+    @property
+    def base(self) -> str:
+        return self.name.rpartition("/")[2]
+
 
 def _walk(folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> Iterator[tuple[str, str, int]]:
     status = Path(folder).stat()

@@ -5,17 +5,17 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from testbed.errors import UserError
 from testbed.formats.documents import limits
-from testbed.formats.files import Decoding, open_bytes
+from testbed.formats.files import PARQUET, Decoding, Malformed, decode, open_bytes
 
 HEAD_BYTES = 1 << 16
 _LONGEST_BOUNDARY = 64
 
-_BINARY_SIGNATURE = re.compile(rb"(?P<warc>WARC/\d+\.\d+\s)|(?P<parquet>PAR1\x15)")
+_BINARY_SIGNATURE = re.compile(rb"(?P<warc>WARC/\d+\.\d+\s)|(?P<parquet>%b)" % PARQUET)
 
 
 class Chunk(NamedTuple):
@@ -23,14 +23,6 @@ class Chunk(NamedTuple):
 
     content: bytearray
     offset: int
-
-
-class Malformed(Exception):
-    """A fault at an offset of the file being read. The reader turns the offset into a file and line."""
-
-    def __init__(self, offset: int, problem: str) -> None:
-        super().__init__(problem)
-        self.offset = int(offset)
 
 
 def check_record_size(size: int, offset: int) -> None:
@@ -54,7 +46,10 @@ class TextStream:
         self.seekable = self.as_stored and file.seekable()
         signature = _BINARY_SIGNATURE.match(file.peek(16))  # type: ignore[attr-defined]
         self.binary_format = signature and signature.lastgroup
-        self._read: Callable[[int], bytes] = file.read if self.as_stored else self._transcoder()
+        self._read: Callable[[int], bytes] = file.read
+        if not self.as_stored:
+            texts = decode(iter(partial(file.read, HEAD_BYTES), b""), path, decoding)
+            self._read = lambda _: next(texts, "").encode(errors="replace")
         self._offset = 0
 
     def read_head(self) -> bytes:
@@ -75,31 +70,6 @@ class TextStream:
         while block:
             yield block
             block = self._read(HEAD_BYTES)
-
-    def _transcoder(self) -> Callable[[int], bytes]:
-        decoder = codecs.getincrementaldecoder(self.decoding.codec())(self.decoding.errors)
-        line = 1
-
-        def read(count: int) -> bytes:
-            nonlocal line
-            while True:
-                stored = self.file.read(count)
-                try:
-                    text = decoder.decode(stored, final=not stored)
-                except UnicodeDecodeError as error:
-                    line += (
-                        error.object[: error.start]
-                        .decode(error.encoding.replace("charmap", "latin-1"), "replace")
-                        .count("\n")
-                    )
-                    raise self.decoding.failure(f"{self.path}:{line}", error) from None
-                except UnicodeError as error:
-                    raise UserError(f"{self.path}: {error}. Name the file's encoding with --encoding.") from None
-                line += text.count("\n")
-                if text or not stored:
-                    return text.encode(errors="replace")
-
-        return read
 
     def _seek(self, offset: int) -> None:
         self.file.seek(offset + self._mark_bytes)

@@ -7,18 +7,20 @@ from itertools import accumulate, chain, islice, repeat
 
 import numpy as np
 
+from testbed.errors import some_of
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import assemble
-from testbed.formats.documents.columns import find_columns, find_header
+from testbed.formats.documents.building import Document, build_batches
+from testbed.formats.documents.columns import count_headings, find_columns
 from testbed.formats.documents.docnos import DOCNO_NAMES
+from testbed.formats.documents.fields import canonical, plain_name
 from testbed.formats.documents.format import LINE_END, Context, Format, Remark
-from testbed.formats.documents.stream import Chunk, Malformed, TextStream, check_record_size
-from testbed.formats.tables import Dialect, QuotingError, Row, find_dialect, split_rows
+from testbed.formats.documents.stream import Chunk, TextStream, check_record_size
+from testbed.formats.files import Malformed
+from testbed.formats.tables import Dialect, Row, find_dialect, find_header, split_rows
 from testbed.strings import PADDING
 
 _TAB, _NEWLINE = b"\t\n"
 _PLAIN_TSV = Dialect("\t", quoted=False)
-_SAMPLE_ROWS = 200
 
 
 def _split_lines(content: bytes | bytearray, offset: int, errors: str = "strict") -> Iterator[tuple[int, str]]:
@@ -29,13 +31,10 @@ def _split_lines(content: bytes | bytearray, offset: int, errors: str = "strict"
 
 
 def _sample_rows(head: bytes, dialect: Dialect) -> list[Row]:
-    """Return the first rows that are not blank. The last may be cut short."""
+    """Return the first rows. The head may end within a quoted cell, so a last line closes it."""
     rows: list[Row] = []
-    for ending in (b"", b'"'):  # The head may end within a quoted cell of the very first row.
-        with suppress(QuotingError):  # If it is a true fault, reading meets it again.
-            rows.extend(islice(split_rows(_split_lines(head + ending, 0, "replace"), dialect), _SAMPLE_ROWS))
-        if rows:
-            break
+    with suppress(Malformed):  # If it is a true fault, reading meets it again.
+        rows.extend(islice(split_rows(_split_lines(head + b'\n"' * dialect.quoted, 0, "replace"), dialect), 200))
     return rows
 
 
@@ -46,106 +45,83 @@ class Table(Format):
         super().__init__(stream, name, context)
         sample = stream.head.decode(errors="replace")
         self._dialect = find_dialect(sample, context.delimiter, context.quoting or self.quoting, whole=False)
-        rows = _sample_rows(stream.head, self._dialect)
-        self._columns = find_columns(rows, context.docno)
-        # A row with one of these for its docno may be blank or a header, as where several files were joined.
-        heading = next((cells[self._columns.docno] for at, cells in rows if at == self._columns.header), "")
-        self._headings = {"", heading, heading.lower(), heading.upper(), f"\ufeff{heading}"}
-        self._first_row = rows[0][0] if rows else 0
         self.sequential = self._dialect != _PLAIN_TSV
         self.boundary = None if self.sequential else LINE_END
-        self._remedy = (
-            f"Put quotes around a cell that holds {self._dialect.delimiter!r}, or name the --delimiter."
-            if self._dialect.quoted
-            else "Take delimiters and line breaks out of the cells or, if they are quoted, use --quoting csv."
-        )
+        rows = _sample_rows(stream.head, self._dialect)
+        names, docno, header, _ = self._columns = find_columns(rows, context.docno)
+        self._order = sorted(set(range(len(names))) - {docno}, key=lambda at: (canonical(names[at]) != "title", at))
+        # A row with one of these for its docno may be blank or a header, as where several files were joined.
+        heading = header[1][docno].strip() if header else ""
+        self._unusual = {text.encode() for text in ("", heading, heading.lower(), heading.upper(), f"\ufeff{heading}")}
+        self._layout = "" if header else f"No header, so the columns are taken as {', '.join(names)}"
+        if header and header is not rows[0]:
+            self._layout = "Lines above the header, not indexed"
+        if names[docno] not in (*DOCNO_NAMES, context.docno.key):
+            context.report.note_docno_key(f"the column {names[docno] or 'with no heading'}")
 
     @staticmethod
     def recognises(head: bytes) -> bool:
         """By content alone, a table must have a header, or the same tabs on each line and a word before the first."""
-        if b"\t" not in head or b"\0" in head:
-            return False
-        rows = _sample_rows(head, _PLAIN_TSV)
+        rows = _sample_rows(head, _PLAIN_TSV) if b"\t" in head and b"\0" not in head else []
         widths = {len(cells) for _, cells in rows[:-1] or rows}
         is_regular = len(widths) == 1 and widths != {1} and all(len(cells[0].split()) == 1 for _, cells in rows)
-        return is_regular or bool(find_header(rows))
+        return is_regular or bool(find_header(rows, count_headings)[0])
 
-    def _note_layout(self) -> None:
-        names, docno, header = self._columns
-        if header is None:
-            self.remarks.append(Remark(f"No header, so the columns are taken as {', '.join(names)}", 1, 0))
-        elif header > self._first_row:
-            self.remarks.append(Remark("Lines above the header, not indexed", 1, 0))
-        if names[docno] not in (*DOCNO_NAMES, self.context.docno.key):
-            self.context.report.note_docno_key(f"the column {names[docno] or 'with no heading'}")
+    def _is_document(self, offset: int, cells: list[str]) -> bool:
+        """A repeat of the header is no document, and a ragged row is refused."""
+        names, _, header, _ = self._columns
+        if len(cells) < len(names) or any(map(str.strip, cells[len(names) :])):
+            raise Malformed(
+                offset,
+                f"this row should have {len(names)} columns but has {len(cells)} ({some_of(names)}). Put quotes around "
+                "a cell that holds a delimiter or a line break and use --quoting csv, or name the --delimiter.",
+            )
+        return not header or [plain_name(cell.lstrip("\ufeff")) for cell in cells[: len(names)]] != names
 
     def read(self, size: int) -> Iterator[DocumentBatch]:
-        return self._read_rows(size) if self.sequential else super().read(size)
+        return build_batches(self._documents(size), size) if self.sequential else super().read(size)
 
-    def _read_rows(self, size: int) -> Iterator[DocumentBatch]:
-        columns, width = self._columns, len(self._columns.names)
-        places: list[int] = []
-        held: list[str] = []  # the cells of those rows, end to end
-        start = row_start = columns.header or 0
+    def _documents(self, size: int) -> Iterator[Document]:
+        (names, docno_at, _, skipped), offset = self._columns, 0
 
         def lines_of(chunk: Chunk) -> Iterator[tuple[int, str]]:
-            check_record_size(chunk.offset - size - row_start, row_start)  # A quote may never be closed.
-            return _split_lines(chunk.content[max(start - chunk.offset, 0) :], max(start, chunk.offset))
+            check_record_size(chunk.offset - size - offset, offset)  # A quote may never be closed.
+            return _split_lines(*chunk)
 
-        self._note_layout()
+        self.remarks += [Remark(self._layout, 1, 0)] if self._layout else []
         lines = chain.from_iterable(map(lines_of, self.stream.chunks(LINE_END, size)))
-        try:
-            for row_start, cells in split_rows(lines, self._dialect):
-                is_usual = len(cells) == width and cells[columns.docno] not in self._headings
-                if is_usual or columns.check(cells, row_start, self._remedy):
-                    if places and row_start - places[0] >= size:
-                        yield self._assemble(held, places)
-                        places, held = [], []
-                    places.append(row_start)
-                    held += cells[:width]
-        except QuotingError as error:
-            raise Malformed(error.place, f"{error}. If the quotes are part of the text, use --quoting none.") from None
-        yield self._assemble(held, places)
-
-    def _assemble(self, cells: list[str], places: list[int]) -> DocumentBatch:
-        names, order = self._columns.names, self._columns.reading_order()
-        docnos = list(map(str.encode, cells[self._columns.docno :: len(names)]))
-        texts = chain.from_iterable(zip(*(cells[column :: len(names)] for column in order), strict=True))
-        first_piece = np.arange(len(places) + 1) * len(order)
-        return assemble(list(map(str.encode, texts)), order * len(places), first_piece, names, docnos, places)
+        for offset, cells in split_rows(lines, self._dialect):
+            docno = cells[docno_at].strip().encode() if docno_at < len(cells) else b""
+            is_usual = len(cells) == len(names) and docno not in self._unusual
+            if offset > skipped and (is_usual or self._is_document(offset, cells)):
+                yield docno, offset, [(names[at], cells[at].strip().encode()) for at in self._order]
 
     def parse(self, chunk: Chunk) -> DocumentBatch:
         """Read TSV without quoting. For speed, the cells stay where they are in the chunk and become the pieces."""
-        columns, content = self._columns, chunk.content
-        if not chunk.offset:
-            self._note_layout()
-        first = max((columns.header or self._first_row) - chunk.offset, 0)
+        columns, content, order = self._columns, chunk.content, np.array(self._order)
+        self.remarks += [Remark(self._layout, 1, 0)] if self._layout and not chunk.offset else []
         content += b"\n" + bytes(PADDING)
-        text = np.frombuffer(content, np.uint8)
-        ends = np.flatnonzero(text[first:-PADDING] <= _NEWLINE) + first
+        text, frozen = np.frombuffer(content, np.uint8), bytes(content)
+        ends = np.flatnonzero(text[:-PADDING] <= _NEWLINE)
         ends = ends[text[ends] >= _TAB]
-        starts = np.append(first, ends[:-1] + 1)
+        starts = np.append(0, ends[:-1] + 1)
         last_cells = np.flatnonzero(text[ends] == _NEWLINE)
         first_cells = np.append(0, last_cells + 1)[:-1]
+        places = starts[first_cells] + chunk.offset
 
         docno_cells = np.minimum(first_cells + columns.docno, last_cells)
-        frozen = bytes(content)
         spans = zip(starts[docno_cells].tolist(), ends[docno_cells].tolist(), strict=True)
         docnos = np.array([frozen[start:end].strip() for start, end in spans], object)
-        headings = {heading.encode() for heading in self._headings}
-        kept = last_cells - first_cells + 1 == len(columns.names)
-        kept &= np.array([docno not in headings for docno in docnos], bool)
-        for row in np.flatnonzero(~kept).tolist():
-            start, end = starts[first_cells[row]], ends[last_cells[row]]
-            unusual = split_rows([(chunk.offset + start, frozen[start:end].decode())], _PLAIN_TSV)
-            kept[row] = any(columns.check(cells, offset, self._remedy) for offset, cells in unusual)
+        kept = (last_cells - first_cells + 1 == len(columns.names)) & (places > columns.skipped)
+        kept &= np.array([docno not in self._unusual for docno in docnos], bool)
+        for row in np.flatnonzero(~kept & (places > columns.skipped)).tolist():
+            line = frozen[starts[first_cells[row]] : ends[last_cells[row]]].decode()
+            kept[row] = any(self._is_document(*found) for found in split_rows([(places[row], line)], _PLAIN_TSV))
 
-        order = np.array(columns.reading_order())
         cells = (first_cells[kept, None] + order).ravel()
         pieces = np.stack([starts[cells], ends[cells], np.tile(order, kept.sum())], axis=1)
         first_piece = np.arange(kept.sum() + 1) * len(order)
-        places = starts[first_cells[kept]] + chunk.offset
-        return DocumentBatch(text, pieces, first_piece, columns.names, docnos[kept].tolist(), 0, places)
+        return DocumentBatch(text, pieces, first_piece, columns.names, docnos[kept].tolist(), 0, places[kept])
 
 
 class QuotedTable(Table):

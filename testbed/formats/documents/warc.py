@@ -12,9 +12,9 @@ from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import Document, build_batches
 from testbed.formats.documents.format import Format, Remark
-from testbed.formats.documents.stream import Malformed, check_record_size
+from testbed.formats.documents.stream import check_record_size
 from testbed.formats.documents.web_page import split_page
-from testbed.formats.files import Decoding
+from testbed.formats.files import Decoding, Malformed
 
 _WITH_CONTENT = ("response", "resource", "conversion")
 _HTML = ("text/html", "application/xhtml+xml", "")

@@ -1,67 +1,40 @@
-"""Topics, from a file in any of the usual formats or from a mapping.
+"""Topics, from a file in any of the usual formats or from a program's own objects."""
 
-Each format is a module whose `read` gives a `TopicTable`.
-"""
-
-import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from testbed.errors import UserError
-from testbed.formats import frames
-from testbed.formats.datasets import default_text, is_dataset, records
-from testbed.formats.files import Decoding, PathLike, read_text
-from testbed.formats.topics import delimited, jsonl, smart, tagged
-from testbed.formats.topics.fields import chosen_text, field_name, split_fields
-from testbed.formats.topics.ids import check_id, check_not_merged, checked_ids, topic_id
-from testbed.formats.topics.indri import unwrap_queries
-from testbed.formats.topics.table import TopicTable, bare_queries, tabulate
-from testbed.keywords import checked
+from testbed.errors import UserError, notes
+from testbed.formats import datasets, records
+from testbed.formats.files import Decoding, PathLike
+from testbed.formats.frames import is_frame
+from testbed.formats.ids import check_id, check_not_merged, everywhere, topic_id
+from testbed.formats.topics import delimited, smart, tagged
+from testbed.formats.topics.fields import choose_text, split_fields
+from testbed.formats.topics.table import TOPICS, TopicTable, tabulate
+from testbed.inputs import is_path
+from testbed.keywords import check_keywords, keywords_of
 
 __all__ = ["check_id", "check_not_merged", "read_topics", "read_topics_and_ids", "topic_id"]
 
-# The first pattern that the file's opening matches names its reader. Tagged and SMART files may have a preamble.
-_OPENINGS = {
-    jsonl.read: r'\A(#.*\n\s*)*[{\[]|\A.*\n\{"',
-    tagged.read: r"\A<|(?i:^\s*<top>)",
-    smart.read: r"^ *\.I\s",
-}
+TopicsSource = PathLike | Mapping[Any, Any] | Iterable[Any]
 
 
-@checked
-def read_topics(
-    source: PathLike | Mapping[Any, Any] | list[str] | tuple[str, ...],
-    fields: str | Iterable[str] | None = None,
-    *,
-    renumber: bool = False,
-    delimiter: str | None = None,
-    quoting: str | None = None,
-    encoding: str = "utf-8",
-    encoding_errors: str = "strict",
-) -> dict[str, str]:
+def read_topics(source: TopicsSource, fields: str | Iterable[str] | None = None, **options: Any) -> dict[str, str]:
     """Return each topic's text by its id, in the order given.
 
     `source` is a file, `irds:NAME`, a frame, or a mapping from id to text or to {field: text}. `fields` defaults to
-    the title, or to the only text; several are joined by blank lines. `renumber` names the topics 1, 2, 3...,
-    as a list of strings always is. `delimiter` and `quoting` ("csv" or "none") settle how a table is read.
+    the title, or to the only text; several are joined by blank lines. `renumber=True` names the topics 1, 2, 3...,
+    as a list of strings always is. `delimiter`, `quoting`, `encoding` and `encoding_errors` say how a file is read.
 
     >>> read_topics("topics/51-100.txt", "desc,con")["51"]
     """
-    return read_topics_and_ids(
-        source,
-        fields,
-        renumber=renumber,
-        delimiter=delimiter,
-        quoting=quoting,
-        encoding=encoding,
-        encoding_errors=encoding_errors,
-    )[0]
+    check_keywords(read_topics, options, keywords_of(read_topics_and_ids))
+    return read_topics_and_ids(source, fields, **options)[0]
 
 
 def read_topics_and_ids(
-    source: PathLike | Mapping[Any, Any] | list[str] | tuple[str, ...],
+    source: TopicsSource,
     fields: str | Iterable[str] | None = None,
     *,
     renumber: bool = False,
@@ -69,74 +42,89 @@ def read_topics_and_ids(
     quoting: str | None = None,
     encoding: str = "utf-8",
     encoding_errors: str = "strict",
-) -> tuple[dict[str, str], Sequence[object] | None]:
+) -> tuple[dict[str, str], list[Any] | None]:
     """Return what `read_topics` does, and the ids as the source wrote them, or None unless every topic has one."""
-    asked = split_fields(fields)
-    if isinstance(source, dict | Mapping):
-        table = _from_mapping(source)
-    elif isinstance(source, list | tuple) and all(isinstance(text, str) for text in source):
-        table, renumber = bare_queries("topics", (), list(source)), True
-    elif frames.is_frame(source):
-        table = _from_frame(source)
-    elif not isinstance(source, str | os.PathLike):
-        raise UserError(f"give topics as a file, {{id: text}}, a list of strings or a frame, not {source!r:.60}")
-    elif is_dataset(source):
-        table = _from_dataset(source, by_field=bool(asked))
+    asked, name = split_fields(fields), records.name_of(source, TOPICS)
+    if isinstance(source, list | tuple) and all(isinstance(text, str) for text in source):
+        table, renumber = TopicTable(name, [None] * len(source), {"title": list(source)}, everywhere(name)), True
+    elif isinstance(source, dict):
+        table = _from_mapping(source, name)
+    elif datasets.is_dataset(source):
+        table = _from_dataset(name, by_field=bool(asked))
     else:
-        by_number = any(map(str.isdigit, asked))
-        as_table = partial(delimited.read, delimiter=delimiter, quoting=quoting, renumber=renumber, by_number=by_number)
-        table = _from_file(source, Decoding(encoding, encoding_errors), as_table, is_table=delimiter is not None)
-    ids = list(map(str, range(1, len(table.ids) + 1))) if renumber else checked_ids(table)
-    return dict(zip(ids, chosen_text(table, asked), strict=True)), None if None in table.ids else table.ids
+        with records.load(source, TOPICS, Decoding(encoding, encoding_errors)) as loaded:
+            if isinstance(loaded, Mapping):
+                table = _from_mapping(loaded, name)
+            elif isinstance(loaded, records.Records):
+                if is_frame(source) and "query" in loaded.headings:  # PyTerrier searches for that alone.
+                    loaded = loaded._replace(headings=["" if one == "title" else one for one in loaded.headings])
+                table = tabulate(loaded)
+            else:
+                text = "".join(loaded)
+                read = None if delimiter else _find_reader(text.lstrip()[:2000])
+                by_number = any(map(str.isdigit, asked))
+                table = (
+                    read(text, name) if read else delimited.read(text, name, delimiter, quoting, renumber, by_number)
+                )
+    if is_path(source) and not table.ids:
+        raise UserError(f"{name}: no topics found. Give TREC's <top> records, or lines of an id, a tab and the text.")
+    if is_path(source):
+        _drop_indri_operators(table)
+    ids = list(map(str, range(1, len(table.ids) + 1))) if renumber else _check_ids(table)
+    return dict(zip(ids, choose_text(table, asked), strict=True)), None if None in table.ids else table.ids
 
 
-def _from_file(
-    path: PathLike, decoding: Decoding, as_table: Callable[[str, str], TopicTable], is_table: bool
-) -> TopicTable:
-    text = read_text(path, decoding)
-    opening = text.lstrip()[:2000]
-    readers = [read for read, pattern in _OPENINGS.items() if re.search(pattern, opening, re.MULTILINE)]
-    table = (as_table if is_table or not readers else readers[0])(text, str(path))
-    if not table.ids:
-        raise UserError(
-            f"{path}: no topics found. Give TREC <top> records, NIST XML, SMART, JSON Lines, "
-            "or lines of an id, a tab and the text."
-        )
-    return unwrap_queries(table)
+def _find_reader(opening: str) -> Callable[[str, str], TopicTable] | None:
+    """Tagged and SMART files may have a preamble."""
+    if re.search(r"\A<|^\s*<top>", opening, re.MULTILINE | re.IGNORECASE):
+        return tagged.read
+    return smart.read if re.search(r"^ *\.I\s", opening, re.MULTILINE) else None
 
 
-def _from_dataset(source: PathLike, by_field: bool) -> TopicTable:
+def _from_dataset(name: str, by_field: bool) -> TopicTable:
     """Unless fields are asked for, a query is its `default_text()`, which is what published runs search for."""
-    queries = list(records(source, "queries"))
-    ids = [query.query_id for query in queries]
+    queries = list(datasets.records(name, "queries"))
     if not by_field and all(hasattr(query, "default_text") for query in queries):
-        return TopicTable(str(source), ids, (), {"title": list(map(default_text, queries))})
-    return _from_rows(str(source), ids, [query._asdict() for query in queries])
+        texts = list(map(datasets.default_text, queries))
+        return TopicTable(name, [query.query_id for query in queries], {"title": texts}, everywhere(name))
+    return tabulate(records.from_items(queries, TOPICS, name, everywhere(name)))
 
 
-def _from_frame(frame: Any) -> TopicTable:
-    ids = frames.identifiers(frame, frames.TOPIC, "topics")
-    rows = [dict(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False)]
-    if "query" in frame.columns:  # PyTerrier's is the one to search for, whatever else is there
-        rows = [{name: text for name, text in row.items() if name != "title"} for row in rows]
-    return _from_rows("topics", ids, rows, frames.column(frame, frames.TOPIC, "topics").name)
-
-
-def _from_rows(origin: str, ids: list[str], rows: list[dict[Any, Any]], id_key: Any = "query_id") -> TopicTable:
-    """Make a table of the values that are text."""
-    texts = [{name: text for name, text in row.items() if name != id_key and isinstance(text, str)} for row in rows]
-    return tabulate(origin, [(0, key, _fields_of(key, fields)) for key, fields in zip(ids, texts, strict=True)])
-
-
-def _from_mapping(topics: Mapping[Any, Any]) -> TopicTable:
+def _from_mapping(topics: Mapping[Any, Any], name: str) -> TopicTable:
     texts = list(topics.values())
-    if {str}.issuperset(map(type, texts)):
-        return TopicTable("topics", list(topics), (), {"title": texts})
-    return tabulate("topics", [(0, key, _fields_of(key, topic)) for key, topic in topics.items()])
+    if all(isinstance(text, str) for text in texts):
+        return TopicTable(name, list(topics), {"title": texts}, everywhere(name))
+    items = []
+    for key, topic in topics.items():
+        if not isinstance(topic, str | Mapping):
+            raise UserError(f"{name}: topic {key} is {topic!r:.60}; give a string, or a mapping from field to string")
+        items.append({"qid": key, "title": topic} if isinstance(topic, str) else {**topic, "qid": key})
+    return tabulate(records.from_items(items, TOPICS, name, everywhere(name)))
 
 
-def _fields_of(key: object, topic: object) -> list[tuple[str, str]]:
-    fields: Mapping[Any, Any] = topic if isinstance(topic, Mapping) else {"title": topic}
-    if not all(isinstance(text, str) for text in fields.values()):
-        raise UserError(f"topic {key} is {topic!r}; give its text as a string, or as a mapping from field to string")
-    return [(field_name(str(name)), text) for name, text in fields.items()]
+def _drop_indri_operators(table: TopicTable) -> None:
+    """Indri's and Galago's files wrap plain words in `#combine( )`. Their other operators get a warning."""
+    texts = table.columns.get("text", [])
+    texts[:] = [re.sub(r"\A#combine\s*\(([^#()]*)\)\Z", lambda words: words[1].strip(), text) for text in texts]
+    if found := re.search(r"#\w[\w:=.]{0,80}\(", " ".join(texts)):
+        notes.warning("%s: operators such as %s) are Indri's, and are searched for as words", table.origin, found[0])
+
+
+def _check_ids(table: TopicTable) -> list[str]:
+    """Return the table's ids, and refuse any that is missing, repeated or unfit for a run."""
+    if None in table.ids:
+        row = table.ids.index(None)
+        text = next((column[row] for column in table.columns.values() if column[row]), "")
+        raise UserError(f"{table.place(row)}: the topic {text[:60]!r} has no id; give each one, or use --renumber")
+    ids = list(map(topic_id, table.ids))
+    distinct, joined = set(ids), "".join(ids)
+    if len(distinct) == len(ids) and distinct.isdisjoint(("", "#")) and joined.isprintable() and " " not in joined:
+        return ids
+    check_not_merged(table.ids, table.origin)
+    rows: dict[str, int] = {}
+    for row, topic in enumerate(ids):
+        check_id(topic, table.place(row))
+        if rows.setdefault(topic, row) != row:
+            problem = f"topic {topic} comes twice (first in {table.place(rows[topic])})"
+            raise UserError(f"{table.place(row)}: {problem}; remove one, or use --renumber")
+    return ids

@@ -1,43 +1,83 @@
-"""What every topic format is read into."""
+"""What every source of topics is read into."""
 
 import re
-from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-BREAK = "\n\n"  # no phrase spans a blank line
+from testbed.formats.frames import is_missing
+from testbed.formats.ids import Place, identifiers
+from testbed.formats.json_values import Decimal
+from testbed.formats.records import Kind, Records, find, from_items
 
-Record = tuple[int, Any, Iterable[tuple[str, str]]]  # line, id, and (field, text) pairs
+BREAK = "\n\n"  # No phrase spans a blank line.
+
+ID = ("qid", "(query|topic)id", "id", "(q|query|topic|question)?(id|num|number|no)", "topic")
+TOPICS = Kind("topics", ("qid", "query"), (*ID, "title|query(text)?|text|desc(ription)?|question|narr(ative)?"))
+_OTHER_NAMES = {
+    "title": "query",
+    "text": "querytext w",
+    "desc": "description question",
+    "narr": "narrative",
+    "con": "concept concepts",
+    "smry": "summary",
+    "dom": "domain",
+    "fac": "factor factors",
+    "def": "definition definitions",
+    "subtopic": "subtopics",
+    "author": "authors",
+}
+FIELD_NAMES = {other: name for name, others in _OTHER_NAMES.items() for other in [name, *others.split()]}
 
 
 class TopicTable(NamedTuple):
-    """Topics by column, so that a long query log needs no object for each line."""
+    """Topics are held by column, so that a long query log needs no object for each line."""
 
     origin: str
-    ids: Sequence[Any]  # None for a topic that has no id
-    lines: Sequence[int]  # empty, or zero, where there is no file
+    ids: list[Any]  # A topic that has no id has None.
     columns: dict[str, list[str]]
+    place: Place
     default: str = "title"
 
-    def place(self, row: int) -> str:
-        return f"{self.origin}:{self.lines[row]}" if any(self.lines) else self.origin
+
+def field_name(written: str) -> str:
+    """Return the short name, whatever the case and punctuation: `Concept(s)` is `con`."""
+    name = re.sub(r"[\W_]", "", written.lower())
+    return FIELD_NAMES.get(name, name)
 
 
-def tabulate(origin: str, records: Sequence[Record]) -> TopicTable:
-    """A field that comes twice in a topic holds both texts; one that is always empty is no field."""
+def tabulate(records: Records) -> TopicTable:
+    """Two headings for one field give it both texts. A column that holds no text is no field."""
+    at = find(records.headings, ID)
+    ids = records.column_at(at or 0) if records.headings else []
+    if at is None or (set(map(type, ids)) != {str} and any(map(is_missing, ids))):
+        ids = [None if at is None or is_missing(one) else one for one in ids]
+    else:
+        ids = identifiers(ids, records.place)
     columns: dict[str, list[str]] = {}
-    for row, (_, _, fields) in enumerate(records):
-        for name, text in fields:
-            if not text:
-                continue
-            if name not in columns:
-                columns[name] = [""] * len(records)
-            column = columns[name]
-            column[row] = column[row] + BREAK + text if column[row] else text
-    return TopicTable(origin, [record[1] for record in records], [record[0] for record in records], columns)
+    for position, heading in enumerate(records.headings):
+        name = field_name(str(heading))
+        if name and position != at and any(texts := _texts_of(records.column_at(position))):
+            columns[name] = join_columns([columns[name], texts]) if name in columns else texts
+    return TopicTable(records.name, ids, columns, records.place)
 
 
-def bare_queries(origin: str, lines: Sequence[int], texts: list[str]) -> TopicTable:
-    return TopicTable(origin, [None] * len(texts), lines, {"title": texts})
+def tabulate_lines(path: str, topics: list[tuple[int, dict[str, Any]]]) -> TopicTable:
+    """Make a table of topics that each come with their line."""
+    return tabulate(from_items([topic for _, topic in topics], TOPICS, path, lambda row: f"{path}:{topics[row][0]}"))
+
+
+def _texts_of(values: list[Any]) -> list[str]:
+    return list(map(str.strip if set(map(type, values)) == {str} else _text_of, values))
+
+
+def _text_of(value: Any) -> str:
+    """Numbers and nested objects, such as BEIR's metadata, are no part of the query."""
+    if isinstance(value, list):
+        return BREAK.join(item for item in value if type(item) is str and item)
+    return value.strip() if isinstance(value, str) and type(value) is not Decimal else ""
+
+
+def join_columns(columns: list[list[str]]) -> list[str]:
+    return columns[0] if len(columns) == 1 else [BREAK.join(filter(None, row)) for row in zip(*columns, strict=True)]
 
 
 def unwrap(text: str) -> str:

@@ -6,18 +6,18 @@ One lenient scanner reads both, because real files leave tags unclosed and amper
 import html
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 from testbed.errors import UserError, notes
-from testbed.formats.topics.fields import FIELD_NAMES, field_name
-from testbed.formats.topics.ids import ID_NAMES
 from testbed.formats.topics.lists import concepts, list_items
-from testbed.formats.topics.table import BREAK, Record, TopicTable, tabulate, unwrap
+from testbed.formats.topics.table import BREAK, FIELD_NAMES, ID, TopicTable, field_name, tabulate_lines, unwrap
 
 _TAG = re.compile(r"""<(/?)([A-Za-z_][\w.:-]*)(?:\s+[\w.:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s<>"']+))*\s*/?>""")
 _COMMENT_OR_CDATA = re.compile(r"<!--(?:(?!<!--).)*?-->|<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 _ID_ATTRIBUTE = re.compile(r"""\s(?:number|num|id|qid|topic_id)\s*=\s*["']?([^"'>]*?)(?:["'>]|\s+\w+=)""", re.I)
 _INLINE_TAGS = {"a", "b", "br", "em", "i", "p", "span", "strong", "sub", "sup", "u"}
-_FACTORS = {"nat", "time", "price"}  # parts of <fac>, whether or not that is closed round them
+_FACTORS = {"nat", "time", "price"}  # These are parts of <fac>, even where it is not closed round them.
 _LABELS = {
     "num": r"(Number|Num|No\.?|Topic)\s*:",
     "title": r"(Topic|Title)\s*:",
@@ -35,9 +35,9 @@ def read(text: str, path: str) -> TopicTable:
     text = _COMMENT_OR_CDATA.sub(_plain, text)
     first = re.search(r"<(top|topic|query)[\s>]", text, re.I) or re.search(r"<(doc)[\s>]", text, re.I)
     if not first:
-        return tabulate(path, [])
+        return tabulate_lines(path, [])
     name = first[1]
-    if name.lower() == "doc":  # CACM's topics are marked up as documents
+    if name.lower() == "doc":  # CACM's topics are marked up as documents.
         text = re.sub(r"(</?)docno>", r"\1num>", text, flags=re.I)
     before, *parts = re.split(rf"(<{name}(?:\s[^<>]*)?>)", text, flags=re.I)
     _check_outside(before, path, 1, name)
@@ -45,13 +45,13 @@ def read(text: str, path: str) -> TopicTable:
     records, closed = [], []
     for opening, rest in zip(parts[::2], parts[1::2], strict=True):
         body, *after = re.split(rf"</{name}\s*>", rest, maxsplit=1, flags=re.I)
-        records.append(_record(opening, body, path, line))
+        records.append((line, _read_topic(opening, body, f"{path}:{line}")))
         closed.append(bool(after))
         _check_outside("".join(after), path, line + (opening + body).count("\n"), name)
         line += (opening + rest).count("\n")
     if closed[0] and not closed[-1]:
         notes.warning("%s:%d: the last topic has no </%s>; is the file cut short?", path, records[-1][0], name)
-    return tabulate(path, records)
+    return tabulate_lines(path, records)
 
 
 def _plain(match: re.Match[str]) -> str:
@@ -65,14 +65,16 @@ def _check_outside(text: str, path: str, line: int, record_tag: str) -> None:
         raise UserError(f"{path}:{line}: {stray[0]} is outside any topic; add the missing <{record_tag}>")
 
 
-def _record(opening: str, body: str, path: str, line: int) -> Record:
-    fields = [(name, _clean(name, text)) for name, text in _fields(body) if text.strip()]
-    ids = _ID_ATTRIBUTE.findall(opening)[:1] or [text for name, text in fields if name == "num"]
-    if len(ids) > 1:
-        raise UserError(
-            f"{path}:{line}: this topic has {len(ids)} numbers; give each topic its own {opening} and one <num>"
-        )
-    return line, ids[0] if ids else None, [(name, text) for name, text in fields if name != "num"]
+def _read_topic(opening: str, body: str, place: str) -> dict[str, Any]:
+    fields: dict[str, list[str]] = {}
+    for name, text in _fields(body):
+        if text.strip():
+            fields.setdefault(name, []).append(_clean(name, text))
+    numbers = fields.pop("num", [None])
+    first, *others = _ID_ATTRIBUTE.findall(opening)[:1] or numbers
+    if others:
+        raise UserError(f"{place}: this topic has {len(numbers)} numbers; give each its own {opening} and one <num>")
+    return {"qid": first, **fields}
 
 
 def _fields(body: str) -> Iterator[tuple[str, str]]:
@@ -92,9 +94,10 @@ def _fields(body: str) -> Iterator[tuple[str, str]]:
     yield field or "text", text + body[at:]
 
 
+@lru_cache(maxsize=256)
 def _field_of(tag: str) -> str:
     name = field_name(tag)
-    return "num" if name in ID_NAMES else "fac" if name in _FACTORS else name
+    return "num" if re.fullmatch("|".join(ID), name) else "fac" if name in _FACTORS else name
 
 
 def _clean(name: str, text: str) -> str:

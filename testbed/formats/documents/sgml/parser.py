@@ -13,7 +13,8 @@ from testbed.formats.documents.sgml.entities import entity_table
 from testbed.formats.documents.sgml.roles import tag_roles
 from testbed.formats.documents.sgml.scanning import key_of, name_table, pattern
 from testbed.formats.documents.sgml.tags import TAG
-from testbed.formats.documents.stream import Chunk, Malformed
+from testbed.formats.documents.stream import Chunk
+from testbed.formats.files import Malformed
 from testbed.strings import PADDING
 
 _HALF_A_TAG = re.compile(rb"</?\w*\s*$")
