@@ -2,15 +2,21 @@
 
 import inspect
 import math
+import sys
 import traceback
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from testbed.errors import UserError
-from testbed.inputs import note_input, note_reads_of
+from testbed.inputs import FileSet, job_inputs, note_input, note_reads_of
 
+T = TypeVar("T")
+
+_loaded = WeakKeyDictionary[FileSet, dict[tuple[str, str], Any]]()  # A job is known by its inputs.
 IN_PYTHON = "function:"  # marks the name of a function that was given as an object, and so cannot be found again
 
 
@@ -38,6 +44,12 @@ def parse_pairs(text: str, option: str) -> dict[str, str]:
             raise UserError(f"{option}: cannot read {pair.strip()!r}; give each parameter once, as key=value")
         pairs[key] = value
     return pairs
+
+
+def file_and_pairs(text: str) -> tuple[str, str]:
+    """Split FILE:key=value,key=value. A file whose own name looks like that has no parameters."""
+    file, colon, pairs = text.rpartition(":")
+    return (file, pairs) if colon and "=" in pairs and not Path(text).exists() else (text, "")
 
 
 def parse_method(text: str, option: str) -> Method:
@@ -103,13 +115,39 @@ def load_function(file: str, name: str) -> Any:
     if not Path(file).is_file():
         raise UserError(f"there is no file {file}")
     note_input(file)
-    namespace: dict[str, Any] = {"__name__": Path(file).stem, "__file__": file}
+    module = ModuleType(f"<{Path(file).stem}>")  # No import can find this name.
+    module.__file__, namespace = file, vars(module)
+    sys.modules[module.__name__] = module  # A dataclass looks for its module while it is being defined.
     try:
         note_reads_of(code := compile(Path(file).read_bytes(), file, "exec"))
         exec(code, namespace)
     except Exception as error:
         raise in_users_terms(error, file) from None
+    finally:
+        sys.modules.pop(module.__name__, None)
     if not callable(namespace.get(name)):
         found = [key for key, value in namespace.items() if callable(value) and not key.startswith("_")]
         raise UserError(f"{file} has no function {name!r}; it has {', '.join(found) or 'none'}")
     return namespace[name]
+
+
+def load_once(file: str, name: str) -> Any:
+    """Load a function or class once for the whole job, so that the points of a sweep have the same one."""
+    loaded = _loaded.setdefault(job_inputs(), {})
+    if (file, name) not in loaded:
+        loaded[file, name] = load_function(file, name)
+    return loaded[file, name]
+
+
+def call_users(function: Callable[..., T], *arguments: Any, **values: Any) -> T:
+    """Call a user's function. An exception becomes a message that names their line."""
+    try:
+        return function(*arguments, **values)
+    except Exception as error:
+        raise in_users_terms(error, file_of(function)) from error
+
+
+def file_of(function: Any) -> str:
+    """Return the file in which a function was written, or else its name."""
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    return code.co_filename if code else getattr(function, "__name__", type(function).__name__)

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from testbed.api import setting_types as types
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name
-from testbed.formats.files import Decoding
 from testbed.learning.clusters.classes import memberships
 from testbed.learning.clusters.description import telling_terms
 from testbed.learning.clusters.docno_order import docno_order
@@ -20,48 +19,38 @@ from testbed.learning.similarity import MEASURES
 from testbed.learning.term_dictionary import term_dictionary
 from testbed.machine.world import world
 from testbed.methods import unknown
+from testbed.pipeline.option import TEXT, number, option, options_of, whole_number
+from testbed.pipeline.run_options import WordOptions
 from testbed.query.analyzer import stop_words
 from testbed.reader.snapshot import Snapshot
 
 REST = "(rest)"  # the cluster of the documents that are in no other
 _OTHER_NAMES = {"k": "clusters", "measure": "similarity"}
 _MOST_CLUSTERS = 20_000
-_TYPES = {
-    **types.ANALYSIS,
-    "similarity": types.TEXT,
-    "clusters": types.whole_number(1, _MOST_CLUSTERS),
-    "passes": types.whole_number(1, 1000),
-    "threshold": types.number(0, 1, "a similarity from 0 to 1"),
-    "field": types.TEXT,
-    "terms": types.whole_number(0, 1000),
-}
 
 
-class Options(NamedTuple):
-    similarity: str = "cosine"
-    clusters: int | None = None  # by default, the root of the number of documents
-    passes: int = 10
-    threshold: float = 0.0
-    field: str | None = None
-    terms: int = 10
-    stop: Any = "auto"
-    case: str | None = None
-    stem: str | None = None
-    encoding: str = "utf-8"
-    encoding_errors: str = "strict"
+@dataclass(frozen=True)
+class ClusterOptions(WordOptions):
+    similarity: str = option("cosine", TEXT)
+    clusters: int | None = option(None, whole_number(1, _MOST_CLUSTERS))
+    passes: int = option(10, whole_number(1, 1000))
+    threshold: float = option(0.0, number(0, 1, "a similarity from 0 to 1"))
+    field: str | None = option(None, TEXT)
+    terms: int = option(10, whole_number(0, 1000))
 
 
-def _check_options(given: Mapping[str, Any]) -> Options:
+def _check_options(given: Mapping[str, Any]) -> ClusterOptions:
     renamed = {_OTHER_NAMES.get(name, name): value for name, value in given.items()}
-    if strangers := [name for name in renamed if name not in Options._fields]:
-        raise unknown("cluster", strangers[0], Options._fields)
+    if strangers := [name for name in renamed if name not in options_of(ClusterOptions)]:
+        raise unknown("cluster", strangers[0], options_of(ClusterOptions))
     if twice := [name for name, usual in _OTHER_NAMES.items() if {name, usual} <= given.keys()]:
         raise UserError(f"{twice[0]} is another name for {_OTHER_NAMES[twice[0]]}; give only one of them")
-    checked = types.check_types(renamed, _TYPES)
-    options = Options(**{name: value for name, value in checked.items() if value is not None or name == "stop"})
+    options = ClusterOptions(**{name: value for name, value in renamed.items() if value is not None or name == "stop"})
     if options.similarity not in MEASURES:
         raise unknown("--similarity", options.similarity, MEASURES)
-    if options.field and (unused := [name for name in Options._fields[:4] if checked.get(name) is not None]):
+    if options.field and (
+        unused := [name for name in ("similarity", "clusters", "passes", "threshold") if renamed.get(name) is not None]
+    ):
         raise UserError(f"--field groups by class alone, so leave out --{unused[0]}")
     return options
 
@@ -77,8 +66,7 @@ def _group_by_label(labels: np.ndarray, places: np.ndarray) -> dict[int, np.ndar
 def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
     options = _check_options(given)
     corpus = snapshot.corpus(options.case, options.stem)
-    decoding = Decoding(options.encoding, options.encoding_errors)
-    stop = world().on_root(lambda: stop_words(options.stop, decoding, corpus.analysis))
+    stop = world().on_root(lambda: stop_words(options.stop, options.decoding, corpus.analysis))
     if not snapshot.documents:
         raise UserError("the index has no documents to cluster")
     dictionary, by_docno = term_dictionary(corpus), docno_order(corpus)

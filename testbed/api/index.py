@@ -5,9 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from testbed.api.planning import plan_run
 from testbed.api.ranks import call_on, on_ranks, share_documents, start_team
-from testbed.api.running import plan_run
-from testbed.api.settings import check_setting_keywords
 from testbed.engine.corpus import field_names
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
@@ -16,6 +15,7 @@ from testbed.formats.wording import counted
 from testbed.inputs import job
 from testbed.keywords import checked, checked_methods
 from testbed.machine.shipping import is_shipping
+from testbed.pipeline.settings import check_setting_keywords
 from testbed.reader import inspection
 from testbed.reader.snapshot import Snapshot, paths_of
 from testbed.reader.views import Views

@@ -1,11 +1,10 @@
 """One query, answered for a person: titles, the count of matches, best sentences and explanations."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from testbed.api.retrieval import Retrieval
-from testbed.api.settings import SEARCH, Settings, settings_from
 from testbed.engine.batch import Batch
 from testbed.engine.docnos import local_numbers
 from testbed.engine.excerpts import Excerpt, best_sentences
@@ -14,8 +13,13 @@ from testbed.errors import UserError, some_of
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run_reader import read_run
 from testbed.formats.topics import topic_id
+from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.methods import parse_method
+from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.prepared import Prepared, prepare
+from testbed.pipeline.settings import SEARCH, build_pipeline, flat_settings
+from testbed.pipeline.topics import own_documents
 from testbed.query.tree import label
 from testbed.reader.snapshot import Snapshot
 from testbed.reader.stored import from_owners, numbered, titles_and_fields
@@ -77,23 +81,30 @@ class Results(Sequence[Hit]):
         return pandas.DataFrame([hit[:4] for hit in self.hits], columns=list(Hit._fields[:4]))
 
 
-def _only_topic(settings: Settings) -> str:
+def _only_topic(settings: Mapping[str, Any]) -> str | None:
     """Judgments and runs are filed by topic, and a lone query has no number."""
-    decoding: dict[str, Any] = {"encoding": settings.encoding, "encoding_errors": settings.encoding_errors}
-    topics = list(
-        read_run(settings.rerank, **decoding)
-        if settings.judgments is None
-        else load_qrels(settings.judgments, **decoding)
-    )
-    if len(topics) != 1:
-        raise UserError(f"say with --topic which topic this query is; there are {some_of(topics) or 'none'}")
-    return topics[0]
+    decoding = {name: settings[name] for name in ("encoding", "encoding_errors") if settings.get(name)}
+    for name, read in (("judgments", load_qrels), ("rerank", read_run)):
+        for source in (flat[name] for flat in flat_settings(settings) if flat.get(name) is not None):
+            if len(topics := list(read(source, **decoding))) != 1:
+                raise UserError(f"say with --topic which topic this query is; there are {some_of(topics) or 'none'}")
+            return topics[0]
+    return None
 
 
-def _with_marks(settings: Settings, topic: str, marks: dict[str, int]) -> Settings:
-    method = parse_method(settings.feedback or "rocchio", "--feedback")
-    method.values["docs"] = "0"  # the marked documents, wherever they rank
-    return settings._replace(feedback=str(method), judgments={topic: marks})
+def _with_marks(options: Mapping[str, Any], topic: str, marks: dict[str, int]) -> dict[str, Any]:
+    if options.get("judgments") is not None:
+        raise UserError("give either --judgments or documents of your own choice, not both")
+    if options.get("feedback") in ("none", False):
+        raise UserError("--feedback none would ignore the documents that you marked; leave it out")
+    method = build_pipeline(options, SEARCH).settings.get("feedback") or "rocchio"
+    # With docs=0 the marked documents are fed back, wherever they rank.
+    if isinstance(method, str):
+        parsed = parse_method(method, "--feedback")
+        method = str(parsed._replace(values=parsed.values | {"docs": "0"}))
+    else:
+        method = partial(method, docs=0)
+    return {**options, "feedback": method, "judgments": {topic: marks}}
 
 
 def _listed(docnos: Any) -> list[str]:
@@ -110,23 +121,23 @@ def search(
     topic: Any = None,
     explain: bool = False,
 ) -> Results:
-    settings = settings_from({"syntax": True, **options}, SEARCH)
     if not isinstance(text, str):
         raise UserError(f"a query is one string, not a {type(text).__name__}; `run` takes many")
+    options = {"syntax": True, **options}
     marks = dict.fromkeys(_listed(like), 1) | dict.fromkeys(_listed(unlike), 0)
-    if marks and settings.judgments is not None:
-        raise UserError("give either --judgments or documents of your own choice, not both")
-    if marks and options.get("feedback") in ("none", False):
-        raise UserError("--feedback none would ignore the documents that you marked; leave it out")
-    if topic is None and (settings.judgments is not None or settings.rerank is not None):
+    if topic is None and not options.keys().isdisjoint(("judgments", "rerank", "stage", "stages")):
+        settings = build_pipeline(options, SEARCH).settings
         topic = world().on_root(lambda: _only_topic(settings))
-    if topic is None and settings.exclude_self:
+    if topic is None and options.get("exclude_self"):
         raise UserError("--exclude-self leaves out the document that has the topic's id; give that id with --topic")
     name = topic_id(topic) if topic is not None else "1" if marks else ""
-    retrieval = Retrieval(snapshot, _with_marks(settings, name, marks) if marks else settings)
     if marks:
-        numbered(retrieval.corpus, list(marks))
-    return _answer(retrieval, name, text, explain, {name: str(topic)} if settings.exclude_self else {})
+        options = _with_marks(options, name, marks)
+    batch = TopicBatch([name], [text], None, [topic], Stopwatch())
+    prepared, _ = prepare(snapshot, options, SEARCH, None, lambda source, options: batch)
+    if marks:
+        numbered(prepared.context.corpus, list(marks))
+    return _describe(snapshot, prepared, prepared.answer(batch), explain)
 
 
 def _count_matches(batch: Batch, explainer: Explainer, excluded: list[int]) -> int:
@@ -138,13 +149,13 @@ def _count_matches(batch: Batch, explainer: Explainer, excluded: list[int]) -> i
     )
 
 
-def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool, own_docnos: dict[str, str]) -> Results:
-    [query], ranking = retrieval.retrieve({topic: text}, own_docnos)
-    batch = Batch(retrieval.corpus, [query], retrieval.scoring, retrieval.stopwatch)
+def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, explain: bool) -> Results:
+    corpus, [query], ranking = prepared.context.corpus, answered.queries, answered.ranking
+    batch = Batch(corpus, [query], prepared.context.last_scoring, answered.stopwatch)
     explainer = Explainer(batch)
 
     def details(numbers: list[int]) -> Iterator[tuple[str, Excerpt | None, list[Part] | None]]:
-        stored = dict(zip(numbers, titles_and_fields(retrieval.snapshot, numbers), strict=True))
+        stored = dict(zip(numbers, titles_and_fields(snapshot, numbers), strict=True))
         texts = {number: fields for number, (_, fields) in stored.items() if fields}
         sentences = best_sentences(batch.matched.matcher, texts, explainer.importance()) if texts else {}
         labels = {str(node): label(node) for node in query.terms} if explain else {}
@@ -153,14 +164,14 @@ def _answer(retrieval: Retrieval, topic: str, text: str, explain: bool, own_docn
             parts = parts and [part._replace(term=labels.get(part.term, part.term)) for part in parts]
             yield title, sentences.get(number), parts
 
-    found = from_owners(retrieval.corpus, ranking.documents.tolist(), details)
+    found = from_owners(corpus, ranking.documents.tolist(), details)
     hits = [
         Hit(rank, docno, score, title, sentence, None if parts is None else reconciled(parts, score))
         for rank, (docno, score, (title, sentence, parts)) in enumerate(
             zip(ranking.docnos().decode(), ranking.scores.tolist(), found, strict=True), 1
         )
     ]
-    own = retrieval.own_documents([topic], own_docnos)
+    own = own_documents(corpus, answered) if prepared.options.exclude_self else None
     with world().local_section():
         matches = _count_matches(batch, explainer, [] if own is None else local_numbers(batch.corpus, own).tolist())
     return Results(hits, sum(world().allgather(matches)), str(query))

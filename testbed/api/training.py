@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-from testbed.api.retrieval import Retrieval
-from testbed.api.settings import TRAINING, settings_from, with_defaults
 from testbed.engine.bound_model import bind
 from testbed.engine.corpus import Corpus, field_names
 from testbed.engine.match.terms import term_statistics
@@ -13,10 +11,13 @@ from testbed.errors import UserError
 from testbed.formats.qrels import load_qrels
 from testbed.learning.routing.applying import needs_vocabulary, note_silent_topics
 from testbed.learning.routing.judgments import judged_topics
-from testbed.learning.routing.profiles import Profiles, is_code
+from testbed.learning.routing.profiles import SCORING, Profiles, is_code
 from testbed.learning.routing.training import Training, rounded
 from testbed.machine.world import world
-from testbed.methods import Method, choose, defaults_of, parse_method, recorded_name, unknown
+from testbed.methods import Method, choose, defaults_of, parse_method, unknown
+from testbed.pipeline.prepared import Prepared
+from testbed.pipeline.settings import TRAINING, build_pipeline, with_defaults
+from testbed.pipeline.topics import read_batch
 from testbed.reader import inspection
 from testbed.reader.snapshot import Snapshot
 from testbed.version import __version__
@@ -25,15 +26,9 @@ METHODS = ("paper", "rocchio", "learned")  # Each is the function of its name in
 _NOTED = ("fields", "stop", "numbers", "phrases")  # The file notes these settings for people only.
 
 
-def _stored_scoring(retrieval: Retrieval) -> dict[str, Any]:
-    settings, scoring = retrieval.settings, retrieval.scoring
-    return {
-        "model": retrieval.model_name,
-        "position": recorded_name(settings.position) if settings.position else None,
-        "proximity": settings.proximity or None,
-        "doc_length": scoring.doc_length,
-        "field_weights": dict(scoring.field_weights),
-    }
+def _stored_scoring(prepared: Prepared) -> dict[str, Any]:
+    scoring, named = prepared.context.last_scoring, {name: prepared.settings[name] for name in SCORING}
+    return named | {"doc_length": scoring.doc_length, "field_weights": dict(scoring.field_weights)}
 
 
 def _vocabulary(corpus: Corpus) -> dict[str, tuple[int, ...]]:
@@ -52,29 +47,28 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
     module = import_module(f"testbed.learning.routing.{name}")
     learn = choose(method, {name: getattr(module, name)}, "--method")
     defaults = {"fields": "all", "numbers": False} | module.SETTINGS
-    settings = with_defaults(settings_from(options, TRAINING), options, defaults)
-    if settings.phrases not in (False, True) and name != "rocchio":
+    pipeline = build_pipeline(with_defaults(options, defaults), TRAINING)
+    if (phrases := pipeline.settings["phrases"]) not in (False, True) and name != "rocchio":
         raise UserError(f"--method {name} learns each phrase's weight, so phrases must be true or false")
     if not snapshot.words:
         raise UserError(f"{snapshot.paths[0]} is empty; train on an index of the judged documents")
-    retrieval = Retrieval(snapshot, settings)
-    corpus, scoring, texts = retrieval.corpus, retrieval.scoring, retrieval.topics(topics)
-    judgments = world().on_root(
-        lambda: load_qrels(qrels, encoding=settings.encoding, encoding_errors=settings.encoding_errors)
-    )
-    judged = judged_topics(corpus, dict(zip(texts, retrieval.queries(texts), strict=True)), judgments)
+    batch, (encoding, encoding_errors) = read_batch(topics, pipeline.options), pipeline.options.decoding
+    prepared = Prepared(snapshot, pipeline, batch.topics)
+    corpus, scoring = prepared.context.corpus, prepared.context.last_scoring
+    judgments = world().on_root(lambda: load_qrels(qrels, encoding=encoding, encoding_errors=encoding_errors))
+    judged = judged_topics(corpus, dict(zip(batch.topics, prepared.queries(batch).queries, strict=True)), judgments)
     collection = bind(corpus, scoring.model, corpus.collection, scoring.doc_length).collection
 
-    learnt = learn(Training(corpus, scoring, retrieval.analyzer, bool(settings.phrases), judged))
-    for profile, text, topic in zip(learnt, texts.values(), judged, strict=True):
+    learnt = learn(Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged))
+    for profile, text, topic in zip(learnt, batch.texts, judged, strict=True):
         profile.about = {"topic": " ".join(text.split())[:100], "relevant": len(topic.relevant)}
         profile.threshold = None if profile.threshold is None else rounded(profile.threshold, 9)
     nodes = list(dict.fromkeys(node for profile in learnt for node in profile.terms))
-    noted = {key: value for key, value in settings.recorded().items() if key in _NOTED}
+    noted = {key: prepared.settings[key] for key in _NOTED}
     profiles = Profiles(
-        dict(zip(texts, learnt, strict=True)),
+        dict(zip(batch.topics, learnt, strict=True)),
         corpus.analysis,
-        _stored_scoring(retrieval),
+        _stored_scoring(prepared),
         collection,
         field_names(corpus),
         snapshot.manifests[0].fields,

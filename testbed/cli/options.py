@@ -119,6 +119,8 @@ analysis = together(
     click.option("--stem", metavar="NAME", help="english, porter, none...  [default: as the index was built]"),
 )
 
+topics = click.option("--topics", metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV.")
+
 out = click.option("--out", metavar="FILE", callback=output_file, help="Write here.  [default: standard output]")
 
 indexes = click.argument("indexes", nargs=-1, required=True, metavar="INDEX...")

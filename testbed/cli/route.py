@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 import testbed
-from testbed.cli import options, retrieval_options
+from testbed.cli import options
+from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import notes
 from testbed.formats.wording import counted
+from testbed.pipeline.settings import TRAINING
 
 
 @click.group("route")
@@ -27,28 +29,17 @@ def command() -> None:
     help="The JSON file to write.  [default: standard output]",
 )
 @click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")
-@options.listed("--fields", metavar="title,desc", help="The topic fields to use.  [default: all]")
-@click.option("--renumber", is_flag=True, default=None, help="Number the topics 1, 2, 3... by position.")
-@options.table
-@click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
-@click.option(
-    "--stop",
-    metavar="LIST|FILE",
-    help="fr, lucene, none, a file or word,word.  [default: by language]",
+@setting_options(
+    TRAINING.settings,
+    fields="The topic fields to use.  [default: all]",
+    numbers="Whether numbers are terms.  [default: they are not]",
+    phrases="Whether adjacent words are terms.  [default: by method]",
+    model="A built-in model or file.py:function.  [default: by method]",
 )
-@click.option("--numbers/--no-numbers", default=None, help="Whether numbers are terms.  [default: they are not]")
-@click.option("--phrases/--no-phrases", default=None, help="Whether adjacent words are terms.  [default: by method]")
-@options.analysis
-@click.option("--model", metavar="NAME:KEY=VALUE", help="A built-in model or file.py:function.  [default: by method]")
-@click.option("--position", metavar="NAME", help="Weigh occurrences by paragraph: ip, log, decay, lead.")
-@click.option("--proximity", metavar="UNIT", help="Reward terms in one sentence, or in one paragraph.")
-@click.option("--doc-length", is_flag=True, default=None, help="Divide each score by the root of the length.")
-@options.listed("--field-weights", metavar="title=2", help="What an occurrence in each field counts for.")
-@options.encoding
 @options.ranks
 def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
     """Learn one weighted profile for each topic."""
-    profiles = testbed.open(indexes).train(topics, qrels, **retrieval_options.settings_of(settings))
+    profiles = testbed.open(indexes).train(topics, qrels, **settings_of(settings))
     if out in (None, "-"):
         sys.stdout.buffer.write(profiles.as_text().encode())
     else:

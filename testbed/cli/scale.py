@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 import testbed
-from testbed.cli import options, retrieval_options
+from testbed.cli import options
+from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import notes
+from testbed.pipeline.settings import SERIES
 
 
 @click.command("scale")
@@ -22,10 +24,8 @@ from testbed.errors import notes
 @click.option("--repeats", type=click.IntRange(min=1), help="Each time is the best of so many.  [default: 3]")
 @click.option("--launcher", metavar="COMMAND", help="Such as 'srun -n {ranks}'.  [default: the one that -n uses]")
 @click.option("--bandwidth", type=float, metavar="GB/S", help="A node's, for the projection.  [default: 10]")
-@retrieval_options.topics
-@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000]")
-@click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
-@retrieval_options.retrieval
+@options.topics
+@setting_options(SERIES.settings - {"tag"})
 def command(indexes: tuple[str, ...], out: str, most_ranks: int | None, **settings: Any) -> None:
     """Measure how building and searching speed up with more ranks. It starts the ranks itself."""
     from testbed.experiments.scaling.launching import doublings
@@ -34,5 +34,5 @@ def command(indexes: tuple[str, ...], out: str, most_ranks: int | None, **settin
         raise click.UsageError("give either --ranks or -n")
     if most_ranks:
         settings["ranks"] = doublings(most_ranks)
-    print(testbed.scale(indexes, out=out, **retrieval_options.settings_of(settings)))
+    print(testbed.scale(indexes, out=out, **settings_of(settings)))
     notes.info(f"Wrote the tables and plots to {out}.")

@@ -10,9 +10,11 @@ import click
 import orjson
 
 import testbed
-from testbed.cli import options, retrieval_options
+from testbed.cli import options
 from testbed.cli.display import result_lines
+from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import UserError, notes
+from testbed.pipeline.settings import SEARCH
 from testbed.printing import harmless, harmless_json, print_styled
 
 if TYPE_CHECKING:
@@ -57,8 +59,6 @@ def _no_fields(context: click.Context, option: click.Parameter, fields: str | No
 
 @click.command("search")
 @click.argument("arguments", nargs=-1, required=True, metavar="INDEX... QUERY")
-@click.option("-k", type=click.IntRange(min=1), help="Results to show.  [default: 10]")
-@click.option("--syntax/--no-syntax", default=None, help="Read the query language, or plain words.  [default: syntax]")
 @click.option("--explain", is_flag=True, help="Break each score into terms and factors.")
 @click.option("--interactive", is_flag=True, help="Mark results relevant or not, and search again.")
 @click.option("--like", metavar="DOCNO", multiple=True, help="Move the query toward this document; QUERY is optional.")
@@ -74,7 +74,11 @@ def _no_fields(context: click.Context, option: click.Parameter, fields: str | No
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each search.")
 @options.out
 @click.option("--fields", hidden=True, expose_value=False, callback=_no_fields)
-@retrieval_options.retrieval
+@setting_options(
+    SEARCH.settings,
+    k="Results to show.  [default: 10]",
+    syntax="Read the query language, or plain words.  [default: syntax]",
+)
 @options.ranks
 def command(
     arguments: tuple[str, ...],
@@ -97,7 +101,7 @@ def command(
 
     out = None if out == "-" else out
     indexes, text = _indexes_and_query(arguments, interactive or bool(like))
-    index, settings = testbed.open(indexes), retrieval_options.settings_of(typed)
+    index, settings = testbed.open(indexes), settings_of(typed)
     with_query = print_query or not settings.keys().isdisjoint(["feedback", "judgments", "thesaurus"])
 
     def ask(text: str, marks: dict[str, bool]) -> "Results":

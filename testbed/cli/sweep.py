@@ -5,14 +5,16 @@ from typing import Any
 import click
 
 import testbed
-from testbed.cli import options, retrieval_options
+from testbed.cli import options
 from testbed.cli.eval import grading, table
+from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import notes
+from testbed.pipeline.settings import SERIES
 
 
 @click.command("sweep")
 @options.indexes
-@retrieval_options.topics
+@options.topics
 @click.option("--qrels", required=True, metavar="FILE", help="The relevance judgments.")
 @click.option(
     "--grid",
@@ -28,7 +30,6 @@ from testbed.errors import notes
 @click.option(
     "--run", metavar="RUN", callback=options.output_run, help="Write the cross-validated run, by default with 5 folds."
 )
-@click.option("--tag", metavar="NAME", help="That run's sixth column.  [default: testbed]")
 @click.option(
     "--plot",
     metavar="FILE.png",
@@ -36,10 +37,8 @@ from testbed.errors import notes
     help="Draw a curve or a heat map, as .png, .svg or .pdf.",
 )
 @table
-@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: 1000; with --rerank, all]")
-@click.option("--syntax", is_flag=True, default=None, help="Read the topics in the query language.")
 @grading
-@retrieval_options.retrieval
+@setting_options(SERIES.settings, tag="The sixth column of --run.  [default: testbed]")
 @options.ranks
 def command(
     indexes: tuple[str, ...], topics: str | None, plot: str | None, out: str | None, format: str | None, **settings: Any
@@ -53,7 +52,7 @@ def command(
         raise click.UsageError("--run needs a file, as the table goes to standard output.")
     if plot:
         image_format(plot)  # A wrong name is refused before the work.
-    sweep = testbed.sweep(indexes, topics, **retrieval_options.settings_of(settings))
+    sweep = testbed.sweep(indexes, topics, **settings_of(settings))
     if plot:
         sweep.plot(plot)
     if out not in (None, "-"):

@@ -9,11 +9,11 @@ import pandas
 import pyterrier
 
 from testbed.api.index import Index
-from testbed.api.settings import Settings, settings_from
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.sweep.grid import options_at
 from testbed.formats.topics import topic_id
 from testbed.models.registry import find_model
+from testbed.pipeline.settings import SETTINGS, build_pipeline
 from testbed.query.tree import spell
 from testbed.reader.terms import held_terms
 
@@ -30,7 +30,7 @@ class Retriever(pyterrier.Transformer):
     """
 
     def __init__(self, index: Any, **settings: Any) -> None:
-        settings_from(settings)
+        build_pipeline(settings)
         self.index = index if isinstance(index, Index) else Index(index)
         self.settings = settings
 
@@ -104,10 +104,10 @@ class Retriever(pyterrier.Transformer):
 
     def get_parameter(self, name: str) -> Any:
         """Return a setting, or a parameter of the model such as k1. `pyterrier.GridSearch` calls this and the next."""
-        settings = settings_from(self.settings)
-        if name in Settings._fields:
-            return getattr(settings, name)
-        parameters = find_model(settings.model).parameters
+        settings = build_pipeline(self.settings).settings
+        if name in SETTINGS:
+            return settings.get(name)
+        parameters = find_model(settings.get("model", "bm25")).parameters
         return parameters[name] if name in parameters else super().get_parameter(name)
 
     def set_parameter(self, name: str, value: Any) -> None:

@@ -36,15 +36,20 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         scores: np.ndarray,
         docnos: Strings | Callable[[], Strings],
         tag: str = "testbed",
-        record: dict[str, Any] | None = None,
+        record: dict[str, Any] | Callable[[], dict[str, Any]] | None = None,
     ) -> None:
         self.topics = topics
         self.offsets = offsets
         self.scores = scores
         self.tag = tag
-        self.record = record or {}  # settings, index identity, version and timings
+        self._record = record
         self.inputs = job_inputs()  # The run was made from these files, so it is never written over one.
         self._docnos = docnos  # A search gives a function, because many callers never look at the docnos.
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """Return the settings, the index's identity, the version and the timings. A search makes them on demand."""
+        return self._record() if callable(self._record) else self._record or {}
 
     @property
     def lists(self) -> RankedLists:

@@ -25,8 +25,10 @@ _ZERO, _SPACE = b"0 "
 
 class WritableRun(Protocol):
     tag: str
-    record: dict[str, Any]
     inputs: FileSet
+
+    @property
+    def record(self) -> dict[str, Any]: ...
 
     @property
     def lists(self) -> RankedLists: ...

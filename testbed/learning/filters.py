@@ -1,4 +1,4 @@
-"""Dropping results from a ranking."""
+"""Selecting and reordering the results of a ranking."""
 
 import numpy as np
 
@@ -12,20 +12,39 @@ def take_rows(ranking: Ranking, offsets: np.ndarray, rows: np.ndarray) -> Rankin
     return Ranking(offsets, ranking.scores[rows], ranking.documents[rows], lambda: docnos().take(rows))
 
 
-def _keep(ranking: Ranking, kept: np.ndarray) -> Ranking:
+def keep_rows(ranking: Ranking, kept: np.ndarray) -> Ranking:
     return take_rows(ranking, offsets_of(kept)[ranking.offsets], np.flatnonzero(kept))
 
 
+def slice_topics(ranking: Ranking, topics: slice) -> Ranking:
+    offsets = ranking.offsets[topics.start : topics.stop + 1]
+    return take_rows(ranking, offsets - offsets[0], np.arange(offsets[0], offsets[-1]))
+
+
+def for_each_row(ranking: Ranking, values: np.ndarray) -> np.ndarray:
+    """Repeat each query's value for each of its results."""
+    return np.repeat(values, np.diff(ranking.offsets))
+
+
+def places_of(ranking: Ranking) -> np.ndarray:
+    """Return each result's place among its query's, counted from 0."""
+    return np.arange(len(ranking.scores)) - for_each_row(ranking, ranking.offsets[:-1])
+
+
+def cut(ranking: Ranking, k: int) -> Ranking:
+    """Keep each query's best k results."""
+    if len(ranking.scores) <= k or np.diff(ranking.offsets).max() <= k:
+        return ranking
+    return keep_rows(ranking, places_of(ranking) < k)
+
+
 def exclude_documents(ranking: Ranking, documents: np.ndarray, k: int) -> Ranking:
-    """Drop one document, or none for -1, from each query's best k + 1 results, and keep the best k that are left."""
-    kept = ranking.documents != np.repeat(documents, np.diff(ranking.offsets))
-    too_many = np.diff(offsets_of(kept)[ranking.offsets]) > k
-    kept[ranking.offsets[1:][too_many] - 1] = False
-    return _keep(ranking, kept)
+    """Drop one document, or none for -1, from each query's results, and keep the best k that are left."""
+    return cut(keep_rows(ranking, ranking.documents != for_each_row(ranking, documents)), k)
 
 
 def apply_thresholds(ranking: Ranking, thresholds: np.ndarray) -> Ranking:
     """Keep the results that score above their query's threshold."""
-    kept = _keep(ranking, ranking.scores > np.repeat(thresholds, np.diff(ranking.offsets)))
+    kept = keep_rows(ranking, ranking.scores > for_each_row(ranking, thresholds))
     docnos = kept.docnos()  # Fetching them now frees the whole ranking, which may list every document.
     return kept._replace(docnos=lambda: docnos)

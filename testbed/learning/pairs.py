@@ -8,7 +8,7 @@ from testbed.engine.statistics.counts import DF
 from testbed.query.tree import Node, Query
 
 
-def limit_pairs(corpus: Corpus, queries: list[Query], budget: int) -> list[Query]:
+def limit_pairs(corpus: Corpus, queries: list[Query], budget: float) -> list[Query]:
     """Keep each query's cheapest pairs. A pair costs the df of its rarer word, as positions are read there."""
     words: list[Node] = list(dict.fromkeys(word for query in queries for pair in query.pairs for word in pair))
     df = dict(zip(words, term_statistics(corpus, words)[:, DF].tolist(), strict=True))

@@ -175,13 +175,20 @@ class Query(NamedTuple):
     def restricted_to(self, node: Node) -> "Query":
         return self._replace(select=node if self.select is None else all_of(self.select, node))
 
+    def split_listed(self) -> tuple["Query", list[Listed]]:
+        """Return the query without the lists of documents that it was restricted to, and those lists."""
+        select, lists = self.select, list[Listed]()
+        while isinstance(select, AtLeast) and select.parts and isinstance(last := select.parts[-1], Listed):
+            select, lists = select.parts[0], [last, *lists]
+        if isinstance(select, Listed):
+            lists, select = [select, *lists], None
+        return self._replace(select=select) if lists else self, lists
+
     def __str__(self) -> str:
-        """In the query language, less any list of documents that it was restricted to, which that cannot spell."""
-        select = self.select
-        while isinstance(select, AtLeast) and select.parts and isinstance(select.parts[-1], Listed):
-            select = select.parts[0]
+        """Spell the query in the query language, which has no way to say a list of documents."""
+        select = self.split_listed()[0].select
         ranked = " ".join(spell(node) + ("" if count == 1 else f"^{count:.6g}") for node, count in self.terms.items())
-        if select is None or isinstance(select, Listed):
+        if select is None:
             return ranked
         if list(_weighed(select)) == list(self.terms) and set(self.terms.values()) <= {1}:
             return spell(select)

@@ -8,8 +8,10 @@ import pytest
 
 import testbed
 from testbed import UserError
-from testbed.api.clustering import Options
-from testbed.api.settings import Settings
+from testbed.api.clustering import ClusterOptions
+from testbed.pipeline import Retrieve
+from testbed.pipeline.option import options_of
+from testbed.pipeline.settings import SETTINGS
 
 WORDS = "oil price rise gold mine strike port grain Rain rain rains 1987 the of bank loan debt ship coal".split()
 TOPICS = {"1": "the Rain rain oil price 1987 title:strike", "2": "gold mine of grain^3 port ship"}
@@ -61,6 +63,10 @@ class Materials:
             "exclude_self": True,
             "smooth": "cosine",
             "preset": "best",
+            "rescore": "dph",
+            "rescore_depth": 2,
+            "stage": "cut:k=2",
+            "stages": [Retrieve("dph")],
         }
 
     def save(self, name, text):
@@ -104,7 +110,9 @@ USES = ["run", "search", "train", "run_profiles", "route", "sweep"]
 # These settings say how a file is read or name one to write, so the tests of those files cover them.
 FOR_FILES = {"delimiter", "quoting", "encoding", "encoding_errors", "save_queries"}
 FROM_TOPICS = "fields renumber syntax stop numbers phrases thesaurus"
-LATER_STAGES = "phrase_budget feedback judgments rerank clusters exclude_self smooth preset"
+LATER_STAGES = (
+    "phrase_budget feedback judgments rerank clusters exclude_self smooth preset rescore rescore_depth stage stages"
+)
 REFUSED = {
     "run": "",
     "sweep": "",
@@ -124,8 +132,8 @@ def materials(tmp_path_factory):
 @pytest.mark.parametrize("use", USES)
 def test_a_setting_changes_the_result_or_is_refused(materials, use):
     work, refused, ignored = getattr(materials, use), set(), set()
-    for name in set(Settings._fields) - FOR_FILES:
-        base = {"phrases": True} if name == "phrase_budget" else {}
+    for name in set(SETTINGS) - FOR_FILES:
+        base = {"phrase_budget": {"phrases": True}, "rescore_depth": {"rescore": "dph"}}.get(name, {})
         try:
             if work(**base, **{name: materials.values[name]}) == work(**base):
                 ignored.add(name)
@@ -137,7 +145,7 @@ def test_a_setting_changes_the_result_or_is_refused(materials, use):
 @pytest.mark.parametrize("use", [*USES, "cluster"])
 def test_a_wrong_type_is_a_users_error(materials, use, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    names = Options._fields if use == "cluster" else [*Settings._fields, "method", "mispelt"]
+    names = options_of(ClusterOptions) if use == "cluster" else [*SETTINGS, "method", "mispelt"]
     for name in set(names) - ({"encoding_errors"} if use == "sweep" else set()):
         for value in WRONG_VALUES[:6]:
             with pytest.raises(UserError):

@@ -86,7 +86,7 @@ def collection(tmp_path_factory):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: ",".join(case.values()))
 def test_ten_times_the_topics_take_little_more_memory(collection, tmp_path, monkeypatch, case):
-    monkeypatch.setattr("testbed.api.reranking._IN_MEMORY", 1)
+    monkeypatch.setattr("testbed.reader.run_documents._IN_MEMORY", 1)
     collection.run(case, FEW, "--out", tmp_path / "warm")
     few, many = (peak_of(lambda n=n: collection.run(case, n, "--out", tmp_path / f"run{n}")) for n in (FEW, MANY))
     # To hold the larger run would take 8 MB more, and to give each topic its own feedback vectors 150 MB.

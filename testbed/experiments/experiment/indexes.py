@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from testbed.api.fingerprints import digest_value
 from testbed.api.index import Index, build
 from testbed.errors import UserError, notes
 from testbed.experiments.experiment.receipts import Receipt, digest_index_inputs
@@ -15,6 +14,7 @@ from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.index_files import is_index
 from testbed.formats.wording import counted
 from testbed.machine.world import world
+from testbed.pipeline.fingerprints import digest_value
 from testbed.storage.manifest import read_manifest
 
 

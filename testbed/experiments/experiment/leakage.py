@@ -3,11 +3,11 @@
 from typing import Any
 
 from testbed.api.index import Index
-from testbed.api.retrieval import Retrieval
-from testbed.api.settings import settings_from
 from testbed.engine.docnos import numbers_of
 from testbed.formats.qrels import Qrels
 from testbed.formats.topics import topic_id
+from testbed.pipeline.settings import build_pipeline
+from testbed.pipeline.topics import read_batch
 
 
 def judged_documents_in(qrels: Qrels, *indexes: Index) -> set[str]:
@@ -19,10 +19,13 @@ def judged_documents_in(qrels: Qrels, *indexes: Index) -> set[str]:
     return set(docnos)
 
 
-def read_texts(index: Index, topics: Any, settings: dict[str, Any]) -> dict[str, str]:
+def read_texts(topics: Any, settings: dict[str, Any]) -> dict[str, str]:
     """Return the text that a run would search for each topic, without differences of case and spacing."""
-    texts = Retrieval(index.snapshot, settings_from(settings)).topics(topics)
-    return {topic_id(topic): " ".join(text.casefold().split()) for topic, text in texts.items()}
+    batch = read_batch(topics, build_pipeline(settings).options)
+    return {
+        topic_id(topic): " ".join(text.casefold().split())
+        for topic, text in zip(batch.topics, batch.texts, strict=True)
+    }
 
 
 def find_shared_topics(

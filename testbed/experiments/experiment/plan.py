@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from testbed.api.settings import SERIES, Settings, settings_from
 from testbed.errors import UserError, some_of
 from testbed.experiments.comparison import MEASURES
 from testbed.experiments.experiment.plan_file import merge_tables
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import read_grid
+from testbed.pipeline.settings import SERIES, SETTINGS, build_pipeline
 
 # The keys that each table may have, and the kinds of their values. Lists are lists of text.
 Kinds = Mapping[str, tuple[type, ...]]
@@ -34,9 +34,9 @@ _INDEX: Kinds = {
 }
 _VARIANT: Kinds = {
     **{**_DATA, "profiles": _TEXT, "train": _TABLE, "tune": _TABLE, "published": _TABLE},
-    **dict.fromkeys(Settings._fields, (object,)),
+    **dict.fromkeys(SETTINGS, (object,)),
 }
-_SWITCHES = [name for name, default in Settings._field_defaults.items() if isinstance(default, bool)]
+_SWITCHES = [name for name, declared in SETTINGS.items() if declared.type.spelling == "switch"]
 _STAGES: dict[str, Kinds] = {
     "train": {**_DATA, "qrels": _TEXT, "method": _TEXT},
     "tune": {
@@ -72,7 +72,7 @@ class Variant(NamedTuple):
     def choices(self) -> list[dict[str, Any]]:
         """Return the settings, and then each value that the grid may give a setting."""
         grid = read_grid(self.tune["grid"]) if self.tune else {}
-        return [self.settings, *({name: value} for name in grid if name in Settings._fields for value in grid[name])]
+        return [self.settings, *({name: value} for name in grid if name in SETTINGS for value in grid[name])]
 
 
 class Plan(NamedTuple):
@@ -104,7 +104,9 @@ def _check_table(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:
             hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(kinds)}"
             misplaced = kinds is _EXPERIMENT and key in _VARIANT
             raise UserError(f"there is no key {key!r} here; {'put it under [settings]' if misplaced else hint}")
-        wrong_items = isinstance(value, list) and not all(isinstance(item, str) for item in value)
+        wrong_items = (
+            isinstance(value, list) and object not in kinds[key] and not all(isinstance(item, str) for item in value)
+        )
         if wrong_items or not (isinstance(value, kinds[key]) or (value is False and kinds is _VARIANT)):
             wanted = " or ".join(_IN_WORDS.get(kind, "a list of texts") for kind in kinds[key])
             raise UserError(f"{key} cannot be {value!r:.60}; give {wanted}")
@@ -142,7 +144,7 @@ def _read_variant(
         stages[stage] = {"topics": topics} | found | {"index": resolve(found.get("index", index))}
     if stages["tune"]:
         stages["tune"] = {key: top[key] for key in ("level", "best_grade") if key in top} | stages["tune"]
-    settings_from({key: value for key, value in table.items() if key != "profiles"}, SERIES)
+    build_pipeline({key: value for key, value in table.items() if key != "profiles"}, SERIES)
     if "idf_from" in table:
         table["idf_from"] = resolve(table["idf_from"])
     return Variant(name, file_name(name), index, topics, top["qrels"], table, **stages), published

@@ -8,12 +8,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from testbed.api.fingerprints import code_files, data_files, digest_source, digest_value
 from testbed.experiments.experiment.plan import Variant
 from testbed.formats.datasets import is_dataset
 from testbed.formats.documents.sources import list_files
 from testbed.formats.outputs import Output
 from testbed.machine.world import world
+from testbed.pipeline.fingerprints import code_files, data_files, digest_source, digest_value
 from testbed.storage.manifest import read_manifest
 
 _PACKAGE = Path(__file__).parents[2]

@@ -8,10 +8,9 @@ from typing import Any
 
 import orjson
 
-from testbed.api.fingerprints import code_files, digest_files
 from testbed.api.index import Index
-from testbed.api.running import PlannedRun, Written, plan_run
-from testbed.api.settings import PROFILES, settings_from
+from testbed.api.planning import plan_run
+from testbed.api.running import PlannedRun, Written
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.experiment.plan import placed
 from testbed.experiments.inputs import texts_in
@@ -23,6 +22,8 @@ from testbed.formats.run import Run
 from testbed.formats.run_writer import run_lines
 from testbed.inputs import note_kind
 from testbed.machine.world import world
+from testbed.pipeline.fingerprints import code_files, digest_files
+from testbed.pipeline.settings import PROFILES, build_pipeline
 from testbed.version import __version__
 
 Record = dict[str, Any]
@@ -43,6 +44,8 @@ class Replay:
                 raise UserError(
                     f"this would run the Python code {code[0]!r}. If you trust that file, add --allow-code."
                 )
+            for settings in self._choices:  # This may run a user's code, so it comes after that question.
+                build_pipeline({name: value for name, value in settings.items() if name != "profiles"})
             if out:
                 RunOutput(out).reserve()
             if not force:
@@ -129,7 +132,6 @@ def _keywords_of(record: Record, own: dict[str, Any]) -> dict[str, Any]:
     """Return the keywords of `Index.run` that a record, with a fold's own settings, stands for."""
     settings = {"exclude_self": False} | record["settings"] | own  # Release 0.1.0 never excluded a document.
     settings.pop("save_queries", None)  # A record does not get to choose a file to write.
-    settings_from(settings)
     match record:
         case {"profiles": {"file": str(profiles)}}:
             # A run of profiles refuses the other settings, which were recorded at the defaults of their release.

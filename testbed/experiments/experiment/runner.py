@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from testbed.api.fingerprints import digest_source, digest_value
 from testbed.api.index import Index
 from testbed.errors import notes
 from testbed.experiments.experiment.leakage import find_shared_topics, judged_documents_in, read_texts
@@ -17,6 +16,7 @@ from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import Qrels, load_qrels
 from testbed.formats.run import Run
 from testbed.machine.world import world
+from testbed.pipeline.fingerprints import digest_source, digest_value
 
 _WHEN_APPLYING = ("k", "tag", "threshold", "idf_from")  # A routing variant's other settings are for its training.
 
@@ -74,9 +74,9 @@ class Runner:
         tuning, judged = self._open(tune["index"]), _read_judgments(tune["qrels"], settings)
         first_point = options_at(points_of(read_grid(tune["grid"]))[0], settings)
         shared = find_shared_topics(
-            read_texts(index, variant.topics, first_point),
+            read_texts(variant.topics, first_point),
             _read_judgments(variant.qrels, settings),
-            read_texts(tuning, tune["topics"], first_point),
+            read_texts(tune["topics"], first_point),
             judged,
             judged_documents_in(judged, index),
         )

@@ -41,12 +41,13 @@ def scale(
     >>> scale("partitions/news", "topics/51-100.txt", ranks=[1, 2, 4], out="runs/scaling", fields="desc,con")
     >>> scale(synthetic="500M", ranks=[1, 2])
     """
-    from testbed.api.settings import TOPIC_SETTINGS, check_setting_keywords, settings_from
     from testbed.experiments.scaling.study import Study
     from testbed.experiments.scaling.synthetic import bytes_of, write_collection
     from testbed.formats.documents.reader import DocumentReader
     from testbed.formats.topics import read_topics
     from testbed.models.registry import find_model
+    from testbed.pipeline.run_options import TOPIC_SETTINGS
+    from testbed.pipeline.settings import build_pipeline, check_setting_keywords
 
     check_setting_keywords(scale, settings)
     commands = launchers(rank_counts(ranks), launcher)
@@ -54,13 +55,13 @@ def scale(
     _check_inputs(indexes, sources, synthetic is not None, topics, out)
     if repeats < 1 or not 0 < bandwidth < math.inf:
         raise UserError("--repeats and --bandwidth must be above zero")
-    chosen, size = settings_from(settings), None if synthetic is None else bytes_of(synthetic)
+    chosen, size = build_pipeline(settings).options, None if synthetic is None else bytes_of(synthetic)
     decoding: dict[str, Any] = {"encoding": chosen.encoding, "encoding_errors": chosen.encoding_errors}
     building = _analysis(indexes, chosen) | decoding | {"format": format, "memory": memory}
     settings = {name: value for name, value in settings.items() if name not in TOPIC_SETTINGS}
     # Mistakes are found now, and not after a long build.
     check_portable(settings)
-    find_model(chosen.model)
+    find_model(settings.get("model") or "bm25")
     if sources:
         DocumentReader(sources, format=format, decoding=chosen.decoding)
     if topics is not None:

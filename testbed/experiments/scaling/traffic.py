@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from testbed.api.index import Index
-from testbed.api.retrieval import Retrieval
-from testbed.api.settings import settings_from
 from testbed.machine.world import world
+from testbed.pipeline.prepared import prepare
+from testbed.pipeline.scoring import most_results
+from testbed.pipeline.settings import RUN
+from testbed.pipeline.stage import EVERY
+from testbed.pipeline.topics import read_batch
 from testbed.storage.duplicates import SIGHTING
 
 _STATISTICS_BYTES = 3 * 8  # cf, df and maximum tf
@@ -18,12 +21,12 @@ _STATISTICS_BYTES = 3 * 8  # cf, df and maximum tf
 
 def of_searching(index: Index, topics: dict[str, str], settings: dict[str, Any]) -> float:
     """The topics are broadcast. Statistics and results are all-reduced: each goes in once and comes out once."""
-    retrieval = Retrieval(index.snapshot, settings_from(settings))
-    queries = retrieval.queries(topics)
+    prepared, batch = prepare(index.snapshot, settings, RUN, topics, read_batch)
+    queries = prepared.queries(batch).queries
     terms = {term for query in queries for term in query.terms}
     longest_docno = int(world().maximum(np.array([index.snapshot.shard.longest_docno]))[0])
     result_bytes = 8 * (2 + -(-longest_docno // 8))
-    results = len(topics) * min(retrieval.depth(queries), len(index))
+    results = len(topics) * most_results(prepared.context.corpus, queries, prepared.settings.get("k") or EVERY)
     text_bytes = sum(len(f"{topic} {text}".encode()) for topic, text in topics.items())
     return text_bytes + 2 * (len(terms) * _STATISTICS_BYTES + results * result_bytes)
 

@@ -5,10 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from testbed.api.fingerprints import code_files, data_files
 from testbed.api.index import Index
-from testbed.api.setting_types import reusable
-from testbed.api.settings import SERIES, check_setting_keywords, settings_from
 from testbed.errors import UserError
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import GridSource, options_at, points_of, read_grid
@@ -19,6 +16,9 @@ from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.inputs import job, note_input
 from testbed.machine.world import world
+from testbed.pipeline.fingerprints import code_files, data_files
+from testbed.pipeline.option import settled
+from testbed.pipeline.settings import SERIES, build_pipeline, check_setting_keywords
 
 
 @job()
@@ -48,12 +48,12 @@ def sweep(
         if isinstance(topics, str | os.PathLike) and Path(topics).is_fifo():
             raise UserError(f"--run reads the topics again for each fold, but {topics} is a pipe; save them to a file")
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
-    settings = reusable(settings)
-    points = [settings_from(options_at(point, settings), SERIES) for point in points_of(axes)]
+    settings = {name: settled(value) for name, value in settings.items()}
+    points = [build_pipeline(options_at(point, settings), SERIES, topics) for point in points_of(axes)]
     for chosen in (options_at(point, settings) for point in points_of(axes)):
         for file in (*code_files(chosen), *data_files(chosen)):
             note_input(file)  # If a late point's file is an output, that is refused before the first point.
-    decoding = {"encoding": points[0].encoding, "encoding_errors": points[0].encoding_errors}
+    decoding = {"encoding": points[0].options.encoding, "encoding_errors": points[0].options.encoding_errors}
     judged = world().on_root(lambda: dict(sorted(load_qrels(qrels, best_grade=best_grade, **decoding).items())))
     if folds is None and run is not None:
         folds = default_folds(len(judged))

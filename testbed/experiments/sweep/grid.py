@@ -7,17 +7,19 @@ from decimal import Decimal
 from itertools import product
 from typing import Any
 
-from testbed.api.settings import Settings, settings_from
 from testbed.errors import UserError
 from testbed.methods import parse_method, parse_pairs
 from testbed.models.registry import find_model
+from testbed.pipeline.settings import SETTINGS, build_pipeline
+from testbed.pipeline.spelling import listed, name_of, with_option
+from testbed.pipeline.stage import stage_name
 
 Point = dict[str, Any]
 GridSource = Mapping[str, Any] | str | Iterable[str]
 
 MOST_POINTS = 100_000
 _NUMBER = r"\s*[-+]?(?:\d{1,18}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?\s*"
-_METHODS = ("model", "feedback", "smooth", "position", "proximity")  # These are spelt name:key=value.
+_METHODS = [name for name, declared in SETTINGS.items() if declared.type.names == "method"]
 _NONE_IS_A_NAME = ("stem", "stop")
 
 
@@ -82,27 +84,37 @@ def points_of(grid: dict[str, list[Any]]) -> list[Point]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def _owner(parameter: str, settings: Settings) -> str:
+def _owner(parameter: str, settings: Mapping[str, Any]) -> str:
     """Return the method that a bare parameter belongs to."""
-    return "feedback" if settings.feedback and parameter not in find_model(settings.model).parameters else "model"
+    return (
+        "feedback"
+        if settings.get("feedback") and parameter not in find_model(settings.get("model", "bm25")).parameters
+        else "model"
+    )
 
 
 def options_at(point: Point, options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the keywords of `Index.run` at a point. A name is a setting, `setting.parameter` or a bare parameter."""
-    chosen = {**options, **{name: value for name, value in point.items() if name in Settings._fields}}
+    chosen = {**options, **{name: value for name, value in point.items() if name in SETTINGS}}
     if "feedback" in point and point["feedback"] is None:
         chosen["feedback"] = "none"  # With judgments, None would stand for Rocchio.
-    settings = settings_from(chosen)
+    settings = build_pipeline(chosen).settings
     for name, value in point.items():
-        if name in Settings._fields:
+        if name in SETTINGS:
             continue
         setting, _, parameter = name.rpartition(".")
         setting = setting or _owner(parameter, settings)
-        method = chosen.get(setting) or getattr(settings, setting, None)
-        if isinstance(method, str) and setting in _METHODS:
+        method = chosen.get(setting) or settings.get(setting)
+        lists = {key: listed(chosen.get(key)) for key in ("stage", "stages")}
+        if key := next((key for key in lists if stage_name(setting) in map(name_of, lists[key])), None):
+            chosen[key] = [
+                with_option(stage, parameter, value) if name_of(stage) == stage_name(setting) else stage
+                for stage in lists[key]
+            ]
+        elif isinstance(method, str) and setting in _METHODS:
             parsed = parse_method(method, f"--{setting}")
             chosen[setting] = str(parsed._replace(values=parsed.values | {parameter: str(value)}))
-        elif setting == "model":
+        elif setting == "model" and method:
             chosen[setting] = find_model(chosen[setting]).using(**{parameter: value})
         elif setting == "field_weights":
             weights = parse_pairs(method, "--field-weights") if isinstance(method, str) else method

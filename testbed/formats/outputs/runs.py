@@ -59,9 +59,10 @@ class RunOutput:
             output.reserve()
 
     @contextmanager
-    def stream(self, make_record: Callable[[], dict[str, Any]]) -> Iterator[Callable[[Callable[[], Content]], None]]:
+    def stream(self, make_record: Callable[[], dict[str, Any]]) -> Iterator[Callable[[Callable[[], Content]], str]]:
         """Give `append(make_lines)`, to call for each batch. All ranks call both, and the first makes the content.
 
+        It returns the checksum so far.
         The record is made after the last batch, and gains the checksum of the lines before compression. If the block
         fails, both files stay as they were.
         """
@@ -72,10 +73,11 @@ class RunOutput:
                 self.check()
                 files.append(stack.enter_context(self._lines.open()))
 
-            def append(make_lines: Callable[[], Content]) -> None:
+            def append(make_lines: Callable[[], Content]) -> str:
                 for chunk in chunks_of(make_lines()):
                     files[0].write(chunk)
                     checksum.update(chunk)
+                return checksum.hexdigest()
 
             def finish() -> None:
                 self.check()

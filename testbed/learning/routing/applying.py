@@ -8,14 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from testbed.engine.batch import batches
 from testbed.engine.corpus import Corpus, field_names
-from testbed.engine.options import OtherStatistics, Scoring
-from testbed.engine.ranking import Ranking, concatenate
+from testbed.engine.options import OtherStatistics
 from testbed.errors import notes, some_of
-from testbed.learning.filters import apply_thresholds
 from testbed.learning.routing.profiles import Profiles
-from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.models.compiler import compile_part
 from testbed.models.interface import Weighting
@@ -101,15 +97,3 @@ def training_statistics(profiles: Profiles, model: Weighting, absent: set[str]) 
         profiles.field_means,
         None if "vocabulary" in missing else of_terms,
     )
-
-
-def deliver(
-    corpus: Corpus, queries: list[Query], scoring: Scoring, thresholds: list[float | None], stopwatch: Stopwatch
-) -> Ranking:
-    """Return every document that scores above its topic's threshold, however many there are."""
-    limits = np.array([np.inf if threshold is None else threshold for threshold in thresholds])
-    everything, done, parts = max(int(corpus.collection.size), 1), 0, []
-    for batch in batches(corpus, queries, scoring, everything, stopwatch):
-        parts.append(apply_thresholds(batch.rank(everything), limits[done : done + len(batch.queries)]))
-        done += len(batch.queries)
-    return concatenate(parts)

@@ -1,35 +1,23 @@
-"""The `thesaurus` setting: FILE, or FILE:key=value,key=value."""
+"""Opening a thesaurus that is named as FILE, or FILE:key=value,key=value."""
 
 import gc
 import os
 import re
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from testbed.api.file_settings import file_and_pairs
-from testbed.api.settings import Settings
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, unreadable
+from testbed.formats.files import Decoding, PathLike, unreadable
 from testbed.formats.thesauri import read_thesaurus
 from testbed.formats.thesauri.links import INVERSES, relation_named
-from testbed.machine.world import world
-from testbed.methods import parse_pairs, typed_values, unknown
+from testbed.methods import file_and_pairs, parse_pairs, typed_values, unknown
 from testbed.query.analyzer import Analyzer
-from testbed.query.expansion import Expansion
 from testbed.query.thesaurus import Thesaurus, Walk
-from testbed.query.tree import Query
 
 _OPTION = "--thesaurus"
 _WALK = {"relations": "all", "depth": 1, "cutoff": 0.0, "uf": 1.0, "bt": 0.5, "nt": 0.5, "rt": 0.5}
 _DEFAULTS = _WALK | dict.fromkeys(("language", "delimiter", "quoting"), "")
-_Reading = tuple[str, str | None, str | None]  # the language, the delimiter and the quoting
-
-
-def _file_and_pairs(setting: object) -> tuple[str, str]:
-    if not isinstance(setting, str | os.PathLike):
-        raise UserError(f"{_OPTION} is a file's name, not {type(setting).__name__}")
-    return file_and_pairs(os.fspath(setting))
+_Reading = tuple[str, str | None, str | None]  # These are the language, the delimiter and the quoting.
 
 
 def _relations(text: str) -> list[str]:
@@ -58,7 +46,7 @@ def _parse_parameters(pairs: str) -> tuple[Walk, _Reading]:
 def _load(file: str, version: tuple[int, ...], decoding: Decoding, reading: _Reading, analyzer: Analyzer) -> Thesaurus:
     """Read a thesaurus. The cache keeps it for the next search, until the file's `version` changes."""
     collecting = gc.isenabled()
-    gc.disable()  # its passes over so many new rows would take most of the time
+    gc.disable()  # Its passes over so many new rows would take most of the time.
     try:
         return Thesaurus(read_thesaurus(file, decoding, *reading), analyzer)
     finally:
@@ -66,25 +54,11 @@ def _load(file: str, version: tuple[int, ...], decoding: Decoding, reading: _Rea
             gc.enable()
 
 
-def query_expander(settings: Settings, analyzer: Analyzer) -> Callable[[list[Query], list[str]], list[Query]]:
-    """Return a function that expands queries, given the texts that they were made from. It reads the file once."""
-
-    @cache
-    def prepare() -> tuple[Thesaurus, Walk]:
-        file, pairs = _file_and_pairs(settings.thesaurus)
-        walk, reading = _parse_parameters(pairs)
-        try:
-            status = Path(file).stat()
-        except OSError as error:
-            raise unreadable(file, error) from None
-        version = status.st_ino, status.st_size, status.st_ctime_ns
-        return _load(file, version, settings.decoding, reading, analyzer), walk
-
-    def expand(queries: list[Query], texts: list[str]) -> list[Query]:
-        thesaurus, walk = prepare()
-        return [
-            Expansion(thesaurus, walk, analyzer, text, settings.syntax).apply(query)
-            for query, text in zip(queries, texts, strict=True)
-        ]
-
-    return lambda queries, texts: world().on_root(lambda: expand(queries, texts))
+def open_thesaurus(setting: PathLike, decoding: Decoding, analyzer: Analyzer) -> tuple[Thesaurus, Walk]:
+    file, pairs = file_and_pairs(os.fspath(setting))
+    walk, reading = _parse_parameters(pairs)
+    try:
+        status = Path(file).stat()
+    except OSError as error:
+        raise unreadable(file, error) from None
+    return _load(file, (status.st_ino, status.st_size, status.st_ctime_ns), decoding, reading, analyzer), walk

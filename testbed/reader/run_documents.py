@@ -1,4 +1,4 @@
-"""The `rerank` setting: each query ranks only the documents that another run has for its topic.
+"""The documents that another run has for each topic.
 
 That run may be as large as the one that is being made. So it is read a block at a time, and each rank keeps the
 numbers of its own documents in a temporary file until their topic's turn comes.
@@ -24,11 +24,11 @@ _ROW = np.dtype([("document", np.int32), ("line", np.int64)])
 _MOST_NAMED = 4
 
 
-class Candidates:
+class RunDocuments:
     def __init__(self, corpus: Corpus, topics: list[str], source: Any, decoding: Decoding) -> None:
         self._shard, self._source = corpus.shard, source
         self._places = {topic: place for place, topic in enumerate(topics)}
-        self.sizes = np.zeros(len(topics), np.int64)  # Each topic has this many candidates on all ranks together.
+        self._sizes = np.zeros(len(topics), np.int64)
         self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
         # An extent is a topic's place, and the byte offset and the count of some of its rows in the spool.
@@ -66,7 +66,7 @@ class Candidates:
         if len(missing := np.flatnonzero(world().maximum(found) < 0)):
             names = ", ".join(dict.fromkeys(docnos.take(missing[:_MOST_NAMED]).decode()))
             raise UserError(f"{self._place(lines[missing[0]])}: the run has documents that the index does not: {names}")
-        np.add.at(self.sizes, places, 1)
+        np.add.at(self._sizes, places, 1)
         held, firsts, counts = np.unique(places[mine], return_index=True, return_counts=True)
         return np.column_stack([held, start + firsts * _ROW.itemsize, counts])
 
@@ -90,11 +90,13 @@ class Candidates:
                 f"{topic} (first on line {first}); remove one line"
             )
 
+    def count(self, topic: str) -> int:
+        """Return how many documents the topic has on all ranks together."""
+        return int(self._sizes[self._places[topic]])
+
     def restrict(self, topics: list[str], queries: list[Query]) -> list[Query]:
         with world().local_section():
             return [
-                query.restricted_to(
-                    Listed((), (self._rows(topic)["document"].copy(),), int(self.sizes[self._places[topic]]))
-                )
+                query.restricted_to(Listed((), (self._rows(topic)["document"].copy(),), self.count(topic)))
                 for topic, query in zip(topics, queries, strict=True)
             ]

@@ -6,15 +6,13 @@ from typing import Any
 
 from xxhash import xxh3_128
 
-from testbed.api.file_settings import file_and_pairs
 from testbed.formats.datasets import is_dataset, records
 from testbed.formats.digests import digest_chunks, digest_file
 from testbed.formats.files import PathLike, unreadable
 from testbed.machine.world import world
+from testbed.methods import file_and_pairs
+from testbed.pipeline.settings import SETTINGS, flat_settings
 from testbed.text.stop import STOP_LISTS
-
-_FILE_SETTINGS = ("stop", "thesaurus", "judgments", "rerank", "clusters", "profiles")
-_CODE_SETTINGS = ("model", "position")
 
 
 def digest_value(value: Any) -> str:
@@ -34,18 +32,36 @@ def digest_source(source: PathLike, kind: str = "qrels") -> str | None:
         raise unreadable(source, error) from None
 
 
+def _named(settings: Mapping[str, Any], kind: str, *more: str) -> Iterator[tuple[str, Any]]:
+    """Yield the settings, those of listed stages included, that name this kind of thing or are among `more`."""
+    for flat in flat_settings(settings):
+        for name, value in flat.items():
+            if value is not None and (name in more or (name in SETTINGS and SETTINGS[name].type.names == kind)):
+                yield name, value
+
+
 def code_files(settings: Mapping[str, Any]) -> list[str]:
     """Return the Python files that the settings name as `file.py:function`."""
-    methods = [method for method in map(settings.get, _CODE_SETTINGS) if isinstance(method, str)]
+    methods = [method for _, method in _named(settings, "method", "stage", "method") if isinstance(method, str)]
     return [method.partition(".py:")[0] + ".py" for method in methods if ".py:" in method]
 
 
 def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files and data sets that the settings name, without their parameters."""
-    for name in _FILE_SETTINGS:
-        value = settings.get(name)
+    for name, value in _named(settings, "data", "profiles"):
         if isinstance(value, str | os.PathLike) and not (name == "stop" and _is_word_list(value)):
             yield file_and_pairs(os.fspath(value))[0]
+
+
+def other_indexes(settings: Mapping[str, Any]) -> list[Any]:
+    """Return the indexes that the settings name. Each is a path, a list of paths or an `Index`."""
+    return [index for _, index in _named(settings, "index")]
+
+
+def names_nothing(settings: Mapping[str, Any]) -> bool:
+    """Return whether the settings are sure to mean the same later: they name no file, index or user's code."""
+    data = [value for name, value in _named(settings, "data") if name != "stop" or value not in ("auto", *STOP_LISTS)]
+    return not (data or code_files(settings) or other_indexes(settings))
 
 
 def _is_word_list(stop: PathLike) -> bool:

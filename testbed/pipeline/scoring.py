@@ -1,20 +1,31 @@
-"""From a run's settings to the engine's."""
+"""From the options of a Retrieve stage to the engine's."""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from testbed.api.settings import Settings
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.options import OtherStatistics, PositionWeight, Proximity, Scoring
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.inputs import note_reads_of
-from testbed.methods import choose, defaults_of, in_users_terms, load_function, parse_method, parse_pairs, typed_values
+from testbed.methods import (
+    choose,
+    defaults_of,
+    file_of,
+    in_users_terms,
+    load_function,
+    parse_method,
+    parse_pairs,
+    typed_values,
+)
+from testbed.models.interface import Weighting
 from testbed.models.position import POSITIONS
-from testbed.models.registry import find_model
+from testbed.pipeline.batch import TopicBatch
+from testbed.query.tree import Listed, Query, walk
 from testbed.reader.snapshot import Snapshot, paths_of
+from testbed.reader.terms import resolve_rewritten
 
 _PROXIMITIES = {
     "sentence": lambda weight=1.0: Proximity("sentence", weight),
@@ -35,9 +46,7 @@ def _position(position: Any) -> PositionWeight:
         try:
             return float(function(paragraph, **values))
         except Exception as error:
-            raise in_users_terms(
-                error, getattr(getattr(function, "__code__", None), "co_filename", "--position")
-            ) from None
+            raise in_users_terms(error, file_of(function)) from None
 
     note_reads_of(weight.__code__)
     return weight
@@ -66,17 +75,42 @@ def _statistics_from(source: Any, corpus: Corpus) -> OtherStatistics:
     return OtherStatistics(collection, partial(term_statistics, training))
 
 
-def scoring_for(settings: Settings, corpus: Corpus) -> Scoring:
-    model = find_model(settings.model)
-    if not model.fixed:
-        for part in model.parts.values():
-            note_reads_of(part.__code__)
+def make_scoring(stage: Any, model: Weighting, corpus: Corpus) -> Scoring:
     return Scoring(
         model,
-        _position(settings.position) if settings.position else None,
-        choose(settings.proximity, _PROXIMITIES, "--proximity")() if settings.proximity else None,
-        bool(settings.doc_length),
-        _field_weights(settings.field_weights) if settings.field_weights else {},
-        settings.threshold,
-        None if settings.idf_from is None else _statistics_from(settings.idf_from, corpus),
+        _position(stage.position) if stage.position else None,
+        choose(stage.proximity, _PROXIMITIES, "--proximity")() if stage.proximity else None,
+        bool(stage.doc_length),
+        _field_weights(stage.field_weights) if stage.field_weights else {},
+        stage.threshold,
+        None if stage.idf_from is None else _statistics_from(stage.idf_from, corpus),
     )
+
+
+def rewriting_of(model: Weighting) -> Any:
+    """Return a value that is equal for models that choose the same terms, and None for those that choose none."""
+    hook = model.parts.get("query_terms")
+    return hook and (hook.__code__, model.values_for("query_terms"))
+
+
+def with_terms_of(model: Weighting, corpus: Corpus, batch: TopicBatch) -> TopicBatch:
+    """Give the queries the terms that this model chooses. Those that another one chose are first taken back."""
+    if (rewriting := rewriting_of(model)) == batch.rewritten_by:
+        return batch
+    queries = plain = batch.queries
+    if batch.rewritten_by:
+        queries = plain = [old._replace(select=new.select) for old, new in zip(batch.plain_queries, plain, strict=True)]
+    if rewriting:
+        queries = [resolve_rewritten(corpus, query, model.rewritten(query)) for query in plain]
+    return batch._replace(queries=queries, rewritten_by=rewriting, plain_queries=plain)
+
+
+def listed_counts(query: Query) -> list[int]:
+    """Return the size of each list of documents that the query is restricted to."""
+    return [] if query.select is None else [part.count for part in walk(query.select) if isinstance(part, Listed)]
+
+
+def most_results(corpus: Corpus, queries: list[Query], depth: int) -> int:
+    """Return the depth, or else the most results that any of the queries can have if that is fewer."""
+    size = int(corpus.collection.size)
+    return max(min(depth, max((min(listed_counts(query), default=size) for query in queries), default=0)), 1)

@@ -1,0 +1,81 @@
+"""Runs whose queries are routing profiles. Under MPI, all ranks make the same calls."""
+
+import os
+import shlex
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from testbed.api.running import PlannedRun
+from testbed.errors import UserError
+from testbed.formats.files import Decoding, PathLike
+from testbed.keywords import checked
+from testbed.learning.routing import profile_reader
+from testbed.learning.routing.profiles import Profiles, is_code
+from testbed.machine.stopwatch import Stopwatch
+from testbed.machine.world import world
+from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.fingerprints import digest_files
+from testbed.pipeline.prepared import Prepared
+from testbed.pipeline.profile_queries import ProfileQueries
+from testbed.pipeline.settings import PROFILES, Pipeline, build_pipeline, with_defaults
+from testbed.pipeline.stages.retrieve import Retrieve
+from testbed.reader.snapshot import Snapshot
+
+
+@checked
+def read_profiles(path: PathLike, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Profiles:
+    """Read what `Profiles.write` wrote, whether or not it has been edited."""
+    return world().on_root(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))
+
+
+def load_profiles(source: Any, settings: Mapping[str, Any]) -> tuple[Profiles, Pipeline]:
+    """Return the profiles and the stages that rank by them. They supply the settings that the user leaves open."""
+    options = build_pipeline(settings, PROFILES).options
+    if isinstance(source, str | os.PathLike):
+        source = read_profiles(source, encoding=options.encoding, encoding_errors=options.encoding_errors)
+    if not isinstance(profiles := source, Profiles):
+        raise UserError("profiles are the name of a file, or what `Index.train` returns")
+    _refuse_code(profiles, settings)
+    own = profiles.analysis
+    if (asked := own._replace(case=options.case or own.case, stem=options.stem or own.stem)) != own:
+        raise UserError(f"{profiles.origin}: the terms were made with {own}; train again for {asked}")
+    defaults = profiles.scoring | {"case": own.case, "stem": own.stem} | profiles.own_code
+    try:
+        usual = build_pipeline(with_defaults(settings, defaults), PROFILES)
+    except UserError as error:
+        raise UserError(f"applying {profiles.origin}: {error}") from None
+    retrieve = usual.last(Retrieve)
+    return profiles, usual._replace(stages=(ProfileQueries(profiles, retrieve), retrieve, usual.stages[-1]))
+
+
+def _refuse_code(profiles: Profiles, settings: Mapping[str, Any]) -> None:
+    """A user's code runs only if the user has named it."""
+    for name in ("model", "position"):
+        stored = profiles.scoring.get(name) or ""
+        if settings.get(name) is None and name not in profiles.own_code and is_code(stored):
+            remedy = f"--{name} {shlex.quote(stored)}" if ".py" in stored else f"the function, as {name}="
+            raise UserError(
+                f"{profiles.origin}: the {name} is a user's own code, which profiles may not start. "
+                f"If you trust it, give {remedy}"
+            )
+
+
+class ProfileRun(PlannedRun):
+    """Its topics are those of the profiles, and its record names them."""
+
+    def __init__(self, snapshot: Snapshot, profiles: Profiles, pipeline: Pipeline) -> None:
+        topics, stopwatch, self._profiles = list(profiles), Stopwatch(), profiles
+        try:
+            snapshot.corpus(pipeline.options.case, pipeline.options.stem)
+        except UserError as error:
+            raise UserError(f"applying {profiles.origin}: {error}") from None
+        batch = TopicBatch(topics, [""] * len(topics), None, None, stopwatch)
+        super().__init__(snapshot, Prepared(snapshot, pipeline, topics), batch)
+
+    def _record_maker(self) -> Callable[[], dict[str, Any]]:
+        profiles, snapshot = self._profiles, self._snapshot
+        record = super()._record_maker()() | {"profiles": {"file": profiles.origin, **profiles.about}}
+        record["fingerprints"]["files"] |= digest_files({"profiles": profiles.origin})
+        if (profiles.collection.size, profiles.collection.words) == (snapshot.documents, snapshot.words):
+            record["seen_judgments"] = [None]  # These are the training documents, and profiles do not name their qrels.
+        return lambda: record

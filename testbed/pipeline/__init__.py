@@ -1,0 +1,37 @@
+"""A run is a list of stages. These are the built-in ones, and the two classes from which users derive their own.
+
+>>> index.run(topics, stages=[Retrieve("bm25"), Feedback("rm3"), Retrieve("dph"), Rescore(mine, depth=50)])
+"""
+
+from testbed.pipeline.custom import QueryStage, RankingStage
+from testbed.pipeline.stages.cluster_search import ClusterSearch
+from testbed.pipeline.stages.cut import Cut
+from testbed.pipeline.stages.exclude import Exclude
+from testbed.pipeline.stages.feedback import Feedback
+from testbed.pipeline.stages.fuse import Fuse
+from testbed.pipeline.stages.parse import Parse
+from testbed.pipeline.stages.phrases import Phrases
+from testbed.pipeline.stages.rerank import Rerank
+from testbed.pipeline.stages.rescore import Rescore
+from testbed.pipeline.stages.retrieve import Retrieve
+from testbed.pipeline.stages.smooth import Smooth
+from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
+from testbed.pipeline.stages.threshold import Threshold
+
+__all__ = [
+    "ClusterSearch",
+    "Cut",
+    "Exclude",
+    "Feedback",
+    "Fuse",
+    "Parse",
+    "Phrases",
+    "QueryStage",
+    "RankingStage",
+    "Rerank",
+    "Rescore",
+    "Retrieve",
+    "Smooth",
+    "ThesaurusExpansion",
+    "Threshold",
+]

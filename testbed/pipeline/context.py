@@ -1,0 +1,75 @@
+"""What stages are prepared with."""
+
+import weakref
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from testbed.engine.options import Scoring
+from testbed.engine.searcher import Searcher
+from testbed.inputs import note_reads_of
+from testbed.machine.world import world
+from testbed.models.interface import Weighting
+from testbed.models.registry import find_model
+from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.model_scores import model_scores
+from testbed.pipeline.run_options import RunOptions
+from testbed.pipeline.spelling import listed
+from testbed.pipeline.stages.retrieve import retrieval_for
+from testbed.query.analyzer import Analyzer, stop_words
+from testbed.reader.snapshot import Snapshot
+
+
+class Context:
+    """It holds a snapshot under a run's analysis, and what the run's stages have in common."""
+
+    def __init__(self, snapshot: Snapshot, options: RunOptions, topics: list[str]) -> None:
+        # A prepared pipeline is kept as long as its snapshot lives, so it must not keep that alive.
+        self.snapshot: Snapshot = weakref.proxy(snapshot)
+        self.options = options
+        self.corpus = snapshot.corpus(options.case, options.stem)
+        stop = world().on_root(lambda: stop_words(options.stop, options.decoding, self.corpus.analysis))
+        self.analyzer = Analyzer(self.corpus.analysis, stop, bool(options.numbers))
+        self.scorings: dict[int, tuple[Any, Scoring]] = {}  # Each Retrieve stage is here with its own, under its id.
+        self.last_scoring: Scoring  # The last search to be prepared has this one.
+        self.at_end: list[Callable[[], None]] = []  # These are called after the run's last batch.
+        self.is_for_one_run = False
+        self._topics, self._is_shared = topics, world().size > 1
+        self._features: dict[Any, tuple[Any, Callable[[TopicBatch], np.ndarray]]] = {}
+        self._models: dict[Any, Weighting] = {}
+
+    def topics(self) -> list[str]:
+        """Return the ids of all the run's topics. Steps that were prepared with them serve no other run."""
+        self.is_for_one_run = True
+        return self._topics
+
+    def forget_topics(self) -> None:
+        del self._topics
+
+    @cached_property
+    def whole(self) -> "Context":
+        """This is the context of a rank that works alone, and so sees every document."""
+        if not self._is_shared:
+            return weakref.proxy(self)
+        self._whole_snapshot = self.snapshot.whole or Snapshot(self.snapshot.state)
+        return Context(self._whole_snapshot, replace(self.options, stop=None), [])
+
+    def model(self, given: Any) -> Weighting:
+        """Return the model that a stage names. A user's file is run only once for all the stages."""
+        if given not in self._models:
+            self._models[given] = model = find_model(given)
+            for part in () if model.fixed else model.parts.values():
+                note_reads_of(part.__code__)
+        return self._models[given]
+
+    def features(self, models: Any) -> Callable[[TopicBatch], np.ndarray]:
+        """Return a function that gives a row of scores for each of these models, for any batch's results."""
+        models = listed(models)
+        key = tuple(model if isinstance(model, str) else id(model) for model in models)
+        if key not in self._features:
+            searchers = [Searcher(self.corpus, retrieval_for(model).scoring(self)) for model in models]
+            self._features[key] = models, partial(model_scores, self.corpus, searchers)
+        return self._features[key][1]

@@ -1,0 +1,75 @@
+"""The stage that starts a run of routing profiles, in the place of Parse."""
+
+from dataclasses import dataclass
+
+from testbed.engine.match.checks import check_queries
+from testbed.errors import UserError, notes, some_of
+from testbed.learning.routing import applying
+from testbed.learning.routing.profiles import Profiles
+from testbed.learning.routing.respelling import respell_profiles
+from testbed.machine.world import world
+from testbed.methods import IN_PYTHON
+from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.context import Context
+from testbed.pipeline.scoring import rewriting_of
+from testbed.pipeline.stage import Stage, Step
+from testbed.pipeline.stages.retrieve import Retrieve
+from testbed.query.tree import spell
+from testbed.text.analysis import Analysis
+
+
+def _spell_for(profiles: Profiles, analysis: Analysis) -> Profiles:
+    """Return the profiles with terms that an index of this analysis has."""
+    alike = analysis.makes_terms_like(profiles.analysis)
+    if profiles.analysis.legacy and not analysis.legacy:
+        if not alike and world().rank == 0:
+            notes.warning(
+                f"{profiles.origin}: release 0.1.0 made the terms, before folding followed the language. "
+                "They are folded now, but some stems may differ from the index's; train again to be sure."
+            )
+        return respell_profiles(profiles, analysis)
+    if not alike:
+        raise UserError(f"{profiles.origin}: the terms were made with {profiles.analysis}; train again for {analysis}")
+    return profiles
+
+
+def _family(model_name: str) -> str:
+    """Return a model's own name, without its file or parameters."""
+    return model_name.rpartition(".py:")[2].removeprefix(IN_PYTHON).partition(":")[0]
+
+
+@dataclass(frozen=True)
+class ProfileQueries(Stage):
+    """Give each topic its profile's terms, and make `retrieve` score them with the training statistics."""
+
+    profiles: Profiles
+    retrieve: Retrieve
+
+    def prepare(self, context: Context, depth: int) -> Step:
+        try:
+            scoring = self.retrieve.scoring(context)
+        except UserError as error:
+            raise UserError(f"applying {self.profiles.origin}: {error}") from None
+        profiles, model = _spell_for(self.profiles, context.corpus.analysis), scoring.model
+        if "query_terms" in model.parts and model.name != _family(profiles.scoring["model"]):
+            raise UserError(f"--model {model} chooses a query's terms, and a profile's are settled; train with it")
+        absent = applying.absent_fields(profiles, context.corpus)
+        context.scorings[id(self.retrieve)] = (
+            self.retrieve,
+            scoring._replace(
+                statistics=scoring.statistics or applying.training_statistics(profiles, model, absent),
+                field_weights={name: weight for name, weight in scoring.field_weights.items() if name not in absent},
+            ),
+        )
+        uncounted = [node for profile in profiles.values() for node in profile.terms if node not in profiles.statistics]
+        if uncounted and world().rank == 0:
+            notes.info(
+                f"No training statistics, so taken as seen once: {some_of(dict.fromkeys(map(spell, uncounted)))}"
+            )
+        queries = dict(zip(profiles, applying.as_queries(profiles, absent), strict=True))
+        check_queries(context.corpus, list(queries.values()))
+
+        def apply(batch: TopicBatch) -> TopicBatch:
+            return batch._replace(queries=[queries[topic] for topic in batch.topics], rewritten_by=rewriting_of(model))
+
+        return Step(apply)

@@ -1,0 +1,65 @@
+"""The options of a run that belong to no one stage."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from testbed.formats.files import Decoding
+from testbed.pipeline.option import ANYTHING, FILE, NAMES, SWITCH, TEXT, Declared, Type, either, option
+
+TOPIC_SETTINGS = ("fields", "renumber", "delimiter", "quoting")
+_WORDS = Type(lambda value: value is None or NAMES.accepts(value), "")
+_STOP_LIST = either(FILE, _WORDS, "the name of a list, a file or some words")
+
+
+@dataclass(frozen=True)
+class WordOptions(Declared):
+    """These say how text becomes terms. Runs and clustering both have them."""
+
+    stop: Any = option(
+        "auto", _STOP_LIST, "fr, lucene, none, a file or word,word.  [default: by language]", "LIST|FILE"
+    )
+    case: str | None = option(None, TEXT, "[default: as the index was built]", "fold|keep")
+    stem: str | None = option(None, TEXT, "english, porter, none...  [default: as the index was built]", "NAME")
+    encoding: str = option("utf-8", TEXT, "The encoding of the files read.", "NAME")
+    encoding_errors: str = option(
+        "strict", TEXT, "Stop at bytes that do not decode, or replace them.", "strict|replace"
+    )
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(self.encoding, self.encoding_errors)
+
+
+@dataclass(frozen=True)
+class RunOptions(WordOptions):
+    syntax: bool = option(False, SWITCH, "Read the topics in the query language.")
+    numbers: bool = option(True, SWITCH, "Whether numbers are search words.  [default: they are]")
+    fields: Any = option(None, NAMES, "The topic fields to search for.  [default: the title]", "title,desc")
+    renumber: bool = option(False, SWITCH, "Number the topics 1, 2, 3... by position, as Cranfield's qrels do.")
+    delimiter: str | None = option(
+        None, TEXT, "What separates a table's cells: tab, comma, semicolon, bar, colon, space or a character.", "NAME"
+    )
+    quoting: str | None = option(
+        None, TEXT, "Whether a table's cells are quoted as in CSV, or its quotation marks are text.", "csv|none"
+    )
+    exclude_self: bool = option(
+        False, SWITCH, "Leave out the document that has the topic's id.  [default: for irds:beir/ topics]"
+    )
+    preset: str | None = option(None, TEXT, "best: phrases, feedback and smoothing. Other options override it.", "NAME")
+    stage: Any = option(
+        None,
+        ANYTHING._replace(spelling="repeated"),
+        "Add a stage, built in or your own; before=NAME or after=NAME places it. May be repeated.",
+        "FILE.py:CLASS:KEY=VALUE",
+    )
+    stages: Any = option(None, ANYTHING, setting="stages")  # The command has no option for a whole list.
+    tag: str = option("testbed", TEXT, "The run's sixth column.", "NAME")
+    save_queries: Any = option(
+        None, FILE._replace(spelling="output", names=None), "Write the final queries, as topics for --syntax.", "FILE"
+    )
+
+    @cached_property
+    def topic_options(self) -> dict[str, Any]:
+        """These are the keywords of `read_topics`."""
+        return {name: getattr(self, name) for name in (*TOPIC_SETTINGS, "encoding", "encoding_errors")}

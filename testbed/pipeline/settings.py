@@ -1,0 +1,271 @@
+"""From the keywords of `Index.run`, which are the options of `testbed run`, to a list of stages."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from testbed.errors import UserError
+from testbed.keywords import check_keywords, suggest
+from testbed.methods import IN_PYTHON, unknown
+from testbed.pipeline.option import REQUIRED, Option, options_of, settled
+from testbed.pipeline.run_options import TOPIC_SETTINGS, RunOptions, WordOptions
+from testbed.pipeline.spelling import PLACES, as_table, listed, make_stage, name_of, plain
+from testbed.pipeline.stage import BUILT_IN, USUAL_DEPTH, Stage, check_order, plan_depths, stage_name
+from testbed.pipeline.stages.cluster_search import ClusterSearch
+from testbed.pipeline.stages.cut import Cut
+from testbed.pipeline.stages.exclude import Exclude
+from testbed.pipeline.stages.feedback import Feedback
+from testbed.pipeline.stages.model_terms import ModelTerms
+from testbed.pipeline.stages.parse import Parse
+from testbed.pipeline.stages.phrases import Phrases
+from testbed.pipeline.stages.rerank import Rerank
+from testbed.pipeline.stages.rescore import Rescore
+from testbed.pipeline.stages.retrieve import Retrieve
+from testbed.pipeline.stages.smooth import Smooth
+from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
+
+S = TypeVar("S", bound=Stage)
+
+# The fields of these stages are the settings of a run, and this is their usual order.
+USUAL = (Parse, Phrases, ThesaurusExpansion, Rerank, ClusterSearch, Feedback, Retrieve, Smooth, Rescore, Cut)
+_ALWAYS = (RunOptions, Parse, Retrieve)  # Any other stage is there only if one of its settings is given.
+
+PRESETS: dict[str, list[Stage]] = {
+    "best": [
+        Parse(phrase_budget=10_000),
+        Phrases(0.2),
+        Feedback("rocchio:docs=20,terms=30,beta=1,common=0.25"),
+        Retrieve("bm25:k1=1.2,b=0.6"),
+        Smooth("cosine:docs=300,neighbours=10,weight=0.5"),
+    ],
+}
+
+
+def _settings_of(owner: type) -> dict[str, Option]:
+    return {declared.setting: declared for declared in options_of(owner).values() if declared.setting}
+
+
+_BY_OWNER: dict[type, dict[str, Option]] = {owner: _settings_of(owner) for owner in (RunOptions, *USUAL)}
+SETTINGS = {name: declared for own in _BY_OWNER.values() for name, declared in own.items()}
+DEFAULTS = {
+    name: declared.default if owner in _ALWAYS else False if declared.type.spelling == "switch" else None
+    for owner, own in _BY_OWNER.items()
+    for name, declared in own.items()
+}
+_MODEL_PARAMETERS = "A model's parameters go with it, as in bm25:k1=0.9"
+
+
+class Use(NamedTuple):
+    """This is a kind of work, and the settings that have an effect on it. Any other is refused."""
+
+    work: str
+    settings: frozenset[str]
+
+
+_ALL = frozenset(SETTINGS)
+_SCORING = frozenset({*_settings_of(WordOptions), *_BY_OWNER[Retrieve]})
+RUN = Use("a run", _ALL)
+SEARCH = Use("a search for one query", _ALL - {*TOPIC_SETTINGS, "tag", "save_queries"})
+SERIES = Use("a series of runs", _ALL - {"save_queries"})
+TRAINING = Use(
+    "training", _SCORING - {"threshold", "idf_from"} | {*TOPIC_SETTINGS, "syntax", "numbers", "phrases", "thesaurus"}
+)
+PROFILES = Use("a run of profiles, whose terms are settled by `route train`", _SCORING - {"stop"} | {"k", "tag"})
+
+
+class Pipeline(NamedTuple):
+    """These are a run's checked stages and options. `settings` are keywords of `Index.run` that stand for them."""
+
+    stages: tuple[Stage, ...]
+    options: RunOptions
+    settings: dict[str, Any]
+
+    @property
+    def depths(self) -> list[int]:
+        """Later stages look at this many of each stage's results."""
+        return plan_depths(self.stages)[1:]
+
+    def last(self, kind: type[S]) -> S:
+        return [stage for stage in self.stages if isinstance(stage, kind)][-1]
+
+
+def check_setting_keywords(caller: Callable[..., Any], settings: Mapping[str, Any]) -> None:
+    """Refuse a keyword that is no setting. The suggestion may be one of the caller's own."""
+    if not _ALL.issuperset(settings):
+        check_keywords(caller, settings, SETTINGS, _MODEL_PARAMETERS)
+
+
+def _is_off(name: str, value: Any) -> bool:
+    """A command says "none" or --no-phrases to turn off what a preset or a profile would use."""
+    if DEFAULTS[name] or not isinstance(value, str | int | float):
+        return False
+    kind = SETTINGS[name].type
+    return (
+        (value is False or value in ("none", ""))
+        if kind.names == "method"
+        else kind.spelling == "switch" and value == 0
+    )
+
+
+def _check_names(given: Mapping[str, Any], use: Use) -> None:
+    for name, value in given.items():
+        if name not in _ALL:
+            raise UserError(f"there is no setting {name!r}; {suggest(name, sorted(use.settings))} {_MODEL_PARAMETERS}")
+        if name not in use.settings and not (value is None or _is_off(name, value)):
+            raise UserError(f"--{name.replace('_', '-')} has no part in {use.work}; leave it out")
+
+
+def _changed_settings(stage: Stage) -> dict[str, Any]:
+    values = {name: getattr(stage, declared.field) for name, declared in _BY_OWNER.get(type(stage), {}).items()}
+    return {name: value for name, value in values.items() if value is not DEFAULTS[name]}
+
+
+def _with_preset(given: dict[str, Any]) -> dict[str, Any]:
+    if (preset := given.get("preset")) is None:
+        return given
+    if not isinstance(preset, str) or preset not in PRESETS:
+        raise unknown("--preset", preset, PRESETS)
+    if given.get("stages") is not None:
+        raise UserError("a preset is a list of stages, so give either preset or stages")
+    return {name: value for stage in PRESETS[preset] for name, value in _changed_settings(stage).items()} | given
+
+
+def _fields_for(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the given values of a class's fields. None stands for the default, but stop=None is no stop list."""
+    own = _BY_OWNER.get(owner, {})
+    values = {name: given[name] for name in own if name in given and (given[name] is not None or name == "stop")}
+    return {own[name].field: DEFAULTS[name] if _is_off(name, value) else value for name, value in values.items()}
+
+
+def _stage_from(owner: type[Stage], given: Mapping[str, Any]) -> Stage | None:
+    """Return the stage that the settings ask for, if they do. Its first setting may turn it off."""
+    values, (first, declared) = _fields_for(owner, given), next(iter(_BY_OWNER[owner].items()))
+    if owner not in _ALWAYS and (not values or _is_off(first, given.get(first))):
+        return None
+    if declared.default is REQUIRED and declared.field not in values:
+        raise UserError(f"--{first} is missing, though its {' and '.join(values)} is given")
+    return owner(**values)
+
+
+def _usual_stages(given: Mapping[str, Any]) -> list[Stage]:
+    stages: list[Stage] = list(filter(None, (_stage_from(owner, given) for owner in USUAL)))
+    for at, stage in enumerate(stages):
+        if isinstance(stage, Feedback) and stage.needs_ranking:
+            # A user judges the list that a run would show. Reordering it for pseudo feedback would only cost time.
+            later = [other for other in stages[at + 1 :] if not isinstance(other, Cut)]
+            return [*stages[:at], *(later[:1] if stage.judgments is None else later), *stages[at:]]
+    return stages
+
+
+def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
+    """A setting that is given beside a list replaces that option in the stages that have it."""
+    stages = list(map(make_stage, listed(given["stages"])))
+    if not (stages and isinstance(stages[0], Parse)):
+        stages.insert(0, Parse())
+    if any(isinstance(stage, Parse) for stage in stages[1:]):
+        raise UserError("Parse makes the queries from the topics, so it must be the first stage")
+    for owner in USUAL[:-1]:
+        values = _fields_for(owner, given)
+        first = next(iter(_BY_OWNER[owner]))
+        if owner not in _ALWAYS and _is_off(first, given.get(first)):
+            stages = [stage for stage in stages if type(stage) is not owner]
+        elif values and owner not in map(type, stages):
+            name = next(name for name in _BY_OWNER[owner] if given.get(name) is not None)
+            raise UserError(f"{name} is an option of {owner.__name__}, which is not among the stages; add that")
+        elif values:
+            stages = [dataclasses.replace(stage, **values) if type(stage) is owner else stage for stage in stages]
+    return [*stages, *filter(None, [_stage_from(Cut, given)])]
+
+
+def _insert(stages: list[Stage], spelt: Any, cuts: int) -> None:
+    """Add a stage where it says, or else after the others of its kind. The last `cuts` stages stay last."""
+    stage = make_stage(spelt, PLACES)
+    places = {} if isinstance(spelt, Stage) else {key: value for key, value in as_table(spelt).items() if key in PLACES}
+    if len(places) > 1:
+        raise UserError(f"--stage {name_of(spelt)}: give either before or after")
+    first_search = next((at for at, other in enumerate(stages) if other.ranks_documents), len(stages))
+    place = len(stages) - cuts if stage.ranks_documents or stage.needs_ranking else first_search
+    for key, name in places.items():
+        if not (found := [at for at, other in enumerate(stages) if stage_name(other) == stage_name(str(name))]):
+            raise unknown(f"--stage {key}", name, dict.fromkeys(map(stage_name, stages)))
+        place = max(found[-1] + (key == "after"), 1)
+    stages.insert(place, stage)
+
+
+def _excluding_self(stages: Sequence[Stage]) -> list[Stage]:
+    """Drop a topic's own document straight after each search, so that no other stage sees it."""
+    return [
+        each
+        for stage in stages
+        for each in ([stage, Exclude()] if isinstance(stage, Retrieve) else [stage.with_branches(_excluding_self)])
+    ]
+
+
+def _completed(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
+    """Add the stages that the others imply."""
+    parse, *rest = stages
+    check_order(rest[:-1] if len(rest) > 1 and isinstance(rest[-1], Cut) else rest)
+    last_search = max(at for at, stage in enumerate(rest) if stage.ranks_documents and not stage.needs_ranking)
+    if Cut not in map(type, rest[last_search:]) and Rerank not in map(type, rest):
+        rest.append(Cut())
+    # The first search's model chooses its terms before any stage adds others.
+    first = next((stage for stage in rest if stage.ranks_documents), None)
+    if isinstance(first, Retrieve) and first.uses_pairs and ModelTerms not in map(type, rest):
+        rest.insert(0, ModelTerms(first.model))
+    parse = dataclasses.replace(parse, pairs=any(stage.uses_pairs for stage in rest))  # type: ignore[call-arg]
+    return parse, *(_excluding_self(rest) if options.exclude_self else rest)
+
+
+def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None) -> Pipeline:
+    """Check the user's settings, and return the stages that they stand for. This runs the user's files of stages."""
+    given = {name: settled(value) for name, value in given.items()}
+    _check_names(given, use)
+    given = _with_preset(given)
+    if given.get("exclude_self") is None and isinstance(topics, str | os.PathLike):
+        given["exclude_self"] = os.fspath(topics).startswith("irds:beir/")
+    options = RunOptions(**_fields_for(RunOptions, given))
+    is_usual = options.stages is None
+    stages = _usual_stages(given) if is_usual else _listed_stages(given)
+    if is_usual:
+        settings = DEFAULTS | {name: value for stage in stages for name, value in _changed_settings(stage).items()}
+    else:  # A default would replace what a listed stage says.
+        settings = {name: value for name, value in given.items() if value is not None}
+    settings |= {name: getattr(options, name) for name in _BY_OWNER[RunOptions]}
+    for spelt in listed(options.stage):
+        _insert(stages, spelt, given.get("k") is not None)
+    pipeline = Pipeline(_completed(stages, options), options, settings)
+    plan_depths(pipeline.stages)
+    if is_usual and settings["k"] is None and settings["rerank"] is None and options.stage is None:
+        settings["k"] = USUAL_DEPTH
+    if (parse := pipeline.last(Parse)).phrase_budget is not None and not parse.pairs and "phrases" not in given:
+        raise UserError("--phrase-budget limits a query's phrases, and it has none; add --phrases or --model sdm")
+    return pipeline
+
+
+def with_defaults(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Give other defaults, such as a profile's, to the settings that the user leaves open."""
+    return {**given, **{name: value for name, value in defaults.items() if given.get(name) is None}}
+
+
+def _tables_in(value: Any, text_is_stage: bool) -> Iterator[dict[str, Any]]:
+    if isinstance(value, list):
+        yield from (table for item in value for table in _tables_in(item, text_is_stage))
+        return
+    name = value.get("stage") if isinstance(value, dict) else value if text_is_stage else None
+    if isinstance(name, str) and not name.startswith(IN_PYTHON):
+        yield (table := as_table(value))
+        yield from (inner for key, item in table.items() for inner in _tables_in(item, key == "branches"))
+
+
+def flat_settings(settings: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """Yield the settings, and then the options of each stage that they list, as settings. No user's code is run.
+
+    A listed stage also gives its name, under "stage".
+    """
+    yield {name: value for name, value in settings.items() if name not in ("stage", "stages")}
+    for setting in ("stage", "stages", "rescore"):
+        for table in _tables_in(plain(settings.get(setting)), setting != "rescore"):
+            owner: Any = BUILT_IN.get(stage_name(table["stage"]))
+            names = {declared.field: name for name, declared in _BY_OWNER.get(owner, {}).items()}
+            yield {names.get(key, key): value for key, value in table.items() if owner or key == "stage"}

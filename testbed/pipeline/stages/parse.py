@@ -1,0 +1,54 @@
+"""From topics to queries."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from testbed.pipeline.option import (
+    number,
+    option,
+)
+from testbed.pipeline.stage import Stage, Step
+
+if TYPE_CHECKING:
+    from testbed.pipeline.batch import TopicBatch
+    from testbed.pipeline.context import Context
+
+
+@dataclass(frozen=True)
+class Parse(Stage):
+    """Make each topic's query from its text, or from its weighted terms. Every list of stages starts with this."""
+
+    phrase_budget: float | None = option(
+        None, number(0, math.inf, "a number of documents"), "Keep only the cheapest pairs of adjacent words.", "DF"
+    )
+    pairs: bool = False  # The pipeline sets this if a later stage reads the adjacent words.
+
+    def prepare(self, context: "Context", depth: int) -> Step:
+        from testbed.engine.match.checks import check_queries
+        from testbed.learning.pairs import limit_pairs
+        from testbed.pipeline.batch import QUERY_COST
+        from testbed.pipeline.topics import weighted_queries
+        from testbed.query.parser import parse_queries
+
+        corpus, analyzer, pairs, syntax = context.corpus, context.analyzer, self.pairs, context.options.syntax
+
+        def parse(topics: list[str], texts: list[Any]) -> list[Any]:
+            if not syntax:
+                return analyzer.queries(texts, pairs)
+            queries = parse_queries(dict(zip(topics, texts, strict=True)), analyzer, pairs)
+            if len(queries) > 1:  # A later step may split the batch, and must not print a part of it and then fail.
+                check_queries(corpus, queries)
+            return queries
+
+        def apply(batch: "TopicBatch") -> "TopicBatch":
+            if not batch.weights:
+                queries = parse(batch.topics, batch.texts)
+            else:
+                texts = ["" if terms else text for text, terms in zip(batch.texts, batch.weights, strict=True)]
+                queries = weighted_queries(corpus, parse(batch.topics, texts), batch.weights)
+            if pairs and self.phrase_budget is not None:
+                queries = limit_pairs(corpus, queries, self.phrase_budget)
+            return batch.with_queries(queries)
+
+        return Step(apply, lambda batch: QUERY_COST, "analyse")

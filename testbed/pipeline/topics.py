@@ -1,0 +1,72 @@
+"""Topics on their way into a pipeline, as texts or as weighted terms."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.docnos import numbers_of
+from testbed.errors import UserError
+from testbed.formats.topics import read_topics_and_ids
+from testbed.machine.stopwatch import Stopwatch
+from testbed.machine.world import world
+from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.run_options import RunOptions
+from testbed.query.tree import Node, Query
+from testbed.reader.terms import resolve_terms
+
+Weights = dict[str, float]
+
+
+def checked_weights(terms: Any) -> Weights:
+    if not isinstance(terms, Mapping) or not all(isinstance(term, str) for term in terms):
+        raise UserError(f"a query must be {{term: weight}}, not {terms!r:.60}")
+    for term, weight in terms.items():
+        if not isinstance(weight, Real) or not abs(float(weight)) < 1e30:
+            raise UserError(f"the weight of {term!r} must be a finite number, not {weight!r:.60}")
+    return {term: float(weight) for term, weight in terms.items()}
+
+
+def _weights_of(topic: object, given: Any) -> Weights | None:
+    """A mapping whose values are texts has a topic's fields, and any other has its weighted terms."""
+    if not isinstance(given, Mapping) or any(isinstance(value, str) for value in given.values()):
+        return None
+    try:
+        return checked_weights(given)
+    except UserError as error:
+        raise UserError(f"topic {topic}: {error}") from None
+
+
+def read_batch(source: Any, options: RunOptions) -> TopicBatch:
+    """Return all the topics of a file, a mapping, a list or a frame. All ranks call this."""
+    stopwatch, weights = Stopwatch(), None
+    if isinstance(source, Mapping) and not all(isinstance(text, str) for text in source.values()):
+        weights = world().on_root(lambda: list(map(_weights_of, source, source.values())))
+        texts = (
+            given if terms is None else " ".join(terms) for given, terms in zip(source.values(), weights, strict=True)
+        )
+        source = dict(zip(source, texts, strict=True))
+    topics, written_ids = world().on_root(lambda: read_topics_and_ids(source, **options.topic_options))
+    stopwatch.lap("read")
+    return TopicBatch(list(topics), list(topics.values()), weights, written_ids, stopwatch)
+
+
+def weighted_queries(corpus: Corpus, queries: list[Query], weights: Sequence[Weights | None]) -> list[Query]:
+    """Give queries these terms, or with None leave them theirs. A string that is no term is read as words."""
+    given = [term for terms in weights for term in terms or ()]
+    nodes, changed = iter(resolve_terms(corpus, given, ())), []
+    for query, terms in zip(queries, weights, strict=True):
+        resolved: dict[Node, float] = {}
+        for weight, node in zip((terms or {}).values(), nodes, strict=False):
+            resolved[node] = resolved.get(node, 0.0) + weight
+        changed.append(query if terms is None else query._replace(terms=resolved))
+    return changed
+
+
+def own_documents(corpus: Corpus, batch: TopicBatch) -> np.ndarray:
+    """Return the number of the document that has each topic's id, or -1 if there is none."""
+    if batch.written_ids is None:
+        raise UserError("--exclude-self compares each topic's id with the docnos, and these topics have no ids")
+    return numbers_of(corpus, [str(written).strip() for written in batch.written_ids])
