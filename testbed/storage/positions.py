@@ -57,6 +57,7 @@ class PositionSpace(Struct):
     """Room for the readers of this module."""
 
     block: BlockSpace
+    holders: int  # This many of the wanted documents had the term that was last probed.
     ends: Ints = room(16 + BLOCK + 32)
     hits: Ints = room(BLOCK + 16)
     places: Ints = room(BLOCK + 16)
@@ -211,17 +212,48 @@ def read_occurrences(cursor: PostingCursor, low: int, high: int, out: Longs, spa
 
 
 @helper
-def probe_occurrences(cursor: PostingCursor, wanted: Ints, count: int, out: Longs, space: PositionSpace) -> int:
-    """Write the occurrences in the ascending documents `wanted`, and return their number."""
+def probe_occurrences(
+    cursor: PostingCursor, wanted: Ints, count: int, out: Longs, space: PositionSpace, holders: Ints | None = None
+) -> int:
+    """Write the occurrences in the ascending documents `wanted`, and return their number.
+
+    The indexes of the documents that have any are written to `holders`.
+    """
     hits, places, stops = space.hits, space.places, space.stops
-    at = written = pending = 0
+    at = written = pending = space.holders = 0
     while at < count:
         at, found = probe_block(cursor, wanted, at, count, hits, places, space.block)
         if found:
             ends = _open_block(cursor, found, stops[pending], space)
             for hit in range(found):
                 _set_stop(stops[pending + hit], wanted[hits[hit]], ends, places[hit])
-            pending += found
+                if holders is not None:
+                    holders[space.holders + hit] = hits[hit]
+            pending, space.holders = pending + found, space.holders + found
+        if pending >= _PENDING or at == count:
+            written += _read_stops(cursor.positions, pending, out + written, space)
+            pending = 0
+    return written
+
+
+@helper
+def occurrences_of_postings(
+    cursor: PostingCursor, unpacked: tuple[Ints, int], chosen: Ints, count: int, out: Longs, space: PositionSpace
+) -> int:
+    """Write the occurrences of some of a run of the term's own postings, which need no search. Return their number.
+
+    `unpacked` is that run's documents, and the place of the first in its block.
+    """
+    (documents, first_place), stops = unpacked, space.stops
+    at = written = pending = 0
+    while at < count:
+        seek(cursor, documents[chosen[at]])
+        start, block = pending, first_place + chosen[at] >> 7
+        ends = _open_block(cursor, 0, stops[start], space)
+        while at < count and first_place + chosen[at] >> 7 == block:
+            _set_stop(stops[pending], documents[chosen[at]], ends, first_place + chosen[at] & BLOCK - 1)
+            at, pending = at + 1, pending + 1
+        stops[start].stops = pending - start
         if pending >= _PENDING or at == count:
             written += _read_stops(cursor.positions, pending, out + written, space)
             pending = 0

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.arrays import count_runs, merge_places, sort_by_key
+from testbed.engine.match.arrays import count_runs, merge_places
 from testbed.engine.match.boundaries import FieldSpans, find_spans
 from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, limited, longs_of, view_like
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import Instance, Struct, structs_of
 from testbed.query.tree import Node, Phrase, Window
-from testbed.storage.positions import OCCURRENCE_SLACK, PositionSpace, probe_occurrences
+from testbed.storage.positions import OCCURRENCE_SLACK, PositionSpace, occurrences_of_postings, probe_occurrences
 from testbed.storage.postings import SLACK, PostingCursor, read_range, rewind
 
 _PHRASE = 0  # This stands for a phrase where a window has its width.
@@ -51,22 +51,6 @@ class Matches(NamedTuple):
     counts: np.ndarray  # Each term has its cf, df and maximum tf.
 
 
-@inline
-def _list_documents(occurrences: Longs, count: int, documents: Ints) -> int:
-    found, previous = 0, -1
-    for at in range(count):
-        documents[found] = document = occurrences[at] >> 32
-        found, previous = found + (document != previous), document
-    return found
-
-
-@inline
-def _read(room: _Room, cursor: PostingCursor, documents: int, out: Longs) -> int:
-    """Write a word's occurrences in the first of the room's documents."""
-    rewind(cursor)
-    return probe_occurrences(cursor, room.documents, documents, out, room.positions[0])
-
-
 @helper
 def _read_pair(room: _Room, words: Longs, size: int, rarest: int, other: int) -> tuple[int, int]:
     """Read the occurrences of two of the words, in at least the documents that have both. Return their numbers."""
@@ -77,13 +61,16 @@ def _read_pair(room: _Room, words: Longs, size: int, rarest: int, other: int) ->
             present &= room.cursors[words[word] * room.segments + segment].df > 0
         if present:
             rare = room.cursors[words[rarest] * room.segments + segment]
+            common, space = room.cursors[words[other] * room.segments + segment], room.positions[0]
             rewind(rare)
+            rewind(common)
             first, end = read_range(rare, rare.low, rare.high, room.documents, room.frequencies)
-            copy(room.documents, room.documents + first, end - first)
-            others = room.second + other_count
-            found = _read(room, room.cursors[words[other] * room.segments + segment], end - first, others)
-            rare_count += _read(room, rare, _list_documents(others, found, room.documents), room.first + rare_count)
-            other_count += found
+            wanted, holders = room.documents + first, room.frequencies
+            other_count += probe_occurrences(common, wanted, end - first, room.second + other_count, space, holders)
+            rewind(rare)
+            rare_count += occurrences_of_postings(
+                rare, (wanted, first), holders, space.holders, room.first + rare_count, space
+            )
     return rare_count, other_count
 
 
@@ -141,7 +128,12 @@ def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[in
     gap = order[1] - rarest
     count = _followed((room.first, counts[0]), (room.second, counts[1]), (gap, gap), starts, room.ends)
     for place in range(2, size):
-        documents, first, found, gap = _list_documents(starts, count, room.documents), 0, 0, order[place] - rarest
+        documents, first, found, gap = (
+            count_runs(starts, count, room.documents, room.frequencies),
+            0,
+            0,
+            order[place] - rarest,
+        )
         for segment in range(room.segments):
             cursor, end = room.cursors[words[order[place]] * room.segments + segment], first
             while cursor.df and end < documents and room.documents[end] < cursor.high:
@@ -192,25 +184,18 @@ def _keep(room: _Room, count: int, term: int, live: np.ndarray, out: Matches) ->
 
 
 @kernel
-def _measure(
-    cursors: np.ndarray, terms: np.ndarray, words: np.ndarray, df: np.ndarray, schedule: np.ndarray
-) -> tuple[int, int, int]:
-    """Write each word's df, and order the terms by their commonest words, whose lists then stay in the cache.
-
-    Return the most occurrences of a word, and the most postings and occurrences in all.
-    """
+def _measure(cursors: np.ndarray, terms: np.ndarray, words: np.ndarray, df: np.ndarray) -> tuple[int, int, int]:
+    """Write each word's df. Return the most occurrences of a word, and the most postings and occurrences in all."""
     segments, most, postings, occurrences = cursors.shape[1], 0, 0, 0
     for term in range(len(terms)):
-        least, commonest = _BEYOND, 0
+        least = _BEYOND
         for word in words[terms[term, 0] : terms[term, 0] + terms[term, 1]]:
             df[word] = cf = 0
             for segment in range(segments):
                 cursor = structs_of(cursors)[word * segments + segment]
                 df[word], cf = df[word] + cursor.df, cf + cursor.cf
-            least, commonest = min(least, df[word]), max(commonest, df[word] << 24 | word)
-            most, occurrences = max(most, cf), occurrences + cf
-        schedule[0, term], schedule[1, term], postings = term, commonest, postings + least
-    sort_by_key(longs_of(schedule[1]), longs_of(schedule[0]), len(terms))
+            least, most, occurrences = min(least, df[word]), max(most, cf), occurrences + cf
+        postings += least
     return most + OCCURRENCE_SLACK, postings, occurrences
 
 
@@ -233,13 +218,12 @@ def _match(
     terms: np.ndarray,
     words: np.ndarray,
     df: np.ndarray,
-    schedule: np.ndarray,
     live: np.ndarray,
     out: Matches,
 ) -> None:
     """`df` has room after the words' values. A pair of words is read once for the terms that follow on with it."""
     room, order, pair, counts = structs_of(rooms)[0], longs_of(df) + (len(df) - len(words)), (-1, -1), (0, 0)
-    for term in schedule[0]:
+    for term in range(len(terms)):
         own, size, width = longs_of(words) + terms[term, 0], terms[term, 1], terms[term, 2]
         _order_by_df(own, size, longs_of(df), order)
         if size > 2 or pair != (own[0], own[1]):
@@ -283,8 +267,7 @@ class Adjacencies:
         terms, words, count = np.array(self.terms, np.int64), np.array(self._words), len(self.terms)
         corpus.shard.verified(cursors.take(words, axis=0), positions=True)
         df, room = np.empty(len(cursors) + len(words), np.int64), np.empty(1, _Room.dtype)
-        schedule = np.empty((2, count), np.int64)
-        most, postings, occurrences = _measure(cursors, terms, words, df, schedule)
+        most, postings, occurrences = _measure(cursors, terms, words, df)
         spans = corpus.layout.field_spans.struct.array if self._has_windows else _NO_SPANS
         space = corpus.reader.room(8 * most + SLACK)
         _open_room(room, cursors, corpus.reader.space, spans, space, most)
@@ -296,5 +279,5 @@ class Adjacencies:
             np.empty(min(occurrences + 1, most_kept) * with_occurrences, np.int64),
             np.empty((count, 3), np.int64),
         )
-        _match(room, terms, words, df, schedule, corpus.shard.live, matches)
+        _match(room, terms, words, df, corpus.shard.live, matches)
         return matches

@@ -20,6 +20,7 @@ _CANDIDATE, _CANDIDATE_TERM = 150, 10  # and these for a candidate.
 _WEIGHING, _RESULT, _RESULT_TERM = 4, 12, 8
 _SCREENING = 75  # The screen's own passes cost one addition for this many documents.
 _LOOSE = 1.5  # A norm, an addend or a separate bound lets this many times as many documents pass.
+_LOOSE_BY_COUNTS = 4  # Plain counts that bound a positional tf let at least this many times as many pass.
 _FEW = 12  # With fewer postings than one for this many documents, it is quicker to list them than to scan the sums.
 
 
@@ -144,8 +145,10 @@ def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int)
 def screen_is_dearer(space: Workspace, query: QueryPlan, results: float) -> bool:
     """Return whether weighing every posting beats screening and then weighing the survivors for that many results."""
     method, size, cost = space.method[0], space.high - space.low, 0.0
-    if query.has_proximity or (method.is_positional and not method.main_field[0].is_used):
+    if query.has_proximity:
         return False
+    if method.is_positional and not method.main_field[0].is_used:
+        return whole_lists_are_cheaper(space, query, int(_LOOSE_BY_COUNTS * results))
     for index in range(query.size):
         term = query.terms[index].list[0]
         cost += term.density * (1 + _WEIGHING / term.uses)
