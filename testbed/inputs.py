@@ -10,20 +10,21 @@ Nobody declares an input: opening a user's file notes it here. A job is one comm
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
 from traceback import walk_stack
 from types import CodeType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from testbed.errors import UserError
 
 PathLike = str | os.PathLike[str]
+Function = TypeVar("Function", bound=Callable[..., Any])
 FileId = tuple[int, int]  # The device and the inode are the same through every link.
 
 
@@ -79,14 +80,23 @@ _ever_read = FileSet()
 _kinds: dict[str, tuple[str, tuple[FileId | None, int]]] = {}  # For a real path: its kind, and its version then.
 
 
-@contextmanager
-def job() -> Iterator[Job]:
+class job:
     """Start a job, or join the one in progress. `@job()` makes each call of a function a job."""
-    token = _job.set(current := _job.get() or Job())
-    try:
-        yield current
-    finally:
-        _job.reset(token)
+
+    def __enter__(self) -> Job:
+        self._token = _job.set(current := _job.get() or Job())
+        return current
+
+    def __exit__(self, *exception: object) -> None:
+        _job.reset(self._token)
+
+    def __call__(self, function: Function) -> Function:
+        @wraps(function)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            with job():
+                return function(*arguments, **keywords)
+
+        return cast(Function, call)
 
 
 def job_inputs() -> FileSet:

@@ -84,14 +84,14 @@ class Index:
         return f"<Index {', '.join(map(str, self.paths))}: {counted(len(self), 'document')}>"
 
     @on_ranks
-    @job()
     def run(self, topics: Any = None, *, profiles: Any = None, **settings: Any) -> Run:
         """Rank documents for a topic file, or for {id: text}. The keywords are the options of `testbed run`.
 
         >>> index.run({"51": "airbus subsidies"}, model="bm25:k1=0.9,b=0.4", k=100)
         """
         check_setting_keywords(Index.run, settings)
-        return plan_run(self.snapshot, topics, profiles, settings).collect()
+        with job():
+            return plan_run(self.snapshot, topics, profiles, settings).collect()
 
     def search(
         self,

@@ -10,6 +10,7 @@ from testbed.formats.frames import is_missing
 
 Place = Callable[[int], str]  # This names a row in a message.
 
+_PLAIN_ID = re.compile(r"0|(?!MB)[1-9A-Za-z][!-~]*")
 _MICROBLOG = re.compile(r"MB[0-9]+")
 
 
@@ -47,6 +48,14 @@ def topic_id(written: object) -> str:
     if text.isdigit():
         return text.lstrip("0") or "0"
     return topic_id(text[2:]) if _MICROBLOG.fullmatch(text) else text
+
+
+def are_plain(topics: Iterable[object]) -> bool:
+    """Return whether these ids are sure to be valid and spelt as `topic_id` spells them. Most are."""
+    try:
+        return all(map(_PLAIN_ID.fullmatch, topics))  # type: ignore[arg-type]
+    except TypeError:
+        return False
 
 
 def check_id(topic: str, place: str) -> None:

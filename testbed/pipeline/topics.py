@@ -9,6 +9,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError
+from testbed.formats.ids import are_plain
 from testbed.formats.topics import read_topics_and_ids
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
@@ -18,6 +19,7 @@ from testbed.query.tree import Node, Query
 from testbed.reader.terms import resolve_terms
 
 Weights = dict[str, float]
+_TEXT = frozenset([str])
 
 
 def checked_weights(terms: Any) -> Weights:
@@ -39,18 +41,25 @@ def _weights_of(topic: object, given: Any) -> Weights | None:
         raise UserError(f"topic {topic}: {error}") from None
 
 
+def _read(source: Any, options: RunOptions) -> tuple[list[str], list[str], Any, Any]:
+    weights = None
+    if type(source) is dict and _TEXT.issuperset(map(type, source.values())):
+        if options.fields is None and not options.renumber and are_plain(source):  # There is nothing to read.
+            return (topics := list(source)), list(source.values()), None, topics
+    elif isinstance(source, Mapping) and any(one is not None for one in map(_weights_of, source, source.values())):
+        weights = list(map(_weights_of, source, source.values()))
+        pairs = zip(source.items(), weights, strict=True)
+        source = {topic: given if terms is None else " ".join(terms) for (topic, given), terms in pairs}
+    texts, written_ids = read_topics_and_ids(source, **options.topic_options)
+    return list(texts), list(texts.values()), weights, written_ids
+
+
 def read_batch(source: Any, options: RunOptions) -> TopicBatch:
     """Return all the topics of a file, a mapping, a list or a frame. All ranks call this."""
-    stopwatch, weights = Stopwatch(), None
-    if isinstance(source, Mapping) and not all(isinstance(text, str) for text in source.values()):
-        weights = world().on_root(lambda: list(map(_weights_of, source, source.values())))
-        texts = (
-            given if terms is None else " ".join(terms) for given, terms in zip(source.values(), weights, strict=True)
-        )
-        source = dict(zip(source, texts, strict=True))
-    topics, written_ids = world().on_root(lambda: read_topics_and_ids(source, **options.topic_options))
+    stopwatch = Stopwatch()
+    topics, texts, weights, written_ids = world().on_root(lambda: _read(source, options))
     stopwatch.lap("read")
-    return TopicBatch(list(topics), list(topics.values()), weights, written_ids, stopwatch)
+    return TopicBatch(topics, texts, weights, written_ids, stopwatch)
 
 
 def weighted_queries(corpus: Corpus, queries: list[Query], weights: Sequence[Weights | None]) -> list[Query]:
