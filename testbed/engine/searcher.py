@@ -1,8 +1,11 @@
 """The engine's entry: queries in, rankings out."""
 
+from functools import partial
+
 from testbed.engine.batch import Batch, split_queries
 from testbed.engine.corpus import Corpus
 from testbed.engine.options import Scoring
+from testbed.engine.query_shares import are_divisible, search_in_shares
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.engine.score.method import scoring_method
 from testbed.machine.stopwatch import Stopwatch
@@ -14,11 +17,21 @@ class Searcher:
 
     def __init__(self, corpus: Corpus, scoring: Scoring) -> None:
         self.corpus, self.scoring = corpus, scoring
-        self.method = scoring_method(corpus, scoring, scoring.model)
+        # Another index's statistics take every rank to count.
+        self._whole = None if scoring.statistics else corpus.whole
+        self._method = None if self._whole else scoring_method(corpus, scoring, scoring.model)
 
     def search(self, queries: list[Query], k: int, stopwatch: Stopwatch) -> Ranking:
         """Return each query's best k documents."""
+        if (whole := self._whole) and are_divisible(queries):
+            ranking = search_in_shares(queries, partial(self._search_batches, whole, k, stopwatch), whole.shard)
+            stopwatch.lap("reduce")
+            return ranking
+        return concatenate(self._search_batches(self.corpus, k, stopwatch, queries))
+
+    def _search_batches(self, corpus: Corpus, k: int, stopwatch: Stopwatch, queries: list[Query]) -> list[Ranking]:
+        method = self._method or scoring_method(corpus, self.scoring, self.scoring.model)
         rankings = []
-        for some in split_queries(self.corpus, queries, k):
-            rankings.append(Batch(self.corpus, some, self.scoring, stopwatch).rank_by(self.method, k))
-        return concatenate(rankings)
+        for some in split_queries(corpus, queries, k):
+            rankings.append(Batch(corpus, some, self.scoring, stopwatch).rank_by(method, k))
+        return rankings

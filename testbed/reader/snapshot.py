@@ -93,8 +93,13 @@ class Snapshot:
 
     def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:
         analysis = self.analysis.coarsened(case, stem)
-        totals = self.documents, self.words
-        return self._corpora(analysis, lambda: Corpus(self.shard, self.layout, totals, self.analysis, analysis))
+
+        def make() -> Corpus:
+            corpus = Corpus(self.shard, self.layout, (self.documents, self.words), self.analysis, analysis)
+            corpus.whole = self.whole.corpus(case, stem) if self.whole else None
+            return corpus
+
+        return self._corpora(analysis, make)
 
     def forget_prepared(self) -> None:
         for corpus in self._corpora.values():
