@@ -31,6 +31,26 @@ class OtherStatistics(NamedTuple):
     of_terms: TermCounts | None = None  # for the weights that make up a document's vector length
 
 
+class DocumentValues:
+    """The numbers that a model reads as `doc.NAME`. This class has none, and a subclass says where some come from."""
+
+    names: frozenset[str] = frozenset()  # All ranks have the same.
+
+    def column(self, name: str) -> np.ndarray:
+        """Return a float64 for each document of the shard, with NaN for a missing one. This needs no other rank."""
+        raise KeyError(name)
+
+
+NO_VALUES = DocumentValues()
+
+
+class DocumentFilter:
+    """Only the allowed documents are ranked. The statistics are still those of all."""
+
+    def __init__(self, allowed: np.ndarray) -> None:
+        self.allowed = allowed  # There is a bool for each document of the shard.
+
+
 class Scoring(NamedTuple):
     model: Weighting
     position: PositionWeight | None = None
@@ -39,6 +59,8 @@ class Scoring(NamedTuple):
     field_weights: Mapping[str, float] = {}
     threshold: float | None = None
     statistics: OtherStatistics | None = None
+    values: DocumentValues = NO_VALUES
+    where: DocumentFilter | None = None
 
     @property
     def counts_only(self) -> bool:
