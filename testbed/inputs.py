@@ -1,4 +1,4 @@
-"""The files that this process has read, so that no output replaces one.
+"""Every file that this process reads is noted, so that no output replaces it.
 
 Nobody declares an input: opening a user's file notes it here. A job is one command, or one call such as `Index.run`.
 

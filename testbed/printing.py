@@ -58,7 +58,8 @@ def _guarded(stream: Any) -> io.TextIOWrapper:
 
 
 def guard_standard_streams() -> None:
-    sys.stdout, sys.stderr = (stream and _guarded(stream) for stream in (sys.stdout, sys.stderr))  # None if closed
+    """A stream that is closed is None, and stays so."""
+    sys.stdout, sys.stderr = (stream and _guarded(stream) for stream in (sys.stdout, sys.stderr))
 
 
 def print_styled(text: str) -> None:

@@ -1,1 +1,1 @@
-"""Users' files: documents, topics, qrels and runs."""
+"""This package reads users' documents, topics, qrels and runs, and writes every output."""

@@ -1,4 +1,4 @@
-"""Whether topics and their qrels use the same ids."""
+"""Topics and their qrels must use the same ids."""
 
 from collections.abc import Collection
 

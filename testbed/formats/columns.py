@@ -84,7 +84,7 @@ def _numbers(cells: np.ndarray) -> np.ndarray:
     listed = text.tobytes()[:-1]
     try:
         # A JSON parser is several times as fast as NumPy's, but knows fewer spellings: not "+1", ".5" or "inf".
-        if not any(mark in listed for mark in b'"[{ul'):  # strings, arrays, objects, true, false and null
+        if not any(mark in listed for mark in b'"[{ul'):  # These show JSON that is no number.
             return np.frombuffer(bytearray(struct.pack(f"{len(cells)}d", *orjson.loads(b"[" + listed + b"]"))))
     except (ValueError, struct.error):
         pass

@@ -1,4 +1,4 @@
-"""`irds:NAME`: the documents, topics and judgments of a data set that ir_datasets knows."""
+"""`irds:NAME` stands for the documents, topics and judgments of a data set that ir_datasets knows."""
 
 import fcntl
 import os
@@ -69,7 +69,7 @@ def _fetched(ir_datasets: Any, iterate: Any, source: Any) -> Iterator[Any]:
             first = list(islice(rest, 1))
         yield from first
         yield from rest
-    except Exception as error:  # each data set has its own reader, with its own exceptions
+    except Exception as error:  # Each data set has its own reader, with its own exceptions.
         raise UserError(
             f"{source}: ir_datasets could not read it ({type(error).__name__}: {error}). "
             "Check the network, and its page at https://ir-datasets.com for files that you must supply."

@@ -1,4 +1,4 @@
-"""Digests of content, which show whether a file is still the one that was read or written."""
+"""A digest of its content shows whether a file is still the one that was read or written."""
 
 from collections.abc import Iterable
 from functools import partial

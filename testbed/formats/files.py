@@ -1,4 +1,4 @@
-"""Opening users' files: decompressed, decoded, and noted as inputs."""
+"""A user's file is opened here: it is decompressed, decoded and noted as an input."""
 
 import codecs
 import io
@@ -16,7 +16,7 @@ from testbed.inputs import note_input
 # These limit what `read_blocks` gives. Runs, the largest such files, shrink far less than this.
 ALWAYS_READ, MOST_EXPANSION = 64 << 20, 50
 LONGEST_PIPE = 2 << 30
-_BLOCK = 1 << 19  # The arrays that cut this many bytes of a run into columns stay in the processor's cache
+_BLOCK = 1 << 19  # The arrays that cut this many bytes of a run into columns stay in the processor's cache.
 
 PARQUET = b"PAR1\x15"  # The byte after the signature opens a Thrift structure, which no text has there.
 _SIGNATURE = re.compile(
@@ -26,7 +26,7 @@ _SIGNATURE = re.compile(
 
 
 class Malformed(Exception):
-    """A fault at an offset or a line of the file being read. Whoever knows the file turns it into a `UserError`."""
+    """A file has a fault at an offset or a line. The reader that knows the file turns this into a `UserError`."""
 
     def __init__(self, offset: int, problem: str) -> None:
         super().__init__(problem)

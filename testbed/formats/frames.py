@@ -1,4 +1,4 @@
-"""What must be known of pandas without importing it."""
+"""Data frames and their missing values are recognised without importing pandas."""
 
 
 def is_frame(source: object) -> bool:

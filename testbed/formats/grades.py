@@ -1,4 +1,4 @@
-"""Which way the grades of some qrels run.
+"""The best grade of some qrels may be the highest or the lowest.
 
 Nearly all judgments give the best documents the highest grade. Cranfield's give them 1, and the weakest 4. No grade is
 ever reversed on a guess: qrels that could be Cranfield's are marked, and a measure that depends on the order asks.
@@ -9,7 +9,7 @@ from testbed.errors import UserError
 Qrels = dict[str, dict[str, int]]
 
 _CRANFIELD_SCALE = frozenset([-1, 1, 2, 3, 4])
-_CRANFIELD_SAMPLE = {"184": 2, "29": 2, "12": 3, "51": 3, "13": 4, "14": 4}  # from its first topic
+_CRANFIELD_SAMPLE = {"184": 2, "29": 2, "12": 3, "51": 3, "13": 4, "14": 4}  # These are from its first topic.
 
 
 class Grades(dict[str, int]):

@@ -1,4 +1,4 @@
-"""Ids as text. A topic's id has one spelling in topics, qrels and runs."""
+"""Ids are text, and a topic's id has one spelling in topics, qrels and runs."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping

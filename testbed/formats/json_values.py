@@ -1,4 +1,4 @@
-"""JSON records, one a line or in an array, read so that no id loses a digit and no repeated key is dropped."""
+"""JSON has one record a line, or an array of them. No id loses a digit, and no repeated key is dropped."""
 
 import json
 import re

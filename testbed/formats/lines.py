@@ -1,4 +1,4 @@
-"""The lines that count in a file of one record a line."""
+"""In a file of one record a line, some lines hold no record."""
 
 import re
 from collections.abc import Sequence

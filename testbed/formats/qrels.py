@@ -1,4 +1,4 @@
-"""Relevance judgments, from a file, a data set or a program's own objects."""
+"""Relevance judgments are read from a file, a data set or a program's own objects."""
 
 import re
 from collections.abc import Iterable, Mapping

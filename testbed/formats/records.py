@@ -1,4 +1,4 @@
-"""The one path by which topics, judgments and results come by name.
+"""Topics, judgments and results that come by name all take this one path.
 
 A table, JSON, Parquet, a frame, a data set and a program's own tuples all become `Records`, whose columns are then
 found by their headings. Only a mapping by topic, and text in a reader's own format, are left to that reader.

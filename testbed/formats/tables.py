@@ -1,4 +1,4 @@
-"""The one reader of delimited tables: topics, judgments, runs, thesauri and documents in TSV or CSV.
+"""This is the one reader of delimited tables: topics, judgments, runs, thesauri and documents in TSV or CSV.
 
 It finds the dialect and the header, and cuts the rows. What the columns mean is up to the caller.
 """

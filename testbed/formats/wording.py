@@ -1,6 +1,6 @@
-"""Numbers of things, as a message gives them."""
+"""A message gives a number with the right form of its noun."""
 
 
 def counted(number: int, one: str, several: str | None = None) -> str:
-    """`1 topic`, `1,200 topics`."""
+    """Return `1 topic` or `1,200 topics`."""
     return f"{number:,} {one if number == 1 else several or one + 's'}"

@@ -84,3 +84,10 @@ def test_options_settle_a_tables_dialect(tmp_path, name, content, options, text)
 def test_a_first_row_longer_than_the_sample_still_shows_the_columns(tmp_path):
     text = "word, " * 20_000 + "end"
     assert read(save(tmp_path / "f.csv", f'd,Long,"{text}"\n')).words == {"d": {"title": "Long", "text": text}}
+
+
+@pytest.mark.parametrize("mark", ",\t")
+def test_a_caption_and_a_row_of_units_are_no_documents(tmp_path, mark):
+    content = "Birds,\nid,text\n-,\nd1,owl\nid,text\nd2,wren\n".replace(",", mark)
+    path = save(tmp_path / ("f.csv" if mark == "," else "f.tsv"), content)
+    assert read(path).docnos == read(path, ranks=3, batch_bytes=1).docnos == ["d1", "d2"]

@@ -133,3 +133,12 @@ def test_public_qrels(collections, name, topics, grades):
     qrels = read_qrels(collections / name)
     assert len(qrels) == topics
     assert Counter(grade for judged in qrels.values() for grade in judged.values()) == grades
+
+
+def test_a_caption_and_a_row_of_units_are_no_judgments(read):
+    assert read("Round two\t\t\nqid\tdocno\tgrade\n\t\t-\n1\ta\t2\n") == {"1": {"a": 2}}
+
+
+def test_a_header_out_of_the_usual_order_must_name_every_column(read):
+    with pytest.raises(UserError, match="needs a column docno; it has story, qid, grade"):
+        read("story qid grade\na 1 2\n")

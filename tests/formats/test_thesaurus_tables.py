@@ -53,3 +53,7 @@ def test_parameters_settle_how_the_table_is_read(tmp_path):
     (tmp_path / "table").write_text('boat~UF~"flat" punt')
     found = index.search("boat", thesaurus=f"{tmp_path / 'table'}:delimiter=~,quoting=none")
     assert found.query == '=boat ="flat punt"'
+
+
+def test_the_mark_around_a_relation_is_the_delimiter(read):
+    assert read(["boats, steam;NT;tugs"]) == [("boats, steam", "NT", "tugs", None)]

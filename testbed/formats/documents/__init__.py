@@ -1,1 +1,1 @@
-"""Users' document files, read into batches. `reader.py` is the way in; each format has a module."""
+"""Users' documents are read into batches. `reader.py` is the way in, and each format has a module."""

@@ -1,4 +1,4 @@
-"""Making batches: from documents one at a time, and from batches too small to be worth handing on."""
+"""Batches are made from documents one at a time, and from batches too small to be worth handing on."""
 
 import sys
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""What the columns of a table of documents mean."""
+"""The columns of a table of documents are named by its header, or else by their number."""
 
 import re
 from typing import NamedTuple

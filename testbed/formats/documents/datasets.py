@@ -1,4 +1,4 @@
-"""The documents of ir_datasets. Many carry raw markup, a URL or metadata, so `default_text()` says what is text."""
+"""Many documents of ir_datasets carry raw markup, a URL or metadata, so `default_text()` says what is text."""
 
 from collections.abc import Iterator
 from itertools import chain

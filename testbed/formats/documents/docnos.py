@@ -1,4 +1,4 @@
-"""Which of a record's keys, columns or tags holds its docno."""
+"""One of a record's keys, columns or tags holds its docno."""
 
 import re
 from collections.abc import Sequence

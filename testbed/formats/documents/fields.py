@@ -1,4 +1,4 @@
-"""The names that files give their fields, the names that the index gives them, and which are indexed."""
+"""The index renames some of the files' fields, and leaves some out."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ from testbed.formats.files import Malformed
 TITLE_NAMES = ("title", "head", "hl", "headline", "ttl", "ti", "doctitle")
 TEXT_NAMES = ("text", "body", "contents", "content")
 _LEAD_NAMES = ("lp", "leadpara")
-_UNNAMED = ""  # pandas numbers its rows in a column with no heading
+_UNNAMED = ""  # pandas numbers its rows in a column with no heading.
 BOOKKEEPING = (*DOCNO_NAMES, "dochdr", "docoldno", "fileid", ".x", ".n", _UNNAMED)
 _CANONICAL = (
     dict.fromkeys([*TITLE_NAMES, ".t"], "title")
@@ -53,7 +53,7 @@ class FieldChoice:
     def __init__(self, context: Context) -> None:
         self._wanted, self._report, self._legacy = context.wanted, context.report, context.legacy
         self._fields: dict[str, int] = {}
-        self._numbers: dict[str, int] = {}  # by the name in the files; -1 if left out
+        self._numbers: dict[str, int] = {}  # The key is the name in the files, and -1 leaves it out.
 
     def _admit(self, marked_name: str) -> int:
         name = marked_name.removesuffix(LABEL)

@@ -1,4 +1,4 @@
-"""What a document format provides, and what it is given."""
+"""Every format of documents has this interface, and is given this context."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ LINE_END = re.compile(rb"\n")
 
 
 class Remark(NamedTuple):
-    """Something that the user should know, how often it happened, and where first."""
+    """A remark tells the user what happened, how often, and where first."""
 
     what: str
     times: int
@@ -21,19 +21,19 @@ class Remark(NamedTuple):
 
 
 class Context(NamedTuple):
-    """What all the files of one reading share."""
+    """All the files of one reading share this."""
 
-    wanted: tuple[str, ...]  # the names given as `fields`
+    wanted: tuple[str, ...]  # The user gave these names as `fields`.
     docno: DocnoRule
     delimiter: str | None
     quoting: str | None
-    legacy: bool  # whether the documents join an index of release 0.1.0, and so are read by its rules
+    legacy: bool  # Documents that join an index of release 0.1.0 are read by its rules.
     report: ReadReport
-    kept: dict[Any, Any]  # what a format keeps from one file for the next
+    kept: dict[Any, Any]  # A format keeps things here from one file for the next.
 
 
 class Format:
-    """The reading of one file. Its batches have offsets for places, and fields named as in the file.
+    """A format reads one file. Its batches have offsets for places, and fields named as in the file.
 
     A format whose records can be found from any offset sets `boundary` and defines `parse`. One that must be read
     from its start sets `sequential` and defines `read`. With neither, the whole file is parsed as one chunk.

@@ -1,4 +1,4 @@
-"""JSON objects, one a line as BEIR and Anserini have them, or else in an array or spread over lines."""
+"""JSON objects come one a line, as BEIR and Anserini have them, or else in an array or spread over lines."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""The category labels and internal ids of the classic test collections, which are not a document's text.
+"""The category labels and internal ids of the classic test collections are not a document's text.
 
 Reuters-21578's categories are its judgments. The TREC disks carry subject codes that indexers assigned, and published
 runs by Anserini and ir_datasets leave them out. A name such as SUBJECT is ordinary text in other people's files, so

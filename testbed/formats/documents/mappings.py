@@ -1,4 +1,4 @@
-"""Documents as mappings from field names to text: a program's dicts, JSON objects and the rows of Parquet files."""
+"""A program's dicts, JSON objects and the rows of Parquet files all map field names to text."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache

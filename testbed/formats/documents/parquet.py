@@ -1,4 +1,4 @@
-"""Parquet files, as Hugging Face and pandas write them. Each row is read as a JSON object would be."""
+"""Each row of a Parquet file, as Hugging Face and pandas write them, is read as a JSON object would be."""
 
 from collections.abc import Iterator
 from typing import Any

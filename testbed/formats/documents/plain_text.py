@@ -1,4 +1,4 @@
-"""A file that is one document. Its docno is its path within the folder, without suffixes such as .txt and .gz."""
+"""A text file is one document. Its docno is its path within the folder, without suffixes such as .txt and .gz."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""From the user's paths or dicts to one rank's batches, with no talk between the ranks."""
+"""The reader turns the user's paths or dicts into one rank's batches, with no talk between the ranks."""
 
 import os
 import re
@@ -26,11 +26,11 @@ from testbed.formats.tables import find_dialect
 
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _SPACE = re.compile(rb"[\0- ]")
-_TURNS_A_RANK = 8  # the fewest that a shared file is dealt in, so that a small one is shared evenly too
+_TURNS_A_RANK = 8  # A shared file is cut into this many batches or more, so that a small one is shared evenly too.
 
 
 class Portion(NamedTuple):
-    """Sources cut into this many shares, of which each rank reads one. Weak scaling grows its input in this way."""
+    """The sources are cut into this many shares, and each rank reads one. Weak scaling grows its input so."""
 
     sources: Sources
     shares: int
@@ -57,7 +57,7 @@ class DocumentReader:
         decoding.codec()
         find_dialect("", delimiter, quoting)  # A mistake in these options is refused even if there is no table.
         self.report = ReadReport(wanted=parse_fields(fields))
-        self.total_bytes = self.bytes_done = 0  # as stored; the total is known once `batches` is called
+        self.total_bytes = self.bytes_done = 0  # These count stored bytes. `batches` sets the total.
         self._decoding, self._batch_bytes = decoding, batch_bytes
         rule = DocnoRule(plain_name(docno or earlier_docno or "") or None, bool(docno), passages=not legacy)
         self._context = Context(self.report.wanted, rule, delimiter, quoting, legacy, self.report, {})
@@ -153,7 +153,7 @@ def _progress(format: Format, share: Share) -> int:
 def _files_or_documents(sources: Any) -> tuple[list[SourceFile], Iterator[Any] | None]:
     if isinstance(sources, str | os.PathLike):
         sources = [sources]
-    if is_frame(sources):  # iterating over a data frame would give its columns' names
+    if is_frame(sources):  # Iterating over a data frame would give its columns' names.
         return [], (dict(zip(sources.columns, row, strict=True)) for row in sources.itertuples(index=False))
     if isinstance(sources, Mapping) or not isinstance(sources, Iterable):
         raise UserError(f'give paths or a list of {{"docno": ..., "text": ...}}, not a {type(sources).__name__}')

@@ -1,4 +1,4 @@
-"""Which format a file is in, and which files hold no documents. Every rank comes to the same answers.
+"""A file's content and name show its format, or that it holds no documents. Every rank comes to the same answers.
 
 A file is one plain document only if its name says so, or --format does. A folder does not change that.
 """

@@ -1,4 +1,4 @@
-"""What reading found, so that nothing is left out in silence."""
+"""The report tells what reading found, so that nothing is left out in silence."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,13 +9,13 @@ from testbed.errors import UserError, some_of
 @dataclass
 class ReadReport:
     documents: int = 0
-    wanted: tuple[str, ...] = ()  # the names given as `fields`
-    matched: set[str] = field(default_factory=set)  # those of them that were met
-    indexed: dict[str, set[str]] = field(default_factory=dict)  # each field, with its names in the files
+    wanted: tuple[str, ...] = ()  # The user gave these names as `fields`.
+    matched: set[str] = field(default_factory=set)  # Some document had each of these wanted names.
+    indexed: dict[str, set[str]] = field(default_factory=dict)  # Each field maps to its names in the files.
     left_out: set[str] = field(default_factory=set)
-    skipped: dict[str, str] = field(default_factory=dict)  # each file, with the reason
+    skipped: dict[str, str] = field(default_factory=dict)  # Each file maps to the reason.
     notices: set[str] = field(default_factory=set)  # These are whole sentences, and concern no one place.
-    remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # how often; the first place, and in words
+    remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # Each has a count and its first place.
 
     def remark(self, what: str, count: int, place: int, where: str) -> None:
         earlier = self.remarks.get(what, (0, place, where))

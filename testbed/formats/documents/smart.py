@@ -1,4 +1,4 @@
-"""The SMART system's files: `.I 12` starts a document, and a line such as `.T` or `.W` starts a field."""
+"""In SMART's files `.I 12` starts a document, and a line such as `.T` or `.W` starts a field."""
 
 import re
 from itertools import accumulate

@@ -1,4 +1,4 @@
-"""The files that the user's paths stand for, in one order for all ranks, and each rank's share of them."""
+"""The user's paths stand for files, which all ranks list in one order and then share."""
 
 import os
 import re
@@ -18,9 +18,9 @@ _GOLDEN_RATIO = 0.6180339887498949
 
 class SourceFile(NamedTuple):
     path: str
-    name: str  # within the folder given, and without a suffix such as .gz
+    name: str  # This is the path within the folder given, without a suffix such as .gz.
     size: int
-    folder: str | None  # the folder given, or None if the file itself was
+    folder: str | None  # This is None if the user named the file itself.
     is_pipe: bool = False
 
     @property
@@ -30,12 +30,12 @@ class SourceFile(NamedTuple):
 
 def _walk(folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> Iterator[tuple[str, str, int]]:
     status = Path(folder).stat()
-    if (identity := (status.st_dev, status.st_ino)) in above:  # a link back up
+    if (identity := (status.st_dev, status.st_ino)) in above:  # A link has led back up.
         return
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: os.fsencode(entry.name))
     for entry in entries:
-        if entry.name.startswith("."):  # listed unopened, to be named as skipped
+        if entry.name.startswith("."):  # It is listed unopened, so that the report can name it.
             yield entry.path, prefix + entry.name, 0
         elif entry.is_dir():
             yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, identity))
@@ -69,14 +69,14 @@ def list_files(paths: Iterable[PathLike]) -> list[SourceFile]:
 class Share(NamedTuple):
     """The files are laid end to end, and each rank has an equal stretch. This is where a stretch meets one file."""
 
-    number: int  # the file's
+    number: int  # The files are numbered in input order.
     start: int
     stop: int
-    length: int  # the file's, on that line
-    is_large: bool  # whether the file is too much for one rank
+    length: int  # This is the file's size plus one.
+    is_large: bool  # A large file is too much for one rank.
 
     def takes(self, turn: int) -> bool:
-        """Whether this rank takes that chunk of a file which can only be read from its start.
+        """Tell whether this rank takes that chunk of a file which can only be read from its start.
 
         Multiples of the golden ratio spread evenly, so each rank's turns are in proportion to its stretch.
         """
@@ -85,7 +85,7 @@ class Share(NamedTuple):
 
 
 def shares_of(files: list[SourceFile], rank: int, size: int) -> list[Share]:
-    lengths = [file.size + 1 for file in files]  # an empty file needs an owner too
+    lengths = [file.size + 1 for file in files]  # An empty file needs an owner too.
     total = sum(lengths)
     low, high = total * rank // size, total * (rank + 1) // size
     shares, at = [], 0

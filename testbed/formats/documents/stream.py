@@ -1,4 +1,4 @@
-"""A file as UTF-8, cut into chunks of whole records."""
+"""A file is turned into UTF-8 and cut into chunks of whole records."""
 
 import codecs
 import os
@@ -19,7 +19,7 @@ _BINARY_SIGNATURE = re.compile(rb"(?P<warc>WARC/\d+\.\d+\s)|(?P<parquet>%b)" % P
 
 
 class Chunk(NamedTuple):
-    """Whole records, in valid UTF-8. The format may change the content."""
+    """A chunk holds whole records in valid UTF-8. The format may change the content."""
 
     content: bytearray
     offset: int
@@ -88,14 +88,14 @@ class TextStream:
         return found.end()
 
     def record_after(self, boundary: re.Pattern[bytes], offset: int) -> int:
-        """Where a record next starts. Two ranks that ask about the same offset agree, and so can meet there."""
+        """Return where the next record starts. Two ranks that ask about one offset agree, and so can meet there."""
         self._seek(offset)
         return offset + self._cut(boundary, 0)
 
     def chunks(
         self, boundary: re.Pattern[bytes] | None, size: int, start: int = 0, stop: int | None = None
     ) -> Iterator[Chunk]:
-        """Chunks of about `size` bytes. A seekable stream can be limited to the records between two offsets."""
+        """Yield chunks of about `size` bytes. A seekable stream can be limited to the records between two offsets."""
         if boundary and (start or stop is not None):
             stop = None if stop is None else self.record_after(boundary, stop)
             self._seek(start and self.record_after(boundary, start))
@@ -110,7 +110,7 @@ class TextStream:
             del chunk.content[cut:]
             self.validate(chunk)
             yield chunk
-            if not cut:  # an empty file is one empty chunk
+            if not cut:  # An empty file is one empty chunk.
                 return
 
     def validate(self, chunk: Chunk, final: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""TSV and CSV. `formats/tables.py` finds the dialect and splits the rows; this module makes documents of them."""
+"""`formats/tables.py` splits the rows of TSV and CSV, and this module makes documents of them."""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Web archives, such as Common Crawl's. Each page of HTML or plain text is a document."""
+"""In a web archive, such as Common Crawl's, each page of HTML or plain text is a document."""
 
 import codecs
 import io
@@ -20,7 +20,7 @@ _WITH_CONTENT = ("response", "resource", "conversion")
 _HTML = ("text/html", "application/xhtml+xml", "")
 _CHARSET = re.compile(rb"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _META = re.compile(rb"<meta\s[^<>]*>", re.IGNORECASE)
-_META_WITHIN = 4096  # bytes from the start of a page
+_META_WITHIN = 4096  # A page declares its encoding within this many bytes.
 
 
 class Warc(Format):

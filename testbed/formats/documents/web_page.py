@@ -1,4 +1,4 @@
-"""HTML, as a file that is one document or as part of another format. A page is read as one SGML record."""
+"""A page of HTML is read as one SGML record, whether it is a file or a part of another format."""
 
 import re
 

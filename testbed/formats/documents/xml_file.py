@@ -1,4 +1,4 @@
-"""Well-formed XML. The root is one document, unless it is a list of records that each have a docno."""
+"""The root of well-formed XML is one document, unless it is a list of records that each have a docno."""
 
 import html.entities
 import re

@@ -1,4 +1,4 @@
-"""Drafts: hidden files that take an output's name once they are complete, and scratch folders.
+"""A draft is a hidden file that takes an output's name once it is complete, or a scratch folder.
 
 A draft is called `.NAME.HOSTRANDOM.draft`, and its writer holds a lock on it. It is removed when its writer fails or
 gets SIGTERM or SIGHUP. If the writer is killed outright, the next one to write in that folder removes it.

@@ -1,4 +1,4 @@
-"""A folder of outputs whose names the test-bed chooses, such as an experiment's tables."""
+"""In some folders the test-bed chooses the names of the outputs, as for an experiment's tables."""
 
 import os
 from collections.abc import Callable, Iterable

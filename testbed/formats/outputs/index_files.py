@@ -1,4 +1,4 @@
-"""Recognising the files of an index by their names and their folder, without opening the index."""
+"""The files of an index are recognised by their names and their folder, without opening the index."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Giving a new file the permissions of the one that it replaces."""
+"""A new file gets the permissions of the one that it replaces."""
 
 import os
 import stat

@@ -1,4 +1,4 @@
-"""Thesauri, as links between terms. Each format is a module whose `read` gives them."""
+"""A thesaurus is read as links between terms. Each format is a module whose `read` gives them."""
 
 import re
 

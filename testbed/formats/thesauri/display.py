@@ -1,4 +1,4 @@
-"""The alphabetical display of a printed thesaurus: a term at the margin, and its relations indented below it.
+"""A printed thesaurus has each term at the margin, and its relations indented below it.
 
 cars
     UF  automobiles

@@ -1,4 +1,4 @@
-"""What every thesaurus comes down to."""
+"""Every thesaurus comes down to links, which have these relations and weights."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from testbed.errors import UserError
 Link = tuple[str, str, str, float | None]
 
 INVERSES = {"USE": "UF", "UF": "USE", "BT": "NT", "NT": "BT", "RT": "RT"}
-NOTE = "SN"  # a scope note or the like, which links nothing
+NOTE = "SN"  # A scope note or the like links nothing.
 _NAMES = {
     "USE": "use see preferred preflabel",
     "UF": "uf usedfor usefor syn synonym altlabel equivalent",
@@ -24,7 +24,7 @@ _RELATIONS = {name: relation for relation, names in _NAMES.items() for name in n
 
 @lru_cache(maxsize=256)
 def relation_named(name: str) -> str | None:
-    """From "BT", "broader terms", "skos:broader" and the like."""
+    """Return the relation that "BT", "broader terms", "skos:broader" or the like names."""
     return _RELATIONS.get(re.sub(r"^skos:|[\s_:.-]|(terms?|s)$", "", name.lower()))
 
 

@@ -1,4 +1,4 @@
-"""SKOS, through rdflib, which is handed the text and never a location. A concept goes by its preferred label."""
+"""rdflib reads SKOS. It is handed the text and never a location. A concept goes by its preferred label."""
 
 import logging
 from collections import defaultdict
@@ -42,14 +42,14 @@ def _statements(text: str, path: str, syntax: str) -> _Statements:
         def add(self, triple: Any, context: Any, quoted: bool = False) -> None:
             statements[str(triple[1])].append((triple[0], triple[2]))
 
-    logging.getLogger("rdflib.term").setLevel(logging.ERROR)  # it prints a traceback for each malformed date
+    logging.getLogger("rdflib.term").setLevel(logging.ERROR)  # It prints a traceback for each malformed date.
     try:
         if syntax == "json-ld":
             _refuse_outside_contexts(text, path)
         Graph(Sink()).parse(data=text, format=syntax)
     except UserError:
         raise
-    except Exception as error:  # each parser has its own
+    except Exception as error:  # Each parser has its own exceptions.
         raise UserError(f"{path}: cannot read it as {syntax}: {' '.join(str(error).split())[:200]}") from None
     return statements
 

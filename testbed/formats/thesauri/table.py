@@ -1,4 +1,4 @@
-"""A table with a link a row (term, relation, term, weight), or with a term a row and a column for each relation."""
+"""A table has a link a row (term, relation, term, weight), or a term a row and a column for each relation."""
 
 import re
 from collections.abc import Iterator

@@ -1,7 +1,7 @@
-"""Topics, from a file in any of the usual formats or from a program's own objects."""
+"""Topics are read from a file in any of the usual formats, or from a program's own objects."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from testbed.errors import UserError, notes
@@ -60,12 +60,7 @@ def read_topics_and_ids(
                     loaded = loaded._replace(headings=["" if one == "title" else one for one in loaded.headings])
                 table = tabulate(loaded)
             else:
-                text = "".join(loaded)
-                read = None if delimiter else _find_reader(text.lstrip()[:2000])
-                by_number = any(map(str.isdigit, asked))
-                table = (
-                    read(text, name) if read else delimited.read(text, name, delimiter, quoting, renumber, by_number)
-                )
+                table = _from_text("".join(loaded), name, delimiter, quoting, renumber, any(map(str.isdigit, asked)))
     if is_path(source) and not table.ids:
         raise UserError(f"{name}: no topics found. Give TREC's <top> records, or lines of an id, a tab and the text.")
     if is_path(source):
@@ -74,11 +69,14 @@ def read_topics_and_ids(
     return dict(zip(ids, choose_text(table, asked), strict=True)), None if None in table.ids else table.ids
 
 
-def _find_reader(opening: str) -> Callable[[str, str], TopicTable] | None:
+def _from_text(text: str, path: str, delimiter: str | None, *table_options: Any) -> TopicTable:
     """Tagged and SMART files may have a preamble."""
+    opening = "" if delimiter else text.lstrip()[:2000]
     if re.search(r"\A<|^\s*<top>", opening, re.MULTILINE | re.IGNORECASE):
-        return tagged.read
-    return smart.read if re.search(r"^ *\.I\s", opening, re.MULTILINE) else None
+        return tagged.read(text, path)
+    if re.search(r"^ *\.I\s", opening, re.MULTILINE):
+        return smart.read(text, path)
+    return delimited.read(text, path, delimiter, *table_options)
 
 
 def _from_dataset(name: str, by_field: bool) -> TopicTable:

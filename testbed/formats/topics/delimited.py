@@ -1,4 +1,4 @@
-"""Topics one a row: tables with or without a header, query logs, and lines with no id."""
+"""Topics may come one a row: in a table with or without a header, in a query log, or as lines with no id."""
 
 import re
 from urllib.parse import unquote
@@ -6,11 +6,11 @@ from urllib.parse import unquote
 from testbed.errors import UserError, notes
 from testbed.formats.lines import content_lines
 from testbed.formats.records import find, from_rows
-from testbed.formats.tables import find_dialect, read_rows, split_header
+from testbed.formats.tables import Dialect, find_dialect, read_rows, split_header
 from testbed.formats.topics.table import BREAK, ID, TOPICS, TopicTable, field_name, tabulate
 
 # A colon or a space is a delimiter only after an id. A colon before %20 is within one of TREC CAR's ids.
-_AFTER_AN_ID = {":": r'^(?:\d+|[^\s,;:|"]+(?!\S*%20)) *:', " ": r'^(?=\S*\d)[^\s,;|"]+ (?! *[,;:|])'}
+_AFTER_AN_ID = {":": r'^(?:\d+|[^\s,;:|"]++(?!\S*%20)) *:', " ": r'^(?=\S*\d)[^\s,;|"]+ (?! *[,;:|])'}
 _LIKE_AN_ID = re.compile(r"\s*[^\s\d,;:|]*\d")
 _CELL_BOUNDARY = re.compile(r"[,;|](?!\s|$|(?<=\d,)\d{3})")  # Prose has a space after each mark, but for 1,000.
 _WORD_AND_MARK = re.compile(r"\s*[^\s,;:|]+ *[,;:|]")
@@ -32,16 +32,23 @@ def read(
         ids = list(map(str.strip, lines))  # TREC CAR lists only ids, which are the headings to search for.
         return by_line(ids, [BREAK.join(map(unquote, re.sub(r"^\w+:", "", one).split("/"))) for one in ids])
     dialect = find_dialect(text, delimiter, quoting, _AFTER_AN_ID)
-    if delimiter is not None or dialect.delimiter == "\t":
-        is_table = any(dialect.delimiter in line.strip() for line in lines)
-    else:
-        is_table = by_number or any(map(_LIKE_AN_ID.match, lines)) or all(map(_WORD_AND_MARK.match, lines))
-        is_table = is_table or 2 * sum(bool(_CELL_BOUNDARY.search(line)) for line in lines) > len(lines)
-    if not is_table:
+    is_certain = delimiter is not None or dialect.delimiter == "\t"
+    if not (any(dialect.delimiter in line.strip() for line in lines) if is_certain else by_number or _are_rows(lines)):
         if len(lines) > 1 and field_name(lines[0]) in ("title", "text", "desc"):
             numbers, lines = numbers[1:], lines[1:]
         return by_line([None] * len(lines), list(map(str.strip, lines)))
+    check_ids = renumber or (dialect.delimiter == " " and not is_certain)
+    return _from_table(text, path, dialect, by_number, check_ids)
 
+
+def _are_rows(lines: list[str]) -> bool:
+    """Tell lines that have an id or several columns from bare queries."""
+    if any(map(_LIKE_AN_ID.match, lines)) or all(map(_WORD_AND_MARK.match, lines)):
+        return True
+    return 2 * sum(bool(_CELL_BOUNDARY.search(line)) for line in lines) > len(lines)
+
+
+def _from_table(text: str, path: str, dialect: Dialect, by_number: bool, check_ids: bool) -> TopicTable:
     header, rows = split_header(read_rows(text, path, dialect), path, TOPICS.count_headings)
     if header and find(header, ID) is None and not TOPICS.count_headings(header[:1]):
         header[0] = "id"
@@ -55,7 +62,7 @@ def read(
     table = tabulate(from_rows(headings, rows, path, 2, joiner, f", or name the --delimiter. {_ONE_A_LINE}"))
     if header or by_number:
         return table
-    if renumber or (dialect.delimiter == " " and delimiter is None):
+    if check_ids:
         _check_first_column(table)
     texts = table.columns.setdefault("title", [""] * len(table.ids))
     if dialect.delimiter == "\t" and all("\t" in one for one in texts):

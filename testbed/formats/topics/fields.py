@@ -1,4 +1,4 @@
-"""The text that a choice of a topic's fields gives."""
+"""A choice of fields gives each topic its text."""
 
 import re
 from collections.abc import Iterable

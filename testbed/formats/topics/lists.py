@@ -1,4 +1,4 @@
-"""The numbered lists of TIPSTER topics."""
+"""TIPSTER's topics have numbered lists of concepts and definitions."""
 
 import re
 
@@ -10,13 +10,13 @@ _NEGATED = re.compile(r" ?\(NOT\b[^()]*\)| ?\bNOT\b[^;]*;?")
 
 
 def list_items(text: str) -> list[str]:
-    """The items, without their numbers."""
+    """Return the items, without their numbers."""
     return [item for item in unwrap(_NUMBER.sub(BREAK, text)).split(BREAK) if item]
 
 
 def concepts(text: str) -> list[str]:
-    """The items of a concept list, less what they negate."""
+    """Return the items of a concept list, less what they negate."""
     if not _NUMBER.search(text):
-        text = re.sub(r"\n(?=\S)", BREAK, text)  # with no numbers, only an indent continues an item
+        text = re.sub(r"\n(?=\S)", BREAK, text)  # With no numbers, only an indent continues an item.
     wanted = (_NEGATED.sub(",", item).replace(",,", ",").strip(" ,;") for item in list_items(text))
     return list(filter(None, wanted))

@@ -1,4 +1,4 @@
-"""SMART queries: `.I 1`, then fields that each begin with a line such as `.W`."""
+"""A SMART query starts with `.I 1`, and each of its fields with a line such as `.W`."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""What every source of topics is read into."""
+"""Every source of topics is read into one table of ids and fields."""
 
 import re
 from typing import Any, NamedTuple

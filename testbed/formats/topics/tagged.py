@@ -1,4 +1,4 @@
-"""TREC's SGML topics and NIST's XML ones.
+"""This module reads TREC's SGML topics and NIST's XML ones.
 
 One lenient scanner reads both, because real files leave tags unclosed and ampersands raw.
 """

@@ -1,4 +1,4 @@
-"""Character references: HTML's, and those of the TREC disks."""
+"""HTML's character references are decoded, and so are those of the TREC disks."""
 
 import html
 from functools import cache
@@ -37,7 +37,7 @@ _WINDOWS = np.array([_packed(html.unescape(f"&#{code};")) for code in range(0x80
 
 @cache
 def entity_table() -> np.ndarray:
-    """Each name's UTF-8, packed. The two that are longer than their names are left out, so text never grows."""
+    """Return each name's packed UTF-8. The two that are longer than their names are left out, so text never grows."""
     entities = (html5 | _TREC).items()
     fitting = {
         name[:-1]: _packed(text) for name, text in entities if name[-1] == ";" and len(text.encode()) <= len(name) + 1
@@ -53,7 +53,7 @@ def _utf8(code: int) -> int:
         return code
     if code < 0xA0:
         return _WINDOWS[code - 0x80]
-    packed, room = 0, 0x40  # the first byte has less room for each byte that follows it
+    packed, room = 0, 0x40  # The first byte has less room for each byte that follows it.
     while code >= room:
         packed = packed << 8 | 0x80 | code & 0x3F
         code >>= 6
@@ -69,7 +69,7 @@ def _follows_initial(at: int) -> bool:
 
 @helper
 def read_entity(start: int, end: int, entities: np.ndarray) -> tuple[int, int]:
-    """What the & at `start` stands for, as UTF-8 packed in an integer, and where the text resumes."""
+    """Return what the & at `start` stands for, as UTF-8 packed in an integer, and where the text resumes."""
     at, value, base = start + 1, 0, 0
     end = min(end, at + _LONGEST_NAME)
     if byte_at(at) == ord("#"):

@@ -1,4 +1,4 @@
-"""Records such as <DOC> ... </DOC>: TREC's news and web collections, Reuters-21578, Wikipedia extracts."""
+"""TREC's news and web collections, Reuters-21578 and Wikipedia extracts have records such as <DOC> ... </DOC>."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The Python side of the SGML kernel: its scratch space, its table of names, and the wording of its faults."""
+"""The parser keeps the SGML kernel's scratch space and table of names, and puts its faults into words."""
 
 import re
 

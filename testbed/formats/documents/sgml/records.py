@@ -1,4 +1,4 @@
-"""Finding the records of a chunk, and dividing each into its docno and fields."""
+"""This kernel finds the records of a chunk, and divides each into its docno and fields."""
 
 from typing import NamedTuple
 
@@ -39,9 +39,9 @@ from testbed.native.jit import helper, inline, kernel
 from testbed.native.memory import address_of, u8_at
 
 FINE, UNCLOSED, UNOPENED, SECOND_DOCNO, TOO_MANY_TAGS, TOO_MANY_NAMES = range(6)
-MOST_BLANKS = 8  # before the > of a record's closing tag
+MOST_BLANKS = 8  # This many may come before the > of a record's closing tag.
 NAME_KEY, NAME_ROLE, NAME_NUMBER = range(3)
-TEXT_FIELD, TITLE_FIELD = 1, 2  # field numbers; 0 marks a name that has none yet
+TEXT_FIELD, TITLE_FIELD = 1, 2  # These are field numbers. A name that has none yet has 0.
 _COUNTS = ("text", "docno", "docno_end", "docnos_end", "records", "pieces", "fields", "strays", "first_stray", "fault")
 STATE = np.dtype(PEN.descr + [(name, "i8") for name in (*_COUNTS, "docno_key")])  # The key is 0 without --docno.
 _DOCNO, _ID, _NEWID, _DOCID, _TITLE = map(key_of, ("docno", "id", "newid", "docid", "title"))
@@ -50,19 +50,19 @@ _CODE, _SJMN = key_of("code"), pattern(b"sjmn")
 
 
 class Work(NamedTuple):
-    names: np.ndarray  # a table of (key, role, field number)
+    names: np.ndarray  # Each row is (key, role, field number).
     entities: np.ndarray
-    tags: np.ndarray  # scratch
-    open_tags: np.ndarray  # scratch
-    name_spans: np.ndarray  # where each field's name was first met
+    tags: np.ndarray  # This and the next are scratch space.
+    open_tags: np.ndarray
+    name_spans: np.ndarray  # Each row tells where a field's name was first met.
     pieces: np.ndarray
-    records: np.ndarray  # rows of (start, pieces so far)
-    docnos: np.ndarray  # one a line
+    records: np.ndarray  # Each row is (start, pieces so far).
+    docnos: np.ndarray  # Each docno has a line.
 
 
 @helper
 def _record_end(at: int, end: int, record: int, closer: int) -> tuple[int, int]:
-    """The start and end of the next tag that closes a record. No comment, script or quotation hides it."""
+    """Return the start and end of the next tag that closes a record. No comment, script or quotation hides it."""
     while at < end:
         start = find(at, end, closer)
         key, at = read_name(start + 2, end)
@@ -131,7 +131,7 @@ def _note_docno(state: Pen, tags: np.ndarray, row: int, next_tag: int) -> int:
     start, closer = tags[row].end, tags[row].partner
     if not closer:
         resume = end = find_byte(skip_space(start, next_tag), next_tag, NEWLINE)
-    elif closer == row + 3 and tags[row + 1].key == 0 and tags[row + 2].key == 0:  # the two ends of CDATA
+    elif closer == row + 3 and tags[row + 1].key == 0 and tags[row + 2].key == 0:  # These are the ends of CDATA.
         start, end, resume = tags[row + 1].end, tags[row + 2].start, tags[closer].start
     else:
         resume = end = tags[closer].start
@@ -147,7 +147,7 @@ def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
     if count == len(tags):
         return TOO_MANY_TAGS
     pair_tags(tags, count, work.open_tags)
-    field, opener = TEXT_FIELD, -1  # the innermost tag that opened a field; its link is the one around it
+    field, opener = TEXT_FIELD, -1  # This is the innermost tag that opened a field. It links to the one around it.
     html = preformatted = has_docno = False
     for row in range(count):
         tag = tags[row]
@@ -170,7 +170,7 @@ def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
         if opens and not tag.partner and not html:
             needs_partner = role == UNKNOWN or (not state.line and (role < INLINE or role == SCRIPT))
             if tag.shape == WORDY or (tag.shape == BARE and needs_partner):
-                state.line = 0  # prose: it is written with the text that follows it
+                state.line = 0  # The tag is prose, and is written with the text that follows it.
                 at = tag.start
                 continue
         outer = tags[opener].role if opener >= 0 else -1

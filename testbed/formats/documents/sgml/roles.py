@@ -1,19 +1,19 @@
-"""What each known tag does."""
+"""Each known tag has a role."""
 
 from testbed.formats.documents.docnos import DOCNO_NAMES
 from testbed.formats.documents.fields import BOOKKEEPING, TEXT_NAMES, TITLE_NAMES
 
 (
-    UNKNOWN,  # opens a field at the top level; otherwise it is INLINE if closed, and prose if not
-    SECTION,  # opens a field at the top level; otherwise it is a BLOCK
-    FIELD,  # opens a field at any depth
-    TEXT,  # the same, unless the text is open already
-    OPAQUE,  # opens a field at any depth, within which no other opens
+    UNKNOWN,  # It opens a field at the top level. Elsewhere it is INLINE if closed, and prose if not.
+    SECTION,  # It opens a field at the top level. Elsewhere it is a BLOCK.
+    FIELD,  # It opens a field at any depth.
+    TEXT,  # It does the same, unless the text is open already.
+    OPAQUE,  # It opens a field at any depth, within which no other opens.
     DOCNO,
-    INLINE,  # becomes a space
+    INLINE,  # It becomes a space.
     LINE_BREAK,
-    BLOCK,  # becomes a blank line
-    SCRIPT,  # goes, with all that it encloses
+    BLOCK,  # It becomes a blank line.
+    SCRIPT,  # It is dropped with all that it encloses.
 ) = range(10)
 
 _INLINE = (
@@ -25,7 +25,7 @@ _BLOCK = (
     "main nav ol p para pre table tbody tfoot thead tr ul"
 )
 _WIKI = "gallery includeonly math noinclude nowiki onlyinclude poem ref score syntaxhighlight"
-_SECTION = "address caption dd header section summary"  # in HTML, and also names of fields in news collections
+_SECTION = "address caption dd header section summary"  # These are HTML's, and also fields in news collections.
 _BOOKKEEPING = [name for name in BOOKKEEPING if name.isalpha() and name not in DOCNO_NAMES] + ["docid", "docno"]
 
 

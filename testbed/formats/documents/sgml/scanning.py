@@ -1,4 +1,4 @@
-"""Small steps over raw bytes, and tables keyed by names. Positions are addresses in a padded buffer."""
+"""These helpers step over raw bytes and look names up. Positions are addresses in a padded buffer."""
 
 import numpy as np
 
@@ -8,13 +8,13 @@ from testbed.native.jit import helper, inline
 from testbed.native.memory import load64, trailing_zeros, u8_at
 
 NEWLINE, SPACE, LESS, GREATER, SLASH, EQUALS, QUOTE, APOSTROPHE = b"\n <>/=\"'"
-LOWER_CASE = 0x20  # setting this bit makes an ASCII letter small
+LOWER_CASE = 0x20  # Setting this bit makes an ASCII letter small.
 _EACH_BYTE = 0x0101010101010101
 
 
 @inline
 def byte_at(at: int) -> int:
-    return u8_at(at)[0] + 0  # widened to a signed integer
+    return u8_at(at)[0] + 0  # Adding widens it to a signed integer.
 
 
 @inline
@@ -36,7 +36,7 @@ def skip_space(at: int, end: int) -> int:
 
 @helper
 def find_byte(at: int, end: int, byte: int) -> int:
-    """The next such byte, or `end`."""
+    """Return the address of the next such byte, or `end`."""
     while at < end:
         found = bytes_between(at, byte, byte)
         if found:
@@ -46,20 +46,20 @@ def find_byte(at: int, end: int, byte: int) -> int:
 
 
 def pattern(text: bytes) -> int:
-    """Up to seven bytes that start with punctuation, and their count. Numba would compile `find` anew for each int."""
+    """Pack up to seven bytes, which start with punctuation, and their count. A plain int would recompile `find`."""
     return int64(int.from_bytes(text[:7], "little") | len(text[:7]) << 56)
 
 
 @inline
 def matches(at: int, wanted: int) -> bool:
-    """Whether a pattern starts here, in either case."""
+    """Tell whether a pattern starts here, in either case."""
     capitals = (wanted >> 6 & _EACH_BYTE) * LOWER_CASE
     return (load64(at) ^ wanted) & ~capitals & (1 << 8 * (wanted >> 56)) - 1 == 0
 
 
 @helper
 def find(at: int, end: int, wanted: int) -> int:
-    """The next whole occurrence of a pattern, or `end`."""
+    """Return the next whole occurrence of a pattern, or `end`."""
     while at < end:
         found = bytes_between(at, wanted & 0xFF, wanted & 0xFF)
         while found:
@@ -88,7 +88,7 @@ def key_of(name: str) -> int:
 
 @helper
 def read_name(at: int, end: int) -> tuple[int, int]:
-    """The key of the name here, in lower case, and its end."""
+    """Return the key of the name here, in lower case, and its end."""
     key = 0
     while at < end:
         byte = byte_at(at)
@@ -103,7 +103,7 @@ def read_name(at: int, end: int) -> tuple[int, int]:
 
 @helper
 def slot_of(table: np.ndarray, size: int, key: int) -> int:
-    """The row of an open hash table that holds this key in its first column, or else the free row for it."""
+    """Return the row of an open hash table whose first column holds this key, or else the free row for it."""
     slot = (key * 0x9E3779B97F4A7C1 >> 32) & size - 1
     while table[slot, 0] != key and table[slot, 0] != 0:
         slot = (slot + 1) & size - 1
@@ -111,7 +111,7 @@ def slot_of(table: np.ndarray, size: int, key: int) -> int:
 
 
 def name_table(values: dict[str, int], size: int, columns: int = 2) -> np.ndarray:
-    """Rows of (key, value, zeros...). The size is a power of two."""
+    """Return rows of (key, value, zeros...). The size is a power of two."""
     table = np.zeros((size, columns), np.int64)
     for name, value in values.items():
         key = key_of(name)

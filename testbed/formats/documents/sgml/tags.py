@@ -1,4 +1,4 @@
-"""Listing what looks like a tag in one record, and pairing the opening tags with their closing ones.
+"""These kernels list what looks like a tag in one record, and pair the opening tags with their closing ones.
 
 No search passes over the same bytes twice in vain, so time is linear however much markup is left unclosed.
 """
@@ -47,7 +47,7 @@ _AP_FIRST, _AP_SECOND = key_of("1st_line"), key_of("2nd_line")  # No other tags 
 
 @inline
 def _tag_end(at: int, end: int) -> int:
-    """Just past the > that ends a tag, or 0. One within quotes serves only if no other comes before the next <."""
+    """Return the address past a tag's >, or 0. A quoted > serves only if no other comes before the next <."""
     quote = quoted_end = 0
     while at < end and byte_at(at) != LESS:
         byte = byte_at(at)
@@ -65,7 +65,7 @@ def _tag_end(at: int, end: int) -> int:
 
 @helper
 def read_tag(start: int, end: int) -> tuple[int, int, int]:
-    """The shape, the name's key and the end of the markup that the < at `start` begins."""
+    """Return the shape, the name's key and the end of the markup that the < at `start` begins."""
     second = byte_at(start + 1)
     if matches(start, _COMMENT):
         limit = find(start + 4, end, _COMMENT)
@@ -125,7 +125,7 @@ def list_tags(at: int, end: int, names: np.ndarray, tags: np.ndarray) -> int:
 
 @helper
 def pair_tags(tags: np.ndarray, count: int, open_tags: np.ndarray) -> None:
-    """`open_tags` is scratch: for each name, a chain of its tags that are still open, innermost first."""
+    """Give each opening tag its partner. For each name, `open_tags` chains the open tags, innermost first."""
     size = 4
     while size <= 2 * count:
         size *= 2

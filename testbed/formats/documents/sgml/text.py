@@ -1,4 +1,4 @@
-"""Writing text without its markup, so that its lines and indents still show the paragraphs that a reader sees.
+"""Text is written without its markup, but its lines and indents still show the paragraphs that a reader sees.
 
 Nothing written is longer than what it replaces.
 """
@@ -13,11 +13,11 @@ from testbed.native.memory import bit_length, copy_bytes, store64, u8_at
 
 PEN = np.dtype(
     [
-        ("at", "i8"),  # where the next byte goes
-        ("piece", "i8"),  # where the piece being written starts
-        ("line", "i8"),  # where the line being written starts, while it is still blank; otherwise 0
-        ("after_break", "i8"),  # whether only blanks have come since a <br>
-        ("flowed", "i8"),  # whether line breaks in the source mean nothing, as in HTML
+        ("at", "i8"),  # The next byte goes here.
+        ("piece", "i8"),  # The piece being written starts here.
+        ("line", "i8"),  # The line being written starts here while it is still blank. Otherwise this is 0.
+        ("after_break", "i8"),  # This is true if only blanks have come since a <br>.
+        ("flowed", "i8"),  # This is true if line breaks in the source mean nothing, as in HTML.
     ]
 )
 Pen = np.record
@@ -32,7 +32,7 @@ def start_piece(pen: Pen) -> None:
 @helper
 def write_text(pen: Pen, at: int, end: int, entities: np.ndarray) -> None:
     """Write what stands between two tags."""
-    if pen.line:  # the line has held only tags, which must leave neither an indent nor a blank line behind
+    if pen.line:  # The line has held only tags, which must leave neither an indent nor a blank line behind.
         while at < end and byte_at(at) <= SPACE and (pen.flowed or byte_at(at) != NEWLINE):
             at += 1
         if at < end and byte_at(at) == NEWLINE:
