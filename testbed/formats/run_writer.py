@@ -11,9 +11,9 @@ from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.ranked_lists import RankedLists
 from testbed.formats.topics import check_id
 from testbed.inputs import FileSet
+from testbed.native.buffers import Bytes, address_in, bytes_of, copy
 from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, copy_bytes, u8_at
 from testbed.strings import Strings, strings_of
 
 _DIGITS = 9  # This many tell any two float32 values apart.
@@ -35,22 +35,22 @@ class WritableRun(Protocol):
 
 
 @inline
-def _put(at: int, byte: int) -> int:
-    u8_at(at)[0] = byte
+def _put(at: Bytes, byte: int) -> Bytes:
+    at[0] = byte
     return at + 1
 
 
 @inline
-def _put_digits(at: int, value: int, count: int) -> int:
+def _put_digits(at: Bytes, value: int, count: int) -> Bytes:
     rest = np.uint32(value)
     for place in range(count - 1, -1, -1):
-        u8_at(at)[place] = _ZERO + rest % np.uint32(10)
+        at[place] = _ZERO + int64(rest % np.uint32(10))
         rest = np.uint32(rest // np.uint32(10))
     return at + count
 
 
 @inline
-def _put_integer(at: int, value: int) -> int:
+def _put_integer(at: Bytes, value: int) -> Bytes:
     count = 1
     while value >= _POWERS[64 + count]:
         count += 1
@@ -58,7 +58,7 @@ def _put_integer(at: int, value: int) -> int:
 
 
 @inline
-def _put_score(at: int, score: float) -> int:
+def _put_score(at: Bytes, score: float) -> Bytes:
     """Write C's %.9g. A float32 times a power of ten up to 12 is exact in a float64, so the rounding is the same."""
     if score == 0:
         return _put(at, _ZERO)
@@ -78,22 +78,22 @@ def _put_score(at: int, score: float) -> int:
         whole = exponent + 1 if plain else 1
         _put_digits(at + 1, digits, _DIGITS)
         for place in range(whole):
-            u8_at(at)[place] = u8_at(at)[place + 1]
+            at[place] = at[place + 1]
         _put(at + whole, ord("."))
         at += _DIGITS + 1
-    while u8_at(at - 1)[0] == _ZERO:
-        at -= 1
-    at -= u8_at(at - 1)[0] == ord(".")
+    while at[-1] == _ZERO:
+        at += -1
+    at += -1 if at[-1] == ord(".") else 0
     if plain:
         return at
     return _put_digits(_put(_put(at, ord("e")), ord("-") if exponent < 0 else ord("+")), abs(exponent), 2)
 
 
 @inline
-def _put_text(at: int, strings: Strings, index: int) -> int:
+def _put_text(at: Bytes, strings: Strings, index: int) -> Bytes:
     start, end = strings.starts[index], strings.starts[index + 1]
-    copy_bytes(at, address_of(strings.text) + start, end - start)
-    return at + end - start
+    copy(at, bytes_of(strings.text) + start, end - start)
+    return at + (end - start)
 
 
 @kernel
@@ -109,15 +109,16 @@ def _format(
     `texts` are the topics' openings, the docnos and the one ending.
     """
     openings, docnos, ending = texts
-    at, (topic, line) = address_of(out), place
-    while line < len(scores) and at < address_of(out) + _BYTES_AT_ONCE:
+    at, (topic, line) = bytes_of(out), place
+    start = address_in(at)
+    while line < len(scores) and address_in(at) - start < _BYTES_AT_ONCE:
         while offsets[topic + 1] <= line:
             topic += 1
         at = _put(_put_text(_put_text(at, openings, topic), docnos, line), _SPACE)
         at = _put(_put_integer(at, line - offsets[topic] + 1), _SPACE)
         at = _put_text(_put_score(at, scores[line]), ending, 0)
         line += 1
-    return (topic, line), at - address_of(out)
+    return (topic, line), address_in(at) - start
 
 
 def _check_ids(topics: list[str], docnos: Strings) -> None:

@@ -12,10 +12,10 @@ from testbed.engine.vectors import Vectors
 from testbed.learning.batching import allgather_arrays, own_share, split_documents
 from testbed.learning.term_dictionary import Stop, TermDictionary
 from testbed.machine.world import world
+from testbed.native.buffers import Longs, longs_of
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.logarithms import log
-from testbed.native.memory import Pointer, address_of, i64_at
 
 DOCUMENT_TERMS = 40
 SIGNATURES_AT_ONCE = 1 << 18
@@ -51,7 +51,7 @@ def _key(weight: float, column: int) -> int:
 
 
 @helper
-def _partition(keys: Pointer, count: int, k: int) -> None:
+def _partition(keys: Longs, count: int, k: int) -> None:
     """Move the k largest keys to the front, by quickselect. Sums are rounded in the order that this leaves."""
     low, high = 0, count - 1
     while low < high:
@@ -72,7 +72,7 @@ def _partition(keys: Pointer, count: int, k: int) -> None:
 
 
 @helper
-def _keep_heaviest(keys: Pointer, count: int, out: Signatures, row: int) -> None:
+def _keep_heaviest(keys: Longs, count: int, out: Signatures, row: int) -> None:
     size, square = min(count, out.columns.shape[1]), 0.0
     if size < count:
         _partition(keys, count, size)
@@ -92,7 +92,7 @@ def _sign(vectors: Vectors, idf: np.ndarray, damped: np.ndarray, keys: np.ndarra
         for place in range(count):
             tf, column = vectors.counts[start + place], vectors.columns[start + place]
             keys[place] = _key((damped[tf] if tf < len(damped) else 1 + log(tf)) * idf[column], column)
-        _keep_heaviest(i64_at(address_of(keys)), count, out, row)
+        _keep_heaviest(longs_of(keys), count, out, row)
 
 
 def shared_words(dictionary: TermDictionary, stop: Stop) -> np.ndarray:
@@ -135,7 +135,7 @@ def _average(
         for place in range(count):
             column = keys[place]
             keys[place], sums[column] = _key(sums[column] / (offsets[group + 1] - offsets[group]), column), 0
-        _keep_heaviest(i64_at(address_of(keys)), count, out, group)
+        _keep_heaviest(longs_of(keys), count, out, group)
 
 
 def centroids(members: Signatures, groups: np.ndarray, count: int, width: int, unit: bool) -> Signatures:

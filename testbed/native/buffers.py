@@ -10,7 +10,7 @@ With NUMBA_BOUNDSCHECK=1 a buffer also carries its limits, and any access outsid
 import inspect
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numba
 import numpy as np
@@ -23,6 +23,8 @@ from testbed.native.vector_ir import call_prefetch
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+
+Float64 = Annotated[float, np.float64]  # In a stub, this stands for a float64.
 
 CHECKED = bool(numba.config.BOUNDSCHECK)
 _BYTE, _LONG = ir.IntType(8), ir.IntType(64)
@@ -137,7 +139,7 @@ def instruction(emit: Callable[..., Any]) -> Callable[[F], F]:
     """
 
     def numba_type(annotation: Any) -> Any:
-        plain = {int: types.int64, float: types.float32, None: types.none}
+        plain = {int: types.int64, float: types.float32, Float64: types.float64, None: types.none}
         return plain[annotation] if annotation in plain else buffer_type(annotation.dtype)
 
     def define(stub: F) -> F:

@@ -3,23 +3,25 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
+from testbed.native.buffers import Bytes, Memory, instruction
 from testbed.native.jit import inline
-from testbed.native.memory import instruction, read
 from testbed.native.vector_ir import I8, I64, splat
 
 
-@instruction(types.int64, types.int64, types.int64, types.int64)
-def bytes_between(builder: Any, address: Any, low: Any, high: Any) -> Any:
-    """Which bytes lie in low..high, both included."""
-    text = read(builder, ir.VectorType(I8, 64), address)
+def _between(builder: Any, text: Memory, low: Any, high: Any) -> Any:
+    values = text.load(ir.VectorType(I8, 64))
     low, high = (splat(builder, bound, 64, I8) for bound in (low, high))
-    return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(text, low), builder.sub(high, low)), I64)
+    return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(values, low), builder.sub(high, low)), I64)
+
+
+@instruction(_between)
+def bytes_between(text: Bytes, low: int, high: int) -> int:
+    """Mark the bytes that lie in low..high, both included."""
 
 
 @inline
-def ascii_word_bytes(address: int) -> int:
-    """Which bytes are ASCII letters or digits."""
-    letters = bytes_between(address, ord("a"), ord("z")) | bytes_between(address, ord("A"), ord("Z"))
-    return letters | bytes_between(address, ord("0"), ord("9"))
+def ascii_word_bytes(text: Bytes) -> int:
+    """Mark the bytes that are ASCII letters or digits."""
+    letters = bytes_between(text, ord("a"), ord("z")) | bytes_between(text, ord("A"), ord("Z"))
+    return letters | bytes_between(text, ord("0"), ord("9"))

@@ -8,8 +8,8 @@ first paragraph. So a dateline or byline does not push the lead paragraph down.
 
 import numpy as np
 
+from testbed.native.buffers import bytes_of, ints_of
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import address_of, i32_at, u8_at
 from testbed.text.words import PARAGRAPH, SENTENCE, Words
 
 BREAK_BITS = 2
@@ -37,7 +37,7 @@ def write_tokens(
     tokens: np.ndarray,
     slots: np.ndarray,
 ) -> None:
-    """`fields` and `roles` translate the batch's field numbers. Writes how many slots each document takes."""
+    """Write the tokens, and how many slots each document takes. `fields` and `roles` translate the batch's fields."""
     at = 0
     for document in range(len(slots)):
         first, end = first_piece[document], first_piece[document + 1]
@@ -49,8 +49,8 @@ def write_tokens(
                 if not count or (roles[field] == TITLE) != titles:
                     continue
                 tokens[at] = ~fields[field]
-                out, strongest = i32_at(address_of(tokens) + 4 * (at + 1)), SENTENCE if titles else PARAGRAPH
-                number, gap = i32_at(address_of(numbers) + 4 * word), u8_at(address_of(words.breaks) + word)
+                out, strongest = ints_of(tokens) + (at + 1), SENTENCE if titles else PARAGRAPH
+                number, gap = ints_of(numbers) + word, bytes_of(words.breaks) + word
                 for index in range(count):
                     out[index] = number[index] << BREAK_BITS | min(gap[index], strongest)
                 out[0] = number[0] << BREAK_BITS | (SENTENCE if in_lead and at > start else PARAGRAPH)

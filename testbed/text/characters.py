@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from testbed.native.buffers import Bytes
 from testbed.native.jit import inline
-from testbed.native.memory import u8_at
 
 # The classes that belong to words come last. SOLO is a word by itself: scripts that are written without spaces.
 OTHER, SPACE, NEWLINE, PAUSE, CLOSER, APOSTROPHE, STOP, WIDE_STOP, MARK, SOLO, LETTER, DIGIT = range(12)
@@ -63,18 +63,16 @@ def is_solo(word: str) -> bool:
 
 
 @inline
-def character_at(at: int, end: int, classes: int) -> tuple[int, int]:
-    """The class and the byte length of the UTF-8 character at an address."""
+def character_at(text: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int]:
+    """Return the class of the UTF-8 character at an offset, and its length in bytes."""
     if at >= end:
         return SPACE, 1
-    text = u8_at(at)
-    code = np.int64(text[0])
-    size = 1
+    code, size = text[at], 1
     if code > 127:
         size = 2 if code < 0xE0 else 3 if code < 0xF0 else 4
         code &= 0x7F >> size
         for following in range(1, size):
-            code = code << 6 | text[following] & 0x3F
+            code = code << 6 | text[at + following] & 0x3F
         if code >= _TABLED:
             return (SOLO if code < _HAN_END else OTHER), size
-    return np.int64(u8_at(classes)[code]), size  # type: ignore[return-value]
+    return classes[code], size

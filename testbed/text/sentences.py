@@ -1,9 +1,9 @@
-"""Whether a full stop, question mark or exclamation mark ends its sentence."""
+"""Deciding whether a full stop, question mark or exclamation mark ends its sentence."""
 
 import numpy as np
 
+from testbed.native.buffers import Bytes, as_longs
 from testbed.native.jit import helper, inline
-from testbed.native.memory import load64, u8_at
 from testbed.text.characters import APOSTROPHE, CLOSER, DIGIT, NEWLINE, SPACE, character_at
 
 _FULL_STOP = ord(".")
@@ -32,26 +32,26 @@ def _listed(key: int, keys: np.ndarray) -> bool:
 
 
 @helper
-def ends_sentence(at: int, size: int, end: int, word: int, word_end: int, classes: int) -> bool:
-    """`at` is the mark's address; word:word_end is the last word before it."""
+def ends_sentence(text: Bytes, at: int, size: int, end: int, word: int, word_end: int, classes: Bytes) -> bool:
+    """Return whether the mark at this offset ends a sentence. The last word before it is text[word:word_end]."""
     after = at + size
-    kind, width = character_at(after, end, classes)
+    kind, width = character_at(text, after, end, classes)
     while kind == CLOSER or kind == APOSTROPHE:
         after += width
-        kind, width = character_at(after, end, classes)
+        kind, width = character_at(text, after, end, classes)
     if kind != SPACE and kind != NEWLINE:
         return False
-    if word_end != at or u8_at(at)[0] != _FULL_STOP or word == word_end:
+    if word_end != at or text[at] != _FULL_STOP or word == word_end:
         return True
-    letters, length = u8_at(word), word_end - word
+    letters, length = text + word, word_end - word
     initial = length == 1 and ord("A") <= letters[0] <= ord("Z")
     acronym = length > 2 and letters[length - 2] == _FULL_STOP and letters[length - 1] > ord("9")
     if initial or acronym:
         return False
     if length > 7:
         return True
-    key = (load64(word) | 0x2020202020202020) & ((1 << 8 * length) - 1)  # in lower case
+    key = (as_longs(letters)[0] | 0x2020202020202020) & ((1 << 8 * length) - 1)  # This is the word in lower case.
     while (kind == SPACE or kind == NEWLINE) and after < end:
         after += width
-        kind, width = character_at(after, end, classes)
+        kind, width = character_at(text, after, end, classes)
     return not (_listed(key, _ABBREVIATIONS) or (kind == DIGIT and _listed(key, _ABBREVIATIONS_BEFORE_NUMBERS)))

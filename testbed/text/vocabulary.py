@@ -4,22 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.buffers import Bytes, as_longs, bytes_of, copy, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import address_of, copy_bytes, i32_at, i64_at, load64, prefetch, shift_right, u8_at
+from testbed.native.memory import shift_right
 
-_MIXERS = (-7046029254386353131, -4417276706812531889)  # large odd numbers, as signed 64 bits
-_SLOTS_A_WORD = 4  # a sparse table makes a second probe, and its mispredicted branch, rare
+_MIXERS = (-7046029254386353131, -4417276706812531889)  # These are large odd numbers, as signed 64 bits.
+_SLOTS_A_WORD = 4  # In a sparse table a second probe, with its mispredicted branch, is rare.
 _GROUP = 128
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
 
 
 class _Table(NamedTuple):
-    slots: np.ndarray  # open addressing: a word's number plus one, or zero
-    keys: np.ndarray  # two integers a word: its first 16 bytes, or its first 8 and a hash of the rest
-    text: np.ndarray  # the words, each followed by a newline
+    slots: np.ndarray  # The table is open-addressed. A slot holds a word's number plus one, or zero.
+    keys: np.ndarray  # A word has two: its first 16 bytes, or its first 8 and a hash of the rest.
+    text: np.ndarray  # Each word is followed by a newline.
     starts: np.ndarray
-    used: np.ndarray  # one element
-    group: np.ndarray  # scratch
+    used: np.ndarray  # Its one element is the number of words.
+    group: np.ndarray  # This is scratch space.
 
 
 @inline
@@ -29,25 +30,25 @@ def _first_slot(low: int, high: int, slots: int) -> int:
 
 
 @helper
-def _hash_of_rest(word: int, length: int) -> int:
+def _hash_of_rest(word: Bytes, length: int) -> int:
     mixed = length
     for at in range(8, length):
-        mixed = (mixed + u8_at(word)[at]) * _MIXERS[1]
-    return mixed | 0xFF  # no UTF-8 has this byte, so no short word has this key
+        mixed = (mixed + word[at]) * _MIXERS[1]
+    return mixed | 0xFF  # UTF-8 never has this byte, so no short word has this key.
 
 
 @helper
-def _is_spelt(word: int, length: int, stored: int) -> bool:
+def _is_spelt(word: Bytes, length: int, stored: Bytes) -> bool:
     for at in range(length):
-        if u8_at(word)[at] != u8_at(stored)[at]:
+        if word[at] != stored[at]:
             return False
-    return u8_at(stored)[length] == ord("\n")
+    return stored[length] == ord("\n")
 
 
 @helper
-def _find_or_add(table: _Table, word: int, length: int, low: int, high: int, slot: int) -> int:
-    """The word's number, or -1 if the table is full."""
-    stored = address_of(table.text)
+def _find_or_add(table: _Table, word: Bytes, length: int, low: int, high: int, slot: int) -> int:
+    """Return the word's number, or -1 if the table is full."""
+    stored = bytes_of(table.text)
     while table.slots[slot]:
         number = table.slots[slot] - 1
         same_key = table.keys[2 * number] == low and table.keys[2 * number + 1] == high
@@ -58,7 +59,7 @@ def _find_or_add(table: _Table, word: int, length: int, low: int, high: int, slo
     at = table.starts[number]
     if number + 1 == len(table.starts) or at + length >= len(table.text):
         return -1
-    copy_bytes(stored + at, word, length)
+    copy(stored + at, word, length)
     table.text[at + length] = ord("\n")
     table.starts[number + 1] = at + length + 1
     table.slots[slot], table.keys[2 * number], table.keys[2 * number + 1] = number + 1, low, high
@@ -68,31 +69,31 @@ def _find_or_add(table: _Table, word: int, length: int, low: int, high: int, slo
 
 @kernel
 def _number(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, table: _Table, numbers: np.ndarray) -> int:
-    """Returns how many words were numbered before the table filled up.
+    """Return how many words were numbered before the table filled up.
 
     A look-up is two cache misses, one after the other. Taking a group of words through each step lets them overlap.
     """
-    slots, keys, masks = address_of(table.slots), address_of(table.keys), i64_at(address_of(_FIRST_BYTES))
-    lows, highs = i64_at(address_of(table.group[0])), i64_at(address_of(table.group[1]))
-    first_slots = i64_at(address_of(table.group[2]))
+    slots, keys, masks = ints_of(table.slots), longs_of(table.keys), longs_of(_FIRST_BYTES)
+    lows, highs, first_slots = longs_of(table.group[0]), longs_of(table.group[1]), longs_of(table.group[2])
     for first in range(0, len(starts), _GROUP):
-        start, end = i32_at(address_of(starts) + 4 * first), i32_at(address_of(ends) + 4 * first)
-        number, count = i32_at(address_of(numbers) + 4 * first), min(_GROUP, len(starts) - first)
+        start, end, number = ints_of(starts) + first, ints_of(ends) + first, ints_of(numbers) + first
+        count = min(_GROUP, len(starts) - first)
         for index in range(count):
-            word, length = address_of(text) + start[index], end[index] - start[index]
-            low, high = load64(word) & masks[min(length, 8)], load64(word + 8) & masks[min(max(length - 8, 0), 8)]
+            word, length = bytes_of(text) + start[index], end[index] - start[index]
+            low = as_longs(word)[0] & masks[min(length, 8)]
+            high = as_longs(word)[1] & masks[min(max(length - 8, 0), 8)]
             if length > 16:
                 high = _hash_of_rest(word, length)
             slot = _first_slot(low, high, len(table.slots))
             lows[index], highs[index], first_slots[index] = low, high, slot
-            prefetch(slots + 4 * slot)
+            fetch_ahead(slots + slot)
         for index in range(count):
-            number[index] = i32_at(slots)[first_slots[index]] - 1
-            prefetch(keys + 16 * number[index])
+            number[index] = slots[first_slots[index]] - 1
+            fetch_ahead(keys + 2 * number[index])
         for index in range(count):
-            key, length = i64_at(keys + 16 * number[index]), end[index] - start[index]
+            key, length = keys + 2 * number[index], end[index] - start[index]
             if number[index] < 0 or (key[0] ^ lows[index]) | (key[1] ^ highs[index]) != 0 or length > 16:
-                word = address_of(text) + start[index]
+                word = bytes_of(text) + start[index]
                 number[index] = _find_or_add(table, word, length, lows[index], highs[index], first_slots[index])
                 if number[index] < 0:
                     return first + index

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.buffers import Bytes, bytes_of, copy, ints_of
 from testbed.native.byte_vectors import ascii_word_bytes, bytes_between
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import address_of, copy_bytes, i32_at, trailing_zeros, u8_at
+from testbed.native.memory import trailing_zeros
 from testbed.strings import PADDING
 from testbed.text.characters import (
     APOSTROPHE,
@@ -29,118 +30,117 @@ from testbed.text.characters import (
 from testbed.text.paragraphs import line_style, skip_indent
 from testbed.text.sentences import ends_sentence
 
-# The strongest break before a word. A CLAUSE break is a comma or the like, which no query phrase spans.
+# A word has the strongest of the breaks before it. CLAUSE is a comma or the like, which no query phrase spans.
 NO_BREAK, CLAUSE, SENTENCE, PARAGRAPH = range(4)
 _CLITICS = np.array([int.from_bytes(clitic, "little") for clitic in (b"t", b"d", b"m", b"re", b"ve", b"ll")])
 _NONE_JOINED = frozenset[int]()
 
 
 class Words(NamedTuple):
-    starts: np.ndarray  # int32 byte offsets
+    starts: np.ndarray  # These two are int32 offsets in bytes.
     ends: np.ndarray
     breaks: np.ndarray  # uint8
-    first_word: np.ndarray  # piece i has words first_word[i]:first_word[i + 1]
+    first_word: np.ndarray  # Piece i has the words first_word[i]:first_word[i + 1].
 
 
 @inline
-def _is_ascii_letter(at: int) -> bool:
-    return ord("a") <= u8_at(at)[0] | 0x20 <= ord("z")
+def _is_ascii_letter(text: Bytes, at: int) -> bool:
+    return ord("a") <= text[at] | 0x20 <= ord("z")
 
 
 @inline
-def _short_word(at: int, end: int, classes: int) -> tuple[int, int]:
-    """A word of one or two ASCII letters: its lower case packed in an integer, and its length. Otherwise zeros."""
+def _short_word(text: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int]:
+    """Return a word of one or two ASCII letters, packed in lower case, and its length. Any other gives zeros."""
     key = length = 0
-    while length < 2 and at + length < end and _is_ascii_letter(at + length):
-        key |= (u8_at(at)[length] | 0x20) << 8 * length
+    while length < 2 and at + length < end and _is_ascii_letter(text, at + length):
+        key |= (text[at + length] | 0x20) << 8 * length
         length += 1
-    if character_at(at + length, end, classes)[0] >= MARK:
+    if character_at(text, at + length, end, classes)[0] >= MARK:
         return 0, 0
     return key, length
 
 
 @helper
-def _joiner_length(word: int, at: int, end: int, classes: int) -> int:
-    """The length of the character at `at` if the word goes on through it, otherwise 0."""
-    kind, size = character_at(at, end, classes)
+def _joiner_length(text: Bytes, word: int, at: int, end: int, classes: Bytes) -> int:
+    """Return the length of the character at `at` if the word goes on through it, and otherwise 0."""
+    kind, size = character_at(text, at, end, classes)
     if kind >= MARK:
         return 0 if kind == SOLO else size
-    byte = u8_at(at)[0]
+    byte = text[at]
     if kind == APOSTROPHE:
-        key, _ = _short_word(at + size, end, classes)
+        key, _ = _short_word(text, at + size, end, classes)
         for clitic in _CLITICS:
             if key == clitic:
                 return size
     elif byte == ord(".") or byte == ord(","):
-        if ord("0") <= u8_at(at - 1)[0] <= ord("9"):
-            return 1 if character_at(at + 1, end, classes)[0] == DIGIT else 0
-        after_initial = _is_ascii_letter(at - 1) and (at - word == 1 or u8_at(at - 2)[0] == ord("."))
-        if byte == ord(".") and after_initial and _short_word(at + 1, end, classes)[1] == 1:
+        if ord("0") <= text[at - 1] <= ord("9"):
+            return 1 if character_at(text, at + 1, end, classes)[0] == DIGIT else 0
+        after_initial = _is_ascii_letter(text, at - 1) and (at - word == 1 or text[at - 2] == ord("."))
+        if byte == ord(".") and after_initial and _short_word(text, at + 1, end, classes)[1] == 1:
             return 1
     return 0
 
 
 @inline
-def _word_end(word: int, kind: int, size: int, end: int, classes: int) -> int:
+def _word_end(text: Bytes, word: int, kind: int, size: int, end: int, classes: Bytes) -> int:
     at = word
     if kind == SOLO:
         while at == word or kind == MARK:
             at += size
-            kind, size = character_at(at, end, classes)
+            kind, size = character_at(text, at, end, classes)
         return at
     while True:
-        at += trailing_zeros(~ascii_word_bytes(at))
-        if at >= end or u8_at(at)[0] <= ord(" "):
+        at += trailing_zeros(~ascii_word_bytes(text + at))
+        if at >= end or text[at] <= ord(" "):
             return min(at, end)
-        joiner = _joiner_length(word, at, end, classes)
+        joiner = _joiner_length(text, word, at, end, classes)
         if not joiner:
             return at
         at += joiner
 
 
 @kernel
-def _scan(text: np.ndarray, pieces: np.ndarray, table: np.ndarray, words: Words) -> int:
-    base, classes = address_of(text), address_of(table)
-    starts, ends = i32_at(address_of(words.starts)), i32_at(address_of(words.ends))
-    breaks = u8_at(address_of(words.breaks))
+def _scan(content: np.ndarray, pieces: np.ndarray, table: np.ndarray, words: Words) -> int:
+    text, classes = bytes_of(content), bytes_of(table)
+    starts, ends, breaks = ints_of(words.starts), ints_of(words.ends), bytes_of(words.breaks)
     count = 0
     for piece in range(len(pieces)):
-        at, end = base + pieces[piece, 0], base + pieces[piece, 1]
-        paragraph_indent, paragraph_a_line = line_style(at, end)
+        at, end = pieces[piece, 0], pieces[piece, 1]
+        paragraph_indent, paragraph_a_line = line_style(text, at, end)
         word = word_end = at
         gap = PARAGRAPH
         while at < end:
             # Most words are ASCII and end at a space. Two masks give all of those up to the next other character.
-            inside, spaces = ascii_word_bytes(at), bytes_between(at, ord(" "), ord(" "))
+            inside, spaces = ascii_word_bytes(text + at), bytes_between(text + at, ord(" "), ord(" "))
             plain = (1 << min(trailing_zeros(~(inside | spaces)), end - at, 63)) - 1
-            firsts, lasts, offset = inside & ~(inside << 1), inside << 1 & spaces & plain, at - base
+            firsts, lasts = inside & ~(inside << 1), inside << 1 & spaces & plain
             while lasts:
-                starts[count], ends[count] = offset + trailing_zeros(firsts), offset + trailing_zeros(lasts)
+                starts[count], ends[count] = at + trailing_zeros(firsts), at + trailing_zeros(lasts)
                 breaks[count], gap = gap, NO_BREAK
                 count += 1
                 firsts, lasts = firsts & firsts - 1, lasts & lasts - 1
             at += trailing_zeros(firsts | ~plain)
-            kind, size = character_at(at, end, classes)
+            kind, size = character_at(text, at, end, classes)
             if kind > MARK:
-                word, word_end = at, _word_end(at, kind, size, end, classes)
-                starts[count], ends[count], breaks[count] = word - base, word_end - base, gap
+                word, word_end = at, _word_end(text, at, kind, size, end, classes)
+                starts[count], ends[count], breaks[count] = word, word_end, gap
                 count += 1
                 gap = NO_BREAK
                 at = word_end
-                kind, size = character_at(at, end, classes)
+                kind, size = character_at(text, at, end, classes)
                 if kind > MARK:
                     continue
             if kind == NEWLINE:
-                at, indent = skip_indent(at + 1, end)
-                if paragraph_a_line or indent >= paragraph_indent or u8_at(at)[0] == ord("\n"):
+                at, indent = skip_indent(text, at + 1, end)
+                if paragraph_a_line or indent >= paragraph_indent or text[at] == ord("\n"):
                     gap = PARAGRAPH
                 continue
-            if kind == WIDE_STOP or (kind == STOP and ends_sentence(at, size, end, word, word_end, classes)):
+            if kind == WIDE_STOP or (kind == STOP and ends_sentence(text, at, size, end, word, word_end, classes)):
                 gap = max(gap, SENTENCE)
             elif kind == PAUSE or kind == CLOSER:
                 gap = max(gap, CLAUSE)
-            elif kind == APOSTROPHE and word < word_end and at - word_end <= 1 and u8_at(at - 1)[0] > ord(" "):
-                at += _short_word(at + size, end, classes)[0] == ord("s")
+            elif kind == APOSTROPHE and word < word_end and at - word_end <= 1 and text[at - 1] > ord(" "):
+                at += _short_word(text, at + size, end, classes)[0] == ord("s")
             at += size
         words.first_word[piece + 1] = count
     return count
@@ -168,7 +168,7 @@ def _space_out(text: np.ndarray, words: Words, out: np.ndarray) -> int:
     at = 0
     for index in range(len(words.starts)):
         length = words.ends[index] - words.starts[index]
-        copy_bytes(address_of(out) + at, address_of(text) + words.starts[index], length)
+        copy(bytes_of(out) + at, bytes_of(text) + words.starts[index], length)
         out[at + length] = ord(" ")
         at += length + 1
     return at

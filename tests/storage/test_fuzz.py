@@ -82,7 +82,7 @@ def test_damaged_topics_and_qrels_are_read_or_refused(root, tmp_path, format):
 
 @pytest.fixture(scope="module")
 def fenced_page():
-    """A page between two that cannot be touched. Numba's checks do not see reads through a raw address."""
+    """Return a page between two that cannot be touched, so that a stray read fails without Numba's checks too."""
     size = mmap.PAGESIZE
     pages = np.frombuffer(mmap.mmap(-1, 3 * size), np.uint8)
     for fence in (pages, pages[2 * size :]):

@@ -8,13 +8,13 @@ import numpy as np
 
 from testbed.formats.documents.sgml.scanning import (
     LOWER_CASE,
-    byte_at,
     extend_key,
     is_digit,
     is_letter,
     name_table,
     slot_of,
 )
+from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
 
 _TREC = {
@@ -62,22 +62,22 @@ def _utf8(code: int) -> int:
 
 
 @inline
-def _follows_initial(at: int) -> bool:
+def _follows_initial(source: Bytes, at: int) -> bool:
     """Tell whether a word of one letter ends here. In "S&P;" and "Texas A&M;" the second letter is no entity."""
-    return is_letter(byte_at(at - 1)) and not is_letter(byte_at(at - 2))
+    return is_letter(source[at - 1]) and not is_letter(source[at - 2])
 
 
 @helper
-def read_entity(start: int, end: int, entities: np.ndarray) -> tuple[int, int]:
+def read_entity(source: Bytes, start: int, end: int, entities: np.ndarray) -> tuple[int, int]:
     """Return what the & at `start` stands for, as UTF-8 packed in an integer, and where the text resumes."""
     at, value, base = start + 1, 0, 0
     end = min(end, at + _LONGEST_NAME)
-    if byte_at(at) == ord("#"):
-        base = 16 if byte_at(at + 1) | LOWER_CASE == ord("x") else 10
+    if source[at] == ord("#"):
+        base = 16 if source[at + 1] | LOWER_CASE == ord("x") else 10
         at += 2 if base == 16 else 1
     first = at
-    while at < end and (is_letter(byte_at(at)) or is_digit(byte_at(at))):
-        byte = byte_at(at)
+    while at < end and (is_letter(source[at]) or is_digit(source[at])):
+        byte = source[at]
         if base:
             digit = byte - ord("0") if is_digit(byte) else (byte | LOWER_CASE) - ord("a") + 10
             if digit >= base:
@@ -86,8 +86,8 @@ def read_entity(start: int, end: int, entities: np.ndarray) -> tuple[int, int]:
         else:
             value = extend_key(value, byte)
         at += 1
-    if first < at < end and byte_at(at) == ord(";"):
+    if first < at < end and source[at] == ord(";"):
         packed = _utf8(value) if base else entities[slot_of(entities, len(entities), value), 1]
-        if packed and not (at == start + 2 and _follows_initial(start)):
+        if packed and not (at == start + 2 and _follows_initial(source, start)):
             return packed, at + 1
     return ord("&"), start + 1

@@ -51,6 +51,7 @@ class SgmlParser:
                 pieces=np.empty((room // 4 + 1, 3), np.int64),
                 records=np.empty((room // 11 + 1, 2), np.int64),
                 docnos=np.empty(room + 1, np.uint8),
+                text=np.empty(0, np.uint8),
             )
         return self._work
 
@@ -58,28 +59,26 @@ class SgmlParser:
         """Read the records whose tag is `record`, and add to `remarks` if there is text between them."""
         content, size = chunk.content, len(chunk.content)
         content += bytes(PADDING)
-        source, text = np.frombuffer(content, np.uint8), np.empty(size + PADDING, np.uint8)
-        base = source.ctypes.data
-        work, fields = self._make_room(size), self.fields
+        source, text = np.frombuffer(content, np.uint8), np.empty(1 + size + PADDING, np.uint8)
+        work, fields = self._make_room(size)._replace(text=text), self.fields
         states = np.zeros(1, records.STATE)
         state = states[0]
-        state["at"] = state["text"] = text.ctypes.data
         state["fields"] = len(fields)
         state["docno_key"] = key_of(self._docno_key or "")
         closer = pattern(b"</" + record)
         fault = records.read_records(source, size, key_of(record.decode()), closer, work, states)
-        for start, end in work.name_spans[len(fields) : state["fields"]] - base:
+        for start, end in work.name_spans[len(fields) : state["fields"]]:
             fields.append(content[start:end].decode().lower())
         if fault:
             problem = _FAULTS[fault].format(record.decode().upper(), (self._docno_key or "docno").upper())
-            raise Malformed(chunk.offset + state["fault"] - base, problem)
+            raise Malformed(chunk.offset + state["fault"], problem)
         if (last_tag := content.rfind(b"<")) > content.rfind(b">") and _HALF_A_TAG.match(content, last_tag, size):
             raise Malformed(chunk.offset + last_tag, "the file ends within a tag. It may be cut short.")
         if state["strays"]:
-            offset = chunk.offset + int(state["first_stray"]) - base
+            offset = chunk.offset + int(state["first_stray"])
             remarks.append(Remark("Text between records, not indexed", int(state["strays"]), offset))
-        end = state["at"] - state["text"]
-        text[end : end + PADDING] = 0
+        end = state["at"]
+        text[0] = text[end : end + PADDING] = 0
         found = work.records[: state["records"]]
         return DocumentBatch(
             text[: end + PADDING],

@@ -14,7 +14,6 @@ from testbed.formats.documents.sgml.scanning import (
     NEWLINE,
     QUOTE,
     SPACE,
-    byte_at,
     find,
     find_byte,
     is_digit,
@@ -35,14 +34,14 @@ from testbed.formats.documents.sgml.tags import (
     read_tag,
 )
 from testbed.formats.documents.sgml.text import PEN, Pen, start_piece, write_gap, write_text
+from testbed.native.buffers import Bytes, bytes_of
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import address_of, u8_at
 
 FINE, UNCLOSED, UNOPENED, SECOND_DOCNO, TOO_MANY_TAGS, TOO_MANY_NAMES = range(6)
 MOST_BLANKS = 8  # This many may come before the > of a record's closing tag.
 NAME_KEY, NAME_ROLE, NAME_NUMBER = range(3)
 TEXT_FIELD, TITLE_FIELD = 1, 2  # These are field numbers. A name that has none yet has 0.
-_COUNTS = ("text", "docno", "docno_end", "docnos_end", "records", "pieces", "fields", "strays", "first_stray", "fault")
+_COUNTS = ("docno", "docno_end", "docnos_end", "records", "pieces", "fields", "strays", "first_stray", "fault")
 STATE = np.dtype(PEN.descr + [(name, "i8") for name in (*_COUNTS, "docno_key")])  # The key is 0 without --docno.
 _DOCNO, _ID, _NEWID, _DOCID, _TITLE = map(key_of, ("docno", "id", "newid", "docid", "title"))
 _HTML, _DOCHDR, _HEAD, _BODY, _PRE = map(key_of, ("html", "dochdr", "head", "body", "pre"))
@@ -58,28 +57,29 @@ class Work(NamedTuple):
     pieces: np.ndarray
     records: np.ndarray  # Each row is (start, pieces so far).
     docnos: np.ndarray  # Each docno has a line.
+    text: np.ndarray  # The pieces are written here.
 
 
 @helper
-def _record_end(at: int, end: int, record: int, closer: int) -> tuple[int, int]:
+def _record_end(source: Bytes, at: int, end: int, record: int, closer: int) -> tuple[int, int]:
     """Return the start and end of the next tag that closes a record. No comment, script or quotation hides it."""
     while at < end:
-        start = find(at, end, closer)
-        key, at = read_name(start + 2, end)
-        at = skip_space(at, min(end, at + MOST_BLANKS))
-        if key == record and at < end and byte_at(at) == GREATER:
+        start = find(source, at, end, closer)
+        key, at = read_name(source, start + 2, end)
+        at = skip_space(source, at, min(end, at + MOST_BLANKS))
+        if key == record and at < end and source[at] == GREATER:
             return start, at + 1
     return end, end
 
 
 @helper
-def _end_piece(state: Pen, field: int, pieces: np.ndarray) -> None:
+def _end_piece(text: Bytes, state: Pen, field: int, pieces: np.ndarray) -> None:
     """An empty <TITLE> is no piece, nor are the blanks between two fields."""
-    if skip_space(state.piece, state.at) < state.at:
+    if skip_space(text, state.piece, state.at) < state.at:
         row = state.pieces
-        pieces[row, 0], pieces[row, 1], pieces[row, 2] = state.piece - state.text, state.at - state.text, field
+        pieces[row, 0], pieces[row, 1], pieces[row, 2] = state.piece, state.at, field
         state.pieces += 1
-        u8_at(state.at)[0] = NEWLINE
+        text[state.at] = NEWLINE
         state.at += 1
     else:
         state.at = state.piece
@@ -87,27 +87,28 @@ def _end_piece(state: Pen, field: int, pieces: np.ndarray) -> None:
 
 
 @helper
-def _read_attributes(state: Pen, at: int, end: int, pieces: np.ndarray, entities: np.ndarray) -> int:
+def _read_attributes(source: Bytes, state: Pen, at: int, end: int, work: Work) -> int:
     """Take the docno and title from a record's opening tag, and give the tag's end."""
-    while at < end and byte_at(at) != GREATER:
-        key, after = read_name(at, end)
-        at = skip_space(max(after, at + 1), end)
-        if at < end and byte_at(at) == EQUALS:
-            value = at = skip_space(at + 1, end)
-            quote = byte_at(at)
+    text = bytes_of(work.text)
+    while at < end and source[at] != GREATER:
+        key, after = read_name(source, at, end)
+        at = skip_space(source, max(after, at + 1), end)
+        if at < end and source[at] == EQUALS:
+            value = at = skip_space(source, at + 1, end)
+            quote = source[at]
             if quote == QUOTE or quote == APOSTROPHE:
                 value += 1
-                at = find_byte(value, end, quote)
-                while at < end and key == _TITLE and _is_inner_quote(at, end):
-                    at = find_byte(at + 1, end, quote)
+                at = find_byte(source, value, end, quote)
+                while at < end and key == _TITLE and _is_inner_quote(source, at, end):
+                    at = find_byte(source, at + 1, end, quote)
             else:
-                while at < end and byte_at(at) > SPACE and byte_at(at) != GREATER:
+                while at < end and source[at] > SPACE and source[at] != GREATER:
                     at += 1
             if _names_docno(state, key):
                 state.docno, state.docno_end = value, at
             elif key == _TITLE:
-                write_text(state, value, at, entities)
-                _end_piece(state, TITLE_FIELD, pieces)
+                write_text(source, text, state, value, at, work.entities)
+                _end_piece(text, state, TITLE_FIELD, work.pieces)
     return at + 1
 
 
@@ -119,18 +120,18 @@ def _names_docno(state: Pen, attribute: int) -> bool:
 
 
 @inline
-def _is_inner_quote(at: int, end: int) -> bool:
+def _is_inner_quote(source: Bytes, at: int, end: int) -> bool:
     """Wikipedia's extractor leaves the quotes within a title as they are."""
-    after = skip_space(read_name(skip_space(at + 1, end), end)[1], end)
-    return byte_at(after) != EQUALS and byte_at(after) != GREATER
+    after = skip_space(source, read_name(source, skip_space(source, at + 1, end), end)[1], end)
+    return source[after] != EQUALS and source[after] != GREATER
 
 
 @inline
-def _note_docno(state: Pen, tags: np.ndarray, row: int, next_tag: int) -> int:
-    """Note where the docno after this <DOCNO> lies, and give the address at which the text resumes."""
+def _note_docno(source: Bytes, state: Pen, tags: np.ndarray, row: int, next_tag: int) -> int:
+    """Note where the docno after this <DOCNO> lies, and give the offset at which the text resumes."""
     start, closer = tags[row].end, tags[row].partner
     if not closer:
-        resume = end = find_byte(skip_space(start, next_tag), next_tag, NEWLINE)
+        resume = end = find_byte(source, skip_space(source, start, next_tag), next_tag, NEWLINE)
     elif closer == row + 3 and tags[row + 1].key == 0 and tags[row + 2].key == 0:  # These are the ends of CDATA.
         start, end, resume = tags[row + 1].end, tags[row + 2].start, tags[closer].start
     else:
@@ -140,10 +141,10 @@ def _note_docno(state: Pen, tags: np.ndarray, row: int, next_tag: int) -> int:
 
 
 @helper
-def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
+def _read_body(source: Bytes, state: Pen, at: int, end: int, record: int, work: Work) -> int:
     """Write one record's pieces and note its docno; give FINE or the fault."""
-    tags, names = work.tags, work.names
-    count = list_tags(at, end, names, tags)
+    tags, names, text = work.tags, work.names, bytes_of(work.text)
+    count = list_tags(source, at, end, names, tags)
     if count == len(tags):
         return TOO_MANY_TAGS
     pair_tags(tags, count, work.open_tags)
@@ -153,19 +154,24 @@ def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
         tag = tags[row]
         if tag.start < at:
             continue
-        write_text(state, at, tag.start, work.entities)
+        write_text(source, text, state, at, tag.start, work.entities)
         at, role, opens = tag.end, tag.role, tag.shape < CLOSING
         html |= opens and (tag.key == _DOCHDR or (tag.key == _HTML and (tag.partner > 0 or state.line > 0)))
         if html and (tag.key == _HEAD or tag.key == _BODY):
             role = BLOCK
-        if tag.key == _CODE and role == INLINE and state.docno and matches(skip_space(state.docno, end), _SJMN):
+        if (
+            tag.key == _CODE
+            and role == INLINE
+            and state.docno
+            and matches(source, skip_space(source, state.docno, end), _SJMN)
+        ):
             role = UNKNOWN  # In the San Jose Mercury News this is a field, and not HTML's tag.
         if opens and tag.key == record and state.line and not html:
             return UNCLOSED
         if opens and role == DOCNO and (tag.partner or state.line):
             if has_docno:
                 return SECOND_DOCNO
-            at, has_docno = _note_docno(state, tags, row, tags[row + 1].start if row + 1 < count else end), True
+            at, has_docno = _note_docno(source, state, tags, row, tags[row + 1].start if row + 1 < count else end), True
             continue
         if opens and not tag.partner and not html:
             needs_partner = role == UNKNOWN or (not state.line and (role < INLINE or role == SCRIPT))
@@ -178,28 +184,28 @@ def _read_body(state: Pen, at: int, end: int, record: int, work: Work) -> int:
         at_any_depth = role == FIELD or role == OPAQUE or (role == TEXT and outer != TEXT)
         if tag.partner and outer != OPAQUE and (at_any_depth or (role <= SECTION and at_top)):
             tag.link, opener = opener, row
-            if not _number_field(state, tag.start + 1, end, names, work.name_spans):
+            if not _number_field(source, state, tag.start + 1, end, names, work.name_spans):
                 return TOO_MANY_NAMES
         while opener >= 0 and tags[opener].partner <= row:
             opener = tags[opener].link
         inner = names[slot_of(names, len(names), tags[opener].key), NAME_NUMBER] if opener >= 0 else TEXT_FIELD
         if inner != field or (opener < 0 and outer >= 0):
-            _end_piece(state, field, work.pieces)
+            _end_piece(text, state, field, work.pieces)
             field = inner
         else:
-            write_gap(state, role)
+            write_gap(text, state, role)
         if tag.key == _PRE:
             preformatted = opens
         state.flowed = html and not preformatted and (state.flowed or role == BLOCK)
-    write_text(state, at, end, work.entities)
-    _end_piece(state, field, work.pieces)
+    write_text(source, text, state, at, end, work.entities)
+    _end_piece(text, state, field, work.pieces)
     state.flowed = False
     return FINE
 
 
 @inline
-def _number_field(state: Pen, name: int, end: int, names: np.ndarray, name_spans: np.ndarray) -> bool:
-    key, name_end = read_name(name, end)
+def _number_field(source: Bytes, state: Pen, name: int, end: int, names: np.ndarray, name_spans: np.ndarray) -> bool:
+    key, name_end = read_name(source, name, end)
     slot = slot_of(names, len(names), key)
     if not names[slot, NAME_NUMBER]:
         if state.fields > MOST_FIELDS:
@@ -211,61 +217,61 @@ def _number_field(state: Pen, name: int, end: int, names: np.ndarray, name_spans
 
 
 @inline
-def _write_docno(state: Pen, docnos: np.ndarray) -> None:
-    start, end = skip_space(state.docno, state.docno_end), state.docno_end
-    while end > start and byte_at(end - 1) <= SPACE:
+def _write_docno(source: Bytes, state: Pen, docnos: np.ndarray) -> None:
+    start, end = skip_space(source, state.docno, state.docno_end), state.docno_end
+    while end > start and source[end - 1] <= SPACE:
         end -= 1
     for at in range(start, end):
-        docnos[state.docnos_end] = max(byte_at(at), SPACE)
+        docnos[state.docnos_end] = max(source[at], SPACE)
         state.docnos_end += 1
     docnos[state.docnos_end] = NEWLINE
     state.docnos_end += 1
 
 
 @inline
-def _record_start(state: Pen, at: int, end: int, record: int) -> int:
+def _record_start(source: Bytes, state: Pen, at: int, end: int, record: int) -> int:
     """Pass over what lies between records, to the tag that opens one, to a <DOCNO> that lacks it, or to `end`."""
     stray = False
     while at < end:
-        byte = byte_at(at)
+        byte = source[at]
         if byte == LESS:
-            key = read_name(at + 1, end)[0]
+            key = read_name(source, at + 1, end)[0]
             if key == record or key == _DOCNO:
                 break
-            at = read_tag(at, end)[2]
+            at = read_tag(source, at, end)[2]
             continue
         if not stray and (is_letter(byte) or is_digit(byte) or 0xC0 <= byte < 0xEF):  # 0xEF starts a byte-order mark
             stray = True
+            state.first_stray = state.first_stray if state.strays else at
             state.strays += 1
-            state.first_stray = state.first_stray or at
         at += 1
     return at
 
 
 @kernel
 def read_records(content: np.ndarray, size: int, record: int, closer: int, work: Work, states: np.ndarray) -> int:
-    """Read `size` bytes of records. Gives FINE, or a fault whose address is then in the state."""
+    """Read `size` bytes of records. Gives FINE, or a fault whose offset is then in the state."""
     state = states[0]
-    at = base = address_of(content)
-    end = base + size
+    source, at, end = bytes_of(content), 0, size
+    state.at = 1
     start_piece(state)
     while at < end:
-        body_end, following = _record_end(at, end, record, closer)
-        start = state.fault = _record_start(state, at, body_end, record)
+        body_end, following = _record_end(source, at, end, record, closer)
+        start = state.fault = _record_start(source, state, at, body_end, record)
         at = following
         if start == body_end:
             continue
-        key, attributes = read_name(start + 1, body_end)
+        key, attributes = read_name(source, start + 1, body_end)
         if key != record:
             return UNOPENED
         state.docno = state.docno_end = 0
-        body = _read_attributes(state, attributes, body_end, work.pieces, work.entities)
+        body = _read_attributes(source, state, attributes, body_end, work)
         if body_end == end or body > body_end:
             return UNCLOSED
-        fault = _read_body(state, body, body_end, record, work)
+        fault = _read_body(source, state, body, body_end, record, work)
         if fault != FINE:
             return fault
-        _write_docno(state, work.docnos)
-        work.records[state.records, 0], work.records[state.records, 1] = start - base, state.pieces
+        _write_docno(source, state, work.docnos)
+        work.records[state.records, 0], work.records[state.records, 1] = start, state.pieces
         state.records += 1
     return FINE

@@ -1,20 +1,16 @@
-"""These helpers step over raw bytes and look names up. Positions are addresses in a padded buffer."""
+"""These helpers step over raw bytes and look names up. Positions are offsets in the padded source."""
 
 import numpy as np
 
+from testbed.native.buffers import Bytes, as_longs
 from testbed.native.byte_vectors import bytes_between
 from testbed.native.casts import int64
 from testbed.native.jit import helper, inline
-from testbed.native.memory import load64, trailing_zeros, u8_at
+from testbed.native.memory import trailing_zeros
 
 NEWLINE, SPACE, LESS, GREATER, SLASH, EQUALS, QUOTE, APOSTROPHE = b"\n <>/=\"'"
 LOWER_CASE = 0x20  # Setting this bit makes an ASCII letter small.
 _EACH_BYTE = 0x0101010101010101
-
-
-@inline
-def byte_at(at: int) -> int:
-    return u8_at(at)[0] + 0  # Adding widens it to a signed integer.
 
 
 @inline
@@ -28,17 +24,17 @@ def is_digit(byte: int) -> bool:
 
 
 @helper
-def skip_space(at: int, end: int) -> int:
-    while at < end and byte_at(at) <= SPACE:
+def skip_space(source: Bytes, at: int, end: int) -> int:
+    while at < end and source[at] <= SPACE:
         at += 1
     return at
 
 
 @helper
-def find_byte(at: int, end: int, byte: int) -> int:
-    """Return the address of the next such byte, or `end`."""
+def find_byte(source: Bytes, at: int, end: int, byte: int) -> int:
+    """Return the offset of the next such byte, or `end`."""
     while at < end:
-        found = bytes_between(at, byte, byte)
+        found = bytes_between(source + at, byte, byte)
         if found:
             return min(at + trailing_zeros(found), end)
         at += 64
@@ -51,22 +47,22 @@ def pattern(text: bytes) -> int:
 
 
 @inline
-def matches(at: int, wanted: int) -> bool:
+def matches(source: Bytes, at: int, wanted: int) -> bool:
     """Tell whether a pattern starts here, in either case."""
     capitals = (wanted >> 6 & _EACH_BYTE) * LOWER_CASE
-    return (load64(at) ^ wanted) & ~capitals & (1 << 8 * (wanted >> 56)) - 1 == 0
+    return (as_longs(source + at)[0] ^ wanted) & ~capitals & (1 << 8 * (wanted >> 56)) - 1 == 0
 
 
 @helper
-def find(at: int, end: int, wanted: int) -> int:
+def find(source: Bytes, at: int, end: int, wanted: int) -> int:
     """Return the next whole occurrence of a pattern, or `end`."""
     while at < end:
-        found = bytes_between(at, wanted & 0xFF, wanted & 0xFF)
+        found = bytes_between(source + at, wanted & 0xFF, wanted & 0xFF)
         while found:
             start = at + trailing_zeros(found)
             if start + (wanted >> 56) > end:
                 return end
-            if matches(start, wanted):
+            if matches(source, start, wanted):
                 return start
             found &= found - 1
         at += 64
@@ -87,11 +83,11 @@ def key_of(name: str) -> int:
 
 
 @helper
-def read_name(at: int, end: int) -> tuple[int, int]:
+def read_name(source: Bytes, at: int, end: int) -> tuple[int, int]:
     """Return the key of the name here, in lower case, and its end."""
     key = 0
     while at < end:
-        byte = byte_at(at)
+        byte = source[at]
         if is_letter(byte):
             byte |= LOWER_CASE
         elif not (is_digit(byte) or byte == ord("_") or byte == ord("-") or byte == ord(":") or byte == ord(".")):

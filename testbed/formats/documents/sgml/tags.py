@@ -14,7 +14,6 @@ from testbed.formats.documents.sgml.scanning import (
     QUOTE,
     SLASH,
     SPACE,
-    byte_at,
     find,
     find_byte,
     is_letter,
@@ -25,6 +24,7 @@ from testbed.formats.documents.sgml.scanning import (
     skip_space,
     slot_of,
 )
+from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
 
 # `partner` is the row of an opening tag's closing tag, or 0. `link` is the row of an open tag around this one.
@@ -46,11 +46,11 @@ _AP_FIRST, _AP_SECOND = key_of("1st_line"), key_of("2nd_line")  # No other tags 
 
 
 @inline
-def _tag_end(at: int, end: int) -> int:
-    """Return the address past a tag's >, or 0. A quoted > serves only if no other comes before the next <."""
+def _tag_end(source: Bytes, at: int, end: int) -> int:
+    """Return the offset past a tag's >, or 0. A quoted > serves only if no other comes before the next <."""
     quote = quoted_end = 0
-    while at < end and byte_at(at) != LESS:
-        byte = byte_at(at)
+    while at < end and source[at] != LESS:
+        byte = source[at]
         at += 1
         if byte == GREATER:
             if not quote:
@@ -58,63 +58,63 @@ def _tag_end(at: int, end: int) -> int:
             quoted_end = quoted_end or at
         elif byte == quote:
             quote = 0
-        elif not quote and (byte == QUOTE or byte == APOSTROPHE) and byte_at(at - 2) == EQUALS:
+        elif not quote and (byte == QUOTE or byte == APOSTROPHE) and source[at - 2] == EQUALS:
             quote = byte
     return quoted_end
 
 
 @helper
-def read_tag(start: int, end: int) -> tuple[int, int, int]:
+def read_tag(source: Bytes, start: int, end: int) -> tuple[int, int, int]:
     """Return the shape, the name's key and the end of the markup that the < at `start` begins."""
-    second = byte_at(start + 1)
-    if matches(start, _COMMENT):
-        limit = find(start + 4, end, _COMMENT)
-        close = find(start + 2, limit, _COMMENT_END)
+    second = source[start + 1]
+    if matches(source, start, _COMMENT):
+        limit = find(source, start + 4, end, _COMMENT)
+        close = find(source, start + 2, limit, _COMMENT_END)
         return (COMPLETE, 0, close + 3) if close < limit else (NOT_A_TAG, 0, start + 1)
     declaration = second == ord("!") or second == ord("?")
     name = start + 1 + (declaration or second == SLASH)
-    key, at = read_name(name, end)
-    after = byte_at(at)
+    key, at = read_name(source, name, end)
+    after = source[at]
     named = (
-        (is_letter(byte_at(name)) or key == _AP_FIRST or key == _AP_SECOND) and at - name <= LONGEST_NAME and key != 0
+        (is_letter(source[name]) or key == _AP_FIRST or key == _AP_SECOND) and at - name <= LONGEST_NAME and key != 0
     )
-    stop = _tag_end(at, end) if named and (after <= SPACE or after == GREATER or after == SLASH) else 0
+    stop = _tag_end(source, at, end) if named and (after <= SPACE or after == GREATER or after == SLASH) else 0
     if not stop:
         return NOT_A_TAG, 0, start + 1
     if declaration:
         return COMPLETE, 0, stop
-    at = skip_space(at, stop)
+    at = skip_space(source, at, stop)
     if second == SLASH:
         return (CLOSING, key, stop) if at == stop - 1 else (NOT_A_TAG, 0, start + 1)
     if at == stop - 1:
         return BARE, key, stop
-    at = skip_space(read_name(at, stop)[1], stop)
-    if byte_at(stop - 2) == SLASH and (at == stop - 2 or byte_at(at) == EQUALS):
+    at = skip_space(source, read_name(source, at, stop)[1], stop)
+    if source[stop - 2] == SLASH and (at == stop - 2 or source[at] == EQUALS):
         return COMPLETE, key, stop
-    return ATTRIBUTED if byte_at(at) == EQUALS else WORDY, key, stop
+    return ATTRIBUTED if source[at] == EQUALS else WORDY, key, stop
 
 
 @helper
-def list_tags(at: int, end: int, names: np.ndarray, tags: np.ndarray) -> int:
+def list_tags(source: Bytes, at: int, end: int, names: np.ndarray, tags: np.ndarray) -> int:
     """Fill `tags` and give their count, which is len(tags) if they may not all have fitted."""
     count = never_closed = cdata_end = 0
     while count < len(tags):
-        start = cdata_end or find_byte(at, end, LESS)
+        start = cdata_end or find_byte(source, at, end, LESS)
         if start == end:
             break
-        shape, key, at = (COMPLETE, 0, start + 3) if cdata_end else read_tag(start, end)
+        shape, key, at = (COMPLETE, 0, start + 3) if cdata_end else read_tag(source, start, end)
         cdata_end = 0
         if shape == NOT_A_TAG:
-            limit = find(at, end, _CDATA) if matches(start, _CDATA) else at
-            close = find(start + 9, limit, _CDATA_END)
+            limit = find(source, at, end, _CDATA) if matches(source, start, _CDATA) else at
+            close = find(source, start + 9, limit, _CDATA_END)
             if close == limit:
                 continue
             shape, at, cdata_end = COMPLETE, start + 9, close
         role = names[slot_of(names, len(names), key), 1] if key else INLINE
         if role == SCRIPT and shape < CLOSING and not never_closed & 1 + (key == _STYLE):
-            close = find(at, end, _STYLE_END if key == _STYLE else _SCRIPT_END)
+            close = find(source, at, end, _STYLE_END if key == _STYLE else _SCRIPT_END)
             if close < end:
-                shape, at = COMPLETE, read_tag(close, end)[2]
+                shape, at = COMPLETE, read_tag(source, close, end)[2]
             else:
                 never_closed |= 1 + (key == _STYLE)
         tag = tags[count]

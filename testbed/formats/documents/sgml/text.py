@@ -1,15 +1,16 @@
 """Text is written without its markup, but its lines and indents still show the paragraphs that a reader sees.
 
-Nothing written is longer than what it replaces.
+Nothing written is longer than what it replaces. Writing starts at offset 1, so that 0 can stand for no place.
 """
 
 import numpy as np
 
 from testbed.formats.documents.sgml.entities import read_entity
 from testbed.formats.documents.sgml.roles import BLOCK, LINE_BREAK, SECTION
-from testbed.formats.documents.sgml.scanning import NEWLINE, SPACE, byte_at, find_byte, skip_space
+from testbed.formats.documents.sgml.scanning import NEWLINE, SPACE, find_byte, skip_space
+from testbed.native.buffers import Bytes, as_longs, copy
 from testbed.native.jit import helper, inline
-from testbed.native.memory import bit_length, copy_bytes, store64, u8_at
+from testbed.native.memory import bit_length
 
 PEN = np.dtype(
     [
@@ -30,41 +31,41 @@ def start_piece(pen: Pen) -> None:
 
 
 @helper
-def write_text(pen: Pen, at: int, end: int, entities: np.ndarray) -> None:
+def write_text(source: Bytes, text: Bytes, pen: Pen, at: int, end: int, entities: np.ndarray) -> None:
     """Write what stands between two tags."""
     if pen.line:  # The line has held only tags, which must leave neither an indent nor a blank line behind.
-        while at < end and byte_at(at) <= SPACE and (pen.flowed or byte_at(at) != NEWLINE):
+        while at < end and source[at] <= SPACE and (pen.flowed or source[at] != NEWLINE):
             at += 1
-        if at < end and byte_at(at) == NEWLINE:
+        if at < end and source[at] == NEWLINE:
             at, pen.at = at + 1, pen.line
     start = out = pen.at
     while at < end:
-        plain = find_byte(at, end, ord("&")) - at
-        copy_bytes(out, at, plain)
+        plain = find_byte(source, at, end, ord("&")) - at
+        copy(text + out, source + at, plain)
         at, out = at + plain, out + plain
         if at < end:
-            packed, at = read_entity(at, end, entities)
-            store64(out, packed)
+            packed, at = read_entity(source, at, end, entities)
+            as_longs(text + out)[0] = packed
             out += bit_length(packed) + 7 >> 3
     pen.at = last = out
     if pen.flowed:
         for at in range(start, out):
-            u8_at(at)[0] = max(byte_at(at), SPACE)
-    while last > start and byte_at(last - 1) <= SPACE and byte_at(last - 1) != NEWLINE:
+            text[at] = max(text[at], SPACE)
+    while last > start and text[last - 1] <= SPACE and text[last - 1] != NEWLINE:
         last -= 1
     if last > start:
-        pen.line = last if byte_at(last - 1) == NEWLINE else 0
-        pen.after_break &= skip_space(start, last) == last
+        pen.line = last if text[last - 1] == NEWLINE else 0
+        pen.after_break &= skip_space(text, start, last) == last
 
 
 @helper
-def write_gap(pen: Pen, role: int) -> None:
+def write_gap(text: Bytes, pen: Pen, role: int) -> None:
     """Write what a tag leaves in its place."""
     if role == BLOCK or role == SECTION or (role == LINE_BREAK and (pen.after_break or not pen.line)):
         at = pen.line or pen.at
-        store64(at, NEWLINE << 8 | NEWLINE)
+        text[at] = text[at + 1] = NEWLINE
         pen.at = pen.line = at + (1 if role == LINE_BREAK or pen.line else 2)
     elif not pen.line:
-        u8_at(pen.at)[0] = SPACE
+        text[pen.at] = SPACE
         pen.at += 1
     pen.after_break |= role == LINE_BREAK
