@@ -15,8 +15,8 @@ _FEW = 200  # For fewer strings than this, a Python loop is quicker than NumPy's
 
 
 class Strings(NamedTuple):
-    text: np.ndarray  # uint8, padded
-    starts: np.ndarray  # int64; string i is text[starts[i]:starts[i + 1]]
+    text: np.ndarray  # uint8. PADDING bytes follow the last string.
+    starts: np.ndarray  # int64. String i is text[starts[i]:starts[i + 1]].
 
     @property
     def size(self) -> int:
@@ -137,7 +137,7 @@ def prefixes_of(text: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> tu
     """
     longest, usual = int(lengths.max(initial=1)), 2 * int(lengths.sum()) // max(len(lengths), 1) + 1
     width = -(-min(longest, usual, PADDING) // 8) * 8
-    if starts.max(initial=0) + width > len(text):  # A partition's arrays have their padding outside them.
+    if starts.max(initial=0) + width > len(text):  # The text is not padded.
         first = starts.min(initial=len(text))
         text, starts = np.append(text[first:], np.zeros(width, np.uint8)), starts - first
     prefixes = _windows(text, width)[starts]

@@ -13,25 +13,25 @@ from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.reader.analyses import find_stemming
 from testbed.storage.building import budget_of
-from testbed.storage.deletion import all_without, find_in
+from testbed.storage.deletion import delete_everywhere, find_in
 from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
+from testbed.storage.merge_policy import due_for_compaction, due_for_merging, rewrite
 from testbed.storage.partition import Partition
 from testbed.storage.transaction import Transaction, transaction
-from testbed.storage.upkeep import due_for_compaction, due_for_merging, rewritten
 from testbed.strings import Strings, strings_of
 
 
 @contextmanager
 def _changing(path: Path) -> Iterator[tuple[Transaction, Manifest]]:
-    world().on_root(lambda: read_manifest(path))  # so that a mistyped path is not made a folder
+    world().on_root(lambda: read_manifest(path))  # A mistyped path must not be made a folder.
     with transaction(path) as change:
         yield change, world().on_root(lambda: read_manifest(path))
 
 
-def _held(
+def _find_docnos(
     change: Transaction, records: list[PartitionRecord], docnos: Strings
 ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """Which of the docnos the index has, and this rank's part of deleting them."""
+    """Return which of the docnos the index has, and the documents that this rank would have to delete."""
     held = np.zeros(docnos.size, np.uint8)
     with world().local_section():
         found = find_in(change, records, docnos)
@@ -41,41 +41,39 @@ def _held(
 
 
 def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[int, int]:
-    """Returns how many documents were read, and how many of those replaced others."""
+    """Return how many documents were read, and how many of those replaced others."""
     with _changing(path) as (change, manifest):
         # New stems would hide the signs that another release made the old ones, so a suspicion is recorded first.
         manifest = manifest._replace(stemming=find_stemming(path, manifest))
         reader = open_sources(sources, manifest.fields, reading, manifest)
         added, old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
-        doomed: dict[int, np.ndarray] = {}
+        to_delete: dict[int, np.ndarray] = {}
         replaced = 0
         for record in added:
             with world().local_section():
                 docnos = Partition(change.folder, record).sorted_docnos
-            held, found = _held(change, old, docnos)
+            held, found = _find_docnos(change, old, docnos)
             if held.any() and not replace:
                 names = some_of(docnos.at(number).decode() for number in np.flatnonzero(held).tolist())
                 raise UserError(f"{path} already has {names}. Nothing was added; to replace them, use --replace.")
             replaced += int(held.sum())
-            doomed = {number: np.append(more, doomed.get(number, more[:0])) for number, more in found.items()}
-        records, budget = all_without(change, old, doomed) + added, budget_of(reading.memory)
-        change.commit(
-            manifest._replace(partitions=rewritten(change, records, due_for_merging(records, budget), budget))
-        )
+            to_delete = {number: np.append(more, to_delete.get(number, more[:0])) for number, more in found.items()}
+        records, budget = delete_everywhere(change, old, to_delete) + added, budget_of(reading.memory)
+        change.commit(manifest._replace(partitions=rewrite(change, records, due_for_merging(records, budget), budget)))
     return sum(record.documents for record in added), replaced
 
 
 def delete(path: Path, docnos: list[str]) -> int:
     docnos = list(dict.fromkeys(docnos))
     with _changing(path) as (change, manifest):
-        held, doomed = _held(
+        held, to_delete = _find_docnos(
             change, manifest.partitions, strings_of([docno.encode(errors="replace") for docno in docnos])
         )
         if not held.all():
             raise UserError(
                 f"{path} does not have {some_of(docnos[at] for at in np.flatnonzero(~held))}. Nothing was deleted."
             )
-        change.commit(manifest._replace(partitions=all_without(change, manifest.partitions, doomed)))
+        change.commit(manifest._replace(partitions=delete_everywhere(change, manifest.partitions, to_delete)))
     return len(docnos)
 
 
@@ -83,4 +81,4 @@ def compact(path: Path, memory: str | int) -> None:
     budget = budget_of(memory)
     with _changing(path) as (change, manifest):
         due = due_for_compaction(change.folder, manifest.partitions, budget)
-        change.commit(manifest._replace(partitions=rewritten(change, manifest.partitions, due, budget)))
+        change.commit(manifest._replace(partitions=rewrite(change, manifest.partitions, due, budget)))

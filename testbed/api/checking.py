@@ -49,7 +49,7 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
 
 
 def check(path: Path, manifest: Manifest) -> None:
-    """If a writer takes the files of this state away meanwhile, its new state is checked instead."""
+    """Verify the index. If a writer removes this state's files meanwhile, verify its new state instead."""
     while True:
         try:
             return _check_state(path, manifest)

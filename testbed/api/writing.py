@@ -17,7 +17,7 @@ from testbed.storage.manifest import Manifest, PartitionRecord
 from testbed.storage.transaction import Transaction, check_vacant, transaction
 from testbed.text.analysis import Analysis
 
-_BATCH_BYTES = 1 << 21  # its words still fit the processor's cache
+_BATCH_BYTES = 1 << 21  # The words of such a batch still fit the processor's cache.
 
 
 class Reading(NamedTuple):
@@ -43,7 +43,7 @@ def reading_from(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Rea
 
 
 def open_sources(sources: Sources, fields: Any, reading: Reading, joining: Manifest | None = None) -> DocumentReader:
-    """Documents that are `joining` an index are read by the rules that it was built with, so that all are alike."""
+    """Return a reader. Documents that are `joining` an index are read by the rules that it was built with."""
     earlier = joining.reading if joining else {}
     with world().local_section():
         return DocumentReader(
@@ -72,7 +72,7 @@ def read_into(
     built = build_partitions(change, reader, manifest, budget_of(reading.memory), reading.duplicates, stopwatch)
     report = ReadReport.merge(world().allgather(reader.report))
     if adding:
-        report.wanted = ()  # the index's fields need not all be in what is added
+        report.wanted = ()  # What is added need not have all the index's fields.
     report.check()
     # Empty documents may join an index that has words, but not if they are empty because something was left out.
     if not any(record.words for record in built.partitions) and (report.left_out or not adding):
@@ -103,7 +103,7 @@ def build_index(
     )
     world().on_root(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:
-        world().on_root(lambda: check_vacant(path, overwrite))  # another writer may have finished meanwhile
+        world().on_root(lambda: check_vacant(path, overwrite))  # Another writer may have finished meanwhile.
         partitions = read_into(change, reader, manifest, reading, stopwatch, adding=False)
         change.commit(manifest._replace(partitions=partitions))
     stopwatch.lap("publish")

@@ -12,7 +12,7 @@ from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.query.tree import Node, Phrase, is_one_word
 from testbed.storage.texts import Fields
-from testbed.text.words import SENTENCE, find_words, padded
+from testbed.text.words import SENTENCE, find_words, pad_text
 
 _MOST_WORDS, _LEAD_IN = 60, 15  # A longer sentence is cut to this many words, a few of them before the first match.
 _OPENING, _CLOSING = re.compile(r"[\"'“‘«(\[$£€¿¡]*$"), re.compile(r"(['’]s)?[^\s\w]{0,4}")
@@ -50,7 +50,9 @@ class _ScannedText:
         pieces = [(document, *field) for document, fields in documents.items() for field in fields]
         contents = [text.encode() for _, _, text in pieces]
         self._content, self._bounds = b"".join(contents), [0, *accumulate(map(len, contents))]
-        words = find_words(padded(self._content), np.array([*pairwise(self._bounds)], np.int64).reshape(-1, 2), legacy)
+        words = find_words(
+            pad_text(self._content), np.array([*pairwise(self._bounds)], np.int64).reshape(-1, 2), legacy
+        )
         self._starts, self._ends, self._first_word = words.starts.data, words.ends.data, words.first_word.tolist()
         self._openers = [*(words.breaks >= SENTENCE).nonzero()[0].tolist(), len(words.starts)]
         self.pieces = [(document, name == "title") for document, name, _ in pieces]

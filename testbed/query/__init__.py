@@ -1,1 +1,1 @@
-"""The query tree, and how text becomes one."""
+"""This package defines the query tree, and reads text into one."""

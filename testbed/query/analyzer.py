@@ -1,9 +1,9 @@
 """The analyzer turns plain text into queries."""
 
+import os
 from collections.abc import Iterable
 from itertools import filterfalse, pairwise
 from operator import itemgetter
-from pathlib import Path
 from typing import NamedTuple
 
 from testbed.errors import UserError
@@ -31,7 +31,7 @@ def stop_words(stop: StopList, decoding: Decoding, analysis: Analysis) -> frozen
         return STOP_LISTS[stop.lower()]
     if not isinstance(stop, str) and isinstance(stop, Iterable):
         lines = list(stop)
-    elif Path(stop).exists():
+    elif os.path.exists(stop):  # noqa: PTH110 - Path.exists raises if a list of words is too long for a file's name.
         lines = [line.split("#")[0].split("|")[0] for line in read_text(stop, decoding).splitlines()]
     elif isinstance(stop, str) and (language := find_language(stop)):
         return language_stop_words(analysis, language)
@@ -102,7 +102,7 @@ class Analyzer(NamedTuple):
         analysis, stop, numbers = self
         if len(texts) == 1 and numbers and not with_pairs and analysis.folds_case_only() and splits_at_spaces(texts[0]):
             # A lone query is usually such a text. Noting its words' places would cost as much as stemming them.
-            return [Query(_count(analysis.stemmed([*filterfalse(stop.__contains__, texts[0].lower().split())])))]
+            return [Query(_count(analysis.stem_folded([*filterfalse(stop.__contains__, texts[0].lower().split())])))]
         analysed, queries = self.analyse(texts), []
         for start, end in pairwise(analysed.first_word):
             if analysed.joined:

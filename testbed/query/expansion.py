@@ -23,13 +23,14 @@ def _field_and_node(node: Node) -> tuple[str | None, Node]:
 
 
 class Expansion:
-    """The query tree has lost the order of the words and their quotes, so those come from the text."""
+    """The expansion of one query. Its tree has lost the words' order and quotes, so those come from the text."""
 
     def __init__(self, thesaurus: Thesaurus, walk: Walk, analyzer: Analyzer, text: str, syntax: bool) -> None:
         self._thesaurus, self._walk, self._analyzer = thesaurus, walk, analyzer
         self._added: set[Entry] = set()
-        self._entries: dict[Node, Entry] = {}  # the words and phrases that may be expanded
-        self._runs: Counter[tuple[tuple[Node, ...], Entry]] = Counter()  # entries typed as several bare words
+        self._entries: dict[Node, Entry] = {}  # These words and phrases may be expanded.
+        # These entries were typed as several bare words.
+        self._runs: Counter[tuple[tuple[Node, ...], Entry]] = Counter()
         if syntax:
             tokens = tokens_of(text)
             text = " ".join(token.text if _is_bare(token) else "," for token in tokens)
@@ -43,7 +44,7 @@ class Expansion:
             self._entries[Phrase(entry)] = entry
 
     def _find_entries(self, text: str) -> None:
-        """The longest entry wins: "hot dog" does not bring in the relatives of "dog"."""
+        """Note the entries in the text. The longest wins, so "hot dog" does not bring in the relatives of "dog"."""
         analysed = self._analyzer.analyse([text])
         terms, breaks = analysed.terms, analysed.breaks
         start = 0
@@ -60,31 +61,31 @@ class Expansion:
             start = end
 
     def _related(self, entry: Entry, negated: bool) -> dict[Node, float]:
-        """To exclude a word is to exclude its synonyms, but not all that is related to it."""
+        """Return an entry's relatives with their weights. A negated entry brings in only its synonyms."""
         related = self._thesaurus.related(entry, self._walk.only("USE", "UF") if negated else self._walk)
         self._added.update(related)
         check_added(len(self._added))
         return {phrase_of(other): weight for other, weight in related.items()}
 
     def _from_runs(self, weights: dict[Node, float], negated: bool) -> Iterator[tuple[Node, float]]:
-        """The relatives of each run whose words are all among these nodes, in one field or in none."""
+        """Yield the relatives of each run whose words are all among these nodes, in one field or in none."""
         for field in dict.fromkeys(_field_and_node(node)[0] for node in weights) if self._runs else ():
             for (words, entry), count in self._runs.items():
                 nodes = [_in_field(word, field) for word in words]
                 if all(node in weights for node in nodes):
                     weight = min((weights[node] for node in nodes), key=abs)
                     if field is None and self._entries.keys() >= set(words):
-                        weight = min(weight, count)  # the rest of it is from the words' other uses
+                        weight = min(weight, count)  # The rest is from the words' other uses.
                     for other, strength in self._related(entry, negated).items():
                         yield _in_field(other, field), weight * strength
 
-    def _widened(self, node: Node, negated: bool = False) -> Node:
+    def _widen(self, node: Node, negated: bool = False) -> Node:
         if node in self._entries:
             related = self._related(self._entries[node], negated)
             return Synonyms((node, *related)) if related else node
         if isinstance(node, str | Phrase | Truncation):
             return node
-        parts = [self._widened(part, negated != isinstance(node, Not)) for part in node.parts]
+        parts = [self._widen(part, negated != isinstance(node, Not)) for part in node.parts]
         if isinstance(node, Synonyms) or (isinstance(node, AtLeast) and node.count == 1):
             parts += [other for other, _ in self._from_runs(dict.fromkeys(node.parts, 1.0), negated)]
         return replace(node, parts=tuple(parts))
@@ -93,7 +94,7 @@ class Expansion:
         weighted: list[tuple[Node, float]] = []
         for node, weight in query.terms.items():
             field, inner = _field_and_node(node)
-            if not isinstance(node, str) and node.parts in query.pairs:  # made by --phrases or by the model
+            if not isinstance(node, str) and node.parts in query.pairs:  # --phrases or the model made this pair.
                 weighted.append((node, weight))
             elif isinstance(inner, Phrase) and ((inner,), inner.parts) in self._runs:
                 weighted.append((node, weight))  # This pair of characters is expanded as a run.
@@ -102,7 +103,7 @@ class Expansion:
                 weighted.append((node, weight))
                 weighted += [(_in_field(other, field), weight * strength) for other, strength in related.items()]
             else:
-                weighted.append((self._widened(node), weight))
+                weighted.append((self._widen(node), weight))
         terms: dict[Node, float] = {}
         add_weights(terms, [*weighted, *self._from_runs(query.terms, False)])
-        return query._replace(terms=terms, select=None if query.select is None else self._widened(query.select))
+        return query._replace(terms=terms, select=None if query.select is None else self._widen(query.select))

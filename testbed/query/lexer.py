@@ -1,11 +1,11 @@
-"""The tokens of the query language."""
+"""The lexer cuts a query into the tokens of the query language."""
 
 import re
 from typing import NamedTuple
 
 from testbed.errors import UserError
 
-LONGEST_QUERY = 200_000  # characters
+LONGEST_QUERY = 200_000  # This counts characters.
 
 _TOKEN = re.compile(
     r"""
@@ -25,7 +25,7 @@ _FLAT = re.compile(r'(?:"[\w ]*+"|(?!AND|OR|NOT|NEAR|PRE)\w++| )*+')
 _EXACT_TERM = re.compile(r'(?:\\.|[^\s"])+')
 
 _NO_COMPARISON = "a query cannot compare values; put this in quotes to search for its words"
-# Other engines' operators, which would otherwise be searched for as words.
+# These are other engines' operators, which would otherwise be searched for as words.
 _NEAR_MISSES = {
     r"(?i:near|pre|w|adj)?/\d+|~\d+": "write a window as a NEAR/5 b or a PRE/5 b",
     r"&&|\|\|": "write AND or OR",
@@ -44,7 +44,7 @@ _NEAR_MISS = re.compile(rf'(?:{"|".join(f"({pattern})" for pattern in _NEAR_MISS
 class Token(NamedTuple):
     kind: str
     text: str
-    column: int  # from 0
+    column: int  # It counts from 0.
 
     def chunks(self) -> list[str]:
         """Return its pieces of plain text, to be split into words. One that starts with = is an exact term."""
@@ -74,7 +74,7 @@ def flat_pieces(text: str) -> list[str] | None:
 def tokens_of(text: str) -> list[Token]:
     if len(text) > LONGEST_QUERY:
         raise syntax_error(text, LONGEST_QUERY, f"a query may have up to {LONGEST_QUERY:,} characters")
-    text = text.replace("“", '"').replace("”", '"')  # as a word processor leaves them
+    text = text.replace("“", '"').replace("”", '"')  # A word processor curls the quotes.
     found = [Token(str(match.lastgroup), match[0], match.start()) for match in _TOKEN.finditer(text)]
     for token in found:
         if token.kind == "text" and (miss := _NEAR_MISS.match(text, token.column)):

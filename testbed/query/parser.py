@@ -1,4 +1,4 @@
-"""The query language, by recursive descent. From loosest to tightest:
+"""A recursive-descent parser reads the query language. Its rules go from the loosest to the tightest.
 
 either    := both ("OR" both)*
 both      := negated (("AND" | "NOT") negated)*
@@ -41,9 +41,9 @@ _OPERANDS = ("text", "phrase", "field", "open", "group")
 
 
 class _Parsed(NamedTuple):
-    node: Node  # what it matches
-    terms: dict[Node, float]  # what it gives the model to weigh
-    selects: bool = False  # whether it matches other documents than those that hold its terms
+    node: Node  # It matches what this node does.
+    terms: dict[Node, float]  # It gives the model these to weigh.
+    selects: bool = False  # This is true if its documents are not just those that hold its terms.
     depth: int = 0
     bare: list[tuple[Node, float]] | None = None  # If it is bare text, it gives these when read as plain text.
 
@@ -52,7 +52,7 @@ def _term(node: Node, depth: int = 0, weight: float = 1.0) -> _Parsed:
     return _Parsed(node, {node: weight}, False, depth)
 
 
-def _combined(parts: list[_Parsed], needed: int) -> _Parsed:
+def _combine(parts: list[_Parsed], needed: int) -> _Parsed:
     if len(parts) == 1:
         return parts[0]._replace(bare=None)
     terms: dict[Node, float] = {}
@@ -63,7 +63,7 @@ def _combined(parts: list[_Parsed], needed: int) -> _Parsed:
     return _Parsed(AtLeast(tuple(part.node for part in parts), needed), terms, selects, depth)
 
 
-def _negation(part: _Parsed) -> _Parsed:
+def _negate(part: _Parsed) -> _Parsed:
     return _Parsed(Not((part.node,)), {}, True, part.depth)
 
 
@@ -106,19 +106,19 @@ class _Parser:
         parts = [self._both()]
         while self._take("OR"):
             parts.append(self._both())
-        return _combined(parts, 1)
+        return _combine(parts, 1)
 
     def _both(self) -> _Parsed:
         parts = [self._negated()]
         while self._take("AND") or self._next.kind == "NOT":
             parts.append(self._negated())
-        return _combined(parts, len(parts))
+        return _combine(parts, len(parts))
 
     def _negated(self) -> _Parsed:
         if not self._take("NOT"):
             return self._sequence()
         self._nest(1)
-        parsed = _negation(self._negated())
+        parsed = _negate(self._negated())
         self._nest(-1)
         return parsed
 
@@ -126,10 +126,10 @@ class _Parser:
         parts = [self._near()]
         while self._next.kind in _OPERANDS:
             parts.append(self._near())
-        return [part for part in parts if part.terms or part.selects]  # punctuation alone is nothing
+        return [part for part in parts if part.terms or part.selects]  # Punctuation alone is no operand.
 
     def _sequence(self) -> _Parsed:
-        """Bare words are read as plain text is. One that an operator names is taken as meant, stop word or not."""
+        """Read a ranked OR. Its bare words are read as plain text, but an operator's lone operand is never stopped."""
         at_start = len(self._tokens) == self._token_count
         parts = self._operands()
         whole_query = at_start and self._next.kind == "end"
@@ -138,7 +138,7 @@ class _Parser:
         kept = []
         for part in parts:
             kept += [part] if part.bare is None else [_term(node, weight=weight) for node, weight in part.bare]
-        return _combined(kept if kept or whole_query else parts, 1)
+        return _combine(kept if kept or whole_query else parts, 1)
 
     def _near(self) -> _Parsed:
         left = self._weighted()
@@ -206,7 +206,7 @@ class _Parser:
             raise self._error("this group needs words", token)
         if token.text.startswith("SYN"):
             return _term(Synonyms(tuple(part.node for part in parts)), max(part.depth for part in parts))
-        return _combined(parts, self._number(token, len(parts)))
+        return _combine(parts, self._number(token, len(parts)))
 
     def _in_field(self, node: Node) -> Node:
         return InField((node,), self._field) if self._field else node
@@ -245,7 +245,7 @@ class _Parser:
 
 
 def _with_pairs(query: Query, tokens: list[Token], analyzer: Analyzer) -> Query:
-    """Pairs come from the stretches of bare words, among those that the model weighs."""
+    """Add the pairs of adjacent bare words, of which the model weighs both."""
     text = " ".join(token.text if token.kind == "text" and "*" not in token.text else "," for token in tokens)
     pairs = analyzer.queries([text], with_pairs=True)[0].pairs
     if exact := [exact_term(token.text) for token in tokens if token.kind == "text" and token.text.startswith("=")]:

@@ -11,13 +11,13 @@ from testbed.query.analyzer import Analyzer
 from testbed.text.folding import fold_case
 from testbed.text.words import split_texts
 
-Entry = tuple[str, ...]  # its analysed words
-MOST_ADDED = 10_000  # terms, to one query
-_QUALIFIER = re.compile(r"\s+\([^()]*\)$")  # as in "cranes (birds)"
+Entry = tuple[str, ...]  # An entry is its analysed words.
+MOST_ADDED = 10_000  # One query may gain this many terms.
+_QUALIFIER = re.compile(r"\s+\([^()]*\)$")  # This matches the end of "cranes (birds)".
 
 
 class Walk(NamedTuple):
-    weights: Mapping[str, float]  # the relations to follow, and what a link weighs if it does not say
+    weights: Mapping[str, float]  # These relations are followed. A link with no weight of its own has its relation's.
     depth: int
     cutoff: float
 
@@ -34,11 +34,11 @@ def check_added(count: int) -> None:
 
 
 class Thesaurus:
-    """The graph joins labels, not stems: a walk does not pass from "universe" to "university"."""
+    """A graph of labels. It does not join stems, so a walk does not pass from "universe" to "university"."""
 
     def __init__(self, links: list[Link], analyzer: Analyzer) -> None:
         self._links = links
-        # For each label, the numbers of its links; ~number where the label is at the far end.
+        # Each label has the numbers of its links, with ~number for one that has the label at its far end.
         self._ends: dict[str, list[int]] = {}
         spellings = {}
         for number, (term, _, other, _) in enumerate(links):
@@ -60,7 +60,7 @@ class Thesaurus:
         self.longest = max(map(len, entries), default=0)
 
     def _neighbours(self, label: str) -> Iterable[tuple[tuple[str, str], float | None]]:
-        """((relation, label), weight). A link that the file states overrides one that it implies."""
+        """Return ((relation, label), weight) pairs. A link that the file states overrides one that it implies."""
         stated, implied = {}, {}
         for end in self._ends[label]:
             term, relation, other, weight = self._links[max(end, ~end)]
@@ -71,7 +71,7 @@ class Thesaurus:
         return (implied | stated).items()
 
     def _step(self, origins: Mapping[str, float], walk: Walk, best: dict[str, float]) -> dict[str, float]:
-        """The labels that one more link reaches by a stronger path than any before, so a cycle dies out."""
+        """Return the labels that one more link reaches by a stronger path than any before, so that a cycle ends."""
         reached = {}
         for label, strength in origins.items():
             for (relation, other), weight in self._neighbours(label):
@@ -83,7 +83,10 @@ class Thesaurus:
         return reached
 
     def related(self, entry: Entry, walk: Walk) -> dict[Entry, float]:
-        """Each with the product of the weights on its strongest path. Synonyms travel with their preferred term."""
+        """Return the entry's relatives, each with the product of the weights on its strongest path.
+
+        Synonyms are reached together with their preferred term.
+        """
         best = dict.fromkeys(self.labels.get(entry, ()), 1.0)
         frontier = dict(best)
         frontier |= self._step(frontier, walk.only("USE"), best) if walk.depth else {}
@@ -98,5 +101,5 @@ class Thesaurus:
             other = self._entries[label]
             if other and other != entry and not self._stopped(self._spellings[label]):
                 related[other] = max(weight, related.get(other, 0.0))
-        # In an order that the file's does not affect, as it is the order in which tied terms are added up.
+        # Tied terms are added up in this order, so the file's order must not affect it.
         return dict(sorted(related.items(), key=lambda item: (-item[1], item[0])))

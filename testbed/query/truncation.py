@@ -1,4 +1,4 @@
-"""What `retrieval*` should find in an index that stores "retriev"."""
+"""A truncated word such as `retrieval*` must also find its stem, "retriev", which is shorter than the prefix."""
 
 from testbed.query.tree import Truncation
 from testbed.text.analysis import Analysis
@@ -10,8 +10,8 @@ _ENDINGS = """
 
 
 def truncation(word: str, analysis: Analysis) -> Truncation:
-    """A prefix may reach into an ending that the stemmer removes. So finish it in each likely way, and stem those."""
-    [prefix] = analysis.unstemmed([word])
+    """Return the node for a prefix. As it may reach into an ending, it is finished in each likely way and stemmed."""
+    [prefix] = analysis.fold_words([word])
     endings = _ENDINGS if analysis.stem in ("english", "porter") else []
     words = [prefix + end[cut:] for end in endings for cut in range(1, len(end)) if prefix.endswith(end[:cut])]
     stems = {stem for stem in analysis.terms([prefix, *words]) if not stem.startswith(prefix)}

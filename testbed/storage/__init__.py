@@ -1,1 +1,1 @@
-"""Codecs, the partition file, the manifest and building."""
+"""This package has the codecs, the partition file and the manifest, and builds and merges partitions."""

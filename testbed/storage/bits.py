@@ -11,7 +11,7 @@ from testbed.native.jit import helper, inline
 from testbed.native.memory import bit_length, shift_right
 
 
-def narrowed(counts: np.ndarray) -> np.ndarray:
+def narrow(counts: np.ndarray) -> np.ndarray:
     """Return the counts in the smallest type that holds them."""
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 

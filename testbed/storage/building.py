@@ -1,4 +1,4 @@
-"""Reading documents into new partitions: each rank its own share, with no talk until the end."""
+"""Reading documents into new partitions. Each rank reads its own share, and the ranks communicate only at the end."""
 
 import re
 import tempfile
@@ -13,28 +13,28 @@ from testbed.machine.progress import progress
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.storage.buffer import DocumentBuffer
-from testbed.storage.deletion import without
-from testbed.storage.duplicates import Sightings
+from testbed.storage.deletion import delete_documents
+from testbed.storage.duplicates import DocnoLog
 from testbed.storage.manifest import REBUILD, Manifest, PartitionRecord
 from testbed.storage.merging import merge
 from testbed.storage.partition import Partition
 from testbed.storage.transaction import Transaction
 from testbed.text.stemmers import check_stemming
 
-_OVERHEAD = 300 << 20  # Python, Numba, MPI and the batch being read
+_OVERHEAD = 300 << 20  # Python, Numba, MPI and the batch being read take this much.
 _SMALLEST_BUDGET = 1 << 16
 
 
 class Built(NamedTuple):
-    partitions: list[PartitionRecord]  # of all ranks
-    empty: int  # documents with no words
-    dropped: int  # by --duplicates
+    partitions: list[PartitionRecord]  # These are the partitions of all ranks.
+    empty: int  # This many documents have no words.
+    dropped: int  # This many were dropped by --duplicates.
 
 
 def budget_of(memory: str | int) -> int:
-    """What buffers may take of a rank's memory, given in bytes or as 512M or 2G."""
+    """Return how much buffers may take of a rank's memory, which is given in bytes or as 512M or 2G."""
     size = re.fullmatch(r"(\d+\.?\d*)\s*([KMGT]?)(?:I?B)?", str(memory).strip().upper())
-    if not size or (not size[2] and float(size[1]) < _SMALLEST_BUDGET):  # 512 alone is surely not meant as bytes
+    if not size or (not size[2] and float(size[1]) < _SMALLEST_BUDGET):  # A bare 512 is not meant as bytes.
         raise UserError(f"cannot read --memory {memory}; write it as 512M or 2G")
     total = int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " "))
     return max(total - _OVERHEAD, total // 8, _SMALLEST_BUDGET)
@@ -45,7 +45,7 @@ def _read_share(
     reader: DocumentReader,
     manifest: Manifest,
     budget: int,
-    sightings: Sightings,
+    docno_log: DocnoLog,
     stopwatch: Stopwatch,
 ) -> tuple[list[PartitionRecord], int]:
     ranks, buffer = world(), DocumentBuffer(budget)
@@ -57,7 +57,7 @@ def _read_share(
         docnos = buffer.docnos
         record, order = buffer.write(change.new_file(".h5"), manifest.analysis)
         sources, places = np.concatenate(origins, axis=1)
-        sightings.note(docnos, sources, places, order)
+        docno_log.note(docnos, sources, places, order)
         written.append(record)
         origins.clear()
         stopwatch.lap("invert")
@@ -80,7 +80,7 @@ def _read_share(
 def build_partitions(
     change: Transaction, reader: DocumentReader, manifest: Manifest, budget: int, keep: str, stopwatch: Stopwatch
 ) -> Built:
-    """`keep` is the value of --duplicates."""
+    """Write every rank's share of the documents, without repeated docnos. `keep` is the value of --duplicates."""
     if keep not in ("error", "first", "last"):
         raise UserError(f"--duplicates is error, first or last, not {keep!r}")
     ranks = world()
@@ -100,17 +100,17 @@ def build_partitions(
     with ExitStack() as held:
         with ranks.local_section():
             check_stemming(manifest.analysis.stem, stemming, change.folder, REBUILD)  # Nodes may differ.
-            sightings = Sightings(held.enter_context(tempfile.TemporaryFile(dir=change.folder)))
-            written, empty = _read_share(change, reader, manifest, budget, sightings, stopwatch)
+            docno_log = DocnoLog(held.enter_context(tempfile.TemporaryFile(dir=change.folder)))
+            written, empty = _read_share(change, reader, manifest, budget, docno_log, stopwatch)
         stopwatch.lap("wait")
-        losers = sightings.losers(keep, describe)
+        to_drop = docno_log.find_repeats(keep, describe)
     with ranks.local_section():
         thinned = [
-            without(change, record, losers["document"][losers["partition"] == number])
+            delete_documents(change, record, to_drop["document"][to_drop["partition"] == number])
             for number, record in enumerate(written)
         ]
         share = [(number, 0, record.stored) for number, record in enumerate(thinned) if record.deleted]
         written = [record for record in thinned if not record.deleted] + merge(change, thinned, share, budget)
     stopwatch.lap("duplicates")
-    empty, dropped = ranks.sum(np.array([empty, len(losers)])).tolist()
+    empty, dropped = ranks.sum(np.array([empty, len(to_drop)])).tolist()
     return Built([record for records in ranks.allgather(written) for record in records], empty, dropped)

@@ -26,8 +26,8 @@ _PAGE, _PAGE_OF_FORMAT_1 = 1 << 14, 1 << 16  # A short list costs its whole page
 _HDF5_OVERHEAD = 1 << 16  # This is far more than the datasets' metadata takes.
 
 
-class Seal(NamedTuple):
-    """What the manifest records of a file."""
+class FileChecksum(NamedTuple):
+    """A file's name, size and checksum, as the manifest records them."""
 
     file: str
     bytes: int
@@ -39,7 +39,7 @@ def damaged(path: Path, how: str) -> DamagedIndexError:
     return DamagedIndexError(f"{path} is damaged: {how}. Restore it from a copy, or build the index again.")
 
 
-def write_sealed(path: Path, content: bytes | memoryview, head_bytes: int) -> Seal:
+def write_file(path: Path, content: bytes | memoryview, head_bytes: int) -> FileChecksum:
     try:
         with path.open("wb") as file:
             file.write(content)
@@ -47,26 +47,26 @@ def write_sealed(path: Path, content: bytes | memoryview, head_bytes: int) -> Se
             os.fsync(file.fileno())
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
-    return Seal(path.name, len(content), head_bytes, xxh3_64_hexdigest(content[:head_bytes]))
+    return FileChecksum(path.name, len(content), head_bytes, xxh3_64_hexdigest(content[:head_bytes]))
 
 
-def map_file(folder: Path, seal: Seal) -> np.ndarray:
+def map_file(folder: Path, recorded: FileChecksum) -> np.ndarray:
     """Map a file to be read only, and verify its size and its header."""
-    path = folder / seal.file
+    path = folder / recorded.file
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
-            if size != seal.bytes:
-                raise damaged(path, f"it has {size:,} bytes and should have {seal.bytes:,}")
+            if size != recorded.bytes:
+                raise damaged(path, f"it has {size:,} bytes and should have {recorded.bytes:,}")
             content = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     except FileNotFoundError:
         raise damaged(path, "it is missing") from None
-    if xxh3_64_hexdigest(content[: seal.head_bytes].data) != seal.checksum:
+    if xxh3_64_hexdigest(content[: recorded.head_bytes].data) != recorded.checksum:
         raise damaged(path, "its header fails its checksum")
     return content
 
 
-def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[str, Any]) -> Seal:
+def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[str, Any]) -> FileChecksum:
     import h5py
 
     most_bytes = sum(array.nbytes for array in arrays.values()) + _HDF5_OVERHEAD
@@ -85,21 +85,21 @@ def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[
     contents = orjson.dumps({"arrays": places, "attributes": attributes, "page_bytes": _PAGE})
     content[: 8 + len(contents)] = len(contents).to_bytes(8, "little") + contents
     content[head_bytes - 8 * len(pages) : head_bytes] = np.array(pages, "<u8").tobytes()
-    return write_sealed(path, content, head_bytes)
+    return write_file(path, content, head_bytes)
 
 
 class Container:
-    def __init__(self, folder: Path, seal: Seal) -> None:
-        self.path = folder / seal.file
-        self._content = content = map_file(folder, seal)
+    def __init__(self, folder: Path, recorded: FileChecksum) -> None:
+        self.path = folder / recorded.file
+        self._content = content = map_file(folder, recorded)
         contents = orjson.loads(content[8 : 8 + int(content[:8].view("<u8")[0])].tobytes())
         self.attributes: dict[str, Any] = contents["attributes"]
         self._places: dict[str, Any] = contents["arrays"]
         self.page_bytes: int = contents.get("page_bytes", _PAGE_OF_FORMAT_1)
-        self._head_bytes, self._pages = seal.head_bytes, content[seal.head_bytes :].data
-        self.first_page_address: int = content.ctypes.data + seal.head_bytes
+        self._head_bytes, self._pages = recorded.head_bytes, content[recorded.head_bytes :].data
+        self.first_page_address: int = content.ctypes.data + recorded.head_bytes
         self.verified, self.wanted = np.zeros((2, -(-len(self._pages) // self.page_bytes)), bool)
-        self._checksums = content[seal.head_bytes - 8 * len(self.verified) : seal.head_bytes].data.cast("Q")
+        self._checksums = content[recorded.head_bytes - 8 * len(self.verified) : recorded.head_bytes].data.cast("Q")
 
     def unverified(self, name: str) -> np.ndarray:
         """Return an array whose parts the caller verifies before it reads them."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from testbed.native.buffers import bytes_of, ints_of, longs_of
 from testbed.native.jit import kernel
-from testbed.storage.bits import distance, narrowed
+from testbed.storage.bits import distance, narrow
 from testbed.storage.front_coding import GROUP, MOST_HEADER_BYTES, read_string, write_string
 from testbed.strings import PADDING, Strings
 
@@ -35,7 +35,7 @@ def write_docnos(in_order: Strings, ranks: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "docnos": np.pad(coded[: _write(in_order, coded, offsets)], (0, 8)),  # They are read eight bytes at a time.
         "docno_offsets": offsets,
-        "docno_ranks": narrowed(ranks),
+        "docno_ranks": narrow(ranks),
         "docno_size": np.array([lengths.sum(), lengths.max()], np.int64),
     }
 

@@ -13,30 +13,30 @@ from xxhash import xxh3_128_digest
 from testbed.errors import UserError
 from testbed.machine.world import world
 
-SIGHTING = np.dtype(
+LOG_ROW = np.dtype(
     [(name, np.uint64) for name in ("hash", "more_hash")]
     + [(name, np.int64) for name in ("source", "place")]
     + [(name, np.int32) for name in ("rank", "partition", "document")],
     align=True,
 )
 _RANGES = 1 << 10
-_A_ROUND = 1 << 20  # sightings a rank
+_A_ROUND = 1 << 20  # A rank sends about this many rows in one round.
 
 
-class Sightings:
+class DocnoLog:
     def __init__(self, scratch: BinaryIO) -> None:
         self._scratch = scratch
-        self._range_starts: list[np.ndarray] = []  # for each partition, in rows of the file
+        self._range_starts: list[np.ndarray] = []  # Each partition's ranges start at these rows of the file.
         self._count = 0
 
     def note(self, docnos: list[bytes], sources: np.ndarray, places: np.ndarray, order: np.ndarray) -> None:
-        """A partition's documents as they arrived, and the order in which it stores them."""
-        rows = np.empty(len(docnos), SIGHTING)
+        """Log a partition's documents as they arrived. It stores them in `order`."""
+        rows = np.empty(len(docnos), LOG_ROW)
         rows["hash"], rows["more_hash"] = np.frombuffer(b"".join(map(xxh3_128_digest, docnos)), "<u8").reshape(-1, 2).T
         rows["source"], rows["place"] = sources, places
         rows["rank"], rows["partition"] = world().rank, len(self._range_starts)
         rows["document"][order] = np.arange(len(docnos))
-        rows, starts = _grouped(rows, rows["more_hash"] % _RANGES, _RANGES)
+        rows, starts = _group(rows, rows["more_hash"] % _RANGES, _RANGES)
         self._scratch.write(rows.tobytes())
         self._scratch.flush()
         self._range_starts.append(self._count + starts)
@@ -45,12 +45,12 @@ class Sightings:
     def _read(self, low: int, high: int) -> np.ndarray:
         parts = []
         for starts in self._range_starts:
-            self._scratch.seek(starts[low] * SIGHTING.itemsize)
-            parts.append(self._scratch.read((starts[high] - starts[low]) * SIGHTING.itemsize))
-        return np.frombuffer(b"".join(parts), SIGHTING)
+            self._scratch.seek(starts[low] * LOG_ROW.itemsize)
+            parts.append(self._scratch.read((starts[high] - starts[low]) * LOG_ROW.itemsize))
+        return np.frombuffer(b"".join(parts), LOG_ROW)
 
     def _repeats(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Pairs of consecutive sightings of one docno, as the earlier ones and the later ones."""
+        """Yield pairs of consecutive rows with one docno, as an array of the earlier ones and one of the later."""
         ranks = world()
         rounds = min(int(ranks.maximum(np.array([self._count]))[0]) // _A_ROUND + 1, _RANGES)
         for turn in range(rounds):
@@ -62,8 +62,8 @@ class Sightings:
             same = (rows["hash"][1:] == rows["hash"][:-1]) & (rows["more_hash"][1:] == rows["more_hash"][:-1])
             yield rows[:-1][same], rows[1:][same]
 
-    def losers(self, keep: str, describe: Callable[[np.void, np.void], str]) -> np.ndarray:
-        """This rank's sightings that must go. `keep` is first or last; otherwise the earliest repeat is an error."""
+    def find_repeats(self, keep: str, describe: Callable[[np.void, np.void], str]) -> np.ndarray:
+        """Return this rank's rows to drop. Unless `keep` is first or last, the earliest repeat is an error."""
         lost, clashes = [], []
         for earlier, later in self._repeats():
             if keep != "error":
@@ -76,15 +76,15 @@ class Sightings:
         if clashes:
             pair = min(clashes, key=lambda clash: (clash[1]["source"], clash[1]["place"]))
             raise UserError(describe(*pair))
-        return np.concatenate([np.empty(0, SIGHTING), *lost])
+        return np.concatenate([np.empty(0, LOG_ROW), *lost])
 
 
-def _grouped(rows: np.ndarray, groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    groups = groups.astype(np.min_scalar_type(count))  # NumPy sorts small integers by radix
+def _group(rows: np.ndarray, groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    groups = groups.astype(np.min_scalar_type(count))  # NumPy sorts small integers by radix.
     order = np.argsort(groups, kind="stable")
     return rows.take(order), np.searchsorted(groups[order], np.arange(count + 1))
 
 
 def _send(rows: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    rows, starts = _grouped(rows, ranks, world().size)
+    rows, starts = _group(rows, ranks, world().size)
     return np.concatenate(world().exchange(np.split(rows, starts[1:-1])))

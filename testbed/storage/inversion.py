@@ -6,7 +6,8 @@ import numpy as np
 
 from testbed.native.buffers import Ints, Longs, bytes_of, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import inline, kernel
-from testbed.storage.bits import distance, narrowed
+from testbed.storage.bits import distance, narrow
+from testbed.storage.compression import compress
 from testbed.storage.lexicon import COUNTS
 from testbed.storage.lexicon_writer import write_lexicon
 from testbed.storage.positions import POSITION_MASK
@@ -15,7 +16,6 @@ from testbed.storage.postings_writer import write_positions, write_postings
 from testbed.storage.side_lists import choose_main_field, write_side_list
 from testbed.storage.strings import distinct
 from testbed.storage.structure import write_structure
-from testbed.storage.texts import compress
 from testbed.storage.tokens import BREAK_BITS
 from testbed.strings import PADDING, Strings, offsets_of, strings_of_words
 
@@ -43,7 +43,7 @@ def _tokens_of(documents: Documents, number: int) -> tuple[Ints, int]:
 
 
 @kernel
-def _survey(
+def _count_words(
     documents: Documents, counts: np.ndarray, fields: np.ndarray, lengths: np.ndarray, structure: np.ndarray
 ) -> int:
     """Count each word and each field's slots, and write the structure, while a document's tokens are in the cache."""
@@ -153,7 +153,7 @@ def invert(
     word_counts, lengths = np.zeros(len(term_of_word), np.int32), np.empty(count, np.int32)
     structure = np.empty(2 * slots + PADDING, np.uint8)
     field_slots = np.zeros(fields + 1, np.int64)
-    structure_bytes = _survey(documents, word_counts, field_slots, lengths, structure)
+    structure_bytes = _count_words(documents, word_counts, field_slots, lengths, structure)
     main_field = choose_main_field(field_slots[:fields])
 
     terms, term_numbers = _number_terms(term_of_word, word_counts)
@@ -171,7 +171,7 @@ def invert(
     scratch = np.empty((5, max(count, BLOCK) + 2), np.int32)
     postings_bytes, positions_bytes = _encode(starts, workspace, workspace.view(np.int32), scratch, out)
     arrays = {
-        "lengths": narrowed(lengths),
+        "lengths": narrow(lengths),
         "structure": np.frombuffer(compress(structure[:structure_bytes].data), np.uint8),
         **write_lexicon(terms, out.counts),
         "postings": out.postings[:postings_bytes],

@@ -1,4 +1,4 @@
-"""manifest.json: the one small file that says what an index is. Replacing it is the only way an index changes."""
+"""The manifest is the one small file that says what an index is. An index changes only when it is replaced."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from testbed.errors import UserError
 from testbed.formats.outputs.index_files import KIND, MANIFEST
 from testbed.inputs import note_input
-from testbed.storage.container import Seal, damaged
+from testbed.storage.container import FileChecksum, damaged
 from testbed.text.analysis import Analysis
 from testbed.text.stemmers import Stemming, installed_stemming
 
@@ -18,11 +18,11 @@ REBUILD = "build the index again"
 
 
 class PartitionRecord(NamedTuple):
-    seal: Seal
-    stored: int  # documents in the file, deleted ones included
+    seal: FileChecksum
+    stored: int  # The file has this many documents, deleted ones included.
     documents: int
     words: int
-    deleted: Seal | None = None  # one bit a stored document, first document lowest
+    deleted: FileChecksum | None = None  # This file has a bit for each stored document, the first lowest.
 
     def files(self) -> list[str]:
         return [seal.file for seal in (self.seal, self.deleted) if seal]
@@ -31,11 +31,11 @@ class PartitionRecord(NamedTuple):
 class Manifest(NamedTuple):
     analysis: Analysis
     store_text: bool
-    fields: list[str] | None  # what --fields chose; `add` reads the same
+    fields: list[str] | None  # --fields chose these, and `add` reads the same.
     partitions: list[PartitionRecord]
-    format: int = FORMAT  # the format in which it was read
-    reading: dict[str, Any] | None = None  # {"docno": its key or None}, for `add`; None if 0.1.0 built the index
-    stemming: Stemming | None = None  # None if there is no stemmer, or release 0.1.0 built the index
+    format: int = FORMAT  # The manifest was read in this format.
+    reading: dict[str, Any] | None = None  # This is {"docno": its key or None}, or None if 0.1.0 built the index.
+    stemming: Stemming | None = None  # This is None if there is no stemmer, or 0.1.0 built the index.
 
     def with_stemming(self) -> "Manifest":
         """Record the installed stemmer, if this is the manifest of a new index."""
@@ -82,7 +82,7 @@ def read_manifest(folder: Path) -> Manifest:
     if checksum != _checksum(content):
         raise damaged(path, "it fails its checksum")
     partitions = [
-        PartitionRecord(**part | {name: part[name] and Seal(**part[name]) for name in ("seal", "deleted")})
+        PartitionRecord(**part | {name: part[name] and FileChecksum(**part[name]) for name in ("seal", "deleted")})
         for part in content["partitions"]
     ]
     for name in (MANIFEST, *(name for partition in partitions for name in partition.files())):

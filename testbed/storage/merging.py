@@ -1,4 +1,4 @@
-"""Rewriting partitions without their deleted documents, as few as memory allows.
+"""Merging rewrites partitions without their deleted documents, into as few as memory allows.
 
 A partition is taken apart into the tokens that it was built from, so the one writer serves here too.
 """
@@ -81,7 +81,7 @@ def _restore(buffer: DocumentBuffer, segment: Segment) -> None:
 def merge(
     change: Transaction, records: Sequence[PartitionRecord], share: Sequence[tuple[int, int, int]], budget: int
 ) -> list[PartitionRecord]:
-    """New partitions with the live documents of these (partition, low, high) segments."""
+    """Write new partitions with the live documents of these (partition, low, high) segments."""
     buffer, written = DocumentBuffer(budget), []
     for number, low, high in share:
         partition = Partition(change.folder, records[number])

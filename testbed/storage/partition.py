@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from testbed.native.structs import Instance
+from testbed.storage.compression import decompress
 from testbed.storage.container import Container, map_file
 from testbed.storage.docnos import read_docnos
 from testbed.storage.format_1 import convert
@@ -16,7 +17,7 @@ from testbed.storage.numbering import inverse_permutation, stratum_starts
 from testbed.storage.pages import pages_of
 from testbed.storage.strings import bisect, gather
 from testbed.storage.structure import Sentences, read_sentences
-from testbed.storage.texts import Fields, decompress, read_fields
+from testbed.storage.texts import Fields, read_fields
 from testbed.strings import Strings, offsets_of
 
 

@@ -90,7 +90,9 @@ class Shard:
 
     @cached_property
     def live(self) -> np.ndarray:
-        return np.concatenate([np.zeros(0, bool), *(part.live[low:high] for part, low, high in self.segments)])
+        if not self.has_deletions.any():
+            return np.ones(self.size, bool)
+        return np.concatenate([part.live[low:high] for part, low, high in self.segments])
 
     @cached_property
     def has_words(self) -> np.ndarray:

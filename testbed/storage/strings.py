@@ -123,7 +123,7 @@ def sort_keys(strings: Strings, keys: np.ndarray) -> None:
 
 @kernel
 def _merge_pairs(strings: Strings, runs: np.ndarray, rows: np.ndarray, merged: np.ndarray) -> None:
-    """Rows are sort keys and then indexes, so that only a tie between keys has to visit the strings."""
+    """Merge the runs in pairs. The rows are sort keys and indexes, so only a tie between keys visits the strings."""
     keys, order = longs_of(rows[0]), longs_of(rows[1])
     for run in range(0, len(runs) - 1, 2):
         left, middle, end = runs[run], runs[run + 1], runs[min(run + 2, len(runs) - 1)]

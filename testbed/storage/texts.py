@@ -6,57 +6,25 @@
 A record is `name FF text FF` for each field, then FE. UTF-8 has neither byte.
 """
 
-import threading
 from bisect import bisect
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.native.buffers import bytes_of, copy
 from testbed.native.jit import kernel
+from testbed.storage.compression import compress, decompress
 from testbed.storage.container import Container
 from testbed.storage.strings import string_at
 from testbed.strings import PADDING, Strings, offsets_of, strings_of
-
-if TYPE_CHECKING:
-    from zstandard import ZstdCompressor, ZstdDecompressor
 
 Fields = list[tuple[str, str]]  # Each is a name and a text.
 
 _SEPARATOR, _END = 0xFF, 0xFE
 _SEPARATOR_BYTE, _END_BYTE = bytes([_SEPARATOR]), bytes([_END])
 _FRAME_BYTES, _FRAME_DOCUMENTS = 1 << 13, 192  # Showing one title decompresses a whole frame, so frames are small.
-
-
-class _Zstandard(threading.local):
-    """Making a context costs more than a small frame does, and a context serves one thread."""
-
-    @cached_property
-    def compressor(self) -> "ZstdCompressor":
-        from zstandard import ZstdCompressor
-
-        return ZstdCompressor(level=1)
-
-    @cached_property
-    def decompressor(self) -> "ZstdDecompressor":
-        from zstandard import ZstdDecompressor
-
-        return ZstdDecompressor()
-
-
-_ZSTANDARD = _Zstandard()
-
-
-def compress(content: memoryview) -> bytes:
-    return _ZSTANDARD.compressor.compress(content)
-
-
-def decompress(frame: memoryview) -> bytes:
-    return _ZSTANDARD.decompressor.decompress(frame)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Documents as a stream of int32 tokens, one a slot: what a partition is built from, and taken apart into.
+"""A partition is built from, and taken apart into, a stream of int32 tokens with one for each slot.
 
 A word's token is its number << 2 | the break before it. A field's opening slot holds ~(the field's number).
 

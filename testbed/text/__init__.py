@@ -1,1 +1,1 @@
-"""Bytes to words, sentences and paragraphs; case, stems and stop lists."""
+"""This package finds words, sentences and paragraphs in text, and makes terms of the words."""

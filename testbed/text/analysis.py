@@ -1,9 +1,9 @@
-"""Words to terms: one spelling for each character, then case and accents, then the stem."""
+"""An analysis makes terms of words. It normalises their characters, folds their case and accents, and stems them."""
 
 from typing import NamedTuple
 
 from testbed.errors import UserError
-from testbed.text.folding import fold, none_empty, normalise, rewrite, strip_accents
+from testbed.text.folding import fold, normalise, restore_emptied, rewrite, strip_accents
 from testbed.text.languages import LANGUAGES, Language, language_named, language_of_stemmer
 from testbed.text.stemmers import check_name, stem_words
 
@@ -48,26 +48,26 @@ class Analysis(NamedTuple):
         """Return the keywords that ask for this analysis."""
         return {name: value for name, value in self._asdict().items() if value is not None}
 
-    def unstemmed(self, words: list[str]) -> list[str]:
+    def fold_words(self, words: list[str]) -> list[str]:
         if self.case == "fold":
             return fold(words, self.folding)
         return words if "".join(words).isascii() else list(map(normalise, words))
 
     def terms(self, words: list[str]) -> list[str]:
-        return self.stemmed(self.unstemmed(words), self.folding)
+        return self.stem_folded(self.fold_words(words), self.folding)
 
-    def stemmed(self, plain: list[str], rules: Language = _PLAIN) -> list[str]:
+    def stem_folded(self, plain: list[str], rules: Language = _PLAIN) -> list[str]:
         """Stem words that have been folded by these rules."""
         if self.stem == "none":
             return plain
         if not rules.endings:
-            return none_empty(stem_words(self.stem, plain), plain)
-        return strip_accents(none_empty(stem_words(self.stem, rewrite(plain, rules.endings)), plain), rules)
+            return restore_emptied(stem_words(self.stem, plain), plain)
+        return strip_accents(restore_emptied(stem_words(self.stem, rewrite(plain, rules.endings)), plain), rules)
 
     def terms_and_stop_forms(self, words: list[str]) -> tuple[list[str], list[str]]:
         if self.folds_case_only():  # One folding then serves for both.
             plain = fold(words, _PLAIN)
-            return self.stemmed(plain), plain
+            return self.stem_folded(plain), plain
         return self.terms(words), self.stop_forms(words)
 
     def stop_forms(self, words: list[str]) -> list[str]:

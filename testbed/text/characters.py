@@ -1,4 +1,4 @@
-"""What each character is to the word scanner."""
+"""The word scanner sees each character as one of a dozen classes."""
 
 import unicodedata
 from functools import cache
@@ -8,10 +8,10 @@ import numpy as np
 from testbed.native.buffers import Bytes
 from testbed.native.jit import inline
 
-# The classes that belong to words come last. SOLO is a word by itself: scripts that are written without spaces.
+# The classes that belong to words come last. A SOLO character is a word by itself, as its script has no spaces.
 OTHER, SPACE, NEWLINE, PAUSE, CLOSER, APOSTROPHE, STOP, WIDE_STOP, MARK, SOLO, LETTER, DIGIT = range(12)
 
-INVISIBLE = "\u00ad\u200c\u200d\u2060"  # the soft hyphen and the joiners
+INVISIBLE = "\u00ad\u200c\u200d\u2060"  # These are the soft hyphen and the joiners.
 APOSTROPHES = "'\u2019"
 _PUNCTUATION = {
     SPACE: " \t\r\f\v\u00a0\u2002\u2003\u2009\u202f\u3000",
@@ -20,10 +20,10 @@ _PUNCTUATION = {
     CLOSER: '")]}”»',
     APOSTROPHE: APOSTROPHES,
     STOP: ".!?…؟।",
-    WIDE_STOP: "。！？",  # needs no space after it
+    WIDE_STOP: "。！？",  # These need no space after them.
     MARK: INVISIBLE,
 }
-# Thai and Lao, Myanmar, Khmer, kana, Han, half-width kana
+# These are the ranges of Thai and Lao, Myanmar, Khmer, kana, Han and half-width kana.
 _UNSPACED = [(0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3005, 0x3100), (0x3400, 0xA000), (0xF900, 0xFB00),
              (0xFF66, 0xFFA0)]  # fmt: skip
 # Korean has spaces, but joins particles to its words, so it too is read by the syllable. A syllable may also be
@@ -32,7 +32,7 @@ _UNSPACED = [(0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3005, 0x3100
 HANGUL_SYLLABLES = 0xAC00, 0xD7A4
 _SYLLABLES = [HANGUL_SYLLABLES, (0x1100, 0x1160), (0x3131, 0x318F), (0x31F0, 0x3200)]
 _SYLLABLE_MARKS = [(0x1160, 0x1200), (0xFF9E, 0xFFA0)]
-_TABLED, _HAN_END = 0x20000, 0x40000  # the two planes between these hold only Han
+_TABLED, _HAN_END = 0x20000, 0x40000  # The two planes between these hold only Han.
 
 
 @cache

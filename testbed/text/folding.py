@@ -20,7 +20,7 @@ def fold_case(word: str) -> str:
     return word.lower() if word.isascii() else unicodedata.normalize("NFKC", normalise(word).casefold())
 
 
-def none_empty(changed: list[str], words: list[str]) -> list[str]:
+def restore_emptied(changed: list[str], words: list[str]) -> list[str]:
     """Put back each word of which nothing is left. Porter's stemmer empties "s", and folding a lone tatweel."""
     return changed if all(changed) else [new or word for new, word in zip(changed, words, strict=True)]
 
@@ -31,7 +31,7 @@ def rewrite(words: list[str], rules: Rewrites) -> list[str]:
     text = "\n".join(words)  # One call for all the words is much quicker than a call for each.
     for pattern, replacement in rules:
         text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
-    return none_empty(text.split("\n"), words)
+    return restore_emptied(text.split("\n"), words)
 
 
 class _Unaccented(dict[int, str]):

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 
-Rewrites = tuple[tuple[str, str], ...]  # regular expressions, each with its replacement
+Rewrites = tuple[tuple[str, str], ...]  # Each is a regular expression and its replacement.
 
 
 class Language(NamedTuple):
-    code: str  # ISO 639-1
+    code: str  # This is its code in ISO 639-1.
     letters: str | None = ""  # These accented letters belong to the alphabet, and stay. None leaves every accent.
     capitals: Rewrites = ()  # These apply before case is folded.
     variants: Rewrites = ()  # These apply after it, and unite the spellings of one letter.
@@ -18,7 +18,7 @@ class Language(NamedTuple):
     has_stemmer: bool = True  # Its Snowball stemmer has the language's name.
 
 
-_ARABIC_MARKS = ("[\u0610-\u061a\u0640\u064b-\u065f\u0670]", "")  # the vowel marks and the tatweel
+_ARABIC_MARKS = ("[\u0610-\u061a\u0640\u064b-\u065f\u0670]", "")  # These are the vowels and the tatweel.
 _FRENCH_ENDINGS = (("ee(?=s?$)", "e"), ("iere(?=s?$|ment$)", "ière"), (r"(?<=\w{4})ite(?=s?$)", "ité"))
 _PORTUGUESE_ENDINGS = (
     ("c(ao|oes)$", "ção"),
@@ -53,7 +53,7 @@ LANGUAGES = {
     "hindi": Language("hi"),
     "hungarian": Language("hu", "áéíóöőúüű"),
     "indonesian": Language("id"),
-    "irish": Language("ga", "áéíóú", capitals=(("^[hnt](?=[AEIOUÁÉÍÓÚ])", ""),)),  # as in "na hÉireann"
+    "irish": Language("ga", "áéíóú", capitals=(("^[hnt](?=[AEIOUÁÉÍÓÚ])", ""),)),  # See "na hÉireann".
     "italian": Language("it"),
     "japanese": Language("ja", None, has_stemmer=False),
     "korean": Language("ko", None, has_stemmer=False),
@@ -72,7 +72,7 @@ LANGUAGES = {
     "tamil": Language("ta"),
     "thai": Language("th", None, has_stemmer=False),
     "turkish": Language("tr", "çğöşü", capitals=(("I", "ı"), ("İ", "i"))),
-    "yiddish": Language("yi", variants=(("[\u05b0-\u05bd\u05bf\u05c1\u05c2]", ""),)),  # the points
+    "yiddish": Language("yi", variants=(("[\u05b0-\u05bd\u05bf\u05c1\u05c2]", ""),)),  # This drops the points.
 }
 _NAMES = {name: name for name in LANGUAGES} | {language.code: name for name, language in LANGUAGES.items()}
 _NAMES |= {"nb": "norwegian", "nn": "norwegian"}

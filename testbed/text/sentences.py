@@ -9,22 +9,22 @@ from testbed.text.characters import APOSTROPHE, CLOSER, DIGIT, NEWLINE, SPACE, c
 _FULL_STOP = ord(".")
 
 
-def _packed(words: str) -> np.ndarray:
+def _pack(words: str) -> np.ndarray:
     return np.array([int.from_bytes(word.encode(), "little") for word in words.split()], np.int64)
 
 
-_ABBREVIATIONS = _packed(
+_ABBREVIATIONS = _pack(
     "mr mrs ms messrs dr prof rev hon sen rep gov gen col lt maj capt sgt adm jr sr st mt ft inc corp co cos ltd bros "
     "dept univ assn ave blvd v vs cf viz al approx calif fla"
 )
 # These are words too, or may well end a sentence.
-_ABBREVIATIONS_BEFORE_NUMBERS = _packed(
+_ABBREVIATIONS_BEFORE_NUMBERS = _pack(
     "no nos fig figs eq vol p pp ch sec art ref jan feb mar apr jun jul aug sep sept oct nov dec"
 )
 
 
 @inline
-def _listed(key: int, keys: np.ndarray) -> bool:
+def _is_listed(key: int, keys: np.ndarray) -> bool:
     found = False
     for index in range(len(keys)):
         found |= keys[index] == key
@@ -54,4 +54,4 @@ def ends_sentence(text: Bytes, at: int, size: int, end: int, word: int, word_end
     while (kind == SPACE or kind == NEWLINE) and after < end:
         after += width
         kind, width = character_at(text, after, end, classes)
-    return not (_listed(key, _ABBREVIATIONS) or (kind == DIGIT and _listed(key, _ABBREVIATIONS_BEFORE_NUMBERS)))
+    return not (_is_listed(key, _ABBREVIATIONS) or (kind == DIGIT and _is_listed(key, _ABBREVIATIONS_BEFORE_NUMBERS)))

@@ -39,7 +39,7 @@ _NONE_JOINED = frozenset[int]()
 class Words(NamedTuple):
     starts: np.ndarray  # These two are int32 offsets in bytes.
     ends: np.ndarray
-    breaks: np.ndarray  # uint8
+    breaks: np.ndarray
     first_word: np.ndarray  # Piece i has the words first_word[i]:first_word[i + 1].
 
 
@@ -183,7 +183,7 @@ class SplitTexts(NamedTuple):
     joined: frozenset[int]  # Each of these words is a character that forms a pair with the one before it.
 
 
-def _joined(words: list[str], found: Words) -> frozenset[int]:
+def _find_joined(words: list[str], found: Words) -> frozenset[int]:
     touching = np.flatnonzero((found.starts[1:] == found.ends[:-1]) & (found.breaks[1:] == NO_BREAK)).tolist()
     return frozenset(at + 1 for at in touching if is_solo(words[at]) and is_solo(words[at + 1]))
 
@@ -201,13 +201,13 @@ def split_texts(texts: list[str], legacy: bool = False) -> SplitTexts:
         first_word = [0, len(words)] if len(texts) == 1 else [0, *accumulate(map(len, map(str.split, texts)))]
         return SplitTexts(words, bytes(len(words)), first_word, _NONE_JOINED)
     encoded = [text.encode(errors="replace") for text in texts]
-    text, pieces = padded(b"".join(encoded)), list(pairwise([0, *accumulate(map(len, encoded))]))
+    text, pieces = pad_text(b"".join(encoded)), list(pairwise([0, *accumulate(map(len, encoded))]))
     found = _find_words(
         text, np.array(pieces, np.int64).reshape(-1, 2), len(text), class_table(whole.isascii(), legacy)
     )
     spaced = np.empty(len(text) + len(found.starts), np.uint8)
     words = spaced[: _space_out(text, found, spaced)].tobytes().decode().split()
-    joined = _NONE_JOINED if legacy or whole.isascii() else _joined(words, found)
+    joined = _NONE_JOINED if legacy or whole.isascii() else _find_joined(words, found)
     breaks, first_word = bytearray(found.breaks.data), found.first_word.tolist()
     for start, end in pairwise(first_word):
         if start < end:
@@ -215,5 +215,5 @@ def split_texts(texts: list[str], legacy: bool = False) -> SplitTexts:
     return SplitTexts(words, bytes(breaks), first_word, joined)
 
 
-def padded(content: bytes) -> np.ndarray:
+def pad_text(content: bytes) -> np.ndarray:
     return np.frombuffer(bytearray(content + bytes(PADDING)), np.uint8)

@@ -220,3 +220,8 @@ def test_truncation_has_a_limit(tmp_path):
     assert len(index.run({"1": "a1*"}, syntax=True)["1"]) == 1
     with pytest.raises(testbed.UserError, match="more than 100,000 terms"):
         index.run({"1": "a*"}, syntax=True)
+
+
+def test_a_stop_list_of_words_may_be_longer_than_a_file_name(pair):
+    stop = ",".join(f"w{number}x" for number in range(1, 200))
+    assert pair[0].run({"1": "w0x w1x w150x"}, stop=stop) == pair[0].run({"1": "w0x"})

@@ -9,8 +9,8 @@ import pytest
 import testbed
 from testbed import UserError
 from testbed.api import checking
-from testbed.storage import manifest, upkeep
-from testbed.storage.container import Seal
+from testbed.storage import manifest, merge_policy
+from testbed.storage.container import FileChecksum
 from testbed.storage.transaction import transaction
 
 
@@ -93,8 +93,8 @@ def test_a_change_rewrites_no_large_partition_and_small_ones_stay_few(tmp_path):
 
 
 def test_one_add_does_not_merge_a_whole_index_built_on_many_ranks():
-    records = [manifest.PartitionRecord(Seal(str(number), 0, 0, ""), 1, 1, 2_000_000) for number in range(256)]
-    assert 4 <= len(upkeep.due_for_merging(records, 1 << 30)) <= 16
+    records = [manifest.PartitionRecord(FileChecksum(str(number), 0, 0, ""), 1, 1, 2_000_000) for number in range(256)]
+    assert 4 <= len(merge_policy.due_for_merging(records, 1 << 30)) <= 16
 
 
 def test_indexes_that_cannot_be_one_collection_are_refused(path, tmp_path):

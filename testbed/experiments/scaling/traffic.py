@@ -14,7 +14,7 @@ from testbed.pipeline.scoring import most_results
 from testbed.pipeline.settings import RUN
 from testbed.pipeline.stage import EVERY
 from testbed.pipeline.topics import read_batch
-from testbed.storage.duplicates import SIGHTING
+from testbed.storage.duplicates import LOG_ROW
 
 _STATISTICS_BYTES = 3 * 8  # cf, df and maximum tf
 
@@ -33,4 +33,4 @@ def of_searching(index: Index, topics: dict[str, str], settings: dict[str, Any])
 
 def of_building(documents: int) -> float:
     """To find repeated docnos, a rank sends each of its documents' hashes to the rank that the hash names."""
-    return documents * SIGHTING.itemsize / world().size
+    return documents * LOG_ROW.itemsize / world().size

@@ -12,7 +12,7 @@ def _respell(node: Node, analysis: Analysis) -> Node:
     """Fold the node's terms by the language's rules, and split Korean words into syllables."""
     if isinstance(node, str):
         split = split_texts([node])
-        terms = analysis.unstemmed(split.words if split.joined else [node])
+        terms = analysis.fold_words(split.words if split.joined else [node])
         return terms[0] if len(terms) == 1 else Phrase(tuple(terms))
     parts = [_respell(part, analysis) for part in node.parts]
     if isinstance(node, Phrase):

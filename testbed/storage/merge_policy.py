@@ -1,4 +1,4 @@
-"""Which partitions to rewrite, and sharing that work among the ranks."""
+"""The merge policy chooses the partitions to rewrite, and shares that work among the ranks."""
 
 from bisect import bisect
 from itertools import accumulate
@@ -12,9 +12,9 @@ from testbed.storage.partition import Partition
 from testbed.storage.shard import share_of
 from testbed.storage.transaction import Transaction
 
-_SMALL = 1 << 23  # words; beside a larger partition's own work, what it adds to each query is slight
+_SMALL = 1 << 23  # A partition of more words than this adds little to a query beside its own work.
 _FEWEST_TO_MERGE = 4
-_MOST_MERGED = 4 * _SMALL  # by one add: an index built on many ranks may be all small partitions
+_MOST_MERGED = 4 * _SMALL  # One add merges no more, as an index built on many ranks may be all small partitions.
 
 
 def _size(record: PartitionRecord) -> int:
@@ -27,7 +27,7 @@ def _small(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]
 
 
 def due_for_merging(records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
-    """Small partitions of like size. A merge at least triples a document's partition, so it is seldom rewritten."""
+    """Choose small partitions of like size. A merge at least triples a partition, so a document is seldom rewritten."""
     small = _small(records, budget)
     small = small[: bisect(list(accumulate(map(_size, small))), _MOST_MERGED)]
     while len(small) >= _FEWEST_TO_MERGE and sum(map(_size, small)) < 3 * _size(small[-1]):
@@ -43,10 +43,10 @@ def due_for_compaction(folder: Path, records: list[PartitionRecord], budget: int
     return chosen if len(chosen) > 1 or outdated or any(record.deleted for record in chosen) else []
 
 
-def rewritten(
+def rewrite(
     change: Transaction, records: list[PartitionRecord], chosen: list[PartitionRecord], budget: int
 ) -> list[PartitionRecord]:
-    """The partitions once the chosen are merged. Few ranks share a small merge, or it would stay in bits."""
+    """Merge the chosen partitions, and return all. Few ranks share a small merge, or its result would be small too."""
     if not chosen:
         return records
     ranks = world()
