@@ -16,7 +16,7 @@ from testbed.machine.world import world
 from testbed.pipeline.stages.threshold import Threshold
 from testbed.reader.snapshot import Snapshot
 from testbed.storage.manifest import Manifest
-from testbed.text.stemmers import installed_stemming
+from testbed.text.stemmer_releases import installed_stemming
 
 
 class _Delivery(ProfileRun):

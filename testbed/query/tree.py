@@ -21,22 +21,22 @@ Node = str | Operator
 
 @dataclass(frozen=True)
 class Truncation(Operator):
-    """Any term that begins with the prefix, and the parts: stems that are shorter than what was typed."""
+    """It matches any term that begins with the prefix, and its parts, which are stems shorter than the prefix."""
 
     prefix: str
 
 
 class Synonyms(Operator):
-    """The parts, counted as one term."""
+    """The parts are counted as one term."""
 
 
 class Phrase(Operator):
-    """One-word parts, adjacent and in order."""
+    """The parts, of one word each, must be adjacent and in order."""
 
 
 @dataclass(frozen=True)
 class Window(Operator):
-    """Two parts in one field, at most `width` positions apart."""
+    """The two parts must be in one field, at most `width` positions apart."""
 
     width: int
     ordered: bool
@@ -44,7 +44,7 @@ class Window(Operator):
 
 @dataclass(frozen=True)
 class SameUnit(Operator):
-    """All parts in one sentence or paragraph."""
+    """All the parts must be in one sentence or paragraph."""
 
     unit: str
 
@@ -56,18 +56,18 @@ class InField(Operator):
 
 @dataclass(frozen=True)
 class AtLeast(Operator):
-    """Documents with `count` of the parts: AND and OR are its two ends."""
+    """A document must have `count` of the parts. AND needs them all, and OR needs one."""
 
     count: int
 
 
 class Not(Operator):
-    """Documents without the one part."""
+    """A document must not have the one part."""
 
 
 @dataclass(frozen=True, eq=False)
 class Listed(Operator):
-    """The documents in any of these groups, which queries may share. Each rank lists its own, by shard number."""
+    """A document must be in one of these groups, which queries may share. Each rank lists its own, by shard number."""
 
     groups: tuple[np.ndarray, ...]
     count: int  # The groups of all ranks have this many members.
@@ -124,7 +124,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def is_one_word(node: Node) -> bool:
-    """Whether each of its matches is a single word."""
+    """Return whether each of the node's matches is a single word."""
     return isinstance(node, str) or (
         isinstance(node, Truncation | Synonyms | InField) and all(map(is_one_word, node.parts))
     )
@@ -133,15 +133,15 @@ def is_one_word(node: Node) -> bool:
 _SYNTAX = re.compile(r'[\s()"^\\]')
 
 
-def _escaped(term: str) -> str:
-    """Unicode normalisation can put brackets and spaces into a term: it makes "(1)" of "⑴"."""
+def _escape(term: str) -> str:
+    """Escape the brackets and spaces that Unicode normalisation can put into a term, as it makes "(1)" of "⑴"."""
     return _SYNTAX.sub(r"\\\g<0>", term)
 
 
 def spell(node: Node, mark: str = "=") -> str:
-    """In the query language. The mark says that a term is analysed already, so that it reads back the same."""
+    """Write a node in the query language. The mark says that a term is analysed already, so that it reads back."""
     if isinstance(node, str):
-        return mark + _escaped(node) if mark else node
+        return mark + _escape(node) if mark else node
     parts = [spell(part, mark) for part in node.parts]
     match node:
         case Truncation():
@@ -168,9 +168,9 @@ def spell(node: Node, mark: str = "=") -> str:
 
 
 class Query(NamedTuple):
-    terms: dict[Node, float]  # what the model weighs, and how many times each counts
-    pairs: tuple[tuple[str, str], ...] = ()  # adjacent words, neither stopped
-    select: Node | None = None  # which documents to rank; by default those with any term
+    terms: dict[Node, float]  # The model weighs these, and each counts this many times.
+    pairs: tuple[tuple[str, str], ...] = ()  # These words are adjacent, and neither is stopped.
+    select: Node | None = None  # Only its documents are ranked. By default, those with any term are.
 
     def restricted_to(self, node: Node) -> "Query":
         return self._replace(select=node if self.select is None else all_of(self.select, node))
@@ -190,16 +190,16 @@ class Query(NamedTuple):
         ranked = " ".join(spell(node) + ("" if count == 1 else f"^{count:.6g}") for node, count in self.terms.items())
         if select is None:
             return ranked
-        if list(_weighed(select)) == list(self.terms) and set(self.terms.values()) <= {1}:
+        if list(_weighed_terms(select)) == list(self.terms) and set(self.terms.values()) <= {1}:
             return spell(select)
         # The selection weighs nothing. It is on the left too, for the documents that it alone matches.
         return f"({ranked} {spell(select)}^0) AND {spell(select)}^0"
 
 
-def _weighed(node: Node) -> Iterator[Node]:
-    """The terms that a Boolean node gives the model when it is read."""
+def _weighed_terms(node: Node) -> Iterator[Node]:
+    """Yield the terms that a Boolean node gives the model when it is read."""
     if isinstance(node, AtLeast):
         for part in node.parts:
-            yield from _weighed(part)
+            yield from _weighed_terms(part)
     elif not isinstance(node, Not):
         yield node

@@ -14,7 +14,7 @@ from testbed.storage.texts import fields_of, read_records
 from testbed.strings import Strings
 from testbed.text.analysis import Analysis
 from testbed.text.characters import HANGUL_SYLLABLES
-from testbed.text.stemmers import (
+from testbed.text.stemmer_releases import (
     Stemming,
     check_stemming,
     doubt_about_release,

@@ -19,7 +19,7 @@ from testbed.storage.manifest import REBUILD, Manifest, PartitionRecord
 from testbed.storage.merging import merge
 from testbed.storage.partition import Partition
 from testbed.storage.transaction import Transaction
-from testbed.text.stemmers import check_stemming
+from testbed.text.stemmer_releases import check_stemming
 
 _OVERHEAD = 300 << 20  # Python, Numba, MPI and the batch being read take this much.
 _SMALLEST_BUDGET = 1 << 16

@@ -11,7 +11,7 @@ from testbed.formats.outputs.index_files import KIND, MANIFEST
 from testbed.inputs import note_input
 from testbed.storage.container import FileChecksum, damaged
 from testbed.text.analysis import Analysis
-from testbed.text.stemmers import Stemming, installed_stemming
+from testbed.text.stemmer_releases import Stemming, installed_stemming
 
 FORMAT = 2  # Every manifest is written in this format. Format 1 is still read.
 REBUILD = "build the index again"

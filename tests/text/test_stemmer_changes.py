@@ -8,7 +8,7 @@ import Stemmer
 
 import testbed
 from testbed.errors import UserError
-from testbed.text import stemmers
+from testbed.text import stemmer_releases, stemmers
 
 DOCUMENTS = [{"docno": "a", "title": "International lighthouses"}, {"docno": "b", "title": "Ferries"}]
 REAL = Stemmer.Stemmer
@@ -122,4 +122,4 @@ def test_adding_to_such_an_index_does_not_hide_the_doubt(root, tmp_path, caplog)
 
 
 def test_stored_fingerprints_stay_valid():
-    assert stemmers.installed_stemming("porter").fingerprint == "8d7467596c3034bc"
+    assert stemmer_releases.installed_stemming("porter").fingerprint == "8d7467596c3034bc"

@@ -15,7 +15,7 @@ from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
 from testbed.query.tree import Node, Query, walk
 from testbed.text.analysis import Analysis
-from testbed.text.stemmers import Stemming, check_stemming, doubt_about_release, suspect_release
+from testbed.text.stemmer_releases import Stemming, check_stemming, doubt_about_release, suspect_release
 
 T = TypeVar("T")
 _MEANS = ("mean_length", "mean_distinct", "mean_vector_length")

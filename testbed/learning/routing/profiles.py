@@ -12,7 +12,7 @@ from testbed.methods import IN_PYTHON
 from testbed.models.statistics import Collection
 from testbed.query.tree import IndexTerm, Node, spell
 from testbed.text.analysis import Analysis
-from testbed.text.stemmers import installed_stemming
+from testbed.text.stemmer_releases import installed_stemming
 
 KIND, FORMAT = "cm5-testbed routing profiles", 1
 SCORING = ("model", "position", "proximity", "doc_length", "field_weights")  # the settings that a score depends on
