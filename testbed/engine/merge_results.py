@@ -12,9 +12,9 @@ from testbed.engine.ranking import Ranking
 from testbed.engine.score.top_k import key_of, score_of
 from testbed.machine.reduction import NO_RESULT, reduce_top
 from testbed.machine.world import world
+from testbed.native.bit_operations import swap_bytes
 from testbed.native.buffers import fetch_ahead, longs_of
 from testbed.native.jit import kernel
-from testbed.native.memory import swap_bytes
 from testbed.storage.shard import Shard
 from testbed.storage.strings import gather, sort_key, string_at
 from testbed.strings import Strings, joined, offsets_of, pack, strings_of

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from testbed.native.bit_operations import bits_double, double_bits
 from testbed.native.jit import inline
-from testbed.native.memory import bits_double, double_bits
 
 _LN2, _LN10 = math.log(2), math.log(10)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))

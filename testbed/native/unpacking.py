@@ -10,9 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
+from testbed.native.bit_operations import count_ones, shift_right
 from testbed.native.buffers import Bytes, Ints, Memory, bytes_of, instruction
 from testbed.native.jit import inline
-from testbed.native.memory import count_ones, shift_right
 from testbed.native.target import lanes
 from testbed.native.vector_ir import I1, I8, I16, I32, I64, call_llvm, constants, pick, shuffle_bytes, splat
 

@@ -6,9 +6,9 @@ Packed values follow each other, low bits first, and are padded to a whole byte.
 
 import numpy as np
 
+from testbed.native.bit_operations import bit_length, shift_right
 from testbed.native.buffers import Bytes, Ints, address_in, as_longs
 from testbed.native.jit import helper, inline
-from testbed.native.memory import bit_length, shift_right
 
 
 def narrow(counts: np.ndarray) -> np.ndarray:

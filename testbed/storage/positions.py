@@ -12,10 +12,10 @@ A position is a slot of the document: each stretch of a field takes one empty sl
 can cross a field's end, and no word is at 0. An occurrence is `document << 32 | position`.
 """
 
+from testbed.native.bit_operations import count_ones, shift_right, trailing_zeros
 from testbed.native.buffers import Buffer, Bytes, Ints, Longs, as_ints, as_longs, fetch_ahead
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import widen_and_add
-from testbed.native.memory import count_ones, shift_right, trailing_zeros
 from testbed.native.structs import Int32, Struct, room
 from testbed.native.unpacking import places_of_ones
 from testbed.storage.bits import packed_bytes, unpack_one

@@ -11,10 +11,10 @@ A side list (`side_lists.py`) may follow. Format 1 has no bitmaps, and ends a lo
 are no longer read. So this module reads both formats.
 """
 
+from testbed.native.bit_operations import count_ones, shift_right
 from testbed.native.buffers import Bytes, Ints, as_ints, as_longs, fetch_ahead
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import count_below
-from testbed.native.memory import count_ones, shift_right
 from testbed.native.structs import Int32, Struct, room
 from testbed.native.unpacking import WIDEST, expand_bytes, places_of_ones, unpack_bytes, unpack_counts, unpack_sums
 from testbed.storage.bits import packed_bytes, unpack_one

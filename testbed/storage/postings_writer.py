@@ -1,8 +1,8 @@
 """Writing a term's postings and positions. `postings.py` and `positions.py` give the layouts."""
 
+from testbed.native.bit_operations import bit_length
 from testbed.native.buffers import Bytes, Ints, as_ints, as_longs
 from testbed.native.jit import helper, inline
-from testbed.native.memory import bit_length
 from testbed.storage.bits import pack, packed_bytes, width_of
 from testbed.storage.postings import BITMAP, BLOCK, LONGEST_BITMAP, block_count
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from testbed.native.bit_operations import swap_bytes, trailing_zeros
 from testbed.native.buffers import Bytes, as_longs, bytes_of, copy, fetch_ahead, longs_of
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import swap_bytes, trailing_zeros
 from testbed.strings import PADDING, Strings, joined, offsets_of
 
 _SIGN = -(1 << 63)

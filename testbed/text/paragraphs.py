@@ -4,10 +4,10 @@ A blank line or an indent always is one. A bare line break is one only in text t
 which shows either in the length of its lines or in their all ending with a sentence.
 """
 
+from testbed.native.bit_operations import count_ones, trailing_zeros
 from testbed.native.buffers import Bytes
 from testbed.native.byte_vectors import bytes_between
 from testbed.native.jit import helper, inline
-from testbed.native.memory import count_ones, trailing_zeros
 
 LONGEST_WRAPPED_LINE = 135  # The widest line printers had 132 characters.
 SMALLEST_INDENT = 2

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.bit_operations import shift_right
 from testbed.native.buffers import Bytes, as_longs, bytes_of, copy, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import shift_right
 
 _MIXERS = (-7046029254386353131, -4417276706812531889)  # These are large odd numbers, as signed 64 bits.
 _SLOTS_A_WORD = 4  # In a sparse table a second probe, with its mispredicted branch, is rare.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.bit_operations import trailing_zeros
 from testbed.native.buffers import Bytes, bytes_of, copy, ints_of
 from testbed.native.byte_vectors import ascii_word_bytes, bytes_between
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import trailing_zeros
 from testbed.strings import PADDING
 from testbed.text.characters import (
     APOSTROPHE,

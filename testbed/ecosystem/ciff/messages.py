@@ -11,10 +11,10 @@ import struct
 
 import numpy as np
 
+from testbed.native.bit_operations import bit_length
 from testbed.native.buffers import Bytes, bytes_of, copy
 from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
-from testbed.native.memory import bit_length
 from testbed.storage.bits import distance, write_varint
 from testbed.storage.strings import string_at
 from testbed.strings import Strings

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.native.bit_operations import shift_right
 from testbed.native.buffers import Buffer, Ints, Longs, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import shift_right
 from testbed.storage.positions import POSITION_MASK
 from testbed.strings import offsets_of
 

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from testbed.engine.match.arrays import lower_bound
+from testbed.native.bit_operations import count_ones
 from testbed.native.buffers import Ints, Longs, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
-from testbed.native.memory import count_ones
 from testbed.native.structs import Instance, Struct, structs_of
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard

@@ -9,10 +9,10 @@ from testbed.engine.score.positional import weigh_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints, takes_part
 from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish, finish_candidates
 from testbed.engine.score.window_lists import all_occurrences, read_postings
+from testbed.native.bit_operations import float_bits, trailing_zeros
 from testbed.native.buffers import Floats, Ints, copy
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import floats_at_least
-from testbed.native.memory import float_bits, trailing_zeros
 
 _ADDING, _READING = 3, 30  # These are cycles for a posting,
 _CANDIDATE, _CANDIDATE_TERM = 150, 10  # and these for a candidate.

@@ -14,10 +14,10 @@ from testbed.engine.score.frequencies import sum_by_document, weigh_occurrences
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_bytes, take_floats, take_ints, takes_part
 from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish_candidates
 from testbed.engine.score.window_lists import look_up, occurrences_in
+from testbed.native.bit_operations import float_bits
 from testbed.native.buffers import Floats, Ints, Longs
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
-from testbed.native.memory import float_bits
 
 _DROP_AGAIN = 6  # Candidates are dropped again when the bounds of one in this many have fallen.
 # A candidate's standing is zero once it is dropped, and otherwise one more than its query words, up to two.

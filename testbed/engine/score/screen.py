@@ -10,6 +10,7 @@ from testbed.engine.score.by_field import raise_hits, raise_unpacked, uses_side_
 from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace, takes_part
 from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpack
 from testbed.engine.score.windows import GROUP_BITS
+from testbed.native.bit_operations import count_ones, shift_right, trailing_zeros
 from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import (
@@ -21,7 +22,6 @@ from testbed.native.lanes import (
     look_up_sixteen,
     sums_at_least,
 )
-from testbed.native.memory import count_ones, shift_right, trailing_zeros
 
 _FEW = 24  # With fewer candidates than this in a window, most runs of 256 documents have none.
 _LONG_LIST = 96  # With this many postings in a window, neighbours are of nearly one class.

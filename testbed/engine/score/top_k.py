@@ -13,10 +13,10 @@ import math
 import numpy as np
 
 from testbed.machine.reduction import NO_RESULT
+from testbed.native.bit_operations import bit_length, bits_float, float_bits
 from testbed.native.buffers import Floats, Ints, Longs
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
-from testbed.native.memory import bit_length, bits_float, float_bits
 from testbed.native.structs import Struct
 
 NO_CEILING = (1 << 63) - 1

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from testbed.native.bit_operations import trailing_zeros
 from testbed.native.buffers import Bytes, as_longs
 from testbed.native.byte_vectors import bytes_between
 from testbed.native.casts import int64
 from testbed.native.jit import helper, inline
-from testbed.native.memory import trailing_zeros
 
 NEWLINE, SPACE, LESS, GREATER, SLASH, EQUALS, QUOTE, APOSTROPHE = b"\n <>/=\"'"
 LOWER_CASE = 0x20  # Setting this bit makes an ASCII letter small.

@@ -8,9 +8,9 @@ import numpy as np
 from testbed.formats.documents.sgml.entities import read_entity
 from testbed.formats.documents.sgml.roles import BLOCK, LINE_BREAK, SECTION
 from testbed.formats.documents.sgml.scanning import NEWLINE, SPACE, find_byte, skip_space
+from testbed.native.bit_operations import bit_length
 from testbed.native.buffers import Bytes, as_longs, copy
 from testbed.native.jit import helper, inline
-from testbed.native.memory import bit_length
 
 PEN = np.dtype(
     [
