@@ -41,11 +41,11 @@ def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str
 @options.ranks
 def command(file: str, out: str | None, format: str | None, **settings: Any) -> None:
     """Make the runs of an experiment and compare them, or repeat a run from its record."""
-    from testbed.experiments.experiment.replay import Replay, is_record_name
+    from testbed.experiments.experiment.replay import is_record_name, replay
 
     out = None if out == "-" else out
     if is_record_name(file, settings["variables"]):
-        written = Replay(Path(file), out, settings["allow_code"], settings["force"]).write()
+        written = replay(Path(file), out, settings["allow_code"], settings["force"]).write()
         if out:
             notes.info(f"Wrote {counted(written.results, 'result')} for {counted(written.topics, 'topic')} to {out}.")
     else:

@@ -26,7 +26,7 @@ from testbed.pipeline.settings import SERIES
 @click.option(
     "-m", "--measure", "measures", multiple=True, metavar="MEASURE", help="The first one chooses.  [default: map]"
 )
-@click.option("--folds", type=click.IntRange(min=2), help="Also give a score cross-validated over the topics.")
+@click.option("--folds", metavar="N|FILE", help="Cross-validate over N folds of the topics, or over those of a file.")
 @click.option(
     "--run", metavar="RUN", callback=options.output_run, help="Write the cross-validated run, by default with 5 folds."
 )

@@ -22,10 +22,11 @@ _kept = WeakKeyDictionary[Snapshot, dict[Any, "Prepared"]]()
 class Prepared:
     """Step i carries out stage i, for a run of these topics. All ranks make it together, and threads may share it."""
 
-    def __init__(self, snapshot: Snapshot, pipeline: Pipeline, topics: list[str]) -> None:
+    def __init__(self, snapshot: Snapshot, pipeline: Pipeline, topics: list[str], start: int = 0) -> None:
+        """With `start`, the earlier stages have been carried out already, and get no steps."""
         self.pipeline, self.options, self.is_kept = pipeline, pipeline.options, False
         self.context = Context(snapshot, pipeline.options, topics)
-        self.steps = prepare_steps(pipeline.stages, self.context)
+        self.steps = prepare_steps(pipeline.stages[start:], self.context)
         self.context.forget_topics()
 
     @cached_property

@@ -154,3 +154,15 @@ def test_ranks_print_the_run_once(cli, tmp_path):
         (tmp_path / name).write_text("".join(lines_of(run)))
     printed = cli("fuse", "a", "b", "--method", "combsum", "-k", 2, "--tag", "both", cwd=tmp_path, ranks=2).stdout
     assert printed == "1 Q0 c 1 1 both\n1 Q0 a 2 1 both\n"
+
+
+def test_a_fused_run_is_repeated_from_its_record(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, run in {"a": A, "b": B}.items():
+        Path(name).write_text("".join(lines_of(run)))
+    testbed.fuse(["a", "b"], "combmnz", weights="1,3", norm="sum", k=3, tag="both").write("fused")
+    testbed.experiment("fused.json", out="again")
+    assert Path("again").read_bytes() == Path("fused").read_bytes()
+    Path("b").write_text("".join(lines_of(A)))
+    with pytest.raises(UserError, match="Look for a change in a, b"):
+        testbed.experiment("fused.json")

@@ -10,7 +10,8 @@ from oracle import as_text
 
 import testbed
 from testbed.experiments.sweep import multi_parameter
-from testbed.experiments.sweep.grid import options_at, read_grid
+from testbed.experiments.sweep.grid import read_grid
+from testbed.experiments.sweep.points import options_at
 from testbed.models.registry import find_model
 
 TOPICS = generate.topics(2, 12) | {"13": "unheard", "unjudged": "w1x"}

@@ -1,7 +1,8 @@
 """A run may have been made with the judgments that score it. Its gain is no evidence, so it is not tested."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from testbed.errors import UserError
@@ -31,16 +32,26 @@ def _sources(record: dict[str, Any], residual_depth: int, visited: set[str]) -> 
             case {"record": dict(own)}:
                 yield from _sources(own, residual_depth, visited)
     for settings in _settings_of(record):
-        decoding: dict[str, Any] = {
-            name: settings[name] for name in ("encoding", "encoding_errors") if name in settings
-        }
+        decoding = {name: value for name, value in settings.items() if name in ("encoding", "encoding_errors")}
         if isinstance(trained_on := record.get("seen_judgments"), list):
             yield from ((_readable(source), decoding) for source in trained_on)
+        parts = _with_stages(settings)
+        fed_back = [part["judgments"] for part in parts if part.get("judgments") is not None]
         # The residual collection leaves out all that a simulated user saw.
-        if settings.get("judgments") is not None and not 0 < _feedback_depth(settings) <= residual_depth:
-            yield _readable(settings["judgments"]), decoding
-        if isinstance(earlier := settings.get("rerank"), str) and earlier not in visited:
-            yield from _sources(read_record(earlier), residual_depth, visited | {earlier})
+        if fed_back and not _feedback_depth(parts) <= residual_depth:
+            yield from ((_readable(source), decoding) for source in fed_back)
+        for part in parts:
+            if isinstance(earlier := part.get("rerank"), str) and earlier not in visited:
+                yield from _sources(read_record(earlier), residual_depth, visited | {earlier})
+
+
+def _with_stages(settings: dict[str, Any]) -> list[Mapping[str, Any]]:
+    """Return the settings, and the options of each stage that they list. Most runs list none, and skip the import."""
+    if not (settings.get("stage") or settings.get("stages")):
+        return [settings]
+    from testbed.pipeline.settings import flat_settings
+
+    return list(flat_settings(settings))
 
 
 def _settings_of(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -57,5 +68,8 @@ def _readable(source: Any) -> Any:
     return source if isinstance(source, dict) or (isinstance(source, str) and os.path.isfile(source)) else None  # noqa: PTH113
 
 
-def _feedback_depth(settings: dict[str, Any]) -> float:
-    return float(parse_method(str(settings.get("feedback")), "--feedback").values.get("docs", FEEDBACK_DOCS))
+def _feedback_depth(parts: list[Mapping[str, Any]]) -> float:
+    """Return how many results a simulated user saw. With docs=0, or a default in a user's file, it may be any."""
+    methods = [parse_method(str(part["feedback"]), "--feedback") for part in parts if part.get("feedback")]
+    depths = [float(method.values.get("docs", 0 if method.file else FEEDBACK_DOCS)) or math.inf for method in methods]
+    return max(depths, default=FEEDBACK_DOCS)

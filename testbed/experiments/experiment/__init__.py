@@ -15,7 +15,7 @@ from testbed.experiments.experiment.indexes import make_index
 from testbed.experiments.experiment.plan import Plan, file_name, placed, plan_from
 from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.receipts import library_versions, variant_sources
-from testbed.experiments.experiment.replay import Replay, is_record_name
+from testbed.experiments.experiment.replay import is_record_name, replay
 from testbed.experiments.experiment.runner import Runner
 from testbed.experiments.measures import check_direction, parse_measures
 from testbed.experiments.older_outputs import older_experiment_files
@@ -55,7 +55,7 @@ def experiment(
     """
     path = Path(file)
     if is_record_name(path, variables):
-        return Replay(path, out, allow_code, force).collect()
+        return replay(path, out, allow_code, force).collect()
     top, collections = world().on_root(
         lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors))
     )
@@ -134,7 +134,7 @@ def _carry_out(plan: Plan, force: bool) -> Comparison:
     for path, building in plan.indexes.items():
         with placed(f"index {path}"):
             make_index(Path(path), building, plan.out, libraries)
-    runner, runs = Runner(folder, force, libraries), {}
+    runner, runs = Runner(plan.variants, folder, force, libraries), {}
     for variant in plan.variants:
         with placed(f"variant {variant.name!r}"):
             runs[variant.name] = runner.run(variant)

@@ -1,4 +1,4 @@
-"""Finding where the judgments that tune or train a variant overlap what it is scored on."""
+"""The judgments that tune or train a variant may overlap what it is scored on."""
 
 from typing import Any
 

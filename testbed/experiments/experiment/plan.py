@@ -1,20 +1,25 @@
-"""What an experiment asks for, checked before any work starts."""
+"""A plan is what an experiment asks for, and is checked before any work starts."""
 
-import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from testbed.api.index import build
+from testbed.api.writing import Reading
 from testbed.errors import UserError, some_of
 from testbed.experiments.comparison import MEASURES
 from testbed.experiments.experiment.plan_file import merge_tables
 from testbed.experiments.measures import averaged_measures
 from testbed.experiments.sweep.grid import read_grid
-from testbed.pipeline.settings import SERIES, SETTINGS, build_pipeline
+from testbed.experiments.sweep.points import options_at
+from testbed.keywords import suggest
+from testbed.methods import defaults_of
+from testbed.pipeline.settings import DEFAULTS, SERIES, SETTINGS, build_pipeline
+from testbed.pipeline.spelling import as_table, name_of
 
-# The keys that each table may have, and the kinds of their values. Lists are lists of text.
+# These are the keys that each table may have, and the kinds of their values. Lists are lists of text.
 Kinds = Mapping[str, tuple[type, ...]]
 _TEXT, _TEXTS, _TABLE, _WHOLE, _SWITCH = (str,), (str, list), (dict,), (int,), (bool,)
 _IN_WORDS = {str: "text in quotes", list: "a list of texts", dict: "a table", int: "a number", bool: "true or false"}
@@ -28,19 +33,25 @@ _EXPERIMENT: Kinds = {
     **dict.fromkeys(["indexes", "settings", "variants"], _TABLE),
 }
 _INDEX: Kinds = {
-    **{"sources": _TEXTS, "fields": _TEXTS, "store_text": _SWITCH, "memory": (str, int)},
-    **dict.fromkeys(["path", "case", "stem", "language", "format", "encoding", "encoding_errors", "duplicates"], _TEXT),
-    **dict.fromkeys(["docno", "delimiter", "quoting"], _TEXT),
+    **dict.fromkeys(["path", *Reading._fields], _TEXT),
+    **{name: _SWITCH if type(usual) is bool else _TEXT for name, usual in defaults_of(build).items()},
+    **{"sources": _TEXTS, "fields": _TEXTS, "memory": (str, int)},
 }
+_INDEX = {name: kinds for name, kinds in _INDEX.items() if name not in ("overwrite", "ranks")}
 _VARIANT: Kinds = {
     **{**_DATA, "profiles": _TEXT, "train": _TABLE, "tune": _TABLE, "published": _TABLE},
     **dict.fromkeys(SETTINGS, (object,)),
 }
 _SWITCHES = [name for name, declared in SETTINGS.items() if declared.type.spelling == "switch"]
-_STAGES: dict[str, Kinds] = {
+# Merely left out, these would be restored by a preset or by a default.
+_RESTORED = [
+    "stop",
+    *(name for name, declared in SETTINGS.items() if declared.type.names == "method" and not DEFAULTS[name]),
+]
+_LEARNING: dict[str, Kinds] = {
     "train": {**_DATA, "qrels": _TEXT, "method": _TEXT},
     "tune": {
-        **{**_DATA, "grid": _TABLE, "folds": _WHOLE, "level": _WHOLE},
+        **{**_DATA, "grid": _TABLE, "folds": (object,), "level": _WHOLE},
         **dict.fromkeys(["qrels", "measure", "best_grade"], _TEXT),
     },
 }
@@ -70,9 +81,12 @@ class Variant(NamedTuple):
         return [self.run_name, f"{self.run_name}.json", *[self.profiles_name] * bool(self.train)]
 
     def choices(self) -> list[dict[str, Any]]:
-        """Return the settings, and then each value that the grid may give a setting."""
-        grid = read_grid(self.tune["grid"]) if self.tune else {}
-        return [self.settings, *({name: value} for name in grid if name in SETTINGS for value in grid[name])]
+        """Return the settings or, for a grid, enough points that every value occurs in one."""
+        if not self.tune:
+            return [self.settings]
+        grid = read_grid(self.tune["grid"])
+        first = {name: values[0] for name, values in grid.items()}
+        return [options_at(first | {name: value}, self.settings) for name in grid for value in grid[name]]
 
 
 class Plan(NamedTuple):
@@ -100,8 +114,7 @@ def _check_table(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:
     table = {key.replace("-", "_"): value for key, value in table.items()}
     for key, value in table.items():
         if key not in kinds:
-            close = difflib.get_close_matches(key, list(kinds), 1)
-            hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(kinds)}"
+            hint = suggest(key, list(kinds))
             misplaced = kinds is _EXPERIMENT and key in _VARIANT
             raise UserError(f"there is no key {key!r} here; {'put it under [settings]' if misplaced else hint}")
         wrong_items = (
@@ -120,10 +133,32 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w.+=]+", "-", name).strip(".-")[:60] or "run"
 
 
+def _resolve_names(table: dict[str, Any], resolve: Callable[[Any], list[str]], runs: dict[str, str]) -> dict[str, Any]:
+    """Put paths in place of the names of indexes and of earlier variants, in the settings and in their stages."""
+
+    def in_stage(spelt: Any) -> Any:
+        if isinstance(spelt, list):
+            return list(map(in_stage, spelt))
+        options = as_table(spelt)
+        resolved = {key: in_option(name_of(spelt) if key == "run" else key, value) for key, value in options.items()}
+        return spelt if resolved == options else resolved
+
+    def in_option(key: str, value: Any) -> Any:
+        if key == "rerank" and isinstance(value, str):
+            return runs.get(value, value)
+        if key in SETTINGS and SETTINGS[key].type.names == "index":
+            return resolve(value)
+        return in_stage(value) if key == "branches" else value
+
+    return {
+        key: in_stage(value) if key in ("stage", "stages") else in_option(key, value) for key, value in table.items()
+    }
+
+
 def _read_variant(
-    name: str, given: Any, shared: dict[str, Any], top: dict[str, Any], paths: dict[str, str]
+    name: str, given: Any, shared: dict[str, Any], top: dict[str, Any], paths: dict[str, str], runs: dict[str, str]
 ) -> tuple[Variant, dict[str, Any]]:
-    """Return the variant and its published figures. `paths` maps the names of indexes to their paths."""
+    """Return the variant and its published figures. `paths` and `runs` give the paths of indexes and runs by name."""
 
     def resolve(index: str | list[str]) -> list[str]:
         return [paths.get(each, each) for each in ([index] if isinstance(index, str) else index)]
@@ -132,22 +167,21 @@ def _read_variant(
     table = merge_tables(shared, _check_table(given, _VARIANT))
     unset = [key for key, value in table.items() if value is False and key not in _SWITCHES]
     table = {key: value for key, value in table.items() if key not in unset}
-    table |= {key: None for key in unset if key in ("feedback", "smooth", "stop")}  # A preset would restore them.
+    table |= {key: None for key in unset if key in _RESTORED}
     _check_table(table, _VARIANT, "index", *["topics"] * ("profiles" not in table))
     index, topics, published = resolve(table.pop("index")), table.pop("topics", None), table.pop("published", {})
-    if len(table.keys() & {"profiles", *_STAGES}) > 1:
+    if len(table.keys() & {"profiles", *_LEARNING}) > 1:
         raise UserError("give only one of profiles, train and tune; tune = false takes a shared one away")
-    stages: dict[str, Any] = dict.fromkeys(_STAGES)
-    for stage in filter(table.__contains__, _STAGES):
-        with placed(stage):
-            found = _check_table(table.pop(stage), _STAGES[stage], "qrels", *["grid"] * (stage == "tune"))
-        stages[stage] = {"topics": topics} | found | {"index": resolve(found.get("index", index))}
-    if stages["tune"]:
-        stages["tune"] = {key: top[key] for key in ("level", "best_grade") if key in top} | stages["tune"]
+    learning: dict[str, Any] = dict.fromkeys(_LEARNING)
+    for way in filter(table.__contains__, _LEARNING):
+        with placed(way):
+            found = _check_table(table.pop(way), _LEARNING[way], "qrels", *["grid"] * (way == "tune"))
+        learning[way] = {"topics": topics} | found | {"index": resolve(found.get("index", index))}
+    if learning["tune"]:
+        learning["tune"] = {key: top[key] for key in ("level", "best_grade") if key in top} | learning["tune"]
     build_pipeline({key: value for key, value in table.items() if key != "profiles"}, SERIES)
-    if "idf_from" in table:
-        table["idf_from"] = resolve(table["idf_from"])
-    return Variant(name, file_name(name), index, topics, top["qrels"], table, **stages), published
+    table = _resolve_names(table, resolve, runs)
+    return Variant(name, file_name(name), index, topics, top["qrels"], table, **learning), published
 
 
 def _published(name: str, figures: dict[str, Any], measures: list[str]) -> Iterator[tuple[tuple[str, str], float]]:
@@ -186,13 +220,12 @@ def plan_from(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
     published: dict[tuple[str, str], float] = {}
     for name, given in top["variants"].items():
         with placed(f"variant {name!r}"):
-            variant, figures = _read_variant(name, given, shared, top, paths)
+            runs = {earlier.name: str(out / earlier.run_name) for earlier in variants.values()}
+            variant, figures = _read_variant(name, given, shared, top, paths, runs)
             published.update(_published(name, figures, measures))
             for earlier in variants.values():
                 if earlier.file_name.casefold() == variant.file_name.casefold():
                     raise UserError(f"its run would have the same file as that of {earlier.name!r}; rename one")
-                if variant.settings.get("rerank") == earlier.name:
-                    variant.settings["rerank"] = str(out / earlier.run_name)
         variants[name] = variant
     comparing = {key: top[key] for key in _COMPARING if key in top} | {"measures": measures}
     comparing |= {key: shared[key] for key in ("encoding", "encoding_errors") if key in shared}

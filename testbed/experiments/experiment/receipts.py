@@ -1,4 +1,4 @@
-"""Knowing whether finished work may be reused. A hidden receipt beside it has digests of its inputs and of itself."""
+"""Finished work is reused only if it is current. A hidden receipt beside it has digests of its inputs and of itself."""
 
 import re
 import sys
@@ -13,7 +13,7 @@ from testbed.formats.datasets import is_dataset
 from testbed.formats.documents.sources import list_files
 from testbed.formats.outputs import Output
 from testbed.machine.world import world
-from testbed.pipeline.fingerprints import code_files, data_files, digest_source, digest_value
+from testbed.pipeline.fingerprints import code_files, data_files, digest_source, digest_value, other_indexes
 from testbed.storage.manifest import read_manifest
 
 _PACKAGE = Path(__file__).parents[2]
@@ -58,6 +58,8 @@ def variant_sources(variant: Variant) -> Iterator[tuple[str, str]]:
     learning = variant.train or variant.tune or {}
     yield from ((topics, "queries") for topics in (variant.topics, learning.get("topics")) if isinstance(topics, str))
     yield from ((qrels, "qrels") for qrels in (learning.get("qrels"), variant.tune and variant.qrels) if qrels)
+    if isinstance(folds := learning.get("folds"), str) and not folds.isdecimal():
+        yield folds, "qrels"
     for settings in variant.choices():
         yield from ((file, "qrels") for file in (*data_files(settings), *code_files(settings)))
 
@@ -69,7 +71,7 @@ def digest_run_inputs(variant: Variant, libraries: list[tuple[str, str]]) -> str
     if None in files or any(map(code_files, choices)):
         return None
     paths = [*variant.indexes, *(variant.train or variant.tune or {}).get("index", ())]
-    for source in filter(None, (settings.get("idf_from") for settings in choices)):
+    for source in (index for settings in choices for index in other_indexes(settings)):
         paths += [source] if isinstance(source, str) else source
     indexes = [read_manifest(Path(path)).identity() for path in paths]
     asked = variant.file_name, variant.indexes, variant.topics, variant.settings, variant.train, variant.tune
@@ -85,9 +87,8 @@ def digest_index_inputs(sources: list[str], options: dict[str, Any], libraries: 
     names = [*(file.path for file in files if file.size), *filter(is_dataset, sources)]
     with ranks.local_section():
         mine = [digest_value([name, digest_source(name, "docs")]) for name in names[ranks.rank :: ranks.size]]
-    content = sum(
-        ranks.allgather(sum(int(digest, 16) for digest in mine))
-    )  # A sum is the same for any number of ranks.
+    # A sum is the same for any number of ranks.
+    content = sum(ranks.allgather(sum(int(digest, 16) for digest in mine)))
     empty = [file.path for file in files if not (file.size or Path(file.path).name.startswith("."))]
     return ranks.on_root(
         lambda: digest_value([sources, options, content, empty, _digest_code(_NOT_FOR_INDEXING), libraries])

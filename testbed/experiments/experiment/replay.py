@@ -1,4 +1,4 @@
-"""Making a run again from the record beside it. A record is data, so it starts no code unless the user allows it."""
+"""A run is made again from the record beside it. A record is data, so it starts no code unless the user allows it."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -20,9 +20,10 @@ from testbed.formats.files import Decoding, PathLike, open_bytes, read_text
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run
 from testbed.formats.run_writer import run_lines
+from testbed.fusion.runs import fuse
 from testbed.inputs import note_kind
 from testbed.machine.world import world
-from testbed.pipeline.fingerprints import code_files, digest_files
+from testbed.pipeline.fingerprints import code_files, digest_files, other_indexes
 from testbed.pipeline.settings import PROFILES, build_pipeline
 from testbed.version import __version__
 
@@ -34,16 +35,12 @@ _NOT_A_RECORD = "this is not a run's record; name the RUN.json that was written 
 class Replay:
     """It makes the recorded run. If an input has changed, it raises a UserError unless `force` is given."""
 
-    def __init__(self, path: Path, out: PathLike | None, allow_code: bool, force: bool) -> None:
-        self._path, self._out, self._force = path, out or None, force
-        self._record = record = world().on_root(lambda: _read_record(path))
+    def __init__(self, path: Path, record: Record, out: PathLike | None, allow_code: bool, force: bool) -> None:
+        self._path, self._record, self._out, self._force = path, record, out or None, force
         with placed(path):
             self._folds = _folds_of(record)
             self._choices = [fold.settings for fold in self._folds]
-            if not allow_code and (code := [text for text in texts_in(self._choices) if ".py:" in text]):
-                raise UserError(
-                    f"this would run the Python code {code[0]!r}. If you trust that file, add --allow-code."
-                )
+            _check_code(self._choices, allow_code)
             for settings in self._choices:  # This may run a user's code, so it comes after that question.
                 build_pipeline({name: value for name, value in settings.items() if name != "profiles"})
             if out:
@@ -83,10 +80,49 @@ class Replay:
         if "folds" not in self._record:
             with placed(self._path):
                 return self._plan().write(self._out, lambda now: self._review(now, lambda: now["checksum"]))
-        run = self.collect()
-        if not self._out:
-            sys.stdout.buffer.writelines(run_lines(run))
-        return Written(len(run), len(run.scores))
+        return _print_unless_written(self.collect(), self._out)
+
+
+class FusionReplay:
+    """It fuses the recorded runs again. If the results differ, it raises a UserError unless `force` is given."""
+
+    def __init__(self, path: Path, record: Record, out: PathLike | None, allow_code: bool, force: bool) -> None:
+        self._path, self._record, self._out, self._force = path, record, out or None, force
+        with placed(path):
+            _check_code(record["settings"], allow_code)
+        if out:
+            RunOutput(out).reserve()
+
+    def collect(self) -> Run:
+        paths: list[Any] = [part.get("path") if isinstance(part, dict) else None for part in self._record["fused"]]
+        with placed(self._path):
+            if not all(isinstance(path, str) for path in paths):
+                raise UserError("a fused run was given in Python and is not recorded; repeat this from that script")
+            run = fuse(paths, **self._record["settings"])
+            if not self._force and digest_chunks(run_lines(run)) != self._record.get("checksum"):
+                _refuse(iter([f"the results differ from that run's. Look for a change in {some_of(paths)}"]))
+        if self._out:
+            run.write(self._out)
+        return run
+
+    def write(self) -> Written:
+        return _print_unless_written(self.collect(), self._out)
+
+
+def replay(path: Path, out: PathLike | None, allow_code: bool, force: bool) -> Replay | FusionReplay:
+    record = world().on_root(lambda: _read_record(path))
+    return (FusionReplay if isinstance(record.get("fused"), list) else Replay)(path, record, out, allow_code, force)
+
+
+def _check_code(settings: Any, allow_code: bool) -> None:
+    if not allow_code and (code := [text for text in texts_in(settings) if ".py:" in text]):
+        raise UserError(f"this would run the Python code {code[0]!r}. If you trust that file, add --allow-code.")
+
+
+def _print_unless_written(run: Run, out: PathLike | None) -> Written:
+    if not out:
+        sys.stdout.buffer.writelines(run_lines(run))
+    return Written(len(run), len(run.scores))
 
 
 def is_record_name(file: PathLike, variables: Mapping[str, Any] | None) -> bool:
@@ -103,6 +139,9 @@ def _read_record(path: Path) -> Record:
     except orjson.JSONDecodeError as error:
         raise UserError(f"{path}:{error.lineno}: this is not JSON; name the RUN.json beside a run") from None
     match {"fingerprints": {"files": {}}, "folds": []} | record if isinstance(record, dict) else None:
+        case {"fused": list(), "settings": dict()}:
+            note_kind(path, "run")
+            return record
         case {
             "index": {"paths": list(paths)},
             "settings": dict(),
@@ -169,7 +208,7 @@ def _differences(path: Path, then: Record, now: Record, checksum: str, choices: 
     if recorded not in (None, checksum):
         suspects = [
             *[index] * is_rebuilt,
-            *(f"the index {other}" for settings in choices for other in texts_in(settings.get("idf_from"))),
+            *(f"the index {other}" for settings in choices for other in texts_in(other_indexes(settings))),
             *(f"what {file} reads" for settings in choices for file in code_files(settings)),
             *["the topics or another file"] * ("fingerprints" not in then),
             "the version of the test-bed or of a library",

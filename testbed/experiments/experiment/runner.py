@@ -1,31 +1,45 @@
-"""Making an experiment's runs, or finding that they are already made."""
+"""The runner makes an experiment's runs, or finds that they are already made."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from testbed.api.index import Index
+from testbed.api.running import PlannedRun
 from testbed.errors import notes
 from testbed.experiments.experiment.leakage import find_shared_topics, judged_documents_in, read_texts
 from testbed.experiments.experiment.plan import Variant
 from testbed.experiments.experiment.receipts import Receipt, digest_run_inputs
+from testbed.experiments.shared_stages import SharedStages, key_of
 from testbed.experiments.sweep import sweep
-from testbed.experiments.sweep.grid import options_at, points_of, read_grid
-from testbed.experiments.sweep.result import default_folds
+from testbed.experiments.sweep.folds import deal_folds
+from testbed.experiments.sweep.grid import points_of, read_grid
+from testbed.experiments.sweep.points import options_at
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import Qrels, load_qrels
 from testbed.formats.run import Run
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import digest_source, digest_value
+from testbed.pipeline.prepared import Prepared
+from testbed.pipeline.settings import SERIES, Pipeline, build_pipeline
+from testbed.pipeline.topics import read_batch
 
 _WHEN_APPLYING = ("k", "tag", "threshold", "idf_from")  # A routing variant's other settings are for its training.
 
 
 class Runner:
-    def __init__(self, folder: OutputFolder, force: bool, libraries: list[tuple[str, str]]) -> None:
+    def __init__(
+        self, variants: list[Variant], folder: OutputFolder, force: bool, libraries: list[tuple[str, str]]
+    ) -> None:
         self._folder, self._force, self._libraries = folder, force, libraries
         self._opened: dict[tuple[str, ...], Index] = {}
+        self._shared, self._pipelines = SharedStages(), dict[str, Pipeline]()
         self.reused: list[str] = []
+        for variant in variants:
+            if not (variant.train or variant.tune or "profiles" in variant.settings):
+                self._pipelines[variant.name] = pipeline = build_pipeline(_settings_of(variant), SERIES, variant.topics)
+                self._shared.add(variant.name, pipeline, key_of([variant.indexes, variant.topics]))
 
     def _open(self, paths: list[str]) -> Index:
         if tuple(paths) not in self._opened:
@@ -42,6 +56,8 @@ class Runner:
         inputs = world().on_root(lambda: digest_run_inputs(variant, self._libraries))
         if not self._force and world().on_root(lambda: Receipt(path).read() == (inputs, digest_outputs())):
             self.reused.append(variant.name)
+            if variant.name in self._pipelines:
+                self._shared.skip(variant.name)
             return path
         RunOutput(path, named=False).reserve()
         run = self._make(variant)
@@ -51,12 +67,16 @@ class Runner:
         return run
 
     def _make(self, variant: Variant) -> Run:
-        index, settings = self._open(variant.indexes), {"tag": variant.file_name} | variant.settings
+        index, settings = self._open(variant.indexes), _settings_of(variant)
         if variant.train:
             return self._train(index, variant, variant.train, settings)
         if variant.tune:
             return self._tune(index, variant, variant.tune, settings)
-        return index.run(None if "profiles" in settings else variant.topics, **settings)
+        if "profiles" in settings:
+            return index.run(**settings)
+        start, batch = self._shared.resume(variant.name, index.snapshot, partial(read_batch, variant.topics))
+        prepared = Prepared(index.snapshot, self._pipelines[variant.name], batch.topics, start)
+        return PlannedRun(index.snapshot, prepared, batch, variant.topics).collect()
 
     def _train(self, index: Index, variant: Variant, train: dict[str, Any], settings: dict[str, Any]) -> Run:
         training = self._open(train["index"])
@@ -81,11 +101,15 @@ class Runner:
             judged_documents_in(judged, index),
         )
         options = {key: tune[key] for key in ("level", "best_grade") if key in tune} | settings
-        folds = tune.get("folds", default_folds(len(judged))) if shared else None
+        folds = (tune.get("folds") if "folds" in tune else deal_folds(judged)) if shared else None
         found = sweep(tuning, tune["topics"], tune["qrels"], tune["grid"], tune.get("measure"), folds=folds, **options)
         how = "by cross-validation, as its judgments also score it; " if shared else ""
         notes.info(f"Tuned {variant.name}, {how}{found.verdict()}")
         return found.run_on(index, variant.topics, shared)
+
+
+def _settings_of(variant: Variant) -> dict[str, Any]:
+    return {"tag": variant.file_name} | variant.settings
 
 
 def _read_judgments(source: str, settings: dict[str, Any]) -> Qrels:

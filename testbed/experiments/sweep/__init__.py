@@ -1,15 +1,16 @@
-"""Trying every point of a grid of parameters and settings."""
+"""A sweep tries every point of a grid of parameters and settings."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from testbed.api.index import Index
 from testbed.errors import UserError
-from testbed.experiments.measures import averaged_measures
-from testbed.experiments.sweep.grid import GridSource, options_at, points_of, read_grid
-from testbed.experiments.sweep.result import Sweep, default_folds
+from testbed.experiments.measures import MeasureNames, averaged_measures
+from testbed.experiments.sweep.folds import deal_folds, make_folds
+from testbed.experiments.sweep.grid import GridSource, points_of, read_grid
+from testbed.experiments.sweep.points import options_at
+from testbed.experiments.sweep.result import Sweep
 from testbed.experiments.sweep.runner import Measurer
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.runs import RunOutput
@@ -27,9 +28,9 @@ def sweep(
     topics: Any,
     qrels: QrelsSource,
     grid: GridSource,
-    measures: str | Iterable[str] | None = None,
+    measures: MeasureNames = None,
     *,
-    folds: int | None = None,
+    folds: Any = None,
     run: PathLike | None = None,
     level: int = 1,
     best_grade: str | None = None,
@@ -37,6 +38,7 @@ def sweep(
 ) -> Sweep:
     """Score each point of the grid on an index or its path. The other keywords are those of `Index.run`.
 
+    `folds` is a number of folds, or the folds themselves: a file, {topic: fold}, {fold: topics} or lists of topics.
     `run` names a file for the cross-validated run, which has five folds by default.
 
     >>> result = sweep(index, "topics/news.txt", "qrels/news.txt", {"k1": "0.6:2.0:0.2", "b": [0.3, 0.75]}, folds=5)
@@ -49,16 +51,22 @@ def sweep(
             raise UserError(f"--run reads the topics again for each fold, but {topics} is a pipe; save them to a file")
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
     settings = {name: settled(value) for name, value in settings.items()}
-    points = [build_pipeline(options_at(point, settings), SERIES, topics) for point in points_of(axes)]
-    for chosen in (options_at(point, settings) for point in points_of(axes)):
-        for file in (*code_files(chosen), *data_files(chosen)):
+    points = []
+    for point in points_of(axes):
+        points.append(build_pipeline(keywords := options_at(point, settings), SERIES, topics))
+        for file in (*code_files(keywords), *data_files(keywords)):
             note_input(file)  # If a late point's file is an output, that is refused before the first point.
-    decoding = {"encoding": points[0].options.encoding, "encoding_errors": points[0].options.encoding_errors}
-    judged = world().on_root(lambda: dict(sorted(load_qrels(qrels, best_grade=best_grade, **decoding).items())))
-    if folds is None and run is not None:
-        folds = default_folds(len(judged))
-    if folds is not None and not 2 <= folds <= len(judged):
-        raise UserError(f"--folds must be from 2 up to the number of judged topics, which is {len(judged):,}")
+    decoding = points[0].options.decoding
+    reading: dict[str, Any] = {
+        "best_grade": best_grade,
+        "encoding": decoding.encoding,
+        "encoding_errors": decoding.errors,
+    }
+    judged = world().on_root(lambda: dict(sorted(load_qrels(qrels, **reading).items())))
+    if folds is None:
+        division = {} if run is None else deal_folds(judged)
+    else:
+        division = world().on_root(lambda: make_folds(folds, judged, decoding))
     index = index if isinstance(index, Index) else Index(index)
     values = Measurer(index.snapshot, topics, judged, asked, level).values(points)
     names = [measure.name for measure in asked]
@@ -68,7 +76,7 @@ def sweep(
         **{key: os.fspath(file) if isinstance(file, str | os.PathLike) else None for key, file in files.items()},
         **{"grid": axes, "measure": names[0], "level": level},
     }
-    result = Sweep(axes, names, list(judged), values, settings, folds, index, topics, description)
+    result = Sweep(axes, names, list(judged), values, settings, division, index, topics, description)
     if run is not None:
         result.run().write(run)
     return result

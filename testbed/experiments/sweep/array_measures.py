@@ -1,7 +1,7 @@
-"""Measures of rankings that are still arrays of document numbers.
+"""A sweep measures its rankings while they are still arrays of document numbers.
 
-On a small collection trec_eval takes twice as long as the search does. So the usual measures are worked out here from
-the ranks of the relevant results, in trec_eval's order of operations; any other is left to trec_eval's code.
+On a small collection trec_eval would take four times as long as the rest of the sweep. So the usual measures are worked
+out here from the ranks of the relevant results, in trec_eval's order of operations. Any other goes the usual way.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from testbed.strings import offsets_of
 
 
 class Hits(NamedTuple):
-    """The results with a positive grade in a batch of rankings, by ranking and then by rank."""
+    """Hits are the results with a positive grade in a batch of rankings, by ranking and then by rank."""
 
     rows: np.ndarray  # This is the ranking that each result is in.
     ranks: np.ndarray  # Ranks count from 1.
@@ -85,7 +85,7 @@ def _hits(offsets: np.ndarray, grades: np.ndarray) -> Hits:
 
 
 class Grader:
-    """Measure rankings against qrels, in which topics are numbered by place. All ranks make one together."""
+    """A grader measures rankings against qrels, whose topics it numbers by place. All ranks make one together."""
 
     def __init__(self, corpus: Corpus, qrels: Qrels, measures: list[Measure], level: int) -> None:
         check_direction(qrels, measures, level)

@@ -1,4 +1,4 @@
-"""A cross-validated run, in which each fold's topics are searched with that fold's own settings.
+"""In a cross-validated run, each fold's topics are searched with that fold's own settings.
 
 Its record has the settings that all folds share under "settings". "folds" lists each fold's topics and its other ones.
 """
@@ -52,7 +52,11 @@ def run_folds(index: Index, topics: Any, folds: list[FoldSettings]) -> Run:
 def _merge_records(folds: list[tuple[list[str], dict[str, Any]]]) -> dict[str, Any]:
     records = [record for _, record in folds]
     settings = [record["settings"] for record in records]
-    shared = {name: value for name, value in settings[0].items() if all(other[name] == value for other in settings)}
+    shared = {
+        name: value
+        for name, value in settings[0].items()
+        if all(name in other and other[name] == value for other in settings)
+    }
     searches = list({id(record): record for record in records}.values())
     files = {file: digest for record in searches for file, digest in record["fingerprints"]["files"].items()}
     phases = dict.fromkeys(phase for record in searches for phase in record["seconds"])

@@ -1,4 +1,4 @@
-"""A grid as users write it, and the settings of each of its points."""
+"""A grid gives each name its values, as a list or as a range."""
 
 import math
 import re
@@ -8,19 +8,13 @@ from itertools import product
 from typing import Any
 
 from testbed.errors import UserError
-from testbed.methods import parse_method, parse_pairs
-from testbed.models.registry import find_model
-from testbed.pipeline.settings import SETTINGS, build_pipeline
-from testbed.pipeline.spelling import listed, name_of, with_option
-from testbed.pipeline.stage import stage_name
 
 Point = dict[str, Any]
 GridSource = Mapping[str, Any] | str | Iterable[str]
 
 MOST_POINTS = 100_000
 _NUMBER = r"\s*[-+]?(?:\d{1,18}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?\s*"
-_METHODS = [name for name, declared in SETTINGS.items() if declared.type.names == "method"]
-_NONE_IS_A_NAME = ("stem", "stop")
+_NONE_IS_A_NAME = ("stem", "stop", "norm")
 
 
 def spell(value: Any) -> str:
@@ -31,7 +25,7 @@ def spell(value: Any) -> str:
 def _value(text: str, name: str) -> Any:
     if re.fullmatch(_NUMBER, text):
         return int(text) if text.lstrip("+-").isdigit() else float(text)
-    words = {"true": True, "false": False} | ({} if name in _NONE_IS_A_NAME else {"none": None})
+    words = {"true": True, "false": False} | ({} if name.rpartition(".")[2] in _NONE_IS_A_NAME else {"none": None})
     return words.get(text.lower(), text)
 
 
@@ -82,43 +76,3 @@ def read_grid(source: GridSource) -> dict[str, list[Any]]:
 
 def points_of(grid: dict[str, list[Any]]) -> list[Point]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-
-
-def _owner(parameter: str, settings: Mapping[str, Any]) -> str:
-    """Return the method that a bare parameter belongs to."""
-    return (
-        "feedback"
-        if settings.get("feedback") and parameter not in find_model(settings.get("model", "bm25")).parameters
-        else "model"
-    )
-
-
-def options_at(point: Point, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the keywords of `Index.run` at a point. A name is a setting, `setting.parameter` or a bare parameter."""
-    chosen = {**options, **{name: value for name, value in point.items() if name in SETTINGS}}
-    if "feedback" in point and point["feedback"] is None:
-        chosen["feedback"] = "none"  # With judgments, None would stand for Rocchio.
-    settings = build_pipeline(chosen).settings
-    for name, value in point.items():
-        if name in SETTINGS:
-            continue
-        setting, _, parameter = name.rpartition(".")
-        setting = setting or _owner(parameter, settings)
-        method = chosen.get(setting) or settings.get(setting)
-        lists = {key: listed(chosen.get(key)) for key in ("stage", "stages")}
-        if key := next((key for key in lists if stage_name(setting) in map(name_of, lists[key])), None):
-            chosen[key] = [
-                with_option(stage, parameter, value) if name_of(stage) == stage_name(setting) else stage
-                for stage in lists[key]
-            ]
-        elif isinstance(method, str) and setting in _METHODS:
-            parsed = parse_method(method, f"--{setting}")
-            chosen[setting] = str(parsed._replace(values=parsed.values | {parameter: str(value)}))
-        elif setting == "model" and method:
-            chosen[setting] = find_model(chosen[setting]).using(**{parameter: value})
-        elif setting == "field_weights":
-            weights = parse_pairs(method, "--field-weights") if isinstance(method, str) else method
-            chosen[setting] = {**(weights or {}), parameter: value}
-        else:
-            raise UserError(f"--grid {name}: name a method for it to vary, with one of --{', --'.join(_METHODS)}")
-    return chosen

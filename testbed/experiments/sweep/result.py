@@ -1,4 +1,4 @@
-"""What a sweep finds."""
+"""A sweep finds the best point of its grid, and the best for each fold."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from testbed.api.index import Index
-from testbed.errors import UserError
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
-from testbed.experiments.sweep.grid import Point, options_at, points_of, spell
+from testbed.experiments.sweep.folds import deal_folds
+from testbed.experiments.sweep.grid import Point, points_of, spell
 from testbed.experiments.sweep.plots import draw_scores
+from testbed.experiments.sweep.points import options_at
 from testbed.experiments.table_formats import Tabulated, format_of
 from testbed.formats.files import PathLike
+from testbed.formats.folds import Folds
 from testbed.formats.run import Run
 from testbed.keywords import checked_methods
 from testbed.printing import printable
@@ -31,12 +33,6 @@ class Fold(NamedTuple):
     topics: list[str]
     point: Point  # This point is the best on all the other topics.
     score: float  # This is its mean on the fold's own topics.
-
-
-def default_folds(topics: int) -> int:
-    if topics < 2:
-        raise UserError("cross-validation needs at least two judged topics; tune on other topics or other documents")
-    return min(5, topics)
 
 
 def _describe(point: Point) -> str:
@@ -62,7 +58,7 @@ class Sweep(Tabulated):
     topics: list[str]
     values: np.ndarray  # The axes are measure, point and topic.
     options: dict[str, Any]  # These settings were not swept.
-    fold_count: int | None
+    division: Folds  # Each fold has its topics here. It is empty if no folds were asked for.
     index: Index
     source: Any  # These are the topics, as they were given.
     description: dict[str, Any]  # This tells a run's record how its settings were chosen.
@@ -91,17 +87,14 @@ class Sweep(Tabulated):
 
     @cached_property
     def folds(self) -> list[Fold]:
-        return self._deal(self.fold_count or 0)
+        return self._cross_validate(self.division)
 
-    def _deal(self, count: int) -> list[Fold]:
-        """Deal the topics to the folds in turn, in the order of their ids."""
-        values = self.values[0]
-        order = sorted(range(len(self.topics)), key=lambda at: (len(self.topics[at]), self.topics[at]))
-        folds = []
-        for held_out in (order[number::count] for number in range(count)):
+    def _cross_validate(self, division: Folds) -> list[Fold]:
+        values, places, folds = self.values[0], {topic: at for at, topic in enumerate(self.topics)}, []
+        for topics in division.values():
+            held_out = [places[topic] for topic in topics]
             chosen = _mean(np.delete(values, held_out, axis=1)).argmax()
-            score = float(_mean(values[chosen, held_out]))
-            folds.append(Fold([self.topics[at] for at in held_out], self.points[chosen], score))
+            folds.append(Fold(topics, self.points[chosen], float(_mean(values[chosen, held_out]))))
         return folds
 
     @property
@@ -117,7 +110,7 @@ class Sweep(Tabulated):
         """Search at the best point, but hold out the `shared` topics, which are mapped to their ids in this sweep."""
         if shared:
             folds = []
-            for fold in self.folds or self._deal(default_folds(len(self.topics))):
+            for fold in self.folds or self._cross_validate(deal_folds(self.topics)):
                 members = set(fold.topics)
                 held_out = [topic for topic, swept in shared.items() if swept in members]
                 folds.append(FoldSettings(held_out, options_at(fold.point, self.options)))
@@ -130,8 +123,8 @@ class Sweep(Tabulated):
     def verdict(self) -> str:
         measure = self.measures[0]
         lines = [f"best: {_describe(self.best)}  {measure} {self.best_score:.4f}"]
-        for number, fold in enumerate(self.folds, 1):
-            lines.append(f"fold {number}: {_describe(fold.point)}  held-out {measure} {fold.score:.4f}")
+        for name, fold in zip(self.division, self.folds, strict=True):
+            lines.append(f"fold {printable(name)}: {_describe(fold.point)}  held-out {measure} {fold.score:.4f}")
         if self.folds:
             lines.append(f"cross-validated {measure} ({len(self.folds)} folds): {self.cross_validated:.4f}")
         return "\n".join(lines)

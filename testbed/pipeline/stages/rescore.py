@@ -28,7 +28,7 @@ _DEPTH = 100
 _SCORER = either(METHOD, Type(lambda value: isinstance(value, Retrieve), ""), "a model, file.py:function or a function")
 
 
-def _is_model(function: Any) -> bool:
+def is_model(function: Any) -> bool:
     """A weighting function needs four arguments, and a rescoring function two."""
     if hasattr(function, "parts"):
         return True
@@ -60,7 +60,7 @@ class Rescore(Stage):
             if "depth" in values:
                 raise UserError("give the depth either in --rescore or as --rescore-depth, not both")
             values["depth"] = self.depth
-        if function and not _is_model(function):
+        if function and not is_model(function):
             return bind_function(function, values, "depth", _DEPTH)
         depth, model = read_count(values.pop("depth", _DEPTH), "--rescore: depth"), self.scorer
         if isinstance(model, str):
