@@ -4,17 +4,15 @@ import inspect
 import math
 import sys
 import traceback
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from testbed.errors import UserError
 from testbed.inputs import FileSet, job_inputs, note_input, note_reads_of
-
-T = TypeVar("T")
 
 _loaded = WeakKeyDictionary[FileSet, dict[tuple[str, str], Any]]()  # A job is known by its inputs.
 IN_PYTHON = "function:"  # marks the name of a function that was given as an object, and so cannot be found again
@@ -139,10 +137,11 @@ def load_once(file: str, name: str) -> Any:
     return loaded[file, name]
 
 
-def call_users(function: Callable[..., T], *arguments: Any, **values: Any) -> T:
-    """Call a user's function. An exception becomes a message that names their line."""
+def call_users(function: Callable[..., Any], *arguments: Any, **values: Any) -> Any:
+    """Call a user's function, and use up any iterator that it returns. An error names the user's line."""
     try:
-        return function(*arguments, **values)
+        answer = function(*arguments, **values)
+        return list(answer) if isinstance(answer, Iterator) else answer
     except Exception as error:
         raise in_users_terms(error, file_of(function)) from error
 

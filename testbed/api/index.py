@@ -13,15 +13,19 @@ from testbed.formats.files import PathLike
 from testbed.formats.run import Run
 from testbed.formats.wording import counted
 from testbed.inputs import job
-from testbed.keywords import checked, checked_methods
+from testbed.keywords import check_keywords, checked, checked_methods
 from testbed.machine.shipping import is_shipping
-from testbed.pipeline.settings import check_setting_keywords
+from testbed.pipeline.context import Context
+from testbed.pipeline.run_options import RunOptions
+from testbed.pipeline.settings import FEATURES, check_setting_keywords
 from testbed.reader import inspection
 from testbed.reader.snapshot import Snapshot, paths_of
 from testbed.reader.views import Views
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
+    import pandas
+
     from testbed.api.searching import Results
     from testbed.reader.stored import Document
 
@@ -114,6 +118,41 @@ class Index:
 
         check_setting_keywords(Index.search, settings)
         return search(self.snapshot, query, settings | {"k": k}, like=like, unlike=unlike, topic=topic, explain=explain)
+
+    @on_ranks
+    @job()
+    def features(
+        self, topics: Any, rerank: Any = None, models: Any = None, qrels: Any = None, **settings: Any
+    ) -> "pandas.DataFrame":
+        """Return each model's score for each result of the run `rerank`, after its qid, its docno and any label.
+
+        `models` is a list, or a mapping from the columns' names. The keywords are the options of `testbed features`.
+
+        >>> index.features(topics, first_run, ["bm25", "dph", "bm25:position=ip"], qrels="qrels/news.txt")
+        """
+        from testbed.api.features import FeatureRun
+
+        check_keywords(Index.features, settings, [*FEATURES.settings, "model", "best_grade"])
+        return FeatureRun(self.snapshot, topics, rerank, models, qrels, settings).to_frame()
+
+    def analyze(
+        self, text: str, *, stop: Any = "auto", numbers: bool = True, case: str | None = None, stem: str | None = None
+    ) -> list[str]:
+        """Return the terms that a run would search for in a text, in order. With `stop=None`, no word is left out.
+
+        >>> index.analyze("Rising prices")
+        ['rise', 'price']
+        """
+        if not isinstance(text, str):
+            raise UserError(f"give one string to analyze, not {text!r:.60}")
+        options = RunOptions(stop=stop, numbers=numbers, case=case, stem=stem)
+        return list(Context(self.snapshot, options, []).analyze(text))
+
+    def texts(self, docnos: str | int | Iterable[Any]) -> list[str]:
+        """Return these documents' texts, each with its title first. The index must store text."""
+        from testbed.reader.stored import texts
+
+        return texts(self.snapshot, [str(docnos)] if isinstance(docnos, str | int) else list(map(str, docnos)))
 
     def show(self, docno: str) -> "Document":
         """A document's title and length and, if the index stores text, its fields."""

@@ -4,13 +4,17 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.machine.world import world
-from testbed.strings import strings_of
+from testbed.strings import Strings, strings_of
 
 
 def numbers_of(corpus: Corpus, docnos: list[str]) -> np.ndarray:
     """Map docnos to document numbers, as a Ranking has them. A docno that the collection lacks gets -1."""
+    return find_numbers(corpus, strings_of([docno.encode(errors="replace") for docno in docnos]))
+
+
+def find_numbers(corpus: Corpus, docnos: Strings) -> np.ndarray:
     with world().local_section():
-        found = corpus.shard.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
+        found = corpus.shard.find(docnos)
     return world().maximum(np.where(found < 0, -1, found + corpus.shard.first))
 
 

@@ -7,7 +7,7 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.options import Scoring
 from testbed.engine.query_shares import are_divisible, search_in_shares
 from testbed.engine.ranking import Ranking, concatenate
-from testbed.engine.score.method import scoring_method
+from testbed.engine.score.method import ScoringMethod, scoring_method
 from testbed.machine.stopwatch import Stopwatch
 from testbed.query.tree import Query
 
@@ -20,6 +20,11 @@ class Searcher:
         # Another index's statistics take every rank to count.
         self._whole = None if scoring.statistics else corpus.whole
         self._method = None if self._whole else scoring_method(corpus, scoring, scoring.model)
+
+    @property
+    def method(self) -> ScoringMethod:
+        """This is the method for the rank's own shard."""
+        return self._method or scoring_method(self.corpus, self.scoring, self.scoring.model)
 
     def search(self, queries: list[Query], k: int, stopwatch: Stopwatch) -> Ranking:
         """Return each query's best k documents."""

@@ -58,7 +58,7 @@ def _put_integer(at: Bytes, value: int) -> Bytes:
 
 
 @inline
-def _put_score(at: Bytes, score: float) -> Bytes:
+def put_score(at: Bytes, score: float) -> Bytes:
     """Write C's %.9g. A float32 times a power of ten up to 12 is exact in a float64, so the rounding is the same."""
     if score == 0:
         return _put(at, _ZERO)
@@ -90,7 +90,7 @@ def _put_score(at: Bytes, score: float) -> Bytes:
 
 
 @inline
-def _put_text(at: Bytes, strings: Strings, index: int) -> Bytes:
+def put_text(at: Bytes, strings: Strings, index: int) -> Bytes:
     start, end = strings.starts[index], strings.starts[index + 1]
     copy(at, bytes_of(strings.text) + start, end - start)
     return at + (end - start)
@@ -114,9 +114,9 @@ def _format(
     while line < len(scores) and address_in(at) - start < _BYTES_AT_ONCE:
         while offsets[topic + 1] <= line:
             topic += 1
-        at = _put(_put_text(_put_text(at, openings, topic), docnos, line), _SPACE)
+        at = _put(put_text(put_text(at, openings, topic), docnos, line), _SPACE)
         at = _put(_put_integer(at, line - offsets[topic] + 1), _SPACE)
-        at = _put_text(_put_score(at, scores[line]), ending, 0)
+        at = put_text(put_score(at, scores[line]), ending, 0)
         line += 1
     return (topic, line), address_in(at) - start
 

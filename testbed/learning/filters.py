@@ -5,6 +5,8 @@ import numpy as np
 from testbed.engine.ranking import Ranking
 from testbed.strings import offsets_of
 
+_DOCUMENT_BITS = 40
+
 
 def take_rows(ranking: Ranking, offsets: np.ndarray, rows: np.ndarray) -> Ranking:
     """Return a ranking of these rows, which `offsets` divides among the queries."""
@@ -24,6 +26,15 @@ def slice_topics(ranking: Ranking, topics: slice) -> Ranking:
 def for_each_row(ranking: Ranking, values: np.ndarray) -> np.ndarray:
     """Repeat each query's value for each of its results."""
     return np.repeat(values, np.diff(ranking.offsets))
+
+
+def pair_keys(sizes: np.ndarray | list[int], documents: np.ndarray) -> np.ndarray:
+    """Return one number for each pair of a query and a document, given how many documents each query has."""
+    return np.repeat(np.arange(len(sizes)) << _DOCUMENT_BITS, sizes) + documents
+
+
+def result_keys(ranking: Ranking) -> np.ndarray:
+    return pair_keys(np.diff(ranking.offsets), ranking.documents)
 
 
 def places_of(ranking: Ranking) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.statistics.collection_scan import traversed_counts
-from testbed.engine.statistics.counts import DF
+from testbed.engine.statistics.counts import CF, DF
 from testbed.engine.vectors import Vectors, local_cells
 from testbed.learning.batching import allgather_arrays, own_share
 from testbed.learning.idf import idf
@@ -17,17 +17,18 @@ Stop = frozenset[str]
 _LONGEST_WORD = 40  # bytes
 
 
-def _stored_df(corpus: Corpus) -> np.ndarray:
-    """Return the stored df of this rank's term lists, end to end. Only a partition's first rank reports its counts."""
-    entries = [listed.cursors for listed in corpus.term_lists]
-    return np.concatenate([np.zeros(0, int), *(part["df"] * (part["low"] == part["base"]) for part in entries)])
+def _stored_counts(corpus: Corpus) -> np.ndarray:
+    """Return the stored cf and df of this rank's term lists, end to end. Only a partition's first rank reports them."""
+    lists = [(listed.cursors, listed.cursors["low"] == listed.cursors["base"]) for listed in corpus.term_lists]
+    return np.hstack([np.zeros((2, 0), int), *(np.array([own["cf"], own["df"]]) * is_first for own, is_first in lists)])
 
 
-def _merge_lists(lists: list[Strings], df: np.ndarray) -> tuple[Strings, np.ndarray, list[np.ndarray]]:
-    """Return the distinct terms of some sorted lists, their total df, and each list's terms as numbers among them."""
+def _merge_lists(lists: list[Strings], counts: np.ndarray) -> tuple[Strings, np.ndarray, list[np.ndarray]]:
+    """Return the distinct terms of some sorted lists, their total counts, and each list's terms' numbers among them."""
     firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
     terms, numbers = union_of(lists)
-    return terms, np.bincount(numbers, df, terms.size).astype(np.int64), np.split(numbers, firsts[1:])[:-1]
+    totals = np.array([np.bincount(numbers, row, terms.size) for row in counts], np.int64)
+    return terms, totals, np.split(numbers, firsts[1:])[:-1]
 
 
 class TermDictionary:
@@ -35,12 +36,13 @@ class TermDictionary:
         ranks = world()
         traverse = any(ranks.allgather(not corpus.as_built or corpus.shard.has_deletions.any()))
         with ranks.local_section():
-            df = traversed_counts(corpus)[:, DF] if traverse else _stored_df(corpus)
-            self.terms, self.df, self._columns = _merge_lists([listed.terms for listed in corpus.term_lists], df)
+            counts = traversed_counts(corpus).T[[CF, DF]] if traverse else _stored_counts(corpus)
+            self.terms, counts, self._columns = _merge_lists([listed.terms for listed in corpus.term_lists], counts)
         if ranks.size > 1:
-            lists, dfs = zip(*ranks.allgather((self.terms, self.df)), strict=True)
-            self.terms, self.df, numbers = _merge_lists(list(lists), np.concatenate(dfs))
+            lists, theirs = zip(*ranks.allgather((self.terms, counts)), strict=True)
+            self.terms, counts, numbers = _merge_lists(list(lists), np.hstack(theirs))
             self._columns = [numbers[ranks.rank][columns] for columns in self._columns]
+        self.cf, self.df = counts
         self.corpus, self.documents = corpus, corpus.collection.size
         self.idf = idf(self.df, self.documents)
         self._last_content: tuple[Stop, np.ndarray] | None = None

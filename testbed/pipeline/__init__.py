@@ -15,6 +15,7 @@ from testbed.pipeline.stages.rerank import Rerank
 from testbed.pipeline.stages.rescore import Rescore
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.stages.smooth import Smooth
+from testbed.pipeline.stages.stored_run import StoredRun
 from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
 from testbed.pipeline.stages.threshold import Threshold
 
@@ -32,6 +33,7 @@ __all__ = [
     "Rescore",
     "Retrieve",
     "Smooth",
+    "StoredRun",
     "ThesaurusExpansion",
     "Threshold",
 ]

@@ -18,8 +18,9 @@ from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.model_scores import model_scores
 from testbed.pipeline.run_options import RunOptions
 from testbed.pipeline.spelling import listed
-from testbed.pipeline.stages.retrieve import retrieval_for
+from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
 from testbed.query.analyzer import Analyzer, stop_words
+from testbed.query.tree import IndexTerm
 from testbed.reader.snapshot import Snapshot
 
 
@@ -34,7 +35,6 @@ class Context:
         stop = world().on_root(lambda: stop_words(options.stop, options.decoding, self.corpus.analysis))
         self.analyzer = Analyzer(self.corpus.analysis, stop, bool(options.numbers))
         self.scorings: dict[int, tuple[Any, Scoring]] = {}  # Each Retrieve stage is here with its own, under its id.
-        self.last_scoring: Scoring  # The last search to be prepared has this one.
         self.at_end: list[Callable[[], None]] = []  # These are called after the run's last batch.
         self.is_for_one_run = False
         self._topics, self._is_shared = topics, world().size > 1
@@ -50,12 +50,20 @@ class Context:
         del self._topics
 
     @cached_property
+    def last_scoring(self) -> Scoring:
+        """Each Retrieve stage sets this when it is prepared. An explanation takes its scores apart."""
+        return Retrieve().scoring(self)
+
+    @cached_property
     def whole(self) -> "Context":
         """This is the context of a rank that works alone, and so sees every document."""
         if not self._is_shared:
             return weakref.proxy(self)
         self._whole_snapshot = self.snapshot.whole or Snapshot(self.snapshot.state)
         return Context(self._whole_snapshot, replace(self.options, stop=None), [])
+
+    def analyze(self, text: str) -> list[IndexTerm]:
+        return [IndexTerm(term) for term in self.analyzer.analyse([text]).kept if term]
 
     def model(self, given: Any) -> Weighting:
         """Return the model that a stage names. A user's file is run only once for all the stages."""
@@ -71,5 +79,5 @@ class Context:
         key = tuple(model if isinstance(model, str) else id(model) for model in models)
         if key not in self._features:
             searchers = [Searcher(self.corpus, retrieval_for(model).scoring(self)) for model in models]
-            self._features[key] = models, partial(model_scores, self.corpus, searchers)
+            self._features[key] = models, partial(model_scores, searchers)
         return self._features[key][1]

@@ -92,6 +92,8 @@ def find_function(method: Any, option: str) -> tuple[Any, dict[str, Any]]:
     """Return the user's function that a method is or names, or None if it is built in, and the values that it gives."""
     if not isinstance(method, str):
         return method if callable(method) else None, {}
+    if "=" not in method and ".py" not in method:
+        return None, {}
     name, values, file = parse_method(method, option)
     return file and load_once(file, name), dict(values)
 

@@ -23,6 +23,7 @@ from testbed.pipeline.stages.rerank import Rerank
 from testbed.pipeline.stages.rescore import Rescore
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.stages.smooth import Smooth
+from testbed.pipeline.stages.stored_run import StoredRun
 from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
 
 S = TypeVar("S", bound=Stage)
@@ -71,6 +72,7 @@ SERIES = Use("a series of runs", _ALL - {"save_queries"})
 TRAINING = Use(
     "training", _SCORING - {"threshold", "idf_from"} | {*TOPIC_SETTINGS, "syntax", "numbers", "phrases", "thesaurus"}
 )
+FEATURES = Use("features", (TRAINING.settings | _SCORING | {"k", "phrase_budget"}) - {"model"})
 PROFILES = Use("a run of profiles, whose terms are settled by `route train`", _SCORING - {"stop"} | {"k", "tag"})
 
 
@@ -116,7 +118,8 @@ def _check_names(given: Mapping[str, Any], use: Use) -> None:
             raise UserError(f"--{name.replace('_', '-')} has no part in {use.work}; leave it out")
 
 
-def _changed_settings(stage: Stage) -> dict[str, Any]:
+def changed_settings(stage: Stage) -> dict[str, Any]:
+    """Return the settings that ask for this stage of the usual list."""
     values = {name: getattr(stage, declared.field) for name, declared in _BY_OWNER.get(type(stage), {}).items()}
     return {name: value for name, value in values.items() if value is not DEFAULTS[name]}
 
@@ -128,7 +131,7 @@ def _with_preset(given: dict[str, Any]) -> dict[str, Any]:
         raise unknown("--preset", preset, PRESETS)
     if given.get("stages") is not None:
         raise UserError("a preset is a list of stages, so give either preset or stages")
-    return {name: value for stage in PRESETS[preset] for name, value in _changed_settings(stage).items()} | given
+    return {name: value for stage in PRESETS[preset] for name, value in changed_settings(stage).items()} | given
 
 
 def _fields_for(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -198,7 +201,9 @@ def _excluding_self(stages: Sequence[Stage]) -> list[Stage]:
     return [
         each
         for stage in stages
-        for each in ([stage, Exclude()] if isinstance(stage, Retrieve) else [stage.with_branches(_excluding_self)])
+        for each in (
+            [stage, Exclude()] if isinstance(stage, Retrieve | StoredRun) else [stage.with_branches(_excluding_self)]
+        )
     ]
 
 
@@ -207,7 +212,7 @@ def _completed(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
     parse, *rest = stages
     check_order(rest[:-1] if len(rest) > 1 and isinstance(rest[-1], Cut) else rest)
     last_search = max(at for at, stage in enumerate(rest) if stage.ranks_documents and not stage.needs_ranking)
-    if Cut not in map(type, rest[last_search:]) and Rerank not in map(type, rest):
+    if Cut not in map(type, rest[last_search:]) and {Rerank, StoredRun}.isdisjoint(map(type, rest)):
         rest.append(Cut())
     # The first search's model chooses its terms before any stage adds others.
     first = next((stage for stage in rest if stage.ranks_documents), None)
@@ -228,7 +233,7 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
     is_usual = options.stages is None
     stages = _usual_stages(given) if is_usual else _listed_stages(given)
     if is_usual:
-        settings = DEFAULTS | {name: value for stage in stages for name, value in _changed_settings(stage).items()}
+        settings = DEFAULTS | {name: value for stage in stages for name, value in changed_settings(stage).items()}
     else:  # A default would replace what a listed stage says.
         settings = {name: value for name, value in given.items() if value is not None}
     settings |= {name: getattr(options, name) for name in _BY_OWNER[RunOptions]}
@@ -267,5 +272,5 @@ def flat_settings(settings: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     for setting in ("stage", "stages", "rescore"):
         for table in _tables_in(plain(settings.get(setting)), setting != "rescore"):
             owner: Any = BUILT_IN.get(stage_name(table["stage"]))
-            names = {declared.field: name for name, declared in _BY_OWNER.get(owner, {}).items()}
+            names = {declared.field: name for name, declared in _settings_of(owner or Stage).items()}
             yield {names.get(key, key): value for key, value in table.items() if owner or key == "stage"}

@@ -51,7 +51,7 @@ class QueryView(str):
 
     def analyze(self, text: str) -> list[IndexTerm]:
         """Return the terms of a text in order, without the run's stop words."""
-        return [IndexTerm(term) for term in self._context.analyzer.analyse([text]).kept if term]
+        return self._context.analyze(text)
 
     def df(self, terms: Iterable[str] | None = None) -> dict[str, int]:
         """Map each of these terms, or of the query's own, to the number of documents that hold it."""
@@ -135,7 +135,6 @@ def _ask(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], read: C
     with world().local_section(), alone():
         for query, *rest in calls:
             answer = call_users(function, query, *rest)
-            answer = call_users(list, answer) if isinstance(answer, Iterator) else answer
             try:
                 answers.append(read(answer, *rest))
             except UserError as error:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from testbed.errors import UserError
+from testbed.learning.feedback.bose_einstein import bo1
 from testbed.learning.feedback.evidence import Terms
 from testbed.learning.feedback.relevance_model import rm3
 from testbed.learning.feedback.relevance_weights import rsj
@@ -20,6 +21,7 @@ METHODS: dict[str, Callable[..., Terms]] = {
     "ide": ide,
     "ide-dec-hi": ide_dec_hi,
     "rsj": rsj,
+    "bo1": bo1,
 }
 _COUNTS, _SHARES = ("docs", "terms", "negative"), ("original", "common")
 _LARGEST = 1_000_000

@@ -49,7 +49,9 @@ class Evidence:
         self.counts = vectors.counts[kept]
         self.rows = np.repeat(np.arange(len(judged.documents)), np.diff(vectors.offsets))[kept]
         self._columns, self.terms = _distinct(vectors.columns[kept], len(eligible))
-        self.df, self.idf = dictionary.df[self._columns], dictionary.idf[self._columns]
+        self.cf, self.df, self.idf = (
+            column[self._columns] for column in (dictionary.cf, dictionary.df, dictionary.idf)
+        )
         places = np.searchsorted(self._columns, word_columns)
         held = np.append(self._columns, -2)[places] == word_columns
         self.places: dict[Node, int] = dict(compress(zip(self.words, places.tolist(), strict=True), held))

@@ -8,7 +8,7 @@ from testbed.pipeline.option import (
     Type,
     option,
 )
-from testbed.pipeline.stage import EVERY, Stage, Step
+from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:
     from testbed.pipeline.batch import TopicBatch
@@ -37,7 +37,7 @@ class Exclude(Stage):
 
         from testbed.engine.docnos import numbers_of
         from testbed.formats.topics import topic_id
-        from testbed.learning.filters import cut, exclude_documents, for_each_row, keep_rows
+        from testbed.learning.filters import cut, exclude_documents, keep_rows, pair_keys, result_keys
         from testbed.pipeline.topics import own_documents
 
         corpus = context.corpus
@@ -54,9 +54,7 @@ class Exclude(Stage):
         def apply(batch: "TopicBatch") -> "TopicBatch":
             ranking, lists = batch.ranking, [by_topic.get(topic, []) for topic in batch.topics]
             numbers = numbers_of(corpus, [docno for own in lists for docno in own])
-            firsts = np.arange(len(lists)) * EVERY  # A topic and a document then make one number.
-            unwanted = np.repeat(firsts, list(map(len, lists))) + numbers
-            kept = ~np.isin(for_each_row(ranking, firsts) + ranking.documents, unwanted)
+            kept = ~np.isin(result_keys(ranking), pair_keys(list(map(len, lists)), numbers))
             return batch.with_ranking(cut(keep_rows(ranking, kept), depth))
 
         return Step(apply)

@@ -63,7 +63,7 @@ class Rescore(Stage):
         if function and not is_model(function):
             return bind_function(function, values, "depth", _DEPTH)
         depth, model = read_count(values.pop("depth", _DEPTH), "--rescore: depth"), self.scorer
-        if isinstance(model, str):
+        if isinstance(model, str) and "=" in model:
             model = str(parse_method(model, "--rescore")._replace(values=values))
         return retrieval_for(model), depth
 

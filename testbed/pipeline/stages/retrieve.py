@@ -97,7 +97,7 @@ class Retrieve(Stage):
 
 def retrieval_for(model: Any) -> Retrieve:
     """Return the stage that scores as a model does. A built-in one may name options of that stage: bm25:position=ip."""
-    if isinstance(model, str) and not (method := parse_method(model, "--model")).file:
+    if isinstance(model, str) and "=" in model and not (method := parse_method(model, "--model")).file:
         own = {key: method.values.pop(key) for key in list(method.values) if key.replace("-", "_") in _WITH_MODEL}
         model = make_stage({"stage": "retrieve", "model": str(method), **own})
     return model if isinstance(model, Retrieve) else Retrieve(model)

@@ -1,0 +1,196 @@
+"""Lists of stages, beside the settings that stand for them and beside plain Python."""
+
+import gc
+import pickle
+import weakref
+from dataclasses import dataclass
+
+import pytest
+
+import testbed
+from testbed import UserError
+from testbed.pipeline import (
+    Cut,
+    Exclude,
+    Feedback,
+    Fuse,
+    Parse,
+    Phrases,
+    QueryStage,
+    RankingStage,
+    Rerank,
+    Rescore,
+    Retrieve,
+    Smooth,
+    StoredRun,
+    Threshold,
+)
+
+SAME = [
+    ({}, [Retrieve()]),
+    ({"model": "sdm", "phrases": 0.3, "k": 7}, [Phrases(0.3), Retrieve("sdm"), Cut(7)]),
+    ({"feedback": "rm3:common=1", "model": "dph"}, [Retrieve("dph"), Feedback("rm3:common=1"), Retrieve("dph")]),
+    ({"smooth": "dice:docs=30", "k": 5}, ["retrieve", Smooth("dice:docs=30"), {"stage": "cut", "k": 5}]),
+    ({"rescore": "pl2:depth=9", "position": "ip"}, ["retrieve:position=ip", Rescore("pl2", depth=9)]),
+    ({"phrases": True, "phrase_budget": 90}, [Parse(phrase_budget=90), Phrases(), Retrieve()]),
+]
+
+
+@pytest.mark.parametrize(("settings", "stages"), SAME)
+def test_a_list_gives_the_run_of_its_settings_and_is_repeated_from_its_record(
+    index, topics, tmp_path, settings, stages
+):
+    run = index.run(topics, stages=pickle.loads(pickle.dumps(stages)))
+    assert run == index.run(topics, **settings)
+    run.write(tmp_path / "run")
+    assert testbed.experiment(tmp_path / "run.json") == run
+
+
+def test_a_setting_beside_a_list_replaces_that_option(index, topics):
+    stages = [Retrieve("tfidf"), Feedback("rm3"), Retrieve("tfidf"), Smooth()]
+    run = index.run(topics, stages=stages, model="dph", smooth="none", k=4)
+    assert run == index.run(topics, model="dph", feedback="rm3", k=4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"stages": []}, "add a Retrieve stage"),
+        ({"stages": [Smooth(), Retrieve()]}, "Smooth works on results"),
+        ({"stages": [Feedback(), Retrieve()]}, "Feedback works on results"),
+        ({"stages": [Retrieve(), Feedback()], "k": 5}, "add a Retrieve stage after Feedback"),
+        ({"stages": [Retrieve(), Smooth(), Retrieve()]}, "nothing uses the results of Smooth"),
+        ({"stages": [Retrieve(), Parse()]}, "must be the first"),
+        ({"stages": [Fuse([Retrieve()])]}, "Fuse works on results"),
+        ({"stages": [Retrieve]}, r"as Retrieve\(\)"),
+        ({"stages": [Retrieve()], "feedback": "rm3"}, "Feedback, which is not among"),
+        ({"stages": [Retrieve()], "preset": "best"}, "either preset or stages"),
+        ({"stage": "cut:depth=3"}, "Cut has no option 'depth'; it has k"),
+        ({"stage": "cut:k=many"}, "k must be a whole number"),
+        ({"stage": "threshold"}, "needs a value for score"),
+        ({"stage": "cut:after=feedback"}, "there is no 'feedback'; choose from parse, retrieve"),
+        ({"rescore_depth": 5}, "--rescore is missing"),
+    ],
+)
+def test_an_impossible_list_is_refused(index, topics, settings, message):
+    with pytest.raises(UserError, match=message):
+        index.run(topics, **settings)
+
+
+def test_threshold_exclude_and_cut(index, topics):
+    whole = index.run(topics)
+    limit, seen = whole["1"][3][1], index.run(topics, k=3)
+    above = index.run(topics, stage=Threshold(limit))
+    assert dict(above) == {topic: [row for row in whole[topic] if row[1] > limit] for topic in topics}
+    assert [topic for topic, rows in index.run(topics, stage=Threshold({"02": 0})).items() if rows] == ["2"]
+    for docnos in (seen, {topic: [*dict(rows), "no-such"] for topic, rows in seen.items()}):
+        residual = index.run(topics, stages=[Retrieve(), Exclude(docnos), Cut(5)])
+        assert dict(residual) == {topic: whole[topic][3:8] for topic in topics}
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "combmnz", "weights": [1, 0.5], "norm": "z-score"}])
+def test_the_fuse_stage_equals_fusing_the_runs(index, topics, tmp_path, options):
+    runs = [index.run(topics, k=40), index.run(topics, k=40, model="sdm", feedback="rm3")]
+    expected = testbed.fuse(runs, k=25, **options)
+    second = [Retrieve("sdm"), Feedback("rm3"), Retrieve("sdm")]
+    runs[0].write(tmp_path / "first")
+    for stages in (
+        [Fuse([Retrieve(), second], depth=40, **options)],
+        [StoredRun(tmp_path / "first"), Fuse([second], depth=40, **options)],
+    ):
+        run = index.run(topics, stages=stages, k=25)
+        assert dict(run) == dict(expected)
+    run.write(tmp_path / "fused")
+    assert testbed.experiment(tmp_path / "fused.json") == run
+    runs[1].write(tmp_path / "first")
+    with pytest.raises(UserError, match="first has changed"):
+        testbed.experiment(tmp_path / "fused.json")
+
+
+def test_no_branch_sees_the_topics_own_document(index):
+    docno = index.run({"1": "w5x w9x"})["1"][0][0]
+    branches = [Retrieve(), [Retrieve(), Feedback("rm3:docs=1,common=1"), Retrieve()]]
+    topic = {docno: "w5x w9x"}
+    others = {docno: [other for other, _ in index.run(["w5x w9x"])["1"] if other != docno]}
+    run = index.run(topic, stages=[Fuse(branches, depth=20)], exclude_self=True)
+    assert docno not in dict(run[docno]) and len(run[docno]) >= 20
+    alone = [index.run(topic, exclude_self=True, k=20, feedback=method) for method in (None, "rm3:docs=1,common=1")]
+    assert dict(run) == dict(testbed.fuse(alone))
+    assert len(index.run(topic, stages=[Rerank(others), Retrieve()])[docno]) == len(others[docno])
+
+
+@dataclass(frozen=True)
+class Rarest(QueryStage):
+    count: int = 1
+
+    def rewrite(self, query):
+        df = query.df()
+        held = sorted((term for term in query.terms if df[term]), key=lambda term: (df[term], term))
+        return dict.fromkeys(held[: self.count], 1)
+
+
+@dataclass(frozen=True)
+class Pin(RankingStage):
+    docno: str
+
+    def rerank(self, query, candidates):
+        return dict(zip(candidates.docnos[1:], candidates.scores[1:], strict=True)) | {self.docno: 99}
+
+
+def test_users_stages_change_queries_and_results(index):
+    pinned = index.run(["w30x"])["1"][0][0]
+    rows = index.run(["w20x"], k=900)["1"]
+    run = index.run(["w0x w20x unheard", "unheard"], stage=[Rarest(), Pin(pinned)], k=4)
+    assert dict(run) == {"1": [(pinned, 99), *[row for row in rows[1:] if row[0] != pinned][:3]], "2": [(pinned, 99)]}
+    with pytest.raises(UserError, match="has no document gone"):
+        index.run(["w0x"], stage=Pin("gone"))
+    with pytest.raises(UserError, match=r"count must be a whole number, not 1\.5"):
+        Rarest(1.5)
+
+
+def test_a_record_cannot_repeat_a_stage_that_was_an_object(index, tmp_path):
+    index.run(["w0x"], stage=Rarest(2)).write(tmp_path / "run")
+    assert testbed.read_run(tmp_path / "run").record["settings"]["stage"] == {"stage": "function:Rarest", "count": 2}
+    with pytest.raises(UserError, match="given as a Python object"):
+        testbed.experiment(tmp_path / "run.json")
+
+
+def test_analyze_and_weighted_topics(tmp_path):
+    texts = ["Rising prices of oil", "The price rose in 1987", "crude oil", "oil is crude"]
+    index = testbed.build(tmp_path / "index", [{"docno": str(at), "text": text} for at, text in enumerate(texts)])
+    assert index.analyze("Rising prices") == ["rise", "price"]
+    assert index.analyze("The oil of 1987", numbers=False) == ["oil"]
+    assert index.analyze("The oil, oil", stop=None) == ["the", "oil", "oil"]
+    weighted = {"1": {"price": 2, "Rising": 0.5, "prices": 1}, "2": {"crude oil": 3.0}, "3": "oil", "4": {}}
+    spelt = {"1": "price^3 rising^0.5", "2": '"crude oil"^3', "3": "oil", "4": ""}
+    run = index.run(weighted)
+    assert run == index.run(spelt, syntax=True) and list(dict(run["2"])) == ["2"]
+    index.run({"1": dict.fromkeys(index.analyze("rising prices"), 1.5)}).write(tmp_path / "run")
+    assert testbed.experiment(tmp_path / "run.json") == index.run(["(rising prices)^1.5"], syntax=True)
+    with pytest.raises(UserError, match="topic 7: the weight of 'oil' must be a finite number"):
+        index.run({"7": {"oil": float("nan")}})
+
+
+def test_settings_seen_before_are_not_prepared_again_but_files_are_read_again(index, tmp_path, monkeypatch):
+    prepared, prepare = [], Retrieve.prepare
+    monkeypatch.setattr(Retrieve, "prepare", lambda *given: prepared.append(given[0]) or prepare(*given))
+    topics = {"1": "w1x"}
+    first = index.run(topics, k=1, tag="again")
+    topics["1"] = "w2x w1x"
+    second = index.run(topics, k=1, tag="again")
+    assert len(prepared) == 1 and (first.record["topics"], second.record["topics"]) == ({"1": "w1x"}, topics)
+    first.record["settings"]["k"] = 5
+    assert second.record["settings"]["k"] == 1
+    with pytest.raises(UserError, match="k must be"):
+        index.run(topics, k=True, tag="again")
+    for word, other in (("w1x", "w2x"), ("w2x", "w1x")):
+        (tmp_path / "stop").write_text(word)
+        assert index.run(topics, stop=str(tmp_path / "stop")) == index.run([other])
+
+
+def test_a_kept_pipeline_does_not_keep_its_index_open(index):
+    other = testbed.open(index.paths)
+    run, snapshot = other.run(["w1x"], feedback="rm3"), weakref.ref(other.snapshot)
+    del other
+    gc.collect()
+    assert snapshot() is None and run.record["settings"]["feedback"] == "rm3"
