@@ -63,8 +63,8 @@ def _read_pair(room: _Room, words: Longs, size: int, rarest: int, other: int) ->
             rare = room.cursors[words[rarest] * room.segments + segment]
             common, space = room.cursors[words[other] * room.segments + segment], room.positions[0]
             rewind(rare)
-            rewind(common)
             first, end = read_range(rare, rare.low, rare.high, room.documents, room.frequencies)
+            rewind(common)  # If the words are the same, so are their cursors.
             wanted, holders = room.documents + first, room.frequencies
             other_count += probe_occurrences(common, wanted, end - first, room.second + other_count, space, holders)
             rewind(rare)
