@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from testbed.api.planning import plan_run
-from testbed.api.ranks import call_on, on_ranks, share_documents, start_team
+from testbed.api.ranks import call_on, new_team, on_ranks, share_documents, start_team
 from testbed.engine.corpus import field_names
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
@@ -285,13 +285,8 @@ def build(
 
     analysis = Analysis.from_options(case, str(stem).lower(), language)
     options = analysis, fields, store_text, overwrite, reading_from(reading, build)
-    team = start_team(ranks)
-    try:
+    with new_team(ranks) as team:
         seconds = call_on(team, build_index, Path(path), share_documents(team, documents), *options)
         index = Index(path)
-    except BaseException:
-        if team:
-            team.close()  # A notebook keeps the traceback, and with it the team.
-        raise
     index.build_seconds, index._team = seconds, team
     return index

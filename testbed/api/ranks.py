@@ -1,7 +1,8 @@
 """Running a call on all the ranks of an index that was opened with `ranks`."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial, wraps
 from itertools import chain, islice
 from pkgutil import resolve_name
@@ -52,6 +53,18 @@ def on_ranks(function: Function) -> Function:
 def call_on(team: "Team | None", function: Callable[..., T], *given: Any) -> T:
     """Call a function that needs no open index, on the team if there is one."""
     return team.call(partial(prepare_ranks, None), function, *given) if team else function(*given)
+
+
+@contextmanager
+def new_team(ranks: int | None) -> Iterator["Team | None"]:
+    """Start a team that is ended at once if the block fails, since a notebook would keep it in the traceback."""
+    team = start_team(ranks)
+    try:
+        yield team
+    except BaseException:
+        if team:
+            team.close()
+        raise
 
 
 def share_documents(team: "Team | None", sources: Any) -> Any:

@@ -21,6 +21,7 @@ from testbed.machine.collectives import SharedWorld, StoppedError
 
 T = TypeVar("T")
 _HEADER = struct.Struct("<BQ")
+_BUFFER_BYTES = 1 << 21  # A sender seldom has to wait, if the system grants this much.
 _NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
 
 
@@ -41,6 +42,7 @@ class SocketWorld(SharedWorld):
         self.sockets, self._end = dict(sorted(sockets.items())), end
         for link in sockets.values():
             link.setblocking(True)  # The program may have set a default timeout.
+            link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
 
     def end_others(self) -> bool:
         if self._end:

@@ -1,5 +1,6 @@
 """A rank of a `Team` other than the first. It repeats each of the first rank's calls, and says nothing."""
 
+import gc
 import os
 import pickle
 import select
@@ -66,6 +67,7 @@ def serve(rank: int, descriptors: list[int]) -> None:
     import_module("testbed").Index  # noqa: B018 (this loads the engine while the caller goes on)
     # Notes, warnings and progress come from the first rank. A fatal signal's message still reaches the terminal.
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    gc.freeze()  # Otherwise a full collection would keep the other ranks waiting.
     ranks, own_path = SocketWorld(rank, sockets), sys.path.copy()
     with enter(ranks):
         while True:

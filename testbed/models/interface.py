@@ -15,6 +15,7 @@ from typing import Any, overload
 
 from testbed.errors import UserError
 from testbed.keywords import checked
+from testbed.machine.shipping import pickle_with_code
 from testbed.methods import Method, defaults_of, in_users_terms, typed_values
 from testbed.query.tree import Node, Operator, Query
 
@@ -139,9 +140,7 @@ class Weighting:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its functions travel by value. Their names belong to the model, or to a file that is not imported."""
-        import cloudpickle
-
-        return _from_pickle, (cloudpickle.dumps(vars(self)),)
+        return _from_pickle, (pickle_with_code(vars(self)),)
 
     def __str__(self) -> str:
         return str(Method(self.name, self.parameters, self.file))

@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import json
 import logging
 import os
 import pickle
@@ -11,15 +12,19 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import generate
 import numpy as np
+import pandas
 import pytest
 from oracle import as_text
 
 import testbed
+from testbed.ecosystem.pyterrier import Retriever
 from testbed.errors import RankCrashError
+from testbed.pipeline.custom import RankingStage
 
 DOCUMENTS = list(map(as_text, generate.documents(71, 900)))
 TOPICS = generate.topics(71, 14)
@@ -107,6 +112,37 @@ def test_training_clustering_and_sweeps_are_those_of_one_rank(one, three, qrels)
     swept, expected = (testbed.sweep(index, TOPICS, qrels, {"b": [0.2, 0.9]}, folds=2) for index in (three, one))
     assert np.array_equal(swept.values, expected.values)
     assert swept.run() == expected.run()
+
+
+@dataclass(frozen=True)
+class KeepLong(RankingStage):
+    letters: int = 40
+
+    def rerank(self, query, candidates):
+        rows = zip(candidates.docnos, candidates.scores, candidates.texts, strict=True)
+        return {docno: score for docno, score, text in rows if len(text) >= self.letters}
+
+
+def test_users_functions_and_stages_travel_and_may_call_the_index(one, three):
+    def by_length(query, candidates):
+        return [three.show(docno).length + len(three.run([str(query)], k=2).scores) for docno in candidates.docnos]
+
+    assert_same_run(three, one, rescore=by_length, rescore_depth=3)
+    assert_same_run(three, one, stages=["retrieve", KeepLong(60)])
+
+
+def test_an_experiment_writes_the_runs_of_one_rank(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(root)
+    one, two = (testbed.experiment("experiments/demo.toml", out=tmp_path / str(n), ranks=n) for n in (1, 2))
+    assert one.table() == two.table()
+    assert (tmp_path / "1/runs/feedback.txt").read_bytes() == (tmp_path / "2/runs/feedback.txt").read_bytes()
+    assert json.loads((tmp_path / "2/runs/feedback.txt.json").read_text())["ranks"] == 2
+
+
+def test_pyterrier_gets_the_results_of_one_rank(one, three):
+    queries = pandas.DataFrame({"qid": list(TOPICS), "query": list(TOPICS.values())})
+    shared, expected = ((Retriever(index, k=9) >> Retriever(index, model="dph"))(queries) for index in (three, one))
+    assert shared.equals(expected)
 
 
 def test_changes_give_the_index_of_one_rank(one, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from types import ModuleType
 
 NAMES = """
     build size formats search single phrases dependence bm25f boolean structure models titles command
-    routing feedback features clustering changes sweep fuse scaling
+    routing feedback features clustering changes sweep fuse ranks scaling
 """.split()
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from testbed.api.ranks import call_on, new_team
 from testbed.errors import UserError, notes
 from testbed.experiments.comparison import compare
 from testbed.experiments.comparison.collections import Comparisons
@@ -45,14 +46,20 @@ def experiment(
     allow_code: bool = False,
     encoding: str = "utf-8",
     encoding_errors: str = "strict",
+    ranks: int | None = None,
 ) -> Comparison | Comparisons | Run:
     """Carry out a TOML file's experiment in the folder `out`, or repeat a RUN.json's run in the file `out`.
 
     `variables` replace those of the TOML file. `force` makes finished runs again, or repeats a RUN.json although its
     inputs have changed. `allow_code` lets a RUN.json start a `file.py:function`, as a TOML file always may.
+    With `ranks`, that many processes share the work.
 
     >>> testbed.experiment("experiments/demo.toml").figures["phrases"]["map"]
     """
+    if ranks is not None:
+        work = partial(experiment, file, out=out, variables=variables, force=force, allow_code=allow_code)
+        with new_team(ranks) as team:
+            return call_on(team, partial(work, encoding=encoding, encoding_errors=encoding_errors))
     path = Path(file)
     if is_record_name(path, variables):
         return replay(path, out, allow_code, force).collect()

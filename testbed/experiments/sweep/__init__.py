@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.api.index import Index
+from testbed.api.ranks import on_ranks
 from testbed.errors import UserError
 from testbed.experiments.measures import MeasureNames, averaged_measures
 from testbed.experiments.sweep.folds import deal_folds, make_folds
@@ -22,6 +23,7 @@ from testbed.pipeline.option import settled
 from testbed.pipeline.settings import SERIES, build_pipeline, check_setting_keywords
 
 
+@on_ranks
 @job()
 def sweep(
     index: Any,
