@@ -32,7 +32,7 @@ class FieldRow(Struct):
 
 
 class Rows(Struct):
-    """The arguments of one call of a compiled loop. Every column is safe to read, whether or not it was filled."""
+    """These are the arguments of one call of a compiled loop. Every column is safe to read, even if it is unfilled."""
 
     count: int
     term: Doubles  # These are cf, df and max tf.
@@ -52,7 +52,7 @@ class Rows(Struct):
 
 
 class ModelPart(Struct):
-    """A compiled loop, with the values of its parameters and the columns that it reads, by document."""
+    """It holds a compiled loop, the values of its parameters, and the statistics of documents that the loop reads."""
 
     loop: int
     reads: int

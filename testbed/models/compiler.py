@@ -137,7 +137,7 @@ def place_of(function: Function) -> str:
     return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
 
 
-def _explained(error: Exception, function: Function) -> UserError:
+def _compile_error(error: Exception, function: Function) -> UserError:
     lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
     reason = next(line for line in lines if line and not line.startswith("Failed in"))
     if re.search(r"none|Optional|float32\W+ found for", reason):
@@ -187,7 +187,7 @@ def _compile(model: Weighting, part: str, name: str) -> Loop:
         namespace["formula"] = translator.translate(function)
         address, owner = compile_for_address(loop, StructType(Rows))
     except (NumbaError, UnsupportedBytecodeError) as error:
-        raise _explained(error, function) from None
+        raise _compile_error(error, function) from None
     constants = constants_for(model, part, Collection(0, 0, 0))
     bits = _ask_what_it_reads(Instance(ModelPart, loop=address).array, Instance(Rows).array, constants)
     return Loop(address, bits, frozenset(name for bit, name in enumerate(STATISTICS) if bits >> bit & 1), owner)

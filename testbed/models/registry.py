@@ -1,4 +1,4 @@
-"""From what a user names to a model. Each module of builtin/ defines the model of its own name."""
+"""Finding the model that a user names. Each module of builtin/ defines the model of its own name."""
 
 import pkgutil
 import re
@@ -32,7 +32,7 @@ def _built_in(text: str) -> Weighting:
     found = getattr(import_module(f"{builtin.__name__}.{name}"), name)
     if isinstance(found, Weighting):
         model = found.using(**method.values)
-    else:  # a family of models: its parameters are words, and choose one
+    else:  # This is a family of models, and its parameters are words that choose one.
         choices = {key: method.values.pop(key, default) for key, default in defaults_of(found).items()}
         model = found(**choices).using(**method.values)
         model.parameters = choices | model.parameters

@@ -102,7 +102,7 @@ def test_the_kernels_count_of_traffic_matches_the_model(root, tmp_path):
         ({"synthetic": None}, "give an INDEX and --topics"),
         ({"synthetic": None, "index": "nowhere", "topics": {1: "a"}}, "no index at nowhere"),
         ({"synthetic": None, "sources": "."}, "within the source"),
-        ({"model": len}, "give it as text"),
+        ({"model": lambda tf, doc, term, collection: tf}, "give it as text"),
         ({"synthetic": None, "sources": "missing.sgml"}, "cannot read missing.sgml"),
         ({"synthetic": "50K", "memory": "plenty"}, "cannot read --memory"),  # which only the ranks find
     ],

@@ -12,7 +12,7 @@ from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
 from testbed.keywords import checked
 from testbed.machine.progress import progress
-from testbed.machine.world import world
+from testbed.machine.world import alone, world
 from testbed.reader.snapshot import Snapshot
 from testbed.storage.shard import Shard
 from testbed.strings import Strings
@@ -29,16 +29,19 @@ class Exported(NamedTuple):
 @checked
 def export(index: Any, out: PathLike) -> Exported:
     """Write an Index, or the indexes at some paths, to FILE.ciff or FILE.ciff.gz. Under MPI all ranks call this."""
-    snapshot = (index if isinstance(index, Index) else Index(index)).snapshot
-    return world().on_root(lambda: _write(snapshot, out))
+    opened = index if isinstance(index, Index) else Index(index)
+
+    def write() -> Exported:
+        with alone():
+            return _write(opened.snapshot, out)
+
+    return world().on_root(write)
 
 
 def _write(snapshot: Snapshot, out: PathLike) -> Exported:
-    indexes = zip(snapshot.paths, snapshot.manifests, strict=True)
-    partitions = [(path, record) for path, manifest in indexes for record in manifest.partitions]
-    if sum(record.stored for _, record in partitions) > _MOST_DOCUMENTS:
+    shard = snapshot.shard
+    if shard.size > _MOST_DOCUMENTS:
         raise UserError(f"CIFF holds at most {_MOST_DOCUMENTS:,} documents; export a smaller index")
-    shard = snapshot.shard if world().size == 1 else Shard.of_rank(partitions, 0, 1)
     with Output(out, compression_level=1).open() as stream:
         terms = lists.vocabulary(shard)
         for message in _messages(snapshot, shard, terms):
@@ -55,7 +58,7 @@ def _messages(snapshot: Snapshot, shard: Shard, terms: Strings) -> Iterator[byte
     numbers[order] = np.arange(len(order))
     done = 0
     with progress("Exporting", " terms") as show:
-        for some, offsets, postings in lists.renumbered(shard, terms, numbers):
+        for some, offsets, postings in lists.read_lists(shard, terms, numbers):
             yield messages.postings_lists(some, offsets, postings)
             show(done := done + some.size, terms.size)
     for first in range(0, len(order), _DOCUMENTS_AT_ONCE):

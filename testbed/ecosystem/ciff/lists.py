@@ -14,11 +14,11 @@ from testbed.strings import Strings, offsets_of, strings_of
 
 _POSTINGS_AT_ONCE = 1 << 18
 _ENTRIES_AT_ONCE = 1 << 16
-_LONG_LIST = 256  # from here, a call of NumPy's sort costs less than it saves
+_LONG_LIST = 256  # From this length on, a call of NumPy's sort costs less than it saves.
 
 
 def _slices(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Runs of lists that together are of modest size, or one longer list."""
+    """Divide the lists into runs that are of modest size together, or are one longer list."""
     starts = offsets_of(sizes)
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], _POSTINGS_AT_ONCE))
     return pairwise(sorted({0, *cuts.tolist(), len(sizes)}))
@@ -40,7 +40,7 @@ def _live_terms(shard: Shard, segment: int) -> Strings:
 
 
 def vocabulary(shard: Shard) -> Strings:
-    """The terms of live documents, sorted. Only one partition's lexicon is unpacked at a time."""
+    """Return the terms of live documents, sorted. Only one partition's lexicon is unpacked at a time."""
     terms = strings_of([])
     for segment in range(len(shard.segments)):
         more = _live_terms(shard, segment)
@@ -50,7 +50,7 @@ def vocabulary(shard: Shard) -> Strings:
 
 @kernel
 def _renumber(found: Postings, offsets: np.ndarray, numbers: np.ndarray, out: np.ndarray, ends: np.ndarray) -> None:
-    """Drops deleted documents, and sorts the short lists by insertion."""
+    """Drop deleted documents, and sort the short lists by insertion."""
     count = 0
     for term in range(len(offsets) - 1):
         is_short = offsets[term + 1] - offsets[term] < _LONG_LIST
@@ -65,8 +65,8 @@ def _renumber(found: Postings, offsets: np.ndarray, numbers: np.ndarray, out: np
         ends[term + 1] = count
 
 
-def renumbered(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
-    """Some terms at a time, with their offsets and postings. `numbers` renumbers the documents; -1 drops one."""
+def read_lists(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
+    """Yield some terms at a time, with offsets and postings. `numbers` renumbers the documents, and -1 drops one."""
     reader, segments = ListReader(), max(len(shard.segments), 1)
     step = _ENTRIES_AT_ONCE // segments + 1
     for start in range(0, terms.size, step):

@@ -19,8 +19,8 @@ from testbed.storage.bits import distance, write_varint
 from testbed.storage.strings import string_at
 from testbed.strings import Strings
 
-_DOUBLE, _COUNTED = 1, 2  # wire types; a varint's is 0
-_MOST_A_POSTING, _MOST_A_MESSAGE = 14, 48  # bytes, the second besides text and postings
+_DOUBLE, _COUNTED = 1, 2  # These are wire types. A varint's is 0.
+_MOST_A_POSTING, _MOST_A_MESSAGE = 14, 48  # These are bytes. A message also has its text and postings.
 _LOW_HALF = (1 << 32) - 1
 
 

@@ -69,7 +69,7 @@ def scale(
 
     if launcher is None and (load := os.getloadavg()[0]) > len(usable_cores()) / 2:
         notes.warning(f"This machine has been busy (load {load:.1f}). Other programs would distort the figures.")
-    # Not in /tmp, which the hosts of a cluster do not share.
+    # The hosts of a cluster do not share /tmp, so the scratch folder is elsewhere.
     with scratch_folder(out or ".", "scale") as scratch:
         if size is not None:
             sources = [str(scratch / "synthetic")]
@@ -78,7 +78,7 @@ def scale(
         if sources:
             write_collection(scratch / "primer", _PRIMER_BYTES)
         job = {"indexes": indexes, "sources": sources, "building": building, "topics": topics, "settings": settings}
-        study = Study(_measured(job | {"scratch": str(scratch), "repeats": repeats}, commands), bandwidth)
+        study = Study(_measure(job | {"scratch": str(scratch), "repeats": repeats}, commands), bandwidth)
     if out is not None:
         study.write(out)
     return study
@@ -111,8 +111,8 @@ def _analysis(indexes: list[str], settings: Any) -> dict[str, Any]:
     return manifest.analysis._asdict() | {"fields": manifest.fields, "store_text": manifest.store_text}
 
 
-def _measured(job: dict[str, Any], commands: dict[int, list[str]]) -> list[Point]:
-    """Under weak scaling a rank always has the share that it has in the largest job, which so serves both."""
+def _measure(job: dict[str, Any], commands: dict[int, list[str]]) -> list[Point]:
+    """Under weak scaling each rank has the share that it has in the largest job, so that job is a point of both."""
     most, points = max(commands), []
     has_weak = bool(job["sources"]) and len(commands) > 1
     for count, command in commands.items():

@@ -29,7 +29,7 @@ class Hosts:
         self._speaks_for_host = by_host[platform.node()][0] == world().rank
 
     def bytes_transmitted(self) -> int:
-        """By all this host's network interfaces, as Linux counts them; zero on all but one rank of a host."""
+        """Return what Linux has counted on this host's network interfaces. All but one rank of a host return zero."""
         if not self._speaks_for_host or not _INTERFACES.exists():
             return 0
         return sum(int(line.rpartition(":")[2].split()[8]) for line in _INTERFACES.read_text().splitlines()[2:])

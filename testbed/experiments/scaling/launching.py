@@ -14,7 +14,7 @@ import orjson
 from testbed.errors import UserError
 from testbed.machine.launcher import launch_command, launched_as, python_command
 
-_RANK_BYTES = 200 << 20  # Python, Numba and MPI
+_RANK_BYTES = 200 << 20  # Python, Numba and MPI take this much in each rank.
 _ALLOCATIONS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE", "HYDRA_HOST_FILE")
 
 
@@ -36,7 +36,7 @@ def rank_counts(given: str | int | Iterable[int] | None) -> list[int]:
 
 
 def launchers(counts: list[int], template: str | None) -> dict[int, list[str]]:
-    """For each count, the words to put before the worker."""
+    """Return, for each count, the words to put before the worker."""
     if launched_as()[1] > 1 or "mpi4py.MPI" in sys.modules:
         raise UserError("scale starts the ranks itself. Run it without mpirun or srun, and give --ranks 1,2,4.")
     if template is not None:
@@ -56,7 +56,7 @@ def launchers(counts: list[int], template: str | None) -> dict[int, list[str]]:
 
 
 def run_job(launcher: list[str], job: dict[str, Any], scratch: Path) -> dict[str, Any]:
-    """What the worker found, and how long the job took besides its measuring."""
+    """Return what the worker found, and how long the job took besides its measuring."""
     asked, answered = scratch / "job.json", scratch / "answer.json"
     asked.write_bytes(orjson.dumps(job, default=_plain))
     answered.unlink(missing_ok=True)

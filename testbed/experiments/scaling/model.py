@@ -19,17 +19,17 @@ from testbed.experiments.scaling.points import Point, divided_phases
 MOST_NODES = 1024
 
 
-def _talk(phase: str, ranks: int) -> float:
+def _communication(phase: str, ranks: int) -> float:
     return {"all-reduce": math.log2(ranks), "reduce": 1 - 1 / ranks}.get(phase, 0.0)
 
 
 class Cost(NamedTuple):
     divided: float
     fixed: float
-    talking: float
+    communication: float
 
     def seconds(self, phase: str, ranks: int, share: float) -> float:
-        return self.divided * share + self.fixed + self.talking * _talk(phase, ranks)
+        return self.divided * share + self.fixed + self.communication * _communication(phase, ranks)
 
 
 class Projected(NamedTuple):
@@ -45,7 +45,7 @@ class Projected(NamedTuple):
 class Model(NamedTuple):
     work: str
     costs: dict[str, Cost]
-    whole_payload: float  # were one rank to hold the whole collection
+    whole_payload: float  # This would be the payload if one rank held the whole collection.
 
     def phases(self, nodes: int, share: float, bandwidth: float) -> dict[str, float]:
         sent = self.whole_payload * (share if self.work == "build" else 1) * (nodes - 1) / nodes
@@ -53,7 +53,7 @@ class Model(NamedTuple):
         return phases | {"network": sent / bandwidth}
 
     def projection(self, bandwidth: float) -> list[Projected]:
-        """Strong: the measured collection, divided. Weak: as much again on every node. Bandwidth is in bytes/s."""
+        """Strong scaling divides the measured collection, and weak gives every node a copy. Bandwidth is in bytes/s."""
         alone, rows = sum(self.phases(1, 1, bandwidth).values()), []
         for scaling in ("strong", "weak"):
             for nodes in doublings(MOST_NODES):
@@ -69,12 +69,12 @@ def _cost(phase: str, points: list[Point]) -> Cost:
     from scipy.optimize import nnls
 
     is_divided = phase in divided_phases(points[0].work)
-    terms = np.array([[point.share * is_divided, 1, _talk(phase, point.ranks)] for point in points])
+    terms = np.array([[point.share * is_divided, 1, _communication(phase, point.ranks)] for point in points])
     return Cost(*nnls(terms, np.array([point.critical_phases.get(phase, 0.0) for point in points]))[0].tolist())
 
 
-def fitted(points: list[Point]) -> Model | None:
-    """From the points of one work. It takes two rank counts to tell what is divided from what is not."""
+def fit_model(points: list[Point]) -> Model | None:
+    """Fit a model to the points of one work. It takes two rank counts to tell what is divided from what is not."""
     # At the most ranks, the strong point and the weak point are one measurement.
     sound = list({(point.ranks, point.share): point for point in points if not point.oversubscribed}.values())
     if len({point.ranks for point in sound}) < 2:

@@ -31,7 +31,7 @@ def _finish(axes: Any, counts: list[int], **labels: str) -> None:
 
 
 def _curves(axes: Any, series: list[Series], value: Callable[[Series, Point], float]) -> list[int]:
-    """Returns the rank counts."""
+    """Draw a curve for each series, and return the rank counts."""
     for one in series:
         style = _style(one.work, one.scaling)
         axes.plot([point.ranks for point in one.points], [value(one, point) for point in one.points], **style)

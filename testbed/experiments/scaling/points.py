@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import NamedTuple
 
-# Phases whose work is divided among the ranks.
+# The work of these phases is divided among the ranks.
 _DIVIDED = {"build": ("read", "scan", "invert", "duplicates"), "search": ("match", "score", "feedback")}
 
 
@@ -12,17 +12,17 @@ def divided_phases(work: str) -> tuple[str, ...]:
 
 
 class Point(NamedTuple):
-    work: str  # build, search or search+write
-    scaling: str  # strong or weak
+    work: str  # This is build, search or search+write.
+    scaling: str  # This is strong or weak.
     ranks: int
-    share: float  # of the whole collection, on each rank
+    share: float  # Each rank has this part of the whole collection.
     hosts: int
     oversubscribed: bool
     startup: float
     seconds: float
-    phases: list[dict[str, float]]  # for each rank
-    bytes_sent: int | None  # by all ranks, as they count it
-    network_bytes: int  # as their hosts count it
+    phases: list[dict[str, float]]  # Each rank has its seconds by phase.
+    bytes_sent: int | None  # The ranks have counted this many between them.
+    network_bytes: int  # Their hosts have counted this many.
     payload: float
 
     @property
@@ -34,18 +34,18 @@ class Point(NamedTuple):
 
     @property
     def imbalance(self) -> float:
-        """The busiest rank's own work over the mean."""
+        """Return the busiest rank's own work over the mean."""
         busy = list(map(self._busy, self.phases))
         return max(busy) / fmean(busy)
 
     @property
     def critical_phases(self) -> dict[str, float]:
-        """Those of the busiest rank. In the others', a collective's time is mostly waiting for this one."""
+        """Return the busiest rank's phases. The others spend most of a collective in waiting for that rank."""
         return max(self.phases, key=self._busy)
 
 
 class Series(NamedTuple):
-    """The points of one work and scaling, fewest ranks first. The first is taken as fully efficient."""
+    """It has the points of one work and scaling, fewest ranks first. The first is taken as fully efficient."""
 
     work: str
     scaling: str
@@ -56,10 +56,10 @@ class Series(NamedTuple):
         return (base.seconds / base.share) / (point.seconds / point.share)
 
     def speedup(self, point: Point) -> float:
-        """Under weak scaling, the scaled speed-up."""
+        """Under weak scaling, this is the scaled speed-up."""
         return self.efficiency(point) * point.ranks
 
 
-def in_series(points: list[Point]) -> list[Series]:
+def group_series(points: list[Point]) -> list[Series]:
     kinds = sorted({(point.work, point.scaling) for point in points})
     return [Series(*kind, [point for point in points if (point.work, point.scaling) == kind]) for kind in kinds]

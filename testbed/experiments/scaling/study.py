@@ -7,8 +7,8 @@ from typing import Any
 from testbed.experiments.drawing import Drawing
 from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling import plots
-from testbed.experiments.scaling.model import MOST_NODES, fitted
-from testbed.experiments.scaling.points import Point, Series, in_series
+from testbed.experiments.scaling.model import MOST_NODES, fit_model
+from testbed.experiments.scaling.points import Point, Series, group_series
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.keywords import checked_methods
@@ -45,9 +45,9 @@ class Study:
     """`series` holds the measurements, and `projection` what the cost model makes of them."""
 
     def __init__(self, points: list[Point], bandwidth: float = 10.0) -> None:
-        self.points, self.series, self.bandwidth = points, in_series(points), bandwidth
+        self.points, self.series, self.bandwidth = points, group_series(points), bandwidth
         works = dict.fromkeys(series.work for series in self.series)
-        self.models = [model for work in works if (model := fitted([p for p in points if p.work == work]))]
+        self.models = [model for work in works if (model := fit_model([p for p in points if p.work == work]))]
         self.projection = [row for model in self.models for row in model.projection(bandwidth * 1e9)]
 
     def table(self) -> Table:
@@ -57,7 +57,7 @@ class Study:
             (_row(series, point) for series in self.series for point in series.points),
         )
 
-    def _projected(self, least_nodes: int = 1) -> Table:
+    def _projection_table(self, least_nodes: int = 1) -> Table:
         return _table(
             "work scaling nodes projected_seconds projected_speedup projected_efficiency largest_phase",
             (row for row in self.projection if row.nodes >= least_nodes),
@@ -70,7 +70,7 @@ class Study:
             return f"{shown}\n\nNo projection: it takes two rank counts at which every rank has a core."
         counts = sorted({point.ranks for point in self.points if not point.oversubscribed})
         basis = f"a cost model fitted on {counts[0]} to {counts[-1]} ranks, and {self.bandwidth:g} GB/s a node"
-        return f"{shown}\n\nProjection, not measured ({basis}):\n{self._projected(MOST_NODES).text()}"
+        return f"{shown}\n\nProjection, not measured ({basis}):\n{self._projection_table(MOST_NODES).text()}"
 
     def _tables(self) -> dict[str, Table]:
         phases = (
@@ -87,7 +87,7 @@ class Study:
         if self.models:
             costs = ((model.work, phase, *cost) for model in self.models for phase, cost in model.costs.items())
             tables["model.csv"] = _table("work phase a_divided b_fixed c_talking", costs)
-            tables["projection.csv"] = self._projected()
+            tables["projection.csv"] = self._projection_table()
         return tables
 
     def _plots(self) -> dict[str, Any]:

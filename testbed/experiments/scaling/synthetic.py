@@ -16,11 +16,11 @@ _WORDS = sum(len(_SYLLABLES) ** length for length in (1, 2, 3))
 _MARKUP = ["<DOC>\n<DOCNO>S", "</DOCNO>\n<TITLE>", "</TITLE>\n<TEXT>\n", "\n</TEXT>\n</DOC>\n", ". ", ".\n\n"]
 _OPEN, _TITLE, _TEXT, _CLOSE, _SENTENCE, _PARAGRAPH, _DIGIT = range(_WORDS, _WORDS + len(_MARKUP) + 1)
 _DOCNO_DIGITS, _TITLE_WORDS = 10, 6
-_FRAME = _DOCNO_DIGITS + _TITLE_WORDS + 4  # a document's tokens besides its text
+_FRAME = _DOCNO_DIGITS + _TITLE_WORDS + 4  # A document has this many tokens besides its text.
 _MEDIAN_WORDS = 400
 _FILE_BYTES = 1 << 22
 _TOPICS = 100
-_BEND = 10_000  # the rank at which words start to get rarer faster
+_BEND = 10_000  # From this rank on, words get rarer faster.
 
 
 def bytes_of(size: str | float) -> int:
@@ -32,13 +32,13 @@ def bytes_of(size: str | float) -> int:
 
 
 def _tokens() -> Strings:
-    """The words, commonest first, then the markup and the digits."""
+    """Return the words, commonest first, then the markup and the digits."""
     words = ["".join(parts) + " " for length in (1, 2, 3) for parts in product(_SYLLABLES, repeat=length)]
     return strings_of([token.encode() for token in (*words, *_MARKUP, *"0123456789")])
 
 
 def _zipf(random: np.random.Generator, count: int, low: int = 1, high: int = _WORDS) -> np.ndarray:
-    """Ranks whose chance falls as 1 / rank and then, as in real text, as its square.
+    """Draw ranks whose chance falls as 1 / rank and then, as in real text, as its square.
 
     For that, the logarithm of 1 + _BEND / rank is uniform.
     """
@@ -48,7 +48,7 @@ def _zipf(random: np.random.Generator, count: int, low: int = 1, high: int = _WO
 
 
 def _documents(random: np.random.Generator, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens of some documents, and where each document's start."""
+    """Draw the tokens of some documents, and return them with the documents' offsets."""
     starts = offsets_of(random.lognormal(np.log(_MEDIAN_WORDS), 0.7, count).astype(np.int64) + _FRAME)
     tokens = _zipf(random, starts[-1])
     for mark, every in ((_SENTENCE, 25), (_PARAGRAPH, 100)):
@@ -62,7 +62,7 @@ def _documents(random: np.random.Generator, first: int, count: int) -> tuple[np.
 
 
 def write_collection(folder: Path, size: int, seed: int = 0) -> dict[str, dict[str, str]]:
-    """SGML files of `size` bytes, to within a document. Returns topics, each with a short title and a long desc."""
+    """Write `size` bytes of SGML, to within a document. Return topics, each with a short title and a long desc."""
     folder.mkdir(parents=True)
     if size > shutil.disk_usage(folder).free:
         raise UserError(f"{size / 1e9:,.1f} GB of documents will not fit on the disk of {folder}; ask for fewer")

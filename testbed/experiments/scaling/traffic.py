@@ -19,7 +19,7 @@ from testbed.storage.duplicates import LOG_ROW
 _STATISTICS_BYTES = 3 * 8  # cf, df and maximum tf
 
 
-def of_searching(index: Index, topics: dict[str, str], settings: dict[str, Any]) -> float:
+def search_payload(index: Index, topics: dict[str, str], settings: dict[str, Any]) -> float:
     """The topics are broadcast. Statistics and results are all-reduced: each goes in once and comes out once."""
     prepared, batch = prepare(index.snapshot, settings, RUN, topics, read_batch)
     queries = prepared.queries(batch).queries
@@ -31,6 +31,6 @@ def of_searching(index: Index, topics: dict[str, str], settings: dict[str, Any])
     return text_bytes + 2 * (len(terms) * _STATISTICS_BYTES + results * result_bytes)
 
 
-def of_building(documents: int) -> float:
+def build_payload(documents: int) -> float:
     """To find repeated docnos, a rank sends each of its documents' hashes to the rank that the hash names."""
     return documents * LOG_ROW.itemsize / world().size

@@ -17,7 +17,7 @@ from testbed.experiments.scaling.hosts import Hosts
 from testbed.formats.documents.reader import Portion
 from testbed.machine.world import world
 
-_LEAST_SECONDS = 0.3  # for each repeat: quick work is done more often, as its time is noisier
+_LEAST_SECONDS = 0.3  # Each repeat lasts this long, since the time of quick work is noisier.
 _MOST_TURNS = 10
 
 
@@ -25,10 +25,10 @@ class Job:
     def __init__(self, asked: dict[str, Any]) -> None:
         self.asked, self.scratch = asked, Path(asked["scratch"])
         self.hosts = Hosts()
-        self.measuring = 0.0  # seconds
+        self.measuring = 0.0  # This many seconds have been spent on timed work.
 
     def _time(self, work: Callable[[], dict[str, float]]) -> dict[str, Any]:
-        """Once, from a common start until the last rank is done."""
+        """Time the work once, from a common start until the last rank is done."""
         ranks = world()
         transmitted = self.hosts.bytes_transmitted()
         ranks.maximum(np.zeros(1))
@@ -51,17 +51,17 @@ class Job:
         self.measuring += perf_counter() - start
         return min(turns, key=lambda turn: turn["seconds"])
 
-    def building(self) -> dict[str, Any]:
+    def time_building(self) -> dict[str, Any]:
         path, options = self.scratch / "index", self.asked["building"]
         sources = Portion(self.asked["sources"], self.asked["shares"])
-        build(self.scratch / "primer-index", self.scratch / "primer", overwrite=True)  # loads the kernels
+        build(self.scratch / "primer-index", self.scratch / "primer", overwrite=True)  # This loads the kernels.
         best = self._best(
             lambda: build(path, sources, **options).build_seconds, lambda: shutil.rmtree(path, ignore_errors=True)
         )
         # The ranks do not count what they exchange in a build.
-        return best | {"bytes_sent": None, "payload": traffic.of_building(len(Index(path)))}
+        return best | {"bytes_sent": None, "payload": traffic.build_payload(len(Index(path)))}
 
-    def searching(self) -> dict[str, dict[str, Any]]:
+    def time_searching(self) -> dict[str, dict[str, Any]]:
         index = Index(self.asked["indexes"] or self.scratch / "index")
         topics, settings = self.asked["topics"], self.asked["settings"]
 
@@ -70,16 +70,16 @@ class Job:
             run.write(self.scratch / "run.txt")
             return run.record["seconds"] | {"write": perf_counter() - start}
 
-        search_and_write()  # loads the kernels, and verifies the pages that it touches
-        payload = {"payload": traffic.of_searching(index, topics, settings)}
+        search_and_write()  # This loads the kernels, and verifies the pages that the search touches.
+        payload = {"payload": traffic.search_payload(index, topics, settings)}
         return {
             "search": self._best(lambda: index.run(topics, **settings).record["seconds"]) | payload,
             "search+write": self._best(search_and_write) | payload,
         }
 
     def answer(self) -> dict[str, Any]:
-        works = {"build": self.building()} if self.asked["sources"] else {}
-        works |= self.searching() if self.asked["topics"] else {}
+        works = {"build": self.time_building()} if self.asked["sources"] else {}
+        works |= self.time_searching() if self.asked["topics"] else {}
         where = {"ranks": world().size, "hosts": self.hosts.count, "oversubscribed": self.hosts.oversubscribed}
         return {"works": works, "measuring": self.measuring, **where}
 

@@ -10,25 +10,25 @@ from testbed.models.interface import Function, Weighting
 from testbed.models.statistics import Collection, Doc, Term
 
 
-def _damped(tf: float) -> float:
-    """1 + ln tf, continued below 1 by its tangent so that a fractional tf stays positive."""
+def _log_tf(tf: float) -> float:
+    """Return 1 + ln tf, continued below 1 by its tangent so that a fractional tf stays positive."""
     return min(tf, 1.0) + math.log(max(tf, 1.0))
 
 
 TF: dict[str, Function] = {
     "n": lambda tf, doc: tf,
     "b": lambda tf, doc: 1.0,
-    "l": lambda tf, doc: _damped(tf),
-    "d": lambda tf, doc: _damped(_damped(tf)),
+    "l": lambda tf, doc: _log_tf(tf),
+    "d": lambda tf, doc: _log_tf(_log_tf(tf)),
     "a": lambda tf, doc: 0.5 + 0.5 * tf / doc.max_tf,
     "m": lambda tf, doc: tf / doc.max_tf,
-    "L": lambda tf, doc: _damped(tf) / _damped(doc.length / doc.distinct),
+    "L": lambda tf, doc: _log_tf(tf) / _log_tf(doc.length / doc.distinct),
 }
 # A tf factor that reads more than tf is at most a monotone function of tf times a function of the document.
 _BOUNDS: dict[str, tuple[Function, Function]] = {
     "a": (lambda tf: max(1.0, (1 + tf) / 4), lambda doc, collection: 0.5 + 1.5 / doc.max_tf),
     "m": (lambda tf: tf, lambda doc, collection: 1 / doc.max_tf),
-    "L": (_damped, lambda doc, collection: 1 / _damped(doc.length / doc.distinct)),
+    "L": (_log_tf, lambda doc, collection: 1 / _log_tf(doc.length / doc.distinct)),
 }
 IDF: dict[str, Function] = {
     "n": lambda term, collection: 1.0,
