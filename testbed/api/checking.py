@@ -31,6 +31,8 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
         return "its totals are not the manifest's"
     if read_records(partition.container, 0, record.stored).size != record.stored:
         return "its stored texts do not match its documents"
+    if not partition.values.are_sound(record.stored):
+        return "its values do not match its documents"
     shard = Shard([Segment(partition, 0, record.stored)])
     corpus = Corpus(shard, Layout(shard), (record.documents, record.words), manifest.analysis, manifest.analysis)
     cursors, first_slots = corpus.term_lists[0].cursors, corpus.layout.boundaries("sentence").first_slots

@@ -24,6 +24,7 @@ from testbed.reader.views import Views
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
+    import numpy
     import pandas
 
     from testbed.api.searching import Results
@@ -186,6 +187,7 @@ class Index:
             "mean_length": corpus.collection.mean_length,
             **corpus.analysis.options(),
             "fields": field_names(corpus),
+            "values": snapshot.values.counts(),
             "partitions": len(records),
             "deleted": sum(record.stored - record.documents for record in records),
             "bytes": sum(record.seal.bytes for record in records),
@@ -205,6 +207,13 @@ class Index:
     def documents(self) -> inspection.Documents:
         """Every docno, and each document's length."""
         return inspection.documents(self.snapshot.corpus())
+
+    def values(self, name: str, docnos: str | Iterable[Any] | None = None) -> "numpy.ndarray":
+        """Return a stored value of these documents, or of all in the order of `documents`. A missing one is NaN."""
+        from testbed.reader.stored import values
+
+        docnos = self.documents().docnos if docnos is None else [docnos] if isinstance(docnos, str) else docnos
+        return values(self.snapshot, str(name), list(map(str, docnos)))
 
     def vocabulary(self, *, case: str | None = None, stem: str | None = None) -> inspection.Vocabulary:
         """Every term, with its cf, df and max_tf."""

@@ -84,7 +84,7 @@ def read_into(
     if world().rank == 0:
         for line in report.lines():
             # What was skipped or assumed deserves a word even where nobody asked for the report.
-            notes.log(logging.INFO if line.startswith(("Fields", "Left out")) else logging.WARNING, line)
+            notes.log(logging.INFO if line.startswith(("Fields", "Left out", "Values")) else logging.WARNING, line)
         if built.empty:
             notes.info(f"Empty documents, kept with length zero: {built.empty:,}")
         if built.dropped:

@@ -28,6 +28,8 @@ def command(indexes: tuple[str, ...], docno: str, as_json: bool) -> None:
         )
     else:
         print(f"docno   {document.docno}\ntitle   {document.title}\nlength  {counted(document.length, 'word')}")
+        for name, value in document.values.items():
+            print(f"{name:<7} {value}")
         for name, text in document.fields or ():
             if name != "title" and text.strip():
                 print(f"\n[{name}]\n" + textwrap.dedent(text).strip("\r\n").rstrip())

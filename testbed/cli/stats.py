@@ -17,16 +17,21 @@ from testbed.printing import harmless_json
 @options.analysis
 @options.ranks
 def command(index: str, terms: tuple[str, ...], as_json: bool, **analysis: Any) -> None:
-    """Show an index's size, and the cf, df and maximum tf of words or phrases."""
+    """Show an index's size and values, and the cf, df and maximum tf of words or phrases."""
     stats = testbed.open(index).stats(terms, **analysis)
     if as_json:
         print(harmless_json(orjson.dumps(stats, option=orjson.OPT_INDENT_2).decode()))
         return
-    counts = stats.pop("terms")
+    counts, values = stats.pop("terms"), stats.pop("values")
     for name, value in (
         stats | {"fields": ", ".join(stats["fields"]), "mean_length": round(stats["mean_length"], 1)}
     ).items():
         print(f"{name:<12} {value if isinstance(value, str) else format(value, ',')}")
+    if values:
+        width = max(map(len, ["value", *values]))
+        print(f"\n{'value':<{width}} {'documents':>13}")
+        for name, count in values.items():
+            print(f"{name:<{width}} {count:>13,}")
     if counts:
         width = max(map(len, ["term", *counts]))
         print(f"\n{'term':<{width}} {'cf':>13} {'df':>13} {'max_tf':>9}")

@@ -14,6 +14,7 @@ from testbed.formats.files import PathLike
 from testbed.machine.launcher import allow_open_files
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis
+from testbed.reader.values import StoredValues
 from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard, first_shared_docno
@@ -104,6 +105,11 @@ class Snapshot:
     def forget_prepared(self) -> None:
         for corpus in self._corpora.values():
             corpus.prepared.clear()
+
+    @cached_property
+    def values(self) -> StoredValues:
+        """All ranks ask for these together."""
+        return StoredValues(self.shard)
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Reading documents' titles and texts as the index stores them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, some_of
 from testbed.machine.world import world
 from testbed.reader.snapshot import Snapshot
+from testbed.reader.values import look_up
 from testbed.storage.texts import Fields
 
 T = TypeVar("T")
@@ -20,6 +22,7 @@ class Document(NamedTuple):
     title: str
     length: int  # This is its number of words.
     fields: Fields | None  # These are (name, text) pairs, the title first, or None without --store-text.
+    values: dict[str, float | date]
 
     @property
     def text(self) -> str | None:
@@ -78,10 +81,14 @@ def texts(snapshot: Snapshot, docnos: list[str]) -> list[str]:
     return texts_of(snapshot, numbered(snapshot.corpus(), docnos))
 
 
+def values(snapshot: Snapshot, name: str, docnos: list[str]) -> np.ndarray:
+    return look_up(snapshot.values, snapshot.shard, name, numbered(snapshot.corpus(), docnos))
+
+
 def show(snapshot: Snapshot, docno: str) -> Document:
     def read(own: list[int]) -> Iterator[Document]:
         for number, (title, fields) in zip(own, titles_and_fields(snapshot, own), strict=True):
-            yield Document(docno, title, int(snapshot.shard.lengths[number]), fields)
+            yield Document(docno, title, int(snapshot.shard.lengths[number]), fields, stored.of_document(number))
 
-    corpus = snapshot.corpus()
+    corpus, stored = snapshot.corpus(), snapshot.values
     return from_owners(corpus, numbered(corpus, [docno]).tolist(), read)[0]

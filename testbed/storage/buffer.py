@@ -13,6 +13,7 @@ from testbed.storage.numbering import inverse_permutation, number_documents, str
 from testbed.storage.strings import gather, merged_order
 from testbed.storage.texts import records_of, write_texts
 from testbed.storage.tokens import OTHER, ROLES, write_tokens
+from testbed.storage.values import ValueWriter
 from testbed.strings import Strings, joined, offsets_of, strings_of
 from testbed.text.analysis import Analysis
 from testbed.text.vocabulary import Vocabulary
@@ -36,6 +37,7 @@ class DocumentBuffer:
     def _clear(self) -> None:
         self.vocabulary = Vocabulary()
         self.docnos: list[bytes] = []
+        self.values = ValueWriter()
         self._fields: dict[str, int] = {}
         self._slots: list[np.ndarray] = []
         self._records: list[Strings] = []
@@ -49,6 +51,7 @@ class DocumentBuffer:
             + _BYTES_A_WORD * len(self.vocabulary)
             + _BYTES_A_DOCUMENT * len(self.docnos)
             + _BYTES_A_TEXT_BYTE * (self._text_bytes + 2 * self.vocabulary.text_bytes)
+            + self.values.cost
         )
 
     def field_numbers(self, names: list[str]) -> np.ndarray:
@@ -77,6 +80,7 @@ class DocumentBuffer:
         tokens, slots = self.room_for(len(numbers) + len(batch.pieces)), np.empty(len(batch.docnos), np.int64)
         fields = self.field_numbers(batch.fields)
         write_tokens(batch.pieces, batch.first_piece, fields, roles, words, numbers, tokens, slots)
+        self.values.add(batch.values, batch.value_names, len(self.docnos))
         self.accept(batch.docnos, slots, records_of(batch, store_text))
         return int((slots == 0).sum())
 
@@ -93,6 +97,7 @@ class DocumentBuffer:
         arrays, main_field = invert(documents, terms, len(fields), self._occurrences)
         arrays |= write_docnos(gather(arrived, docno_order), inverse_permutation(docno_order)[order])
         arrays |= write_texts(gather(joined(self._records), order))
+        arrays |= self.values.arrays(order)
         attributes = {"fields": fields, "strata": strata_for(len(order)), "main_field": main_field}
         seal = write_container(path, arrays, attributes)
         # One giant document must not leave so much in hand that later partitions have no room.

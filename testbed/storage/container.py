@@ -111,6 +111,9 @@ class Container:
         offset, _, [size] = self._places[name]
         return self._content[offset : offset + size + 2 * PADDING]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._places
+
     def __getitem__(self, name: str) -> np.ndarray:
         return self.verify(self.unverified(name))
 

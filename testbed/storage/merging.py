@@ -21,6 +21,7 @@ from testbed.storage.structure import OPENS_FIELD, OPENS_PARAGRAPH, Sentences
 from testbed.storage.texts import read_records
 from testbed.storage.tokens import BREAK_BITS
 from testbed.storage.transaction import Transaction
+from testbed.storage.values import BYTES_A_VALUE
 from testbed.strings import offsets_of
 from testbed.text.words import PARAGRAPH, SENTENCE
 
@@ -75,6 +76,7 @@ def _restore(buffer: DocumentBuffer, segment: Segment) -> None:
     _place_words(cursors, numbers, starts, tokens, found, Instance(PositionSpace).array)
     _place_breaks(sentences._replace(fields=buffer.field_numbers(partition.fields)[sentences.fields]), starts, tokens)
     records = read_records(partition.container, low, high)
+    buffer.values.add(partition.values.rows_of(low, shard.live), list(partition.values), len(buffer.docnos))
     buffer.accept(shard.docnos.take(live).tolist(), slots, gather(records, live))
 
 
@@ -87,7 +89,8 @@ def merge(
         partition = Partition(change.folder, records[number])
         partition.container.verify_all()
         # Half of the budget is left for what a document costs besides its words.
-        costs = offsets_of(2 * BYTES_A_SLOT * (partition.lengths.astype(np.int64) + 16))
+        values = np.bincount(partition.values.rows["document"], minlength=partition.record.stored)
+        costs = offsets_of(2 * BYTES_A_SLOT * (partition.lengths.astype(np.int64) + 16) + BYTES_A_VALUE * values)
         while low < high:
             world().stop_if_another_failed()
             end = min(max(int(np.searchsorted(costs, costs[low] + buffer.budget - buffer.cost)), low + 1), high)

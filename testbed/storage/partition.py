@@ -18,6 +18,7 @@ from testbed.storage.pages import pages_of
 from testbed.storage.strings import bisect, gather
 from testbed.storage.structure import Sentences, read_sentences
 from testbed.storage.texts import Fields, read_fields
+from testbed.storage.values import ValueReader
 from testbed.strings import Strings, offsets_of
 
 
@@ -31,6 +32,7 @@ class Partition:
         self._deleted_bits = map_file(folder, record.deleted) if record.deleted else None
         self.format = 2 if "strata" in self.container.attributes else 1
         self.stratum_starts = stratum_starts(record.stored, self.container.attributes.get("strata", 1))
+        self.values = ValueReader(self.container)
         self._arrays: dict[str, np.ndarray] = {}
 
     def array(self, name: str) -> np.ndarray:

@@ -1,8 +1,12 @@
 """Every format of documents is read into batches."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+VALUE_ONLY = " (value)"  # A format adds this to the name of a field that may be a value, but is no text.
+VALUE_ROW = np.dtype([("document", np.int32), ("name", np.int32), ("number", np.float64), ("is_date", bool)])
 
 
 class DocumentBatch(NamedTuple):
@@ -19,3 +23,9 @@ class DocumentBatch(NamedTuple):
     docnos: list[bytes]
     source: int  # Every rank numbers the sources alike, in input order.
     places: np.ndarray  # These ascending int64 tell where each document starts in its source.
+    values: np.ndarray = np.zeros(0, VALUE_ROW)  # The reader finds these in the pieces that a format gives.
+    value_names: Sequence[str] = ()
+
+    def with_pieces(self, kept: np.ndarray) -> "DocumentBatch":
+        """Return the batch with only the pieces that are marked."""
+        return self._replace(pieces=self.pieces[kept], first_piece=np.append(0, kept.cumsum())[self.first_piece])

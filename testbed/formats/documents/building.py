@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.batch import VALUE_ROW, DocumentBatch
 from testbed.formats.documents.stream import check_record_size
 from testbed.strings import PADDING
 
@@ -50,7 +50,11 @@ def _join(batches: list[DocumentBatch]) -> DocumentBatch:
     pieces[:, :2] += np.repeat(np.cumsum([0] + [len(batch.text) for batch in batches[:-1]]), piece_counts)[:, None]
     first_piece = np.concatenate([batch.first_piece[1:] for batch in batches])
     first_piece += np.repeat(np.cumsum([0, *piece_counts[:-1]]), [len(batch.docnos) for batch in batches])
+    values = np.concatenate([batch.values for batch in batches], dtype=VALUE_ROW)
+    firsts = np.cumsum([0] + [len(batch.docnos) for batch in batches[:-1]])
+    values["document"] += np.repeat(firsts, [len(batch.values) for batch in batches])
     return batches[-1]._replace(
+        values=values,
         text=np.concatenate([batch.text for batch in batches]),
         pieces=pieces,
         first_piece=np.append(0, first_piece),
@@ -60,7 +64,7 @@ def _join(batches: list[DocumentBatch]) -> DocumentBatch:
 
 
 def join_small(batches: Iterator[DocumentBatch], batch_bytes: int) -> Iterator[DocumentBatch]:
-    """Gather the batches of small files. Later batches must keep the field numbers of earlier ones."""
+    """Gather the batches of small files. Later batches must keep the field and value numbers of earlier ones."""
     held: list[DocumentBatch] = []
     size = 0
     for batch in batches:

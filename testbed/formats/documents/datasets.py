@@ -18,20 +18,22 @@ def dataset_documents(sources: list[Any]) -> Iterator[Any]:
     return chain.from_iterable([records(source, "docs") for source in sources])
 
 
-def record_as_mapping(record: Any, context: Context) -> dict[str, Any]:
+def record_as_mapping(record: Any, context: Context) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return a named tuple's own fields, or else, if it has a default text and --fields is not given, exactly that.
 
     Where the default text starts with the record's title, that part becomes the field `title`.
+    Also return the fields that the default text leaves out, since they may be values.
     """
     fields = record._asdict()
     if context.wanted or not hasattr(record, "default_text"):
-        return fields
+        return fields, {}
     if type(record) not in context.kept:
         context.kept[type(record)] = used = fields_in_default_text(record)
         context.report.left_out.update(fields.keys() - {"doc_id", context.docno.key, *used})
     ids = {name: value for name, value in fields.items() if name in ("doc_id", context.docno.key)}
+    others = {name: value for name, value in fields.items() if not (name in ids or name in context.kept[type(record)])}
     text = default_text(record)
     title = next((fields[name] for name in context.kept[type(record)] if name in _TITLE_NAMES), None)
     if isinstance(title, str) and text.startswith(title) and not text[len(title) : len(title) + 1].strip():
-        return {"title": title, "text": text[len(title) + 1 :], **ids}
-    return {"text": text, **ids}
+        return {"title": title, "text": text[len(title) + 1 :], **ids}, others
+    return {"text": text, **ids}, others

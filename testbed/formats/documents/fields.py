@@ -84,9 +84,7 @@ class FieldChoice:
                     raise Malformed(batch.places[-1], TOO_MANY_FIELDS)
                 self._numbers[name] = self._admit(name)
             numbers[used] = self._numbers[name]
-        pieces, first_piece = batch.pieces, batch.first_piece
+        pieces = batch.pieces
         pieces[:, 2] = numbers[pieces[:, 2]]
         kept = (pieces[:, 2] >= 0) & (pieces[:, 0] < pieces[:, 1])
-        if not kept.all():
-            pieces, first_piece = pieces[kept], np.append(0, kept.cumsum())[first_piece]
-        return batch._replace(pieces=pieces, first_piece=first_piece, fields=list(self._fields))
+        return (batch if kept.all() else batch.with_pieces(kept))._replace(fields=list(self._fields))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from testbed.formats.documents import limits
+from testbed.formats.documents.batch import VALUE_ONLY
 from testbed.formats.documents.building import Document
 from testbed.formats.documents.datasets import record_as_mapping
 from testbed.formats.documents.fields import canonical, is_title_or_text, plain_name
@@ -17,9 +18,17 @@ from testbed.formats.documents.web_page import split_page
 from testbed.formats.files import Malformed
 from testbed.formats.frames import is_missing
 from testbed.formats.json_values import Decimal
+from testbed.formats.values import BLANKS, LONGEST, value_text
 
 _SEQUENCES = (list, tuple, np.ndarray)
 _DEEPEST_TEXT = 16  # Lists and objects may nest this deep.
+_METADATA = ("metadata", "meta")  # BEIR and the Pile put a document's other keys in an object of this name.
+
+
+def _value_pieces(fields: Mapping[str, Any]) -> list[tuple[str, bytes]]:
+    """Return a piece for each of these fields, which are not indexed, that is short enough to be a value."""
+    texts = ((name, value_text(value).strip(BLANKS)) for name, value in fields.items())
+    return [(name + VALUE_ONLY, text.encode(errors="replace")) for name, text in texts if 0 < len(text) <= LONGEST]
 
 
 def _is_blank(value: Any) -> bool:
@@ -35,9 +44,10 @@ class MappingReader:
 
     def read(self, place: int, document: Any) -> Document | None:
         """Return None for a record that is wholly blank."""
+        others = None
         if type(document) is not dict:
             if hasattr(document, "_asdict"):
-                document = record_as_mapping(document, self._context)
+                document, others = record_as_mapping(document, self._context)
             elif not isinstance(document, Mapping):
                 raise Malformed(place, f'a document must be like {{"docno": ..., "text": ...}}, not {document!r:.60}')
         docno_key, fields = self._plan(tuple(document))
@@ -56,6 +66,12 @@ class MappingReader:
             text = document[key]
             if type(text) is str or (text := self._as_text(text, name, place)) is not None:
                 pieces.append((name, text.encode("utf-8", "replace")))
+            elif name in _METADATA and isinstance(document[key], Mapping):
+                pieces += _value_pieces({f"{name}_{inner}": value for inner, value in document[key].items()})
+            elif text := value_text(document[key]):
+                pieces.append((name + VALUE_ONLY, text.encode()))
+        if others:
+            pieces += _value_pieces(others)
         return docno.encode("utf-8", "backslashreplace"), place, pieces
 
     def read_all(self, documents: Iterable[tuple[int, Any]]) -> Iterator[Document]:

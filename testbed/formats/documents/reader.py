@@ -20,6 +20,7 @@ from testbed.formats.documents.recognition import Recogniser
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
 from testbed.formats.documents.stream import locate, open_text
+from testbed.formats.documents.values import ValueFinder
 from testbed.formats.files import Decoding, Malformed, PathLike
 from testbed.formats.frames import is_frame
 from testbed.formats.tables import find_dialect
@@ -61,7 +62,7 @@ class DocumentReader:
         self._decoding, self._batch_bytes = decoding, batch_bytes
         rule = DocnoRule(plain_name(docno or earlier_docno or "") or None, bool(docno), passages=not legacy)
         self._context = Context(self.report.wanted, rule, delimiter, quoting, legacy, self.report, {})
-        self._choice = FieldChoice(self._context)
+        self._choice, self._values = FieldChoice(self._context), ValueFinder(self.report)
         sources, self._shares = sources if isinstance(sources, Portion) else (sources, 1)
         self._files, self._documents = _files_or_documents(sources)
         self._recogniser = Recogniser(self._files, format, decoding, has_delimiter=delimiter is not None)
@@ -92,7 +93,7 @@ class DocumentReader:
                 if batch.docnos:
                     _check_docnos(batch, self._context.docno)
                     self.report.documents += len(batch.docnos)
-                    yield self._choice.apply(batch)._replace(places=batch.places + base)
+                    yield self._choice.apply(self._values.apply(batch))._replace(places=batch.places + base)
         except Malformed as fault:
             raise UserError(f"{self.describe(0, base + fault.offset)}: {fault}") from None
 

@@ -13,6 +13,7 @@ class ReadReport:
     matched: set[str] = field(default_factory=set)  # Some document had each of these wanted names.
     indexed: dict[str, set[str]] = field(default_factory=dict)  # Each field maps to its names in the files.
     left_out: set[str] = field(default_factory=set)
+    values: set[str] = field(default_factory=set)  # Some document has a number or a date of each of these names.
     skipped: dict[str, str] = field(default_factory=dict)  # Each file maps to the reason.
     notices: set[str] = field(default_factory=set)  # These are whole sentences, and concern no one place.
     remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # Each has a count and its first place.
@@ -32,6 +33,7 @@ class ReadReport:
             whole.wanted = report.wanted
             whole.matched |= report.matched
             whole.left_out |= report.left_out
+            whole.values |= report.values
             whole.skipped |= report.skipped
             whole.notices |= report.notices
             for name, spellings in report.indexed.items():
@@ -46,6 +48,8 @@ class ReadReport:
             lines.append(f"Fields indexed: {some_of(self._indexed_names(), 40)}")
         if self.left_out:
             lines.append(f"Left out: {some_of(sorted(self.left_out), 40)}")
+        if self.values:
+            lines.append(f"Values kept: {some_of(sorted(self.values), 40)}")
         lines += sorted(self.notices)
         for reason in sorted(set(self.skipped.values())):
             paths = sorted(path for path, why in self.skipped.items() if why == reason)

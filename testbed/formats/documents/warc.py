@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any
 
 from testbed.formats.documents import limits
-from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.batch import VALUE_ONLY, DocumentBatch
 from testbed.formats.documents.building import Document, build_batches
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.stream import check_record_size
@@ -71,6 +71,7 @@ class Warc(Format):
         check_record_size(len(content), place)
         text = self._decode(content, content_type, place).encode(errors="replace")
         pieces = [("text", text)] if media_type == "text/plain" else split_page(text, place, self.context)
+        pieces.append(("warc_date" + VALUE_ONLY, (header("WARC-Date") or "").encode(errors="replace")))
         return self._docno(record.rec_headers, place), place, pieces
 
     def _docno(self, headers: Any, place: int) -> bytes:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from testbed.errors import UserError
-from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.batch import VALUE_ONLY, DocumentBatch
 from testbed.formats.documents.building import Document, build_batches
 from testbed.formats.documents.fields import canonical, is_title_or_text
 from testbed.formats.documents.format import Format, Remark
@@ -148,6 +148,7 @@ class Xml(Format):
         except RecursionError:
             raise Malformed(offset, "this XML is nested too deeply. Flatten it, or use --format html.") from None
         pieces = [(field, "".join(text for _, text in group)) for field, group in groupby(texts, lambda pair: pair[0])]
+        pieces += [(name + VALUE_ONLY, text) for name, text in record.attrib.items() if name != holder]
         return (
             docno,
             offset,

@@ -9,6 +9,7 @@ from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.fields import TOO_MANY_FIELDS
 from testbed.formats.documents.format import Context, Remark
 from testbed.formats.documents.sgml import records
+from testbed.formats.documents.sgml.attributes import add_attributes
 from testbed.formats.documents.sgml.entities import entity_table
 from testbed.formats.documents.sgml.roles import tag_roles
 from testbed.formats.documents.sgml.scanning import key_of, name_table, pattern
@@ -80,7 +81,7 @@ class SgmlParser:
         end = state["at"]
         text[0] = text[end : end + PADDING] = 0
         found = work.records[: state["records"]]
-        return DocumentBatch(
+        batch = DocumentBatch(
             text[: end + PADDING],
             work.pieces[: state["pieces"]].copy(),
             np.append(0, found[:, 1]),
@@ -89,6 +90,7 @@ class SgmlParser:
             0,
             found[:, 0] + chunk.offset,
         )
+        return add_attributes(batch, chunk, self._docno_key) if state["other_attributes"] else batch
 
 
 def shared_parser(context: Context, docno_key: str | None) -> SgmlParser:

@@ -42,10 +42,11 @@ MOST_BLANKS = 8  # This many may come before the > of a record's closing tag.
 NAME_KEY, NAME_ROLE, NAME_NUMBER = range(3)
 TEXT_FIELD, TITLE_FIELD = 1, 2  # These are field numbers. A name that has none yet has 0.
 _COUNTS = ("docno", "docno_end", "docnos_end", "records", "pieces", "fields", "strays", "first_stray", "fault")
-STATE = np.dtype(PEN.descr + [(name, "i8") for name in (*_COUNTS, "docno_key")])  # The key is 0 without --docno.
+_OTHERS = ("docno_key", "other_attributes")  # The key is 0 without --docno. The other attributes may be values.
+STATE = np.dtype(PEN.descr + [(name, "i8") for name in (*_COUNTS, *_OTHERS)])
 _DOCNO, _ID, _NEWID, _DOCID, _TITLE = map(key_of, ("docno", "id", "newid", "docid", "title"))
 _HTML, _DOCHDR, _HEAD, _BODY, _PRE = map(key_of, ("html", "dochdr", "head", "body", "pre"))
-_CODE, _SJMN = key_of("code"), pattern(b"sjmn")
+_CODE, _URL, _SJMN = key_of("code"), key_of("url"), pattern(b"sjmn")
 
 
 class Work(NamedTuple):
@@ -109,6 +110,8 @@ def _read_attributes(source: Bytes, state: Pen, at: int, end: int, work: Work) -
             elif key == _TITLE:
                 write_text(source, text, state, value, at, work.entities)
                 _end_piece(text, state, TITLE_FIELD, work.pieces)
+            elif key != _URL:
+                state.other_attributes += 1
     return at + 1
 
 

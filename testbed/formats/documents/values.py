@@ -1,0 +1,113 @@
+"""A field whose whole text is a number or a date is also kept as a value, whether or not it is indexed.
+
+Each piece is judged by itself, so a document's values do not depend on the others that are read with it.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from testbed.formats.documents.batch import VALUE_ONLY, VALUE_ROW, DocumentBatch
+from testbed.formats.documents.fields import BOOKKEEPING, canonical, is_title_or_text
+from testbed.formats.documents.labels import LABEL
+from testbed.formats.documents.report import ReadReport
+from testbed.formats.values import LONGEST, read_value, value_name
+from testbed.native.buffers import Bytes, bytes_of
+from testbed.native.jit import inline, kernel
+from testbed.strings import pack
+
+_SPACE, _MINUS, _POINT, _ZERO, _NINE, _TILDE = b" -.09~"
+_EXACT_DIGITS = 15  # A float holds these exactly, so one division rounds as `float` does.
+_UNDECIDED = math.inf
+
+
+@inline
+def _plain_number(text: Bytes, size: int) -> float:
+    """Return a short decimal number. Otherwise return NaN for what can be no value, or else leave it undecided."""
+    whole = digits = others = 0
+    point = -1
+    for at in range(size):
+        if _ZERO <= text[at] <= _NINE:
+            whole, digits = 10 * whole + text[at] - _ZERO if digits < _EXACT_DIGITS else 0, digits + 1
+        elif text[at] > _TILDE:
+            return math.nan
+        elif text[at] == _POINT and point < 0:
+            point = at
+        elif at or text[at] != _MINUS:
+            others += 1
+    if not digits:
+        return math.nan
+    if others or digits > _EXACT_DIGITS:
+        return _UNDECIDED
+    return (-whole if text[0] == _MINUS else whole) / 10 ** (size - 1 - point if point >= 0 else 0)
+
+
+@kernel
+def _screen(text: np.ndarray, pieces: np.ndarray, numbers: np.ndarray) -> None:
+    """Trim the pieces, and settle most of them, since a table has too many cells for a Python call each."""
+    for row in range(len(pieces)):
+        start, end = pieces[row, 0], pieces[row, 1]
+        while start < end and text[start] <= _SPACE:
+            start += 1
+        while start < end and text[end - 1] <= _SPACE:
+            end -= 1
+        pieces[row, 0], pieces[row, 1] = start, end
+        numbers[row] = _plain_number(bytes_of(text) + start, end - start) if end - start <= LONGEST else math.nan
+
+
+@lru_cache(maxsize=1 << 14)  # Many documents share a date.
+def _read_piece(text: bytes) -> tuple[float, bool]:
+    value = read_value(text.decode())
+    return (value.number, value.is_date) if value else (math.nan, False)
+
+
+@lru_cache(maxsize=1 << 14)
+def _name_for(field: str) -> str:
+    """Return the name of a field's values. Titles, texts, ids and labels give none, and so have an empty name."""
+    key = field.removesuffix(VALUE_ONLY)
+    return "" if is_title_or_text(key) or key in BOOKKEEPING or key.endswith(LABEL) else value_name(canonical(key))
+
+
+class ValueFinder:
+    """Finds the values in batches. A name keeps its number from batch to batch."""
+
+    def __init__(self, report: ReadReport) -> None:
+        self._report = report
+        self._numbers: dict[str, int] = {}
+        self._names: list[str] = []
+
+    def _number(self, field: str) -> int:
+        if (name := _name_for(field)) not in self._numbers:
+            self._numbers[name] = len(self._names)
+            self._names.append(name)
+            self._report.values.add(name)
+        return self._numbers[name]
+
+    def _find(self, batch: DocumentBatch, rows: np.ndarray) -> np.ndarray:
+        """Return the values of these pieces. If a document has several of one name, the first counts."""
+        pieces, numbers, are_dates = batch.pieces[rows], np.empty(len(rows)), np.zeros(len(rows), bool)
+        _screen(batch.text, pieces, numbers)
+        if len(hard := np.flatnonzero(numbers == _UNDECIDED)):
+            texts = pack(batch.text, pieces[hard, 0], pieces[hard, 1] - pieces[hard, 0]).tolist()
+            numbers[hard], are_dates[hard] = zip(*map(_read_piece, texts), strict=True)
+        found = np.flatnonzero(~np.isnan(numbers))
+        fields, names = pieces[found, 2], np.zeros(len(batch.fields), np.int32)
+        used = np.bincount(fields).nonzero()[0]
+        names[used] = [self._number(batch.fields[field]) for field in used.tolist()]
+        values = np.empty(len(found), VALUE_ROW)
+        values["document"], values["name"] = batch.first_piece.searchsorted(rows[found], "right") - 1, names[fields]
+        values["number"], values["is_date"] = numbers[found], are_dates[found]
+        keys = values["document"].astype(np.int64) << 32 | values["name"]
+        return values if (keys[1:] > keys[:-1]).all() else values[np.unique(keys, return_index=True)[1]]
+
+    def apply(self, batch: DocumentBatch) -> DocumentBatch:
+        """Return the batch with its values, and without the pieces that were there only for those."""
+        fields = batch.pieces[:, 2]
+        is_named, is_text = np.zeros((2, len(batch.fields)), bool)
+        used = np.bincount(fields).nonzero()[0]
+        is_named[used] = [bool(_name_for(batch.fields[field])) for field in used.tolist()]
+        is_text[used] = [not batch.fields[field].endswith(VALUE_ONLY) for field in used.tolist()]
+        values = self._find(batch, np.flatnonzero(is_named[fields])) if is_named.any() else batch.values
+        batch = batch if is_text[used].all() else batch.with_pieces(is_text[fields])
+        return batch._replace(values=values, value_names=self._names)
