@@ -10,7 +10,7 @@ from testbed.errors import UserError
 from testbed.experiments.measures import MeasureNames, averaged_measures
 from testbed.experiments.sweep.folds import deal_folds, make_folds
 from testbed.experiments.sweep.grid import GridSource, points_of, read_grid
-from testbed.experiments.sweep.points import options_at
+from testbed.experiments.sweep.points import options_at_each
 from testbed.experiments.sweep.result import Sweep
 from testbed.experiments.sweep.runner import Measurer
 from testbed.formats.files import PathLike
@@ -54,8 +54,8 @@ def sweep(
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
     settings = {name: settled(value) for name, value in settings.items()}
     points = []
-    for point in points_of(axes):
-        points.append(build_pipeline(keywords := options_at(point, settings), SERIES, topics))
+    for keywords in options_at_each(points_of(axes), settings):
+        points.append(build_pipeline(keywords, SERIES, topics))
         for file in (*code_files(keywords), *data_files(keywords)):
             note_input(file)  # If a late point's file is an output, that is refused before the first point.
     decoding = points[0].options.decoding

@@ -1,12 +1,13 @@
 """A point of a grid becomes the keywords of `Index.run`. Its names are looked up in the stages' declarations."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError
+from testbed.experiments.shared_stages import key_of
 from testbed.experiments.sweep.grid import Point
 from testbed.methods import defaults_of, parse_method, parse_pairs, recorded_name, typed_values
 from testbed.models.registry import find_model
@@ -20,6 +21,12 @@ from testbed.pipeline.stages.retrieve import Retrieve
 
 _Keywords = dict[str, Any]
 _METHODS = [name for name, declared in SETTINGS.items() if declared.type.names == "method"]
+_USUAL_OPTIONS = {
+    declared.setting: (stage_name(owner.__name__), declared)
+    for owner in USUAL
+    for declared in options_of(owner).values()
+    if declared.setting
+}
 
 
 class _Slot(NamedTuple):
@@ -60,12 +67,10 @@ def _slots_in_list(items: Any, change: Callable[[Any], _Keywords], seen: Counter
 def _slots(keywords: _Keywords, settings: _Keywords) -> list[_Slot]:
     """A keyword that is given beside a list of stages replaces their option, so it is the one to vary."""
     slots, is_list = [], keywords.get("stages") is not None
-    for owner in USUAL:
-        for declared in options_of(owner).values():
-            if (name := declared.setting) and (not is_list or keywords.get(name) is not None):
-                value, change = keywords.get(name), partial(dict.fromkeys, [name])
-                value = settings.get(name) if value is None else value
-                slots.append(_Slot((stage_name(owner.__name__),), declared, value, False, change))
+    for name, (stage, declared) in _USUAL_OPTIONS.items():
+        if (value := keywords.get(name)) is not None or not is_list:
+            value = settings.get(name) if value is None else value
+            slots.append(_Slot((stage,), declared, value, False, partial(dict.fromkeys, [name])))
     replaced, seen = {slot.option for slot in slots if is_list}, Counter[str]()
     for key in ("stages", "stage"):
         found = _slots_in_list(listed(keywords.get(key)), partial(dict.fromkeys, [key]), seen)
@@ -81,9 +86,14 @@ def _has_parameter(slot: _Slot, parameter: str) -> bool:
     return bool(function) and parameter in defaults_of(function)
 
 
+def _of_stage(slots: list[_Slot], written: str) -> list[_Slot]:
+    name = stage_name(written)
+    return [slot for slot in slots if name in slot.stage_names]
+
+
 def _find_options(slots: list[_Slot], target: str, key: str) -> list[_Slot]:
     """Return the slots that `stage.option` names. A key that is written in the stage's method is varied there."""
-    own = [slot for slot in slots if stage_name(target) in slot.stage_names]
+    own = _of_stage(slots, target)
     written = (parse_method(slot.value, "--grid").values for slot in own if slot.is_method and type(slot.value) is str)
     return [] if any(key in values for values in written) else [slot for slot in own if slot.is_called(key)]
 
@@ -92,7 +102,7 @@ def _find_methods(slots: list[_Slot], target: str, key: str) -> list[_Slot]:
     """Return the slots whose parameter `method.key` is. A stage's name stands for the first of its methods."""
     found = [slot for slot in slots if slot.is_called(target) and (slot.is_method or target == "field_weights")]
     if not found:
-        own = [slot for slot in reversed(slots) if slot.is_method and stage_name(target) in slot.stage_names]
+        own = [slot for slot in reversed(_of_stage(slots, target)) if slot.is_method]
         found = list({slot.stage_names: slot for slot in own}.values())
     return found if len(found) < 2 else [slot for slot in found if _has_parameter(slot, key)] or found
 
@@ -130,30 +140,36 @@ def _vary(name: str, value: Any, keywords: _Keywords, settings: _Keywords) -> _K
     target = target or _owner_of(slots, key)
     options = _find_options(slots, target, key)
     if not (found := options or _find_methods(slots, target, key)):
-        stages = dict.fromkeys(slot.stage_names[0] for slot in slots if slot.is_listed)
-        if stage_name(target) in stages:
-            known = ", ".join(slot.option.field for slot in slots if stage_name(target) in slot.stage_names)
+        if any(slot.is_listed for slot in _of_stage(slots, target)):
+            known = ", ".join(slot.option.field for slot in _of_stage(slots, target))
             raise UserError(f"--grid {name}: {target} has no option {key!r}; it has {known}")
         raise UserError(
             f"--grid {name}: name a method for it to vary, with one of --{', --'.join(_METHODS)} or --stage"
         )
-    for number, at in enumerate(at for at, slot in enumerate(slots) if any(slot is one for one in found)):
+    for number, at in enumerate(sorted(map([*map(id, slots)].index, map(id, found)))):
         slot = (_slots(keywords, settings) if number else slots)[at]  # Each change starts from the one before.
         keywords = keywords | slot.change(value if options else _with_parameter(slot.option, slot.value, key, value))
     return keywords
 
 
+def options_at_each(points: Iterable[Point], options: Mapping[str, Any]) -> Iterator[_Keywords]:
+    """Yield the keywords at each point. A name is a setting, `stage.option`, `method.parameter` or a bare parameter."""
+    known: dict[str, _Keywords] = {}
+    for point in points:
+        # None would leave a method to the other settings: with judgments, the feedback would be Rocchio's.
+        given = {name: point[name] for name in point if name in SETTINGS}
+        given |= {name: "none" for name in _METHODS if point.get(name, "") is None and DEFAULTS[name] is None}
+        keywords = {**options, **given}
+        if names := [name for name in point if name not in SETTINGS]:
+            if (key := key_of(given)) not in known:
+                known[key] = build_pipeline(keywords).settings
+            if any("." in name for name in names):  # A stage's method is chosen before its parameters are.
+                slots = _slots(keywords, known[key])
+                names.sort(key=lambda name: not _find_options(slots, *name.rpartition(".")[::2]))
+            for name in names:
+                keywords = _vary(name, point[name], keywords, known[key])
+        yield keywords
+
+
 def options_at(point: Point, options: Mapping[str, Any]) -> _Keywords:
-    """Return the keywords at a point. A name is a setting, `stage.option`, `method.parameter` or a bare parameter."""
-    keywords = dict(options)
-    for name in filter(SETTINGS.__contains__, point):
-        # None would leave the method to the other settings: with judgments, feedback would be Rocchio's.
-        is_off = point[name] is None and name in _METHODS and DEFAULTS[name] is None
-        keywords[name] = "none" if is_off else point[name]
-    if names := [name for name in point if name not in SETTINGS]:
-        settings = build_pipeline(keywords).settings
-        slots = _slots(keywords, settings)
-        # A stage's method is chosen before its parameters are.
-        for name in sorted(names, key=lambda name: not _find_options(slots, *name.rpartition(".")[::2])):
-            keywords = _vary(name, point[name], keywords, settings)
-    return keywords
+    return next(options_at_each([point], options))
