@@ -61,7 +61,7 @@ class Table(NamedTuple):
     def _numeric(self) -> list[bool]:
         return [any(isinstance(row[column], Number) for row in self.rows) for column in range(len(self.header))]
 
-    def _written(self, escape: Callable[[str], str], bold: str = "{}", mark: str = "") -> list[list[str]]:
+    def _format_cells(self, escape: Callable[[str], str], bold: str = "{}", mark: str = "") -> list[list[str]]:
         def written(cell: Cell) -> str:
             if isinstance(cell, str):
                 return escape(printable(cell))
@@ -74,7 +74,7 @@ class Table(NamedTuple):
         return [list(map(written, row)) for row in (self.header, *self.rows)]
 
     def text(self) -> str:
-        rows = self._written(str, mark="†")
+        rows = self._format_cells(str, mark="†")
         if marked := {at for row in rows[1:] for at, cell in enumerate(row) if cell.endswith("†")}:
             rows = [[cell + " " * (at in marked and "†" not in cell) for at, cell in enumerate(row)] for row in rows]
         rows = [list(map(printable, self.groups)), *rows] if self.groups else rows
@@ -90,13 +90,13 @@ class Table(NamedTuple):
                 cell.value if isinstance(cell, Number) else _spreadsheet_text(text)
                 for cell, text in zip(row, texts, strict=True)
             ]
-            for row, texts in zip((self.header, *self.rows), self._written(str), strict=True)
+            for row, texts in zip((self.header, *self.rows), self._format_cells(str), strict=True)
         )
         return out.getvalue().removesuffix("\n")
 
     def latex(self) -> str:
         """Return a tabular that needs no package."""
-        cells = self._written(lambda text: text.translate(_LATEX), r"\textbf{{{}}}", r"\rlap{$^\dagger$}")
+        cells = self._format_cells(lambda text: text.translate(_LATEX), r"\textbf{{{}}}", r"\rlap{$^\dagger$}")
         header, *rows = (" & ".join(row) + r" \\" for row in cells)
         if self.groups:
             spans = (rf"\multicolumn{{{size}}}{{c}}{{{group.translate(_LATEX)}}}" for group, size in self._spans)
@@ -109,7 +109,9 @@ class Table(NamedTuple):
             return Table(
                 [" ".join(pair).strip() for pair in zip(self.groups, self.header, strict=True)], self.rows
             ).markdown()
-        header, *rows = self._written(lambda text: re.sub(r"[\\`*\[\]<>|&$~]|\b_|_\b", r"\\\g<0>", text), "**{}**", "†")
+        header, *rows = self._format_cells(
+            lambda text: re.sub(r"[\\`*\[\]<>|&$~]|\b_|_\b", r"\\\g<0>", text), "**{}**", "†"
+        )
         rule = ["---:" if right else "---" for right in self._numeric]
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
@@ -118,7 +120,7 @@ class Table(NamedTuple):
         return f"% {key}\n{self.latex()}" if format == "latex" else f"{getattr(self, format)()}\n\n{key}"
 
     def html(self) -> str:
-        cells = self._written(html.escape, "<b>{}</b>", _HTML_MARK)
+        cells = self._format_cells(html.escape, "<b>{}</b>", _HTML_MARK)
         styles = [f' style="text-align: {"right" if right else "left"}"' for right in self._numeric]
         lines = [
             "".join(

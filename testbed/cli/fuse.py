@@ -20,12 +20,7 @@ from testbed.formats.wording import counted
 )
 @click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: all]")
 @click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
-@click.option(
-    "--out",
-    metavar="RUN",
-    callback=options.output_run,
-    help="The run file; RUN.json is written beside it.  [default: standard output]",
-)
+@options.run_out
 @options.encoding
 @options.ranks
 def command(runs: tuple[str, ...], out: str | None, **settings: Any) -> None:

@@ -123,6 +123,13 @@ topics = click.option("--topics", metavar="FILE", help="TREC, NIST XML, SMART, J
 
 out = click.option("--out", metavar="FILE", callback=output_file, help="Write here.  [default: standard output]")
 
+run_out = click.option(
+    "--out",
+    metavar="RUN",
+    callback=output_run,
+    help="The run file; RUN.json is written beside it.  [default: standard output]",
+)
+
 indexes = click.argument("indexes", nargs=-1, required=True, metavar="INDEX...")
 
 

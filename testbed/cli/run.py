@@ -16,12 +16,7 @@ from testbed.pipeline.settings import RUN
 @options.indexes
 @options.topics
 @click.option("--profiles", metavar="FILE", help="Routing profiles, in place of topics.")
-@click.option(
-    "--out",
-    metavar="RUN",
-    callback=options.output_run,
-    help="The run file; RUN.json is written beside it.  [default: standard output]",
-)
+@options.run_out
 @setting_options(RUN.settings)
 @options.ranks
 def command(

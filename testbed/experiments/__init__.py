@@ -1,1 +1,1 @@
-"""Measuring runs."""
+"""Runs are evaluated, compared, swept over grids and organised into experiments."""

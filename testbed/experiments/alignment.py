@@ -6,7 +6,7 @@ from testbed.errors import some_of
 from testbed.formats.alignment import misnumbering
 
 
-def mismatches(
+def describe_mismatches(
     judged: Collection[str], searched: Collection[str], answered: Collection[str], renumbered: bool
 ) -> Iterator[str]:
     """Yield notes on the topics that one side lacks. `answered` are those that are judged and have results."""

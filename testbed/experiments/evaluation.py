@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from testbed.errors import UserError, notes, some_of
-from testbed.experiments.alignment import mismatches
+from testbed.experiments.alignment import describe_mismatches
 from testbed.experiments.figures import GEOMETRIC_FLOOR, Figures
 from testbed.experiments.measures import MeasureNames, check_direction, parse_measures
 from testbed.experiments.measures.calculator import Calculator
@@ -97,7 +97,10 @@ class Evaluator:
         renumbered = isinstance(settings, dict) and bool(settings.get("renumber"))
         whose = f"{name}: " if name else ""
         try:
-            for note in (*mismatches(self._judged, searched, counts, renumbered), *self._docno_mismatch(run, results)):
+            for note in (
+                *describe_mismatches(self._judged, searched, counts, renumbered),
+                *self._docno_mismatch(run, results),
+            ):
                 self._say(note, whose)
         except UserError as error:
             raise UserError(f"{whose}{error}") from None

@@ -14,7 +14,7 @@ from testbed.tabulation import Cell, Number, Table, figure
 
 Value = TypeVar("Value")
 
-GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval puts this in place of the logarithm of zero
+GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval puts this in place of the logarithm of zero.
 
 
 class _ByTopic(dict[str, float]):

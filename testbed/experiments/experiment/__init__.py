@@ -13,7 +13,7 @@ from testbed.experiments.comparison.collections import Comparisons
 from testbed.experiments.comparison.report import page
 from testbed.experiments.comparison.result import Comparison
 from testbed.experiments.experiment.indexes import make_index
-from testbed.experiments.experiment.plan import Plan, file_name, placed, plan_from
+from testbed.experiments.experiment.plan import Plan, file_name, locate_errors, read_plan
 from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.receipts import library_versions, variant_sources
 from testbed.experiments.experiment.replay import is_record_name, replay
@@ -66,11 +66,11 @@ def experiment(
     top, collections = world().on_root(
         lambda: read_plan_file(path, variables or {}, Decoding(encoding, encoding_errors))
     )
-    with placed(path):
+    with locate_errors(path):
         if collections:
             whole = Path(out or str(top.get("out", f"runs/{path.stem}")))
             return _carry_out_on_each(collections, str(top.get("title", path.stem)), whole, force)
-        return _carry_out(_check_plan(plan_from(top, path.stem, Path(out) if out else None)), force)
+        return _carry_out(_check_plan(read_plan(top, path.stem, Path(out) if out else None)), force)
 
 
 def _carry_out_on_each(collections: dict[str, dict[str, Any]], title: str, out: Path, force: bool) -> Comparisons:
@@ -79,15 +79,15 @@ def _carry_out_on_each(collections: dict[str, dict[str, Any]], title: str, out: 
     results, folder = {}, OutputFolder(out, older_experiment_files)
     world().on_root(lambda: folder.check(_TABLES))
     for name, tables in collections.items():
-        with placed(f"collection {name!r}"):
-            plan = _check_plan(plan_from(tables, title, out / file_name(name)))
+        with locate_errors(f"collection {name!r}"):
+            plan = _check_plan(read_plan(tables, title, out / file_name(name)))
             if any(str(plan.out).casefold() == str(other.out).casefold() for other in plans.values()):
                 raise UserError("its folder would have the same name as another collection's; rename one")
             if any(other.indexes.get(at, own) != own for other in plans.values() for at, own in plan.indexes.items()):
                 raise UserError("another collection builds a different index at the same path; give each its own")
             plans[name] = plan._replace(title=f"{title}: {name}") if plan.title == title else plan
     for name, plan in plans.items():
-        with placed(f"collection {name!r}"):
+        with locate_errors(f"collection {name!r}"):
             results[name] = _carry_out(plan, force)
     comparisons = Comparisons(title, results)
     _write_tables(comparisons, folder)
@@ -128,7 +128,7 @@ def _check_order(plan: Plan) -> None:
     writers: dict[str, str] = {}
     for variant in reversed(plan.variants):
         writers |= {os.path.realpath(plan.out / name): variant.name for name in variant.output_names}
-        with placed(f"variant {variant.name!r}"):
+        with locate_errors(f"variant {variant.name!r}"):
             for source, _ in variant_sources(variant):
                 if (writer := writers.get(os.path.realpath(source))) == variant.name:
                     raise UserError(f"{source} is both its input and its output; rename the variant or move the file")
@@ -139,11 +139,11 @@ def _check_order(plan: Plan) -> None:
 def _carry_out(plan: Plan, force: bool) -> Comparison:
     libraries, folder = world().on_root(library_versions), OutputFolder(plan.out, older_experiment_files)
     for path, building in plan.indexes.items():
-        with placed(f"index {path}"):
+        with locate_errors(f"index {path}"):
             make_index(Path(path), building, plan.out, libraries)
     runner, runs = Runner(plan.variants, folder, force, libraries), {}
     for variant in plan.variants:
-        with placed(f"variant {variant.name!r}"):
+        with locate_errors(f"variant {variant.name!r}"):
             runs[variant.name] = runner.run(variant)
     comparison = compare(plan.qrels, runs, **plan.comparing)
     comparison.title, comparison.published, comparison.reused = plan.title, plan.published, runner.reused

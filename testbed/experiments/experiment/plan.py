@@ -100,7 +100,7 @@ class Plan(NamedTuple):
 
 
 @contextmanager
-def placed(place: object) -> Iterator[None]:
+def locate_errors(place: object) -> Iterator[None]:
     """Say where in the experiment a mistake lies."""
     try:
         yield
@@ -174,7 +174,7 @@ def _read_variant(
         raise UserError("give only one of profiles, train and tune; tune = false takes a shared one away")
     learning: dict[str, Any] = dict.fromkeys(_LEARNING)
     for way in filter(table.__contains__, _LEARNING):
-        with placed(way):
+        with locate_errors(way):
             found = _check_table(table.pop(way), _LEARNING[way], "qrels", *["grid"] * (way == "tune"))
         learning[way] = {"topics": topics} | found | {"index": resolve(found.get("index", index))}
     if learning["tune"]:
@@ -198,7 +198,7 @@ def _read_residual(text: str, variants: dict[str, Variant], out: Path) -> tuple[
     return str(out / variants[run].run_name) if run in variants else run, int(depth)
 
 
-def plan_from(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
+def read_plan(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
     top = _check_table(tables, _EXPERIMENT, "qrels", "variants")
     out = out or Path(top.get("out", f"runs/{stem}"))
     measures = [measure.name for measure in averaged_measures(top.get("measures") or MEASURES)]
@@ -207,19 +207,19 @@ def plan_from(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
     paths: dict[str, str] = {}
     indexes: dict[str, dict[str, Any]] = {}
     for name, given in top.get("indexes", {}).items():
-        with placed(f"index {name!r}"):
+        with locate_errors(f"index {name!r}"):
             building = _check_table({"path": given} if isinstance(given, str) else given, _INDEX)
             _check_table(building, _INDEX, "sources" if building.keys() != {"path"} else "path")
         paths[name] = building.pop("path", str(out / "indexes" / file_name(name)))
         if building and indexes.setdefault(paths[name], building) != building:
             raise UserError(f"two different indexes have the path {paths[name]}; give each its own")
-    with placed("[settings]"):
+    with locate_errors("[settings]"):
         shared = {"index": list(paths)} if len(paths) == 1 else {}
         shared |= {key: top[key] for key in _DATA if key in top} | _check_table(top.get("settings", {}), _VARIANT)
     variants: dict[str, Variant] = {}
     published: dict[tuple[str, str], float] = {}
     for name, given in top["variants"].items():
-        with placed(f"variant {name!r}"):
+        with locate_errors(f"variant {name!r}"):
             runs = {earlier.name: str(out / earlier.run_name) for earlier in variants.values()}
             variant, figures = _read_variant(name, given, shared, top, paths, runs)
             published.update(_published(name, figures, measures))

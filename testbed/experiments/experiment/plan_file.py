@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError, some_of
-from testbed.experiments.inputs import texts_in
+from testbed.experiments.experiment.nested_texts import texts_in
 from testbed.formats.files import Decoding, read_text
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

@@ -12,8 +12,8 @@ from testbed.api.index import Index
 from testbed.api.planning import plan_run
 from testbed.api.running import PlannedRun, Written
 from testbed.errors import UserError, notes, some_of
-from testbed.experiments.experiment.plan import placed
-from testbed.experiments.inputs import texts_in
+from testbed.experiments.experiment.nested_texts import texts_in
+from testbed.experiments.experiment.plan import locate_errors
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
 from testbed.formats.digests import digest_chunks
 from testbed.formats.files import Decoding, PathLike, open_bytes, read_text
@@ -37,7 +37,7 @@ class Replay:
 
     def __init__(self, path: Path, record: Record, out: PathLike | None, allow_code: bool, force: bool) -> None:
         self._path, self._record, self._out, self._force = path, record, out or None, force
-        with placed(path):
+        with locate_errors(path):
             self._folds = _folds_of(record)
             self._choices = [fold.settings for fold in self._folds]
             _check_code(self._choices, allow_code)
@@ -66,7 +66,7 @@ class Replay:
 
     def collect(self) -> Run:
         """Return the run, and write it too if there is an output."""
-        with placed(self._path):
+        with locate_errors(self._path):
             run = (
                 run_folds(self._index, self._topics, self._folds) if "folds" in self._record else self._plan().collect()
             )
@@ -78,7 +78,7 @@ class Replay:
     def write(self) -> Written:
         """Write or print the run. Unless it was cross-validated, only one batch is in memory at a time."""
         if "folds" not in self._record:
-            with placed(self._path):
+            with locate_errors(self._path):
                 return self._plan().write(self._out, lambda now: self._review(now, lambda: now["checksum"]))
         return _print_unless_written(self.collect(), self._out)
 
@@ -88,14 +88,14 @@ class FusionReplay:
 
     def __init__(self, path: Path, record: Record, out: PathLike | None, allow_code: bool, force: bool) -> None:
         self._path, self._record, self._out, self._force = path, record, out or None, force
-        with placed(path):
+        with locate_errors(path):
             _check_code(record["settings"], allow_code)
         if out:
             RunOutput(out).reserve()
 
     def collect(self) -> Run:
         paths: list[Any] = [part.get("path") if isinstance(part, dict) else None for part in self._record["fused"]]
-        with placed(self._path):
+        with locate_errors(self._path):
             if not all(isinstance(path, str) for path in paths):
                 raise UserError("a fused run was given in Python and is not recorded; repeat this from that script")
             run = fuse(paths, **self._record["settings"])

@@ -12,7 +12,7 @@ from testbed.experiments.sweep.folds import deal_folds, make_folds
 from testbed.experiments.sweep.grid import GridSource, points_of, read_grid
 from testbed.experiments.sweep.points import options_at_each
 from testbed.experiments.sweep.result import Sweep
-from testbed.experiments.sweep.runner import Measurer
+from testbed.experiments.sweep.runner import GridRunner
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import QrelsSource, load_qrels
@@ -70,7 +70,7 @@ def sweep(
     else:
         division = world().on_root(lambda: make_folds(folds, judged, decoding))
     index = index if isinstance(index, Index) else Index(index)
-    values = Measurer(index.snapshot, topics, judged, asked, level).values(points)
+    values = GridRunner(index.snapshot, topics, judged, asked, level).values(points)
     names = [measure.name for measure in asked]
     files = {"topics": topics, "qrels": qrels}
     description = {

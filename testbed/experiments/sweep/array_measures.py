@@ -84,8 +84,8 @@ def _hits(offsets: np.ndarray, grades: np.ndarray) -> Hits:
     return Hits(rows, places - offsets[rows] + 1, grades[places], len(offsets) - 1)
 
 
-class Grader:
-    """A grader measures rankings against qrels, whose topics it numbers by place. All ranks make one together."""
+class ArrayEvaluator:
+    """It measures rankings against qrels, whose topics it numbers by place. All ranks make one together."""
 
     def __init__(self, corpus: Corpus, qrels: Qrels, measures: list[Measure], level: int) -> None:
         check_direction(qrels, measures, level)

@@ -11,10 +11,10 @@ import numpy as np
 from testbed.engine.batch import Batch, batches
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes
-from testbed.experiments.alignment import mismatches
+from testbed.experiments.alignment import describe_mismatches
 from testbed.experiments.measures.measure import Measure
 from testbed.experiments.shared_stages import SharedStages, key_of, options_key
-from testbed.experiments.sweep.array_measures import Grader
+from testbed.experiments.sweep.array_measures import ArrayEvaluator
 from testbed.experiments.sweep.multi_parameter import Pools
 from testbed.formats.qrels import Qrels
 from testbed.learning.filters import exclude_documents
@@ -93,15 +93,15 @@ def _rank_with_each(
                 yield [point], topics, batch.rank(k, models[point])
 
 
-class Measurer:
+class GridRunner:
     def __init__(self, snapshot: Snapshot, topics: Any, qrels: Qrels, measures: list[Measure], level: int) -> None:
         if Measure("fallout") in measures:
             raise UserError("a sweep looks for the highest figure, so it cannot use fallout; choose another measure")
         self._snapshot, self._source, self._measures = snapshot, topics, measures
         self._places = {topic: place for place, topic in enumerate(qrels)}
-        self._grader = Grader(snapshot.corpus(), qrels, measures, level)
+        self._evaluator = ArrayEvaluator(snapshot.corpus(), qrels, measures, level)
         self._read: dict[Hashable, TopicBatch] = {}
-        if not self._grader.any_in_index:
+        if not self._evaluator.any_in_index:
             notes.warning("no judged document is in the index; check that the qrels are of this collection")
 
     def values(self, points: list[Pipeline]) -> np.ndarray:
@@ -113,7 +113,7 @@ class Measurer:
 
         def grade(rows: list[int], topics: np.ndarray, ranking: Ranking) -> None:
             nonlocal done
-            values[:, rows, topics] = self._grader.values(topics, ranking)
+            values[:, rows, topics] = self._evaluator.values(topics, ranking)
             show(done := done + len(topics), values[0].size)
 
         with progress("Sweeping", " rankings") as show:
@@ -126,7 +126,9 @@ class Measurer:
         if key not in self._read:
             batch = read_batch(self._source, options)
             searched = dict.fromkeys(batch.topics)
-            for note in mismatches(self._places, searched, searched, options.renumber) if not self._read else ():
+            for note in (
+                describe_mismatches(self._places, searched, searched, options.renumber) if not self._read else ()
+            ):
                 notes.warning("%s", note)
             judged = [topic in self._places for topic in batch.topics]
             columns: Any = (column and list(compress(column, judged)) for column in batch[:4])

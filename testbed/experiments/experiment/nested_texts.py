@@ -1,4 +1,4 @@
-"""Finding the names of files among settings."""
+"""Settings are nested tables and lists, and any text in them may name a file, an index or code."""
 
 import os
 from collections.abc import Iterator
