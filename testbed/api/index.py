@@ -109,7 +109,7 @@ class Index:
         explain: bool = False,
         **settings: Any,
     ) -> "Results":
-        """The best k for one query in the query language. The keywords are the options of `testbed search`.
+        """Return the best k for one query in the query language. The keywords are the options of `testbed search`.
 
         `like` and `unlike` are docnos to feed back as relevant and as not relevant.
 
@@ -156,14 +156,14 @@ class Index:
         return texts(self.snapshot, [str(docnos)] if isinstance(docnos, str | int) else list(map(str, docnos)))
 
     def show(self, docno: str) -> "Document":
-        """A document's title and length and, if the index stores text, its fields."""
+        """Return a document's title and length and, if the index stores text, its fields."""
         from testbed.reader.stored import show
 
         return show(self.snapshot, str(docno))
 
     @on_ranks
     def train(self, topics: Any, qrels: Any, *, method: str | None = None, **options: Any) -> Any:
-        """Routing profiles learnt from this index's documents. The keywords are those of `testbed route train`."""
+        """Learn routing profiles from this index's documents. The keywords are those of `testbed route train`."""
         from testbed.api.training import train
 
         check_setting_keywords(Index.train, options)
@@ -171,13 +171,13 @@ class Index:
 
     @on_ranks
     def cluster(self, **options: Any) -> Any:
-        """Groups of similar documents. The keywords are those of `testbed cluster`."""
+        """Group similar documents. The keywords are those of `testbed cluster`."""
         from testbed.api.clustering import cluster
 
         return cluster(self.snapshot, **options)
 
     def stats(self, *terms: str | Iterable[str], case: str | None = None, stem: str | None = None) -> dict[str, Any]:
-        """The collection's size, and the cf, df and max_tf of each word or phrase given."""
+        """Return the collection's size, and the cf, df and max_tf of each word or phrase given."""
         texts = [text for term in terms for text in ([term] if isinstance(term, str) else term)]
         snapshot, corpus = self.snapshot, self.snapshot.corpus(case, stem)
         records = [record for manifest in snapshot.manifests for record in manifest.partitions]
@@ -195,17 +195,17 @@ class Index:
         }
 
     def postings(self, term: str, *, case: str | None = None, stem: str | None = None) -> inspection.TermPostings:
-        """The documents that hold a word or phrase, and its count in each."""
+        """Return the documents that hold a word or phrase, and its count in each."""
         corpus = self.snapshot.corpus(case, stem)
         return inspection.postings(corpus, inspection.term_node(corpus, term))
 
     def coordinates(self, term: str, *, case: str | None = None, stem: str | None = None) -> inspection.Coordinates:
-        """The document, field, paragraph, sentence and word of each occurrence of a word or phrase."""
+        """Return the document, field, paragraph, sentence and word of each occurrence of a word or phrase."""
         corpus = self.snapshot.corpus(case, stem)
         return inspection.coordinates(corpus, inspection.term_node(corpus, term))
 
     def documents(self) -> inspection.Documents:
-        """Every docno, and each document's length."""
+        """Return every docno, and each document's length."""
         return inspection.documents(self.snapshot.corpus())
 
     def values(self, name: str, docnos: str | Iterable[Any] | None = None) -> "numpy.ndarray":
@@ -216,30 +216,30 @@ class Index:
         return values(self.snapshot, str(name), list(map(str, docnos)))
 
     def vocabulary(self, *, case: str | None = None, stem: str | None = None) -> inspection.Vocabulary:
-        """Every term, with its cf, df and max_tf."""
+        """Return every term, with its cf, df and max_tf."""
         return inspection.vocabulary(self.snapshot.corpus(case, stem))
 
     def vector(self, docno: str, *, case: str | None = None, stem: str | None = None) -> inspection.Vector:
-        """A document's terms and their counts. For many documents, `vectors` costs no more than this does for one."""
+        """Return a document's terms and their counts. For many documents, `vectors` costs no more than this does."""
         found = inspection.vectors(self.snapshot.corpus(case, stem), [str(docno)])
         return inspection.Vector(found.terms, found.tf)
 
     def vectors(
         self, docnos: Iterable[str] | None = None, *, case: str | None = None, stem: str | None = None
     ) -> inspection.Vectors:
-        """The document-term matrix of these documents, or of all."""
+        """Return the document-term matrix of these documents, or of all."""
         docnos = self.documents().docnos if docnos is None else [docnos] if isinstance(docnos, str) else docnos
         return inspection.vectors(self.snapshot.corpus(case, stem), list(map(str, docnos)))
 
     def add(self, documents: Any, *, replace: bool = False, **reading: Any) -> tuple[int, int]:
-        """Add what `build` would read. Returns how many documents were read, and how many of them replaced others."""
+        """Add what `build` would read. Return how many documents were read, and how many of them replaced others."""
         from testbed.api import changes, writing
 
         options = writing.reading_from(reading, Index.add)
         return self._change(changes.add, share_documents(self._team, documents), replace, options)
 
     def delete(self, docnos: str | int | Iterable[Any]) -> int:
-        """Delete these documents, which must all be there. Returns their number."""
+        """Delete these documents, which must all be there. Return their number."""
         from testbed.api import changes
 
         return self._change(changes.delete, [str(docnos)] if isinstance(docnos, str | int) else list(map(str, docnos)))
@@ -258,7 +258,7 @@ class Index:
         return result
 
     def check(self) -> None:
-        """Verify everything; damage raises a UserError that names the file."""
+        """Verify everything. Damage raises a UserError that names the file."""
         from testbed.api.checking import check
 
         self._views = Views.open(self.paths)

@@ -16,13 +16,17 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from testbed.errors import RankCrashError
+from testbed.errors import RankCrashError, UserError
 from testbed.machine.collectives import SharedWorld, StoppedError
 
 T = TypeVar("T")
 _HEADER = struct.Struct("<BQ")
 _BUFFER_BYTES = 1 << 21  # A sender seldom has to wait, if the system grants this much.
 _NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
+
+
+class CannotShareError(UserError):
+    """The workers cannot take part in a call, so the caller is to make it alone."""
 
 
 class Kind(IntEnum):

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 from testbed.errors import RankCrashError, UserError, notes
 from testbed.machine import shipping
 from testbed.machine.launcher import allow_open_files, python_command
-from testbed.machine.socket_world import Kind, SocketWorld
+from testbed.machine.socket_world import CannotShareError, Kind, SocketWorld
 from testbed.machine.world import enter, world
 
 T = TypeVar("T")
@@ -33,10 +33,6 @@ spec.loader.exec_module(sys.modules.setdefault("testbed", importlib.util.module_
 importlib.import_module("testbed.machine.worker").serve(int(rank), list(map(int, descriptors)))
 """
 _teams: "weakref.WeakSet[Team]" = weakref.WeakSet()
-
-
-class _CannotShareError(Exception):
-    """The workers cannot take part in a call, which has not begun."""
 
 
 def _end(workers: list[subprocess.Popen[bytes]], sockets: dict[int, socket.socket]) -> None:
@@ -91,7 +87,7 @@ class Team:
     def call(self, prepare: Callable[[], object], function: Callable[..., T], /, *given: Any, **keywords: Any) -> T:
         """Call `prepare` and then the function on all ranks. Both must be picklable.
 
-        One rank gives the same answer. So the caller works alone if the workers are busy or cannot be prepared.
+        One rank gives the same answer. So the caller works alone if the workers are busy or cannot take part.
         """
         if world().size > 1 or self.is_closed or not self._in_use.acquire(blocking=False):
             return function(*given, **keywords)
@@ -99,7 +95,7 @@ class Team:
             given, keywords = tuple(map(_reusable, given)), {name: _reusable(one) for name, one in keywords.items()}
             self._prepare(prepare, function, given, keywords)
             return self._on_all_ranks(lambda: function(*given, **keywords))
-        except _CannotShareError as reason:
+        except CannotShareError as reason:
             notes.warning(f"This call runs on one rank, since it cannot be given to the others: {reason}")
         except KeyboardInterrupt:
             self._end()
@@ -114,7 +110,7 @@ class Team:
         try:
             message = pickle.dumps((Path.cwd(), shipping.import_path(), shipping.dumps((prepare, *call))))
         except Exception as error:
-            raise _CannotShareError(error) from None
+            raise CannotShareError(error) from None
         if not self._end.alive or any(worker.poll() is not None for worker in self._workers):
             self._end()
             self._start()
@@ -129,7 +125,7 @@ class Team:
         try:
             self._on_all_ranks(send_and_prepare)
         except (UserError, OSError) as error:
-            raise _CannotShareError(error) from None
+            raise CannotShareError(error) from None
 
     def _on_all_ranks(self, work: Callable[[], T]) -> T:
         """The workers are kept only if all ranks end alike."""
@@ -143,8 +139,12 @@ class Team:
             is_in_step = True
             return result
         except UserError as error:
+            others: list[Exception | None] = [None]
             with suppress(UserError, OSError, RankCrashError):
-                is_in_step = self._end.alive and all(str(other) == str(error) for other in self._ranks.finish(error))
+                others = self._ranks.finish(error) if self._end.alive else others
+            is_in_step = all(str(other) == str(error) for other in others)
+            if refusal := next((other for other in others if isinstance(other, CannotShareError)), None):
+                raise refusal from None
             raise
         finally:
             if not is_in_step:

@@ -10,12 +10,13 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from testbed.errors import UserError
+from testbed.errors import UserError, some_of
 from testbed.inputs import job
-from testbed.machine.socket_world import Kind, SocketWorld
+from testbed.machine.socket_world import CannotShareError, Kind, SocketWorld
 from testbed.machine.world import enter
 
 
@@ -25,6 +26,20 @@ def _exit_with_caller(link: socket.socket) -> None:
     waiting.register(link, select.POLLHUP)
     waiting.poll()
     os._exit(0)
+
+
+class _RefusedImports:
+    """As the last finder of modules, it notes those that only the current folder has. It imports none of them."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+
+    def find_spec(self, name: str, package_path: Any, target: Any = None) -> None:
+        if package_path is None and PathFinder.find_spec(name, [str(Path.cwd())]):
+            self.names.append(name)
+
+
+_refused = _RefusedImports()
 
 
 def _prepare(ranks: SocketWorld, message: bytes, own_path: list[str]) -> Callable[[], Any]:
@@ -42,10 +57,12 @@ def _prepare(ranks: SocketWorld, message: bytes, own_path: list[str]) -> Callabl
 
 def _in_step(ranks: SocketWorld, work: Callable[[], Any]) -> Any:
     """Do the work and tell the others how it went. Return its result, or None if it failed."""
+    _refused.names.clear()
     try:
         result = work()
     except Exception as error:
-        ranks.finish(error)
+        reason = f"it imports {some_of(_refused.names)}, and workers import nothing from the current folder"
+        ranks.finish(CannotShareError(reason) if _refused.names else error)
         return None
     ranks.finish(None)
     return result
@@ -68,6 +85,7 @@ def serve(rank: int, descriptors: list[int]) -> None:
     # Notes, warnings and progress come from the first rank. A fatal signal's message still reaches the terminal.
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     gc.freeze()  # Otherwise a full collection would keep the other ranks waiting.
+    sys.meta_path.append(_refused)
     ranks, own_path = SocketWorld(rank, sockets), sys.path.copy()
     with enter(ranks):
         while True:

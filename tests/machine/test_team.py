@@ -128,6 +128,9 @@ def test_users_functions_and_stages_travel_and_may_call_the_index(one, three):
         return [three.show(docno).length + len(three.run([str(query)], k=2).scores) for docno in candidates.docnos]
 
     assert_same_run(three, one, rescore=by_length, rescore_depth=3)
+    assert three.features(TOPICS, one.run(TOPICS, k=5), ["dph", "pl2"]).equals(
+        one.features(TOPICS, one.run(TOPICS, k=5), ["dph", "pl2"])
+    )
     assert_same_run(three, one, stages=["retrieve", KeepLong(60)])
 
 
@@ -181,6 +184,24 @@ def test_a_users_module_travels_as_it_now_is(one, three, tmp_path, monkeypatch):
     module = __import__("my_weights")
     for module.POWER in (1.0, 0.5):
         assert_same_run(three, one, model=module.f)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import my_table\ndef f(query, candidates):\n    return candidates.scores * my_table.SIGN",
+        "def f(query, candidates):\n    import my_table\n    return candidates.scores * my_table.SIGN",
+    ],
+    ids=["when loaded", "when called"],
+)
+def test_code_that_imports_from_the_current_folder_runs_on_one_rank(one, two, tmp_path, monkeypatch, caplog, source):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("my_table.py").write_text("SIGN = -1")
+    Path("mine.py").write_text(source)
+    assert two.run(TOPICS, rescore="mine.py:f") == one.run(TOPICS, rescore="mine.py:f")
+    assert caplog.text.count("it imports my_table") == 1
+    assert_same_run(two, one)
 
 
 def test_what_cannot_be_pickled_runs_on_one_rank(one, three, caplog):
