@@ -123,6 +123,8 @@ def plain(value: Any) -> Any:
         return _describe(value)
     if hasattr(value, "paths"):
         return plain(value.paths)
+    if hasattr(value, "lists"):  # A run has plain results already, and very many.
+        return dict(value)
     if isinstance(value, Mapping):
         return {str(key)[:]: plain(item) for key, item in value.items()}  # A slice of any string is a plain one.
     if isinstance(value, list | tuple | set | frozenset):
