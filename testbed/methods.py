@@ -1,4 +1,4 @@
-"""Methods with parameters, as users spell them: `name:key=value,key=value`, or `file.py:function:key=value`."""
+"""Users spell a method with parameters as `name:key=value,key=value`, or as `file.py:function:key=value`."""
 
 import inspect
 import math
@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 from testbed.errors import UserError
 from testbed.inputs import FileSet, job_inputs, note_input, note_reads_of
 
-_loaded = WeakKeyDictionary[FileSet, dict[tuple[str, str], Any]]()  # A job is known by its inputs.
-IN_PYTHON = "function:"  # marks the name of a function that was given as an object, and so cannot be found again
+_loaded = WeakKeyDictionary[FileSet, dict[str, Any]]()  # A job is known by its inputs.
+IN_PYTHON = "function:"  # This marks a function that was given as an object, and so cannot be found again.
 
 
 class Method(NamedTuple):
@@ -66,7 +66,7 @@ def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def typed_values(values: Mapping[str, Any], defaults: Mapping[str, Any], method: str) -> dict[str, Any]:
-    """The values given for a method's parameters, each as the kind of thing that its default is."""
+    """Convert the values that were given for a method's parameters to the types of their defaults."""
     typed: dict[str, Any] = {}
     for written, value in values.items():
         key = written if written in defaults else written.lower().removesuffix("_")
@@ -90,7 +90,7 @@ def unknown(option: str, name: str, known: Collection[str]) -> UserError:
 
 
 def choose(text: str, known: Mapping[str, Callable[..., Any]], option: str) -> partial[Any]:
-    """One of the known functions, with the user's values for its keyword parameters."""
+    """Return one of the known functions, with the user's values for its keyword parameters."""
     method = parse_method(text, option)
     if method.file or method.name not in known:
         raise unknown(option, text if method.file else method.name, known)
@@ -99,7 +99,7 @@ def choose(text: str, known: Mapping[str, Callable[..., Any]], option: str) -> p
 
 
 def in_users_terms(error: BaseException, file: str) -> UserError:
-    """An exception from a user's code, placed at their line."""
+    """Turn an exception from a user's code into a message that names their line."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     if isinstance(error, SyntaxError):
         return UserError(f"{error.filename}:{error.lineno}: {error.msg}\n    {(error.text or '').strip()}")
@@ -108,33 +108,41 @@ def in_users_terms(error: BaseException, file: str) -> UserError:
     return UserError(f"{place}: {kind}{error}" + (f"\n    {line}" if line else ""))
 
 
-def load_function(file: str, name: str) -> Any:
-    """From a Python file that the user has named. It is read afresh each time, so an edit takes effect at once."""
+def _run_file(file: str) -> dict[str, Any]:
     if not Path(file).is_file():
         raise UserError(f"there is no file {file}")
     note_input(file)
     module = ModuleType(f"<{Path(file).stem}>")  # No import can find this name.
-    module.__file__, namespace = file, vars(module)
+    module.__file__ = file
     sys.modules[module.__name__] = module  # A dataclass looks for its module while it is being defined.
     try:
         note_reads_of(code := compile(Path(file).read_bytes(), file, "exec"))
-        exec(code, namespace)
+        exec(code, vars(module))
     except Exception as error:
         raise in_users_terms(error, file) from None
     finally:
         sys.modules.pop(module.__name__, None)
+    return vars(module)
+
+
+def _find_in(namespace: dict[str, Any], name: str) -> Any:
     if not callable(namespace.get(name)):
         found = [key for key, value in namespace.items() if callable(value) and not key.startswith("_")]
-        raise UserError(f"{file} has no function {name!r}; it has {', '.join(found) or 'none'}")
+        raise UserError(f"{namespace['__file__']} has no function {name!r}; it has {', '.join(found) or 'none'}")
     return namespace[name]
 
 
+def load_function(file: str, name: str) -> Any:
+    """Return a function of a user's file. The file is run afresh each time, so an edit takes effect at once."""
+    return _find_in(_run_file(file), name)
+
+
 def load_once(file: str, name: str) -> Any:
-    """Load a function or class once for the whole job, so that the points of a sweep have the same one."""
+    """Return a function or class of a file that is run once for the whole job, as it may take long to load a model."""
     loaded = _loaded.setdefault(job_inputs(), {})
-    if (file, name) not in loaded:
-        loaded[file, name] = load_function(file, name)
-    return loaded[file, name]
+    if file not in loaded:
+        loaded[file] = _run_file(file)
+    return _find_in(loaded[file], name)
 
 
 def call_users(function: Callable[..., Any], *arguments: Any, **values: Any) -> Any:

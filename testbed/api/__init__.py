@@ -1,1 +1,1 @@
-"""The index as Python programs see it."""
+"""This package is the index as Python programs see it."""

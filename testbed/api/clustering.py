@@ -1,18 +1,15 @@
-"""Clustering a collection."""
+"""`Index.cluster` checks its options and groups the collection's documents."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name
-from testbed.learning.clusters.classes import memberships
-from testbed.learning.clusters.description import telling_terms
 from testbed.learning.clusters.docno_order import docno_order
-from testbed.learning.clusters.file import Cluster, Clusters
+from testbed.learning.clusters.file import Clusters
+from testbed.learning.clusters.grouping import group_by_class, make_clusters, number_groups
 from testbed.learning.clusters.reallocation import reallocate
 from testbed.learning.signatures import shared_words
 from testbed.learning.similarity import MEASURES
@@ -24,7 +21,6 @@ from testbed.pipeline.run_options import WordOptions
 from testbed.query.analyzer import stop_words
 from testbed.reader.snapshot import Snapshot
 
-REST = "(rest)"  # the cluster of the documents that are in no other
 _OTHER_NAMES = {"k": "clusters", "measure": "similarity"}
 _MOST_CLUSTERS = 20_000
 
@@ -48,19 +44,10 @@ def _check_options(given: Mapping[str, Any]) -> ClusterOptions:
     options = ClusterOptions(**{name: value for name, value in renamed.items() if value is not None or name == "stop"})
     if options.similarity not in MEASURES:
         raise unknown("--similarity", options.similarity, MEASURES)
-    if options.field and (
-        unused := [name for name in ("similarity", "clusters", "passes", "threshold") if renamed.get(name) is not None]
-    ):
+    unused = [name for name in ("similarity", "clusters", "passes", "threshold") if renamed.get(name) is not None]
+    if options.field and unused:
         raise UserError(f"--field groups by class alone, so leave out --{unused[0]}")
     return options
-
-
-def _group_by_label(labels: np.ndarray, places: np.ndarray) -> dict[int, np.ndarray]:
-    """Return each label's places in ascending order. The largest group is first; ties go by the first place."""
-    order = np.lexsort((places, labels))
-    different, firsts = np.unique(labels[order], return_index=True)
-    groups = zip(different.tolist(), np.split(places[order], firsts[1:]), strict=False)
-    return dict(sorted(groups, key=lambda group: (-len(group[1]), group[1][0])))
 
 
 def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
@@ -72,24 +59,9 @@ def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
     dictionary, by_docno = term_dictionary(corpus), docno_order(corpus)
     words = shared_words(dictionary, stop)
     if options.field:
-        columns, members = memberships(dictionary, canonical(plain_name(options.field)))
-        places = by_docno.places(members)
-        groups = {
-            dictionary.terms.at(label).decode(): group for label, group in _group_by_label(columns, places).items()
-        }
+        groups = group_by_class(dictionary, by_docno, canonical(plain_name(options.field)))
     else:
-        count = int(options.clusters or min(round(math.sqrt(snapshot.documents)), _MOST_CLUSTERS))
-        labels = reallocate(
-            dictionary, by_docno, words, options.similarity, count, int(options.passes), options.threshold
-        )
-        places = np.flatnonzero(labels >= 0)
-        groups = {
-            str(number): group for number, group in enumerate(_group_by_label(labels[places], places).values(), 1)
-        }
-    if len(rest := np.flatnonzero(np.bincount(places, minlength=len(by_docno.documents)) == 0)):
-        groups[REST] = rest
-    terms = telling_terms(
-        dictionary, [by_docno.documents[group] for group in groups.values()], int(options.terms), words
-    )
-    docnos = ([docno.decode() for docno in by_docno.docnos.take(group).tolist()] for group in groups.values())
-    return Clusters(list(map(Cluster, groups, terms, docnos)))
+        count = options.clusters or min(round(math.sqrt(snapshot.documents)), _MOST_CLUSTERS)
+        labels = reallocate(dictionary, by_docno, words, options.similarity, count, options.passes, options.threshold)
+        groups = number_groups(labels)
+    return make_clusters(dictionary, by_docno, groups, options.terms, words)

@@ -1,4 +1,4 @@
-"""Delivering new documents to routing profiles. Under MPI, all ranks make the same calls."""
+"""`route` delivers new documents to routing profiles. Under MPI, all ranks make the same calls."""
 
 import tempfile
 from contextlib import ExitStack

@@ -1,21 +1,19 @@
-"""Many models' scores for a run's documents, to learn to rank from. Under MPI, all ranks make the same calls."""
+"""Many models score a run's documents, for a ranker to learn from. Under MPI, all ranks make the same calls."""
 
-import sys
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from testbed.api.appending import appending
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, some_of
-from testbed.formats.feature_writer import Features, csv_lines, csv_row, svmlight_lines
+from testbed.formats.feature_writer import FeatureTable, csv_lines, csv_row, svmlight_lines
 from testbed.formats.files import PathLike
 from testbed.formats.grades import Qrels, require_direction
-from testbed.formats.outputs import Output
 from testbed.formats.qrels import load_qrels
 from testbed.formats.ranked_lists import RankedLists
 from testbed.learning.filters import pair_keys, result_keys
@@ -102,7 +100,7 @@ class FeatureRun:
             raise UserError(f"the qrels have topics {some_of(qrels)}, and none of {some_of(topics)}")
         return qrels
 
-    def _flow(self, consume: Callable[[Features], object]) -> None:
+    def _flow(self, consume: Callable[[FeatureTable], object]) -> None:
         done = 0
 
         def deliver(batch: TopicBatch) -> None:
@@ -112,7 +110,7 @@ class FeatureRun:
             for group, steps, score in self._groups:
                 values[group] = score(flow_whole(steps, batch))
             labels = None if self._qrels is None else _labels(corpus, self._qrels, batch.topics, ranking)
-            consume(Features(RankedLists(batch.topics, *ranking[:2], ranking.docnos()), labels, values))
+            consume(FeatureTable(RankedLists(batch.topics, *ranking[:2], ranking.docnos()), labels, values))
             show(done := done + len(batch.topics), len(self._batch.topics))
 
         with progress("Scoring", " topics") as show:
@@ -121,7 +119,7 @@ class FeatureRun:
     def to_frame(self) -> "pandas.DataFrame":
         import pandas
 
-        parts: list[Features] = []
+        parts: list[FeatureTable] = []
         self._flow(parts.append)
         sizes = np.concatenate([np.diff(part.lists.offsets) for part in parts])
         columns = {
@@ -137,25 +135,19 @@ class FeatureRun:
         format = format or ("csv" if out and ".csv" in Path(out).suffixes[-2:] else "svmlight")
         if format not in FORMATS:
             raise unknown("--format", format, FORMATS)
-        topics, rows, files = self._batch.topics, 0, [sys.stdout.buffer] if out is None else []
+        topics, rows = self._batch.topics, 0
         are_numbers = all(topic.isascii() and topic.isdigit() and len(topic) < 19 for topic in topics)
         qids = {topic: int(topic) if are_numbers else number for number, topic in enumerate(topics, 1)}
 
-        def append(make_lines: Callable[[], Iterable[Any]]) -> None:
-            world().on_root(lambda: files[0].writelines(make_lines()))
-
-        def consume(features: Features) -> None:
+        def consume(features: FeatureTable) -> None:
             nonlocal rows
             rows += len(features.lists.scores)
             own = [qids[topic] for topic in features.lists.topics]
             append(lambda: csv_lines(features) if format == "csv" else svmlight_lines(features, own))
 
-        with ExitStack() as stack:
-            if out is not None:
-                world().on_root(lambda: files.append(stack.enter_context(Output(out).open())))
+        with appending(out) as append:
             if format == "csv":
                 heading = ["qid", "docno", *["label"] * (self._qrels is not None), *self.names]
                 append(lambda: [f"{csv_row(heading)}\n".encode()])
             self._flow(consume)
-            world().on_root(stack.close)
         return rows

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import numpy
     import pandas
 
-    from testbed.api.searching import Results
+    from testbed.api.hits import Results
     from testbed.reader.stored import Document
 
 T = TypeVar("T")

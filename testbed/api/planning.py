@@ -1,4 +1,4 @@
-"""From the arguments of `Index.run` to a run that is ready to start."""
+"""The arguments of `Index.run` become a run that is ready to start."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Runs whose queries are routing profiles. Under MPI, all ranks make the same calls."""
+"""A run may take its queries from routing profiles. Under MPI, all ranks make the same calls."""
 
 import os
 import shlex

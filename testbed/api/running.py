@@ -1,4 +1,4 @@
-"""Carrying out a run. Python collects its batches into a `Run`, and the command writes each one and lets it go."""
+"""Python collects a run's batches into a `Run`, and the command writes each one and lets it go."""
 
 import shutil
 import sys
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_128
 
-from testbed.api.saved_queries import query_writer
+from testbed.api.appending import appending, query_lines
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import notes, some_of
 from testbed.formats.files import PathLike
@@ -36,7 +36,6 @@ class PlannedRun:
     def __init__(self, snapshot: Snapshot, prepared: Prepared, batch: TopicBatch, source: Any = None) -> None:
         self._snapshot, self._prepared, self._batch, self._source = snapshot, prepared, batch, source
         self._sent_before = world().bytes_sent
-        self._empty: list[str] = []
 
     def _record_maker(self) -> Callable[[], dict[str, Any]]:
         """Call this after the last batch. What it returns holds nothing that the user could change meanwhile."""
@@ -56,12 +55,15 @@ class PlannedRun:
         def deliver(batch: TopicBatch) -> None:
             nonlocal done
             if save:
-                save(zip(batch.topics, batch.queries, strict=True))
+                save(lambda: query_lines(batch.topics, batch.queries))
             empty.extend(topics_without_results(batch))
             show(done := done + len(batch.topics), total)
             consume(batch.topics, batch.ranking)
 
-        with progress("Searching", " topics") as show, nullcontext() if path is None else query_writer(path) as save:
+        with (
+            progress("Searching", " topics") as show,
+            nullcontext() if path is None else appending(path, "queries") as save,
+        ):
             flow(self._prepared.steps, self._batch, deliver, most)
         self._prepared.finish()
         self._note_empty(empty)

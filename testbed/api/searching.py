@@ -1,10 +1,10 @@
-"""One query, answered for a person: titles, the count of matches, best sentences and explanations."""
+"""`Index.search` takes one query through a run's stages, and describes the results for a person."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
+from testbed.api.hits import Hit, Results
 from testbed.engine.batch import Batch
 from testbed.engine.docnos import local_numbers
 from testbed.engine.excerpts import Excerpt, best_sentences
@@ -13,6 +13,7 @@ from testbed.errors import UserError, some_of
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run_reader import read_run
 from testbed.formats.topics import topic_id
+from testbed.inputs import job
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.methods import parse_method
@@ -23,62 +24,6 @@ from testbed.pipeline.topics import own_documents
 from testbed.query.tree import label
 from testbed.reader.snapshot import Snapshot
 from testbed.reader.stored import from_owners, numbered, titles_and_fields
-from testbed.tabulation import Cell, Highlighted, Table, figure
-
-if TYPE_CHECKING:
-    import pandas
-
-
-class Hit(NamedTuple):
-    rank: int  # from 1
-    docno: str
-    score: float
-    title: str
-    sentence: Excerpt | None  # needs --store-text
-    explanation: list[Part] | None
-
-    def to_dict(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in ("rank", "docno", "score", "title")}
-        if self.sentence:
-            plain |= {"sentence": self.sentence.text, "marks": self.sentence.marks}
-        if self.explanation is not None:
-            plain["explanation"] = [part._asdict() for part in self.explanation]
-        return plain
-
-    def cells(self) -> list[Cell]:
-        text, marks = self.sentence or ("", [])
-        pieces = [text[start:end] for start, end in pairwise([0, *chain(*marks), len(text)])]
-        return [figure(self.rank, "d"), self.docno, figure(self.score), self.title, Highlighted(pieces)]
-
-
-class Results(Sequence[Hit]):
-    """The best hits. `matches` counts all the documents that match; `query` is what was finally asked."""
-
-    def __init__(self, hits: list[Hit], matches: int, query: str) -> None:
-        self.hits, self.matches, self.query = hits, matches, query
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.hits[index]
-
-    def __len__(self) -> int:
-        return len(self.hits)
-
-    def __repr__(self) -> str:
-        return f"<Results: {len(self):,} of {self.matches:,} for {self.query}>"
-
-    def _repr_html_(self) -> str:
-        header = ["rank", "docno", "score", "title", *["sentence"] * any(hit.sentence for hit in self)]
-        rows = [hit.cells()[: len(header)] for hit in self]
-        return Table(header, rows).notebook(repr(self)[1:-1])
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"query": self.query, "matches": self.matches, "results": [hit.to_dict() for hit in self.hits]}
-
-    def to_frame(self) -> "pandas.DataFrame":
-        """Columns rank, docno, score and title."""
-        import pandas
-
-        return pandas.DataFrame([hit[:4] for hit in self.hits], columns=list(Hit._fields[:4]))
 
 
 def _only_topic(settings: Mapping[str, Any]) -> str | None:
@@ -111,6 +56,7 @@ def _listed(docnos: Any) -> list[str]:
     return list(map(str, docnos if isinstance(docnos, Iterable) and not isinstance(docnos, str) else [docnos]))
 
 
+@job()
 def search(
     snapshot: Snapshot,
     text: str,

@@ -1,4 +1,4 @@
-"""Training routing profiles. Under MPI, all ranks make the same calls."""
+"""`Index.train` learns routing profiles. Under MPI, all ranks make the same calls."""
 
 from importlib import import_module
 from typing import Any

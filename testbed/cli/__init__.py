@@ -1,1 +1,1 @@
-"""Options and printing, over the public Python API."""
+"""The commands add options and printing to the Python API. Each has a module of its name."""

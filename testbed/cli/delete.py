@@ -24,7 +24,7 @@ def command(index: str, docnos: tuple[str, ...], file: str | None, encoding: str
     if not docnos and not file:
         raise click.UsageError("Name the docnos, or a file of them with --from.")
     text = world().on_root(lambda: read_text(file, Decoding(encoding, encoding_errors))) if file else ""
-    listed = re.findall(r"[^\0- ]+", text)  # a docno may hold a no-break space, at which str.split would cut
+    listed = re.findall(r"[^\0- ]+", text)  # A docno may hold a no-break space, at which str.split would cut.
     opened = testbed.open(index)
     deleted = opened.delete([*docnos, *listed])
     notes.info(f"Deleted {deleted:,}: {index} has {counted(len(opened), 'document')}.")

@@ -1,4 +1,4 @@
-"""Results and documents as a person reads them."""
+"""Results and documents are laid out for a person to read."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ import click
 from testbed.printing import harmless
 
 if TYPE_CHECKING:
-    from testbed.api.searching import Results
+    from testbed.api.hits import Results
     from testbed.engine.explanation import Part
 
 _FACTORS = ("query_weight", "tf", "df", "cf", "length", "weight", "norm")

@@ -1,4 +1,4 @@
-"""The command that scores a run's documents under many models."""
+"""testbed features"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Relevance feedback from a person, round after round."""
+"""A person gives relevance feedback, round after round."""
 
 import re
 import sys
@@ -9,7 +9,7 @@ from testbed.errors import UserError, notes
 from testbed.machine.world import world
 
 if TYPE_CHECKING:
-    from testbed.api.searching import Results
+    from testbed.api.hits import Results
 
 HELP = """Mark results by rank or docno: +1 +3 are relevant, -2 is not (+=12 is docno 12, not rank 12).
 Also: new QUERY, save FILE, help, quit."""
@@ -17,10 +17,10 @@ _SIGNS = {"+": True, "r": True, "relevant": True, "-": False, "n": False, "not":
 
 
 def _read_line() -> str | None:
-    """None at the end of the input."""
+    """Return the next line, or None at the end of the input."""
     print("> ", end="", file=sys.stderr, flush=True)
     line = sys.stdin.buffer.readline().decode(errors="replace")
-    if not line or not (sys.stdin.isatty() or world().size > 1):  # a launcher hides the terminal, which has echoed
+    if not line or not (sys.stdin.isatty() or world().size > 1):  # A launcher hides the terminal, which has echoed.
         print(line.strip(), file=sys.stderr, flush=True)
     return line.strip() if line else None
 
@@ -43,7 +43,7 @@ def converse(
     ask: Callable[[str, dict[str, bool]], "Results"],
     save: Callable[[str, str], None],
 ) -> str:
-    """Each round starts from the typed query and all marks so far. Returns the last query asked."""
+    """Each round starts from the typed query and all marks so far. The last query asked is returned."""
     results = ask(text, marks) if text or marks else None
     notes.info(HELP if results is not None else "Type a query.")
     while (line := world().on_root(_read_line)) is not None and line.lower() not in ("q", "quit", "exit", "done"):
@@ -59,6 +59,6 @@ def converse(
             else:
                 more = marks | _marks_in(line, [hit.docno for hit in results])
                 results, marks = ask(text, more), more
-        except UserError as error:  # a slip does not end the session
+        except UserError as error:  # A slip does not end the session.
             notes.warning(f"{error}\nType help for the commands.")
     return "" if results is None else results.query

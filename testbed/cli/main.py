@@ -1,4 +1,4 @@
-"""The `testbed` command: finds the subcommand, and turns failure into one message."""
+"""The `testbed` command finds its subcommand, and turns failure into one message."""
 
 import logging
 import os

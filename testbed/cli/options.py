@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Several commands share these options."""
 
 import os
 import sys
@@ -41,7 +41,7 @@ def _joined(context: click.Context, option: click.Parameter, lists: tuple[str, .
 
 
 def listed(name: str, metavar: str, help: str) -> Decorator:
-    """An option that takes a list with commas. If it is repeated, the lists are joined."""
+    """Make an option that takes a list with commas. If it is repeated, the lists are joined."""
     return click.option(name, multiple=True, callback=_joined, metavar=metavar, help=help)
 
 
@@ -134,5 +134,5 @@ indexes = click.argument("indexes", nargs=-1, required=True, metavar="INDEX...")
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Only the options that the user typed, so that each default is stated once, in the Python API."""
+    """Keep only the options that the user typed, so that each default is stated once, in the Python API."""
     return {name: value for name, value in options.items() if value is not None}

@@ -18,15 +18,15 @@ from testbed.pipeline.settings import SEARCH
 from testbed.printing import harmless, harmless_json, print_styled
 
 if TYPE_CHECKING:
-    from testbed.api.searching import Results
+    from testbed.api.hits import Results
 
 
 def _indexes_and_query(arguments: tuple[str, ...], query_is_optional: bool) -> tuple[tuple[str, ...], str]:
-    found = list(map(os.path.isdir, arguments))  # pathlib would fail on a query too long to be a file's name
+    found = list(map(os.path.isdir, arguments))  # `Path` would fail on a query too long to be a file's name.
     if query_is_optional and found[-1]:
         from testbed.formats.outputs.index_files import is_index
 
-        found[-1] = is_index(Path(arguments[-1]))  # a query may be the name of some other folder
+        found[-1] = is_index(Path(arguments[-1]))  # A query may be the name of some other folder.
     if query_is_optional and (len(arguments) == 1 or found[-1]):
         return arguments, ""
     if len(arguments) == 1:
@@ -39,9 +39,10 @@ def _indexes_and_query(arguments: tuple[str, ...], query_is_optional: bool) -> t
 
 
 def _save(query: str, path: str, settings: dict[str, Any]) -> None:
-    from testbed.api.saved_queries import save_queries
+    from testbed.api.appending import appending, query_lines
 
-    save_queries({settings.get("topic", "1"): query}, path)
+    with appending(path, "queries") as append:
+        append(lambda: query_lines([settings.get("topic", "1")], [query]))
     notes.info(f"Wrote the query to {path}. Repeat it with `testbed run --syntax --topics {path}`.")
 
 

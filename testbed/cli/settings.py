@@ -1,4 +1,4 @@
-"""The settings of a run as options of a command. They are made from the fields of the stages."""
+"""A command's options for a run are made from the fields of the stages."""
 
 from collections.abc import Iterable
 from functools import partial

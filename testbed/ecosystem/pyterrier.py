@@ -1,4 +1,4 @@
-"""An index as a PyTerrier transformer. It needs no Java."""
+"""`Retriever` makes an index a PyTerrier transformer. It needs no Java."""
 
 import re
 from collections.abc import Mapping
@@ -13,8 +13,10 @@ from testbed.errors import UserError, notes, some_of
 from testbed.experiments.sweep.points import options_at
 from testbed.formats.topics import topic_id
 from testbed.models.registry import find_model
+from testbed.pipeline.option import options_of
 from testbed.pipeline.settings import SETTINGS, build_pipeline
-from testbed.query.tree import spell
+from testbed.pipeline.stage import stage_name
+from testbed.query.tree import IndexTerm
 from testbed.reader.terms import held_terms
 
 _RESULT_COLUMNS = ["docno", "score", "rank"]
@@ -56,17 +58,12 @@ class Retriever(pyterrier.Transformer):
         """Return docno, score and rank, indexed by the row of `queries` that found each result."""
         if len(repeated := queries["qid"][queries["qid"].map(topic_id).duplicated()]):
             raise UserError(f"the frame has more than one query for qid {some_of(repeated.astype(str))}; keep one")
-        asked = pandas.Series(list(map(_query_of, queries.to_dict("records"))), queries.index, object)
-        is_weighted = asked.map(lambda query: isinstance(query, Mapping))
-        found = []
-        for weighted, group in asked.groupby(is_weighted):
-            if weighted:
-                self._note_unanalysed({term for terms in group for term in terms})
-            texts = group.map(_spell_terms) if weighted else group
-            topics = dict(zip(queries["qid"][group.index].astype(str), texts, strict=True))
-            run = self.index.run(topics, **self.settings | settings | ({"syntax": True} if weighted else {}))
-            found.append(run.to_frame()[_RESULT_COLUMNS].set_axis(group.index.repeat(np.diff(run.offsets))))
-        return pandas.concat(found).astype({"docno": str, "score": float}).sort_index(kind="stable")
+        asked = list(map(_query_of, queries.to_dict("records")))
+        if terms := {term for query in asked if isinstance(query, Mapping) for term in query}:
+            self._note_unanalysed(terms)
+        run = self.index.run(dict(zip(queries["qid"].astype(str), asked, strict=True)), **self.settings | settings)
+        found = run.to_frame()[_RESULT_COLUMNS].set_axis(queries.index.repeat(np.diff(run.offsets)))
+        return found.astype({"docno": str, "score": float})
 
     def _note_unanalysed(self, terms: set[str]) -> None:
         """Warn of a term that matches nothing only because it is not spelt as the index spells it."""
@@ -103,8 +100,12 @@ class Retriever(pyterrier.Transformer):
         return ranked.assign(rank=ranked.groupby("qid").cumcount() + pyterrier.model.FIRST_RANK)
 
     def get_parameter(self, name: str) -> Any:
-        """Return a setting, or a parameter of the model such as k1. `pyterrier.GridSearch` calls this and the next."""
-        settings = build_pipeline(self.settings).settings
+        """Return a setting, a parameter of the model such as k1, or `Stage.option`. `GridSearch` calls this."""
+        stages, _, settings = build_pipeline(self.settings)
+        owner, _, field = name.rpartition(".")
+        for stage in stages:
+            if stage_name(stage) == stage_name(owner) and field in options_of(type(stage)):
+                return getattr(stage, field)
         if name in SETTINGS:
             return settings.get(name)
         parameters = find_model(settings.get("model", "bm25")).parameters
@@ -128,7 +129,7 @@ def _query_of(row: dict[str, Any]) -> str | Mapping[str, float]:
     """Return a row's weighted terms if it has any, and else its text. As in Terrier, `query_toks` comes first."""
     terms, text = row.get("query_toks"), row.get("query")
     if isinstance(terms, Mapping):
-        return {str(term): _weight(weight, row) for term, weight in terms.items()}
+        return {IndexTerm(term): _weight(weight, row) for term, weight in terms.items()}
     if not (pandas.api.types.is_scalar(terms) and pandas.isna(terms)):
         raise UserError(f"qid {row['qid']}: query_toks must map each term to its weight, not be {terms!r:.60}")
     if not isinstance(text, str):
@@ -142,7 +143,7 @@ def _query_of(row: dict[str, Any]) -> str | Mapping[str, float]:
         return text
     weights: dict[str, float] = {}
     for term, _, weight in (word.partition("^") for word in text.replace(_ANALYSED, " ").split()):
-        weights[term] = weights.get(term, 0.0) + _weight(weight or 1, row)
+        weights[IndexTerm(term)] = weights.get(term, 0.0) + _weight(weight or 1, row)
     return weights
 
 
@@ -151,8 +152,3 @@ def _weight(value: Any, row: dict[str, Any]) -> float:
         return float(value)
     except (TypeError, ValueError):
         raise UserError(f"qid {row['qid']}: a term's weight must be a number, not {value!r:.60}") from None
-
-
-def _spell_terms(terms: Mapping[str, float]) -> str:
-    """Write weighted terms in the query language. It cannot spell an empty term or a newline, which no index has."""
-    return " ".join(f"{spell(term)}^{weight!r}" for term, weight in terms.items() if term and "\n" not in term)

@@ -1,4 +1,4 @@
-"""Features for learning to rank, as lines of SVMlight or of CSV."""
+"""Features for learning to rank are written as lines of SVMlight or of CSV."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ _LONGEST_NUMBER = 24
 _Cells = tuple[Strings, np.ndarray]  # These are some texts, and the index of each row's among them.
 
 
-class Features(NamedTuple):
+class FeatureTable(NamedTuple):
     """It has a row of `values` for each model, and a column for each result."""
 
     lists: RankedLists
@@ -67,7 +67,7 @@ def _by_label(labels: np.ndarray, form: str) -> _Cells:
     return _texts(map(form.format, distinct.tolist())), indexes
 
 
-def svmlight_lines(features: Features, qids: Iterable[int]) -> Iterator[memoryview]:
+def svmlight_lines(features: FeatureTable, qids: Iterable[int]) -> Iterator[memoryview]:
     """Yield `label qid:N 1:value 2:value # topic docno`. A label is 0 if there are no judgments."""
     lists, labels, values = features
     rows = np.arange(len(lists.scores))
@@ -81,7 +81,7 @@ def csv_row(cells: Iterable[str]) -> str:
     return text.getvalue()
 
 
-def csv_lines(features: Features) -> Iterator[memoryview]:
+def csv_lines(features: FeatureTable) -> Iterator[memoryview]:
     """Yield the topic, the docno, the label if there is one, and the values."""
     (lists, labels, values), docnos = features, features.lists.docnos
     if np.isin(docnos.text[docnos.starts[0] : docnos.starts[-1]], list(b',"')).any():

@@ -1,1 +1,1 @@
-"""Feedback, routing and clustering: they turn queries into queries and runs into runs."""
+"""Feedback, rescoring, routing and clustering turn queries into queries and rankings into rankings."""

@@ -1,4 +1,4 @@
-"""Dividing work on many documents into parts of bounded memory, and among the ranks."""
+"""Work on many documents is divided into parts of bounded memory, and among the ranks."""
 
 from collections.abc import Iterable, Iterator
 

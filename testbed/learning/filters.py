@@ -1,4 +1,4 @@
-"""Selecting and reordering the results of a ranking."""
+"""These functions select some of a ranking's results."""
 
 import numpy as np
 

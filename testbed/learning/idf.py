@@ -1,4 +1,4 @@
-"""The idf by which feedback, similarity and routing weigh terms."""
+"""Feedback, similarity and routing weigh terms by one idf."""
 
 import numpy as np
 
@@ -20,5 +20,8 @@ def logarithms(values: np.ndarray) -> np.ndarray:
 
 
 def idf(df: np.ndarray, size: float) -> np.ndarray:
-    """Return ln((size + 1) / (df + 0.5)). This is BM25's idf, which stays positive."""
+    """Return ln((size + 1) / (df + 0.5)). This is BM25's idf, which stays positive.
+
+    The model spells it ln(1 + (size - df + 0.5) / (df + 0.5)), which rounds differently. Runs depend on both roundings.
+    """
     return logarithms((size + 1) / (df + 0.5))

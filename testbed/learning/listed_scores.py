@@ -1,4 +1,4 @@
-"""Many models' scores for each query's listed documents.
+"""Many models score each query's listed documents in one pass.
 
 Finding a term's frequencies in the documents costs more than weighing them, so that is done once for all the models.
 The weights are then added as the engine adds them, and so each score is the one that a run gives.

@@ -1,4 +1,4 @@
-"""A bound on what a query's phrases may cost."""
+"""A budget bounds what a query's phrases may cost."""
 
 from itertools import accumulate
 

@@ -1,4 +1,4 @@
-"""Giving results new scores. A ranking's order must follow from its scores, since a run is read back by them."""
+"""When results get new scores, their order must follow from the scores, since a run is read back by them."""
 
 import numpy as np
 

@@ -20,16 +20,16 @@ from testbed.native.logarithms import log
 DOCUMENT_TERMS = 40
 SIGNATURES_AT_ONCE = 1 << 18
 _LAST_COLUMN = (1 << 31) - 1
-_TABULATED = 64  # term frequencies
+_TABULATED = 64  # The logarithms of this many frequencies are kept in a table.
 
 
 class Signatures(NamedTuple):
     """Row i is the first sizes[i] of its columns and weights."""
 
-    columns: np.ndarray  # int32
-    weights: np.ndarray  # float32
+    columns: np.ndarray  # These are int32, and the weights and squares are float32.
+    weights: np.ndarray
     sizes: np.ndarray
-    squares: np.ndarray  # float32, the sum of each row's squared weights
+    squares: np.ndarray  # Each row's squared weights add up to this.
 
     @classmethod
     def blank(cls, rows: int, width: int) -> "Signatures":

@@ -1,4 +1,4 @@
-"""Finding the most similar signatures. An inverted file of them means that only shared terms cost anything.
+"""An inverted file of signatures finds the most similar ones, so that only shared terms cost anything.
 
 With x.y the sum of products of weights, cosine is x.y / sqrt(x.x y.y), Dice 2 x.y / (x.x + y.y), and Jaccard
 x.y / (x.x + y.y - x.y).
@@ -101,7 +101,7 @@ class Similarity:
 
     def __init__(self, measure: str, terms: int) -> None:
         self.measure = measure
-        self._lists = np.zeros(terms + 1, np.int32)  # scratch, left as zeros
+        self._lists = np.zeros(terms + 1, np.int32)  # Each call leaves these as zeros.
 
     def nearest(self, asked: Signatures, count: int, targets: Signatures | None = None) -> Nearest:
         """Find each signature's nearest targets or, if there are none, its nearest among the other signatures."""

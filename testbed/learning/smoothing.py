@@ -1,4 +1,4 @@
-"""Score smoothing: a result that resembles high-scoring ones rises, and one that resembles none of them sinks.
+"""In score smoothing, a result that resembles high-scoring ones rises, and one that resembles none of them sinks.
 
 Neighbours are sought among a query's top results only, so the cost does not grow with the square of the collection.
 """

@@ -1,11 +1,12 @@
-"""The collection's terms, numbered in sorted order and alike on every rank, and documents as vectors over them."""
+"""The collection's terms are numbered in sorted order, alike on every rank. Documents are vectors over them."""
 
 import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.statistics.collection_scan import traversed_counts
 from testbed.engine.statistics.counts import CF, DF
-from testbed.engine.vectors import Vectors, local_cells
+from testbed.engine.statistics.document_scan import local_cells
+from testbed.engine.vectors import Vectors
 from testbed.learning.batching import allgather_arrays, own_share
 from testbed.learning.idf import idf
 from testbed.machine.world import world
@@ -14,7 +15,7 @@ from testbed.strings import Strings, offsets_of, strings_of
 from testbed.text.stop import language_stop_words
 
 Stop = frozenset[str]
-_LONGEST_WORD = 40  # bytes
+_LONGEST_WORD = 40  # This is in bytes.
 
 
 def _stored_counts(corpus: Corpus) -> np.ndarray:

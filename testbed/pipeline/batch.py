@@ -1,4 +1,4 @@
-"""The one value that stages take and give, and its way through their steps in bounded memory."""
+"""Every stage takes and gives a batch of topics, which flows through their steps in bounded memory."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple

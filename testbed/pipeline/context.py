@@ -1,4 +1,4 @@
-"""What stages are prepared with."""
+"""Stages are prepared in a context, which binds them to an index."""
 
 import weakref
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What users write: stages that see one topic at a time, and functions that built-in stages call."""
+"""Users write stages that see one topic at a time, and functions that built-in stages call."""
 
 import inspect
 from collections.abc import Callable, Mapping

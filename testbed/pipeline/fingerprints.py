@@ -1,4 +1,4 @@
-"""Digests of what a run reads. They show later whether the same settings still mean the same run."""
+"""Digests of what a run reads show later whether the same settings still mean the same run."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Models' scores for the documents that a ranking lists. Each equals the score that a run gives that document."""
+"""Models score the documents that a ranking lists. Each score equals the one that a run gives."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -35,7 +35,7 @@ def _by_search(searcher: Searcher, batch: TopicBatch, listing: Listing) -> np.nd
         Query(query.terms, (), Listed((), (own,), size))
         for query, own, size in zip(batch.queries, lists, sizes, strict=True)
     ]
-    found = searcher.search(queries, max(sizes), batch.stopwatch)
+    found = searcher.search(queries, max(1, *sizes), batch.stopwatch)
     return found.scores[np.argsort(result_keys(found))]
 
 

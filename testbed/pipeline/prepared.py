@@ -1,4 +1,4 @@
-"""A pipeline that has been prepared for one snapshot. Settings that were seen before need no preparing."""
+"""A pipeline is prepared for one snapshot. Settings that were seen before need no preparing."""
 
 from collections.abc import Mapping
 from functools import cached_property

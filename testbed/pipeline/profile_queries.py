@@ -1,4 +1,4 @@
-"""The stage that starts a run of routing profiles, in the place of Parse."""
+"""A run of routing profiles starts with this stage, in the place of Parse."""
 
 from dataclasses import dataclass
 

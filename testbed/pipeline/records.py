@@ -1,4 +1,4 @@
-"""A run's record, which says how the run was made and lets it be made again."""
+"""A run's record says how the run was made, and lets it be made again."""
 
 import copy
 import os

@@ -1,4 +1,4 @@
-"""The options of a run that belong to no one stage."""
+"""Some options of a run belong to no one stage."""
 
 from dataclasses import dataclass
 from functools import cached_property

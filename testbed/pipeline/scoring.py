@@ -1,4 +1,4 @@
-"""From the options of a Retrieve stage to the engine's."""
+"""The options of a Retrieve stage become those of the engine."""
 
 from collections.abc import Mapping
 from functools import partial

@@ -1,4 +1,4 @@
-"""From the keywords of `Index.run`, which are the options of `testbed run`, to a list of stages."""
+"""The keywords of `Index.run`, which are the options of `testbed run`, become a list of stages."""
 
 import dataclasses
 import os
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from testbed.errors import UserError
+from testbed.inputs import job
 from testbed.keywords import check_keywords, suggest
 from testbed.methods import IN_PYTHON, unknown
 from testbed.pipeline.option import REQUIRED, Option, options_of, settled
@@ -173,6 +174,8 @@ def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
         first = next(iter(_BY_OWNER[owner]))
         if owner not in _ALWAYS and _is_off(first, given.get(first)):
             stages = [stage for stage in stages if type(stage) is not owner]
+        elif values and owner not in map(type, stages) and USUAL.index(owner) < USUAL.index(Feedback):
+            _insert(stages, _stage_from(owner, given), 0)  # A stage that needs no ranking has only one place.
         elif values and owner not in map(type, stages):
             name = next(name for name in _BY_OWNER[owner] if given.get(name) is not None)
             raise UserError(f"{name} is an option of {owner.__name__}, which is not among the stages; add that")
@@ -222,6 +225,7 @@ def _completed(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
     return parse, *(_excluding_self(rest) if options.exclude_self else rest)
 
 
+@job()
 def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None) -> Pipeline:
     """Check the user's settings, and return the stages that they stand for. This runs the user's files of stages."""
     given = {name: settled(value) for name, value in given.items()}

@@ -1,4 +1,4 @@
-"""Stages as text and as plain data, for the command line, experiment files and records.
+"""The command line, experiment files and records spell stages as text or as plain data.
 
 `name:key=value` and `{"stage": name, key: value}` are the same stage. A user's own has the name `file.py:Class`.
 """

@@ -1,4 +1,4 @@
-"""What every stage declares, and the rules by which stages follow one another."""
+"""Every stage declares what it needs and gives, and that decides how stages may follow one another."""
 
 import re
 from collections.abc import Callable, Sequence

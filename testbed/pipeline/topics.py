@@ -1,4 +1,4 @@
-"""Topics on their way into a pipeline, as texts or as weighted terms."""
+"""Topics enter a pipeline as texts or as weighted terms."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real

@@ -1,4 +1,4 @@
-"""Queries and results as users' functions see them, and what is made of their answers.
+"""Users' functions see one query and its results at a time, and their answers are checked here.
 
 The ranks divide a batch's topics, so the function is called once for each. It runs as if its rank were alone. Only if
 it asks for texts, vectors or counts does that rank open the rest of the index.

@@ -1,4 +1,4 @@
-"""Opening a thesaurus that is named as FILE, or FILE:key=value,key=value."""
+"""A thesaurus is named as FILE, or as FILE:key=value,key=value."""
 
 import gc
 import os

@@ -1,4 +1,4 @@
-"""Whether indexes can be searched with the installed stemmer, and together."""
+"""An index can be searched only with a stemmer like its own, and together only with others of its analysis."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What an index holds, as arrays. Under MPI every rank gets the whole answer, in docno order."""
+"""These functions give what an index holds as arrays. Under MPI every rank gets the whole answer, in docno order."""
 
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ class TermPostings(NamedTuple):
 
 
 class Coordinates(NamedTuple):
-    """One row an occurrence. Paragraph, sentence and word count from 1 through the document."""
+    """Each occurrence has a row. Paragraph, sentence and word count from 1 through the document."""
 
     docno: np.ndarray
     field: np.ndarray
@@ -36,14 +36,14 @@ class Documents(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
-    terms: np.ndarray  # sorted
+    terms: np.ndarray  # These are sorted.
     cf: np.ndarray
     df: np.ndarray
     max_tf: np.ndarray
 
 
 class Vector(NamedTuple):
-    terms: np.ndarray  # sorted
+    terms: np.ndarray  # These are sorted.
     tf: np.ndarray
 
 
@@ -51,13 +51,13 @@ class Vectors(NamedTuple):
     """Document i has terms[columns[offsets[i]:offsets[i + 1]]], with the counts at the same places of tf."""
 
     docnos: np.ndarray
-    terms: np.ndarray  # sorted; only those that the documents have
+    terms: np.ndarray  # These are sorted, and are only those that the documents have.
     offsets: np.ndarray
     columns: np.ndarray
     tf: np.ndarray
 
     def to_sparse(self) -> Any:
-        """A SciPy CSR array with a row a document."""
+        """Return a SciPy CSR array with a row for each document."""
         from scipy.sparse import csr_array
 
         return csr_array((self.tf, self.columns, self.offsets), (len(self.docnos), len(self.terms)))
@@ -76,7 +76,7 @@ def counts_by_term(corpus: Corpus, texts: list[str]) -> dict[str, dict[str, int]
 
 
 def in_docno_order(corpus: Corpus, documents: np.ndarray, columns: list[np.ndarray]) -> list[np.ndarray]:
-    """All ranks' rows for live documents, with a column of docnos in front."""
+    """Return all ranks' rows for live documents, with a column of docnos in front."""
     shard = corpus.shard
     with world().local_section():
         live = shard.live[documents]

@@ -1,4 +1,4 @@
-"""The documents that another run has for each topic.
+"""Another run lists the documents that each topic may rank.
 
 That run may be as large as the one that is being made. So it is read a block at a time, and each rank keeps the
 numbers of its own documents in a temporary file until their topic's turn comes.

@@ -1,4 +1,4 @@
-"""What a string means where the API takes a term.
+"""Where the API takes a term, a string may mean that term or a word that leads to it.
 
 A term that the API gave out, or one written as =term, is exact. Any other string is read word by word. A word can
 be both a term and a form of another term: "government" is the stem of "governmental", and has the stem "govern".

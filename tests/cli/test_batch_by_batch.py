@@ -71,6 +71,8 @@ CASES = [
     {},
     *({"feedback": name} for name in ("rm3", "rocchio", "ide", "ide-dec-hi", "rsj")),
     {"smooth": "dice"},
+    {"rescore": "dph:depth=500"},
+    {"stage": "threshold:score=0.5"},
     {"preset": "best"},
     {"feedback": "rm3", "save_queries": "@/saved"},
     {"rerank": "@/first#"},

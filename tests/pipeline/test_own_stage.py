@@ -160,3 +160,25 @@ def test_mistakes_in_the_file(index, expected):
     ]:
         with pytest.raises(UserError, match=message):
             index.run("topics", stage=stage)
+
+
+def test_the_file_is_run_once_for_a_call(index, expected, capsys):
+    Path("mine.py").write_text(MINE + "print('loaded')")
+    settings = {"stage": STAGES[1::2], "rescore": "mine.py:mixed:depth=3", "feedback": "mine.py:first_words"}
+    index.run("topics", **settings)
+    index.search("w9x", **settings)
+    assert capsys.readouterr().out == "loaded\n" * 2
+
+
+def test_pyterrier_runs_and_tunes_the_stages(index, topics, expected):
+    pytest.importorskip("pyterrier")
+    import pandas
+
+    from testbed.ecosystem.pyterrier import Retriever
+
+    retriever = Retriever(index, stages=["mine.py:DropCommon:share=0.5", "retrieve", "mine.py:Long"])
+    assert retriever.get_parameter("Long.letters") == 0
+    retriever.set_parameter("Long.letters", 60)
+    found = retriever(pandas.DataFrame({"qid": list(topics), "query": list(topics.values())}))
+    assert dict(testbed.Run.from_frame(found)) == expected
+    assert dict(testbed.Run.from_frame(retriever(found))) == expected

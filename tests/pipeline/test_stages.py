@@ -50,6 +50,19 @@ def test_a_setting_beside_a_list_replaces_that_option(index, topics):
     stages = [Retrieve("tfidf"), Feedback("rm3"), Retrieve("tfidf"), Smooth()]
     run = index.run(topics, stages=stages, model="dph", smooth="none", k=4)
     assert run == index.run(topics, model="dph", feedback="rm3", k=4)
+    assert index.run(topics, stages=[Retrieve()], rerank=run, phrases=True) == index.run(
+        topics, rerank=run, phrases=True
+    )
+
+
+@pytest.mark.parametrize("topics", [{}, {"1": "unheard", "2": ""}])
+def test_every_stage_takes_topics_with_no_results(index, topics):
+    feedback = Feedback(lambda query, documents: 1 / 0)
+    stages = [Rarest(), Fuse([Retrieve(), Retrieve("dph")]), feedback, Retrieve(), Exclude(), Exclude({"1": ["a"]})]
+    stages += [Smooth(), Rescore("dph"), Rescore("bm25f"), Rescore(lambda query, candidates: 1 / 0), Threshold(0)]
+    run = index.run(topics, stages=stages)
+    assert dict(run) == {topic: [] for topic in topics}
+    assert index.features(topics, run, ["dph", "bm25f"], {"1": {"a": 1}}).shape == (0, 5)
 
 
 @pytest.mark.parametrize(

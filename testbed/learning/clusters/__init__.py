@@ -1,1 +1,1 @@
-"""Groups of documents: finding them, their file, and retrieval through their representatives."""
+"""These modules find groups of documents, store them, and search through their representatives."""

@@ -1,4 +1,4 @@
-"""Matching queries against clusters' representatives.
+"""A query chooses its clusters by their representatives.
 
 A representative gives each term the share of the cluster's documents that hold it. Like any weight here it is
 counted at run time, so it serves every analysis and every kind of query node, and follows deletions.

@@ -1,4 +1,4 @@
-"""Groups by a shared class: each word of one field names a class, and a document may have several."""
+"""Each word of one field names a class, and a document may be in several."""
 
 import numpy as np
 

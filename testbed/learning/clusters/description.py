@@ -1,4 +1,4 @@
-"""Describing a cluster by its terms."""
+"""A cluster is described by its heaviest terms."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The collection's documents in docno order, which is the only order that no partitioning changes."""
+"""Clustering takes documents in docno order, which is the only order that no partitioning changes."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from testbed.strings import Strings, joined, offsets_of
 
 class DocnoOrder(NamedTuple):
     docnos: Strings
-    documents: np.ndarray  # numbered as in a Ranking
+    documents: np.ndarray  # These are numbered as in a Ranking.
 
     def places(self, documents: np.ndarray) -> np.ndarray:
         order = np.argsort(self.documents)

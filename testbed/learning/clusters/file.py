@@ -1,4 +1,4 @@
-"""Clusters and their file: JSON Lines, each line {"cluster": name, "size": n, "terms": [...], "docnos": [...]}."""
+"""A file of clusters is JSON Lines, each {"cluster": name, "size": n, "terms": [...], "docnos": [...]}."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 class Cluster(NamedTuple):
     name: str
-    terms: list[str]  # the most telling first
+    terms: list[str]  # The most telling come first.
     docnos: list[str]
 
 
 @checked_methods
 class Clusters(Sequence[Cluster]):
-    """Groups of documents, the largest first."""
+    """These are groups of documents, the largest first."""
 
     def __init__(self, clusters: list[Cluster]) -> None:
         self._clusters = clusters
@@ -43,11 +43,11 @@ class Clusters(Sequence[Cluster]):
             yield orjson.dumps({"cluster": name, "size": len(docnos), "terms": terms, "docnos": docnos}) + b"\n"
 
     def write(self, path: PathLike) -> None:
-        """Under MPI all ranks call this."""
+        """Write JSON Lines. Under MPI all ranks call this."""
         Output(path, "clusters").write(self.lines)
 
     def to_frame(self) -> "pandas.DataFrame":
-        """Columns cluster and docno, with a row for each member."""
+        """Return a frame with the columns cluster and docno, and a row for each member."""
         import pandas
 
         rows = [(name, docno) for name, _, docnos in self for docno in docnos]
@@ -66,7 +66,7 @@ def _members(line: str, place: str) -> list[str]:
 
 
 def read_members(path: PathLike, decoding: Decoding) -> list[list[str]]:
-    """Each cluster's docnos, which is all that retrieval needs."""
+    """Return each cluster's docnos, which are all that retrieval needs."""
     numbers, lines = content_lines(read_text(path, decoding))
     if not lines:
         raise UserError(f"{path}: no clusters; make them with `testbed cluster`")

@@ -1,4 +1,4 @@
-"""The members of stored clusters, as documents of an index."""
+"""The docnos of stored clusters are looked up in an index."""
 
 import os
 from itertools import chain

@@ -1,4 +1,4 @@
-"""Clustering by reallocation (k-means) over signatures.
+"""Reallocation (k-means) clusters documents by their signatures.
 
 Representatives are refined on a sample of bounded size. Each rank then passes once over its own documents, a portion
 at a time, and gives each to its nearest representative.
@@ -16,7 +16,7 @@ from testbed.learning.term_dictionary import TermDictionary
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 
-SAMPLE = 100_000  # documents
+SAMPLE = 100_000  # The representatives are refined on this many documents.
 _REPRESENTATIVE_TERMS = 100
 
 

@@ -1,4 +1,4 @@
-"""Relevance feedback. A method is a function of one topic's evidence that returns the new query's terms.
+"""A method of relevance feedback is a function of one topic's evidence that returns the new query's terms.
 
 Its keyword parameters are the user's. Two that all have decide what evidence it is given: `docs`, the number of
 results that are judged or taken as relevant, and `common`, the largest share of documents that may hold a new term.

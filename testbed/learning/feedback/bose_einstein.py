@@ -1,4 +1,4 @@
-"""Bo1, the Bose-Einstein model of query expansion in Amati's divergence from randomness (PhD thesis, 2003)."""
+"""Bo1 expands a query by the Bose-Einstein model of divergence from randomness (Amati's PhD thesis, 2003)."""
 
 from testbed.learning.feedback.evidence import Evidence, Terms
 from testbed.learning.idf import logarithms

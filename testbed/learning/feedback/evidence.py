@@ -1,4 +1,4 @@
-"""What feedback knows of one topic, and the arithmetic that the methods share."""
+"""Evidence is what feedback knows of one topic. The methods share its arithmetic."""
 
 from itertools import compress
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""From a batch's queries and their judged documents to new queries."""
+"""A method turns a batch's queries and their judged documents into new queries."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Where feedback's evidence comes from: the top results, a simulated user, or judgments as they stand."""
+"""Feedback's evidence comes from the top results, from a simulated user, or from judgments as they stand."""
 
 import math
 from collections.abc import Iterator

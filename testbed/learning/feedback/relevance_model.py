@@ -1,4 +1,4 @@
-"""RM3: the relevance model of Lavrenko and Croft (SIGIR 2001), mixed with the query (Abdul-Jaleel and others, 2004)."""
+"""RM3 mixes Lavrenko and Croft's relevance model (SIGIR 2001) with the query (Abdul-Jaleel and others, 2004)."""
 
 from testbed.learning.feedback.evidence import Evidence, Terms, ratios, shares
 

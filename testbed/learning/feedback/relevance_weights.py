@@ -1,4 +1,4 @@
-"""Relevance weights (Robertson and Sparck Jones, JASIS 27, 1976), with new terms chosen by their offer weight."""
+"""Terms get relevance weights (Robertson and Sparck Jones, JASIS 27, 1976), and new ones are chosen by offer weight."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Rocchio's and Ide's formulas, as Salton and Buckley compare them (JASIS 41, 1990).
+"""Rocchio's and Ide's formulas are given as Salton and Buckley compare them (JASIS 41, 1990).
 
 The query and the documents are tf.idf vectors of unit length. The model supplies the idf when the new query is run,
 so it is divided out of the weights.

@@ -1,1 +1,1 @@
-"""Routing: standing queries learnt from judged documents. One module a method, and the profile format."""
+"""Routing learns standing queries from judged documents. Each method has a module."""

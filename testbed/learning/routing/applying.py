@@ -1,4 +1,4 @@
-"""Profiles as queries for the ordinary engine, on documents that training never saw."""
+"""Profiles become queries for the ordinary engine, on documents that training never saw."""
 
 import math
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Sampled documents as rows of a matrix. A cell is what the engine would score that document for that one term."""
+"""Each sampled document is a row of a matrix. A cell is what the engine would score it for that one term."""
 
 from typing import NamedTuple
 
@@ -55,8 +55,8 @@ class FeatureKeys:
 
 class Features(NamedTuple):
     feature_keys: FeatureKeys
-    keys: np.ndarray  # of the columns, ascending
-    documents: np.ndarray  # of the rows, ascending
+    keys: np.ndarray  # These name the columns, and ascend.
+    documents: np.ndarray  # These name the rows, and ascend.
     matrix: csr_array
 
 

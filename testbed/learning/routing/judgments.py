@@ -1,4 +1,4 @@
-"""Qrels, matched with the topics and the training documents."""
+"""Qrels are matched with the topics and the training documents."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A linear support vector machine for each topic, over the words, title words and phrases of its relevant documents.
+"""Each topic gets a linear support vector machine over the words, title words and phrases of its relevant documents.
 
 Features are scaled by their idf and by how much commoner they are in the relevant documents (after Lan, Tan, Su and
 Lu's tf.rf), which makes the machine's penalty lighter on the likelier terms. scripts/cross_validate_routing.py repeats
@@ -19,7 +19,7 @@ from testbed.learning.routing.training import Training, check_counts
 
 SETTINGS = {"model": "smart:scheme=lnc.nnn", "phrases": True}
 _CANDIDATES = 3000
-_SMOOTHING = 5  # documents added to a term's count among those that are not relevant
+_SMOOTHING = 5  # This is added to a term's count among the documents that are not relevant.
 _FITTING = threading.Lock()  # The random generator of liblinear and the warning filters belong to the whole process.
 
 

@@ -1,4 +1,4 @@
-"""What the methods that fit weights to example documents share: the examples, and thresholds from held-out scores."""
+"""The methods that fit weights share their examples, and set their thresholds from held-out scores."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -24,9 +24,9 @@ class Examples(NamedTuple):
     """Each document is a row. Each term of a relevant document or of the topic's statement is a column."""
 
     matrix: csc_array
-    relevant: np.ndarray  # for each row
-    stated: np.ndarray  # for each column, its count in the statement
-    kinds: np.ndarray  # for each column: 0 for a word, 1 for a word in a title, 2 for a phrase
+    relevant: np.ndarray  # This marks the relevant rows.
+    stated: np.ndarray  # Each column has this count in the statement.
+    kinds: np.ndarray  # A column is a word (0), a word in a title (1) or a phrase (2).
 
     @property
     def df(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The routing method of Masand and Stanfill (TREC-2, 1993).
+"""This is the routing method of Masand and Stanfill (TREC-2, 1993).
 
 Each term of the topic retrieves 100 training documents alone, and weighs as many as are relevant among them. A
 threshold on that weight is then raised step by step, and the topic keeps the step that ranks best.

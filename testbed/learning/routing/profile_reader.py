@@ -1,4 +1,4 @@
-"""Reading profiles that a person may have edited: every mistake is named with its line."""
+"""A person may have edited a file of profiles, so every mistake in it is named with its line."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""Routing profiles, and their file. docs/routing.md defines format 1, which every later release must read."""
+"""Routing profiles are stored as JSON. docs/routing.md defines format 1, which every later release must read."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -15,14 +15,14 @@ from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import installed_stemming
 
 KIND, FORMAT = "cm5-testbed routing profiles", 1
-SCORING = ("model", "position", "proximity", "doc_length", "field_weights")  # the settings that a score depends on
+SCORING = ("model", "position", "proximity", "doc_length", "field_weights")  # A score depends on these settings.
 
 
 @dataclass
 class Profile:
     terms: dict[Node, float]
-    threshold: float | None = None  # a document is delivered if it scores more; with None, none is
-    about: dict[str, Any] = field(default_factory=dict)  # for people only
+    threshold: float | None = None  # A document is delivered if it scores more. With None, none is.
+    about: dict[str, Any] = field(default_factory=dict)  # This is for people only.
 
     def __post_init__(self) -> None:
         self.terms = {IndexTerm(node) if isinstance(node, str) else node: weight for node, weight in self.terms.items()}
@@ -35,16 +35,16 @@ class Profiles(Mapping[str, Profile]):
 
     topics: dict[str, Profile]
     analysis: Analysis
-    scoring: dict[str, Any]  # as plain data
+    scoring: dict[str, Any]  # This is plain data.
     collection: Collection
-    fields: list[str]  # that the training documents had
-    only_fields: list[str] | None  # the training index's --fields
-    statistics: dict[Node, tuple[int, ...]]  # cf, df and max tf in the training documents
+    fields: list[str]  # The training documents had these.
+    only_fields: list[str] | None  # The training index was built with these as --fields.
+    statistics: dict[Node, tuple[int, ...]]  # These are cf, df and max tf in the training documents.
     about: dict[str, Any] = field(default_factory=dict)
     origin: str = "the profiles"
-    own_code: dict[str, Any] = field(default_factory=dict)  # what the user gave `train` in this process; never stored
-    field_means: dict[str, float] | None = None  # each field's mean length in the training documents
-    vocabulary: dict[str, tuple[int, ...]] | None = None  # every training term's counts, if the model's norm needs them
+    own_code: dict[str, Any] = field(default_factory=dict)  # The user gave `train` this, and it is never stored.
+    field_means: dict[str, float] | None = None  # These are mean lengths in the training documents.
+    vocabulary: dict[str, tuple[int, ...]] | None = None  # A model's norm may need every training term's counts.
 
     def __getitem__(self, topic: str) -> Profile:
         return self.topics[topic]
@@ -70,7 +70,7 @@ class Profiles(Mapping[str, Profile]):
             "collection": {
                 "documents": int(self.collection.size),
                 "words": int(self.collection.words),
-                **{name: value for name, value in means.items() if value == value},  # NaN: the model has no use for it
+                **{name: value for name, value in means.items() if value == value},  # A mean that is not used is NaN.
                 "fields": self.fields,
                 **({} if self.field_means is None else {"mean_field_lengths": self.field_means}),
                 "only_fields": self.only_fields,

@@ -1,4 +1,4 @@
-"""Applying profiles that release 0.1.0 trained to an index that a later release built."""
+"""Profiles that release 0.1.0 trained are spelt anew for an index that a later release built."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Rocchio's formula (1971) on tf.idf vectors: the statement, plus the relevant documents' mean, less the others'."""
+"""Rocchio's formula (1971) adds the relevant documents' mean tf.idf vector to the statement, less the others'."""
 
 import numpy as np
 

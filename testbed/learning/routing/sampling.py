@@ -1,4 +1,4 @@
-"""Which documents a topic learns from. Every choice goes by a hash of the docno, so no partitioning affects it."""
+"""A topic learns from documents that are chosen by a hash of the docno, so no partitioning affects them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,18 +11,18 @@ from testbed.engine.docnos import values_of
 from testbed.learning.routing.training import Topic, Training
 from testbed.machine.world import world
 
-# Limits in words, which bound the memory. A collection that fits the first is used whole.
+# These limits are in words, and bound the memory. A collection that fits the first is used whole.
 BACKGROUND = 2_000_000
 RELEVANT = 500_000
-AGAINST = 250_000  # for the documents judged not relevant, and again for those that the topic retrieves wrongly
+AGAINST = 250_000  # This limits the documents judged not relevant, and again those that the topic retrieves wrongly.
 AT_ONCE = 6_000_000
-LONGEST = 100_000  # of one document
-_LEAST_LENGTH = 50  # what a shorter document is charged
+LONGEST = 100_000  # A longer document is left out.
+_LEAST_LENGTH = 50  # A shorter document is charged this.
 
 
 class Sample(NamedTuple):
     topic: Topic
-    documents: np.ndarray  # in the order of their hashes
+    documents: np.ndarray  # These are in the order of their hashes.
 
 
 class HashSampler:

@@ -1,4 +1,4 @@
-"""What every routing method is given, and how they all set a delivery threshold."""
+"""Every routing method is given the same material, and sets its delivery threshold in the same way."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -21,9 +21,9 @@ class Results(NamedTuple):
 
 
 class Topic(NamedTuple):
-    terms: dict[Node, float]  # of its statement
-    relevant: np.ndarray  # documents, numbered as in a Ranking
-    rejected: np.ndarray  # those judged not relevant
+    terms: dict[Node, float]  # These are the statement's.
+    relevant: np.ndarray  # These documents are numbered as in a Ranking.
+    rejected: np.ndarray  # These were judged not relevant.
 
     @property
     def depth(self) -> int:
@@ -72,6 +72,6 @@ def best_cut(scores: np.ndarray, hits: np.ndarray, relevant: int) -> float | Non
     order = np.argsort(-scores, kind="stable")
     scores, found = scores[order].astype(np.float64), np.cumsum(hits[order])
     lower = np.append(scores[1:], scores[-1] - (abs(scores[-1]) or 1))
-    f1 = np.where(lower < scores, 2 * found / (np.arange(1, len(scores) + 1) + relevant), -1)  # no cut inside a tie
+    f1 = np.where(lower < scores, 2 * found / (np.arange(1, len(scores) + 1) + relevant), -1)  # No cut parts a tie.
     best = np.argmax(f1)
     return float(scores[best] + lower[best]) / 2

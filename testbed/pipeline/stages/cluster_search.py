@@ -1,4 +1,4 @@
-"""Restricting queries to their best clusters."""
+"""ClusterSearch restricts queries to their best clusters."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

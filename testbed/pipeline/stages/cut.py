@@ -1,4 +1,4 @@
-"""Keeping the best results."""
+"""Cut keeps the best results."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar

@@ -1,4 +1,4 @@
-"""Dropping named documents from the results."""
+"""Exclude drops named documents from the results."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass

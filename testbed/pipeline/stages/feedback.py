@@ -1,4 +1,4 @@
-"""From a ranking to new queries."""
+"""Feedback makes new queries from a ranking."""
 
 from dataclasses import dataclass
 from functools import partial

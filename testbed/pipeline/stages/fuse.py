@@ -1,4 +1,4 @@
-"""Combining several rankings."""
+"""Fuse combines several rankings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

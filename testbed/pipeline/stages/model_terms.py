@@ -1,4 +1,4 @@
-"""The terms that a model's `query_terms` hook chooses, as `sdm` does."""
+"""ModelTerms gives queries the terms that a model's `query_terms` hook chooses, as that of `sdm` does."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

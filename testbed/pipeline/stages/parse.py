@@ -1,4 +1,4 @@
-"""From topics to queries."""
+"""Parse makes queries from topics."""
 
 import math
 from dataclasses import dataclass

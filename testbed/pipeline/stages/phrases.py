@@ -1,4 +1,4 @@
-"""Pairs of adjacent words as terms."""
+"""Phrases adds pairs of adjacent words as terms."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

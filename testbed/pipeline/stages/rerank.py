@@ -1,4 +1,4 @@
-"""Restricting queries to the documents of another run."""
+"""Rerank restricts queries to the documents of another run."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

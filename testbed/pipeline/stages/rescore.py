@@ -1,4 +1,4 @@
-"""Scoring the top results again."""
+"""Rescore scores the top results again."""
 
 import inspect
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""From queries to a ranking."""
+"""Retrieve makes a ranking from queries."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar

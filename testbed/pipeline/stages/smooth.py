@@ -1,4 +1,4 @@
-"""Smoothing scores over similar results."""
+"""Smooth mixes the scores of similar results."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar

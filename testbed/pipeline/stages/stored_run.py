@@ -1,4 +1,4 @@
-"""The results of another run, with their scores."""
+"""StoredRun gives the results of another run, with their scores."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar

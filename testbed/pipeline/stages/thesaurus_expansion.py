@@ -1,4 +1,4 @@
-"""Expanding queries from a thesaurus."""
+"""ThesaurusExpansion adds related terms to queries."""
 
 from dataclasses import dataclass
 from functools import cache, reduce

@@ -1,4 +1,4 @@
-"""Keeping the results that score highly enough."""
+"""Threshold keeps the results that score highly enough."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
