@@ -3,7 +3,8 @@
 import random
 
 import pytest
-from oracle import Oracle, as_text
+from oracle import as_text
+from structure_oracle import StructureOracle
 
 import testbed
 
@@ -36,7 +37,7 @@ def documents(seed, count, prefix=""):
 
 def built(path, documents, **options):
     """An index of the documents, and the oracle for it."""
-    return testbed.build(path, map(as_text, documents), **options), Oracle(documents)
+    return testbed.build(path, map(as_text, documents), **options), StructureOracle(documents)
 
 
 def topics(seed, count):

@@ -57,7 +57,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
     corpus, scoring = prepared.context.corpus, prepared.context.last_scoring
     judgments = world().on_root(lambda: load_qrels(qrels, encoding=encoding, encoding_errors=encoding_errors))
     judged = judged_topics(corpus, dict(zip(batch.topics, prepared.queries(batch).queries, strict=True)), judgments)
-    collection = bind(corpus, scoring.model, corpus.collection, scoring.doc_length).collection
+    collection = bind(corpus, scoring).collection
 
     learnt = learn(Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged))
     for profile, text, topic in zip(learnt, batch.texts, judged, strict=True):

@@ -12,7 +12,7 @@ from testbed.query.tree import Node
 class Part(NamedTuple):
     """A document's score is the sum of its parts' values. A value is query_weight * weight / norm."""
 
-    kind: str  # term, proximity, addend or adjustment
+    kind: str  # term, proximity, addend, positions, prior or adjustment
     term: str
     value: float
     query_weight: float | None = None
@@ -30,14 +30,14 @@ class Explainer:
     def __init__(self, batch: Batch) -> None:
         self._batch, self._matched = batch, batch.matched
         method = batch.method(batch.scoring.model)
-        self._bound, self._plan = method.bound, batch.plan(method)
+        self._bound, self._plan, self._allowed = method.bound, batch.plan(method), method.allowed
         terms = self._plan.terms()
         self._terms = terms[terms["word"] < 0][["node", "exact_weight"]].tolist()
 
     def matches(self) -> int:
-        """Count this rank's live documents that the query ranks."""
+        """Count this rank's documents that the query ranks."""
         if selections := self._matched.selections:
-            return int(self._batch.corpus.shard.live[selections[0]].sum())
+            return int(self._allowed[selections[0]].sum())
         return self._plan.count_matches()
 
     def importance(self) -> dict[Node, float]:
@@ -49,10 +49,27 @@ class Explainer:
             if weight > 0
         }
 
+    def best_passage(self, document: int) -> range | None:
+        """Return the words of the passage that gave the document its score, counted from 0, if passages are scored."""
+        if not (passages := self._bound.passages):
+            return None
+        self._plan.terms(document)
+        passage = self._plan.last_extras()[0]
+        return (
+            None
+            if passage < 0
+            else range(passages.starts[passage], passages.starts[passage] + passages.lengths[passage])
+        )
+
     def parts(self, document: int) -> list[Part]:
         """The scorer is run on this document alone, and leaves each term's tf and weight behind."""
         bound, nodes = self._bound, self._matched.nodes
         scored = self._plan.terms(document)[["node", "exact_weight", "word", "last_tf", "last_weight"]]
+        (passage, bonus), priors = self._plan.last_extras(), bound.whole.priors
+        extras = [Part("positions", "", bonus)] if "positions" in bound.loops else []
+        extras += [] if priors is None else [Part("prior", "", float(priors[document]))]
+        if bound.passages and (document := passage) < 0:
+            return extras
         scale = 1.0 if bound.scales is None else float(bound.scales[document])
         length, norm = int(bound.columns["length"][document]), 1 / scale if scale else 0.0
         parts = []
@@ -66,7 +83,7 @@ class Explainer:
         if bound.addends is not None and "addend" in bound.loops:
             total, addend = sum(weight for _, weight in self._terms), float(bound.addends[document])
             parts.append(Part("addend", "", total * addend, total, length=length, weight=addend))
-        return parts
+        return parts + extras
 
 
 def reconciled(parts: list[Part], score: float) -> list[Part]:

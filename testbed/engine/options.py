@@ -19,10 +19,19 @@ class Proximity(NamedTuple):
     weight: float
 
 
+class Passages(NamedTuple):
+    """The unit is sentence, paragraph or window. Only a window has a size and a step, which are in words."""
+
+    unit: str
+    size: int = 0
+    step: int = 0
+
+
 class OtherStatistics(NamedTuple):
     """These statistics of a training collection replace those of the collection that is searched.
 
     Where `field_means` or `of_terms` is None, field means or vector lengths come from the searched collection.
+    So does a mean that is NaN.
     """
 
     collection: Collection
@@ -61,12 +70,15 @@ class Scoring(NamedTuple):
     statistics: OtherStatistics | None = None
     values: DocumentValues = NO_VALUES
     where: DocumentFilter | None = None
+    passages: Passages | None = None
 
     @property
     def counts_only(self) -> bool:
-        """Whether a frequency is a plain count of occurrences."""
-        return not (self.position or self.field_weights or "field_frequency" in self.model.parts)
+        """Return whether a frequency is a plain count of occurrences in a document."""
+        parts = self.model.parts
+        has_hook = "field_frequency" in parts or "occurrence" in parts
+        return not (has_hook or self.position or self.field_weights or self.passages)
 
     @property
     def needs_positions(self) -> bool:
-        return self.proximity is not None or not self.counts_only
+        return self.proximity is not None or "positions" in self.model.parts or not self.counts_only

@@ -7,7 +7,9 @@ from numba import types
 from numba.extending import intrinsic
 
 from testbed.models.guarded_compiler import LOOPS
-from testbed.native.buffers import Buffer, Bytes, Doubles, Floats, Ints, copy, doubles_of, floats_of, ints_of
+from testbed.models.statistics import Matches, Place
+from testbed.native.bit_operations import bit_length
+from testbed.native.buffers import Buffer, Bytes, Doubles, Floats, Ints, Longs, copy, doubles_of, floats_of, ints_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import Instance, Struct, room, structs_of
 
@@ -19,8 +21,12 @@ STATISTICS = (
     *(f"field.{name}" for name in ("weight", "mean_length", "length")),
     *(f"term.{name}" for name in ("cf", "df", "max_tf")),
     *(f"collection.{name}" for name in ("mean_distinct", "mean_vector_length")),
+    *(f"place.{name}" for name in Place._fields),
+    *(f"matches.{name}" for name in Matches._fields[:4]),
     LOOPS,
 )
+MOST_VALUES = 24  # The bits of a model's document values follow those.
+_FIRST_VALUE = len(STATISTICS)
 _LENGTH, _DISTINCT, _MAX_TF, _VECTOR_LENGTH = (1 << bit for bit in range(4))
 _FIELDS = 7 << 4
 
@@ -38,7 +44,13 @@ class Rows(Struct):
     term: Doubles  # These are cf, df and max tf.
     constants: Doubles  # These are a Collection and then the parameters.
     tf: Floats
-    fields: Buffer[FieldRow]  # Only a `field_frequency` hook has these.
+    first: int  # The loop's first row is this one of the next buffers, each of which is for one kind of hook.
+    fields: Buffer[FieldRow]
+    coordinates: Longs  # These are the columns of a Place, or the first five of Matches.
+    stride: int
+    match_starts: Ints  # Row i has the matches match_starts[i]:match_starts[i + 1].
+    query_terms: Doubles  # These are the last three arrays of Matches.
+    query_size: int
     out: Floats
     reads: int  # The loop leaves its bits of STATISTICS here.
     failed_document: int  # These four are the arguments of the row that failed.
@@ -49,6 +61,7 @@ class Rows(Struct):
     distinct: Ints = room(ROWS)
     max_tf: Ints = room(ROWS)
     vector_length: Doubles = room(ROWS)
+    values: Doubles = room(MOST_VALUES * ROWS)
 
 
 class ModelPart(Struct):
@@ -61,6 +74,8 @@ class ModelPart(Struct):
     distinct: Ints
     max_tf: Ints
     vector_length: Doubles
+    values: Doubles  # Each value has a row of `size` documents.
+    size: int
     counted: Bytes  # The statistics leave the other documents out, so a formula need not hold for them.
 
 
@@ -102,6 +117,9 @@ def _weigh_rows(part: ModelPart, rows: Rows, documents: Ints, tf: Floats, count:
         _gather(part.max_tf, documents, count, rows.max_tf)
     if part.reads & _VECTOR_LENGTH:
         _gather(part.vector_length, documents, count, rows.vector_length)
+    for value in range(bit_length(part.reads >> _FIRST_VALUE)):
+        if part.reads >> _FIRST_VALUE + value & 1:
+            _gather(part.values + value * part.size, documents, count, rows.values + value * ROWS)
     return run_loop(part, rows, tf, count, out)
 
 
@@ -110,7 +128,7 @@ def _note_failure(part: ModelPart, rows: Rows, document: int) -> None:
     rows.failed_document, rows.failed_tf = document, rows.tf[0]
     copy(rows.failed_term, rows.term, 3)
     if part.reads & _FIELDS:
-        copy(rows.failed_field, rows.fields, 1)
+        copy(rows.failed_field, rows.fields + rows.first, 1)
 
 
 @helper
@@ -119,12 +137,11 @@ def weigh(part: ModelPart, rows: Rows, documents: Ints, tf: Floats, count: int, 
 
     If one is not, `rows` keeps its arguments for the error's message. `out` must not overlap `tf`.
     """
-    fields = rows.fields
     for first in range(0, count, ROWS):
-        end, rows.fields = min(first + ROWS, count), fields + first
+        end, rows.first = min(first + ROWS, count), first
         if _weigh_rows(part, rows, documents + first, tf + first, end - first, out + first) != FINITE:
             for row in range(first, end):
-                rows.fields = fields + row
+                rows.first = row
                 if _weigh_rows(part, rows, documents + row, tf + row, 1, out + row) != FINITE:
                     if part.counted[documents[row]]:
                         _note_failure(part, rows, documents[row])

@@ -6,6 +6,7 @@ Parameters are data, so trying another value compiles nothing.
 import math
 import re
 import traceback
+from collections.abc import Container
 from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -14,15 +15,16 @@ import numpy as np
 from numba import types
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
+from xxhash import xxh3_64_hexdigest
 
 from testbed.errors import UserError
 from testbed.methods import in_users_terms
-from testbed.models.calling import FINITE, NOT_FINITE, STATISTICS, ModelPart, Rows, run_loop
+from testbed.models.calling import FINITE, MOST_VALUES, NOT_FINITE, ROWS, STATISTICS, ModelPart, Rows, run_loop
 from testbed.models.fingerprint import Fingerprint, fingerprint
-from testbed.models.interface import ARGUMENTS, Function, Weighting
-from testbed.models.statistics import Collection, Doc, Field, Term
+from testbed.models.interface import ARGUMENTS, COMPILED_PARTS, Function, Weighting
+from testbed.models.statistics import Collection, Doc, Field, Matches, Place, Term, doc_type
 from testbed.models.translation import Translator
-from testbed.native.buffers import Memory, doubles_of
+from testbed.native.buffers import Memory, as_array, doubles_of
 from testbed.native.casts import float32
 from testbed.native.jit import compile_for_address, inline, kernel
 from testbed.native.structs import Instance, StructType, structs_of
@@ -42,7 +44,12 @@ def _by_name_only(sample: Any) -> Any:
 
 _SAMPLE = {
     "tf": 2.0,
-    "doc": _by_name_only(Doc(90.0, 60.0, 5.0, 9.0)),
+    "place": _by_name_only(Place(30, 3, 2, 2, 2, 2)),
+    "matches": _by_name_only(
+        Matches(
+            *np.array([[2, 3, 30], [1, 1, 3], [1, 1, 2], [1, 1, 2], [0, 1, 0]]), *np.array([[40.0, 9], [70, 9], [1, 1]])
+        )
+    ),
     "term": _by_name_only(Term(70.0, 40.0, 6.0)),
     "collection": _by_name_only(Collection(1000.0, 1e5, 100.0, 65.0, 10.0)),
     "field": _by_name_only(Field(1.0, 50.0, 40.0)),
@@ -50,57 +57,89 @@ _SAMPLE = {
 
 # Each copy of _loop has its own values for these.
 formula: Any = None
+open_sources: Any = None
 arguments: Any = None
+accept: Any = None
+DocWithValues: Any = None
+values_in: Any = None
 parameters_in: Any = None
 statistics_read: Any = None
 
 
 def _loop(rows: Rows) -> int:
-    tf, fields, out, constants = rows.tf, rows.fields, rows.out, rows.constants
+    tf, out, constants, sources = rows.tf, rows.out, rows.constants, open_sources(rows)
     term = Term(rows.term[0], rows.term[1], rows.term[2])
     collection = Collection(constants[0], constants[1], constants[2], constants[3], constants[4])
     parameters, finite = parameters_in(constants + 5), 1
     for row in range(rows.count):
         counts = np.int32(rows.length[row]), np.int32(rows.distinct[row]), np.int32(rows.max_tf[row])
-        doc = Doc(float(counts[0]), float(counts[1]), float(counts[2]), rows.vector_length[row])
-        result = float32(formula(*(arguments(np.float64(tf[row]), doc, term, fields + row, collection) + parameters)))
+        own = float(counts[0]), float(counts[1]), float(counts[2]), rows.vector_length[row]
+        doc = DocWithValues(*(own + values_in(rows.values + row)))
+        given = arguments(np.float64(tf[row]), doc, term, collection, sources, row)
+        result = accept(float32(formula(*(given + parameters))))
         out[row] = result + float32(0)  # This turns minus zero into zero.
         finite &= abs(result) < _INFINITY
     rows.reads = statistics_read()
     return FINITE if finite else NOT_FINITE
 
 
-_PICK_ARGUMENTS = {
-    "weight": inline(lambda tf, doc, term, field, collection: (tf, doc, term, collection)),
-    "field_frequency": inline(
-        lambda tf, doc, term, field, collection: (
-            tf,
-            Field(field[0].weight, field[0].mean_length, field[0].length),
-            doc,
-            collection,
-        )
-    ),
-    "addend": inline(lambda tf, doc, term, field, collection: (doc, collection)),
+@inline
+def _field_arguments(tf: float, doc: Doc, term: Term, collection: Collection, fields: Any, row: int) -> Any:
+    return tf, Field(fields[row].weight, fields[row].mean_length, fields[row].length), doc, collection
+
+
+@inline
+def _place_arguments(tf: float, doc: Doc, term: Term, collection: Collection, sources: Any, row: int) -> Any:
+    own, step = sources[0] + row, sources[1]
+    return Place(own[0], own[step], own[2 * step], own[3 * step], own[4 * step], own[5 * step]), doc
+
+
+@inline
+def _matches_arguments(tf: float, doc: Doc, term: Term, collection: Collection, rows: Rows, row: int) -> Any:
+    starts, step, terms, size = rows.match_starts + (rows.first + row), rows.stride, rows.query_terms, rows.query_size
+    own, count = rows.coordinates + starts[0], starts[1] - starts[0]
+    matches = Matches(
+        as_array(own, count),
+        as_array(own + step, count),
+        as_array(own + 2 * step, count),
+        as_array(own + 3 * step, count),
+        as_array(own + 4 * step, count),
+        as_array(terms, size),
+        as_array(terms + size, size),
+        as_array(terms + 2 * size, size),
+    )
+    return matches, doc, collection
+
+
+_UNCHANGED = inline(lambda value: value)
+_NOT_NEGATIVE = inline(lambda value: value if value >= 0 else _INFINITY)
+# For each list of arguments, these open the rows' sources once, and then make the arguments of a row.
+_READERS = {
+    ARGUMENTS["weight"]: (_UNCHANGED, inline(lambda tf, doc, term, collection, rows, row: (tf, doc, term, collection))),
+    ARGUMENTS["prior"]: (_UNCHANGED, inline(lambda tf, doc, term, collection, rows, row: (doc, collection))),
+    ARGUMENTS["field_frequency"]: (inline(lambda rows: rows.fields + rows.first), _field_arguments),
+    ARGUMENTS["occurrence"]: (inline(lambda rows: (rows.coordinates + rows.first, rows.stride)), _place_arguments),
+    ARGUMENTS["positions"]: (_UNCHANGED, _matches_arguments),
 }
-_PICK_ARGUMENTS |= dict.fromkeys(("norm", "bound_factor"), _PICK_ARGUMENTS["addend"])
-_PICK_ARGUMENTS["bound"] = _PICK_ARGUMENTS["weight"]
 
 
-def _parameter_reader(count: int) -> Any:
+def _tuple_reader(count: int, stride: int) -> Any:
     kind = types.Tuple([types.float64] * count)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         constants = Memory(context, builder, values[0])
-        return context.make_tuple(builder, kind, [constants.moved(8 * index).load(F64) for index in range(count)])
+        return context.make_tuple(
+            builder, kind, [constants.moved(8 * stride * index).load(F64) for index in range(count)]
+        )
 
     return intrinsic(lambda context, constants: (kind(constants), generate))
 
 
-def _reads_reporter(reads: set[str]) -> Any:
+def _reads_reporter(reads: set[str], names: tuple[str, ...]) -> Any:
     """The formula has been compiled by the time the loop's code is written. The answer is cached with that code."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.get_constant(types.int64, sum(1 << bit for bit, name in enumerate(STATISTICS) if name in reads))
+        return context.get_constant(types.int64, sum(1 << bit for bit, name in enumerate(names) if name in reads))
 
     return intrinsic(lambda context: (types.int64(), generate))
 
@@ -117,17 +156,19 @@ def run_in_python(model: Weighting, part: str, given: dict[str, Any]) -> Any:
         raise in_users_terms(error, innermost) from error
 
 
-def _try_in_python(model: Weighting, part: str) -> None:
+def _try_in_python(model: Weighting, part: str, values: tuple[str, ...]) -> None:
     """Python's own message for a slip is far clearer than the compiler's."""
-    function = model.parts[part]
+    function, doc = model.parts[part], doc_type(values)(90.0, 60.0, 5.0, 9.0, *[2.0] * len(values))
     try:
-        result = run_in_python(model, part, _SAMPLE)
+        result = run_in_python(model, part, _SAMPLE | {"doc": _by_name_only(doc)})
     except UserError as explained:
         error = explained.__cause__
         if isinstance(error, ArithmeticError | IndexError | RecursionError | ValueError):
             return  # The sample may lie outside the function's domain.
         is_statistic = isinstance(error, AttributeError) and hasattr(error.obj, "_fields")
         choices = f"\nIt has {', '.join(error.obj._fields)}." if is_statistic else ""  # type: ignore[union-attr]
+        if is_statistic and type(error.obj).__name__ == "Doc":  # type: ignore[union-attr]
+            choices += " It may also have any of the documents' own values, or one that is given with --values."
         raise UserError(f"{explained}{choices}") from None
     if not isinstance(result, int | float | complex | np.number):
         raise UserError(f"{place_of(function)}: {function.__name__} must return a number, not {result!r}")
@@ -142,6 +183,8 @@ def _compile_error(error: Exception, function: Function) -> UserError:
     reason = next(line for line in lines if line and not line.startswith("Failed in"))
     if re.search(r"none|Optional|float32\W+ found for", reason):
         reason = "it does not return a number on every path"
+    elif "operation: unknown operation" in reason:
+        reason = "Numba cannot find the type of a value, as happens with := in a condition"
     name = re.escape(function.__code__.co_filename.rsplit("/", 1)[-1])
     found = re.search(rf'{name}(?:", line | \()(\d+)', str(error))
     place = f"{function.__code__.co_filename}:{found[1]}" if found else place_of(function)
@@ -155,10 +198,11 @@ class Loop(NamedTuple):
     address: int
     bits: int
     reads: frozenset[str]  # These are the STATISTICS that it reads.
+    values: tuple[str, ...]  # Its documents have these values.
     owner: object
 
 
-_loops: dict[str, Loop] = {}
+_loops: dict[tuple[str, tuple[str, ...]], Loop] = {}
 _fingerprint_once = lru_cache(maxsize=256)(fingerprint)
 
 
@@ -174,15 +218,29 @@ def _ask_what_it_reads(part: np.ndarray, rows: np.ndarray, zeros: np.ndarray) ->
     return arguments.reads
 
 
-def _compile(model: Weighting, part: str, name: str) -> Loop:
+def value_names(model: Weighting, known: Container[str] | None) -> tuple[str, ...]:
+    """Return the known document values that the model mentions. With None, any name may be one."""
+    parts = () if model.fixed or known == frozenset() else model.parts.keys() & COMPILED_PARTS
+    mentioned = set().union(*(fingerprint_part(model, part).attributes for part in parts)).difference(Doc._fields)
+    names = sorted(name for name in mentioned if not name.startswith("_") and (known is None or name in known))
+    if len(names) > MOST_VALUES:
+        raise UserError(f"{model.name} mentions {len(names)} document values, and a model may have {MOST_VALUES}")
+    return tuple(names)
+
+
+def _compile(model: Weighting, part: str, digest: str, values: tuple[str, ...]) -> Loop:
     function, translator = model.parts[part], Translator()
-    namespace = globals() | {
-        "arguments": _PICK_ARGUMENTS[part],
-        "parameters_in": _parameter_reader(len(model.parameter_names[part])),
-        "statistics_read": _reads_reporter(translator.reads),
+    readable = (*STATISTICS, *(f"doc.{name}" for name in values))
+    namespace = globals() | dict(zip(("open_sources", "arguments"), _READERS[ARGUMENTS[part]], strict=True))
+    namespace |= {
+        "accept": _NOT_NEGATIVE if part == "occurrence" else _UNCHANGED,
+        "DocWithValues": doc_type(values),
+        "values_in": _tuple_reader(len(values), ROWS),
+        "parameters_in": _tuple_reader(len(model.parameter_names[part]), 1),
+        "statistics_read": _reads_reporter(translator.reads, readable),
     }
-    loop = FunctionType(_loop.__code__, namespace, name)
-    loop.__qualname__ = name  # This names its file in the cache.
+    loop = FunctionType(_loop.__code__, namespace, f"{digest}_{xxh3_64_hexdigest(repr(values).encode())}")
+    loop.__qualname__ = loop.__name__  # This names its file in the cache.
     try:
         namespace["formula"] = translator.translate(function)
         address, owner = compile_for_address(loop, StructType(Rows))
@@ -190,15 +248,15 @@ def _compile(model: Weighting, part: str, name: str) -> Loop:
         raise _compile_error(error, function) from None
     constants = constants_for(model, part, Collection(0, 0, 0))
     bits = _ask_what_it_reads(Instance(ModelPart, loop=address).array, Instance(Rows).array, constants)
-    return Loop(address, bits, frozenset(name for bit, name in enumerate(STATISTICS) if bits >> bit & 1), owner)
+    return Loop(address, bits, frozenset(name for bit, name in enumerate(readable) if bits >> bit & 1), values, owner)
 
 
-def compile_part(model: Weighting, part: str) -> Loop:
-    name = f"{part}_{fingerprint_part(model, part).digest}"
-    if name not in _loops:
-        _try_in_python(model, part)
-        _loops.setdefault(name, _compile(model, part, name))
-    return _loops[name]
+def compile_part(model: Weighting, part: str, values: tuple[str, ...]) -> Loop:
+    key = f"{part}_{fingerprint_part(model, part).digest}", values
+    if key not in _loops:
+        _try_in_python(model, part, values)
+        _loops.setdefault(key, _compile(model, part, *key))
+    return _loops[key]
 
 
 def constants_for(model: Weighting, part: str, collection: Collection) -> np.ndarray:

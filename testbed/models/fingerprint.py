@@ -1,7 +1,10 @@
 """A digest of a function and of everything that it refers to. It names the function's compiled code in the cache."""
 
+import dis
 import hashlib
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -14,6 +17,7 @@ from testbed.models.numba_helpers import unwrap
 class Fingerprint(NamedTuple):
     digest: str  # It changes whenever the function's behaviour may have changed.
     names: frozenset[str]  # These are the globals and attributes that the function or its helpers mention.
+    attributes: frozenset[str]  # These are the attributes that they take straight from a variable.
 
 
 def nested_codes(code: CodeType) -> Iterator[CodeType]:
@@ -28,9 +32,20 @@ def names_in(function: Function) -> list[str]:
     return [name for code in nested_codes(function.__code__) for name in code.co_names]
 
 
+@lru_cache(maxsize=256)
+def _attributes_of_variables(code: CodeType) -> list[str]:
+    steps = (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    return [
+        step.argval
+        for before, step in pairwise(steps)
+        if step.opname == "LOAD_ATTR" and before.opname not in ("LOAD_GLOBAL", "LOAD_ATTR")
+    ]
+
+
 def fingerprint(function: Function) -> Fingerprint:
     facts: list[Any] = []
     names: set[str] = set()
+    attributes: set[str] = set()
     seen: list[Function] = []
 
     def visit(value: Any, mentioned: list[str]) -> None:
@@ -60,9 +75,10 @@ def fingerprint(function: Function) -> Fingerprint:
             names.update(mentioned)
             for code in nested_codes(value.__code__):
                 constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
+                attributes.update(_attributes_of_variables(code))
                 facts.append((code.co_code, constants, code.co_names, code.co_varnames, code.co_argcount))
             referred = [value.__globals__[name] for name in mentioned if name in value.__globals__]
             visit((*referred, *(cell.cell_contents for cell in value.__closure__ or ()), value.__defaults__), mentioned)
 
     visit(function, [])
-    return Fingerprint(hashlib.sha256(repr(facts).encode()).hexdigest()[:24], frozenset(names))
+    return Fingerprint(hashlib.sha256(repr(facts).encode()).hexdigest()[:24], frozenset(names), frozenset(attributes))

@@ -16,12 +16,13 @@ from numba.core import analysis, compiler, compiler_machinery, ir, ir_utils, typ
 from numba.core.dispatcher import Dispatcher
 
 from testbed.errors import UserError
-from testbed.models.guards import check_conversion, check_division, check_stack, heed_signals
+from testbed.models.guards import as_real, check_conversion, check_division, check_power, check_stack, heed_signals
 from testbed.models.numba_helpers import REMEDY, NumbaHelper, is_users_extension
-from testbed.models.statistics import Collection, Doc, Field, Term
+from testbed.models.statistics import Doc
 
 _CONVERSIONS = (int, round, math.floor, math.ceil, math.trunc, np.int64, np.int32)
 _DIVISIONS = (operator.floordiv, operator.mod, operator.ifloordiv, operator.imod)
+_POWERS = (operator.pow, operator.ipow)
 # Numba checks no bounds in these, even when asked to.
 _UNCHECKED = (np.take_along_axis, np.lib.stride_tricks.as_strided, numba.carray, numba.farray)
 ONLY_NUMBERS = "{} is a vectorize function, to which a model may give numbers but not arrays. Call it in a loop."
@@ -44,7 +45,20 @@ def _constant(function_ir: Any, variable: Any) -> Any:
     return definition.value if isinstance(definition, ir.Global | ir.FreeVar) else None
 
 
+def _is_negated(function_ir: Any, variable: Any) -> bool:
+    definition = ir_utils.guard(ir_utils.get_definition, function_ir, variable)
+    if isinstance(definition, ir.Const):
+        return isinstance(definition.value, int) and definition.value < 0
+    return isinstance(definition, ir.Expr) and definition.op == "unary" and definition.fn is operator.neg
+
+
 def _checks_before(value: Any, block: Any, function_ir: Any) -> list[Any]:
+    if isinstance(value, ir.Expr) and value.op in ("binop", "inplace_binop") and value.fn in _POWERS:
+        if not _is_negated(function_ir, value.rhs):
+            return _call(block, check_power, value.lhs, value.rhs)
+        steps = _call(block, as_real, value.lhs)  # As in Python, n ** -2 is a float.
+        value.lhs = steps[-1].target
+        return steps
     if isinstance(value, ir.Expr) and value.op in ("binop", "inplace_binop") and value.fn in _DIVISIONS:
         return _call(block, check_division, value.lhs, value.rhs)
     if isinstance(value, ir.Expr) and value.op == "call" and not value.kws:
@@ -100,7 +114,7 @@ def _statistics_in(expression: Any, kinds: Any) -> Iterator[str]:
     callee = getattr(kinds[expression.func.name], "dispatcher", None) if expression.op == "call" else None
     for variable in expression.list_vars() if expression.op != "phi" and not _is_guarded(callee) else ():
         owner = getattr(kinds[variable.name], "instance_class", None)
-        if owner in (Doc, Term, Collection, Field):
+        if owner and owner.__module__ == Doc.__module__:
             names = [expression.attr] if expression.op == "getattr" else owner._fields
             # Only a norm or an addend has vector lengths, and it has to name them.
             names = [name for name in names if expression.op == "getattr" or "vector" not in name]

@@ -8,7 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from testbed.native.vector_ir import F64, I8, I32, I64, call_llvm
 
@@ -85,3 +85,26 @@ def check_division(context: Any, dividend: Any, divisor: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(dividend, divisor), generate
+
+
+@intrinsic
+def check_power(context: Any, base: Any, exponent: Any) -> Any:
+    """Raise if an integer is taken to a negative integer's power, for which Numba would give zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if isinstance(base, types.Integer) and isinstance(exponent, types.Integer) and exponent.signed:
+            with builder.if_then(builder.icmp_signed("<", values[1], values[1].type(0)), False):
+                context.call_conv.return_user_exc(builder, ValueError, ())
+        return context.get_dummy_value()
+
+    return types.none(base, exponent), generate
+
+
+def as_real(value: Any) -> Any:
+    """Turn integers into floats, and leave anything else as it is."""
+
+
+@overload(as_real)
+def _as_real(value):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambdas have.
+    is_whole = isinstance(getattr(value, "dtype", value), types.Integer)
+    return (lambda value: value * 1.0) if is_whole else lambda value: value

@@ -3,6 +3,7 @@
 A document's score for a query is
 
     sum over the query's terms in it of (query weight * weight) / norm + (sum of query weights) * addend
+    + positions + prior
 """
 
 import copy
@@ -30,9 +31,14 @@ ARGUMENTS = {
     "addend": ("doc", "collection"),
     "norm": ("doc", "collection"),
     "field_frequency": ("tf", "field", "doc", "collection"),
+    "prior": ("doc", "collection"),
+    "occurrence": ("place", "doc"),
+    "positions": ("matches", "doc", "collection"),
+    "positions_bound": ("tf", "doc", "term", "collection"),
     "query_weights": ("counts", "terms", "collection"),
     "query_terms": ("words", "pairs"),
 }
+COMPILED_PARTS = tuple(part for part in ARGUMENTS if not part.startswith("query_"))
 
 
 class Weighting:
@@ -44,9 +50,10 @@ class Weighting:
         self.monotone = monotone
         self.ranges = dict(ranges or {})
         self.parts: dict[str, Function] = {}
+        self.limits: dict[str, float] = {}  # These hooks are declared never to give more.
         self.parameters: dict[str, Any] = {}
         self.parameter_names: dict[str, list[str]] = {}
-        self.fixed = False  # nothing that its functions refer to can change, so it need not be looked over again
+        self.fixed = False  # Nothing that the functions of a fixed model refer to can change.
         self.__doc__ = weight.__doc__
         self._add("weight", weight)
 
@@ -86,6 +93,36 @@ class Weighting:
     def field_frequency(self, function: Function) -> Function:
         """`f(tf, field, doc, collection)`: what a term's count in one field adds to its tf, as in BM25F."""
         return self._add("field_frequency", function)
+
+    def prior(self, function: Function) -> Function:
+        """`f(doc, collection)` is added once to the score of each document that matches."""
+        return self._add("prior", function)
+
+    def occurrence(self, function: Function | None = None, /, *, bound: float | None = None) -> Function:
+        """`f(place, doc)` is what one occurrence adds to its term's tf. It is zero or more, and at most `bound`."""
+        return self._add_bounded("occurrence", function, bound)
+
+    def positions(self, function: Function | None = None, /, *, bound: float | Function | None = None) -> Function:
+        """`f(matches, doc, collection)` is added once, and sees all the query's words in the document.
+
+        `bound` is the most that it gives. It may instead be a monotone function of (tf, doc, term, collection), whose
+        sum over the words in the document is the most. A word whose query weight is above 1 counts that many times.
+        """
+        return self._add_bounded("positions", function, bound)
+
+    def _add_bounded(self, part: str, function: Function | None, bound: Any) -> Function:
+        if function is None:
+            return partial(self._add_bounded, part, bound=bound)
+        self._add(part, function)
+        self.limits = {other: limit for other, limit in self.limits.items() if other != part}
+        self.parts.pop(f"{part}_bound", None)
+        if callable(bound) and part == "positions":
+            self._add("positions_bound", bound)
+        elif isinstance(bound, int | float) and math.isfinite(bound):
+            self.limits[part] = float(bound)
+        elif bound is not None:
+            raise UserError(f"the bound of the {part} hook must be a number{' or a function' * (part == 'positions')}")
+        return function
 
     def query_weights(self, function: Function) -> Function:
         """`f(counts, terms, collection)`: the weights of a query's terms, from their counts. Plain Python."""

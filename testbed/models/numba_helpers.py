@@ -61,7 +61,9 @@ def _implementations(kind: Any) -> Iterator[Any]:
 
 def is_users_extension(kind: Any) -> bool:
     """Return whether the user has implemented a function of this Numba type, by `overload` or as an intrinsic."""
-    return any(not str(function.__module__).startswith(("numba", "testbed.")) for function in _implementations(kind))
+    # Numba generates some of its own, as for `abs` and `len`, and those have no module.
+    modules = (function.__module__ or "numba" for function in _implementations(kind))
+    return any(not module.startswith(("numba", "testbed.")) for module in modules)
 
 
 def unchecked_kind(value: Any) -> str | None:

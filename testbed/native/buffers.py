@@ -294,6 +294,20 @@ def _view_like(context: Any, buffer: Any, sample: Any) -> Any:
 
 
 @intrinsic
+def _as_array(context: Any, buffer: Any, count: Any) -> Any:
+    kind = types.Array(buffer.element, 1, "C", readonly=True)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, size = context.make_array(kind)(context, builder), _LONG(buffer.item_bytes)
+        pointer = Memory(context, builder, values[0]).checked(builder.mul(values[1], size))
+        data = builder.bitcast(pointer, array.data.type)
+        context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return kind(buffer, types.int64), generate
+
+
+@intrinsic
 def _item_bytes(context: Any, buffer: Any) -> Any:
     return types.int64(buffer), lambda *_: _LONG(buffer.item_bytes)
 
@@ -316,6 +330,9 @@ if TYPE_CHECKING:
 
     def item_bytes(buffer: Buffer) -> int:
         """Return the size of one element."""
+
+    def as_array(buffer: Buffer, count: int) -> np.ndarray:
+        """View the next elements as an array that cannot be written."""
 else:
-    view_like, item_bytes = _view_like, _item_bytes
+    view_like, item_bytes, as_array = _view_like, _item_bytes, _as_array
     limited, copy, fetch_ahead = _first, _copy, _prefetch

@@ -4,6 +4,7 @@ A subclass of `Struct` lists its fields as annotations: numbers, buffers, other 
 `room` inside the struct itself. A kernel holds a struct by reference. Python sees a NumPy record of the same layout.
 """
 
+import ctypes
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, get_args, get_origin
 
 import numba
@@ -112,6 +113,11 @@ class Instance:
                 address = value.ctypes.data
                 value = (address, address, address + value.nbytes) if CHECKED else address
             self.array[name] = value.view(np.uint8) if field.is_inline else value
+
+    def read(self, name: str, count: int) -> np.ndarray:
+        """Copy the first numbers of a buffer that a kernel has set, whose memory must still be alive."""
+        dtype, address = np.dtype(str(self._struct.members[name].kind.element)), int(self.array[name].flat[0])
+        return np.frombuffer(ctypes.string_at(address, count * dtype.itemsize), dtype)
 
 
 def _place(context: Any, builder: Any, struct: Any, field: _Field) -> Memory:

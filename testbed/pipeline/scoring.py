@@ -1,12 +1,13 @@
 """The options of a Retrieve stage become those of the engine."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.terms import term_statistics
-from testbed.engine.options import OtherStatistics, PositionWeight, Proximity, Scoring
+from testbed.engine.options import OtherStatistics, Passages, PositionWeight, Proximity, Scoring
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.inputs import note_reads_of
@@ -22,15 +23,30 @@ from testbed.methods import (
 )
 from testbed.models.interface import Weighting
 from testbed.models.position import POSITIONS
+from testbed.models.statistics import Place
 from testbed.pipeline.batch import TopicBatch
 from testbed.query.tree import Listed, Query, walk
 from testbed.reader.snapshot import Snapshot, paths_of
 from testbed.reader.terms import resolve_rewritten
 
+_LONGEST_WINDOW, _MOST_OVERLAP = 1_000_000, 100
 _PROXIMITIES = {
     "sentence": lambda weight=1.0: Proximity("sentence", weight),
     "paragraph": lambda weight=1.0: Proximity("paragraph", weight),
 }
+
+
+def _window(size: int = 150, step: int = -1) -> Passages:
+    """By default a window overlaps the next by half."""
+    step = -(-size // 2) if step == -1 else step
+    if not 1 <= step <= size <= _LONGEST_WINDOW or size > _MOST_OVERLAP * step:
+        raise UserError(
+            f"--passages window: size is 1 to {_LONGEST_WINDOW:,} words, and step is size/{_MOST_OVERLAP} to size"
+        )
+    return Passages("window", size, step)
+
+
+_PASSAGES = {"sentence": lambda: Passages("sentence"), "paragraph": lambda: Passages("paragraph"), "window": _window}
 
 
 def _position(position: Any) -> PositionWeight:
@@ -38,7 +54,8 @@ def _position(position: Any) -> PositionWeight:
     if isinstance(position, str):
         method = parse_method(position, "--position")
         if not method.file:
-            return choose(position, POSITIONS, "--position")
+            hook = choose(position, POSITIONS, "--position")
+            return lambda paragraph: hook(Place(0, 0, paragraph, 0, 0, 0), None)
         function = load_function(method.file, method.name)
         values = typed_values(method.values, defaults_of(function), method.name)
 
@@ -71,7 +88,7 @@ def _statistics_from(source: Any, corpus: Corpus) -> OtherStatistics:
     if not training.collection.words:
         raise UserError(f"--idf-from {snapshot.paths[0]}: that index is empty")
     # Lengths are still judged against the collection that is being searched.
-    collection = training.collection._replace(mean_length=corpus.collection.mean_length)
+    collection = training.collection._replace(mean_length=math.nan)
     return OtherStatistics(collection, partial(term_statistics, training))
 
 
@@ -84,6 +101,7 @@ def make_scoring(stage: Any, model: Weighting, corpus: Corpus) -> Scoring:
         _field_weights(stage.field_weights) if stage.field_weights else {},
         stage.threshold,
         None if stage.idf_from is None else _statistics_from(stage.idf_from, corpus),
+        passages=choose(stage.passages, _PASSAGES, "--passages")() if stage.passages else None,
     )
 
 

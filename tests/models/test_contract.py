@@ -8,6 +8,8 @@ import generate
 import numpy as np
 import oracle as plain
 import pytest
+import structure_oracle
+from oracle import bm25
 
 import testbed
 from testbed.models.registry import find_model, model_names
@@ -112,6 +114,10 @@ def bm25f(oracle, counts, weights):
     return scores.items()
 
 
+def with_positions(oracle, counts, **hooks):
+    return oracle.rank(counts, hooks).items()
+
+
 def expected(oracle, model, text):
     counts = Counter(text.split())
     pairs = Counter(pairwise(text.split()))
@@ -121,6 +127,15 @@ def expected(oracle, model, text):
     return {
         "bm25": lambda: oracle.search(counts),
         "bm25-plus": lambda: oracle.search(counts, weight=bm25_plus),
+        "bm25tp": lambda: with_positions(oracle, counts, weight=bm25, positions=structure_oracle.bm25tp),
+        "mindist": lambda: with_positions(oracle, counts, weight=bm25, positions=structure_oracle.mindist),
+        "plm": lambda: with_positions(
+            oracle,
+            counts,
+            weight=lambda tf, doc, term, all: math.log(1 + tf * all.words / 1000 / term.cf) / 2,
+            addend=lambda doc, all: math.log(1000 / (1000 + doc.length)) / 2,
+            positions=structure_oracle.plm,
+        ),
         "bm25f": lambda: bm25f(oracle, counts, {}),
         "coordination": lambda: oracle.search(dict.fromkeys(counts, 1), weight=lambda *_: 1),
         "dirichlet": lambda: likelihood(oracle, counts, dirichlet),
@@ -170,7 +185,7 @@ def test_stays_sensible_for_a_fractional_tf(tmp_path, model):
     documents += [{"docno": "late", "text": "\n\n".join([*filler, "zebra."])}]
     documents += [{"docno": str(number), "text": "\n\n".join(filler)} for number in range(300)]
     scores = dict(testbed.build(tmp_path / "index", documents).run({"1": "zebra"}, model=model, position="ip")["1"])
-    assert scores["lead"] >= scores["late"] > 0
+    assert scores["lead"] >= scores["late"] > (math.log(0.3) if model == "mindist" else 0)
 
 
 def test_bm25f_weighs_fields(pair):
@@ -184,7 +199,10 @@ WORKED = {
     "bm25": math.log(2) * 2 * 2.2 / (2 + 1.2 * 1.25),
     "bm25-plus:delta=0.5": math.log(3) * (2 * 2.2 / (2 + 1.2 * 1.25) + 0.5),
     "bm25f": math.log(2) * 1.6 * 2.2 / (1.6 + 1.2),
+    "bm25tp": math.log(2) * 2 * 2.2 / (2 + 1.2 * 1.25),
     "coordination": 1,
+    "mindist": math.log(2) * 2 * 2.2 / (2 + 1.2 * 1.25) + math.log(0.3 + math.exp(-4)),
+    "plm:mu=6,sigma=1e6": math.log((2 + 2) / (4 + 6) * 3),  # So wide a kernel sees the whole document.
     "dirichlet:mu=6": math.log((2 + 2) / (4 + 6) * 3),
     "dph": 0.25 / 3 * (2 * math.log2(1.5) + 0.5 * math.log2(2 * math.pi)),
     "jelinek-mercer:lambda=0.5": math.log(2.5),

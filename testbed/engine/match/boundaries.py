@@ -169,6 +169,8 @@ class Fields:
             codes = np.zeros((2, len(segment.partition.fields)), np.int32)
             codes[0] = np.searchsorted(names, segment.partition.fields)
             _list_spans(part, codes, first, self.struct.array)
+        self.first_slots = offsets_of(shard.lengths) + self._first
+        self.most_in_a_document = int(np.diff(self._first).max(initial=1))
 
     def units(self, occurrences: np.ndarray, in_document: bool = False) -> np.ndarray:
         spans = np.empty(len(occurrences), np.int32)
@@ -206,6 +208,14 @@ class Layout:
         if unit not in self._boundaries:
             self._boundaries[unit] = Boundaries(self._shard, self._sentences(), unit)
         return self._boundaries[unit]
+
+    def unit_lengths(self, unit: str) -> np.ndarray:
+        """Return the words in each sentence or paragraph of the shard."""
+        lengths = [np.zeros(0, np.int32)]
+        for slots, opens, *_ in self._sentences():
+            starts = np.flatnonzero(opens & _FLAGS[unit] == _FLAGS[unit])
+            lengths.append(np.add.reduceat(slots - (opens & OPENS_FIELD > 0), starts, dtype=np.int32))
+        return np.concatenate(lengths)
 
     @cached_property
     def field_spans(self) -> Fields:

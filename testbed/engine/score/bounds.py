@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from testbed.engine.score.state import QueryPlan, TermList, Workspace
+from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace
 from testbed.engine.score.windows import GROUP_BITS
-from testbed.models.calling import FINITE, RAISED, run_loop
-from testbed.native.buffers import copy
+from testbed.models.calling import FINITE, RAISED, ModelPart, run_loop
+from testbed.native.buffers import Floats, copy
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import TABLE, scale_row
@@ -19,7 +19,7 @@ from testbed.native.lanes import TABLE, scale_row
 _SCALE = 208  # The threshold is scaled to this, which leaves it room to rise before the tables are made again.
 _LOWEST_CUTOFF, _HIGHEST_CUTOFF = 176, 255
 _LEAST_TF = 1e-30
-_TINY = 1e-30
+_TINY, _HUGE = 1e-30, 1e30
 _UNDERFLOW = 1e-36  # Near this, a float32's rounding is no longer relative.
 
 
@@ -28,29 +28,54 @@ def cell_of(space: Workspace, document: int, tf: int) -> int:
     return space.classes[document - space.low >> GROUP_BITS] * TABLE + min(tf, TABLE - 1)
 
 
+@inline
+def hook_share(space: Workspace, member: QueryTerm) -> float:
+    """Return how many times the word's bound for the `positions` hook counts."""
+    return max(member.weight, float32(1)) if space.method[0].has_hook_bound and member.number >= 0 else float32(0)
+
+
 @helper
-def fill_bounds(space: Workspace, term: TermList) -> None:
-    """Call the model at the shortest length of each class. A weight that is not finite there bounds nothing."""
-    method, rows, tf, bounds = space.method[0], space.rows[0], space.cell_tf, term.bounds
-    classes = method.classes[0]
-    most, cells = method.rule[0].most * (1 + 1e-6) if method.is_positional else 1.0, classes.classes * TABLE
-    for column in range(TABLE):
-        tf[column] = most * (term.max_tf if column == TABLE - 1 else min(max(column, 1), term.max_tf))
-    for cell in range(TABLE, cells):
-        tf[cell] = tf[cell - TABLE]
-    for cell in range(cells if method.main_field[0].is_used and term.is_packed else 0):
-        if cell % TABLE < TABLE - 1:
-            tf[cell] = min(max(method.main_field[0].grid[cell], _LEAST_TF), tf[cell | TABLE - 1])
-    copy(rows.length, classes.cell_lengths, cells)
-    # No table needs its first cell, so that one takes the least weight of all.
-    tf[0], rows.length[0], rows.term = _LEAST_TF if method.is_positional else 1, classes.longest, term.statistics
-    outcome = run_loop(method.bound[0], rows, tf, cells, bounds)
-    term.has_bounds, term.is_positive = True, method.is_monotone and outcome != RAISED and bounds[0] > 0
+def _tabulate(space: Workspace, part: ModelPart, cells: int, bounds: Floats) -> bool:
+    """Call the part for each cell. A value that is not finite bounds nothing. Return whether the first is positive."""
+    outcome = run_loop(part, space.rows[0], space.cell_tf, cells, bounds)
+    is_positive = outcome != RAISED and bounds[0] > 0
     for cell in range(0 if outcome == FINITE else cells):
         if outcome == RAISED or not math.isfinite(bounds[cell]):
             bounds[cell] = np.inf
     for cell in range(cells):
         bounds[cell] = max(bounds[cell], float32(0))
+    return is_positive
+
+
+@inline
+def _fill_frequencies(tf: Floats, cells: int, most: float, max_tf: int) -> None:
+    for column in range(TABLE):
+        tf[column] = most * (max_tf if column == TABLE - 1 else min(max(column, 1), max_tf))
+    for cell in range(TABLE, cells):
+        tf[cell] = tf[cell - TABLE]
+
+
+@helper
+def fill_bounds(space: Workspace, term: TermList) -> None:
+    """Call the model at the shortest length of each class."""
+    method, rows, tf = space.method[0], space.rows[0], space.cell_tf
+    classes = method.classes[0]
+    most, cells = method.rule[0].most * (1 + 1e-6) if method.is_positional else 1.0, classes.classes * TABLE
+    copy(rows.length, classes.cell_lengths, cells)
+    rows.term = term.statistics
+    if method.has_hook_bound:
+        _fill_frequencies(tf, cells, 1.0, term.max_tf)
+        _tabulate(space, method.hook_bound[0], cells, term.hook_bounds)
+    _fill_frequencies(tf, cells, most, term.max_tf)
+    for cell in range(cells if method.main_field[0].is_used and term.is_packed else 0):
+        if cell % TABLE < TABLE - 1:
+            tf[cell] = min(max(method.main_field[0].grid[cell], _LEAST_TF), tf[cell | TABLE - 1])
+    # No table needs its first cell, so that one takes the least weight of all.
+    tf[0], rows.length[0] = _LEAST_TF if method.is_positional else 1, classes.longest
+    term.has_bounds, term.is_positive = (
+        True,
+        _tabulate(space, method.bound[0], cells, term.bounds) and method.is_monotone != 0,
+    )
 
 
 @inline
@@ -63,7 +88,8 @@ def rounding_room(query: QueryPlan) -> float:
 def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
     """Return the least scaled sum with which a document could reach the threshold."""
     extra = query.total * addend
-    return threshold - extra - (abs(threshold) + abs(extra)) * rounding_room(query) - _UNDERFLOW
+    margin = (abs(threshold) + abs(extra) + query.offset_size) * rounding_room(query) + _UNDERFLOW
+    return threshold - query.offset - extra - margin
 
 
 @inline
@@ -72,15 +98,19 @@ def lowered(space: Workspace, query: QueryPlan, threshold: float) -> float:
     finishing, extra = space.method[0].finishing[0], 0.0
     if finishing.is_used:
         extra = query.total * max(abs(finishing.lowest_addend), abs(finishing.highest_addend))
-    return threshold - 2 * (abs(threshold) + extra) * rounding_room(query) - _UNDERFLOW
+    return threshold - 2 * (abs(threshold) + extra + query.offset_size) * rounding_room(query) - _UNDERFLOW
 
 
 @helper
 def scale_tables(space: Workspace, query: QueryPlan, threshold: float) -> None:
     classes, finishing, factors = space.method[0].classes[0].classes, space.method[0].finishing[0], space.cell_tf
+    unscaled, prior = factors + classes, space.method[0].prior[0]
     for row in range(classes):
         needed = needed_sum(query, threshold, finishing.class_addends[row])
         factors[row] = _SCALE * finishing.class_scales[row] / needed if needed > 0 else np.inf
+        unscaled[row] = _SCALE / needed if needed > 0 else np.inf
+        if prior.is_used:
+            scale_row(prior.excess, unscaled[row], space.zeros, query.prior_table + row * TABLE)
     later = 0
     for index in range(query.size - 1, -1, -1):
         member = query.terms[index]
@@ -89,9 +119,15 @@ def scale_tables(space: Workspace, query: QueryPlan, threshold: float) -> None:
             continue
         weight = max(member.weight, float32(0)) + max(member.near_weight, float32(0))
         # A row is at least the next one, so the first row's last cell bounds the whole list.
-        at_least, bounds = space.zeros, term.bounds
+        at_least, bounds, share = space.zeros, term.bounds, hook_share(space, member)
         for row in range(classes - 1, -1, -1):
-            scale_row(bounds + row * TABLE, weight * factors[row], at_least, table + row * TABLE)
+            own, factor = bounds + row * TABLE, weight * factors[row]
+            if share:
+                for column in range(TABLE):
+                    hook_bound = share * unscaled[row] * term.hook_bounds[row * TABLE + column]
+                    space.row[column] = own[column] * factor + hook_bound
+                own, factor = space.row, float32(1)
+            scale_row(own, factor, at_least, table + row * TABLE)
             at_least = table + row * TABLE
         largest = 0
         for column in range(TABLE):
@@ -162,5 +198,8 @@ def provisional_threshold(space: Workspace, query: QueryPlan) -> float:
         for row in range(space.method[0].classes[0].classes if member.list[0].max_tf else 0):
             bound = max(bound, member.list[0].bounds[row * TABLE + TABLE - 1] * finishing.class_scales[row])
         bound = bound * member.weight if math.isfinite(bound) and member.weight > 0 else 0.0
+        if member.list[0].max_tf and hook_share(space, member):
+            bound += min(member.list[0].hook_bounds[TABLE - 1] * hook_share(space, member), _HUGE)
         largest, total = max(largest, bound), total + bound
-    return query.total * finishing.class_addends[0] + 0.75 * largest + 0.25 * total + _TINY
+    offset = query.offset + space.method[0].prior[0].excess[TABLE - 4]
+    return query.total * finishing.class_addends[0] + offset + 0.75 * largest + 0.25 * total + _TINY

@@ -131,8 +131,8 @@ def frequencies_by_field(space: Workspace, term: TermList, given: tuple[Ints, In
     if size:
         occurrences, total = occurrences_in(space, term, mixed, size, total)
         weights, spare = take_floats(space, total, False), take_ints(space, total, False)
-        weigh_occurrences(rule, occurrences, total, weights, spare)
-        room = space.rows[0], space.cells, spare
-        found += sum_by_document(rule, occurrences, weights, total, (out + found, space.tf + found), room)
+        room, each = (space.rows[0], space.cells, spare), (occurrences, occurrences, weights, total)
+        weigh_occurrences(rule, room, occurrences, total, weights)
+        found += sum_by_document(rule, each, (out + found, space.tf + found), room)
     space.private_end = scratch
     return found

@@ -3,13 +3,14 @@
 A list that several queries use is weighed once a window.
 """
 
+from testbed.engine.score.best_passage import add_to_passages, take_best_passages
+from testbed.engine.score.bounds import lowered
 from testbed.engine.score.by_field import frequencies_by_field, uses_side_list
-from testbed.engine.score.frequencies import weigh_occurrences
-from testbed.engine.score.positional import weigh_list
+from testbed.engine.score.candidate_terms import weigh_each, weigh_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints, takes_part
-from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish, finish_candidates
+from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish_candidates, finish_sums, is_absent
 from testbed.engine.score.window_lists import all_occurrences, read_postings
-from testbed.native.bit_operations import float_bits, trailing_zeros
+from testbed.native.bit_operations import trailing_zeros
 from testbed.native.buffers import Floats, Ints, copy
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import floats_at_least
@@ -34,12 +35,12 @@ def _weigh_window(space: Workspace, member: QueryTerm) -> tuple[Ints, Floats, in
         count = frequencies_by_field(space, term, read_postings(space, term), documents)
         call_model(space, member, documents, space.tf, count, weights)
     elif space.method[0].is_positional:
-        private_end = space.private_end
-        (occurrences, count), documents = all_occurrences(space, term), space.documents
+        private_end, (occurrences, count) = space.private_end, all_occurrences(space, term)
         worth = take_floats(space, count, False)
-        weigh_occurrences(space.method[0].rule[0], occurrences, count, worth, take_ints(space, count, False))
-        count = weigh_list(space, member, occurrences, worth, count, (documents, weights))
-        space.private_end = private_end
+        weigh_each(space, occurrences, count, worth, take_ints(space, count, False))
+        weigh_list(space, member, occurrences, worth, count)
+        documents, weights, count = member.documents, member.weights, member.count
+        space.private_end = private_end  # The caller uses the weights before it takes any room.
     else:
         (documents, frequencies, count), tf = read_postings(space, term), space.tf
         for at in range(count):
@@ -54,12 +55,12 @@ def _weigh_window(space: Workspace, member: QueryTerm) -> tuple[Ints, Floats, in
 
 
 @inline
-def _finish_sums(space: Workspace, query: QueryPlan) -> None:
-    finishing, sums, total = space.method[0].finishing[0], space.sums, query.total
-    scales, addends = finishing.scales + space.low, finishing.addends + space.low
-    for at in range(space.high - space.low):
-        score = finish(sums[at], scales[at], total, addends[at])
-        sums[at] = ABSENT if float_bits(sums[at]) == float_bits(ABSENT) else score
+def _add_priors(space: Workspace) -> None:
+    sums, prior = space.sums, space.method[0].prior[0]
+    priors = prior.values + space.low
+    for at in range(space.high - space.low if prior.is_used else 0):
+        score = sums[at] + priors[at]
+        sums[at] = ABSENT if is_absent(sums[at]) else score
 
 
 @helper
@@ -67,7 +68,7 @@ def _collect_in_order(space: Workspace, threshold: float) -> int:
     """Make candidates of the documents whose sums reach the threshold, and clear the sums."""
     sums, candidates, scores, count = space.sums, space.candidates, space.scores, 0
     for first in range(0, space.high - space.low, 64):
-        enough = floats_at_least(sums + first, threshold)
+        enough = floats_at_least(sums + first, threshold) & space.allowed[first >> 6]
         while enough:
             place = first + trailing_zeros(enough)
             candidates[count], scores[count] = space.low + place, sums[place]
@@ -85,9 +86,20 @@ def _collect_listed(space: Workspace, query: QueryPlan, listed: int) -> int:
         document = candidates[at]
         score, sums[document] = sums[document], ABSENT
         candidates[count], scores[count] = document, score
-        count += float_bits(score) != float_bits(ABSENT)
+        count += not is_absent(score)
     finish_candidates(space, query, count)
     return count
+
+
+@inline
+def _score_every_passage(space: Workspace, query: QueryPlan, threshold: float) -> None:
+    for index in range(query.size):
+        member = query.terms[index]
+        if takes_part(member):
+            passages, weights, count = _weigh_window(space, member)
+            add_to_passages(space, passages, weights, count, member.weight)
+    least = lowered(space, query, threshold) - space.method[0].prior[0].largest
+    take_best_passages(space, query, least, space.sums + -space.low)
 
 
 @helper
@@ -96,6 +108,10 @@ def score_every_posting(space: Workspace, query: QueryPlan, threshold: float, in
 
     With proximity, every occurrence is taken to be near another word, so the scores are only bounds.
     """
+    if space.method[0].passages[0].is_used:
+        _score_every_passage(space, query, threshold)
+        _add_priors(space)
+        return _collect_in_order(space, threshold)
     sums, postings, most_listed = space.sums + -space.low, 0, -1 if in_order else (space.high - space.low) // _FEW
     for index in range(query.size):
         member = query.terms[index]
@@ -110,7 +126,8 @@ def score_every_posting(space: Workspace, query: QueryPlan, threshold: float, in
     if postings <= most_listed:
         return _collect_listed(space, query, postings)
     if space.method[0].finishing[0].is_used:
-        _finish_sums(space, query)
+        finish_sums(space.sums, space.method[0].finishing[0], space.low, space.high - space.low, query.total)
+    _add_priors(space)
     return _collect_in_order(space, threshold)
 
 
@@ -130,6 +147,8 @@ def collect_matches(space: Workspace, query: QueryPlan) -> int:
 @helper
 def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int) -> bool:
     """Return whether reading all the positions, at a cost that queries share, beats reading the candidates'."""
+    if space.method[0].is_joint:
+        return False
     cost = 0.0
     for index in range(query.size):
         member = query.terms[index]
@@ -145,7 +164,7 @@ def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int)
 def screen_is_dearer(space: Workspace, query: QueryPlan, results: float) -> bool:
     """Return whether weighing every posting beats screening and then weighing the survivors for that many results."""
     method, size, cost = space.method[0], space.high - space.low, 0.0
-    if query.has_proximity:
+    if query.is_joint:
         return False
     if method.is_positional and not method.main_field[0].is_used:
         return whole_lists_are_cheaper(space, query, int(_LOOSE_BY_COUNTS * results))

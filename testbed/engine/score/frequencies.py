@@ -1,14 +1,23 @@
-"""Frequencies in which occurrences count unequally: by paragraph, and by field."""
-
-from collections.abc import Mapping
+"""Frequencies in which occurrences count unequally: by their places, and by field."""
 
 import numpy as np
 
 from testbed.engine.bound_model import BoundModel
 from testbed.engine.corpus import Corpus, check_fields, field_names
 from testbed.engine.match.arrays import count_runs
-from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, find_spans, find_units, span_of
-from testbed.engine.options import PositionWeight
+from testbed.engine.match.boundaries import FieldSpans, find_spans, span_of
+from testbed.engine.options import Scoring
+from testbed.engine.score.occurrences import (
+    OF_THE_QUERY,
+    PARAGRAPH,
+    OccurrenceHook,
+    PlaceSpace,
+    Structure,
+    apply_hook,
+    hook_of_model,
+    hook_of_option,
+    structure_for,
+)
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.calling import ROWS, FieldRow, ModelPart, Rows, WeightError, weigh
@@ -31,7 +40,7 @@ from testbed.native.structs import Instance, Struct, room, structs_of
 from testbed.storage.positions import POSITION_MASK
 
 _MOST_FIELDS = 1 << 16  # One document has far fewer different fields than this.
-_LOOK_AHEAD = 16  # This many documents lie between asking for a cache line and reading it.
+_LOOK_AHEAD = 32  # This many occurrences lie between asking for a cache line and reading it.
 _KEPT = np.array([1.0, 0.0])
 _ANY_FREQUENCY = 1e30
 
@@ -39,15 +48,17 @@ _ANY_FREQUENCY = 1e30
 class FrequencyRule(Struct):
     """How a term's occurrences in a document become its tf."""
 
-    by_paragraph: int  # These three are flags.
+    hook_count: int
+    hooks: Buffer[OccurrenceHook]
+    coordinates: int  # There is a bit for each coordinate that those read.
+    structure: Buffer[Structure]
+    by_passage: int  # These three are flags.
     by_field: int
     by_hook: int  # The model's `field_frequency` hook is applied to each field's count.
     all_count: int  # Every occurrence adds something.
     most: float  # No occurrence adds more than this.
-    paragraph_weights: Floats
     field_weights: Doubles
     field_means: Doubles
-    paragraphs: Buffer[BoundaryIndex]
     spans: Buffer[FieldSpans]
     hook: Buffer[ModelPart]
 
@@ -61,19 +72,22 @@ class CellSpace(Struct):
     tf: Floats = room(ROWS + _MOST_FIELDS)
     values: Floats = room(ROWS + _MOST_FIELDS)
     fields: Buffer[FieldRow] = room(ROWS + _MOST_FIELDS)
+    places: PlaceSpace
 
 
 @helper
-def weigh_occurrences(rule: FrequencyRule, occurrences: Longs, count: int, weights: Floats, scratch: Ints) -> None:
-    """Write what each occurrence counts for, before a model's own treatment of fields."""
-    if rule.by_paragraph:
-        find_units(rule.paragraphs[0], occurrences, count, True, scratch)
-        by_paragraph = rule.paragraph_weights
-        for at in range(count):
-            weights[at] = by_paragraph[scratch[at]]
-    else:
-        for at in range(count):
-            weights[at] = 1
+def weigh_occurrences(
+    rule: FrequencyRule, room: tuple[Rows, CellSpace, Ints], occurrences: Longs, count: int, weights: Floats
+) -> None:
+    """Write what each occurrence counts for, before a model's own treatment of fields.
+
+    The last of `room` has an integer an occurrence.
+    """
+    rows, cells, scratch = room
+    for at in range(count):
+        weights[at] = 1
+    for number in range(rule.hook_count):
+        apply_hook(rule.hooks[number], (rule.structure[0], cells.places, rows, scratch), (occurrences, count), weights)
     if rule.by_field:
         find_spans(rule.spans[0], occurrences, count, scratch)
         by_field, fields = rule.field_weights, rule.spans[0].fields
@@ -126,9 +140,9 @@ def _add_to_cell(cells: CellSpace, first: int, end: int, fields: Ints, span: int
 @inline
 def _total(rule: FrequencyRule, weights: Floats, count: int) -> float:
     total = 0.0
-    for at in range(count if rule.by_paragraph else 0):
+    for at in range(count if rule.hook_count else 0):
         total += weights[at]
-    return total if rule.by_paragraph else count
+    return total if rule.hook_count else count
 
 
 @helper
@@ -139,7 +153,6 @@ def _add_cells(
     end, fields = first, rule.spans[0].fields
     for at in range(count):
         end = _add_to_cell(cells, first, end, fields, span_of(rule.spans[0], occurrences[at]), weights[at])
-        cells.documents[end - 1] = occurrences[at] >> 32
     return end
 
 
@@ -152,6 +165,8 @@ def _sum_cells(rule: FrequencyRule, rows: Rows, cells: CellSpace, count: int, do
         if float32(cells.counts[cell]) > 0:
             row, span = cells.fields[kept], cells.spans[cell]
             row.weight, row.mean_length, row.length = weights[fields[span]], means[fields[span]], lengths[span]
+            if rule.by_passage:
+                row.length = rule.hook[0].length[cells.documents[cell]]
             cells.documents[kept], cells.tf[kept], kept = cells.documents[cell], cells.counts[cell], kept + 1
     rows.fields = cells.fields
     if not weigh(rule.hook[0], rows, cells.documents, cells.tf, kept, cells.values):
@@ -168,37 +183,33 @@ def _sum_cells(rule: FrequencyRule, rows: Rows, cells: CellSpace, count: int, do
 @helper
 def sum_by_document(
     rule: FrequencyRule,
-    occurrences: Longs,
-    weights: Floats,
-    count: int,
+    given: tuple[Longs, Longs, Floats, int],
     out: tuple[Ints, Floats],
     space: tuple[Rows, CellSpace, Ints],
 ) -> int:
     """Write each document and its tf, and return their number. A document whose tf is not positive is left out.
 
+    Each occurrence is given with a key and a weight. Its key is itself, or its passage << 32.
     The last of `space` has room for an integer an occurrence.
     """
-    (documents, tf), (rows, cells, counts) = out, space
+    (keys, occurrences, weights, count), (documents, tf), (rows, cells, counts) = given, out, space
     if not rule.by_hook:
-        found = _sum_runs(occurrences, weights, count, documents, tf)
+        found = _sum_runs(keys, weights, count, documents, tf)
         return found if rule.all_count else keep_positive(documents, tf, found)
     first, ends = rule.spans[0].first, rule.spans[0].ends
-    holders, found, made, at = count_runs(occurrences, count, documents, counts), 0, 0, 0
+    holders, found, made, at = count_runs(keys, count, documents, counts), 0, 0, 0
     for holder in range(holders):
-        document, own = documents[holder], counts[holder]
-        last, ahead = first[document + 1] - 1, first[documents[min(holder + _LOOK_AHEAD, holders - 1)]]
+        document, own, start = occurrences[at] >> 32, counts[holder], made
+        last, ahead = first[document + 1] - 1, first[occurrences[min(at + _LOOK_AHEAD, count - 1)] >> 32]
         for column in (ends, rule.spans[0].fields, rule.spans[0].lengths):
             fetch_ahead(column + ahead)
         # Usually all the occurrences are in the last span, which is the body.
         if last == first[document] or occurrences[at] & POSITION_MASK >= ends[last - 1]:
-            cells.documents[made], cells.spans[made], cells.counts[made] = (
-                document,
-                last,
-                _total(rule, weights + at, own),
-            )
-            made += 1
+            cells.spans[made], cells.counts[made], made = last, _total(rule, weights + at, own), made + 1
         else:
             made = _add_cells(rule, cells, made, occurrences + at, weights + at, own)
+        for cell in range(start, made):
+            cells.documents[cell] = documents[holder]
         at += own
         if made >= ROWS or holder + 1 == holders:
             found, made = found + _sum_cells(rule, rows, cells, made, documents + found, tf + found), 0
@@ -206,8 +217,11 @@ def sum_by_document(
 
 
 @kernel
-def _weigh_occurrences(rule: np.ndarray, occurrences: np.ndarray, weights: np.ndarray, scratch: np.ndarray) -> None:
-    weigh_occurrences(structs_of(rule)[0], longs_of(occurrences), len(weights), floats_of(weights), ints_of(scratch))
+def _weigh_occurrences(
+    rule: np.ndarray, room: tuple[np.ndarray, ...], occurrences: np.ndarray, out: np.ndarray
+) -> None:
+    space = structs_of(room[0])[0], structs_of(room[1])[0], ints_of(room[2])
+    weigh_occurrences(structs_of(rule)[0], space, longs_of(occurrences), len(out), floats_of(out))
 
 
 def field_means(corpus: Corpus) -> dict[str, float]:
@@ -220,53 +234,64 @@ def field_means(corpus: Corpus) -> dict[str, float]:
     return dict(zip(names, (world().sum(words) / max(corpus.collection.size, 1)).tolist(), strict=True))
 
 
-def _paragraph_weights(position: PositionWeight, paragraphs: int) -> np.ndarray:
-    try:
-        weights = np.array(list(map(position, range(1, paragraphs + 1))), np.float32)
-    except ArithmeticError:
-        weights = np.array([np.inf], np.float32)
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise UserError("--position: a paragraph's weight must be a number, zero or more")
-    return weights
-
-
 class Frequencies:
     """A FrequencyRule, for Python. All ranks make it together."""
 
-    def __init__(
-        self,
-        corpus: Corpus,
-        bound: BoundModel,
-        position: PositionWeight | None,
-        field_weights: Mapping[str, float],
-        training_means: Mapping[str, float] | None = None,
-    ) -> None:
-        check_fields(corpus, field_weights)
-        layout, hook = corpus.layout, bound.parts.get("field_frequency")
-        least = most = 1.0
+    def __init__(self, corpus: Corpus, bound: BoundModel, scoring: Scoring) -> None:
+        check_fields(corpus, scoring.field_weights)
+        self._bound, layout, hook = bound, corpus.layout, bound.parts.get("field_frequency")
+        self._least = self.most = 1.0
         self.struct = rule = Instance(FrequencyRule)
         if hook:
-            means = training_means or corpus.remembered("field means", lambda: field_means(corpus))
-            # A field that training never saw is measured against a whole training document.
-            lengths = [means.get(name) or bound.collection.mean_length for name in layout.field_names]
-            self.field_means = np.array(lengths, np.float64)
-            rule.update(by_hook=True, hook=hook, field_means=self.field_means)
+            means = scoring.statistics and scoring.statistics.field_means
+            means = {} if bound.passages else means or corpus.remembered("field means", lambda: field_means(corpus))
+            # A field that training never saw is measured against a whole document, and a passage's against a passage.
+            self.field_means = np.array(
+                [means.get(name) or bound.collection.mean_length for name in layout.field_names]
+            )
+            rule.update(by_hook=True, by_passage=bool(bound.passages), hook=hook, field_means=self.field_means)
         with world().local_section():
-            if field_weights or hook:
-                weights = np.array([field_weights.get(name, 1.0) for name in layout.field_names], np.float64)
-                self.field_weights = weights
+            if scoring.field_weights or hook:
+                self.field_weights = weights = np.array(
+                    [scoring.field_weights.get(name, 1.0) for name in layout.field_names]
+                )
                 rule.update(by_field=not hook, field_weights=weights, spans=layout.field_spans.struct)
-                least, most = weights.min(initial=1), weights.max(initial=0)
-            if position:
-                paragraphs = layout.boundaries("paragraph")
-                weights = _paragraph_weights(position, paragraphs.most_in_a_document)
-                rule.update(by_paragraph=True, paragraph_weights=weights, paragraphs=paragraphs.struct)
-                least, most = least * weights.min(), most * weights.max()
-        self.all_count = least > 1e-30 and not hook
-        rule.update(most=_ANY_FREQUENCY if hook else most, all_count=self.all_count)
+                self._least, self.most = weights.min(initial=1), weights.max(initial=0)
+            self._add_hooks(corpus, scoring)
+        self.all_count, self.most = self._least > 1e-30 and not hook, _ANY_FREQUENCY if hook else self.most
+        rule.update(most=self.most, all_count=self.all_count)
+
+    def _add_hooks(self, corpus: Corpus, scoring: Scoring) -> None:
+        self.hooks, self.coordinates = [], 0
+        if position := scoring.position:
+            self.hooks.append(hook_of_option(corpus, lambda place: position(place.paragraph), PARAGRAPH))
+        if "occurrence" in self._bound.whole.parts:
+            self.hooks.append(hook_of_model(corpus, self._bound.whole))
+        for hook in self.hooks:
+            self._least, self.most = self._least * hook.least, self.most * hook.most
+            self.coordinates |= hook.coordinates
+        if self.hooks:
+            hooks, structure = (
+                [hook.struct.array for hook in self.hooks],
+                structure_for(corpus.layout, self.coordinates),
+            )
+            self.struct.update(hooks=np.concatenate(hooks), hook_count=len(hooks), structure=structure)
+            self.struct.update(coordinates=self.coordinates)
 
     def weights(self, occurrences: np.ndarray) -> np.ndarray:
         """Return what each occurrence counts for, before a model's own treatment of fields."""
-        weights = np.empty(len(occurrences), np.float32)
-        _weigh_occurrences(self.struct.array, occurrences, weights, np.empty(len(occurrences), np.int32))
+        if self.coordinates & OF_THE_QUERY:
+            raise UserError(
+                f"the model {self._bound.model} counts the query's words by place, and here there is no query"
+            )
+        weights, rows, cells = (
+            np.empty(len(occurrences), np.float32),
+            Instance(Rows, term=np.zeros(3)),
+            Instance(CellSpace),
+        )
+        room = rows.array, cells.array, np.empty(len(occurrences), np.int32)
+        try:
+            _weigh_occurrences(self.struct.array, room, occurrences, weights)
+        except WeightError:
+            raise self._bound.failure("occurrence", rows, "a term") from None
         return weights

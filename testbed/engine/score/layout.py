@@ -50,30 +50,36 @@ def _open_list(term: TermList, cursors: Buffer[PostingCursor], segments: int, is
 
 
 @inline
-def _choose_terms(space: Workspace, given: tuple[Longs, Doubles, int], one_word: np.ndarray, chosen: Longs) -> int:
-    """List the terms that some document has. With proximity, ~i then stands for the second term of word i."""
+def _choose_terms(
+    space: Workspace, given: tuple[Longs, Doubles, int], one_word: np.ndarray, chosen: Longs, numbers: Longs
+) -> int:
+    """List the terms that some document has, and number the words among them.
+
+    With proximity, ~i then stands for the second term of word i.
+    """
     (nodes, weights, count), size = given, 0
     for index in range(count):
         chosen[size] = index
         size += space.lists[nodes[index]].statistics[DF] > 0
-    end = size
-    for at in range(size if len(one_word) else 0):
-        chosen[end] = ~chosen[at]
-        end += one_word[nodes[chosen[at]]] and weights[chosen[at]] > 0
-    return end if end > size + 1 else size
+    words = 0
+    for at in range(size):
+        is_word = len(one_word) > 0 and one_word[nodes[chosen[at]]] and weights[chosen[at]] > 0
+        chosen[size + words], numbers[chosen[at]] = ~chosen[at], words if is_word else -1
+        words += is_word
+    return size + words if words > 1 and space.method[0].has_proximity else size
 
 
 @inline
 def _open_term(member: QueryTerm, term: Buffer[TermList], weight: float) -> None:
     member.list, member.node, member.exact_weight, member.weight = term, term[0].node, weight, weight
-    member.near_weight, member.word, member.is_word, member.last_tf = 0, -1, False, 0
+    member.near_weight, member.word, member.is_word, member.last_tf, member.number = 0, -1, False, 0, -1
 
 
 @helper
 def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles, int], one_word: np.ndarray) -> None:
     (nodes, weights, count), scratch = given, space.private_end
     chosen, order, places = take_longs(space, 2 * count), take_longs(space, 2 * count), take_longs(space, count)
-    costs, size = take_bytes(space, 16 * count, False), _choose_terms(space, given, one_word, chosen)
+    costs, size = take_bytes(space, 16 * count, False), _choose_terms(space, given, one_word, chosen, places)
     factor = space.method[0].proximity_weight
     for at in range(size):
         index = max(chosen[at], ~chosen[at])
@@ -81,11 +87,13 @@ def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles,
         order[at], as_doubles(costs)[at] = at, df / max(weight, 1e-30) if weight > 0 else 0.0
     sort_by_key(as_longs(costs), order, size)  # A double that is not negative sorts as its bits do.
     query.size, query.total, query.selected, query.has_proximity, query.reads_whole_lists = size, 0, -1, False, False
+    query.words = query.bonus_count = 0
     for place in range(size):
         if chosen[order[place]] >= 0:
             index = chosen[order[place]]
             _open_term(query.terms[place], space.lists + nodes[index], weights[index])
             space.lists[nodes[index]].uses += 1
+            query.terms[place].number, query.words = places[index], query.words + (places[index] >= 0)
             places[index], query.total = place, query.total + weights[index]
     for place in range(size):
         if chosen[order[place]] < 0:
@@ -93,18 +101,22 @@ def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles,
             _open_term(member, space.lists + nodes[index], weights[index] * factor)
             word, member.word, query.has_proximity = query.terms[places[index]], places[index], True
             word.near_weight, word.is_word = member.weight, True
-    space.private_end = scratch
+    query.is_joint, space.private_end = query.has_proximity or space.method[0].is_joint, scratch
 
 
 @inline
 def _give_tables(space: Workspace, query: QueryPlan) -> None:
     method = space.method[0]
     query.screens = method.is_bounded and query.size <= _MOST_SCREENED and query.total >= 0
+    prior, cells = method.prior[0], method.classes[0].classes * TABLE if query.screens else 0
+    query.offset, query.offset_size = prior.base + method.hook_limit, 2 * prior.largest + method.hook_limit
+    query.prior_table = take_bytes(space, cells * prior.is_used, False)
     for place in range(query.size if query.screens else 0):
-        member, cells = query.terms[place], method.classes[0].classes * TABLE
+        member, term = query.terms[place], query.terms[place].list[0]
         member.table = take_bytes(space, cells, False)
-        if not member.list[0].has_table:
-            member.list[0].bounds, member.list[0].has_table = take_floats(space, cells, False), True
+        if not term.has_table:
+            term.bounds, term.has_table = take_floats(space, cells, False), True
+            term.hook_bounds = take_floats(space, cells * method.has_hook_bound, False)
 
 
 @kernel
@@ -120,10 +132,11 @@ def lay_out(
     sources: np.ndarray,
     cursors: np.ndarray,
 ) -> None:
-    """`one_word` says which nodes proximity applies to, and is empty if there is none."""
+    """`one_word` says which nodes are single words, and is empty unless the method is joint."""
     space, segments = structs_of(workspace)[0], cursors.shape[1]
     space.arena, space.arena_bytes, space.method = bytes_of(arena), len(arena), structs_of(method)
     space.private_end, space.list_count, space.query_count = SHARED_BYTES, len(sources), len(starts) - 1
+    space.rows[0].term, space.failed_node, space.best_passage, space.last_bonus = doubles_of(statistics), 0, -1, 0
     space.lists = take_like(space, space.lists, space.list_count)
     for node in range(space.list_count):
         term, row = space.lists[node], sources[node]

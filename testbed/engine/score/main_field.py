@@ -12,7 +12,7 @@ from testbed.engine.bound_model import BoundModel
 from testbed.engine.corpus import Corpus
 from testbed.engine.score.frequencies import Frequencies
 from testbed.engine.score.windows import CELLS, CLASSES, Windows
-from testbed.models.calling import FieldRow
+from testbed.models.calling import FieldRow, Rows
 from testbed.native.buffers import Floats, Ints
 from testbed.native.lanes import TABLE
 from testbed.native.structs import Instance, Struct, room
@@ -39,7 +39,7 @@ def _hook_values(
     (documents, fields, lengths), rows = spans, np.empty(len(spans[0]), FieldRow.dtype)
     rows["weight"], rows["mean_length"], rows["length"] = rule.field_weights[fields], rule.field_means[fields], lengths
     for count in counts:
-        values = bound.try_part("field_frequency", documents, np.minimum(count, lengths), rows)
+        values = bound.try_part("field_frequency", documents, np.minimum(count, lengths), Instance(Rows, fields=rows))
         yield np.where(np.isnan(values), np.inf, np.maximum(values, 0) * _ROUNDING)
 
 

@@ -1,14 +1,23 @@
-"""All that the scorer needs but the queries: the bound model, the windows and the rule for frequencies."""
+"""All that the scorer needs but the queries: the bound model, the windows, the filter and the rule for frequencies."""
+
+from functools import partial
+
+import numpy as np
 
 from testbed.engine.bound_model import BoundModel, bind
 from testbed.engine.corpus import Corpus
-from testbed.engine.options import Scoring
+from testbed.engine.match.passages import NO_PASSAGES
+from testbed.engine.options import DocumentFilter, Proximity, Scoring
 from testbed.engine.score.frequencies import Frequencies
 from testbed.engine.score.main_field import NO_MAIN_FIELD, find_main_field
+from testbed.engine.score.occurrences import OF_THE_QUERY, coordinates_read, hook_of_option, structure_for
+from testbed.engine.score.priors import NO_PRIOR, prior_struct
 from testbed.engine.score.state import Method
 from testbed.engine.score.windows import Windows
 from testbed.machine.world import world
 from testbed.models.interface import Weighting
+from testbed.models.position import PROXIMITIES
+from testbed.models.statistics import Place
 from testbed.native.structs import Instance
 
 
@@ -16,42 +25,90 @@ class ScoringMethod:
     """A Method, for Python. All ranks make it together."""
 
     def __init__(self, corpus: Corpus, bound: BoundModel, scoring: Scoring) -> None:
-        means = scoring.statistics.field_means if scoring.statistics else None
-        frequencies = Frequencies(corpus, bound, scoring.position, scoring.field_weights, means)
-        self.bound, self.proximity, self.all_count = bound, scoring.proximity, frequencies.all_count
-        only_fields = not (scoring.counts_only or scoring.position or scoring.proximity)
+        rule = Frequencies(corpus, bound, scoring)
+        self.bound, self.all_count, self._rule = bound, rule.all_count, rule  # The rule keeps its hooks' tables alive.
+        # A joint method weighs a query's words together, so it needs to know which terms are words.
+        self.is_joint = bool(scoring.proximity or "positions" in bound.parts or rule.coordinates & OF_THE_QUERY)
         with world().local_section():
-            self.windows = corpus.prepared("windows", lambda: Windows(corpus.shard, corpus.window_size))
+            self.windows = windows = corpus.prepared("windows", lambda: Windows(corpus.shard, corpus.window_size))
+            self.allowed, docno_ranks, bits = corpus.prepared(
+                ("allowed", scoring.where), lambda: _allowed_documents(corpus, windows, scoring.where)
+            )
+            only_fields = not (scoring.counts_only or rule.hooks or self.is_joint or scoring.passages)
             self.struct = Instance(
                 Method,
                 weight=bound.parts["weight"],
                 bound=bound.parts[bound.screening_part],
                 is_monotone=bound.is_monotone and "field_frequency" not in bound.parts,
-                is_bounded=bound.is_bounded and (bound.factors is None or not scoring.needs_positions),
+                is_bounded=bound.is_bounded
+                and rule.most < np.inf
+                and (bound.factors is None or not scoring.needs_positions),
                 is_positional=not scoring.counts_only,
-                main_field=find_main_field(corpus, bound, frequencies, self.windows) if only_fields else NO_MAIN_FIELD,
-                rule=frequencies.struct,
-                windows=self.windows.array,
-                window_count=len(self.windows.array),
-                classes=self.windows.classes,
+                is_joint=bool("positions" in bound.parts or rule.coordinates & OF_THE_QUERY),
+                rule=rule.struct,
+                main_field=find_main_field(corpus, bound, rule, windows) if only_fields else NO_MAIN_FIELD,
+                windows=windows.array,
+                window_count=len(windows.array),
+                classes=windows.classes,
                 finishing=self._finishing(corpus),
-                docno_ranks=corpus.shard.docno_ranks,
+                prior=self._prior(corpus, scoring.where),
+                passages=NO_PASSAGES,
+                docno_ranks=docno_ranks,
+                allowed=bits,
             )
             if scoring.proximity:
-                units = corpus.layout.boundaries(scoring.proximity.unit).struct
-                self.struct.update(units=units, proximity_weight=scoring.proximity.weight)
+                self._add_proximity(corpus, scoring.proximity)
+            if "positions" in bound.parts:
+                self._add_positions_hook(corpus)
+            if passages := bound.passages:
+                sizes = passages.first[windows.array["high"]] - passages.first[windows.array["low"]]
+                passages.struct.update(most_in_window=sizes.max(initial=0))
+                self.struct.update(passages=passages.struct)
 
     def _finishing(self, corpus: Corpus) -> Instance:
-        columns = self.bound.scales, self.bound.addends, self.bound.factors
+        columns, has_classes = (self.bound.scales, self.bound.addends, self.bound.factors), not self.bound.passages
         # The result keeps the scales alive, so their id stays theirs.
-        return corpus.prepared(("finishing", id(columns[0])), lambda: self.windows.finishing(*columns))
+        return corpus.prepared(("finishing", id(columns[0])), lambda: self.windows.finishing(*columns, has_classes))
+
+    def _prior(self, corpus: Corpus, where: DocumentFilter | None) -> Instance:
+        if (priors := self.bound.whole.priors) is None:
+            return NO_PRIOR
+        return corpus.prepared(("prior", id(priors), where), lambda: prior_struct(priors, self.allowed))
+
+    def _add_proximity(self, corpus: Corpus, proximity: Proximity) -> None:
+        function, coordinate = partial(PROXIMITIES[proximity.unit], doc=None), f"{proximity.unit}_terms"
+        self.struct.update(
+            has_proximity=True,
+            proximity_weight=proximity.weight,
+            near=hook_of_option(corpus, function, Place._fields.index(coordinate)).struct,
+            units=corpus.layout.boundaries(proximity.unit).struct,
+        )
+
+    def _add_positions_hook(self, corpus: Corpus) -> None:
+        parts, coordinates = self.bound.parts, coordinates_read(self.bound.loops["positions"].reads, "matches")
+        self.struct.update(
+            has_positions_hook=True,
+            positions=parts["positions"],
+            coordinates=coordinates,
+            structure=structure_for(corpus.layout, coordinates),
+            slots=corpus.layout.field_spans.first_slots,
+            hook_limit=max(self.bound.model.limits.get("positions", 0.0), 0.0),
+        )
+        if "positions_bound" in parts:
+            self.struct.update(has_hook_bound=True, hook_bound=parts["positions_bound"])
+
+
+def _allowed_documents(corpus: Corpus, windows: Windows, where: DocumentFilter | None) -> tuple[np.ndarray, ...]:
+    """Return which documents may be ranked: as bools, as places in docno order or -1, and as bits by window."""
+    shard = corpus.shard
+    allowed = shard.live & where.allowed if where else shard.live
+    return allowed, np.where(allowed, shard.docno_ranks, -1) if where else shard.docno_ranks, windows.bits(allowed)
 
 
 def scoring_method(corpus: Corpus, scoring: Scoring, model: Weighting) -> ScoringMethod:
     """Return the method for a model, which is the scoring's own or that with other parameters."""
-    training = scoring.statistics
-    bound = bind(corpus, model, (training or corpus).collection, scoring.doc_length, training and training.of_terms)
-    if scoring.position or training or not model.fixed:
+    bound = bind(corpus, scoring, model)
+    if scoring.position or scoring.statistics or not model.fixed:
         return ScoringMethod(corpus, bound, scoring)
-    key = bound, scoring.proximity, tuple(scoring.field_weights.items())
+    key = bound, scoring.proximity, tuple(scoring.field_weights.items()), scoring.where
     return corpus.prepared(key, lambda: ScoringMethod(corpus, bound, scoring))

@@ -45,7 +45,7 @@ class Plan:
         self, matched: MatchedTerms, members: QueryTerms, statistics: np.ndarray, method: ScoringMethod
     ) -> None:
         self._matched, self._members, self._statistics, self._method = matched, members, statistics, method
-        self._one_word = np.array(list(map(is_one_word, matched.nodes)), bool) if method.proximity else _NO_FLAGS
+        self._one_word = np.array(list(map(is_one_word, matched.nodes)), bool) if method.is_joint else _NO_FLAGS
 
     def _scopes(self, workspace: np.ndarray) -> Iterator[tuple[int, int]]:
         """Yield runs of windows, for each of which the terms that need arrays have them."""
@@ -94,8 +94,13 @@ class Plan:
         copy_terms(_room.workspace, terms)
         return terms
 
+    @staticmethod
+    def last_extras() -> tuple[int, float]:
+        """Return the best passage of the document that `terms` last scored, or -1, and its `positions` hook's value."""
+        return int(_room.workspace["best_passage"][0]), float(_room.workspace["last_bonus"][0])
+
     def count_matches(self) -> int:
-        """Count the live documents that the batch's one query would rank, if it selects none."""
+        """Count the documents that the batch's one query would rank, if it selects none."""
         if self._method.all_count:
             return self._run({}, count_matches)
         tops = Tops(1, self._matched.corpus.shard.size + 1)

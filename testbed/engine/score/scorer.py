@@ -3,6 +3,7 @@
 import numpy as np
 
 from testbed.engine.match.arrays import lower_bound
+from testbed.engine.score.best_passage import open_passage_sums
 from testbed.engine.score.bounds import (
     apply_own_norms,
     cutoff_for,
@@ -49,16 +50,21 @@ _WORTH_SCREENING = 48  # A selection is screened if it has more than one documen
 @helper
 def _weigh(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
     space.are_marked = False
-    if count and (space.method[0].is_positional or query.has_proximity):
+    if count and (space.method[0].is_positional or query.is_joint):
         return weigh_with_positions(space, query, count, threshold)
-    if count:
-        weigh_candidates(space, query, count)
-    return count
+    return weigh_candidates(space, query, count) if count else 0
 
 
 @inline
 def _weigh_screened(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
-    if count and space.method[0].finishing[0].is_used and threshold > -np.inf:
+    method = space.method[0]
+    # The bounds must be nothing but scaled weights.
+    if (
+        count
+        and method.finishing[0].is_used
+        and threshold > -np.inf
+        and not (method.prior[0].is_used or method.has_hook_bound)
+    ):
         count = apply_own_norms(space, query, count, threshold)
     return _weigh(space, query, count, threshold)
 
@@ -138,7 +144,7 @@ def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, plac
 def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first: int, count: int) -> int:
     selection, candidates, finishing = query.selection + first, space.candidates, space.method[0].finishing[0]
     # The screen passes only documents that have a term, so the others must be out of the race.
-    screens = count * _WORTH_SCREENING > space.high - space.low and threshold > -np.inf
+    screens = query.screens and count * _WORTH_SCREENING > space.high - space.low and threshold > -np.inf
     if screens and needed_sum(query, threshold, finishing.highest_addend) > 0 and _can_screen(space, query):
         passed = screen(space, query, prepare_tables(space, query, threshold))
         count = locate(selection, count, candidates, passed, space.hits, space.frequencies)
@@ -175,7 +181,7 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool
     if not _enter(space, query):
         return
     if screen_is_dearer(space, query, top.k * space.share) or not _can_screen(space, query):
-        if query.has_proximity:
+        if query.is_joint:
             count = _weigh(space, query, collect_matches(space, query), -np.inf)
         else:
             count = score_every_posting(space, query, threshold, False)
@@ -195,6 +201,7 @@ def _start_window(space: Workspace, window: Window, documents: int) -> None:
         open_segment(space.lists[number], window.segment, documents)
     space.segment, space.low, space.high = window.segment, window.low, window.high
     space.classes = space.method[0].classes[0].of_group + window.first_group
+    space.allowed = space.method[0].allowed + window.first_group
     space.window_visit = space.query_visit = space.query_visit + 1
     space.shared_end, space.share = 0, (window.high - window.low) / documents
 
@@ -224,6 +231,8 @@ def score(workspace: np.ndarray, first: int, end: int, tops: np.ndarray) -> int:
     # A wrong guess is put right by a second look, which would be dear if a scope's arrays had to be made again.
     may_guess, space.private_end = end - first == method.window_count, space.private_start
     guesses = take_longs(space, end * queries if may_guess else 0)
+    if method.passages[0].is_used and not first:
+        open_passage_sums(space)
     space.private_start = space.private_end
     for again in range(1 + may_guess):
         space.segment, next_guess = -1, 0.0
@@ -254,12 +263,12 @@ def score(workspace: np.ndarray, first: int, end: int, tops: np.ndarray) -> int:
 
 @kernel
 def count_matches(workspace: np.ndarray, first: int, end: int) -> int:
-    """Count the live documents in the windows first:end that have a term of the first query."""
+    """Count the allowed documents in the windows first:end that have a term of the first query."""
     space, matches = structs_of(workspace)[0], 0
     documents, query = _start_scope(space, first, end), space.queries[0]
     for number in range(first, end):
         _start_window(space, space.method[0].windows[number], documents)
         if _enter(space, query):
-            matches += count_holders(space, query, space.method[0].weight[0].counted)
+            matches += count_holders(space, query)
     space.is_dirty = False
     return matches

@@ -51,14 +51,27 @@ def _find_addends(space: Workspace, member: QueryTerm) -> None:
             addends[at] = table[classes[documents[at] - low >> GROUP_BITS] * TABLE + min(counts[at], TABLE - 1)]
 
 
+@inline
+def _add_spread(space: Workspace, counts: Bytes, table: Bytes) -> None:
+    bounds, classes = space.bounds, space.classes
+    for group in range(space.high - space.low + 63 >> GROUP_BITS):
+        add_looked_up(bounds + 64 * group, counts + 64 * group, table + classes[group] * TABLE)
+
+
+@inline
+def _add_prior(space: Workspace, query: QueryPlan) -> bool:
+    prior = space.method[0].prior[0]
+    if prior.is_used:
+        _add_spread(space, prior.levels + space.low, query.prior_table)
+    return prior.is_used != 0
+
+
 @helper
 def add_list(space: Workspace, member: QueryTerm) -> None:
     """Add an unpacked list to the bounds."""
     term, bounds = member.list[0], space.bounds
     if term.unpacked == SPREAD:
-        table, classes, counts = member.table, space.classes, term.counts
-        for group in range(space.high - space.low + 63 >> GROUP_BITS):
-            add_looked_up(bounds + 64 * group, counts + 64 * group, table + classes[group] * TABLE)
+        _add_spread(space, term.counts, member.table)
         return
     _find_addends(space, member)
     documents, addends, by_document = term.unpacked_documents, space.addends, bounds + -space.low
@@ -88,6 +101,12 @@ def _note_line(space: Workspace, listed: int, line: int, bits: int) -> int:
     return listed + (bits != 0)
 
 
+@inline
+def _passing(space: Workspace, line: int, cutoff: int) -> int:
+    """Return a bit for each of the 64 documents from there that is allowed, and whose bound reaches the cutoff."""
+    return bytes_at_least(space.bounds + line, cutoff) & space.allowed[line >> GROUP_BITS]
+
+
 @helper
 def collect(space: Workspace, cutoff: int, are_few: bool) -> int:
     """Make candidates of the documents whose bounds reach the cutoff."""
@@ -95,9 +114,7 @@ def collect(space: Workspace, cutoff: int, are_few: bool) -> int:
     for start in range(0, size, 256):
         if not are_few or any_at_least(bounds + start, cutoff):
             for line in range(4):
-                listed = _note_line(
-                    space, listed, start + 64 * line, bytes_at_least(bounds + (start + 64 * line), cutoff)
-                )
+                listed = _note_line(space, listed, start + 64 * line, _passing(space, start + 64 * line, cutoff))
     count = _list_candidates(space, listed, low)
     for at in range(count):
         space.candidate_bounds[at] = bounds[space.candidates[at] - low]
@@ -120,15 +137,15 @@ def _add_last_and_collect(space: Workspace, member: QueryTerm, cutoff: int, adde
         bits = sums_at_least(sums, counts + 64 * group, table + classes[group] * TABLE, cutoff)
         if added:
             clear_line(sums)
-        listed = _note_line(space, listed, 64 * group, bits)
+        listed = _note_line(space, listed, 64 * group, bits & space.allowed[group])
     return _list_candidates(space, listed, space.low)
 
 
 @inline
 def estimate_candidates(space: Workspace, cutoff: int, sample: int) -> int:
-    bounds, count = space.bounds, 0
+    count = 0
     for line in range(64 * (sample >> 1), space.high - space.low, 64 * sample):
-        count += count_ones(bytes_at_least(bounds + line, cutoff))
+        count += count_ones(_passing(space, line, cutoff))
     return count * sample
 
 
@@ -141,9 +158,12 @@ def _sift_list(space: Workspace, member: QueryTerm, cutoff: int) -> int:
         bits = bytes_at_least(addends + line, cutoff) & shift_right(-1, max(line + 64 - size, 0))
         listed = _note_line(space, listed, line, bits)
     count, candidates = _list_candidates(space, listed, 0), space.candidates
+    bounds, allowed, low, kept = space.candidate_bounds, space.allowed, space.low, 0
     for at in range(count):
-        candidates[at], space.candidate_bounds[at] = documents[candidates[at]], addends[candidates[at]]
-    return count
+        document = documents[candidates[at]]
+        candidates[kept], bounds[kept] = document, addends[candidates[at]]
+        kept += allowed[document - low >> GROUP_BITS] >> (document - low & 63) & 1
+    return kept
 
 
 @inline
@@ -189,7 +209,8 @@ def _next_to_add(query: QueryPlan, index: int) -> int:
 @helper
 def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
     """Make candidates of all the documents whose bounds reach the cutoff, and return their number."""
-    index, added = _next_to_add(query, 0), False
+    index = _next_to_add(query, 0)
+    added = index < query.size and _add_prior(space, query)
     while index < query.size:
         member, following = query.terms[index], _next_to_add(query, index + 1)
         term = member.list[0]
@@ -224,7 +245,7 @@ def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[in
 
     The caller clears the bounds.
     """
-    postings = 0.0
+    postings = float(space.high - space.low) * _add_prior(space, query)
     for index in range(query.size):
         member = query.terms[index]
         if takes_part(member):
@@ -240,8 +261,8 @@ def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[in
 
 
 @helper
-def count_holders(space: Workspace, query: QueryPlan, live: Bytes) -> int:
-    """Count the live documents that have any term of the query."""
+def count_holders(space: Workspace, query: QueryPlan) -> int:
+    """Count the allowed documents that have any term of the query."""
     bounds, low, size, holders = space.bounds, space.low, space.high - space.low, 0
     for index in range(query.size):
         term = query.terms[index].list[0]
@@ -253,11 +274,6 @@ def count_holders(space: Workspace, query: QueryPlan, live: Bytes) -> int:
             for at in range(term.unpacked):
                 bounds[documents[at] - low] = 1
     for line in range(0, size, 64):
-        held = bytes_at_least(bounds + line, 1)
-        if line + 64 <= size:
-            holders += count_ones(held & bytes_at_least(live + (low + line), 1))
-        else:
-            for at in range(size - line):
-                holders += held >> at & live[low + line + at]
+        holders += count_ones(_passing(space, line, 1))
         clear_line(bounds + line)
     return holders

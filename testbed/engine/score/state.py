@@ -1,8 +1,11 @@
 """The structs that the scoring kernel works on: the batch's lists and queries, and one thread's room."""
 
 from testbed.engine.match.boundaries import BoundaryIndex
+from testbed.engine.match.passages import PassageIndex
 from testbed.engine.score.frequencies import CellSpace, FrequencyRule
 from testbed.engine.score.main_field import MainField
+from testbed.engine.score.occurrences import OccurrenceHook, Structure
+from testbed.engine.score.priors import Prior
 from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Finishing, LengthClasses, Window
 from testbed.models.calling import ModelPart, Rows
 from testbed.native.buffers import (
@@ -13,6 +16,7 @@ from testbed.native.buffers import (
     Floats,
     Ints,
     Longs,
+    as_doubles,
     as_floats,
     as_ints,
     as_longs,
@@ -21,6 +25,7 @@ from testbed.native.buffers import (
     view_like,
 )
 from testbed.native.jit import inline
+from testbed.native.lanes import TABLE
 from testbed.native.structs import Float32, Int32, Struct, room
 from testbed.storage.positions import PositionSpace
 from testbed.storage.postings import SLACK, PostingCursor
@@ -49,6 +54,7 @@ class TermList(Struct):
     occurrence_count: int
     # `bounds.py` fills these in when the list is first screened.
     bounds: Floats
+    hook_bounds: Floats  # These are for the `positions` hook.
     has_table: Int32  # There is room for them.
     has_bounds: Int32
     is_positive: Int32
@@ -77,6 +83,7 @@ class QueryTerm(Struct):
     weight: Float32
     near_weight: Float32  # A word has the weight of its second term here.
     word: Int32  # That second term has the index of its word here. Any other has -1.
+    number: Int32  # A joint method numbers the query's words in their own order. Any other term has -1.
     is_word: Int32  # It has such a second term.
     later: Int32  # The later terms of the query add at most this to a document's bound.
     table: Bytes
@@ -90,6 +97,7 @@ class QueryTerm(Struct):
     units: Ints
     occurrence_count: int
     documents: Ints
+    tf: Floats
     weights: Floats
     count: int
     # These two are left from the first document of the last call of the model. An explanation reads them.
@@ -103,7 +111,15 @@ class QueryPlan(Struct):
     total: float  # This is the sum of the query's weights.
     selection: Ints
     selected: int  # Only these documents are ranked, unless this is -1.
+    words: int  # This many terms have a number.
     has_proximity: int
+    is_joint: int  # Its words are weighed together, so no list is weighed by itself.
+    offset: float  # The screen's tables leave out this much of a score,
+    offset_size: float  # which has parts of up to this size.
+    prior_table: Bytes
+    bonus_documents: Ints  # The `positions` hook has given these their values.
+    bonuses: Floats
+    bonus_count: int
     screens: int
     reads_whole_lists: int
     scaled_for: float  # The tables were made for this threshold, or this is NaN.
@@ -119,13 +135,27 @@ class Method(Struct):
     is_positional: int  # A tf is not a plain count.
     rule: Buffer[FrequencyRule]
     main_field: Buffer[MainField]
+    is_joint: int  # A hook of the model sees the query's other words.
+    has_proximity: int
+    near: Buffer[OccurrenceHook]
     units: Buffer[BoundaryIndex]  # Proximity is within these.
     proximity_weight: float
+    has_positions_hook: int
+    positions: Buffer[ModelPart]
+    coordinates: int  # There is a bit for each coordinate that it reads.
+    structure: Buffer[Structure]
+    slots: Longs  # These are the documents' first slots.
+    hook_limit: float  # The hook gives no more than this, plus `hook_bound` for each word if there is one.
+    has_hook_bound: int
+    hook_bound: Buffer[ModelPart]
+    prior: Buffer[Prior]
+    passages: Buffer[PassageIndex]
     windows: Buffer[Window]
     window_count: int
     classes: Buffer[LengthClasses]
     finishing: Buffer[Finishing]
-    docno_ranks: Ints
+    docno_ranks: Ints  # A document that is deleted or filtered out has -1 here, and no bit in `allowed`.
+    allowed: Longs
 
 
 class Workspace(Struct):
@@ -146,6 +176,7 @@ class Workspace(Struct):
     high: int
     share: float  # The window has this share of the documents.
     classes: Bytes  # These are the classes of the window's groups.
+    allowed: Longs
     window_visit: int
     query_visit: int
     # The arena starts with what queries share in a window, and then has the batch. The rest is for one query's visit.
@@ -176,11 +207,17 @@ class Workspace(Struct):
     documents: Ints = room(PER_DOCUMENT)
     tf: Floats = room(PER_DOCUMENT)
     weights: Floats = room(PER_DOCUMENT)
-    # Positional scoring has these three for each document of the window.
+    # Positional scoring has these four for each document of the window.
     upper: Floats = room(PER_DOCUMENT)
     bonus: Floats = room(PER_DOCUMENT)
+    unscaled: Floats = room(PER_DOCUMENT)
     standing: Bytes = room(PER_DOCUMENT)
+    passage_sums: Floats
+    touched: Bytes
+    best_passage: int  # These two are left for an explanation.
+    last_bonus: float
     cell_tf: Floats = room(CELLS)
+    row: Floats = room(TABLE)
     zeros: Bytes = room(64)
     positions: PositionSpace
     cells: CellSpace
@@ -225,6 +262,11 @@ def take_floats(space: Workspace, count: int, shared: bool) -> Floats:
 @inline
 def take_longs(space: Workspace, count: int) -> Longs:
     return as_longs(take_bytes(space, 8 * count, False))
+
+
+@inline
+def take_doubles(space: Workspace, count: int) -> Doubles:
+    return as_doubles(take_bytes(space, 8 * count, False))
 
 
 @inline

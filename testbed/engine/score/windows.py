@@ -84,9 +84,20 @@ class Windows:
         np.maximum.at(largest, self._of_group, groups)
         return largest
 
-    def finishing(self, scales: np.ndarray | None, addends: np.ndarray | None, factors: np.ndarray | None) -> Instance:
+    def bits(self, chosen: np.ndarray) -> np.ndarray:
+        """Return a bit for each document, in one int64 for each group of each window. A few zeros follow."""
+        flags = np.zeros(len(self._group_starts) + 4 << GROUP_BITS, bool)
+        for _, low, high, first_group in self.array.tolist():
+            flags[first_group << GROUP_BITS :][: high - low] = chosen[low:high]
+        return np.packbits(flags, bitorder="little").view(np.int64)
+
+    def finishing(
+        self, scales: np.ndarray | None, addends: np.ndarray | None, factors: np.ndarray | None, has_classes: bool
+    ) -> Instance:
         if scales is None or addends is None:
             return Instance(Finishing, class_scales=np.ones(CLASSES, np.float32))
+        if not has_classes:
+            return Instance(Finishing, is_used=True, scales=scales, addends=addends)
         bound_scales = scales if factors is None else scales * factors
         return Instance(
             Finishing,

@@ -12,6 +12,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.arrays import Postings, first_of_each
 from testbed.engine.match.list_reader import DocRange
+from testbed.engine.match.passages import PassageTable
 from testbed.engine.options import TermCounts
 from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.errors import UserError
@@ -45,7 +46,8 @@ def _with_variants_united(postings: Postings, offsets: np.ndarray) -> tuple[Post
     return Postings(postings.documents[order[firsts]], sums), np.searchsorted(firsts, offsets)
 
 
-def chunks(corpus: Corpus) -> Iterator[Chunk]:
+def chunks(corpus: Corpus, passages: PassageTable | None = None) -> Iterator[Chunk]:
+    """Yield every posting of the shard. With `passages`, those take the place of the documents."""
     first = 0
     for terms, cursors, starts in corpus.term_lists:
         corpus.shard.verified(cursors)
@@ -53,7 +55,12 @@ def chunks(corpus: Corpus) -> Iterator[Chunk]:
         cuts = {*np.searchsorted(sizes, np.arange(0, sizes[-1], _POSTINGS_AT_ONCE)).tolist(), terms.size}
         for low, high in pairwise(sorted(cuts)):
             part = cursors[starts[low] : starts[high]]
-            postings, offsets = corpus.reader.each_list(part, sizes[high] - sizes[low], DocRange(0, corpus.shard.size))
+            if passages:
+                postings, offsets = passages.each_list(part)
+            else:
+                postings, offsets = corpus.reader.each_list(
+                    part, sizes[high] - sizes[low], DocRange(0, corpus.shard.size)
+                )
             if not corpus.as_built:
                 postings, offsets = _with_variants_united(postings, offsets[starts[low : high + 1] - starts[low]])
             yield Chunk(first + low, offsets, *postings)
@@ -68,17 +75,17 @@ def _tally_documents(chunk: Chunk, distinct: np.ndarray, max_tf: np.ndarray) -> 
         max_tf[document] = max(max_tf[document], chunk.frequencies[index])
 
 
-def document_counts(corpus: Corpus) -> dict[str, np.ndarray]:
+def document_counts(corpus: Corpus, passages: PassageTable | None) -> dict[str, np.ndarray]:
     """Return the columns `distinct` and `max_tf`."""
 
     def scan() -> dict[str, np.ndarray]:
-        columns = {name: np.zeros(corpus.shard.size, np.int32) for name in ("distinct", "max_tf")}
+        columns = {name: np.zeros_like((passages or corpus.shard).lengths) for name in ("distinct", "max_tf")}
         with world().local_section():
-            for chunk in chunks(corpus):
+            for chunk in chunks(corpus, passages):
                 _tally_documents(chunk, *columns.values())
         return columns
 
-    return corpus.remembered("document counts", scan)
+    return corpus.remembered(("document counts", passages), scan)
 
 
 @kernel
@@ -170,17 +177,17 @@ def _term_counts(corpus: Corpus, of_terms: TermCounts | None) -> np.ndarray:
 
 def vector_lengths(
     corpus: Corpus,
-    loop: Loop,
-    weight: Instance,
-    rows: Instance,
+    passages: PassageTable | None,
+    model: tuple[Loop, Instance, Instance],
     of_terms: TermCounts | None,
     fail: Callable[[], UserError],
 ) -> np.ndarray:
     """Return the length of each document's vector of weights, which is the cosine norm."""
+    loop, weight, rows = model
     counts = _term_counts(corpus, of_terms) if loop.reads & {"term.cf", "term.df", "term.max_tf"} else None
-    squares = np.zeros(corpus.shard.size)
+    squares = np.zeros(len((passages or corpus.shard).lengths))
     with world().local_section():
-        for chunk in chunks(corpus):
+        for chunk in chunks(corpus, passages):
             terms = np.ones((1, 3)) if counts is None else counts[chunk.first : chunk.first + len(chunk.offsets) - 1]
             scratch = np.empty((2, len(chunk.documents)), np.float32)
             if not _add_squares(chunk, weight.array, rows.array, np.ascontiguousarray(terms, float), scratch, squares):

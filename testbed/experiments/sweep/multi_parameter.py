@@ -113,7 +113,9 @@ class Pools:
 
     @staticmethod
     def suit(batch: Batch, models: list[Weighting], k: int) -> bool:
-        plain = batch.scoring.counts_only and not batch.scoring.proximity and "query_weights" not in models[0].parts
+        plain = not (
+            batch.scoring.needs_positions or batch.scoring.where or models[0].parts.keys() & {"query_weights", "prior"}
+        )
         worthwhile = len(models) >= _FEWEST_MODELS and batch.corpus.collection.size >= _FEWEST_DOCUMENTS * k
         return plain and worthwhile and all(query.select is None for query in batch.queries)
 

@@ -13,8 +13,8 @@ from testbed.engine.options import OtherStatistics
 from testbed.errors import notes, some_of
 from testbed.learning.routing.profiles import Profiles
 from testbed.machine.world import world
-from testbed.models.compiler import compile_part
-from testbed.models.interface import Weighting
+from testbed.models.compiler import compile_part, value_names
+from testbed.models.interface import COMPILED_PARTS, Weighting
 from testbed.query.tree import InField, Node, Query
 from testbed.strings import Strings
 
@@ -50,7 +50,8 @@ def note_silent_topics(profiles: Profiles) -> None:
 
 def _statistics_read(model: Weighting, parts: Iterable[str]) -> set[str]:
     with world().local_section():
-        return {name for part in parts if part in model.parts for name in compile_part(model, part).reads}
+        values = value_names(model, None)
+        return {name for part in parts if part in model.parts for name in compile_part(model, part, values).reads}
 
 
 def needs_vocabulary(model: Weighting) -> bool:
@@ -60,7 +61,7 @@ def needs_vocabulary(model: Weighting) -> bool:
 
 
 def _missing_statistics(profiles: Profiles, model: Weighting) -> list[str]:
-    used = _statistics_read(model, ("weight", "norm", "addend", "field_frequency"))
+    used = _statistics_read(model, COMPILED_PARTS)
     unknown = [name for name, value in profiles.collection._asdict().items() if math.isnan(value)]
     missing = [name for name in unknown if f"collection.{name}" in used]
     if "field_frequency" in model.parts and profiles.field_means is None:

@@ -62,7 +62,7 @@ class Features(NamedTuple):
 
 def linear_model(training: Training) -> BoundModel:
     model, corpus = training.scoring.model, training.corpus
-    bound = bind(corpus, model, corpus.collection, training.scoring.doc_length)
+    bound = bind(corpus, training.scoring)
     if bound.loops["weight"].reads & {"term.cf", "term.df"} or model.parts.keys() & {"addend", "field_frequency"}:
         raise UserError(
             f"--model {model}: this method learns all that a term weighs, so it needs a model of tf and length alone, "
@@ -113,7 +113,7 @@ def features(training: Training, bound: BoundModel, samples: list[Sample], title
     shard, scoring = training.corpus.shard, training.scoring
     feature_keys = _feature_keys(training, samples)
     documents = np.unique(np.concatenate([sample.documents for sample in samples]))
-    frequencies = Frequencies(training.corpus, bound, scoring.position, scoring.field_weights)
+    frequencies = Frequencies(training.corpus, bound, scoring)
     with world().local_section():
         mine = local_numbers(training.corpus, documents)
         places, keys = _occurrences(training, feature_keys, mine, titles)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 if TYPE_CHECKING:
     from testbed.engine.options import Scoring
 
-_WITH_MODEL = ("position", "proximity", "doc_length", "field_weights", "threshold")
+_WITH_MODEL = ("position", "proximity", "passages", "doc_length", "field_weights", "threshold")
 _WEIGHTS = either(TEXT._replace(spelling="list"), MAPPING, "title=2 or a mapping like it")
 
 
@@ -42,6 +42,12 @@ class Retrieve(Stage):
         None,
         BUILT_IN_METHOD._replace(description="sentence or paragraph"),
         "Reward query words in one sentence, or in one paragraph.",
+        "UNIT",
+    )
+    passages: str | None = option(
+        None,
+        BUILT_IN_METHOD._replace(description="sentence, paragraph or window"),
+        "Give a document the score of its best sentence, paragraph or window:size=150,step=75.",
         "UNIT",
     )
     doc_length: bool = option(False, SWITCH, "Divide each score by the root of the document's length.")

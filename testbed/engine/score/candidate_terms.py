@@ -1,0 +1,75 @@
+"""One term in the candidates of positional scoring: its hits, its occurrences there, and its weights."""
+
+from testbed.engine.match.passages import split_into_passages
+from testbed.engine.score.frequencies import sum_by_document, weigh_occurrences
+from testbed.engine.score.state import QueryTerm, Workspace, take_floats, take_ints, take_longs
+from testbed.engine.score.term_scorer import call_model
+from testbed.engine.score.window_lists import occurrences_in
+from testbed.native.buffers import Floats, Ints, Longs
+from testbed.native.jit import helper, inline
+
+# A candidate's standing is zero once it is dropped, and otherwise one more than its query words, up to two.
+IN_THE_RACE, SEVERAL_WORDS = 1, 3
+
+
+@inline
+def recall_hits(space: Workspace, member: QueryTerm, least: int) -> tuple[int, int]:
+    """List the term's hits of at least that standing, as `look_up` does. Return their number and their counts' sum."""
+    standing, documents, counts = space.standing + -space.low, member.hit_documents, member.hit_counts
+    found = total = 0
+    for hit in range(member.hit_count):
+        is_kept = standing[documents[hit]] >= least
+        space.hits[found], space.documents[found], space.frequencies[found] = hit, documents[hit], counts[hit]
+        found, total = found + is_kept, total + counts[hit] * is_kept
+    return found, total
+
+
+@helper
+def read_occurrences_of(space: Workspace, member: QueryTerm, found: int, total: int) -> None:
+    """Read the term's occurrences in the hits that were last recalled."""
+    member.occurrences, count = occurrences_in(space, member.list[0], space.documents, found, total)
+    member.occurrence_count, member.units = count, take_ints(space, count, False)
+    member.occurrence_weights = take_floats(space, count, False)
+
+
+@inline
+def weigh_each(space: Workspace, occurrences: Longs, count: int, weights: Floats, scratch: Ints) -> None:
+    weigh_occurrences(space.method[0].rule[0], (space.rows[0], space.cells, scratch), occurrences, count, weights)
+
+
+@helper
+def by_passage(space: Workspace, occurrences: Longs, count: int) -> tuple[Longs, Ints, int]:
+    """Return what `split_into_passages` writes."""
+    index = space.method[0].passages[0]
+    keys, sources = take_longs(space, count * index.overlap), take_ints(space, count * index.overlap, False)
+    scratch = take_ints(space, 2 * count, False)
+    return keys, sources, split_into_passages(index, occurrences, count, scratch, keys, sources)
+
+
+@inline
+def take_room(space: Workspace, member: QueryTerm, most: int) -> None:
+    member.documents, member.tf = take_ints(space, most + 1, False), take_floats(space, most + 1, False)
+    member.weights = take_floats(space, most, False)
+
+
+@helper
+def weigh_list(space: Workspace, member: QueryTerm, occurrences: Longs, weights: Floats, count: int) -> None:
+    """Leave the term with the documents or passages of these weighted occurrences, and the model's weight for each."""
+    keys, rule, passages, most = (
+        occurrences,
+        space.method[0].rule[0],
+        space.method[0].passages[0],
+        space.high - space.low,
+    )
+    if passages.is_used:
+        keys, sources, most = by_passage(space, occurrences, count)
+        if passages.overlap > 1:
+            originals, worth, count = occurrences, weights, most
+            occurrences, weights = take_longs(space, count), take_floats(space, count, False)
+            for at in range(count):
+                occurrences[at], weights[at] = originals[sources[at]], worth[sources[at]]
+    take_room(space, member, min(count, most))
+    space.failed_node, space.rows[0].term = member.node, member.list[0].statistics
+    room = space.rows[0], space.cells, take_ints(space, count if rule.by_hook else 0, False)
+    member.count = sum_by_document(rule, (keys, occurrences, weights, count), (member.documents, member.tf), room)
+    call_model(space, member, member.documents, member.tf, member.count, member.weights)

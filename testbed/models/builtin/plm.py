@@ -1,0 +1,61 @@
+"""The positional language model, with a Gaussian kernel and the best position.
+
+From Lv and Zhai, "Positional language models for information retrieval" (SIGIR 2009). As in their multi-sigma
+strategy, the score is gamma × the best position's + (1 - gamma) × the whole document's, both with Dirichlet smoothing.
+Only positions that hold a query term are tried.
+"""
+
+import math
+
+import numpy as np
+
+from testbed.models.interface import weighting
+from testbed.models.statistics import Collection, Doc, Matches, Term
+
+_REACH = 6  # Beyond this many sigmas the kernel is below 2e-8, and is taken as zero.
+
+
+def _log_ratio(count: float, cf: float, collection: Collection, mu: float) -> float:
+    return math.log(1 + count * (collection.words / (mu * cf)))
+
+
+@weighting(monotone=True, ranges={"mu": (1e-9, math.inf), "sigma": (1e-9, math.inf), "gamma": (0, 1)})
+def plm(tf: float, doc: Doc, term: Term, collection: Collection, mu: float = 1000.0, gamma: float = 0.5) -> float:
+    return (1 - gamma) * _log_ratio(tf, term.cf, collection, mu)
+
+
+@plm.addend
+def smoothing(doc: Doc, collection: Collection, mu: float, gamma: float) -> float:
+    return (1 - gamma) * math.log(mu / (doc.length + mu))
+
+
+def all_at_one_place(tf: float, doc: Doc, term: Term, collection: Collection, mu: float, gamma: float) -> float:
+    return gamma * _log_ratio(tf, term.cf, collection, mu)
+
+
+@plm.positions(bound=all_at_one_place)
+def best_position(
+    matches: Matches, doc: Doc, collection: Collection, mu: float, gamma: float, sigma: float = 75.0
+) -> float:
+    best, counts, first, width = -math.inf, np.zeros(len(matches.df)), 0, sigma * math.sqrt(2)
+    for centre in matches.word:
+        while centre - matches.word[first] > _REACH * sigma:
+            first += 1
+        end = first
+        while end < len(matches.word) and matches.word[end] - centre <= _REACH * sigma:
+            counts[matches.term[end]] += math.exp(-(((matches.word[end] - centre) / width) ** 2))
+            end += 1
+        # The length of the document as seen from here is the integral of the kernel over it.
+        length = (
+            width
+            * math.sqrt(math.pi)
+            / 2
+            * (math.erf((doc.length + 0.5 - centre) / width) + math.erf((centre - 0.5) / width))
+        )
+        score = matches.weight.sum() * math.log(mu / (length + mu))
+        for term in matches.term[first:end]:
+            if counts[term]:
+                score += matches.weight[term] * _log_ratio(float(counts[term]), matches.cf[term], collection, mu)
+                counts[term] = 0
+        best = max(best, score)
+    return gamma * best

@@ -1,0 +1,208 @@
+"""Hooks over places and positions, priors and passages give the oracle's scores, screened or not."""
+
+import json
+import math
+from collections import Counter
+from functools import partial
+
+import generate
+import pytest
+from oracle import as_text, bm25
+from structure_oracle import StructureOracle, bm25tp, mindist, plm
+
+import testbed
+from testbed.models import position
+from testbed.models.registry import find_model
+
+TOPICS = generate.topics(5, 7) | {"8": "w39x", "9": "absent w0x w1x w1x"}
+QUERIES = {topic: dict(Counter(text.split())) for topic, text in TOPICS.items()} | {
+    "10": {"w2x": 0.4, "w3x": -1, "w0x": 3}
+}
+
+
+def early(place, doc):
+    return 1 / place.sentence
+
+
+def everywhere(place, doc):
+    return (place.word**-1 + 2**-place.paragraph + place.field % 2) / (2 + place.sentence / doc.length)
+
+
+def in_company(place, doc):
+    return place.sentence_terms + 0.25 * place.paragraph_terms
+
+
+def adjacent(matches, doc, collection):
+    total = 0.0
+    for i in range(1, len(matches.word)):
+        if matches.term[i] != matches.term[i - 1]:
+            total += 1 / (matches.word[i] - matches.word[i - 1]) ** 2
+    return total
+
+
+def all_it_sees(matches, doc, collection):
+    total = len(matches.df) / doc.length
+    for i in range(len(matches.word)):
+        own = matches.term[i]
+        total += (1 + own) / (i + matches.sentence[i] + 2 * matches.paragraph[i] + 3 * matches.field[i])
+        total -= matches.weight[own] * matches.df[own] / matches.cf[own] / matches.word[i]
+    return total
+
+
+def by_length(doc, collection):
+    return 4 * abs(math.sin(doc.length)) - 7
+
+
+def dirichlet(tf, doc, term, collection):
+    return math.log(1 + tf * collection.words / (30 * term.cf))
+
+
+def smoothing(doc, collection):
+    return math.log(30 / (doc.length + 30))
+
+
+def cosine(doc, collection):
+    return doc.vector_length + doc.distinct / collection.mean_distinct + doc.max_tf
+
+
+CASES = {
+    "table": ({"occurrence": early}, {}),
+    "general": ({"occurrence": everywhere}, {}),
+    "bounded": ({"occurrence": everywhere}, {"occurrence": 1.25}),
+    "title-only": ({"occurrence": lambda place, doc: 1.0 * (place.field == 1)}, {}),
+    "company": ({"occurrence": in_company}, {}),
+    "near": ({"occurrence": position.near_in_sentence}, {}),
+    "positions": ({"positions": all_it_sees}, {}),
+    "adjacent": ({"positions": adjacent}, {"positions": lambda tf, doc, term, collection: tf}),
+    "prior": ({"prior": by_length}, {}),
+    "all": (
+        {"weight": dirichlet, "addend": smoothing, "occurrence": early, "positions": adjacent, "prior": by_length},
+        {"positions": lambda tf, doc, term, collection: tf},
+    ),
+    "cosine": ({"norm": cosine, "prior": by_length}, {}),
+}
+PASSAGES = {
+    "sentence": "sentence",
+    "paragraph": "paragraph",
+    "window:size=7,step=3": (7, 3),
+    "window:size=5,step=5": (5, 5),
+}
+
+
+def make_model(name):
+    hooks, bounds = CASES[name]
+    model = testbed.weighting(monotone=True)(hooks.get("weight", bm25))
+    for part in hooks.keys() - {"weight"}:
+        getattr(model, part)(hooks[part], **({"bound": bounds[part]} if part in bounds else {}))
+    return model
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    documents, path = generate.documents(77, 900), tmp_path_factory.mktemp("structure") / "index"
+    index = testbed.build(path, map(as_text, documents[:700]))
+    index.add(map(as_text, documents[700:]))
+    index.delete(document["docno"] for document in documents[::9])
+    return index, StructureOracle([document for number, document in enumerate(documents) if number % 9])
+
+
+def assert_agrees(pair, monkeypatch, model, hooks, meaning=None, **options):
+    everything = pair[0].run(QUERIES, model=model, k=1000, **options)
+    for topic, terms in QUERIES.items():
+        expected = pair[1].rank(terms, {"weight": bm25} | hooks, **(meaning or {}))
+        assert dict(everything[topic]) == pytest.approx(expected, rel=2e-5, abs=2e-5)
+    for window in (32768, 90):
+        monkeypatch.setenv("TESTBED_WINDOW", str(window))
+        index = testbed.open(pair[0].paths)
+        for k in (1, 8):
+            assert dict(index.run(QUERIES, model=model, k=k, **options)) == {t: r[:k] for t, r in everything.items()}
+            assert index.run({"1": QUERIES["1"]}, model=model, k=k, **options)["1"] == everything["1"][:k]
+
+
+@pytest.mark.parametrize("proximity", [None, "sentence"])
+@pytest.mark.parametrize("name", CASES)
+def test_hooks(pair, monkeypatch, caplog, name, proximity):
+    assert_agrees(pair, monkeypatch, make_model(name), CASES[name][0], {"proximity": proximity}, proximity=proximity)
+    assert "without pruning" not in caplog.text
+
+
+@pytest.mark.parametrize("passages", PASSAGES)
+@pytest.mark.parametrize(
+    ("name", "proximity"),
+    [("prior", None), ("cosine", None), ("table", "paragraph"), ("positions", None), ("all", None), ("company", None)],
+)
+def test_passages(pair, monkeypatch, passages, name, proximity):
+    meaning = {"passages": PASSAGES[passages], "proximity": proximity}
+    assert_agrees(pair, monkeypatch, make_model(name), CASES[name][0], meaning, passages=passages, proximity=proximity)
+
+
+BUILT_IN = {
+    "bm25tp": {"positions": bm25tp},
+    "mindist": {"positions": mindist},
+    "plm:mu=30,sigma=4,gamma=0.25": {
+        "weight": lambda *given: 0.75 * dirichlet(*given),
+        "addend": lambda *given: 0.75 * smoothing(*given),
+        "positions": partial(plm, mu=30, sigma=4, gamma=0.25),
+    },
+}
+
+
+@pytest.mark.parametrize("passages", [None, "paragraph"])
+@pytest.mark.parametrize("model", BUILT_IN)
+def test_the_built_in_models(pair, monkeypatch, caplog, model, passages):
+    assert_agrees(pair, monkeypatch, model, BUILT_IN[model], {"passages": passages}, passages=passages)
+    assert "without pruning" not in caplog.text
+
+
+def test_a_users_copy_of_ip_gives_its_run(pair):
+    model = find_model("bm25").using()
+    model.occurrence(lambda place, doc: 1 / place.paragraph)
+    assert pair[0].run(TOPICS, model=model, k=20) == pair[0].run(TOPICS, position="ip", k=20)
+
+
+@pytest.mark.parametrize("options", [{}, {"passages": "window:size=6,step=2"}], ids=str)
+@pytest.mark.parametrize("name", ["all", "cosine", "company"])
+def test_an_explanation_accounts_for_the_whole_score(pair, name, options):
+    hits = pair[0].search("w0x w3x w7x", model=make_model(name), explain=True, proximity="sentence", **options)
+    for hit in hits:
+        kinds = {part.kind for part in hit.explanation}
+        assert kinds >= {"term", *CASES[name][0].keys() & {"addend", "positions", "prior"}}
+        assert "adjustment" not in kinds
+    assert len(hits) == 10
+
+
+@pytest.mark.parametrize("name", ["prior", "all"])
+@pytest.mark.parametrize("options", [{}, {"passages": "paragraph"}], ids=str)
+def test_boolean_queries_and_phrases(pair, monkeypatch, name, options):
+    queries = ['"w0x w1x" w2x', "w1x AND w2x", "w5x OR (NOT w0x)", "SYN(w0x w1x) w0x w4*"]
+    everything = pair[0].run(queries, syntax=True, model=make_model(name), **options)
+    plain = pair[0].run(queries, syntax=True)
+    assert {topic: set(dict(found)) for topic, found in everything.items()} == {
+        t: set(dict(r)) for t, r in plain.items()
+    }
+    monkeypatch.setenv("TESTBED_WINDOW", "90")
+    few = testbed.open(pair[0].paths).run(queries, syntax=True, model=make_model(name), k=5, **options)
+    assert dict(few) == {topic: found[:5] for topic, found in everything.items()}
+
+
+@pytest.mark.mpi
+def test_three_ranks(pair, python):
+    settings = [
+        *({"model": model} for model in BUILT_IN),
+        *({"passages": unit, "model": "lnc.ltc"} for unit in PASSAGES),
+    ]
+    settings += [{"model": "bm25tp", "phrases": True, "feedback": "rm3"}, {"model": "bm25f", "passages": "paragraph"}]
+    script = """
+import json, sys, testbed
+from testbed.machine.world import world
+index, topics, settings = testbed.open(sys.argv[1]), *map(json.loads, sys.argv[2:])
+model = testbed.weighting(monotone=True)(lambda tf, doc, term, collection: tf / (tf + 1) / term.df)
+model.occurrence(lambda place, doc: 1 / place.word)
+model.prior(lambda doc, collection: doc.length % 7 / 1000)
+runs = [dict(index.run(topics, k=9, **options)) for options in [*settings, {"model": model}]]
+world().on_root(lambda: print(json.dumps(runs)))
+"""
+    arguments = pair[0].paths[0], json.dumps(TOPICS), json.dumps(settings)
+    runs = [python("-c", script, *arguments, ranks=ranks, env={"TESTBED_WINDOW": "50"}).stdout for ranks in (1, 3)]
+    assert runs[0] == runs[1]
+    assert all(run["1"] for run in json.loads(runs[0]))
