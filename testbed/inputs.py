@@ -13,7 +13,6 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -60,11 +59,11 @@ class FileSet:
         return identity in self._by_id and file_id(self._by_id[identity]) == identity
 
 
-@dataclass
 class Job:
-    inputs: FileSet = field(default_factory=FileSet)
-    outputs: set[str] = field(default_factory=set)  # These are the real paths of the reserved outputs.
-    to_replace: dict[FileId, str] = field(default_factory=dict)  # These are the ones that exist already.
+    def __init__(self) -> None:
+        self.inputs = FileSet()
+        self.outputs: set[str] = set()  # These are the real paths of the reserved outputs.
+        self.to_replace: dict[FileId, str] = {}  # These are the ones that exist already.
 
     def reserve(self, path: PathLike) -> None:
         if os.path.realpath(path) in self.outputs:

@@ -22,6 +22,7 @@ from testbed.pipeline.prepared import Prepared
 from testbed.pipeline.records import make_record
 from testbed.reader.snapshot import Snapshot
 
+_TOO_FEW_FOR_PROGRESS = 16  # So few topics are one batch, unless they are ranked very deeply.
 _FEWEST_STREAMED = 1 << 17  # A batch that is written at once may always have this many results.
 
 
@@ -70,10 +71,10 @@ class PlannedRun:
 
     def collect(self) -> Run:
         prepared, batch = self._prepared, self._batch
-        if len(batch.topics) == 1 and prepared.options.save_queries is None:  # There is no progress to show.
-            ranking = prepared.answer(batch).ranking
-            if not len(ranking.scores):
-                self._note_empty(batch.topics)
+        if len(batch.topics) <= _TOO_FEW_FOR_PROGRESS and prepared.options.save_queries is None:
+            ranking = (batch := prepared.answer(batch)).ranking
+            if len(batch.topics) > 1 or not len(ranking.scores):
+                self._note_empty(topics_without_results(batch))
         else:
             rankings: list[Ranking] = []
             self._flow(lambda topics, ranking: rankings.append(ranking))

@@ -1,9 +1,8 @@
 """Every stage takes and gives a batch of topics, which flows through their steps in bounded memory."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
 
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.learning.batching import split_by_size
@@ -35,12 +34,15 @@ class TopicBatch(NamedTuple):
     rewritten_by: Any = None  # This stands for the model whose `query_terms` made the queries,
     plain_queries: list[Query] = _NOT_YET  # and these are the queries that it was given.
 
+    # These two spell the fields out, because every call pays for them and `_replace` is slow.
     def with_queries(self, queries: list[Query]) -> "TopicBatch":
-        return tuple.__new__(TopicBatch, (*self[:5], queries, *self[6:]))  # `_replace` takes three times as long.
+        topics, texts, weights, ids, stopwatch, _, ranking, logs, by, plain = self
+        return tuple.__new__(TopicBatch, (topics, texts, weights, ids, stopwatch, queries, ranking, logs, by, plain))
 
     def with_ranking(self, ranking: Ranking, has_log_scores: bool | None = None) -> "TopicBatch":
-        are_logs = self.has_log_scores if has_log_scores is None else has_log_scores
-        return tuple.__new__(TopicBatch, (*self[:6], ranking, are_logs, *self[8:]))
+        topics, texts, weights, ids, stopwatch, queries, _, logs, by, plain = self
+        logs = logs if has_log_scores is None else has_log_scores
+        return tuple.__new__(TopicBatch, (topics, texts, weights, ids, stopwatch, queries, ranking, logs, by, plain))
 
     def part(self, some: slice) -> "TopicBatch":
         lists = ("topics", "texts", "weights", "written_ids", "queries", "plain_queries")
@@ -87,4 +89,5 @@ def flow_whole(steps: Sequence["Step"], batch: TopicBatch) -> TopicBatch:
 
 
 def topics_without_results(batch: TopicBatch) -> list[str]:
-    return [batch.topics[at] for at in np.flatnonzero(np.diff(batch.ranking.offsets) == 0)]
+    bounds = pairwise(batch.ranking.offsets.tolist())
+    return [topic for topic, (start, end) in zip(batch.topics, bounds, strict=True) if start == end]

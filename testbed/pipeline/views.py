@@ -19,6 +19,7 @@ from testbed.errors import UserError, some_of
 from testbed.inputs import note_reads_of
 from testbed.learning.batching import split_topics
 from testbed.learning.rescoring import sort_results
+from testbed.machine.progress import progress
 from testbed.machine.world import alone, world
 from testbed.methods import call_users, file_of
 from testbed.pipeline.batch import TopicBatch
@@ -132,8 +133,9 @@ def _ask(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], read: C
     if code := getattr(getattr(function, "func", function), "__code__", None):
         note_reads_of(code)
     answers = []
-    with world().local_section(), alone():
+    with progress("Calling your code", " topics") as show, world().local_section(), alone():
         for query, *rest in calls:
+            show(len(answers), 0)
             answer = call_users(function, query, *rest)
             try:
                 answers.append(read(answer, *rest))

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from scripts.bench import engines, own_corpus
+from scripts.bench import engines, own_corpus, sections
 from scripts.bench.bench import Bench, Settings
 from scripts.bench.documents import read_documents
 from scripts.bench.engines.base import UnavailableError
@@ -61,6 +61,11 @@ def test_the_ratio_is_against_the_right_column():
     assert Row("", figures, against="slow").lead == 5
     assert Row("", figures, against="skipped").lead is None
     assert (Row("", figures, baseline="slow").cost, Row("", figures, baseline="slow").lead) == (0.2, None)
+
+
+def test_features_are_timed_beside_one_rescoring(source, topics):
+    rows = list(sections.load("features").rows(bench_on(source, topics, "testbed")))
+    assert [(set(row.figures), row.baseline) for row in rows] == [({"testbed", "one rescoring"}, "one rescoring")] * 2
 
 
 def test_lucene_is_skipped_without_java(tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ RETRIEVAL = (
 LINES = {
     "export": ["ix"],
     "run": [f"ix --topics topics.tsv {RETRIEVAL}", "ix --profiles profiles.json"],
+    "features": [f"ix --topics topics.tsv --rerank first.run --qrels qrels.txt {WEIGHTING}"],
     "search": [f"ix barley --topic 1 {RETRIEVAL}"],
     "route train": [f"ix --topics topics.tsv --qrels qrels.txt --method rocchio {WEIGHTING}"],
     "route apply": ["profiles.json new single.sgml"],
