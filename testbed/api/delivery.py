@@ -40,14 +40,24 @@ def _index_arrivals(path: Path, sources: Any, profiles: Profiles, options: dict[
 
 @job()
 def route(
-    profiles: Any, sources: Any, *, model: Any = None, position: Any = None, tag: str = "testbed", **reading: Any
+    profiles: Any,
+    sources: Any,
+    *,
+    model: Any = None,
+    position: Any = None,
+    values: Any = None,
+    missing: Any = None,
+    where: str | None = None,
+    tag: str = "testbed",
+    **reading: Any,
 ) -> Run:
     """Return, for each topic, all the new documents that score above its threshold.
 
     `sources` and the keywords for reading them are those of `testbed.build`. `tag` names the run. `model` and
-    `position` name the user's own code, if the profiles were trained with some.
+    `position` name the user's own code, if the profiles were trained with some. The others are as in `Index.run`.
     """
-    profiles, pipeline = load_profiles(profiles, {"model": model, "position": position, "tag": tag})
+    settings = {"model": model, "position": position, "values": values, "missing": missing, "where": where, "tag": tag}
+    profiles, pipeline = load_profiles(profiles, settings)
     applying.note_silent_topics(profiles)
     thresholds = {topic: profile.threshold for topic, profile in profiles.items() if profile.threshold is not None}
     pipeline = pipeline._replace(stages=(*pipeline.stages[:-1], Threshold(thresholds)))

@@ -88,10 +88,11 @@ def search(
 
 def _count_matches(batch: Batch, explainer: Explainer, excluded: list[int]) -> int:
     """Count this rank's documents that the query matches, less any excluded one."""
-    selections = batch.matched.selections
+    selections, where = batch.matched.selections, batch.scoring.where
     return explainer.matches() - sum(
         document in selections[0] if selections else any(part.kind == "term" for part in explainer.parts(document))
         for document in excluded
+        if where is None or where.allowed[document]
     )
 
 

@@ -59,6 +59,7 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @click.option("--tag", metavar="NAME", help="Its sixth column.  [default: testbed]")
 @click.option("--model", metavar="FILE.py:FUNCTION", help="Your own model, if the profiles were trained with one.")
 @click.option("--position", metavar="FILE.py:FUNCTION", help="Your own position weight, likewise.")
+@setting_options(("values", "missing", "where"))
 @options.reading
 @options.ranks
 def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: Any) -> None:

@@ -9,6 +9,7 @@ from testbed.engine.query_shares import are_divisible, search_in_shares
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.engine.score.method import ScoringMethod, scoring_method
 from testbed.machine.stopwatch import Stopwatch
+from testbed.models.compiler import value_names
 from testbed.query.tree import Query
 
 
@@ -17,8 +18,9 @@ class Searcher:
 
     def __init__(self, corpus: Corpus, scoring: Scoring) -> None:
         self.corpus, self.scoring = corpus, scoring
-        # Another index's statistics take every rank to count.
-        self._whole = None if scoring.statistics else corpus.whole
+        # Another index's statistics take every rank to count, and a rank has only its shard's values and filter.
+        needs_shards = scoring.statistics or scoring.where or value_names(scoring.model, scoring.values.names)
+        self._whole = None if needs_shards else corpus.whole
         self._method = None if self._whole else scoring_method(corpus, scoring, scoring.model)
 
     @property

@@ -124,6 +124,7 @@ def _finish(listing: Listing, totals: np.ndarray, scales: np.ndarray, addends: n
 def can_share(scoring: Scoring) -> bool:
     """Return whether a score is a plain sum over the terms' counts, with the collection's own statistics."""
     plain = Scoring(scoring.model, doc_length=scoring.doc_length, threshold=scoring.threshold)
+    plain = plain._replace(values=scoring.values, where=scoring.where)  # The filter allows every listed document.
     return scoring == plain and scoring.model.parts.keys() <= _PLAIN_PARTS
 
 

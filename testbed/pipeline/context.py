@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from testbed.engine.options import Scoring
+from testbed.engine.options import DocumentFilter, DocumentValues, Scoring
 from testbed.engine.searcher import Searcher
 from testbed.inputs import note_reads_of
 from testbed.machine.world import world
@@ -17,6 +17,7 @@ from testbed.models.registry import find_model
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.model_scores import model_scores
 from testbed.pipeline.run_options import RunOptions
+from testbed.pipeline.run_values import Manner, run_filter, run_values
 from testbed.pipeline.spelling import listed
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
 from testbed.query.analyzer import Analyzer, stop_words
@@ -37,6 +38,7 @@ class Context:
         self.scorings: dict[int, tuple[Any, Scoring]] = {}  # Each Retrieve stage is here with its own, under its id.
         self.at_end: list[Callable[[], None]] = []  # These are called after the run's last batch.
         self.is_for_one_run = False
+        self.manner = Manner()  # It is set before the values are first asked for.
         self._topics, self._is_shared = topics, world().size > 1
         self._features: dict[Any, tuple[Any, Callable[[TopicBatch], np.ndarray]]] = {}
         self._models: dict[Any, Weighting] = {}
@@ -60,7 +62,17 @@ class Context:
         if not self._is_shared:
             return weakref.proxy(self)
         self._whole_snapshot = self.snapshot.whole or Snapshot(self.snapshot.state)
-        return Context(self._whole_snapshot, replace(self.options, stop=None), [])
+        whole = Context(self._whole_snapshot, replace(self.options, stop=None), [])
+        whole.manner = self.manner._replace(is_quiet=True)
+        return whole
+
+    @cached_property
+    def values(self) -> DocumentValues:
+        return run_values(self.snapshot, self.options, self.manner)
+
+    @cached_property
+    def where(self) -> DocumentFilter | None:
+        return run_filter(self.snapshot, self.values, self.options.where, self.manner)
 
     def analyze(self, text: str) -> list[IndexTerm]:
         return [IndexTerm(term) for term in self.analyzer.analyse([text]).kept if term]

@@ -12,6 +12,7 @@ from testbed.formats.files import PathLike, unreadable
 from testbed.machine.world import world
 from testbed.methods import file_and_pairs
 from testbed.pipeline.settings import SETTINGS, flat_settings
+from testbed.pipeline.value_options import value_files
 from testbed.text.stop import STOP_LISTS
 
 
@@ -49,7 +50,9 @@ def code_files(settings: Mapping[str, Any]) -> list[str]:
 def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files and data sets that the settings name, without their parameters."""
     for name, value in _named(settings, "data", "profiles"):
-        if isinstance(value, str | os.PathLike) and not (name == "stop" and _is_word_list(value)):
+        if name == "values":
+            yield from value_files(value)
+        elif isinstance(value, str | os.PathLike) and not (name == "stop" and _is_word_list(value)):
             yield file_and_pairs(os.fspath(value))[0]
 
 

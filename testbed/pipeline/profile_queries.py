@@ -46,6 +46,7 @@ class ProfileQueries(Stage):
     retrieve: Retrieve
 
     def prepare(self, context: Context, depth: int) -> Step:
+        context.manner = context.manner._replace(is_routing=True)
         try:
             scoring = self.retrieve.scoring(context)
         except UserError as error:

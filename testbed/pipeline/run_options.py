@@ -9,6 +9,7 @@ from testbed.pipeline.option import ANYTHING, FILE, NAMES, SWITCH, TEXT, Declare
 
 TOPIC_SETTINGS = ("fields", "renumber", "delimiter", "quoting")
 _WORDS = Type(lambda value: value is None or NAMES.accepts(value), "")
+_BY_NAME = ANYTHING._replace(spelling="repeated")
 _STOP_LIST = either(FILE, _WORDS, "the name of a list, a file or some words")
 
 
@@ -46,6 +47,14 @@ class RunOptions(WordOptions):
     exclude_self: bool = option(
         False, SWITCH, "Leave out the document that has the topic's id.  [default: for irds:beir/ topics]"
     )
+    values: Any = option(
+        None,
+        _BY_NAME._replace(names="data"),
+        "Attach a value to the documents, from lines of docno and number. May be repeated.",
+        "NAME=FILE",
+    )
+    missing: Any = option(None, _BY_NAME, "The value of the documents that lack it. May be repeated.", "NAME=NUMBER")
+    where: str | None = option(None, TEXT, 'Rank only these documents, as in "year >= 2020 AND rank > 0".', "CONDITION")
     preset: str | None = option(None, TEXT, "best: phrases, feedback and smoothing. Other options override it.", "NAME")
     stage: Any = option(
         None,
@@ -58,6 +67,18 @@ class RunOptions(WordOptions):
     save_queries: Any = option(
         None, FILE._replace(spelling="output", names=None), "Write the final queries, as topics for --syntax.", "FILE"
     )
+
+    def __post_init__(self) -> None:
+        """`values` and `missing` become mappings by name, or None. A condition is checked before any index opens."""
+        super().__post_init__()
+        if self.values is not None or self.missing is not None or self.where is not None:
+            from testbed.pipeline.value_options import default_values, value_sources
+            from testbed.query.where import parse_where
+
+            object.__setattr__(self, "values", value_sources(self.values) or None)
+            object.__setattr__(self, "missing", default_values(self.missing) or None)
+            if self.where is not None:
+                parse_where(self.where)
 
     @cached_property
     def topic_options(self) -> dict[str, Any]:

@@ -66,15 +66,17 @@ class Use(NamedTuple):
 
 
 _ALL = frozenset(SETTINGS)
-_SCORING = frozenset({*_settings_of(WordOptions), *_BY_OWNER[Retrieve]})
+_SCORING = frozenset({*_settings_of(WordOptions), *_BY_OWNER[Retrieve], "values", "missing"})
 RUN = Use("a run", _ALL)
 SEARCH = Use("a search for one query", _ALL - {*TOPIC_SETTINGS, "tag", "save_queries"})
 SERIES = Use("a series of runs", _ALL - {"save_queries"})
 TRAINING = Use(
     "training", _SCORING - {"threshold", "idf_from"} | {*TOPIC_SETTINGS, "syntax", "numbers", "phrases", "thesaurus"}
 )
-FEATURES = Use("features", (TRAINING.settings | _SCORING | {"k", "phrase_budget"}) - {"model"})
-PROFILES = Use("a run of profiles, whose terms are settled by `route train`", _SCORING - {"stop"} | {"k", "tag"})
+FEATURES = Use("features", (TRAINING.settings | _SCORING | {"k", "phrase_budget", "where"}) - {"model"})
+PROFILES = Use(
+    "a run of profiles, whose terms are settled by `route train`", _SCORING - {"stop"} | {"k", "tag", "where"}
+)
 
 
 class Pipeline(NamedTuple):

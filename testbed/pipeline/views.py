@@ -1,7 +1,7 @@
 """Users' functions see one query and its results at a time, and their answers are checked here.
 
 The ranks divide a batch's topics, so the function is called once for each. It runs as if its rank were alone. Only if
-it asks for texts, vectors or counts does that rank open the rest of the index.
+it asks for texts, vectors, values or counts does that rank open the rest of the index.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,10 +24,12 @@ from testbed.machine.world import alone, world
 from testbed.methods import call_users, file_of
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.context import Context
+from testbed.pipeline.run_values import keep_allowed
 from testbed.pipeline.topics import checked_weights, weighted_queries
 from testbed.query.tree import IndexTerm, Query, label
 from testbed.reader.stored import numbered, texts_of
 from testbed.reader.terms import resolve_terms
+from testbed.reader.values import look_up
 from testbed.strings import offsets_of, strings_of
 
 
@@ -91,6 +93,11 @@ class Candidates:
         found = self._fetch_vectors()
         terms, counts = list(map(IndexTerm, found.term_names(found.columns))), found.counts.tolist()
         return [dict(zip(terms[start:end], counts[start:end], strict=True)) for start, end in pairwise(found.offsets)]
+
+    def values(self, name: str) -> np.ndarray:
+        """Return each candidate's value of this name, as a model would read it. A missing one is NaN."""
+        whole = self._context.whole
+        return look_up(whole.values, whole.corpus.shard, name, self._topic.ranking.documents)
 
     def features(self, models: Any) -> np.ndarray:
         """Return these models' scores as `Index.features` gives them: a row for each candidate, a column a model."""
@@ -187,7 +194,8 @@ def rank_by_function(context: Context, batch: TopicBatch, function: Callable[...
         raise UserError(f"{file_of(function)}: {error}") from None
     offsets = offsets_of(np.array([len(own) for own, _ in results], np.int64))
     scores = np.concatenate([np.zeros(0, np.float32), *(scores for _, scores in results)])
-    return sort_results(Ranking(offsets, scores, documents, lambda: strings_of(list(map(str.encode, docnos)))))
+    ranking = Ranking(offsets, scores, documents, lambda: strings_of(list(map(str.encode, docnos))))
+    return sort_results(keep_allowed(context.corpus, context.where, ranking))
 
 
 def rewrite_by_function(context: Context, batch: TopicBatch, function: Callable[..., Any]) -> list[Query]:

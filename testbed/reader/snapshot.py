@@ -19,7 +19,7 @@ from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard, first_shared_docno
 
-_MOST_ANALYSES = 3
+_MOST_ANALYSES, _MOST_DERIVED = 3, 8
 
 
 def paths_of(paths: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -43,6 +43,7 @@ class Snapshot:
     def __init__(self, source: list[Path] | State) -> None:
         self.whole: Snapshot | None = None  # A rank on the caller's own host also has all the documents, here.
         self._corpora = Recent(_MOST_ANALYSES)
+        self.derived_values = Recent(_MOST_DERIVED)  # These are runs' attached values, defaults and filters.
         if isinstance(source, State):
             self.paths, self._folders, self.manifests = self.state = source
             self._open()

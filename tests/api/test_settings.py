@@ -25,8 +25,13 @@ def make_documents(seed, count):
 
     return [
         {"docno": str(n), "title": words(2), "text": f"{words(3)}. {words(rng.randrange(2, 7))}.\n\n{words(4)}."}
+        | {"size": n % 7}
         for n in range(1, count + 1)
     ]
+
+
+def by_size(tf, doc, term, collection):
+    return tf * (1 + doc.size)
 
 
 class Materials:
@@ -51,6 +56,7 @@ class Materials:
             "model": "dph",
             "position": "ip",
             "proximity": "sentence",
+            "passages": "sentence",
             "doc_length": True,
             "field_weights": "title=4",
             "threshold": 8.0,
@@ -63,6 +69,9 @@ class Materials:
             "exclude_self": True,
             "smooth": "cosine",
             "preset": "best",
+            "values": {"size": {str(n): n % 5 for n in range(1, 61)}},
+            "missing": "size=9",
+            "where": "size > 3",
             "rescore": "dph",
             "rescore_depth": 2,
             "stage": "cut:k=2",
@@ -117,9 +126,16 @@ REFUSED = {
     "run": "",
     "sweep": "",
     "search": "tag fields renumber",
-    "train": f"k tag threshold idf_from {LATER_STAGES}",
+    "train": f"k tag threshold idf_from where {LATER_STAGES}",
     "run_profiles": f"case stem {FROM_TOPICS} {LATER_STAGES}",
-    "route": f"k case stem proximity doc_length field_weights threshold idf_from {FROM_TOPICS} {LATER_STAGES}",
+    "route": f"k case stem proximity passages doc_length field_weights threshold idf_from {FROM_TOPICS} {LATER_STAGES}",
+}
+# These settings have an effect only beside others.
+BASES = {
+    "phrase_budget": {"phrases": True},
+    "rescore_depth": {"rescore": "dph"},
+    "values": {"model": by_size},
+    "missing": {"model": by_size, "values": {"size": {"1": 3, "2": 3}}, "missing": "size=0"},
 }
 WRONG_VALUES = [object(), b"bytes", [object()], {1: object()}, 1j, float("nan"), 2.5, -1, "no such thing", Path("gone")]
 
@@ -133,9 +149,9 @@ def materials(tmp_path_factory):
 def test_a_setting_changes_the_result_or_is_refused(materials, use):
     work, refused, ignored = getattr(materials, use), set(), set()
     for name in set(SETTINGS) - FOR_FILES:
-        base = {"phrase_budget": {"phrases": True}, "rescore_depth": {"rescore": "dph"}}.get(name, {})
+        base = BASES.get(name, {})
         try:
-            if work(**base, **{name: materials.values[name]}) == work(**base):
+            if work(**base | {name: materials.values[name]}) == work(**base):
                 ignored.add(name)
         except UserError:
             refused.add(name)

@@ -77,6 +77,11 @@ def test_a_programs_own_objects_are_values_and_not_text():
     assert read(documents).pieces == [("1", [("text", "rain")])]
 
 
+def test_a_number_is_still_a_title_after_a_missing_one():
+    documents = [{"docno": "1", "title": math.nan}, {"docno": "2", "title": 1984}]
+    assert read(documents).pieces == [("1", []), ("2", [("title", "1984")])]
+
+
 def test_a_data_sets_other_fields():
     class Paper(NamedTuple):
         doc_id: str

@@ -62,6 +62,11 @@ def _differences(found: Index, stated: Index) -> Iterator[str]:
     for listing, name in ((Index.documents, "documents"), (Index.vocabulary, "words")):
         if not all(map(np.array_equal, listing(found), listing(stated))):
             yield f"other {name} than the file's sources and options give"
+    if not found.snapshot.analysis.legacy:  # Release 0.1.0 kept no values.
+        for name in sorted({*ours["values"], *theirs["values"]}):
+            has_both = name in ours["values"] and name in theirs["values"]
+            if not (has_both and np.array_equal(found.values(name), stated.values(name), equal_nan=True)):
+                yield f"other values of {name} than the file's sources give"
 
 
 def _spell(value: Any) -> str:

@@ -18,6 +18,7 @@ from testbed.pipeline.spelling import PLACES, listed, make_stage, with_option
 from testbed.pipeline.stage import stage_name
 from testbed.pipeline.stages.rescore import is_model
 from testbed.pipeline.stages.retrieve import Retrieve
+from testbed.pipeline.value_options import default_values, value_sources
 
 _Keywords = dict[str, Any]
 _METHODS = [name for name, declared in SETTINGS.items() if declared.type.names == "method"]
@@ -27,6 +28,7 @@ _USUAL_OPTIONS = {
     for declared in options_of(owner).values()
     if declared.setting
 }
+_BY_NAME: dict[str, Callable[[Any], _Keywords]] = {"values": value_sources, "missing": default_values}
 
 
 class _Slot(NamedTuple):
@@ -137,6 +139,8 @@ def _with_parameter(option: Option, method: Any, key: str, value: Any) -> Any:
 
 def _vary(name: str, value: Any, keywords: _Keywords, settings: _Keywords) -> _Keywords:
     slots, (target, _, key) = _slots(keywords, settings), name.rpartition(".")
+    if target in _BY_NAME:
+        return keywords | {target: _BY_NAME[target](keywords.get(target)) | {key: value}}
     target = target or _owner_of(slots, key)
     options = _find_options(slots, target, key)
     if not (found := options or _find_methods(slots, target, key)):

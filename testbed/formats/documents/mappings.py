@@ -21,6 +21,7 @@ from testbed.formats.json_values import Decimal
 from testbed.formats.values import BLANKS, LONGEST, value_text
 
 _SEQUENCES = (list, tuple, np.ndarray)
+_NUMBERS, _LARGE = (int, float), 1e60  # A smaller number is spelt in few enough characters to be a value.
 _DEEPEST_TEXT = 16  # Lists and objects may nest this deep.
 _METADATA = ("metadata", "meta")  # BEIR and the Pile put a document's other keys in an object of this name.
 
@@ -41,6 +42,7 @@ class MappingReader:
     def __init__(self, context: Context, remarks: list[Remark]) -> None:
         self._context, self._remarks = context, remarks
         self._plan = lru_cache(maxsize=256)(self._make_plan)
+        self._not_text: dict[str, str] = {}  # A number under one of these names is only a value, in this field.
 
     def read(self, place: int, document: Any) -> Document | None:
         """Return None for a record that is wholly blank."""
@@ -64,12 +66,14 @@ class MappingReader:
         pieces = []
         for key, name in fields:
             text = document[key]
-            if type(text) is str or (text := self._as_text(text, name, place)) is not None:
+            if type(text) in _NUMBERS and name in self._not_text and abs(text) < _LARGE:  # This spares three calls.
+                pieces.append((self._not_text[name], b"%a" % text))
+            elif type(text) is str or (text := self._as_text(text, name, place)) is not None:
                 pieces.append((name, text.encode("utf-8", "replace")))
             elif name in _METADATA and isinstance(document[key], Mapping):
                 pieces += _value_pieces({f"{name}_{inner}": value for inner, value in document[key].items()})
-            elif text := value_text(document[key]):
-                pieces.append((name + VALUE_ONLY, text.encode()))
+            elif not is_missing(document[key]) and (text := value_text(document[key])):
+                pieces.append((self._not_text.setdefault(name, name + VALUE_ONLY), text.encode()))
         if others:
             pieces += _value_pieces(others)
         return docno.encode("utf-8", "backslashreplace"), place, pieces

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from testbed.formats.columns import to_numbers
 from testbed.formats.documents.batch import VALUE_ONLY, VALUE_ROW, DocumentBatch
 from testbed.formats.documents.fields import BOOKKEEPING, canonical, is_title_or_text
 from testbed.formats.documents.labels import LABEL
@@ -17,15 +18,15 @@ from testbed.native.buffers import Bytes, bytes_of
 from testbed.native.jit import inline, kernel
 from testbed.strings import pack
 
-_SPACE, _MINUS, _POINT, _ZERO, _NINE, _TILDE = b" -.09~"
+_SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E, _TILDE = b" +-.09e~"
 _EXACT_DIGITS = 15  # A float holds these exactly, so one division rounds as `float` does.
-_UNDECIDED = math.inf
+_MAY_BE_NUMBER, _MAY_BE_DATE = math.inf, -math.inf
 
 
 @inline
 def _plain_number(text: Bytes, size: int) -> float:
-    """Return a short decimal number. Otherwise return NaN for what can be no value, or else leave it undecided."""
-    whole = digits = others = 0
+    """Return a short decimal number. For any other text, return what it may be, or NaN if it can be no value."""
+    whole = digits = exponents = others = 0
     point = -1
     for at in range(size):
         if _ZERO <= text[at] <= _NINE:
@@ -34,12 +35,14 @@ def _plain_number(text: Bytes, size: int) -> float:
             return math.nan
         elif text[at] == _POINT and point < 0:
             point = at
-        elif at or text[at] != _MINUS:
+        elif text[at] | _SPACE == _E:
+            exponents += 1
+        elif (text[at] != _MINUS and text[at] != _PLUS) or (at and text[at - 1] | _SPACE != _E):
             others += 1
     if not digits:
         return math.nan
-    if others or digits > _EXACT_DIGITS:
-        return _UNDECIDED
+    if others or exponents or digits > _EXACT_DIGITS:
+        return _MAY_BE_DATE if others else _MAY_BE_NUMBER
     return (-whole if text[0] == _MINUS else whole) / 10 ** (size - 1 - point if point >= 0 else 0)
 
 
@@ -56,10 +59,14 @@ def _screen(text: np.ndarray, pieces: np.ndarray, numbers: np.ndarray) -> None:
         numbers[row] = _plain_number(bytes_of(text) + start, end - start) if end - start <= LONGEST else math.nan
 
 
-@lru_cache(maxsize=1 << 14)  # Many documents share a date.
-def _read_piece(text: bytes) -> tuple[float, bool]:
+def _texts(text: np.ndarray, pieces: np.ndarray) -> list[bytes]:
+    return pack(text, pieces[:, 0], pieces[:, 1] - pieces[:, 0]).tolist()
+
+
+@lru_cache(maxsize=1 << 15)  # Many documents share a date.
+def _read_date(text: bytes) -> float:
     value = read_value(text.decode())
-    return (value.number, value.is_date) if value else (math.nan, False)
+    return value.number if value else math.nan
 
 
 @lru_cache(maxsize=1 << 14)
@@ -88,10 +95,10 @@ class ValueFinder:
         """Return the values of these pieces. If a document has several of one name, the first counts."""
         pieces, numbers, are_dates = batch.pieces[rows], np.empty(len(rows)), np.zeros(len(rows), bool)
         _screen(batch.text, pieces, numbers)
-        if len(hard := np.flatnonzero(numbers == _UNDECIDED)):
-            texts = pack(batch.text, pieces[hard, 0], pieces[hard, 1] - pieces[hard, 0]).tolist()
-            numbers[hard], are_dates[hard] = zip(*map(_read_piece, texts), strict=True)
-        found = np.flatnonzero(~np.isnan(numbers))
+        long, dated = np.flatnonzero(numbers == _MAY_BE_NUMBER), np.flatnonzero(numbers == _MAY_BE_DATE)
+        numbers[long] = to_numbers(_texts(batch.text, pieces[long])) + 0.0
+        numbers[dated], are_dates[dated] = list(map(_read_date, _texts(batch.text, pieces[dated]))), True
+        found = np.flatnonzero(np.isfinite(numbers))
         fields, names = pieces[found, 2], np.zeros(len(batch.fields), np.int32)
         used = np.bincount(fields).nonzero()[0]
         names[used] = [self._number(batch.fields[field]) for field in used.tolist()]

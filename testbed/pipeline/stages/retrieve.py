@@ -73,7 +73,8 @@ class Retrieve(Stage):
         from testbed.pipeline.scoring import make_scoring
 
         if id(self) not in context.scorings:
-            context.scorings[id(self)] = self, make_scoring(self, context.model(self.model), context.corpus)
+            scoring = make_scoring(self, context.model(self.model), context.corpus)
+            context.scorings[id(self)] = self, scoring._replace(values=context.values, where=context.where)
         return context.scorings[id(self)][1]
 
     def prepare(self, context: "Context", depth: int) -> Step:

@@ -1,0 +1,126 @@
+"""Values that are attached at run time come from a table of docnos and numbers, a mapping or a pandas Series."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from testbed.errors import UserError, some_of
+from testbed.formats.digests import digest_chunks
+from testbed.formats.files import PARQUET, Decoding, Malformed, decode_blocks, read_blocks
+from testbed.formats.frames import is_missing
+from testbed.formats.ids import everywhere, identifiers
+from testbed.formats.lines import content_lines
+from testbed.formats.records import DOCNO, find
+from testbed.formats.tables import WHITE_SPACE, Row, find_dialect, split_header, split_rows, trim_cells
+from testbed.formats.values import ADVICE, read_value, value_name, value_text
+from testbed.methods import IN_PYTHON
+from testbed.strings import Strings, strings_of
+
+_ROWS_AT_ONCE = 1 << 16
+_IDS = (*DOCNO, "id")
+
+
+class ValueBlock(NamedTuple):
+    docnos: Strings
+    numbers: np.ndarray
+    lines: np.ndarray  # These count from 1. A program's own values have their positions.
+
+
+def _block(rows: list[tuple[str, float, int]]) -> ValueBlock:
+    docnos, numbers, lines = zip(*rows, strict=True)
+    return ValueBlock(strings_of(list(map(str.encode, docnos))), np.array(numbers), np.array(lines, np.int64))
+
+
+def _blocks(rows: Iterator[tuple[str, float, int]]) -> Iterator[ValueBlock]:
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        yield _block(some)
+
+
+class GivenValues:
+    """These are a program's own values. A run's record has only their digest."""
+
+    def __init__(self, name: str, source: Any) -> None:
+        self.place, self.source = f"values[{name!r}]", source
+
+    def _rows(self) -> Iterator[tuple[str, float, int]]:
+        """None and NaN are how Python and pandas say that a value is missing."""
+        docnos = identifiers(list(self.source.keys()), everywhere(self.place))
+        for position, (docno, (_, given)) in enumerate(zip(docnos, self.source.items(), strict=True), 1):
+            if type(given) is float and math.isfinite(given):
+                yield docno, given + 0.0, position
+            elif value := read_value(text := value_text(given)):
+                yield docno, value.number, position
+            elif isinstance(given, str) or not (is_missing(given) or text in ("nan", "NaT")):
+                raise UserError(f"{self.place}: the value of {docno} is {given!r:.60}; {ADVICE}")
+
+    @cached_property
+    def blocks(self) -> list[ValueBlock]:
+        return list(_blocks(self._rows()))
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_chunks(array.data for block in self.blocks for array in (*block.docnos, block.numbers))
+
+    def __repr__(self) -> str:
+        return f"{IN_PYTHON}{self.digest}"
+
+
+def _count_headings(name: str, cells: list[str]) -> int:
+    """A row with a number is no header, though pandas gives the heading 0 to a Series that has no name."""
+    if any(cell.strip() != "0" and read_value(cell) for cell in cells):
+        return 0
+    known = sum(value_name(cell) in (value_name(name), "value", "score") for cell in cells)
+    return known + (not cells[0].strip() or find(cells, _IDS) is not None)
+
+
+def _columns(header: list[str], name: str, path: str) -> tuple[int, int]:
+    """Return the positions of the docno and of the value."""
+    docno = find(header, _IDS) or 0
+    if len(header) <= 2:
+        return docno, 1 - docno
+    if value_name(name) not in (names := list(map(value_name, header))):
+        raise UserError(f"{path}: the table needs a column {name}, or only two columns; it has {some_of(header)}")
+    return docno, names.index(value_name(name))
+
+
+def _numbered_lines(texts: Iterator[str]) -> Iterator[tuple[int, str]]:
+    before = 0
+    for text in filter(None, texts):
+        numbers, lines = content_lines(text)
+        yield from zip((number + before for number in numbers), lines, strict=True)
+        before += text.count("\n")
+
+
+def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[tuple[str, float, int]]:
+    header, rows = split_header(rows, path, partial(_count_headings, name))
+    (docno_at, value_at), width = _columns(header, name, path), max(len(header), 2)
+    for line, cells in rows:
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            wanted = some_of(header) or "a docno and a number"
+            raise Malformed(line, f"{' '.join(trim_cells(cells))[:80]!r} does not have the {width} columns: {wanted}")
+        docno = cells[docno_at].strip().removeprefix("\ufeff")  # Joining files with cat leaves their byte-order marks.
+        if not (value := read_value(cells[value_at].strip())):
+            raise Malformed(line, f"the value is {cells[value_at].strip()[:60]!r}; {ADVICE}, or remove the line")
+        if not docno:
+            raise Malformed(line, "the docno is blank; fill it in or remove the line")
+        yield docno, value.number, line
+
+
+def read_value_file(path: str, name: str, decoding: Decoding) -> Iterator[ValueBlock]:
+    """Yield a file's rows a block at a time. It has two columns, or a header that names the docnos and this value."""
+    with closing(read_blocks(path)) as blocks:
+        if (first := next(blocks, b"")).startswith(PARQUET):
+            raise UserError(f"{path} is a Parquet file, not text. Save it as TSV.")
+        texts = decode_blocks(chain([first], blocks), path, decoding)
+        opening = "".join(islice(texts, 2))
+        dialect = find_dialect(opening, None, None, WHITE_SPACE, whole=False)
+        try:
+            rows = split_rows(_numbered_lines(chain([opening], texts)), dialect, "tabs between the columns")
+            yield from _blocks(_read_rows(rows, name, path))
+        except Malformed as fault:
+            raise UserError(f"{path}:{fault.offset}: {fault}") from None
