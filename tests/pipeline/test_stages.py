@@ -82,6 +82,7 @@ def test_every_stage_takes_topics_with_no_results(index, topics):
         ({"stage": "cut:k=many"}, "k must be a whole number"),
         ({"stage": "threshold"}, "needs a value for score"),
         ({"stage": "cut:after=feedback"}, "there is no 'feedback'; choose from parse, retrieve"),
+        ({"rescore": "bm52"}, "--rescore: there is no 'bm52'"),
         ({"rescore_depth": 5}, "--rescore is missing"),
     ],
 )

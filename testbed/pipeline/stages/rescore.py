@@ -69,7 +69,10 @@ class Rescore(Stage):
 
     @property
     def uses_pairs(self) -> bool:
-        return getattr(self._find_scorer()[0], "uses_pairs", True)
+        try:
+            return getattr(self._find_scorer()[0], "uses_pairs", True)
+        except UserError as error:  # The model is first looked up here.
+            raise UserError(str(error).replace("--model:", "--rescore:")) from None
 
     def depth_needed(self, depth: int) -> int:
         return max(depth, self._find_scorer()[1])
