@@ -18,7 +18,7 @@ def passages_of(places, passages):
 
 
 def bm25tp(matches, doc, collection):
-    idf = [math.log(1 + (collection.size - df + 0.5) / (df + 0.5)) for df in matches.df]
+    idf = [math.log(collection.size / df) for df in matches.df]
     sums = Counter()
     for (here, first), (there, second) in pairwise(zip(matches.word, matches.term, strict=True)):
         if first != second:

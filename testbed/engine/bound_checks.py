@@ -112,7 +112,8 @@ def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | 
         columns = np.array(
             [word, word // 20 + 1, word // 60 + 1, np.ones_like(word), np.concatenate(numbers)], np.int64
         )
-        about = np.array([[term.df for term in terms], [term.cf for term in terms], [1.0] * len(terms)])
+        cf, df, _ = np.array(terms, float).T
+        about = np.array([df, cf, np.ones_like(df), np.log(hook.collection[0] / df), df])
         rows = Instance(
             Rows, coordinates=columns, stride=len(word), match_starts=starts, query_terms=about, query_size=len(terms)
         )

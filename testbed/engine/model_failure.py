@@ -24,8 +24,9 @@ def _failed_arguments(part: str, rows: Instance) -> dict[str, Any]:
     elif part == "occurrence":
         given["place"] = Place(*_coordinates(rows, len(Place._fields), at, at + 1).ravel().tolist())
     elif part == "positions":
-        terms = rows.read("query_terms", 3 * int(row["query_size"])).reshape(3, -1)
-        given["matches"] = Matches(*_coordinates(rows, 5, *rows.read("match_starts", at + 2)[at:]), *terms)
+        terms = rows.read("query_terms", 4 * int(row["query_size"])).reshape(4, -1)
+        places = _coordinates(rows, 5, *rows.read("match_starts", at + 2)[at:])
+        given["matches"] = Matches._make([*places, *terms, np.zeros(len(terms[0]))])
     return given
 
 

@@ -49,7 +49,7 @@ class Rows(Struct):
     coordinates: Longs  # These are the columns of a Place, or the first five of Matches.
     stride: int
     match_starts: Ints  # Row i has the matches match_starts[i]:match_starts[i + 1].
-    query_terms: Doubles  # These are the last three arrays of Matches.
+    query_terms: Doubles  # These are the last five arrays of Matches.
     query_size: int
     out: Floats
     reads: int  # The loop leaves its bits of STATISTICS here.

@@ -24,7 +24,7 @@ from testbed.models.fingerprint import Fingerprint, fingerprint
 from testbed.models.interface import ARGUMENTS, COMPILED_PARTS, Function, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Matches, Place, Term, doc_type
 from testbed.models.translation import Translator
-from testbed.native.buffers import Memory, as_array, doubles_of
+from testbed.native.buffers import Memory, as_array, as_writable_array, doubles_of
 from testbed.native.casts import float32
 from testbed.native.jit import compile_for_address, inline, kernel
 from testbed.native.structs import Instance, StructType, structs_of
@@ -45,15 +45,17 @@ def _by_name_only(sample: Any) -> Any:
 _SAMPLE = {
     "tf": 2.0,
     "place": _by_name_only(Place(30, 3, 2, 2, 2, 2)),
-    "matches": _by_name_only(
-        Matches(
-            *np.array([[2, 3, 30], [1, 1, 3], [1, 1, 2], [1, 1, 2], [0, 1, 0]]), *np.array([[40.0, 9], [70, 9], [1, 1]])
-        )
-    ),
     "term": _by_name_only(Term(70.0, 40.0, 6.0)),
     "collection": _by_name_only(Collection(1000.0, 1e5, 100.0, 65.0, 10.0)),
     "field": _by_name_only(Field(1.0, 50.0, 40.0)),
 }
+
+
+def _sample_matches() -> Any:
+    """They are made anew for each try, which may write to them."""
+    places = np.array([[2, 3, 30], [1, 1, 3], [1, 1, 2], [1, 1, 2], [0, 1, 0]])
+    return _by_name_only(Matches(*places, *np.array([[40.0, 9], [70, 9], [1, 1], [3.2, 4.7], [0, 0]])))
+
 
 # Each copy of _loop has its own values for these.
 formula: Any = None
@@ -98,6 +100,8 @@ def _place_arguments(tf: float, doc: Doc, term: Term, collection: Collection, so
 def _matches_arguments(tf: float, doc: Doc, term: Term, collection: Collection, rows: Rows, row: int) -> Any:
     starts, step, terms, size = rows.match_starts + (rows.first + row), rows.stride, rows.query_terms, rows.query_size
     own, count = rows.coordinates + starts[0], starts[1] - starts[0]
+    for at in range(4 * size, 5 * size):
+        terms[at] = 0
     matches = Matches(
         as_array(own, count),
         as_array(own + step, count),
@@ -107,6 +111,8 @@ def _matches_arguments(tf: float, doc: Doc, term: Term, collection: Collection, 
         as_array(terms, size),
         as_array(terms + size, size),
         as_array(terms + 2 * size, size),
+        as_array(terms + 3 * size, size),
+        as_writable_array(terms + 4 * size, size),
     )
     return matches, doc, collection
 
@@ -160,7 +166,7 @@ def _try_in_python(model: Weighting, part: str, values: tuple[str, ...]) -> None
     """Python's own message for a slip is far clearer than the compiler's."""
     function, doc = model.parts[part], doc_type(values)(90.0, 60.0, 5.0, 9.0, *[2.0] * len(values))
     try:
-        result = run_in_python(model, part, _SAMPLE | {"doc": _by_name_only(doc)})
+        result = run_in_python(model, part, _SAMPLE | {"doc": _by_name_only(doc), "matches": _sample_matches()})
     except UserError as explained:
         error = explained.__cause__
         if isinstance(error, ArithmeticError | IndexError | RecursionError | ValueError):

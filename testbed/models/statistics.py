@@ -58,7 +58,9 @@ class Matches(NamedTuple):
     sentence: np.ndarray
     paragraph: np.ndarray
     field: np.ndarray
-    term: np.ndarray  # It numbers the query's words from 0, and is an index into the next three.
+    term: np.ndarray  # It numbers the query's words from 0, and is an index into the rest.
     df: np.ndarray
     cf: np.ndarray
     weight: np.ndarray
+    idf: np.ndarray  # log(N / df)
+    scratch: np.ndarray  # These are zeros at each call, and may be written.

@@ -293,9 +293,8 @@ def _view_like(context: Any, buffer: Any, sample: Any) -> Any:
     return sample(buffer, sample), lambda context, builder, signature, values: values[0]
 
 
-@intrinsic
-def _as_array(context: Any, buffer: Any, count: Any) -> Any:
-    kind = types.Array(buffer.element, 1, "C", readonly=True)
+def _array_over(buffer: Any, readonly: bool) -> Any:
+    kind = types.Array(buffer.element, 1, "C", readonly=readonly)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, size = context.make_array(kind)(context, builder), _LONG(buffer.item_bytes)
@@ -333,6 +332,11 @@ if TYPE_CHECKING:
 
     def as_array(buffer: Buffer, count: int) -> np.ndarray:
         """View the next elements as an array that cannot be written."""
+
+    def as_writable_array(buffer: Buffer, count: int) -> np.ndarray:
+        """View the next elements as an array."""
 else:
-    view_like, item_bytes, as_array = _view_like, _item_bytes, _as_array
+    view_like, item_bytes = _view_like, _item_bytes
+    as_array = intrinsic(lambda context, buffer, count: _array_over(buffer, True))
+    as_writable_array = intrinsic(lambda context, buffer, count: _array_over(buffer, False))
     limited, copy, fetch_ahead = _first, _copy, _prefetch

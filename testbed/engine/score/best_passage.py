@@ -26,11 +26,15 @@ def open_passage_sums(space: Workspace) -> None:
 
 @helper
 def add_to_passages(space: Workspace, passages: Ints, weights: Floats, count: int, weight: float) -> None:
-    sums, touched, first = space.passage_sums, space.touched, space.method[0].passages[0].first[space.low]
+    index, touched, factor = space.method[0].passages[0], space.touched, float32(weight)
+    first = index.first[space.low]
+    sums, lines = space.passage_sums + -first, index.first[space.high] - first + 63 >> 6
     for at in range(count):
-        place = passages[at] - first
-        sums[place] += float32(weight) * weights[at] + ZERO
-        touched[place >> 6] = True
+        sums[passages[at]] += factor * weights[at] + ZERO
+    for at in range(count if count < lines else 0):
+        touched[passages[at] - first >> 6] = True
+    for line in range(0 if count < lines else lines):
+        touched[line] = True
 
 
 @helper

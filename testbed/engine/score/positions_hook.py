@@ -9,6 +9,7 @@ from testbed.models.calling import WeightError, weigh
 from testbed.native.bit_operations import count_ones
 from testbed.native.buffers import Ints, Longs
 from testbed.native.jit import helper, inline
+from testbed.native.logarithms import log
 from testbed.storage.positions import POSITION_MASK
 
 _TERM, _COLUMNS = 4, 5  # The column of terms follows those of the coordinates.
@@ -82,13 +83,14 @@ def _merge_words(space: Workspace, query: QueryPlan, count: int) -> tuple[Longs,
 @inline
 def _describe_query(space: Workspace, query: QueryPlan) -> None:
     rows, size = space.rows[0], query.words
-    rows.query_terms, rows.query_size = take_doubles(space, 3 * size), size
+    rows.query_terms, rows.query_size = take_doubles(space, 5 * size), size
+    documents = space.method[0].positions[0].constants[0]
     for index in range(query.size):
         member, about = query.terms[index], rows.query_terms + query.terms[index].number
         if member.number >= 0:
             statistics = member.list[0].statistics
             about[0], about[size], about[2 * size] = statistics[DF], statistics[CF], member.exact_weight
-            rows.term = statistics
+            about[3 * size] = log(documents / statistics[DF])
 
 
 @helper

@@ -4,33 +4,33 @@ From Büttcher, Clarke and Lushman, "Term proximity scoring for ad-hoc retrieval
 (SIGIR 2006). Each term's share is multiplied by its weight in the query.
 """
 
-import numpy as np
+import math
 
-from testbed.models.builtin.bm25 import bm25, idf
+from testbed.models.builtin.bm25 import bm25
 from testbed.models.statistics import Collection, Doc, Matches, Term
 
 bm25tp = bm25.using()
 
 
-def saturated(tf: float, doc: Doc, term: Term, collection: Collection, k1: float) -> float:
-    return min(1.0, idf(term, collection)) * (k1 + 1)
+def _reward(accumulated: float, idf: float, doc: Doc, collection: Collection, k1: float, b: float) -> float:
+    saturation = k1 * (1 - b + b * doc.length / collection.mean_length)
+    return min(1.0, idf) * accumulated * (k1 + 1) / max(accumulated + saturation, 1e-300)
 
 
-@bm25tp.positions(bound=saturated)
+def between_the_rarest(tf: float, doc: Doc, term: Term, collection: Collection, k1: float, b: float) -> float:
+    """At best, each occurrence has on both sides a term that only one document holds."""
+    return _reward(2 * tf * math.log(collection.size), math.log(collection.size / term.df), doc, collection, k1, b)
+
+
+@bm25tp.positions(bound=between_the_rarest)
 def closeness(matches: Matches, doc: Doc, collection: Collection, k1: float, b: float) -> float:
-    idfs, accumulators = np.zeros(len(matches.df)), np.zeros(len(matches.df))
-    for at in range(len(matches.term)):
-        term, previous = matches.term[at], matches.term[max(at - 1, 0)]
-        if not idfs[term]:
-            idfs[term] = idf(Term(matches.cf[term], matches.df[term], 0.0), collection)
-        if previous != term:
-            nearness = 1 / (matches.word[at] - matches.word[at - 1]) ** 2
-            accumulators[term] += idfs[previous] * nearness
-            accumulators[previous] += idfs[term] * nearness
-    total, saturation = 0.0, k1 * (1 - b + b * doc.length / collection.mean_length)
+    accumulators, total = matches.scratch, 0.0
+    for at in range(1, len(matches.term)):
+        term, previous = matches.term[at], matches.term[at - 1]
+        nearness = (term != previous) / (matches.word[at] - matches.word[at - 1]) ** 2
+        accumulators[term] += matches.idf[previous] * nearness
+        accumulators[previous] += matches.idf[term] * nearness
     for term in matches.term:
-        accumulated = accumulators[term]
-        if accumulated:
-            total += matches.weight[term] * min(1.0, idfs[term]) * accumulated * (k1 + 1) / (accumulated + saturation)
-            accumulators[term] = 0
+        total += matches.weight[term] * _reward(accumulators[term], matches.idf[term], doc, collection, k1, b)
+        accumulators[term] = 0
     return total
