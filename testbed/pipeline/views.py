@@ -139,7 +139,7 @@ def _ask(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], read: C
     """Call a user's function for this rank's topics, and return all ranks' answers as `read` has checked them."""
     if code := getattr(getattr(function, "func", function), "__code__", None):
         note_reads_of(code)
-    answers = []
+    answers: list[Any] = []
     with progress("Calling your code", " topics") as show, world().local_section(), alone():
         for query, *rest in calls:
             show(len(answers), 0)
