@@ -16,6 +16,7 @@ TEXTS = {
     "stop.txt": "canal\n",
     "stop-too.txt": "bridge\n",
     "thesaurus.tsv": "barley\tRT\twheat\n",
+    "rank.tsv": "d0\t1\nn3\t2\n",
     "factor.txt": "2\n",
     "mine.py": "SCALE = float(open('factor.txt').read())\n\ndef f(tf, doc, term, collection):\n    return SCALE * tf\n",
     "early.py": "def f(paragraph):\n    return 1 / paragraph\n",

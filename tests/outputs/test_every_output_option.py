@@ -11,7 +11,7 @@ import pytest
 from testbed import UserError
 from testbed.cli.main import testbed as commands
 
-WEIGHTING = "--model mine.py:f --position early.py:f --stop stop.txt"
+WEIGHTING = "--model mine.py:f --position early.py:f --stop stop.txt --values rank=rank.tsv"
 RETRIEVAL = (
     f"{WEIGHTING} --thesaurus thesaurus.tsv:depth=1 --judgments judged.txt --feedback rocchio --rerank first.run "
     "--clusters clusters.jsonl:top=2"
@@ -23,7 +23,7 @@ LINES = {
     "features": [f"ix --topics topics.tsv --rerank first.run --qrels qrels.txt {WEIGHTING}"],
     "search": [f"ix barley --topic 1 {RETRIEVAL}"],
     "route train": [f"ix --topics topics.tsv --qrels qrels.txt --method rocchio {WEIGHTING}"],
-    "route apply": ["profiles.json new single.sgml"],
+    "route apply": ["profiles.json new single.sgml --values rank=rank.tsv"],
     "cluster": ["ix --stop stop.txt"],
     "fuse": ["first.run second.run"],
     "eval": ["qrels.txt first.run --residual second.run:1"],

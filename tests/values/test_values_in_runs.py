@@ -104,6 +104,18 @@ def test_an_experiment_makes_a_run_again_when_its_values_have_changed(valued):
         assert list(dict(testbed.read_run("runs/x/runs/chosen.txt")["1"])) == [docno]
 
 
+def test_an_experiment_refuses_an_index_whose_sources_have_other_values():
+    Path("dated.json").write_text('{"docno": "a", "text": "rain", "year": 2020}')
+    testbed.build("dated", "dated.json")
+    Path("dated.json").write_text('{"docno": "a", "text": "rain", "year": 2021}')
+    Path("y.toml").write_text(
+        'topics = "topics"\nqrels = "qrels"\nindexes.main = { path = "dated", sources = "dated.json" }\n'
+        "variants.a = {}\n"
+    )
+    with pytest.raises(UserError, match="other values of year"):
+        testbed.experiment("y.toml")
+
+
 def test_two_ranks_from_python(valued):
     ranks = {docno: own["rank"] for docno, own in valued.values.items() if "rank" in own}
     rescored = valued.index.run(valued.topics, rescore="mine.py:newest", **SETTINGS)
