@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 NAMES = """
-    build size formats search single phrases dependence bm25f boolean structure models titles command
+    build size formats search single phrases dependence bm25f boolean structure hooks models titles command
     routing feedback features clustering changes sweep fuse ranks scaling
 """.split()
 
