@@ -1,4 +1,4 @@
-"""A search gives a person hits, each with its title, its best sentence and its explanation."""
+"""A search gives a person hits, each with its title, its best sentence or passage, and its explanation."""
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
@@ -12,6 +12,26 @@ if TYPE_CHECKING:
     import pandas
 
 
+class Passage(NamedTuple):
+    """This passage gave a document its score. Its words are counted from 1 through the document."""
+
+    first_word: int
+    last_word: int
+    excerpt: Excerpt | None  # This needs stored text.
+
+    def __str__(self) -> str:
+        return f"words {self.first_word}-{self.last_word}"
+
+    def to_dict(self) -> dict[str, Any]:
+        words = {"first_word": self.first_word, "last_word": self.last_word}
+        return words | self.excerpt._asdict() if self.excerpt else words
+
+
+def _highlight(excerpt: Excerpt | None) -> Highlighted:
+    text, marks = excerpt or ("", [])
+    return Highlighted([text[start:end] for start, end in pairwise([0, *chain(*marks), len(text)])])
+
+
 class Hit(NamedTuple):
     rank: int  # It counts from 1.
     docno: str
@@ -19,19 +39,26 @@ class Hit(NamedTuple):
     title: str
     sentence: Excerpt | None  # This needs stored text.
     explanation: list[Part] | None
+    passage: Passage | None = None  # This needs the option `passages`.
 
     def to_dict(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("rank", "docno", "score", "title")}
         if self.sentence:
             plain |= {"sentence": self.sentence.text, "marks": self.sentence.marks}
+        if self.passage:
+            plain["passage"] = self.passage.to_dict()
         if self.explanation is not None:
             plain["explanation"] = [part._asdict() for part in self.explanation]
         return plain
 
-    def cells(self) -> list[Cell]:
-        text, marks = self.sentence or ("", [])
-        pieces = [text[start:end] for start, end in pairwise([0, *chain(*marks), len(text)])]
-        return [figure(self.rank, "d"), self.docno, figure(self.score), self.title, Highlighted(pieces)]
+    def cells(self) -> dict[str, Cell]:
+        cells: dict[str, Cell] = {"rank": figure(self.rank, "d"), "docno": self.docno}
+        cells |= {"score": figure(self.score), "title": self.title}
+        if self.passage:
+            cells["place"] = str(self.passage)
+        if excerpt := self.passage.excerpt if self.passage else self.sentence:
+            cells["passage" if self.passage else "sentence"] = _highlight(excerpt)
+        return cells
 
 
 class Results(Sequence[Hit]):
@@ -50,9 +77,9 @@ class Results(Sequence[Hit]):
         return f"<Results: {len(self):,} of {self.matches:,} for {self.query}>"
 
     def _repr_html_(self) -> str:
-        header = ["rank", "docno", "score", "title", *["sentence"] * any(hit.sentence for hit in self)]
-        rows = [hit.cells()[: len(header)] for hit in self]
-        return Table(header, rows).notebook(repr(self)[1:-1])
+        rows = [hit.cells() for hit in self]
+        header = list(dict.fromkeys(chain(Hit._fields[:4], *rows)))
+        return Table(header, [[row.get(name, "") for name in header] for row in rows]).notebook(repr(self)[1:-1])
 
     def to_dict(self) -> dict[str, Any]:
         return {"query": self.query, "matches": self.matches, "results": [hit.to_dict() for hit in self.hits]}

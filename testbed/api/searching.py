@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from testbed.api.hits import Hit, Results
+from testbed.api.hits import Hit, Passage, Results
 from testbed.engine.batch import Batch
 from testbed.engine.docnos import local_numbers
-from testbed.engine.excerpts import Excerpt, best_sentences
+from testbed.engine.excerpts import Excerpt, Excerpts
 from testbed.engine.explanation import Explainer, Part, reconciled
 from testbed.errors import UserError, some_of
 from testbed.formats.qrels import load_qrels
@@ -101,20 +101,25 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
     batch = Batch(corpus, [query], prepared.context.last_scoring, answered.stopwatch)
     explainer = Explainer(batch)
 
-    def details(numbers: list[int]) -> Iterator[tuple[str, Excerpt | None, list[Part] | None]]:
+    def details(numbers: list[int]) -> Iterator[tuple[str, Excerpt | None, list[Part] | None, Passage | None]]:
         stored = dict(zip(numbers, titles_and_fields(snapshot, numbers), strict=True))
         texts = {number: fields for number, (_, fields) in stored.items() if fields}
-        sentences = best_sentences(batch.matched.matcher, texts, explainer.importance()) if texts else {}
+        excerpts = Excerpts(batch.matched.matcher, texts, explainer.importance()) if texts else None
+        sentences = excerpts.best_sentences() if excerpts else {}
         labels = {str(node): label(node) for node in query.terms} if explain else {}
         for number, (title, _) in stored.items():
             parts = explainer.parts(number) if explain else None
             parts = parts and [part._replace(term=labels.get(part.term, part.term)) for part in parts]
-            yield title, sentences.get(number), parts
+            passage = None
+            if words := explainer.best_passage(number):
+                excerpt = excerpts.passage(number, words) if excerpts and number in texts else None
+                passage = Passage(words.start + 1, words.stop, excerpt)
+            yield title, sentences.get(number), parts, passage
 
     found = from_owners(corpus, ranking.documents.tolist(), details)
     hits = [
-        Hit(rank, docno, score, title, sentence, None if parts is None else reconciled(parts, score))
-        for rank, (docno, score, (title, sentence, parts)) in enumerate(
+        Hit(rank, docno, score, title, sentence, None if parts is None else reconciled(parts, score), passage)
+        for rank, (docno, score, (title, sentence, parts, passage)) in enumerate(
             zip(ranking.docnos().decode(), ranking.scores.tolist(), found, strict=True), 1
         )
     ]

@@ -11,14 +11,16 @@ if TYPE_CHECKING:
     from testbed.api.hits import Results
     from testbed.engine.explanation import Part
 
-_FACTORS = ("query_weight", "tf", "df", "cf", "length", "weight", "norm")
+_FACTORS = ("query_weight", "occurrences", "tf", "df", "cf", "length", "weight", "norm")
 
 
 def _explanation(parts: "list[Part]") -> Iterator[str]:
-    rows = [["value", "term", *_FACTORS]]
+    are_counts = all(part.occurrences == part.tf for part in parts)
+    shown = [factor for factor in _FACTORS if factor != "occurrences" or not are_counts]
+    rows = [["value", "term", *shown]]
     for part in parts:
         name = part.term if part.kind == "term" else f"{part.term} ({part.kind})".strip()
-        factors = (getattr(part, factor) for factor in _FACTORS)
+        factors = (getattr(part, factor) for factor in shown)
         cells = ("" if value is None else format(value, "" if isinstance(value, int) else ".6g") for value in factors)
         rows.append([f"{part.value:.6f}", harmless(name), *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -35,8 +37,10 @@ def result_lines(results: "Results", colour: bool) -> Iterator[str]:
     scores, indent = max((len(f"{hit.score:.6f}") for hit in results), default=0), " " * (ranks + 4)
     for hit in results:
         yield harmless(f"{hit.rank:>{ranks}}  {hit.docno:<{docnos}}  {hit.score:>{scores}.6f}  {hit.title}".rstrip())
-        if hit.sentence:
-            yield indent + hit.sentence._replace(text=harmless(hit.sentence.text)).marked(*marks)
+        excerpt = hit.passage.excerpt if hit.passage else hit.sentence
+        text = excerpt._replace(text=harmless(excerpt.text)).marked(*marks) if excerpt else ""
+        if hit.passage or text:
+            yield indent + (f"[best passage: {hit.passage}] {text}".rstrip() if hit.passage else text)
         if hit.explanation:
             yield from (indent + line for line in _explanation(hit.explanation))
     yield f"Found {results.matches} matching document{'s' * (results.matches != 1)}."

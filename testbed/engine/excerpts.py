@@ -1,4 +1,4 @@
-"""Choosing each document's best sentence for a query. The engine's own matches are traced back to the stored text."""
+"""A result shows its best sentence or passage. The engine's own matches are traced back to the stored text."""
 
 import re
 from bisect import bisect, bisect_left
@@ -15,6 +15,8 @@ from testbed.storage.texts import Fields
 from testbed.text.words import SENTENCE, find_words, pad_text
 
 _MOST_WORDS, _LEAD_IN = 60, 15  # A longer sentence is cut to this many words, a few of them before the first match.
+_MOST_PASSAGE_WORDS = 300
+_BETWEEN_FIELDS = " | "
 _OPENING, _CLOSING = re.compile(r"[\"'“‘«(\[$£€¿¡]*$"), re.compile(r"(['’]s)?[^\s\w]{0,4}")
 
 
@@ -80,44 +82,69 @@ class _ScannedText:
         """Return some of the text, with one space for each run of white space. The dots keep those at its ends."""
         return " ".join(f".{self._content[start:end].decode()}.".split())[1:-1]
 
-    def excerpt(self, sentence: int, marked: list[int]) -> Excerpt:
+    def sentence(self, sentence: int, marked: list[int]) -> Excerpt:
         """Cut out a sentence. The words to mark are in ascending order."""
-        starts, ends, piece = self._starts, self._ends, self.piece_of(sentence)
-        opens, closes = self._openers[sentence : sentence + 2]
+        return self._excerpt(self._openers[sentence], self._openers[sentence + 1], marked, _MOST_WORDS)
+
+    def passage(self, document: int, words: range, marked: list[int]) -> Excerpt:
+        """Cut out these words of a document, which are counted from 0."""
+        first = self._first_word[bisect_left(self._first_occurrences, document << 32)]
+        return self._excerpt(first + words.start, first + words.stop, marked, _MOST_PASSAGE_WORDS)
+
+    def _excerpt(self, opens: int, closes: int, marked: list[int], most: int) -> Excerpt:
         marked = marked[bisect_left(marked, opens) : bisect_left(marked, closes)]
-        first = max(opens, min((marked[0] if marked else opens) - _LEAD_IN, closes - _MOST_WORDS))
-        end, done = min(closes, first + _MOST_WORDS), starts[first]
+        first = max(opens, min((marked[0] if marked else opens) - _LEAD_IN, closes - most))
+        end = min(closes, first + most)
+        cuts = self._first_word[bisect(self._first_word, first) : bisect_left(self._first_word, end)]
+        excerpt = Excerpt("… " * (first > opens), [])
+        for start, stop in pairwise(dict.fromkeys([first, *cuts, end])):
+            text, marks = excerpt.text + _BETWEEN_FIELDS * (start > first), excerpt.marks
+            excerpt = self._extend(Excerpt(text, marks), start, stop, marked)
+        return excerpt._replace(text=excerpt.text + " …" * (end < closes))
+
+    def _extend(self, excerpt: Excerpt, first: int, end: int, marked: list[int]) -> Excerpt:
+        """Append the words first:end, which are all in one piece."""
+        starts, ends, piece, done = self._starts, self._ends, bisect(self._first_word, first) - 1, self._starts[first]
         before = self._between(max(self._bounds[piece], ends[first - 1] if first else 0), done)
-        text = "… " * (first > opens) + _OPENING.findall(before[-3:])[0]
+        text = excerpt.text + _OPENING.findall(before[-3:])[0]
         marks: list[tuple[int, int]] = []
-        for word in marked[: bisect_left(marked, end)]:
+        for word in marked[bisect_left(marked, first) : bisect_left(marked, end)]:
             gap = self._between(done, starts[word])
             start = marks.pop()[0] if marks and gap in ("", " ") else len(text) + len(gap)
             text, done = text + gap + self._content[starts[word] : ends[word]].decode(), ends[word]
             marks.append((start, len(text)))
         closing = _CLOSING.match(self._between(ends[end - 1], min([self._bounds[piece + 1], *starts[end : end + 1]])))
         text += self._between(done, ends[end - 1]) + (closing[0] if closing else "")
-        return Excerpt(text + " …" * (end < closes), marks)
+        return Excerpt(text, excerpt.marks + marks)
 
 
-def best_sentences(matcher: Matcher, documents: dict[int, Fields], importance: dict[Node, float]) -> dict[int, Excerpt]:
-    """Return, for each of these ascending documents that has words, the sentence whose terms matter most.
+class Excerpts:
+    """It finds a query's matches in some documents, which must ascend. `importance` has the terms to mark."""
 
-    That is the first with the greatest sum over its different terms. The title is chosen only if nothing else matches.
-    """
-    text = _ScannedText(documents, matcher.corpus.analysis.legacy)
-    scope = matcher.everything._replace(only=np.array([*documents], np.int32))
-    marked: set[int] = set()
-    worth: dict[int, float] = defaultdict(float)
-    for node, weight in importance.items():
-        words = [*map(text.word_at, _matched_occurrences(matcher, node, scope))]
-        marked.update(words)
-        for sentence in {*map(text.sentence_of, words)}:
-            worth[sentence] += weight
-    best: dict[int, tuple[bool, bool, float, int]] = {}
-    for sentence in [*worth, *text.first_sentences()]:
-        document, in_title = text.pieces[text.piece_of(sentence)]
-        rank = sentence not in worth, in_title, -worth.get(sentence, 0.0), sentence
-        best[document] = min(rank, best.get(document, rank))
-    in_order = sorted(marked)
-    return {document: text.excerpt(rank[-1], in_order) for document, rank in best.items()}
+    def __init__(self, matcher: Matcher, documents: dict[int, Fields], importance: dict[Node, float]) -> None:
+        self._text = text = _ScannedText(documents, matcher.corpus.analysis.legacy)
+        scope = matcher.everything._replace(only=np.array([*documents], np.int32))
+        marked: set[int] = set()
+        self._worth: dict[int, float] = defaultdict(float)
+        for node, weight in importance.items():
+            words = [*map(text.word_at, _matched_occurrences(matcher, node, scope))]
+            marked.update(words)
+            for sentence in {*map(text.sentence_of, words)}:
+                self._worth[sentence] += weight
+        self._marked = sorted(marked)
+
+    def best_sentences(self) -> dict[int, Excerpt]:
+        """Return, for each document that has words, the first sentence with the greatest sum over its different terms.
+
+        The title is chosen only if nothing else matches.
+        """
+        text, worth = self._text, self._worth
+        best: dict[int, tuple[bool, bool, float, int]] = {}
+        for sentence in [*worth, *text.first_sentences()]:
+            document, in_title = text.pieces[text.piece_of(sentence)]
+            rank = sentence not in worth, in_title, -worth.get(sentence, 0.0), sentence
+            best[document] = min(rank, best.get(document, rank))
+        return {document: text.sentence(rank[-1], self._marked) for document, rank in best.items()}
+
+    def passage(self, document: int, words: range) -> Excerpt:
+        return self._text.passage(document, words, self._marked)

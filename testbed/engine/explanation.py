@@ -22,6 +22,7 @@ class Part(NamedTuple):
     length: int | None = None
     weight: float | None = None
     norm: float | None = None
+    occurrences: int | None = None  # The term occurs this often. Hooks and options make the tf from these.
 
 
 class Explainer:
@@ -51,37 +52,50 @@ class Explainer:
 
     def best_passage(self, document: int) -> range | None:
         """Return the words of the passage that gave the document its score, counted from 0, if passages are scored."""
-        if not (passages := self._bound.passages):
+        if not self._bound.passages:
             return None
         self._plan.terms(document)
-        passage = self._plan.last_extras()[0]
-        return (
-            None
-            if passage < 0
-            else range(passages.starts[passage], passages.starts[passage] + passages.lengths[passage])
-        )
+        return self._words_of(self._plan.last_extras()[0])
+
+    def _words_of(self, passage: int) -> range | None:
+        if not (passages := self._bound.passages) or passage < 0:
+            return None
+        return range(start := int(passages.starts[passage]), start + int(passages.lengths[passage]))
+
+    def _count(self, node: Node, document: int, words: range | None) -> int:
+        """Count the matches of a term that start in a document, or in these words of it."""
+        matcher = self._matched.matcher
+        starts = matcher.starts(node, matcher.everything._replace(only=np.array([document], np.int32)))
+        starts = starts[starts >> 32 == document]
+        if words is None:
+            return len(starts)
+        places = self._batch.corpus.layout.words(starts)
+        return int(np.count_nonzero((places > words.start) & (places <= words.stop)))
 
     def parts(self, document: int) -> list[Part]:
         """The scorer is run on this document alone, and leaves each term's tf and weight behind."""
         bound, nodes = self._bound, self._matched.nodes
         scored = self._plan.terms(document)[["node", "exact_weight", "word", "last_tf", "last_weight"]]
         (passage, bonus), priors = self._plan.last_extras(), bound.whole.priors
-        extras = [Part("positions", "", bonus)] if "positions" in bound.loops else []
-        extras += [] if priors is None else [Part("prior", "", float(priors[document]))]
-        if bound.passages and (document := passage) < 0:
+        once = {"positions": bonus} if "positions" in bound.loops else {}
+        once |= {} if priors is None else {"prior": float(priors[document])}
+        extras = [Part(kind, "", value, 1.0, weight=value) for kind, value in once.items()]
+        if (row := passage if bound.passages else document) < 0:
             return extras
-        scale = 1.0 if bound.scales is None else float(bound.scales[document])
-        length, norm = int(bound.columns["length"][document]), 1 / scale if scale else 0.0
+        scale = 1.0 if bound.scales is None else float(bound.scales[row])
+        length, norm = int(bound.columns["length"][row]), 1 / scale if scale else 0.0
         parts = []
         for number, query_weight, word, tf, weight in scored.tolist():
             if tf:
                 counts = self._batch.statistics[number]
                 factors = query_weight, tf, int(counts[DF]), int(counts[CF]), length, weight, norm
                 kind = "proximity" if word >= 0 else "term"
-                parts.append(Part(kind, str(nodes[number]), query_weight * weight * scale, *factors))
+                is_count = word < 0 and self._batch.scoring.counts_only
+                count = int(tf) if is_count else self._count(nodes[number], document, self._words_of(passage))
+                parts.append(Part(kind, str(nodes[number]), query_weight * weight * scale, *factors, count))
         parts.sort(key=lambda part: -abs(part.value))
         if bound.addends is not None and "addend" in bound.loops:
-            total, addend = sum(weight for _, weight in self._terms), float(bound.addends[document])
+            total, addend = sum(weight for _, weight in self._terms), float(bound.addends[row])
             parts.append(Part("addend", "", total * addend, total, length=length, weight=addend))
         return parts + extras
 

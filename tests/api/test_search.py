@@ -159,3 +159,19 @@ def test_three_ranks_give_the_same_answers(pair, python, tmp_path):
     for ranks in (None, 3):
         python("-c", SCRIPT, pair[0].paths[0], tmp_path / str(ranks), ranks=ranks)
     assert (tmp_path / "3").read_text() == (tmp_path / "None").read_text()
+
+
+def test_a_passage_in_json_and_in_a_notebook(tmp_path):
+    documents = [
+        {"docno": "1", "text": "Calm. " + "elk " * 400 + "<b> owl " + "elk " * 400},
+        {"docno": "2", "text": ""},
+    ]
+    index = testbed.build(tmp_path / "text", documents, store_text=True)
+    results = index.search("owl OR NOT elk", passages="sentence")
+    passage, none = (hit.get("passage") for hit in results.to_dict()["results"])
+    assert (passage["first_word"], passage["last_word"], none) == (2, 803, None)
+    assert [passage["text"][start:end] for start, end in passage["marks"]] == ["owl"]
+    assert passage["text"].split()[::301] == ["…", "…"]
+    assert "words 2-803" in results._repr_html_() and "&lt;b&gt;" in results._repr_html_()
+    [hit] = testbed.build(tmp_path / "bare", documents).search("calm", passages="sentence")
+    assert hit.to_dict()["passage"] == {"first_word": 1, "last_word": 1}

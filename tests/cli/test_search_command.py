@@ -62,3 +62,15 @@ def test_show(cli, index, tmp_path):
     assert bare.show("5").text is None and bare.search("jaguar")[0].sentence is None
     with pytest.raises(testbed.UserError, match="no document 6"):
         bare.show("6")
+
+
+def test_the_winning_passage_and_every_part_are_shown(cli, tmp_path):
+    text = "A quiet start.\n\nOwls hunt mice. Owls sleep.\n\nThe end."
+    testbed.build(tmp_path / "index", [{"docno": "1", "text": text}], store_text=True)
+    options = "owls mice", "--passages", "paragraph", "--model", "bm25tp", "--position", "ip", "--explain"
+    first, passage, header, *parts, _ = cli("search", tmp_path / "index", *options).stdout.splitlines()
+    assert passage.strip() == "[best passage: words 4-8] **Owls** hunt **mice**. **Owls** sleep."
+    assert header.split()[:5] == ["value", "term", "query_weight", "occurrences", "tf"]
+    rows = {row[1]: row for row in map(str.split, parts)}
+    assert (rows["owl"][3:5], rows["mice"][3:5]) == (["2", "1"], ["1", "0.5"]) and "(positions)" in rows
+    assert sum(float(row[0]) for row in rows.values()) == pytest.approx(float(first.split()[2]), abs=3e-6)

@@ -225,11 +225,15 @@ class Layout:
         """Return each occurrence's field, as an index into `field_names`."""
         return self.field_spans.fields.take(self.field_spans.units(occurrences))
 
+    def words(self, occurrences: np.ndarray) -> np.ndarray:
+        """Return each occurrence's word, counted from 1 through its document."""
+        return (occurrences & POSITION_MASK) - self.field_spans.units(occurrences, True)
+
     def coordinates(self, occurrences: np.ndarray) -> dict[str, np.ndarray]:
         """Paragraphs, sentences and words are counted from 1 through the document."""
         return {
             "field": np.array(self.field_names, str)[self.fields(occurrences)],
             "paragraph": self.boundaries("paragraph").units(occurrences, True) + 1,
             "sentence": self.boundaries("sentence").units(occurrences, True) + 1,
-            "word": (occurrences & POSITION_MASK) - self.field_spans.units(occurrences, True),
+            "word": self.words(occurrences),
         }
