@@ -28,6 +28,8 @@ _NOTED = ("fields", "stop", "numbers", "phrases")  # The file notes these settin
 
 def _stored_scoring(prepared: Prepared) -> dict[str, Any]:
     scoring, named = prepared.context.last_scoring, {name: prepared.settings[name] for name in SCORING}
+    if not scoring.passages:
+        del named["passages"]  # Release 0.1.0 refuses a key that it does not know.
     return named | {"doc_length": scoring.doc_length, "field_weights": dict(scoring.field_weights)}
 
 
@@ -50,6 +52,11 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
     pipeline = build_pipeline(with_defaults(options, defaults), TRAINING)
     if (phrases := pipeline.settings["phrases"]) not in (False, True) and name != "rocchio":
         raise UserError(f"--method {name} learns each phrase's weight, so phrases must be true or false")
+    if pipeline.settings["passages"] and name == "learned":
+        raise UserError(
+            "--method learned fits its weights to whole documents, so it cannot use --passages; "
+            "choose --method rocchio or paper"
+        )
     if not snapshot.words:
         raise UserError(f"{snapshot.paths[0]} is empty; train on an index of the judged documents")
     batch, (encoding, encoding_errors) = read_batch(topics, pipeline.options), pipeline.options.decoding
@@ -57,7 +64,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
     corpus, scoring = prepared.context.corpus, prepared.context.last_scoring
     judgments = world().on_root(lambda: load_qrels(qrels, encoding=encoding, encoding_errors=encoding_errors))
     judged = judged_topics(corpus, dict(zip(batch.topics, prepared.queries(batch).queries, strict=True)), judgments)
-    collection = bind(corpus, scoring).collection
+    bound = bind(corpus, scoring)
 
     learnt = learn(Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged))
     for profile, text, topic in zip(learnt, batch.texts, judged, strict=True):
@@ -69,7 +76,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
         dict(zip(batch.topics, learnt, strict=True)),
         corpus.analysis,
         _stored_scoring(prepared),
-        collection,
+        corpus.collection if bound.whole.passages else bound.whole.collection,
         field_names(corpus),
         snapshot.manifests[0].fields,
         dict(zip(nodes, map(tuple, term_statistics(corpus, nodes).tolist()), strict=True)),
@@ -77,6 +84,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
         own_code={key: options[key] for key in ("model", "position") if is_code(options.get(key))},
         field_means={field: mean for field, mean in field_means(corpus).items() if mean},
         vocabulary=_vocabulary(corpus) if needs_vocabulary(scoring.model) else None,
+        passage_means=bound.collection[2:] if bound.passages else None,
     )
     note_silent_topics(profiles)
     return profiles

@@ -14,12 +14,11 @@ from testbed.machine.world import world
 from testbed.models.calling import ModelPart, Rows, WeightError, weigh_arrays
 from testbed.models.compiler import Loop, compile_part, constants_for, fingerprint_part, value_names
 from testbed.models.guarded_compiler import LOOPS
-from testbed.models.interface import COMPILED_PARTS, Weighting
+from testbed.models.interface import COMPILED_PARTS, OF_WHOLE_DOCUMENTS, Weighting
 from testbed.models.statistics import Collection, Doc, Term, doc_type
 from testbed.native.structs import Instance
 
 _MEANS = ("mean_distinct", "mean_vector_length")
-_OF_WHOLE_DOCUMENTS = ("occurrence", "prior")  # These parts see the document, even if passages are scored.
 _FIXED_POINT = 1 << 20
 _VALUE_SAMPLES = 37
 _NO_TERM = Term(np.nan, np.nan, np.nan)
@@ -36,6 +35,8 @@ class BoundModel:
     ) -> None:
         self.model, self.loops, self.passages, self._shard = scoring.model, loops, passages, corpus.shard
         self.collection = (scoring.statistics or corpus).collection
+        if passages and scoring.statistics:
+            self.collection = Collection(*self.collection[:2], *scoring.statistics.passage_means)
         if np.isnan(self.collection.mean_length) or not scoring.statistics:
             self.collection = self.collection._replace(mean_length=(passages or corpus.collection).mean_length)
         self.columns = {"length": (passages or corpus.shard).lengths}
@@ -226,7 +227,7 @@ def _compile_and_bind(corpus: Corpus, scoring: Scoring) -> BoundModel:
         loops = {part: compile_part(model, part, names) for part in COMPILED_PARTS if part in model.parts}
     if not scoring.passages:
         return BoundModel(corpus, scoring, loops)
-    whole = {part: loops.pop(part) for part in _OF_WHOLE_DOCUMENTS if part in loops}
+    whole = {part: loops.pop(part) for part in OF_WHOLE_DOCUMENTS if part in loops}
     bound = BoundModel(corpus, scoring, loops, passage_table(corpus, scoring.passages))
     if whole:
         bound.whole = BoundModel(corpus, scoring._replace(doc_length=False), {"weight": loops["weight"], **whole})
@@ -238,6 +239,6 @@ def bind(corpus: Corpus, scoring: Scoring, model: Weighting | None = None) -> Bo
     scoring, training = scoring._replace(model=model or scoring.model), scoring.statistics
     if not scoring.model.fixed:
         return _compile_and_bind(corpus, scoring)
-    statistics = training and (np.array(training.collection).tobytes(), training.of_terms)
+    statistics = training and (np.array(training.collection + training.passage_means).tobytes(), training.of_terms)
     key = scoring.model, statistics, scoring.doc_length, scoring.passages  # A built-in model reads no value.
     return corpus.prepared(key, lambda: _compile_and_bind(corpus, scoring))

@@ -1,5 +1,6 @@
 """The message for a row at which a compiled model has failed. Running it again in Python may find the user's line."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,9 @@ def describe_failure(model: Weighting, part: str, rows: Instance, names: tuple[s
             f"the model {model} has no finite {'value of ' * (part == 'positions')}{part} for the document {docno}"
         )
     try:
-        run_in_python(model, part, given)
+        # The numbers in `matches` are NumPy's, which would divide by zero with only a warning.
+        with np.errstate(divide="raise", invalid="raise") if part == "positions" else nullcontext():
+            run_in_python(model, part, given)
     except UserError as error:
         return UserError(f"{error}\nSo {message}.")
     return UserError(f"{place_of(model.parts[part])}: {message}")

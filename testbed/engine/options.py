@@ -12,6 +12,7 @@ from testbed.strings import Strings
 
 PositionWeight = Callable[[int], float]  # of a paragraph's number, from 1
 TermCounts = Callable[[Strings], np.ndarray]  # gives a (cf, df, max tf) row for each term, with no call to other ranks
+NO_MEANS = (np.nan, np.nan, np.nan)
 
 
 class Proximity(NamedTuple):
@@ -38,6 +39,7 @@ class OtherStatistics(NamedTuple):
     of_nodes: Callable[[list[Node]], np.ndarray]  # a (cf, df, max tf) row for each
     field_means: Mapping[str, float] | None = None
     of_terms: TermCounts | None = None  # for the weights that make up a document's vector length
+    passage_means: tuple[float, ...] = NO_MEANS  # These stand for the collection's if passages are scored.
 
 
 class DocumentValues:

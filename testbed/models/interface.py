@@ -39,6 +39,7 @@ ARGUMENTS = {
     "query_terms": ("words", "pairs"),
 }
 COMPILED_PARTS = tuple(part for part in ARGUMENTS if not part.startswith("query_"))
+OF_WHOLE_DOCUMENTS = ("occurrence", "prior")  # These parts see the document, even if passages are scored.
 
 
 class Weighting:
@@ -72,6 +73,7 @@ class Weighting:
             if not isinstance(value, int | float):
                 raise UserError(f"{plain.__name__}: the parameter {name} must be a number, not {value!r}")
         self.parts[part], self.parameter_names[part] = plain, names[len(fixed) :]
+        self.fixed = False
         return function
 
     def bound(self, function: Function) -> Function:

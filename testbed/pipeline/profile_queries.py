@@ -11,7 +11,7 @@ from testbed.machine.world import world
 from testbed.methods import IN_PYTHON
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.context import Context
-from testbed.pipeline.scoring import rewriting_of
+from testbed.pipeline.scoring import find_passages, rewriting_of
 from testbed.pipeline.stage import Stage, Step
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.query.tree import spell
@@ -48,7 +48,7 @@ class ProfileQueries(Stage):
     def prepare(self, context: Context, depth: int) -> Step:
         context.manner = context.manner._replace(is_routing=True)
         try:
-            scoring = self.retrieve.scoring(context)
+            scoring, passages = self.retrieve.scoring(context), find_passages(self.profiles.scoring.get("passages"))
         except UserError as error:
             raise UserError(f"applying {self.profiles.origin}: {error}") from None
         profiles, model = _spell_for(self.profiles, context.corpus.analysis), scoring.model
@@ -58,7 +58,7 @@ class ProfileQueries(Stage):
         context.scorings[id(self.retrieve)] = (
             self.retrieve,
             scoring._replace(
-                statistics=scoring.statistics or applying.training_statistics(profiles, model, absent),
+                statistics=scoring.statistics or applying.training_statistics(profiles, scoring, passages, absent),
                 field_weights={name: weight for name, weight in scoring.field_weights.items() if name not in absent},
             ),
         )

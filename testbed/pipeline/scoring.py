@@ -1,5 +1,6 @@
 """The options of a Retrieve stage become those of the engine."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from functools import partial
@@ -36,17 +37,23 @@ _PROXIMITIES = {
 }
 
 
-def _window(size: int = 150, step: int = -1) -> Passages:
+def _window(size: int = 150, step: float = math.nan) -> Passages:
     """By default a window overlaps the next by half."""
-    step = -(-size // 2) if step == -1 else step
+    step = math.ceil(size / 2) if math.isnan(step) else step
+    if size % 1 or step % 1:
+        raise UserError("--passages window: size and step are whole numbers of words")
     if not 1 <= step <= size <= _LONGEST_WINDOW or size > _MOST_OVERLAP * step:
         raise UserError(
             f"--passages window: size is 1 to {_LONGEST_WINDOW:,} words, and step is size/{_MOST_OVERLAP} to size"
         )
-    return Passages("window", size, step)
+    return Passages("window", size, int(step))
 
 
 _PASSAGES = {"sentence": lambda: Passages("sentence"), "paragraph": lambda: Passages("paragraph"), "window": _window}
+
+
+def find_passages(text: str | None) -> Passages | None:
+    return choose(text, _PASSAGES, "--passages")() if text else None
 
 
 def _position(position: Any) -> PositionWeight:
@@ -58,6 +65,11 @@ def _position(position: Any) -> PositionWeight:
             return lambda paragraph: hook(Place(0, 0, paragraph, 0, 0, 0), None)
         function = load_function(method.file, method.name)
         values = typed_values(method.values, defaults_of(function), method.name)
+    if inspect.isfunction(function) and function.__code__.co_argcount - len(function.__defaults__ or ()) > 1:
+        raise UserError(
+            f"--position: {function.__name__} must take only a paragraph's number. Make a function of (place, doc) "
+            "a model's hook, with @model.occurrence."
+        )
 
     def weight(paragraph: int) -> float:
         try:
@@ -101,7 +113,7 @@ def make_scoring(stage: Any, model: Weighting, corpus: Corpus) -> Scoring:
         _field_weights(stage.field_weights) if stage.field_weights else {},
         stage.threshold,
         None if stage.idf_from is None else _statistics_from(stage.idf_from, corpus),
-        passages=choose(stage.passages, _PASSAGES, "--passages")() if stage.passages else None,
+        passages=find_passages(stage.passages),
     )
 
 

@@ -2,6 +2,8 @@
 
 import json
 import math
+import random
+import shutil
 from collections import Counter
 from functools import partial
 
@@ -13,6 +15,7 @@ from structure_oracle import StructureOracle, bm25tp, mindist, plm
 import testbed
 from testbed.models import position
 from testbed.models.registry import find_model
+from testbed.models.statistics import Doc, Place
 
 TOPICS = generate.topics(5, 7) | {"8": "w39x", "9": "absent w0x w1x w1x"}
 QUERIES = {topic: dict(Counter(text.split())) for topic, text in TOPICS.items()} | {
@@ -152,6 +155,59 @@ BUILT_IN = {
 def test_the_built_in_models(pair, monkeypatch, caplog, model, passages):
     assert_agrees(pair, monkeypatch, model, BUILT_IN[model], {"passages": passages}, passages=passages)
     assert "without pruning" not in caplog.text
+
+
+def assert_agrees_at_random(rng, index, documents, monkeypatch, trials):
+    """Each trial draws the hooks, the passages, the proximity, the size of a window and k."""
+    oracle = StructureOracle(documents)
+    for _ in range(trials):
+        name, size = rng.choice([*CASES, *BUILT_IN]), rng.randint(1, 12)
+        model, hooks = (make_model(name), CASES[name][0]) if name in CASES else (name, BUILT_IN[name])
+        meaning = rng.choice([None, None, "sentence", "paragraph", (size, rng.randint(1, size))])
+        passages = "window:size={},step={}".format(*meaning) if isinstance(meaning, tuple) else meaning
+        proximity, k = rng.choice([None, None, "sentence", "paragraph"]), rng.randint(1, 5)
+        terms = {word: rng.choice([1, 1, 2, 0.3, -1]) for word in generate.words(rng, rng.randint(1, 6))}
+        monkeypatch.setenv("TESTBED_WINDOW", str(rng.choice([7, 64, 32768])))
+        run = partial(testbed.open(index.paths).run, {"1": terms}, model=model, passages=passages, proximity=proximity)
+        everything, expected = run()["1"], oracle.rank(terms, {"weight": bm25} | hooks, meaning, proximity)
+        assert dict(everything) == pytest.approx(expected, rel=1e-4, abs=2e-5), (name, passages, proximity, terms)
+        assert run(k=k)["1"] == everything[:k]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_collections_with_empty_documents(tmp_path, monkeypatch, seed):
+    rng = random.Random(seed)
+    documents = generate.documents(seed, rng.choice([1, 3, 30, 150]))
+    documents += [{"docno": "empty", "title": [], "body": []}, {"docno": "word", "title": [], "body": [[["w0x"]]]}]
+    rng.shuffle(documents)
+    index = testbed.build(tmp_path / "index", map(as_text, documents))
+    assert_agrees_at_random(rng, index, documents, monkeypatch, 20)
+
+
+def test_an_index_of_format_1(root, tmp_path, monkeypatch):
+    folder = shutil.copytree(root / "tests/fixtures/index-format-1", tmp_path / "copy")
+    documents = list(map(json.loads, (folder / "documents.jsonl").read_text(encoding="utf-8").splitlines()))
+    assert_agrees_at_random(random.Random(1), testbed.open(folder / "index"), documents, monkeypatch, 20)
+
+
+def test_one_giant_document(tmp_path):
+    """It has more sentences and more matches than 16 bits can count, and more than the engine takes at a time."""
+    count, ending = 70_000, [[["w0x", "w1x", "w1x"]]]
+    giant = {"docno": "giant", "title": [], "body": [[["w0x", "w2x"]] * 7] * (count // 7) + ending}
+    index, _ = generate.built(tmp_path / "index", [giant, *generate.documents(3, 20)])
+
+    def score(text, model, **options):
+        return dict(index.run([text], model=model, **options)["1"])["giant"]
+
+    assert score("w0x w2x", make_model("adjacent")) - score("w0x w2x", bm25) == pytest.approx(2 * count, rel=1e-6)
+    for name, hook in {"table": early, "general": everywhere}.items():
+        hits = index.search("w1x", 30, model=make_model(name), explain=True)
+        [part] = next(hit.explanation for hit in hits if hit.docno == "giant")
+        places = [Place(2 * count + word, count + 1, count // 7 + 1, 1, 1, 1) for word in (2, 3)]
+        assert part.tf == pytest.approx(sum(hook(place, Doc(2 * count + 3, 0, 0, 0)) for place in places))
+    for passages in ("sentence", "paragraph", "window:size=3,step=1"):
+        hit = next(hit for hit in index.search("w0x w1x", 30, passages=passages) if hit.docno == "giant")
+        assert hit.passage[:2] == (2 * count + 1, 2 * count + 3)
 
 
 def test_a_users_copy_of_ip_gives_its_run(pair):

@@ -1,7 +1,7 @@
 """Profiles become queries for the ordinary engine, on documents that training never saw."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from testbed.engine.corpus import Corpus, field_names
-from testbed.engine.options import OtherStatistics
+from testbed.engine.options import NO_MEANS, OtherStatistics, Passages, Scoring
 from testbed.errors import notes, some_of
-from testbed.learning.routing.profiles import Profiles
+from testbed.learning.routing.profiles import MEANS, Profiles
 from testbed.machine.world import world
-from testbed.models.compiler import compile_part, value_names
-from testbed.models.interface import COMPILED_PARTS, Weighting
+from testbed.models.compiler import compile_part, fingerprint_part, value_names
+from testbed.models.interface import COMPILED_PARTS, OF_WHOLE_DOCUMENTS, Weighting
 from testbed.query.tree import InField, Node, Query
 from testbed.strings import Strings
 
@@ -56,15 +56,24 @@ def _statistics_read(model: Weighting, parts: Iterable[str]) -> set[str]:
 
 def needs_vocabulary(model: Weighting) -> bool:
     """Return whether a document's norm depends on the counts of all its terms, as the cosine of tf.idf weights does."""
-    has_lengths = _statistics_read(model, ("norm", "addend")) & {"doc.vector_length", "collection.mean_vector_length"}
+    has_lengths = _statistics_read(model, COMPILED_PARTS) & {"doc.vector_length", "collection.mean_vector_length"}
     return bool(has_lengths and _statistics_read(model, ["weight"]) & {"term.cf", "term.df", "term.max_tf"})
 
 
-def _missing_statistics(profiles: Profiles, model: Weighting) -> list[str]:
-    used = _statistics_read(model, COMPILED_PARTS)
-    unknown = [name for name, value in profiles.collection._asdict().items() if math.isnan(value)]
-    missing = [name for name in unknown if f"collection.{name}" in used]
-    if "field_frequency" in model.parts and profiles.field_means is None:
+def _missing_means(model: Weighting, parts: Collection[str], means: tuple[float, ...]) -> list[str]:
+    used = _statistics_read(model, parts)
+    if any("mean_length" in fingerprint_part(model, part).names for part in parts if part in model.parts):
+        used.add("collection.mean_length")  # The compiler does not report this one, which is always at hand.
+    return [name for name, mean in zip(MEANS, means, strict=True) if math.isnan(mean) and f"collection.{name}" in used]
+
+
+def _missing_statistics(profiles: Profiles, model: Weighting, passage_means: tuple[float, ...] | None) -> list[str]:
+    whole = COMPILED_PARTS if passage_means is None else OF_WHOLE_DOCUMENTS
+    missing = _missing_means(model, whole, profiles.collection[2:])
+    if passage_means:
+        others = set(COMPILED_PARTS).difference(whole)
+        missing += [f"{name} of these passages" for name in _missing_means(model, others, passage_means)]
+    if "field_frequency" in model.parts and profiles.field_means is None and not passage_means:
         missing.append("mean_field_lengths")
     if needs_vocabulary(model) and profiles.vocabulary is None:
         missing.append("vocabulary")
@@ -75,17 +84,21 @@ def _rows_of(counts: Mapping[Any, tuple[int, ...]], keys: Iterable[Any]) -> np.n
     return np.array([counts.get(key, (0, 0, 0)) for key in keys], np.int64).reshape(-1, 3)
 
 
-def training_statistics(profiles: Profiles, model: Weighting, absent: set[str]) -> OtherStatistics:
+def training_statistics(
+    profiles: Profiles, scoring: Scoring, trained_passages: Passages | None, absent: set[str]
+) -> OtherStatistics:
     """Return the stored statistics, which make a document's score depend on the profile alone.
 
-    Older profiles, or those trained for another model, may lack some. The documents at hand then supply them, since
-    an invented value would put the scores on another scale than the thresholds.
+    Older profiles, or those trained for another model or other passages, may lack some. The documents at hand then
+    supply them, since an invented value would put the scores on another scale than the thresholds.
     """
-    missing = _missing_statistics(profiles, model)
+    model, passage_means = scoring.model, (scoring.passages == trained_passages and profiles.passage_means) or NO_MEANS
+    missing = _missing_statistics(profiles, model, passage_means if scoring.passages else None)
     if missing and world().rank == 0:
         notes.warning(
             f"{profiles.origin}: the model {model} needs the training collection's {' and '.join(missing)}. Without "
-            "that, a document's score depends on the others that are ranked with it. Train again with this model."
+            "that, a document's score depends on the others that are ranked with it. "
+            f"Train again with this model{' and these passages' * bool(scoring.passages)}."
         )
     counts = {_without(absent, node): row for node, row in profiles.statistics.items()}
 
@@ -97,4 +110,5 @@ def training_statistics(profiles: Profiles, model: Weighting, absent: set[str]) 
         partial(_rows_of, counts),
         profiles.field_means,
         None if "vocabulary" in missing else of_terms,
+        passage_means,
     )

@@ -11,6 +11,7 @@ from testbed.engine.match.arrays import first_of_each
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.score.frequencies import Frequencies
+from testbed.engine.score.occurrences import OF_THE_QUERY, coordinates_read
 from testbed.engine.vectors import vectors
 from testbed.errors import UserError
 from testbed.learning.batching import allgather_arrays
@@ -67,6 +68,11 @@ def linear_model(training: Training) -> BoundModel:
         raise UserError(
             f"--model {model}: this method learns all that a term weighs, so it needs a model of tf and length alone, "
             "such as smart:scheme=lnc.nnn. --method paper takes any model."
+        )
+    if "occurrence" in bound.loops and coordinates_read(bound.loops["occurrence"].reads, "place") & OF_THE_QUERY:
+        raise UserError(
+            f"--model {model}: this method weighs occurrences before it has a query, so they have no sentence_terms "
+            "or paragraph_terms. --method paper takes any model."
         )
     return bound
 

@@ -145,10 +145,12 @@ def _complete(training: Training, topic: Topic, profile: Profile) -> Profile:
 
 
 def fit_profiles(training: Training, fit: Fit, titles: bool = False) -> list[Profile]:
-    bound, sampler = linear_model(training), HashSampler(training.corpus)
+    """The examples are whole documents, as they are in feedback, even if the profiles will score passages."""
+    of_documents = training._replace(scoring=training.scoring._replace(passages=None))
+    bound, sampler = linear_model(of_documents), HashSampler(training.corpus)
     profiles: list[Profile] = []
     with progress("Learning", " topics") as show:
         for group in samples(training, sampler):
-            profiles += _profiles(training, fit, features(training, bound, group, titles), sampler, group)
+            profiles += _profiles(training, fit, features(of_documents, bound, group, titles), sampler, group)
             show(len(profiles), len(training.topics))
     return [_complete(training, topic, profile) for topic, profile in zip(training.topics, profiles, strict=True)]

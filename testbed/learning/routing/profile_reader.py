@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from testbed.errors import UserError, notes
 from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.inputs import note_kind
-from testbed.learning.routing.profiles import FORMAT, KIND, SCORING, Profile, Profiles
+from testbed.learning.routing.profiles import FORMAT, KIND, MEANS, SCORING, Profile, Profiles
 from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
@@ -18,7 +18,6 @@ from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import Stemming, check_stemming, doubt_about_release, suspect_release
 
 T = TypeVar("T")
-_MEANS = ("mean_length", "mean_distinct", "mean_vector_length")
 _LARGEST_COUNT = 1 << 53
 
 
@@ -173,7 +172,7 @@ def _check_stemmer(place: _Place, profiles: Profiles) -> None:
 
 def _scoring(place: _Place) -> dict[str, Any]:
     place.having(SCORING[:1], SCORING[1:])["model"].name()
-    for key in ("position", "proximity"):
+    for key in ("position", "proximity", "passages"):
         if place[key].value is not None:
             place[key].name()
     place["doc_length"].expect(isinstance(place["doc_length"].value, bool | None), "true or false")
@@ -183,10 +182,14 @@ def _scoring(place: _Place) -> dict[str, Any]:
     return dict(place.value)
 
 
+def _means(place: _Place) -> tuple[float, ...]:
+    return tuple(place[name].number(0) if name in place.value else math.nan for name in MEANS)
+
+
 def _collection(place: _Place) -> Collection:
-    place.having(["documents", "words", _MEANS[0], "fields"], [*_MEANS[1:], "mean_field_lengths", "only_fields"])
-    means = (place[name].number(0) if name in place.value else math.nan for name in _MEANS)
-    return Collection(place["documents"].number(1), place["words"].number(1, _LARGEST_COUNT), *means)
+    optional = [*MEANS[1:], "passages", "mean_field_lengths", "only_fields"]
+    place.having(["documents", "words", MEANS[0], "fields"], optional)
+    return Collection(place["documents"].number(1), place["words"].number(1, _LARGEST_COUNT), *_means(place))
 
 
 def _profile(place: _Place, terms: _Terms) -> Profile:
@@ -201,6 +204,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
     root = _opened(path, decoding)
     analysis, collection = _analysis(root["analysis"]), _collection(root["collection"])
     terms, only_fields = _Terms(analysis), root["collection"]["only_fields"]
+    passages = root["collection"]["passages"]
     counted = {} if root["statistics"].value is None else terms.of(root["statistics"])
     profiles = Profiles(
         {topic: _profile(root["topics"][topic], terms) for topic in root["topics"].members()},
@@ -214,6 +218,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
         str(path),
         field_means=root["collection"]["mean_field_lengths"].mapping(lambda mean: mean.number(0)),
         vocabulary=root["vocabulary"].mapping(_Place.counts),
+        passage_means=None if passages.value is None else _means(passages.having(MEANS[:1], MEANS[1:])),
     )
     _check_stemmer(root["analysis"], profiles)
     return profiles

@@ -1,6 +1,7 @@
 """Routing profiles are stored as JSON. docs/routing.md defines format 1, which every later release must read."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +16,9 @@ from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import installed_stemming
 
 KIND, FORMAT = "cm5-testbed routing profiles", 1
-SCORING = ("model", "position", "proximity", "doc_length", "field_weights")  # A score depends on these settings.
+# A score depends on these settings.
+SCORING = ("model", "position", "proximity", "passages", "doc_length", "field_weights")
+MEANS = Collection._fields[2:]
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Profiles(Mapping[str, Profile]):
     own_code: dict[str, Any] = field(default_factory=dict)  # The user gave `train` this, and it is never stored.
     field_means: dict[str, float] | None = None  # These are mean lengths in the training documents.
     vocabulary: dict[str, tuple[int, ...]] | None = None  # A model's norm may need every training term's counts.
+    passage_means: tuple[float, ...] | None = None  # These are the MEANS of the training documents' passages.
 
     def __getitem__(self, topic: str) -> Profile:
         return self.topics[topic]
@@ -59,7 +63,6 @@ class Profiles(Mapping[str, Profile]):
         return f"<Profiles: {len(self):,} topics, {sum(len(profile.terms) for profile in self.values()):,} terms>"
 
     def as_text(self) -> str:
-        means = {name: value for name, value in self.collection._asdict().items() if name.startswith("mean_")}
         stemming = None if self.analysis.legacy else installed_stemming(self.analysis.stem)
         content = {
             "kind": KIND,
@@ -70,7 +73,8 @@ class Profiles(Mapping[str, Profile]):
             "collection": {
                 "documents": int(self.collection.size),
                 "words": int(self.collection.words),
-                **{name: value for name, value in means.items() if value == value},  # A mean that is not used is NaN.
+                **_name_means(self.collection[2:]),
+                **({} if self.passage_means is None else {"passages": _name_means(self.passage_means)}),
                 "fields": self.fields,
                 **({} if self.field_means is None else {"mean_field_lengths": self.field_means}),
                 "only_fields": self.only_fields,
@@ -92,6 +96,11 @@ class Profiles(Mapping[str, Profile]):
 def is_code(setting: Any) -> bool:
     """Return whether a model or a position weight is the user's own code, which a file of profiles may not start."""
     return callable(setting) or (isinstance(setting, str) and (".py" in setting or setting.startswith(IN_PYTHON)))
+
+
+def _name_means(means: tuple[float, ...]) -> dict[str, float]:
+    """A mean that the model does not use is NaN, and is left out."""
+    return {name: mean for name, mean in zip(MEANS, means, strict=True) if not math.isnan(mean)}
 
 
 def _spell_keys(by_node: Mapping[Node, Any]) -> dict[str, Any]:

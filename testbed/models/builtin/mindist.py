@@ -5,6 +5,7 @@ From Tao and Zhai, "An exploration of proximity measures in information retrieva
 
 import math
 
+from testbed.errors import UserError
 from testbed.models.interface import Weighting
 from testbed.models.registry import find_model
 from testbed.models.statistics import Collection, Doc, Matches
@@ -21,6 +22,8 @@ def closeness(matches: Matches, doc: Doc, collection: Collection, alpha: float =
 
 def mindist(base: str = "bm25") -> Weighting:
     model = find_model(base).using()
+    if "positions" in model.parts:
+        raise UserError(f"mindist: the base {base} has its own score for positions; choose one such as bm25")
     model.positions(closeness, bound=math.log(1 + math.exp(-1)))
     model.ranges = model.ranges | {"alpha": (1e-9, 1)}
     return model
