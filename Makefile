@@ -14,7 +14,7 @@ demo: install
 
 # The paper's tables: on reuters-routing if it is there, else on the demo collection. SET names another collection.
 REUTERS := $(SHARED)/collections/reuters-routing
-TABLES ?= routing adhoc cosine
+TABLES ?= routing adhoc cosine structure
 SET ?= $(if $(wildcard $(REUTERS)),name=reuters train=$(REUTERS)/train.sgml.gz test=$(REUTERS)/test.sgml.gz \
 	topics=$(REUTERS)/topics.txt train_topics=$(REUTERS)/topics.txt \
 	train_qrels=$(REUTERS)/qrels.train.txt test_qrels=$(REUTERS)/qrels.test.txt)

@@ -142,8 +142,9 @@ def test_mistakes_are_found_before_any_work(variants, message):
 
 
 def test_the_papers_tables_have_every_row():
-    tables = [testbed.experiment(f"experiments/paper-{name}.toml") for name in ("routing", "adhoc", "cosine")]
-    assert [(len(table.figures), len(table.published)) for table in tables] == [(5, 10), (14, 28), (8, 0)]
+    names = "routing", "adhoc", "cosine", "structure"
+    tables = [testbed.experiment(f"experiments/paper-{name}.toml") for name in names]
+    assert [(len(table.figures), len(table.published)) for table in tables] == [(5, 10), (14, 28), (8, 0), (13, 0)]
     record = json.loads(Path("runs/paper-demo/adhoc/runs/stem-ip.txt.json").read_text())["settings"]
     assert [record[key] for key in ("case", "stem", "position", "numbers")] == ["fold", "english", "ip", False]
 
