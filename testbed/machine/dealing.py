@@ -7,10 +7,9 @@ from contextvars import copy_context
 from itertools import count
 from typing import Any
 
-import cloudpickle
-
 from testbed.errors import UserError
 from testbed.machine.collectives import StoppedError
+from testbed.machine.shipping import make_pickler
 from testbed.machine.socket_world import Kind, SocketWorld
 from testbed.machine.world import world
 
@@ -25,19 +24,23 @@ class Dealt:
     """
 
     def __init__(self, items: Iterable[Any]) -> None:
-        self._items = iter(items)
+        self._items, self._is_begun = iter(items), False
         self._callers_context = copy_context()  # The user's generator may itself use an index, as one rank.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _receive, ()
 
     def __iter__(self) -> Iterator[Any]:
-        ranks = world()
-        return self._deal(ranks) if isinstance(ranks, SocketWorld) else self._items
+        if isinstance(ranks := world(), SocketWorld):
+            return self._deal(ranks)
+        if self._is_begun:  # The caller is trying again by itself, and would miss the documents that were dealt.
+            raise UserError("the ranks failed part-way through the documents; give them again, without `ranks`")
+        return self._items
 
     def _deal(self, ranks: SocketWorld) -> Iterator[Any]:
+        self._is_begun = True
         parcels = [io.BytesIO() for _ in range(ranks.size)]
-        picklers = list(map(cloudpickle.Pickler, parcels))
+        picklers = list(map(make_pickler, parcels))
 
         def send(rank: int) -> None:
             ranks.send(rank, Kind.ITEMS, parcels[rank].getvalue())

@@ -3,11 +3,12 @@
 import io
 import marshal
 import os
+import pickle
 import sys
 import threading
 from contextvars import ContextVar
-from functools import lru_cache
-from types import CodeType, ModuleType
+from functools import cache, lru_cache
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from testbed.inputs import file_id
@@ -58,6 +59,26 @@ def dumps(value: Any) -> bytes:
             is_shipping.reset(token)
             for name in added & cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+def make_pickler(file: io.BytesIO) -> Any:
+    """Return a pickler for many small values. It sends what `dumps` would, but pickles a user's class only once."""
+    import cloudpickle
+
+    pickled = cache(dumps)
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            if isinstance(part, type | FunctionType) and _is_users(part.__module__, sys.modules.get(part.__module__)):
+                return _load_once, (pickled(part),)
+            return super().reducer_override(part)
+
+    return Pickler(file)
+
+
+@lru_cache(maxsize=64)
+def _load_once(pickled: bytes) -> Any:
+    return pickle.loads(pickled)
 
 
 def import_path() -> list[str]:

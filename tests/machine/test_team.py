@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -175,6 +176,31 @@ def test_a_generator_may_read_another_index(one, tmp_path):
     copies = ({"docno": docno, "text": testbed.open(one.paths[0]).show(docno).text} for docno in docnos)
     with testbed.build(tmp_path / "index", copies, ranks=2) as index:
         assert sorted(docnos) == index.documents().docnos.tolist()
+
+
+def test_documents_may_be_of_a_class_from_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "my_rows.py").write_text("class Row(dict): pass\nclass Text(str): pass\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = __import__("my_rows")
+    rows = (module.Row(docno=str(at), text=module.Text(f"rain w{at}x")) for at in range(50))
+    with testbed.build("index", rows, ranks=2) as index:
+        assert len(index.postings("rain").docnos) == 50
+
+
+def test_a_stream_that_was_partly_dealt_is_not_indexed_from_the_middle(tmp_path, monkeypatch):
+    class Text(str):
+        def __new__(cls, text):
+            with suppress(ImportError):
+                __import__("my_extras")  # A worker refuses this, so its failure makes the caller try alone.
+            return super().__new__(cls, text)
+
+    (tmp_path / "my_extras.py").touch()
+    monkeypatch.chdir(tmp_path)
+    first = [{"docno": "a", "text": "rain"}, {"docno": "b", "text": Text("snow")}, {"docno": "c", "text": "hail"}, 7]
+    rest = ({"docno": str(at), "text": "wind " * 2000} for at in range(3000))
+    with pytest.raises(testbed.UserError):
+        testbed.build("index", itertools.chain(first, rest), ranks=2)
 
 
 def test_a_users_module_travels_as_it_now_is(one, three, tmp_path, monkeypatch):
