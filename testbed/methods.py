@@ -92,9 +92,9 @@ def unknown(option: str, name: str, known: Collection[str]) -> UserError:
 def choose(text: str, known: Mapping[str, Callable[..., Any]], option: str) -> partial[Any]:
     """Return one of the known functions, with the user's values for its keyword parameters."""
     method = parse_method(text, option)
-    if method.file or method.name not in known:
+    if method.file or method.name.lower() not in known:
         raise unknown(option, text if method.file else method.name, known)
-    function = known[method.name]
+    function = known[method.name.lower()]
     return partial(function, **typed_values(method.values, defaults_of(function), method.name))
 
 

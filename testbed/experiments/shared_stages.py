@@ -30,7 +30,9 @@ def key_of(value: Any) -> Any:
     if type(value) in PLAIN:
         return type(value), value
     if isinstance(value, Stage):
-        return type(value), *(key_of(getattr(value, field.name)) for field in dataclasses.fields(value))
+        # A user's stage may keep what it was given in attributes that are not fields.
+        state = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)} | vars(value)
+        return type(value), *map(key_of, state.items())
     if isinstance(value, partial):
         return key_of((value.func, value.args, value.keywords))
     if type(value) in (dict, list, tuple) and len(value) <= _MOST_COMPARED:

@@ -79,7 +79,7 @@ def _find_method(method: Method) -> partial[np.ndarray]:
         return partial(_call_per_topic, method, {})
     name, values, file = parse_method(str(method), "--method")
     if file is None:
-        return choose(str(method).lower(), METHODS, "--method")
+        return choose(str(method), METHODS, "--method")
     function = load_function(file, name)
     return partial(_call_per_topic, function, typed_values(values, defaults_of(function), name))
 

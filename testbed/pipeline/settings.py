@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from testbed.errors import UserError
@@ -12,11 +13,12 @@ from testbed.methods import IN_PYTHON, unknown
 from testbed.pipeline.option import REQUIRED, Option, options_of, settled
 from testbed.pipeline.run_options import TOPIC_SETTINGS, RunOptions, WordOptions
 from testbed.pipeline.spelling import PLACES, as_table, listed, make_stage, name_of, plain
-from testbed.pipeline.stage import BUILT_IN, USUAL_DEPTH, Stage, check_order, plan_depths, stage_name
+from testbed.pipeline.stage import BUILT_IN, EVERY, USUAL_DEPTH, Stage, check_order, plan_depths, stage_name
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
 from testbed.pipeline.stages.exclude import Exclude
 from testbed.pipeline.stages.feedback import Feedback
+from testbed.pipeline.stages.fuse import Fuse
 from testbed.pipeline.stages.model_terms import ModelTerms
 from testbed.pipeline.stages.parse import Parse
 from testbed.pipeline.stages.phrases import Phrases
@@ -26,12 +28,14 @@ from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.stages.smooth import Smooth
 from testbed.pipeline.stages.stored_run import StoredRun
 from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
+from testbed.pipeline.stages.threshold import Threshold
 
 S = TypeVar("S", bound=Stage)
 
 # The fields of these stages are the settings of a run, and this is their usual order.
 USUAL = (Parse, Phrases, ThesaurusExpansion, Rerank, ClusterSearch, Feedback, Retrieve, Smooth, Rescore, Cut)
 _ALWAYS = (RunOptions, Parse, Retrieve)  # Any other stage is there only if one of its settings is given.
+_IGNORE_QUERIES = (Cut, Exclude, Smooth, StoredRun, Threshold)
 
 PRESETS: dict[str, list[Stage]] = {
     "best": [
@@ -164,6 +168,27 @@ def _usual_stages(given: Mapping[str, Any]) -> list[Stage]:
     return stages
 
 
+def _every_stage(stages: Sequence[Stage]) -> Iterator[Stage]:
+    """Yield the stages, with those of its branches in the place of each Fuse."""
+    for stage in stages:
+        yield from _every_stage(sum(stage.branches, ())) if isinstance(stage, Fuse) else [stage]
+
+
+def _with_fields(owner: type[Stage], values: Mapping[str, Any], stages: Sequence[Stage]) -> list[Stage]:
+    change = partial(_with_fields, owner, values)
+    return [dataclasses.replace(one, **values) if type(one) is owner else one.with_branches(change) for one in stages]
+
+
+def _without(owner: type[Stage], stages: Sequence[Stage]) -> list[Stage]:
+    """Take out the stages of one kind, and those whose results only they used."""
+    kept, depth = list[Stage](), EVERY
+    for stage in reversed(stages):
+        if type(stage) is not owner and (depth or not stage.ranks_documents):
+            kept.insert(0, stage.with_branches(partial(_without, owner)))
+            depth = kept[0].depth_needed(depth)
+    return kept
+
+
 def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
     """A setting that is given beside a list replaces that option in the stages that have it."""
     stages = list(map(make_stage, listed(given["stages"])))
@@ -173,16 +198,16 @@ def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
         raise UserError("Parse makes the queries from the topics, so it must be the first stage")
     for owner in USUAL[:-1]:
         values = _fields_for(owner, given)
-        first = next(iter(_BY_OWNER[owner]))
+        first, is_listed = next(iter(_BY_OWNER[owner])), owner in map(type, _every_stage(stages))
         if owner not in _ALWAYS and _is_off(first, given.get(first)):
-            stages = [stage for stage in stages if type(stage) is not owner]
-        elif values and owner not in map(type, stages) and USUAL.index(owner) < USUAL.index(Feedback):
+            stages = _without(owner, stages) if is_listed else stages
+        elif values and not is_listed and USUAL.index(owner) < USUAL.index(Feedback):
             _insert(stages, _stage_from(owner, given), 0)  # A stage that needs no ranking has only one place.
-        elif values and owner not in map(type, stages):
+        elif values and not is_listed:
             name = next(name for name in _BY_OWNER[owner] if given.get(name) is not None)
             raise UserError(f"{name} is an option of {owner.__name__}, which is not among the stages; add that")
         elif values:
-            stages = [dataclasses.replace(stage, **values) if type(stage) is owner else stage for stage in stages]
+            stages = _with_fields(owner, values, stages)
     return [*stages, *filter(None, [_stage_from(Cut, given)])]
 
 
@@ -212,12 +237,25 @@ def _excluding_self(stages: Sequence[Stage]) -> list[Stage]:
     ]
 
 
+def _check_queries_are_used(stages: Sequence[Stage]) -> None:
+    """Only a search heeds a restriction to some documents, but a rescoring reads a query's terms too."""
+    for at, stage in enumerate(stages):
+        for branch in stage.branches if isinstance(stage, Fuse) else ():
+            _check_queries_are_used(branch)
+        readers = (other for other in _every_stage(stages[at + 1 :]) if not isinstance(other, _IGNORE_QUERIES))
+        needed = Retrieve if isinstance(stage, Rerank | ClusterSearch) else Stage
+        if not stage.ranks_documents and not any(isinstance(other, needed) for other in readers):
+            raise UserError(f"nothing uses the queries of {type(stage).__name__}; put it before a Retrieve stage")
+
+
 def _completed(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
     """Add the stages that the others imply."""
     parse, *rest = stages
     check_order(rest[:-1] if len(rest) > 1 and isinstance(rest[-1], Cut) else rest)
+    _check_queries_are_used(rest)
     last_search = max(at for at, stage in enumerate(rest) if stage.ranks_documents and not stage.needs_ranking)
-    if Cut not in map(type, rest[last_search:]) and {Rerank, StoredRun}.isdisjoint(map(type, rest)):
+    keeps_all = isinstance(rest[last_search], StoredRun) or Rerank in map(type, rest[:last_search])
+    if Cut not in map(type, rest[last_search:]) and not keeps_all:
         rest.append(Cut())
     # The first search's model chooses its terms before any stage adds others.
     first = next((stage for stage in rest if stage.ranks_documents), None)

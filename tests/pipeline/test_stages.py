@@ -55,6 +55,52 @@ def test_a_setting_beside_a_list_replaces_that_option(index, topics):
     )
 
 
+def test_a_setting_beside_a_list_reaches_into_branches(index, topics):
+    def fused(*second, **first):
+        return [Fuse([Retrieve("dph", **first), list(second)])]
+
+    stages, ip = fused(Retrieve(), Feedback("rm3"), Retrieve()), Retrieve(position="ip")
+    for settings, meant in (
+        ({"position": "ip"}, fused(ip, Feedback("rm3"), ip, position="ip")),
+        ({"feedback": "bo1:common=1"}, fused(Retrieve(), Feedback("bo1:common=1"), Retrieve())),
+        ({"feedback": "none"}, fused(Retrieve())),
+    ):
+        assert index.run(topics, stages=stages, **settings) == index.run(topics, stages=meant)
+
+
+def test_turning_feedback_off_takes_away_the_search_that_served_it(index, topics):
+    stages = [Retrieve("dph"), Smooth(), Feedback("rm3"), Retrieve()]
+    assert index.run(topics, stages=stages, feedback="none") == index.run(topics)
+
+
+def test_a_search_that_follows_a_stored_run_has_the_usual_depth(tmp_path):
+    index = testbed.build(tmp_path / "index", [{"docno": str(at), "text": f"rain w{at}x"} for at in range(1100)])
+    topics = {"1": "rain"}
+    stored = StoredRun(index.run(topics, k=1050))
+    assert len(index.run(topics, stages=[stored, Feedback("rm3"), Retrieve()])["1"]) == 1000
+    assert len(index.run(topics, stages=[stored, Rescore("dph")])["1"]) == 1050
+
+
+def test_a_methods_name_may_have_capitals(index, topics):
+    run = index.run(topics, model="BM25+", feedback="Bo1:common=1", position="IP", smooth="Dice")
+    assert run == index.run(topics, model="bm25+", feedback="bo1:common=1", position="ip", smooth="dice")
+
+
+def test_a_sweep_tells_apart_stages_that_keep_their_options_in_plain_attributes(index, topics):
+    class First(QueryStage):
+        def __init__(self, count):
+            self.count = count
+
+        def rewrite(self, query):
+            return dict(list(query.terms.items())[: self.count])
+
+    stages = [First(1), First(9)]
+    qrels = {topic: {docno: 1 for docno, _ in rows[:5]} for topic, rows in index.run(topics).items() if rows}
+    alone = [testbed.evaluate(qrels, index.run(topics, stage=stage), ["map"])["map"] for stage in stages]
+    assert alone[0] < alone[1]
+    assert testbed.sweep(index, topics, qrels, {"stage": stages}).to_frame()["map"].tolist() == pytest.approx(alone)
+
+
 @pytest.mark.parametrize("topics", [{}, {"1": "unheard", "2": ""}])
 def test_every_stage_takes_topics_with_no_results(index, topics):
     feedback = Feedback(lambda query, documents: 1 / 0)
@@ -73,6 +119,11 @@ def test_every_stage_takes_topics_with_no_results(index, topics):
         ({"stages": [Feedback(), Retrieve()]}, "Feedback works on results"),
         ({"stages": [Retrieve(), Feedback()], "k": 5}, "add a Retrieve stage after Feedback"),
         ({"stages": [Retrieve(), Smooth(), Retrieve()]}, "nothing uses the results of Smooth"),
+        ({"stages": [Retrieve(), Feedback(), Smooth()]}, "nothing uses the queries of Feedback"),
+        ({"stages": [Retrieve(), Fuse([[Phrases(), Cut(3)]])]}, "nothing uses the queries of Phrases"),
+        ({"stages": [Retrieve(), Rerank({"1": ["a"]}), Rescore("dph")]}, "nothing uses the queries of Rerank"),
+        ({"stages": [StoredRun({"1": ["a"]})], "rerank": {"1": ["b"]}}, "nothing uses the queries of Rerank"),
+        ({"smooth": True, "stage": "phrases:after=retrieve"}, "nothing uses the queries of Phrases"),
         ({"stages": [Retrieve(), Parse()]}, "must be the first"),
         ({"stages": [Fuse([Retrieve()])]}, "Fuse works on results"),
         ({"stages": [Retrieve]}, r"as Retrieve\(\)"),
