@@ -1,7 +1,6 @@
 """Many models score a run's documents, for a ranker to learn from. Under MPI, all ranks make the same calls."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from testbed.errors import UserError, some_of
 from testbed.formats.feature_writer import FeatureTable, csv_lines, csv_row, svmlight_lines
 from testbed.formats.files import PathLike
 from testbed.formats.grades import Qrels, require_direction
+from testbed.formats.outputs.suffixes import check_suffix
 from testbed.formats.qrels import load_qrels
 from testbed.formats.ranked_lists import RankedLists
 from testbed.learning.filters import pair_keys, result_keys
@@ -132,7 +132,8 @@ class FeatureRun:
 
     def write(self, out: PathLike | None, format: str | None) -> int:
         """Write a file, or with None print, a batch at a time. Return the number of rows."""
-        format = format or ("csv" if out and ".csv" in Path(out).suffixes[-2:] else "svmlight")
+        suffix = check_suffix(out or "", [".svm", ".txt", ".csv"])
+        format = format or ("csv" if suffix == ".csv" else "svmlight")
         if format not in FORMATS:
             raise unknown("--format", format, FORMATS)
         topics, rows = self._batch.topics, 0

@@ -43,7 +43,7 @@ def _vocabulary(corpus: Corpus) -> dict[str, tuple[int, ...]]:
 def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None, **options: Any) -> Profiles:
     """Learn a profile for each topic. The options are those of a run that say how to read topics and how to score."""
     method = "learned" if method is None else method
-    name = parse_method(method, "--method").name if isinstance(method, str) else method
+    name = parse_method(method, "--method").name.lower() if isinstance(method, str) else method
     if name not in METHODS:
         raise unknown("--method", name, METHODS)
     module = import_module(f"testbed.learning.routing.{name}")

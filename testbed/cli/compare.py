@@ -28,7 +28,8 @@ def command(
     qrels: str, runs: tuple[str, ...], report: str | None, out: str | None, format: str | None, **settings: Any
 ) -> None:
     """Set runs side by side, with paired significance tests and wins and losses by topic."""
-    from testbed.experiments.table_formats import PAGE_SUFFIXES, check_suffix
+    from testbed.experiments.table_formats import PAGE_SUFFIXES
+    from testbed.formats.outputs.suffixes import check_suffix
 
     check_suffix(report or "", PAGE_SUFFIXES)  # A wrong name is refused before the work.
     comparison = testbed.compare(qrels, runs, **options.given(settings))

@@ -91,8 +91,8 @@ table = options.together(
 def command(qrels: str, run: str, per_topic: bool, out: str | None, **settings: Any) -> None:
     """Score a run against relevance judgments, as trec_eval does."""
     from testbed.experiments.evaluation import evaluate
-    from testbed.experiments.table_formats import check_suffix
     from testbed.formats.outputs import Output
+    from testbed.formats.outputs.suffixes import check_suffix
 
     out = None if out == "-" else out
     check_suffix(out or "", [".txt", ".tsv"])

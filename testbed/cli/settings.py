@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from testbed.cli import options
-from testbed.errors import UserError
+from testbed.errors import UserError, notes
 from testbed.pipeline.option import Option
 from testbed.pipeline.settings import DEFAULTS, SETTINGS
 
@@ -23,6 +23,13 @@ def _in_range(declared: Option, context: click.Context, option: click.Parameter,
     return value
 
 
+def _last(context: click.Context, option: click.Parameter, methods: tuple[str, ...]) -> str | None:
+    """A user who repeats an option such as --rescore may expect both methods to be applied."""
+    if len(set(methods)) > 1:
+        notes.warning(f"Only the last {option.opts[0]} counts, which is {methods[-1]}. --stage adds another stage.")
+    return methods[-1] if methods else None
+
+
 def _click_option(name: str, declared: Option) -> options.Decorator:
     flag, help = "-k" if name == "k" else f"--{name.replace('_', '-')}", declared.help
     if isinstance(DEFAULTS.get(name), str) and "[default" not in help:
@@ -35,6 +42,8 @@ def _click_option(name: str, declared: Option) -> options.Decorator:
             return options.listed(flag, str(declared.metavar), help)
         case "repeated":
             more = {"multiple": True, "callback": lambda context, option, values: list(values) or None}
+        case "text" if declared.type.names == "method":
+            more |= {"multiple": True, "callback": _last}
         case "output":
             more = {"callback": options.output_file}
         case "whole" | "number":

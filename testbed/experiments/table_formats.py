@@ -1,13 +1,12 @@
 """A table is written in the format that an option or the file's suffix names."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
-from testbed.formats.outputs import Output, compression_of
+from testbed.formats.outputs import Output
+from testbed.formats.outputs.suffixes import check_suffix
 from testbed.keywords import checked_methods
 from testbed.tabulation import Number, Table
 
@@ -17,26 +16,6 @@ if TYPE_CHECKING:
 FORMATS = ("text", "csv", "latex", "markdown")
 PAGE_SUFFIXES = (".html", ".htm")
 _BY_SUFFIX = {".csv": "csv", ".tex": "latex", ".md": "markdown"}
-# A suffix that is in neither collection, such as .eval or .b=0.3, names no format, and so promises nothing.
-_OTHER_FORMATS = frozenset(
-    f".{suffix}"
-    for suffix in """
-    html htm xhtml xml json jsonl ndjson yaml yml toml tsv tab latex markdown rst adoc org typ ipynb
-    pdf ps eps dvi rtf doc docx odt pages epub ppt pptx odp xls xlsx xlsm xlsb ods numbers
-    png svg jpg jpeg gif tif tiff bmp webp
-    parquet feather arrow orc avro pkl pickle npy npz h5 hdf5 mat rds rdata dta sav db sqlite sql
-    zip tar tgz 7z rar z lz4 lzma br
-    """.split()
-)
-
-
-def check_suffix(path: PathLike, written: Collection[str]) -> str:
-    """Return the suffix that precedes any compression. Refuse it if it names a format and is not among `written`."""
-    name = Path(path)
-    suffix = Path(name.stem if compression_of(name) else name).suffix.lower()
-    if suffix not in written and (suffix in _BY_SUFFIX or suffix in _OTHER_FORMATS):
-        raise UserError(f"{path}: this cannot be written as {suffix}; choose a suffix from {', '.join(written)}")
-    return suffix
 
 
 def format_of(path: PathLike | None, format: str | None) -> str:

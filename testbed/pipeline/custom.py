@@ -90,12 +90,13 @@ def read_count(given: Any, name: str, least: int = 1) -> int:
 
 def find_function(method: Any, option: str) -> tuple[Any, dict[str, Any]]:
     """Return the user's function that a method is or names, or None if it is built in, and the values that it gives."""
-    if not isinstance(method, str):
-        return method if callable(method) else None, {}
-    if "=" not in method and ".py" not in method:
-        return None, {}
-    name, values, file = parse_method(method, option)
-    return file and load_once(file, name), dict(values)
+    function, values = method if callable(method) else None, dict[str, Any]()
+    if isinstance(method, str) and ("=" in method or ".py" in method):
+        name, values, file = parse_method(method, option)
+        function = file and load_once(file, name)
+    if isinstance(function, type) and issubclass(function, Stage):
+        raise UserError(f"{option} takes a function, and {function.__name__} is a stage; give it with --stage")
+    return function, dict(values)
 
 
 def bind_function(

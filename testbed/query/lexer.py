@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 _FLAT = re.compile(r'(?:"[\w ]*+"|(?!AND|OR|NOT|NEAR|PRE)\w++| )*+')
 _EXACT_TERM = re.compile(r'(?:\\.|[^\s"])+')
 
-_NO_COMPARISON = "a query cannot compare values; put this in quotes to search for its words"
+_NO_COMPARISON = "a query cannot compare values; use --where, or put this in quotes to search for its words"
 # These are other engines' operators, which would otherwise be searched for as words.
 _NEAR_MISSES = {
     r"(?i:near|pre|w|adj)?/\d+|~\d+": "write a window as a NEAR/5 b or a PRE/5 b",

@@ -107,3 +107,14 @@ def undefined(tf, doc, term, collection):
 def test_mistakes(index, topics, first, changes, message):
     with pytest.raises(UserError, match=message):
         index.features(topics, **{"rerank": first, "models": ["bm25"]} | changes)
+
+
+def test_the_suffix_names_the_format_or_is_refused(index, first, tmp_path):
+    first.write(tmp_path / "run")
+    (tmp_path / "topics").write_text("1\tw3x\n")
+    arguments = ["features", str(index.paths[0]), f"--topics={tmp_path}/topics", f"--rerank={tmp_path}/run"]
+    for name, start in (("out.CSV", "qid,docno"), ("out.csv.svm", "0 qid:1")):
+        command([*arguments, "--model=bm25", f"--out={tmp_path / name}"], standalone_mode=False)
+        assert (tmp_path / name).read_text().startswith(start)
+    with pytest.raises(UserError, match=r"cannot be written as \.parquet"):
+        command([*arguments, "--model=bm25", f"--out={tmp_path}/out.parquet"], standalone_mode=False)

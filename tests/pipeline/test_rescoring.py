@@ -8,6 +8,7 @@ import pytest
 
 import testbed
 from testbed import UserError
+from testbed.cli.main import testbed as command
 from testbed.pipeline import Rescore, Retrieve, StoredRun
 
 
@@ -100,6 +101,21 @@ def test_a_faulty_function_gets_one_message(index, tmp_path, body, message):
     (tmp_path / "mine.py").write_text(f"def f(query, candidates):\n    {body}\n")
     with pytest.raises(UserError, match=message):
         index.run(["w0x"], rescore=f"{tmp_path}/mine.py:f")
+
+
+@pytest.mark.parametrize("setting", ["rescore", "feedback"])
+def test_a_stage_in_the_place_of_a_function_is_sent_to_its_own_option(index, tmp_path, setting):
+    (tmp_path / "mine.py").write_text("from testbed.pipeline import RankingStage\nclass Mine(RankingStage): pass\n")
+    with pytest.raises(UserError, match="Mine is a stage; give it with --stage"):
+        index.run(["w0x"], **{setting: f"{tmp_path}/mine.py:Mine"})
+
+
+def test_a_method_that_a_later_one_replaces_is_noted(index, tmp_path, caplog):
+    (tmp_path / "topics").write_text("1\tw3x\n")
+    arguments = ["run", str(index.paths[0]), f"--topics={tmp_path}/topics", f"--out={tmp_path}/run", "--smooth"]
+    command([*arguments, "--rescore=pl2", "--rescore=dph"], standalone_mode=False)
+    assert "Only the last --rescore counts" in caplog.text
+    assert testbed.read_run(tmp_path / "run") == index.run(tmp_path / "topics", smooth=True, rescore="dph")
 
 
 def test_texts_need_a_store(tmp_path):

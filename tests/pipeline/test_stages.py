@@ -68,6 +68,19 @@ def test_a_setting_beside_a_list_reaches_into_branches(index, topics):
         assert index.run(topics, stages=stages, **settings) == index.run(topics, stages=meant)
 
 
+def test_an_experiment_file_keeps_each_branch_whole(index, topics, tmp_path):
+    (tmp_path / "topics").write_text("".join(f"{topic}\t{text}\n" for topic, text in topics.items()))
+    (tmp_path / "qrels").write_text(f"1 0 {index.run(topics)['1'][0][0]} 1\n")
+    (tmp_path / "plan.toml").write_text(
+        f'index = "{index.paths[0]}"\ntopics = "{tmp_path}/topics"\nqrels = "{tmp_path}/qrels"\n'
+        'variables.later = ["smooth", "cut:k=9"]\n[variants.fused]\n'
+        'stages = ["retrieve", {stage = "fuse", branches = [[], ["retrieve:model=dph", "${later}"]]}]\n'
+    )
+    testbed.experiment(tmp_path / "plan.toml", out=tmp_path / "out")
+    meant = index.run(topics, stages=[Retrieve(), Fuse([[], [Retrieve("dph"), Smooth(), Cut(9)]])])
+    assert dict(testbed.read_run(tmp_path / "out/runs/fused.txt")) == {one: rows for one, rows in meant.items() if rows}
+
+
 def test_turning_feedback_off_takes_away_the_search_that_served_it(index, topics):
     stages = [Retrieve("dph"), Smooth(), Feedback("rm3"), Retrieve()]
     assert index.run(topics, stages=stages, feedback="none") == index.run(topics)

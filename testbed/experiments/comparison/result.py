@@ -6,8 +6,9 @@ from testbed.errors import UserError, some_of
 from testbed.experiments.comparison.findings import Findings
 from testbed.experiments.comparison.plots import differences_by_topic, recall_precision
 from testbed.experiments.comparison.report import page
-from testbed.experiments.table_formats import PAGE_SUFFIXES, check_suffix
+from testbed.experiments.table_formats import PAGE_SUFFIXES
 from testbed.formats.outputs import Output
+from testbed.formats.outputs.suffixes import check_suffix
 from testbed.inputs import PathLike
 from testbed.keywords import checked_methods
 

@@ -54,8 +54,11 @@ def _fill(value: Any, variables: Mapping[str, Any], path: Path) -> Any:
     if isinstance(value, dict):
         return {key: _fill(item, variables, path) for key, item in value.items()}
     if isinstance(value, list):
-        items = [_fill(item, variables, path) for item in value]
-        return [inner for item in items for inner in (item if isinstance(item, list) else [item])]
+        items: list[Any] = []
+        for item in value:  # A variable's list is spliced in, but one that is written here, such as a branch, stays.
+            filled = _fill(item, variables, path)
+            items += filled if isinstance(item, str) and isinstance(filled, list) else [filled]
+        return items
     if not isinstance(value, str):
         return value
     whole = _VARIABLE.fullmatch(value)  # A variable that is the whole text may stand for a list or a number.
