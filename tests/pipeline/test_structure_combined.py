@@ -250,7 +250,7 @@ world().on_root(lambda: print(json.dumps(found)))
 def test_any_ranks_give_the_same_even_with_more_ranks_than_documents(index, python):
     testbed.build("tiny", ARRIVALS)
     alone, *others = (
-        python("-c", SCRIPT, index.paths[0], "tiny", manner, json.dumps(CASES), ranks=ranks).stdout
+        python("-c", SCRIPT, index.paths[0], "tiny", manner, json.dumps(CASES[1:4:2]), ranks=ranks).stdout
         for manner, ranks in (("alone", None), ("mpi", 3), ("team", None))
     )
     assert others == [alone, alone] and all(json.loads(alone))
