@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 import sys
 import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -15,6 +16,7 @@ from testbed.errors import UserError
 from testbed.inputs import FileSet, job_inputs, note_input, note_reads_of
 
 _loaded = WeakKeyDictionary[FileSet, dict[str, Any]]()  # A job is known by its inputs.
+_UP_TO_VALUE = re.compile(r"[\w+-]+:[\w-]+=(.*,[\w-]+=)?")
 IN_PYTHON = "function:"  # This marks a function that was given as an object, and so cannot be found again.
 
 
@@ -50,8 +52,15 @@ def file_and_pairs(text: str) -> tuple[str, str]:
     return (file, pairs) if colon and "=" in pairs and not Path(text).exists() else (text, "")
 
 
+def code_file(text: str) -> str:
+    """Return the file that a method names, either for itself or in a value, as rescore:scorer=file.py:function does."""
+    file = text.partition(".py:")[0] + ".py"
+    return file[before.end() :] if (before := _UP_TO_VALUE.match(file)) else file
+
+
 def parse_method(text: str, option: str) -> Method:
-    file, is_file, rest = text.partition(".py:")
+    file, found, rest = text.partition(".py:")
+    is_file = found and not _UP_TO_VALUE.match(file)
     if text.endswith(".py"):
         raise UserError(f"{option}: name the function too, as {text}:function")
     if text.startswith(IN_PYTHON):

@@ -108,7 +108,8 @@ class Team:
 
     def _prepare(self, prepare: Callable[[], object], *call: Any) -> None:
         try:
-            message = pickle.dumps((Path.cwd(), shipping.import_path(), shipping.dumps((prepare, *call))))
+            setting = Path.cwd(), shipping.import_path(), dict(os.environb)
+            message = pickle.dumps((*setting, shipping.dumps((prepare, *call))))
         except Exception as error:
             raise CannotShareError(error) from None
         if not self._end.alive or any(worker.poll() is not None for worker in self._workers):

@@ -45,8 +45,11 @@ _refused = _RefusedImports()
 def _prepare(ranks: SocketWorld, message: bytes, own_path: list[str]) -> Callable[[], Any]:
     with ranks.local_section():
         try:
-            folder, path, call = pickle.loads(message)
+            folder, path, environment, call = pickle.loads(message)
             os.chdir(folder)
+            if environment != dict(os.environb):  # The user's code may read what was set after this worker started.
+                os.environb.clear()
+                os.environb.update(environment)
             sys.path[:] = dict.fromkeys([*path, *own_path])
             prepare, function, given, keywords = pickle.loads(call)
         except Exception as error:

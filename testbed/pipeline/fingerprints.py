@@ -10,7 +10,7 @@ from testbed.formats.datasets import is_dataset, records
 from testbed.formats.digests import digest_chunks, digest_file
 from testbed.formats.files import PathLike, unreadable
 from testbed.machine.world import world
-from testbed.methods import file_and_pairs
+from testbed.methods import code_file, file_and_pairs
 from testbed.pipeline.settings import SETTINGS, flat_settings
 from testbed.pipeline.value_options import value_files
 from testbed.text.stop import STOP_LISTS
@@ -44,7 +44,7 @@ def _named(settings: Mapping[str, Any], kind: str, *more: str) -> Iterator[tuple
 def code_files(settings: Mapping[str, Any]) -> list[str]:
     """Return the Python files that the settings name as `file.py:function`."""
     methods = [method for _, method in _named(settings, "method", "stage", "method") if isinstance(method, str)]
-    return [method.partition(".py:")[0] + ".py" for method in methods if ".py:" in method]
+    return [code_file(method) for method in methods if ".py:" in method]
 
 
 def data_files(settings: Mapping[str, Any]) -> Iterator[str]:

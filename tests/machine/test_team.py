@@ -203,6 +203,16 @@ def test_a_stream_that_was_partly_dealt_is_not_indexed_from_the_middle(tmp_path,
         testbed.build("index", itertools.chain(first, rest), ranks=2)
 
 
+def test_workers_see_the_environment_as_it_now_is(one, three, monkeypatch):
+    def signed(query, candidates):
+        return candidates.scores * int(os.environ.get("MY_SIGN", "1"))
+
+    monkeypatch.setenv("MY_SIGN", "-1")
+    assert_same_run(three, one, rescore=signed)
+    monkeypatch.delenv("MY_SIGN")
+    assert_same_run(three, one, rescore=signed)
+
+
 def test_a_users_module_travels_as_it_now_is(one, three, tmp_path, monkeypatch):
     (tmp_path / "my_weights.py").write_text("POWER = 1.0\ndef f(tf, doc, term, collection):\n    return tf**POWER\n")
     monkeypatch.chdir(tmp_path)

@@ -118,6 +118,24 @@ def test_a_method_that_a_later_one_replaces_is_noted(index, tmp_path, caplog):
     assert testbed.read_run(tmp_path / "run") == index.run(tmp_path / "topics", smooth=True, rescore="dph")
 
 
+@pytest.mark.parametrize(
+    ("setting", "spelt", "source"),
+    [
+        ("stage", "rescore:depth=9,scorer={}", "def f(query, candidates): return candidates.scores * {}"),
+        ("rescore", "bm25:position={}", "def f(paragraph): return {}"),
+    ],
+)
+def test_a_parameter_may_name_a_users_function(index, topics, tmp_path, setting, spelt, source):
+    file, runs = tmp_path / "mine.py", []
+    for factor in (2, 3):
+        file.write_text(source.format(factor))
+        runs.append(index.run(topics, **{setting: spelt.format(f"{file}:f")}))
+    assert runs[0] != runs[1] and list(runs[1].record["fingerprints"]["files"]) == [str(file)]
+    runs[1].write(tmp_path / "run")
+    with pytest.raises(UserError, match="allow-code"):
+        testbed.experiment(tmp_path / "run.json")
+
+
 def test_texts_need_a_store(tmp_path):
     index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "owl"}])
     with pytest.raises(UserError, match="--store-text"):
