@@ -21,6 +21,7 @@ from testbed.errors import UserError
 from testbed.methods import in_users_terms
 from testbed.models.calling import FINITE, MOST_VALUES, NOT_FINITE, ROWS, STATISTICS, ModelPart, Rows, run_loop
 from testbed.models.fingerprint import Fingerprint, fingerprint
+from testbed.models.guarded_compiler import Compilation
 from testbed.models.interface import ARGUMENTS, COMPILED_PARTS, Function, Weighting
 from testbed.models.statistics import Collection, Doc, Field, Matches, Place, Term, doc_type
 from testbed.models.translation import Translator
@@ -152,7 +153,7 @@ def _reads_reporter(reads: set[str], names: tuple[str, ...]) -> Any:
 
 def run_in_python(model: Weighting, part: str, given: dict[str, Any]) -> Any:
     """Run a part and all its helpers uncompiled. An exception is the cause of a UserError that names the line."""
-    translator = Translator(in_python=True)
+    translator = Translator()
     function = translator.translate(model.parts[part])
     try:
         return function(*(given[name] for name in ARGUMENTS[part]), *model.values_for(part).values())
@@ -234,8 +235,8 @@ def value_names(model: Weighting, known: Container[str] | None) -> tuple[str, ..
     return tuple(names)
 
 
-def _compile(model: Weighting, part: str, digest: str, values: tuple[str, ...]) -> Loop:
-    function, translator = model.parts[part], Translator()
+def _compile(model: Weighting, part: str, digest: str, values: tuple[str, ...], whole_powers: bool = False) -> Loop:
+    function, compilation = model.parts[part], Compilation(whole_powers)
     readable = (*STATISTICS, *(f"doc.{name}" for name in values))
     namespace = globals() | dict(zip(("open_sources", "arguments"), _READERS[ARGUMENTS[part]], strict=True))
     namespace |= {
@@ -243,14 +244,16 @@ def _compile(model: Weighting, part: str, digest: str, values: tuple[str, ...]) 
         "DocWithValues": doc_type(values),
         "values_in": _tuple_reader(len(values), ROWS),
         "parameters_in": _tuple_reader(len(model.parameter_names[part]), 1),
-        "statistics_read": _reads_reporter(translator.reads, readable),
+        "statistics_read": _reads_reporter(compilation.reads, readable),
     }
     loop = FunctionType(_loop.__code__, namespace, f"{digest}_{xxh3_64_hexdigest(repr(values).encode())}")
     loop.__qualname__ = loop.__name__  # This names its file in the cache.
     try:
-        namespace["formula"] = translator.translate(function)
+        namespace["formula"] = Translator(compilation).translate(function)
         address, owner = compile_for_address(loop, StructType(Rows))
     except (NumbaError, UnsupportedBytecodeError) as error:
+        if compilation.has_powers and not whole_powers:
+            return _compile(model, part, digest, values, whole_powers=True)
         raise _compile_error(error, function) from None
     constants = constants_for(model, part, Collection(0, 0, 0))
     bits = _ask_what_it_reads(Instance(ModelPart, loop=address).array, Instance(Rows).array, constants)

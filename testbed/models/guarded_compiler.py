@@ -7,6 +7,7 @@ types, which alone can tell `doc.max_tf` from `term.max_tf`, and refuses whateve
 import math
 import operator
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numba
@@ -27,6 +28,19 @@ _POWERS = (operator.pow, operator.ipow)
 _UNCHECKED = (np.take_along_axis, np.lib.stride_tricks.as_strided, numba.carray, numba.farray)
 ONLY_NUMBERS = "{} is a vectorize function, to which a model may give numbers but not arrays. Call it in a loop."
 LOOPS = "loops"  # A function that has a loop or calls itself has this among its reads.
+
+
+@dataclass
+class Compilation:
+    """A function and all its helpers share this.
+
+    Python's powers of integers never overflow, and are floats if the exponent is negative. Numba's wrap round or are
+    zero. So powers are made floats unless `whole_powers` is set, which a function needs if it uses one as an index.
+    """
+
+    whole_powers: bool = False
+    has_powers: bool = False
+    reads: set[str] = field(default_factory=set)  # Compiling adds the statistics that are read, as "doc.length".
 
 
 def _call(block: Any, guard: Any, *arguments: Any) -> list[Any]:
@@ -52,17 +66,29 @@ def _is_negated(function_ir: Any, variable: Any) -> bool:
     return isinstance(definition, ir.Expr) and definition.op == "unary" and definition.fn is operator.neg
 
 
-def _checks_before(value: Any, block: Any, function_ir: Any) -> list[Any]:
+def _before_power(base: Any, exponent: Any, block: Any, state: Any, in_place: bool = False) -> tuple[list[Any], Any]:
+    """Return the steps that come before a power, and the base that it then takes."""
+    function = state.func_id.func
+    function.compilation.has_powers = True
+    is_whole = in_place or function.is_numbas or function.compilation.whole_powers
+    if is_whole and not _is_negated(state.func_ir, exponent):
+        return _call(block, check_power, base, exponent), base
+    steps = _call(block, as_real, base)
+    return steps, steps[-1].target
+
+
+def _checks_before(value: Any, block: Any, state: Any) -> list[Any]:
     if isinstance(value, ir.Expr) and value.op in ("binop", "inplace_binop") and value.fn in _POWERS:
-        if not _is_negated(function_ir, value.rhs):
-            return _call(block, check_power, value.lhs, value.rhs)
-        steps = _call(block, as_real, value.lhs)  # As in Python, n ** -2 is a float.
-        value.lhs = steps[-1].target
+        steps, value.lhs = _before_power(value.lhs, value.rhs, block, state, value.op == "inplace_binop")
         return steps
     if isinstance(value, ir.Expr) and value.op in ("binop", "inplace_binop") and value.fn in _DIVISIONS:
         return _call(block, check_division, value.lhs, value.rhs)
     if isinstance(value, ir.Expr) and value.op == "call" and not value.kws:
-        callee = _constant(function_ir, value.func)
+        callee = _constant(state.func_ir, value.func)
+        if callee is pow and len(value.args) == 2:
+            steps, base = _before_power(value.args[0], value.args[1], block, state)
+            value.args = [base, value.args[1]]
+            return steps
         if callee is divmod and len(value.args) == 2:
             return _call(block, check_division, *value.args)
         if any(callee is conversion for conversion in _CONVERSIONS) and len(value.args) == 1:
@@ -75,13 +101,13 @@ def _with_checks(block: Any, state: Any) -> Iterator[Any]:
         value = statement.value if isinstance(statement, ir.Assign) else None
         if isinstance(value, ir.Global) and isinstance(value.value, Dispatcher) and not _is_guarded(value.value):
             # Numba has made this of a lambda or an inner function.
-            value.value = compile_guarded(value.value.py_func, state.func_id.func.reads)
-        yield from _checks_before(value, block, state.func_ir)
+            value.value = compile_guarded(value.value.py_func, state.func_id.func.compilation)
+        yield from _checks_before(value, block, state)
         yield statement
 
 
 def _is_guarded(dispatcher: Any) -> bool:
-    return hasattr(getattr(dispatcher, "py_func", None), "reads")
+    return hasattr(getattr(dispatcher, "py_func", None), "compilation")
 
 
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
@@ -100,12 +126,12 @@ class _InsertGuards(compiler_machinery.FunctionPass):
             block.body = list(_with_checks(block, state))
             if any(order[successor] <= place for successor, _ in graph.successors(label)):
                 block.body[-1:-1] = _call(block, heed_signals)
-                function.reads.add(LOOPS)
+                function.compilation.reads.add(LOOPS)
         if function.is_recursive:
             entry = blocks[graph.entry_point()]
             entry.body[-1:-1] = _call(entry, heed_signals)
             entry.body[:0] = _call(entry, check_stack)
-            function.reads.add(LOOPS)
+            function.compilation.reads.add(LOOPS)
         return True
 
 
@@ -157,7 +183,7 @@ class _ReadTypes(compiler_machinery.FunctionPass):
                 if _is_unchecked(node, state.typemap):
                     raise UserError(f"{file}:{node.loc.line}: array reads cannot be checked in this line. {REMEDY}")
             for expression in block.find_exprs():
-                function.reads.update(_statistics_in(expression, state.typemap))
+                function.compilation.reads.update(_statistics_in(expression, state.typemap))
         return False
 
 
@@ -170,9 +196,10 @@ class _GuardingCompiler(compiler.CompilerBase):
         return [passes]
 
 
-def compile_guarded(function: Any, reads: set[str], helper: NumbaHelper | None = None) -> Any:
-    """Make a guarded Numba function. Compiling it adds the statistics that it reads, as "doc.length", to `reads`."""
-    function.reads, function.is_recursive, function.is_ufunc = reads, False, bool(helper and helper.is_ufunc)
+def compile_guarded(function: Any, compilation: Compilation, helper: NumbaHelper | None = None) -> Any:
+    """Make a guarded Numba function, which is compiled when a caller is."""
+    function.compilation, function.is_recursive = compilation, False
+    function.is_numbas, function.is_ufunc = bool(helper), bool(helper and helper.is_ufunc)
     options = helper.options if helper else {"error_model": "numpy"}
     ours = {
         "boundscheck": True,

@@ -13,7 +13,7 @@ from numba import types
 
 from testbed.errors import UserError
 from testbed.models.fingerprint import names_in, nested_codes
-from testbed.models.guarded_compiler import ONLY_NUMBERS, compile_guarded
+from testbed.models.guarded_compiler import ONLY_NUMBERS, Compilation, compile_guarded
 from testbed.models.numba_helpers import REMEDY, NumbaHelper, unchecked_kind, unwrap
 from testbed.native.logarithms import log, log1p, log2, log10
 
@@ -25,12 +25,11 @@ _STAND_INS = {id(math): _MATH} | {id(getattr(math, name)): ours for name, ours i
 
 
 class Translator:
-    """It makes compiled copies that have guards or, with `in_python`, copies that run no compiled code at all."""
+    """It makes compiled copies that have guards or, with no `compilation`, copies that run no compiled code at all."""
 
-    def __init__(self, in_python: bool = False) -> None:
-        self.reads: set[str] = set()  # Compiling the copies adds the statistics that they read.
+    def __init__(self, compilation: Compilation | None = None) -> None:
         self.files: set[str] = set()  # The copied functions come from these files.
-        self._in_python = in_python
+        self._compilation, self._in_python = compilation, compilation is None
         self._done: dict[int, Any] = {}
         self._unfinished: set[int] = set()
 
@@ -76,10 +75,10 @@ class Translator:
         copy = FunctionType(code, namespace, function.__name__, translate(defaults, "a default"), cells)
         copy.__module__ = __name__
         self.files.add(code.co_filename)
-        if self._in_python:
+        if self._compilation is None:
             self._done[key] = _with_casts(copy, helper) if helper else copy
         else:
-            self._done[key] = compile_guarded(copy, self.reads, helper)
+            self._done[key] = compile_guarded(copy, self._compilation, helper)
         self._unfinished.add(key)
         for name in namespace.keys() & {step.argval for step in _steps(function) if step.opname == "LOAD_GLOBAL"}:
             namespace[name] = translate(namespace[name], name)
