@@ -23,7 +23,7 @@ from testbed.query.tree import Node, Operator, Query
 Function = Callable[..., Any]
 Ranges = Mapping[str, tuple[float, float]]
 
-# What each part of a model is given, before its parameters.
+# Each part of a model is given these, and then its parameters.
 ARGUMENTS = {
     "weight": ("tf", "doc", "term", "collection"),
     "bound": ("tf", "doc", "term", "collection"),
@@ -73,7 +73,7 @@ class Weighting:
             if not isinstance(value, int | float):
                 raise UserError(f"{plain.__name__}: the parameter {name} must be a number, not {value!r}")
         self.parts[part], self.parameter_names[part] = plain, names[len(fixed) :]
-        self.fixed = False
+        self.fixed = False  # A copy of a built-in model is the user's own once it has a part of theirs.
         return function
 
     def bound(self, function: Function) -> Function:
@@ -135,7 +135,7 @@ class Weighting:
         return self._add("query_terms", function)
 
     def using(self, **values: Any) -> "Weighting":
-        """This model with other values for some parameters."""
+        """Return a copy of this model with other values for some parameters."""
         changed = copy.copy(self)
         changed.parts, changed.parameter_names = dict(self.parts), dict(self.parameter_names)
         changed.parameters = self.parameters | typed_values(values, self.parameters, self.name)
@@ -169,7 +169,7 @@ class Weighting:
             raise in_users_terms(error, self.parts["query_terms"].__code__.co_filename) from None
 
     def __call__(self, *arguments: Any, **values: Any) -> Any:
-        """The weight, in plain Python. With parameters alone, the same as `using`."""
+        """Return the weight, computed in plain Python. With parameters alone, do as `using` does."""
         return self.using(**values).call("weight", *arguments) if arguments else self.using(**values)
 
     def __copy__(self) -> "Weighting":

@@ -262,3 +262,40 @@ world().on_root(lambda: print(json.dumps(runs)))
     runs = [python("-c", script, *arguments, ranks=ranks, env={"TESTBED_WINDOW": "50"}).stdout for ranks in (1, 3)]
     assert runs[0] == runs[1]
     assert all(run["1"] for run in json.loads(runs[0]))
+
+
+@pytest.mark.parametrize("query", ["NOT absent", "w OR (NOT absent)"])
+@pytest.mark.parametrize("text", ["y", ""])
+def test_a_prior_alone_lifts_a_selected_document(tmp_path, monkeypatch, query, text):
+    """The best document has none of the terms, nor has its partition. If it is empty, it also has the best addend."""
+    monkeypatch.setenv("TESTBED_WINDOW", "64")
+    index = testbed.build(tmp_path / "index", [{"docno": f"a{n}", "text": "w x", "fame": n % 10} for n in range(300)])
+    index.add({"docno": f"b{n}", "text": text if n == 70 else "y", "fame": 50 * (n == 70)} for n in range(99))
+    model = testbed.weighting(monotone=True)(lambda tf, doc, term, collection: tf)
+    model.prior(lambda doc, collection: doc.fame)
+    model.addend(lambda doc, collection: -1.0 * (doc.length > 1))
+    assert index.run([query], syntax=True, model=model, k=1)["1"] == [("b70", 50)]
+
+
+def test_a_hook_on_a_copy_of_a_built_in_model_takes_effect(tmp_path):
+    index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "w", "year": 1993}])
+    model = find_model("coordination").using()
+    assert index.run(["w"], model=model)["1"] == [("a", 1)]
+    model.prior(lambda doc, collection: doc.year)
+    assert index.run(["w"], model=model)["1"] == [("a", 1994)]
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        lambda place, doc: 2 ** (1 - place.word) + pow(3, 2 - place.word) + 1 / 2**place.word + place.word**12 / 1e24,
+        lambda place, doc: (0.5, 1.0, 3.0)[2 ** (place.word % 2)] + 2**-place.word,
+    ],
+    ids=["beyond-integers", "as-an-index"],
+)
+def test_powers_of_integers_are_pythons(tmp_path, hook):
+    index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "w " * 99}])
+    model = testbed.weighting(lambda tf, doc, term, collection: tf)
+    model.occurrence(hook)
+    expected = sum(hook(Place(word, 1, 1, 1, 1, 1), None) for word in range(1, 100))
+    assert index.run(["w"], model=model)["1"] == [("a", pytest.approx(expected))]

@@ -40,6 +40,7 @@ from testbed.engine.score.windows import Window
 from testbed.machine.reduction import NO_RESULT
 from testbed.native.buffers import copy
 from testbed.native.jit import helper, inline, kernel
+from testbed.native.lanes import TABLE
 from testbed.native.structs import structs_of
 
 _GUESS_AGAIN = 1.5  # The threshold is guessed again when this many times as many documents have been seen.
@@ -58,13 +59,8 @@ def _weigh(space: Workspace, query: QueryPlan, count: int, threshold: float) -> 
 @inline
 def _weigh_screened(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
     method = space.method[0]
-    # The bounds must be nothing but scaled weights.
-    if (
-        count
-        and method.finishing[0].is_used
-        and threshold > -np.inf
-        and not (method.prior[0].is_used or method.has_hook_bound)
-    ):
+    are_only_weights = not (method.prior[0].is_used or method.has_hook_bound)  # A norm scales nothing else in a bound.
+    if count and method.finishing[0].is_used and threshold > -np.inf and are_only_weights:
         count = apply_own_norms(space, query, count, threshold)
     return _weigh(space, query, count, threshold)
 
@@ -142,10 +138,11 @@ def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, plac
 
 @inline
 def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first: int, count: int) -> int:
-    selection, candidates, finishing = query.selection + first, space.candidates, space.method[0].finishing[0]
-    # The screen passes only documents that have a term, so the others must be out of the race.
+    selection, candidates, method = query.selection + first, space.candidates, space.method[0]
     screens = query.screens and count * _WORTH_SCREENING > space.high - space.low and threshold > -np.inf
-    if screens and needed_sum(query, threshold, finishing.highest_addend) > 0 and _can_screen(space, query):
+    # The screen may miss a document that has no term, so the best addend and the best prior must not be enough.
+    needs_a_term = needed_sum(query, threshold, method.finishing[0].highest_addend) > method.prior[0].excess[TABLE - 1]
+    if screens and needs_a_term and _can_screen(space, query):
         passed = screen(space, query, prepare_tables(space, query, threshold))
         count = locate(selection, count, candidates, passed, space.hits, space.frequencies)
         for hit in range(count):
