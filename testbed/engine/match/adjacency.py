@@ -128,12 +128,8 @@ def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[in
     gap = order[1] - rarest
     count = _followed((room.first, counts[0]), (room.second, counts[1]), (gap, gap), starts, room.ends)
     for place in range(2, size):
-        documents, first, found, gap = (
-            count_runs(starts, count, room.documents, room.frequencies),
-            0,
-            0,
-            order[place] - rarest,
-        )
+        documents = count_runs(starts, count, room.documents, room.frequencies)
+        first, found, gap = 0, 0, order[place] - rarest
         for segment in range(room.segments):
             cursor, end = room.cursors[words[order[place]] * room.segments + segment], first
             while cursor.df and end < documents and room.documents[end] < cursor.high:
@@ -162,11 +158,8 @@ def _order_by_df(words: Longs, size: int, df: Longs, order: Longs) -> None:
 
 @inline
 def _keep(room: _Room, count: int, term: int, live: np.ndarray, out: Matches) -> None:
-    found, first, start = (
-        count_runs(room.starts, count, room.documents, room.frequencies),
-        room.postings,
-        room.occurrences,
-    )
+    found = count_runs(room.starts, count, room.documents, room.frequencies)
+    first, start = room.postings, room.occurrences
     cf = df = max_tf = 0
     for at in range(found):
         tf = room.frequencies[at] * bytes_of(live)[room.documents[at]]

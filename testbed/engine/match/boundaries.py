@@ -115,10 +115,8 @@ class Boundaries:
 
     def __init__(self, shard: Shard, sentences: list[Sentences], unit: str) -> None:
         marks = np.zeros(sum(int(part.slots.sum()) for part in sentences) // 32 + shard.size + 1, np.int64)
-        self.first_slots, (self.first_units, first_marks) = (
-            np.zeros(shard.size + 1, np.int64),
-            np.zeros((2, shard.size + 1), np.int32),
-        )
+        self.first_slots = np.zeros(shard.size + 1, np.int64)
+        self.first_units, first_marks = np.zeros((2, shard.size + 1), np.int32)
         firsts = {"first_marks": first_marks, "first_slots": self.first_slots, "first_units": self.first_units}
         self.struct = Instance(BoundaryIndex, marks=marks, **firsts)
         for part, first in zip(sentences, shard.starts.tolist(), strict=False):
@@ -158,10 +156,8 @@ class Fields:
 
     def __init__(self, shard: Shard, sentences: list[Sentences], names: list[str]) -> None:
         count = sum(len(part.fields) for part in sentences)
-        self._first, (self._ends, self.fields, self._lengths) = (
-            np.zeros(shard.size + 1, np.int32),
-            np.empty((3, count), np.int32),
-        )
+        self._first = np.zeros(shard.size + 1, np.int32)
+        self._ends, self.fields, self._lengths = np.empty((3, count), np.int32)
         self.struct = Instance(
             FieldSpans, first=self._first, ends=self._ends, fields=self.fields, lengths=self._lengths
         )

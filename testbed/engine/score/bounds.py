@@ -70,7 +70,7 @@ def fill_bounds(space: Workspace, term: TermList) -> None:
     for cell in range(cells if method.main_field[0].is_used and term.is_packed else 0):
         if cell % TABLE < TABLE - 1:
             tf[cell] = min(max(method.main_field[0].grid[cell], _LEAST_TF), tf[cell | TABLE - 1])
-    # No table needs its first cell, so that one takes the least weight of all.
+    # No posting has a tf of zero, so the first cell is free to find the model's least weight of all.
     tf[0], rows.length[0] = _LEAST_TF if method.is_positional else 1, classes.longest
     term.has_bounds, term.is_positive = (
         True,
@@ -86,7 +86,7 @@ def rounding_room(query: QueryPlan) -> float:
 
 @inline
 def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
-    """Return the least scaled sum with which a document could reach the threshold."""
+    """Return the least sum of weights, after its norm, with which a document could reach the threshold."""
     extra = query.total * addend
     margin = (abs(threshold) + abs(extra) + query.offset_size) * rounding_room(query) + _UNDERFLOW
     return threshold - query.offset - extra - margin
@@ -94,7 +94,7 @@ def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
 
 @inline
 def lowered(space: Workspace, query: QueryPlan, threshold: float) -> float:
-    """Return the threshold for scores of positive weights that were added in another order."""
+    """Return the threshold less a margin for rounding, for a score whose parts are added in another order."""
     finishing, extra = space.method[0].finishing[0], 0.0
     if finishing.is_used:
         extra = query.total * max(abs(finishing.lowest_addend), abs(finishing.highest_addend))

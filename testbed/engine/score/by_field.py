@@ -69,11 +69,8 @@ def raise_unpacked(space: Workspace, term: TermList) -> None:
 @inline
 def _probe_side(space: Workspace, term: TermList, documents: Ints, count: int) -> tuple[Ints, Ints, int]:
     """Return the indexes of those documents that are in the side list, their counts there, and their number."""
-    side, places, minor = (
-        _side_cursor(space, term),
-        take_ints(space, count + 1, False),
-        take_ints(space, count + 1, False),
-    )
+    side = _side_cursor(space, term)
+    places, minor = take_ints(space, count + 1, False), take_ints(space, count + 1, False)
     return places, minor, probe(side, documents, count, places, minor, space.positions.block) if side.df else 0
 
 
@@ -101,11 +98,8 @@ def _weigh_main_field(space: Workspace, documents: Ints, counts: Floats, count: 
     for first in range(0, count, ROWS):
         size, mean = min(count - first, ROWS), rule.field_means[field]
         for at in range(size):
-            cells[at].weight, cells[at].mean_length, cells[at].length = (
-                weight,
-                mean,
-                main.lengths[documents[first + at]],
-            )
+            cell = cells[at]
+            cell.weight, cell.mean_length, cell.length = weight, mean, main.lengths[documents[first + at]]
         rows.fields = cells
         if not weigh(rule.hook[0], rows, documents + first, counts + first, size, tf + first):
             raise WeightError("field_frequency")

@@ -2,10 +2,10 @@
 
 from testbed.engine.match.passages import split_into_passages
 from testbed.engine.score.frequencies import sum_by_document, weigh_occurrences
-from testbed.engine.score.state import QueryTerm, Workspace, take_floats, take_ints, take_longs
+from testbed.engine.score.state import QueryTerm, Workspace, take_floats, take_ints, take_like, take_longs
 from testbed.engine.score.term_scorer import call_model
 from testbed.engine.score.window_lists import occurrences_in
-from testbed.native.buffers import Floats, Ints, Longs
+from testbed.native.buffers import B, Floats, Ints, Longs
 from testbed.native.jit import helper, inline
 
 # A candidate's standing is zero once it is dropped, and otherwise one more than its query words, up to two.
@@ -39,11 +39,22 @@ def weigh_each(space: Workspace, occurrences: Longs, count: int, weights: Floats
 
 @helper
 def by_passage(space: Workspace, occurrences: Longs, count: int) -> tuple[Longs, Ints, int]:
-    """Return what `split_into_passages` writes."""
+    """Return the keys and the sources that `split_into_passages` writes, and their number."""
     index = space.method[0].passages[0]
     keys, sources = take_longs(space, count * index.overlap), take_ints(space, count * index.overlap, False)
     scratch = take_ints(space, 2 * count, False)
     return keys, sources, split_into_passages(index, occurrences, count, scratch, keys, sources)
+
+
+@inline
+def for_each_key(space: Workspace, values: B, sources: Ints, count: int) -> B:
+    """Return a value for each key of `by_passage`, given one for each occurrence. Overlapping passages repeat some."""
+    if space.method[0].passages[0].overlap == 1:
+        return values
+    repeated = take_like(space, values, count)
+    for at in range(count):
+        repeated[at] = values[sources[at]]
+    return repeated
 
 
 @inline
@@ -55,20 +66,12 @@ def take_room(space: Workspace, member: QueryTerm, most: int) -> None:
 @helper
 def weigh_list(space: Workspace, member: QueryTerm, occurrences: Longs, weights: Floats, count: int) -> None:
     """Leave the term with the documents or passages of these weighted occurrences, and the model's weight for each."""
-    keys, rule, passages, most = (
-        occurrences,
-        space.method[0].rule[0],
-        space.method[0].passages[0],
-        space.high - space.low,
-    )
-    if passages.is_used:
-        keys, sources, most = by_passage(space, occurrences, count)
-        if passages.overlap > 1:
-            originals, worth, count = occurrences, weights, most
-            occurrences, weights = take_longs(space, count), take_floats(space, count, False)
-            for at in range(count):
-                occurrences[at], weights[at] = originals[sources[at]], worth[sources[at]]
-    take_room(space, member, min(count, most))
+    keys, rule, most = occurrences, space.method[0].rule[0], min(count, space.high - space.low)
+    if space.method[0].passages[0].is_used:
+        keys, sources, count = by_passage(space, occurrences, count)
+        occurrences = for_each_key(space, occurrences, sources, count)
+        weights, most = for_each_key(space, weights, sources, count), count
+    take_room(space, member, most)
     space.failed_node, space.rows[0].term = member.node, member.list[0].statistics
     room = space.rows[0], space.cells, take_ints(space, count if rule.by_hook else 0, False)
     member.count = sum_by_document(rule, (keys, occurrences, weights, count), (member.documents, member.tf), room)

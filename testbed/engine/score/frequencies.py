@@ -42,7 +42,7 @@ from testbed.storage.positions import POSITION_MASK
 _MOST_FIELDS = 1 << 16  # One document has far fewer different fields than this.
 _LOOK_AHEAD = 32  # This many occurrences lie between asking for a cache line and reading it.
 _KEPT = np.array([1.0, 0.0])
-_ANY_FREQUENCY = 1e30
+_ANY_FREQUENCY = 1e30  # Nothing bounds the tf that a `field_frequency` hook gives, so the screen takes this.
 
 
 class FrequencyRule(Struct):
@@ -271,12 +271,9 @@ class Frequencies:
             self._least, self.most = self._least * hook.least, self.most * hook.most
             self.coordinates |= hook.coordinates
         if self.hooks:
-            hooks, structure = (
-                [hook.struct.array for hook in self.hooks],
-                structure_for(corpus.layout, self.coordinates),
-            )
-            self.struct.update(hooks=np.concatenate(hooks), hook_count=len(hooks), structure=structure)
-            self.struct.update(coordinates=self.coordinates)
+            hooks = np.concatenate([hook.struct.array for hook in self.hooks])
+            structure = structure_for(corpus.layout, self.coordinates)
+            self.struct.update(hooks=hooks, hook_count=len(hooks), structure=structure, coordinates=self.coordinates)
 
     def weights(self, occurrences: np.ndarray) -> np.ndarray:
         """Return what each occurrence counts for, before a model's own treatment of fields."""
@@ -284,11 +281,8 @@ class Frequencies:
             raise UserError(
                 f"the model {self._bound.model} counts the query's words by place, and here there is no query"
             )
-        weights, rows, cells = (
-            np.empty(len(occurrences), np.float32),
-            Instance(Rows, term=np.zeros(3)),
-            Instance(CellSpace),
-        )
+        weights = np.empty(len(occurrences), np.float32)
+        rows, cells = Instance(Rows, term=np.zeros(3)), Instance(CellSpace)
         room = rows.array, cells.array, np.empty(len(occurrences), np.int32)
         try:
             _weigh_occurrences(self.struct.array, room, occurrences, weights)

@@ -35,7 +35,7 @@ NO_MAIN_FIELD = Instance(MainField)
 def _hook_values(
     bound: BoundModel, rule: Frequencies, spans: tuple[np.ndarray, ...], counts: range
 ) -> Iterator[np.ndarray]:
-    """Return the hook's value in these spans for each count. It is infinite where the hook fails."""
+    """Yield bounds on the hook's values in these spans, for each count. One is infinite where the hook fails."""
     (documents, fields, lengths), rows = spans, np.empty(len(spans[0]), FieldRow.dtype)
     rows["weight"], rows["mean_length"], rows["length"] = rule.field_weights[fields], rule.field_means[fields], lengths
     for count in counts:
@@ -45,10 +45,8 @@ def _hook_values(
 
 def find_main_field(corpus: Corpus, bound: BoundModel, rule: Frequencies, windows: Windows) -> Instance:
     """Return a MainField, which is used only if all the segments have side lists."""
-    shard, names = (
-        corpus.shard,
-        [segment.partition.main_field for segment in corpus.shard.segments],
-    )
+    shard = corpus.shard
+    names = [segment.partition.main_field for segment in shard.segments]
     if not names or not all(names):
         return NO_MAIN_FIELD
     main, grid = np.searchsorted(corpus.layout.field_names, names).astype(np.int32), np.zeros((CLASSES, TABLE))

@@ -45,10 +45,8 @@ def _drop_hopeless(space: Workspace, query: QueryPlan, count: int, threshold: fl
         document = candidates[at]
         bound = np.float64(upper[document])
         if finishing.is_used:
-            bound, needed = (
-                bound * finishing.scales[document],
-                needed_sum(query, threshold, finishing.addends[document]),
-            )
+            bound *= finishing.scales[document]
+            needed = needed_sum(query, threshold, finishing.addends[document])
         if prior.is_used:
             bound += prior.values[document] - prior.base
         is_kept = not bound + unscaled[document] < needed
@@ -106,9 +104,8 @@ def _start_bounds(space: Workspace, query: QueryPlan, count: int, prunes: bool) 
     margin = float32(1 + 2 * rounding_room(query))  # This also covers the rounding as the bound is lowered.
     for at in range(count if prunes else 0):
         document = candidates[at]
-        upper[document] = (
-            upper[document] + (bonus[document] if standing[document] == SEVERAL_WORDS else ZERO)
-        ) * margin
+        for_proximity = bonus[document] if standing[document] == SEVERAL_WORDS else ZERO
+        upper[document] = (upper[document] + for_proximity) * margin
         unscaled[document] *= margin
 
 
@@ -116,7 +113,7 @@ def _start_bounds(space: Workspace, query: QueryPlan, count: int, prunes: bool) 
 def _lower_bounds(space: Workspace, member: QueryTerm, found: int) -> None:
     """Replace the term's share of the bounds by its true weights."""
     upper, standing, weight = space.upper + -space.low, space.standing + -space.low, _positive(member.weight)
-    # Otherwise the weight of all the occurrences is no bound on that of the near ones.
+    # Only a monotone model's weight for all the occurrences bounds its weight for the near ones.
     near_weight = _positive(member.near_weight) if space.method[0].is_monotone else ZERO
     for hit in range(found):
         document = space.documents[hit]
@@ -203,7 +200,7 @@ def _sum_passages(space: Workspace, query: QueryPlan, count: int) -> None:
 
 @helper
 def _note_for_explanation(space: Workspace, query: QueryPlan) -> None:
-    """The query selects one document. Leave what that or its best passage was given."""
+    """Note the tf, weights and hook's value of the one document that the query selects, or of its best passage."""
     is_whole = not space.method[0].passages[0].is_used
     for index in range(0 if is_whole else query.size):
         member = query.terms[index]

@@ -1,7 +1,7 @@
 """Calling a model's `positions` hook, which sees all the query's words in one document or passage, in order."""
 
 from testbed.engine.match.arrays import count_runs
-from testbed.engine.score.candidate_terms import IN_THE_RACE, by_passage, read_occurrences_of, recall_hits
+from testbed.engine.score.candidate_terms import IN_THE_RACE, by_passage, for_each_key, read_occurrences_of, recall_hits
 from testbed.engine.score.occurrences import WORD, fill_columns
 from testbed.engine.score.state import QueryPlan, Workspace, take_doubles, take_floats, take_ints, take_longs
 from testbed.engine.statistics.counts import CF, DF
@@ -59,11 +59,8 @@ def _merge_words(space: Workspace, query: QueryPlan, count: int) -> tuple[Longs,
     An occurrence's place is the number of bits before its own, so nothing is compared.
     """
     total = _gather_words(space, query)
-    (bits, size), merged, terms = (
-        _mark_places(space, query, count),
-        take_longs(space, total),
-        take_ints(space, total, False),
-    )
+    bits, size = _mark_places(space, query, count)
+    merged, terms = take_longs(space, total), take_ints(space, total, False)
     before, found = take_ints(space, size, False), 0
     for word in range(size):
         before[word], found = found, found + count_ones(bits[word])
@@ -101,11 +98,7 @@ def call_positions_hook(space: Workspace, query: QueryPlan, count: int) -> None:
     keys = occurrences
     if passages.is_used:
         keys, sources, size = by_passage(space, occurrences, size)
-        if passages.overlap > 1:
-            originals, numbers = occurrences, terms
-            occurrences, terms = take_longs(space, size), take_ints(space, size, False)
-            for at in range(size):
-                occurrences[at], terms[at] = originals[sources[at]], numbers[sources[at]]
+        occurrences, terms = for_each_key(space, occurrences, sources, size), for_each_key(space, terms, sources, size)
     rows.coordinates, rows.stride, starts = take_longs(space, _COLUMNS * size), size, take_ints(space, size + 1, False)
     fill_columns(method.structure[0], space.cells.places, method.coordinates, (occurrences, size), starts, rows)
     words, numbered = rows.coordinates + WORD * size, rows.coordinates + _TERM * size
