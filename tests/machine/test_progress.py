@@ -37,7 +37,7 @@ def shortest(tf, doc, term, collection):
     return 1 / doc.length
 
 index = testbed.build("index", ({"docno": str(n), "text": "owl " * n} for n in range(1, 50)), ranks=2)
-run = index.run(["owl", "owls"], model=shortest, k=1)
+run = index.run(["owl", "owls"] * 10, model=shortest, k=1)
 print(run.record["ranks"], run["2"])
 """
 
@@ -57,5 +57,5 @@ def test_a_notebook_shows_bars_and_uses_two_ranks(tmp_path):
     outputs = client.execute().cells[0].outputs
     assert [output.text for output in outputs if output.get("name") == "stdout"] == ["2 [('1', 1.0)]\n"]
     assert any(page.startswith("Indexing <progress>") for page in client.seen)  # A generator's length is unknown.
-    assert any(page.startswith('Searching <progress value="2" max="2">') for page in client.seen)
+    assert any(page.startswith('Searching <progress value="20" max="20">') for page in client.seen)
     assert all(output.data == {"text/plain": ""} for output in outputs if "data" in output)
