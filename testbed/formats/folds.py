@@ -14,7 +14,7 @@ from testbed.formats.topics import topic_id
 from testbed.inputs import is_path
 
 Folds = dict[str, list[str]]  # Each fold's name maps to its topics.
-_FOLD = ("fold(id|no|num|number)?",)
+_FOLD = ("fold", "fold(id|no|num|number)")
 _KIND = Kind("folds", ("qid", "fold"), TOPIC + _FOLD)
 
 
