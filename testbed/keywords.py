@@ -35,7 +35,7 @@ def check_keywords(function: Callable[..., Any], given: Iterable[str], more: Col
             raise UserError(f"{caller} has no keyword {name!r}; {suggest(name, known)} {advice}".rstrip())
 
 
-def checked(function: Function) -> Function:
+def checks_keywords(function: Function) -> Function:
     """Check the keywords of each call. A function that takes `**keywords` calls `check_keywords` itself."""
     if inspect.unwrap(function).__code__.co_flags & inspect.CO_VARKEYWORDS:
         return function
@@ -53,5 +53,5 @@ def checked_methods(cls: Class) -> Class:
     """Check the keywords of a class's constructor and public methods."""
     for name, member in list(vars(cls).items()):
         if inspect.isfunction(member) and (not name.startswith("_") or name in ("__init__", "__call__")):
-            setattr(cls, name, checked(member))
+            setattr(cls, name, checks_keywords(member))
     return cls

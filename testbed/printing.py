@@ -52,14 +52,14 @@ class _BytesAsText(io.RawIOBase):
         return len(content)
 
 
-def _guarded(stream: Any) -> io.TextIOWrapper:
+def _guard_stream(stream: Any) -> io.TextIOWrapper:
     kind = _HarmlessTerminal if stream.isatty() else _HarmlessStream
     return kind(stream.buffer, "utf-8", line_buffering=stream.line_buffering, write_through=stream.write_through)
 
 
 def guard_standard_streams() -> None:
     """A stream that is closed is None, and stays so."""
-    sys.stdout, sys.stderr = (stream and _guarded(stream) for stream in (sys.stdout, sys.stderr))
+    sys.stdout, sys.stderr = (stream and _guard_stream(stream) for stream in (sys.stdout, sys.stderr))
 
 
 def print_styled(text: str) -> None:

@@ -95,7 +95,7 @@ def strings_of_words(words: list[str]) -> Strings:
     return Strings(text[~newlines], np.append(0, np.flatnonzero(newlines) - np.arange(len(words))))
 
 
-def joined(parts: Sequence[Strings]) -> Strings:
+def join_strings(parts: Sequence[Strings]) -> Strings:
     texts = [part.text[part.starts[0] : part.starts[-1]] for part in parts]
     sizes = np.concatenate([np.zeros(0, np.int64), *(np.diff(part.starts) for part in parts)])
     return Strings(np.concatenate([*texts, np.zeros(PADDING, np.uint8)]), offsets_of(sizes))

@@ -13,7 +13,7 @@ from testbed.errors import DamagedIndexError
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stored_words, check_unsuspected
-from testbed.storage.container import damaged
+from testbed.storage.container import damage_error
 from testbed.storage.manifest import Manifest, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.positions import POSITION_MASK
@@ -69,9 +69,9 @@ def _check_state(path: Path, manifest: Manifest) -> None:
             partition = Partition(path, records[number])
             partition.container.verify_all()
             if problem := _problem_in(partition, manifest):
-                raise damaged(partition.container.path, problem)
+                raise damage_error(partition.container.path, problem)
             earlier = (Partition(path, record) for record in records[:number])
             if docno := first_shared_docno(Segment(partition, 0, partition.record.stored), earlier):
-                raise damaged(partition.container.path, f"another partition has the docno {docno} too")
+                raise damage_error(partition.container.path, f"another partition has the docno {docno} too")
             show(number + 1, len(records))
     check_unsuspected(path, manifest)

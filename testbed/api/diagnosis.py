@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from testbed.errors import UserError
-from testbed.keywords import checked
+from testbed.keywords import checks_keywords
 from testbed.machine.launcher import launch_command, launched_as, library_version, load_mpi, python_command
 from testbed.machine.world import world
 from testbed.native.cache import cache_root
@@ -44,7 +44,7 @@ def _mpi() -> list[Finding]:
     return [Finding("MPI", library), Finding("launcher", f"{command[0]}: {outcome}", trial.returncode == 0)]
 
 
-@checked
+@checks_keywords
 def doctor() -> list[Finding]:
     return [
         Finding("cm5-testbed", __version__),

@@ -25,13 +25,13 @@ from testbed.pipeline.context import Context
 from testbed.pipeline.model_scores import group_by
 from testbed.pipeline.scoring import rewriting_of
 from testbed.pipeline.settings import FEATURES, build_pipeline, changed_settings
-from testbed.pipeline.spelling import listed, plain
+from testbed.pipeline.spelling import as_list, plain
 from testbed.pipeline.stage import EVERY
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
 from testbed.pipeline.stages.stored_run import StoredRun
 from testbed.pipeline.topics import read_batch
 from testbed.reader.snapshot import Snapshot
-from testbed.strings import joined
+from testbed.strings import join_strings
 
 if TYPE_CHECKING:
     import pandas
@@ -82,7 +82,7 @@ class FeatureRun:
 
     @staticmethod
     def _name(models: Any, more: Any) -> dict[str, Any]:
-        given = [*listed(None if isinstance(models, Mapping) else models), *listed(more)]
+        given = [*as_list(None if isinstance(models, Mapping) else models), *as_list(more)]
         pairs = [
             *(models.items() if isinstance(models, Mapping) else ()),
             *zip(map(_name_of, given), given, strict=True),
@@ -124,7 +124,7 @@ class FeatureRun:
         sizes = np.concatenate([np.diff(part.lists.offsets) for part in parts])
         columns = {
             "qid": pandas.Series(self._batch.topics, dtype=str).array.repeat(sizes),
-            "docno": joined([part.lists.docnos for part in parts]).decode(),
+            "docno": join_strings([part.lists.docnos for part in parts]).decode(),
             **({} if self._qrels is None else {"label": np.hstack([np.asarray(part.labels) for part in parts])}),
             **dict(zip(self.names, np.hstack([part.values for part in parts]), strict=True)),
         }

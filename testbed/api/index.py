@@ -11,9 +11,9 @@ from testbed.engine.corpus import field_names
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.run import Run
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.inputs import job
-from testbed.keywords import check_keywords, checked, checked_methods
+from testbed.keywords import check_keywords, checked_methods, checks_keywords
 from testbed.machine.shipping import is_shipping
 from testbed.pipeline.context import Context
 from testbed.pipeline.run_options import RunOptions
@@ -86,7 +86,7 @@ class Index:
         return self.snapshot.documents
 
     def __repr__(self) -> str:
-        return f"<Index {', '.join(map(str, self.paths))}: {counted(len(self), 'document')}>"
+        return f"<Index {', '.join(map(str, self.paths))}: {count_noun(len(self), 'document')}>"
 
     @on_ranks
     def run(self, topics: Any = None, *, profiles: Any = None, **settings: Any) -> Run:
@@ -266,7 +266,7 @@ class Index:
             call_on(self._team, check, path, manifest)
 
 
-@checked
+@checks_keywords
 def open(*paths: PathLike | Iterable[PathLike], ranks: int | None = None) -> Index:
     """Open an index, or several as one collection. With `ranks`, that many processes share the work of long calls."""
     return Index([path for given in paths for path in paths_of(given)], ranks=ranks)

@@ -8,7 +8,7 @@ from typing import Any
 from testbed.api.running import PlannedRun
 from testbed.errors import UserError
 from testbed.formats.files import Decoding, PathLike
-from testbed.keywords import checked
+from testbed.keywords import checks_keywords
 from testbed.learning.routing import profile_reader
 from testbed.learning.routing.profiles import Profiles, is_code
 from testbed.machine.stopwatch import Stopwatch
@@ -22,7 +22,7 @@ from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.reader.snapshot import Snapshot
 
 
-@checked
+@checks_keywords
 def read_profiles(path: PathLike, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Profiles:
     """Read what `Profiles.write` wrote, whether or not it has been edited."""
     return world().on_root(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))

@@ -8,7 +8,7 @@ from testbed.api.hits import Hit, Passage, Results
 from testbed.engine.batch import Batch
 from testbed.engine.docnos import local_numbers
 from testbed.engine.excerpts import Excerpt, Excerpts
-from testbed.engine.explanation import Explainer, Part, reconciled
+from testbed.engine.explanation import Explainer, Part, add_adjustment
 from testbed.errors import UserError, some_of
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run_reader import read_run
@@ -23,7 +23,7 @@ from testbed.pipeline.settings import SEARCH, build_pipeline, flat_settings
 from testbed.pipeline.topics import own_documents
 from testbed.query.tree import label
 from testbed.reader.snapshot import Snapshot
-from testbed.reader.stored import from_owners, numbered, titles_and_fields
+from testbed.reader.stored import from_owners, require_numbers, titles_and_fields
 
 
 def _only_topic(settings: Mapping[str, Any]) -> str | None:
@@ -52,7 +52,7 @@ def _with_marks(options: Mapping[str, Any], topic: str, marks: dict[str, int]) -
     return {**options, "feedback": method, "judgments": {topic: marks}}
 
 
-def _listed(docnos: Any) -> list[str]:
+def _list_docnos(docnos: Any) -> list[str]:
     return list(map(str, docnos if isinstance(docnos, Iterable) and not isinstance(docnos, str) else [docnos]))
 
 
@@ -70,7 +70,7 @@ def search(
     if not isinstance(text, str):
         raise UserError(f"a query is one string, not a {type(text).__name__}; `run` takes many")
     options = {"syntax": True, **options}
-    marks = dict.fromkeys(_listed(like), 1) | dict.fromkeys(_listed(unlike), 0)
+    marks = dict.fromkeys(_list_docnos(like), 1) | dict.fromkeys(_list_docnos(unlike), 0)
     if topic is None and not options.keys().isdisjoint(("judgments", "rerank", "stage", "stages")):
         settings = build_pipeline(options, SEARCH).settings
         topic = world().on_root(lambda: _only_topic(settings))
@@ -82,7 +82,7 @@ def search(
     batch = TopicBatch([name], [text], None, [topic], Stopwatch())
     prepared, _ = prepare(snapshot, options, SEARCH, None, lambda source, options: batch)
     if marks:
-        numbered(prepared.context.corpus, list(marks))
+        require_numbers(prepared.context.corpus, list(marks))
     return _describe(snapshot, prepared, prepared.answer(batch), explain)
 
 
@@ -118,7 +118,7 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
 
     found = from_owners(corpus, ranking.documents.tolist(), details)
     hits = [
-        Hit(rank, docno, score, title, sentence, None if parts is None else reconciled(parts, score), passage)
+        Hit(rank, docno, score, title, sentence, None if parts is None else add_adjustment(parts, score), passage)
         for rank, (docno, score, (title, sentence, parts, passage)) in enumerate(
             zip(ranking.docnos().decode(), ranking.scores.tolist(), found, strict=True), 1
         )

@@ -12,7 +12,7 @@ from testbed.formats.qrels import load_qrels
 from testbed.learning.routing.applying import needs_vocabulary, note_silent_topics
 from testbed.learning.routing.judgments import judged_topics
 from testbed.learning.routing.profiles import SCORING, Profiles, is_code
-from testbed.learning.routing.training import Training, rounded
+from testbed.learning.routing.training import Training, round_to_digits
 from testbed.machine.world import world
 from testbed.methods import Method, choose, defaults_of, parse_method, unknown
 from testbed.pipeline.prepared import Prepared
@@ -69,7 +69,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
     learnt = learn(Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged))
     for profile, text, topic in zip(learnt, batch.texts, judged, strict=True):
         profile.about = {"topic": " ".join(text.split())[:100], "relevant": len(topic.relevant)}
-        profile.threshold = None if profile.threshold is None else rounded(profile.threshold, 9)
+        profile.threshold = None if profile.threshold is None else round_to_digits(profile.threshold, 9)
     nodes = list(dict.fromkeys(node for profile in learnt for node in profile.terms))
     noted = {key: prepared.settings[key] for key in _NOTED}
     profiles = Profiles(

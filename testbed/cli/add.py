@@ -7,7 +7,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 @click.command("add")
@@ -20,4 +20,6 @@ def command(index: str, sources: tuple[str, ...], **settings: Any) -> None:
     """Add documents to an index."""
     opened = testbed.open(index)
     read, replaced = opened.add(list(sources), **options.given(settings))
-    notes.info(f"Added {read - replaced:,} and replaced {replaced:,}: {index} has {counted(len(opened), 'document')}.")
+    notes.info(
+        f"Added {read - replaced:,} and replaced {replaced:,}: {index} has {count_noun(len(opened), 'document')}."
+    )

@@ -4,7 +4,7 @@ import click
 
 import testbed
 from testbed.cli import options
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 @click.command("check")
@@ -14,4 +14,4 @@ def command(index: str) -> None:
     """Verify every checksum and count of an index."""
     opened = testbed.open(index)
     opened.check()
-    print(f"{index} is sound: {counted(len(opened), 'document')}.")
+    print(f"{index} is sound: {count_noun(len(opened), 'document')}.")

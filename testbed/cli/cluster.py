@@ -8,7 +8,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 _SHOWN = 10
 
@@ -41,4 +41,4 @@ def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
     clusters.write(out)
     for name, terms, docnos in clusters[:_SHOWN]:
         notes.info(f"{name:>8} {len(docnos):>9,}  {' '.join(terms)}")
-    notes.info(f"Wrote {counted(len(clusters), 'cluster')} of {counted(len(index), 'document')} to {out}.")
+    notes.info(f"Wrote {count_noun(len(clusters), 'cluster')} of {count_noun(len(index), 'document')} to {out}.")

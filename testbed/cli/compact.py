@@ -5,7 +5,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 @click.command("compact")
@@ -18,7 +18,7 @@ def command(index: str, **settings: str) -> None:
     before = opened.stats()
     opened.compact(**options.given(settings))
     sizes = [
-        f"{stats['bytes'] / 1e6:,.1f} MB in {counted(stats['partitions'], 'partition')}"
+        f"{stats['bytes'] / 1e6:,.1f} MB in {count_noun(stats['partitions'], 'partition')}"
         for stats in (before, opened.stats())
     ]
     notes.info(f"Compacted {index} from {sizes[0]} to {sizes[1]}.")

@@ -7,7 +7,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 @click.command("delete")
@@ -27,4 +27,4 @@ def command(index: str, docnos: tuple[str, ...], file: str | None, encoding: str
     listed = re.findall(r"[^\0- ]+", text)  # A docno may hold a no-break space, at which str.split would cut.
     opened = testbed.open(index)
     deleted = opened.delete([*docnos, *listed])
-    notes.info(f"Deleted {deleted:,}: {index} has {counted(len(opened), 'document')}.")
+    notes.info(f"Deleted {deleted:,}: {index} has {count_noun(len(opened), 'document')}.")

@@ -9,7 +9,7 @@ import testbed
 from testbed.cli import options
 from testbed.cli.eval import table_format
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -47,7 +47,9 @@ def command(file: str, out: str | None, format: str | None, **settings: Any) -> 
     if is_record_name(file, settings["variables"]):
         written = replay(Path(file), out, settings["allow_code"], settings["force"]).write()
         if out:
-            notes.info(f"Wrote {counted(written.results, 'result')} for {counted(written.topics, 'topic')} to {out}.")
+            notes.info(
+                f"Wrote {count_noun(written.results, 'result')} for {count_noun(written.topics, 'topic')} to {out}."
+            )
     else:
         result = testbed.experiment(file, out=out, **settings)
         click.echo(result.table(format) if format not in (None, "text") else f"{result.title}\n\n{result}\n")

@@ -4,7 +4,7 @@ import click
 
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 @click.command("export")
@@ -22,4 +22,4 @@ def command(indexes: tuple[str, ...], out: str) -> None:
     from testbed.ecosystem.ciff import export
 
     written = export(indexes, out)
-    notes.info(f"Wrote {counted(written.terms, 'term')} and {counted(written.documents, 'document')} to {out}.")
+    notes.info(f"Wrote {count_noun(written.terms, 'term')} and {count_noun(written.documents, 'document')} to {out}.")

@@ -8,7 +8,7 @@ import testbed
 from testbed.cli import options
 from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.pipeline.settings import FEATURES
 
 
@@ -48,4 +48,4 @@ def command(
         out, format
     )
     if out:
-        notes.info(f"Wrote {counted(len(models), 'feature')} of {counted(rows, 'result')} to {out}.")
+        notes.info(f"Wrote {count_noun(len(models), 'feature')} of {count_noun(rows, 'result')} to {out}.")

@@ -8,13 +8,13 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 @click.command("fuse")
 @click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
 @click.option("--method", metavar="NAME", help="rrf:k=60, combsum, combmnz or file.py:function.  [default: rrf]")
-@options.listed("--weights", "W,W...", "A weight for each run.  [default: all 1]")
+@options.list_option("--weights", "W,W...", "A weight for each run.  [default: all 1]")
 @click.option(
     "--norm", metavar="NAME", help="min-max, z-score, sum, max, rank or none; not for rrf.  [default: min-max]"
 )
@@ -32,4 +32,4 @@ def command(runs: tuple[str, ...], out: str | None, **settings: Any) -> None:
         sys.stdout.buffer.writelines(run_lines(run))
     else:
         run.write(out)
-        notes.info(f"Wrote {counted(len(run.scores), 'result')} for {counted(len(run), 'topic')} to {out}.")
+        notes.info(f"Wrote {count_noun(len(run.scores), 'result')} for {count_noun(len(run), 'topic')} to {out}.")

@@ -8,7 +8,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 
 
 @click.command("index")
@@ -17,7 +17,9 @@ from testbed.formats.wording import counted
 @click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: fold]")
 @click.option("--language", metavar="NAME", help="fr, french...: the stemmer, stop list and folding.  [default: en]")
 @click.option("--stem", metavar="NAME", help="porter, none or a Snowball language.  [default: the language's]")
-@options.listed("--fields", metavar="head,text", help="Index only these fields.  [default: all but labels and ids]")
+@options.list_option(
+    "--fields", metavar="head,text", help="Index only these fields.  [default: all but labels and ids]"
+)
 @options.reading
 @click.option("--store-text", is_flag=True, help="Keep the text, for `show` and for the snippets of `search`.")
 @click.option("--overwrite", is_flag=True, help="Replace INDEX if it exists.")
@@ -26,5 +28,5 @@ def command(index: str, sources: tuple[str, ...], **settings: Any) -> None:
     """Build an index from files and folders of documents."""
     start = time.perf_counter()
     stats = testbed.build(index, list(sources), **options.given(settings)).stats()
-    counts = f"{counted(stats['documents'], 'document')} and {counted(stats['words'], 'word')}"
+    counts = f"{count_noun(stats['documents'], 'document')} and {count_noun(stats['words'], 'word')}"
     notes.info(f"Indexed {counts} in {time.perf_counter() - start:.1f} s: {index}, {stats['bytes'] / 1e6:,.2f} MB.")

@@ -36,13 +36,13 @@ def _relaunch(context: click.Context, option: click.Parameter, ranks: int | None
     os.execve(command[0], command, os.environ | {_RELAUNCHED: "1"})
 
 
-def _joined(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> str | None:
+def _join_lists(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> str | None:
     return ",".join(lists) if lists else None
 
 
-def listed(name: str, metavar: str, help: str) -> Decorator:
+def list_option(name: str, metavar: str, help: str) -> Decorator:
     """Make an option that takes a list with commas. If it is repeated, the lists are joined."""
-    return click.option(name, multiple=True, callback=_joined, metavar=metavar, help=help)
+    return click.option(name, multiple=True, callback=_join_lists, metavar=metavar, help=help)
 
 
 def output_file(context: click.Context, option: click.Parameter, path: str | None) -> str | None:

@@ -9,7 +9,7 @@ import testbed
 from testbed.cli import options
 from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.pipeline.settings import TRAINING
 
 
@@ -44,7 +44,7 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
         sys.stdout.buffer.write(profiles.as_text().encode())
     else:
         profiles.write(out)
-        notes.info(f"Wrote {counted(len(profiles), 'profile')} to {out}.")
+        notes.info(f"Wrote {count_noun(len(profiles), 'profile')} to {out}.")
 
 
 @command.command("apply")
@@ -71,5 +71,5 @@ def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: 
         sys.stdout.buffer.writelines(run_lines(run))
     else:
         run.write(out)
-    documents = counted(run.record["index"]["documents"], "document")
-    notes.info(f"{counted(len(run.scores), 'delivery', 'deliveries')} from {documents}.")
+    documents = count_noun(run.record["index"]["documents"], "document")
+    notes.info(f"{count_noun(len(run.scores), 'delivery', 'deliveries')} from {documents}.")

@@ -8,7 +8,7 @@ import testbed
 from testbed.cli import options
 from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.pipeline.settings import RUN
 
 
@@ -30,4 +30,4 @@ def command(
         run.write(None)
     else:
         written = run.write(out)
-        notes.info(f"Wrote {counted(written.results, 'result')} for {counted(written.topics, 'topic')} to {out}.")
+        notes.info(f"Wrote {count_noun(written.results, 'result')} for {count_noun(written.topics, 'topic')} to {out}.")

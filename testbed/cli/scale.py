@@ -14,7 +14,9 @@ from testbed.pipeline.settings import SERIES
 @click.command("scale")
 @click.argument("indexes", nargs=-1, metavar="[INDEX]...")
 @click.option("--out", required=True, metavar="FOLDER", help="For the tables and plots.")
-@options.listed("--ranks", metavar="1,2,4", help="The rank counts to measure.  [default: 1,2,4... up to the cores]")
+@options.list_option(
+    "--ranks", metavar="1,2,4", help="The rank counts to measure.  [default: 1,2,4... up to the cores]"
+)
 @click.option("-n", "most_ranks", type=click.IntRange(min=1), metavar="RANKS", help="Measure 1,2,4... up to this.")
 @click.option("--source", "--sources", "sources", multiple=True, metavar="SOURCE", help="Also time building this.")
 @click.option("--format", help="That of the sources.  [default: recognised from each file]")

@@ -39,7 +39,7 @@ def _click_option(name: str, declared: Option) -> options.Decorator:
         case "switch":
             return click.option(f"{flag}/--no-{flag[2:]}", default=None, help=help)
         case "list":
-            return options.listed(flag, str(declared.metavar), help)
+            return options.list_option(flag, str(declared.metavar), help)
         case "repeated":
             more = {"multiple": True, "callback": lambda context, option, values: list(values) or None}
         case "text" if declared.type.names == "method":

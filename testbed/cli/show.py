@@ -8,7 +8,7 @@ import orjson
 import testbed
 from testbed.cli import options
 from testbed.errors import notes
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.printing import harmless_json
 
 
@@ -27,7 +27,7 @@ def command(indexes: tuple[str, ...], docno: str, as_json: bool) -> None:
             )
         )
     else:
-        print(f"docno   {document.docno}\ntitle   {document.title}\nlength  {counted(document.length, 'word')}")
+        print(f"docno   {document.docno}\ntitle   {document.title}\nlength  {count_noun(document.length, 'word')}")
         for name, value in document.values.items():
             print(f"{name:<7} {value}")
         for name, text in document.fields or ():

@@ -73,7 +73,7 @@ class Corpus:
                 found.append(listed.cursors[start:end].view(np.uint8))  # NumPy joins records slowly
         words = []
         for found in parts:
-            cursors = self.shard.verified(np.concatenate([np.zeros(0, np.uint8), *found]).view(PostingCursor.dtype))
+            cursors = self.shard.verify_lists(np.concatenate([np.zeros(0, np.uint8), *found]).view(PostingCursor.dtype))
             several = any(len(part) > PostingCursor.dtype.itemsize for part in found)
             words.append(Word(cursors, int(cursors["df"].sum()), int(cursors["cf"].sum()), several))
         return words

@@ -100,7 +100,7 @@ class Explainer:
         return parts + extras
 
 
-def reconciled(parts: list[Part], score: float) -> list[Part]:
+def add_adjustment(parts: list[Part], score: float) -> list[Part]:
     """What later stages did to the engine's score, if it is more than float32 rounding, is one more part."""
     rest = score - sum(part.value for part in parts)
     rounding = sum(abs(part.value) for part in parts) * (len(parts) + 8) * 2.0**-23

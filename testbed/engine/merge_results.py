@@ -17,7 +17,7 @@ from testbed.native.buffers import fetch_ahead, longs_of
 from testbed.native.jit import kernel
 from testbed.storage.shard import Shard
 from testbed.storage.strings import gather, sort_key, string_at
-from testbed.strings import Strings, joined, offsets_of, pack, strings_of
+from testbed.strings import Strings, join_strings, offsets_of, pack, strings_of
 
 _SHORT_DOCNO, _LONGEST_IN_A_RECORD = 32, 128  # These are in bytes.
 _USUAL = 0.98  # A record has room for this share of the different docnos that were retrieved.
@@ -91,7 +91,7 @@ def _whole_docnos(beginnings: np.ndarray, numbers: np.ndarray, long_docnos: list
     if not long_docnos:
         return docnos
     chosen = np.where(numbers > 0, docnos.size + numbers - 1, np.arange(docnos.size))
-    return gather(joined([docnos, strings_of(long_docnos)]), chosen)
+    return gather(join_strings([docnos, strings_of(long_docnos)]), chosen)
 
 
 def merge_results(local: Ranking, shard: Shard, k: int) -> Ranking:

@@ -14,7 +14,7 @@ from testbed.native.structs import structs_of
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Shard
 from testbed.storage.strings import gather
-from testbed.strings import Strings, joined, offsets_of
+from testbed.strings import Strings, join_strings, offsets_of
 
 _LOOK_AHEAD = 48  # This many results lie between asking for a cache line and reading it.
 _FEW = 32  # A kernel sorts this many keys sooner than Python can ask NumPy to.
@@ -36,7 +36,7 @@ def concatenate(parts: list[Ranking]) -> Ranking:
         offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
         np.concatenate([part.scores for part in parts]),
         np.concatenate([part.documents for part in parts]),
-        lambda: joined([part.docnos() for part in parts]),
+        lambda: join_strings([part.docnos() for part in parts]),
     )
 
 

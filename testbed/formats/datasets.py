@@ -30,7 +30,7 @@ def records(source: Any, kind: str) -> Iterator[Any]:
         raise UserError(
             f"{source} has no {kind}; name {f'a part, such as {_PREFIX}{example}' if example else 'a file'}"
         )
-    return _fetched(ir_datasets, getattr(dataset, f"{kind}_iter"), source)
+    return _fetch_records(ir_datasets, getattr(dataset, f"{kind}_iter"), source)
 
 
 def default_text(record: Any) -> str:
@@ -60,7 +60,7 @@ def _load(ir_datasets: Any, name: str) -> Any:
         return None
 
 
-def _fetched(ir_datasets: Any, iterate: Any, source: Any) -> Iterator[Any]:
+def _fetch_records(ir_datasets: Any, iterate: Any, source: Any) -> Iterator[Any]:
     try:
         # Asking for the first record may start a download, which ranks must not all do at once.
         with (ir_datasets.util.home_path() / "testbed.lock").open("a") as lock:

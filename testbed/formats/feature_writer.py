@@ -11,7 +11,7 @@ from testbed.formats.ranked_lists import RankedLists
 from testbed.formats.run_writer import put_score, put_text
 from testbed.native.buffers import address_in, bytes_of
 from testbed.native.jit import kernel
-from testbed.strings import PADDING, Strings, joined, offsets_of, strings_of
+from testbed.strings import PADDING, Strings, join_strings, offsets_of, strings_of
 
 _ROWS_AT_ONCE = 1 << 12
 _LONGEST_NUMBER = 24
@@ -45,7 +45,7 @@ def _lines(
     separators: list[str], before: list[_Cells], values: np.ndarray, after: list[_Cells]
 ) -> Iterator[memoryview]:
     tables = [_texts(separators), *(texts for texts, _ in before + after)]
-    texts, firsts = joined(tables), offsets_of(np.array([table.size for table in tables]))
+    texts, firsts = join_strings(tables), offsets_of(np.array([table.size for table in tables]))
     indexes = np.array([first + own for first, (_, own) in zip(firsts[1:], before + after, strict=False)])
     lengths, for_numbers = np.diff(texts.starts), len("".join(separators)) + _LONGEST_NUMBER * len(values)
     for first in range(0, values.shape[1], _ROWS_AT_ONCE):

@@ -18,9 +18,9 @@ from testbed.formats.grades import Qrels as Qrels
 from testbed.formats.ids import Place, by_topic, check_not_merged, everywhere, identifiers, topic_id
 from testbed.formats.records import DOCNO, LABEL, QRELS, SCORE, SUBTOPIC, TOPIC, Records, find
 from testbed.formats.tables import SAMPLE, WHITE_SPACE, find_dialect, find_header, read_rows, split_header, trim_cells
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.inputs import is_path
-from testbed.keywords import checked
+from testbed.keywords import checks_keywords
 
 QrelsSource = PathLike | Mapping[Any, Mapping[Any, Any]] | Iterable[Any]
 
@@ -29,7 +29,7 @@ _BY_WIDTH = {4: ["topic", "iteration", "docno", "grade"], 3: ["topic", "docno", 
 _SWAPPED = "If this is a run, QRELS and RUN are swapped."
 
 
-@checked
+@checks_keywords
 def read_qrels(
     source: QrelsSource, *, best_grade: str | None = None, encoding: str = "utf-8", encoding_errors: str = "strict"
 ) -> Qrels:
@@ -163,4 +163,6 @@ def _check_repeats(table: Records, qrels: Qrels, allow_same: bool) -> None:
                 f"{table.place(row)}: document {key[1]} is judged twice for topic {key[0]} "
                 f"(first at {table.place(first)}); remove one"
             )
-    notes.info("%s has %s of a judged document, which takes its highest grade.", table.name, counted(repeats, "repeat"))
+    notes.info(
+        "%s has %s of a judged document, which takes its highest grade.", table.name, count_noun(repeats, "repeat")
+    )

@@ -10,7 +10,7 @@ from testbed.formats.files import PathLike
 from testbed.formats.ranked_lists import RankedLists, select_topics
 from testbed.formats.run_objects import lists_from_frame
 from testbed.formats.topics import topic_id
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.inputs import job_inputs
 from testbed.keywords import checked_methods
 from testbed.strings import Strings
@@ -83,7 +83,7 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         return len(self.topics)
 
     def __repr__(self) -> str:
-        return f"<Run {self.tag}: {counted(len(self.topics), 'topic')}, {counted(len(self.scores), 'result')}>"
+        return f"<Run {self.tag}: {count_noun(len(self.topics), 'topic')}, {count_noun(len(self.scores), 'result')}>"
 
     def _repr_html_(self) -> str:
         """Show the first few results of the first few topics."""

@@ -11,7 +11,7 @@ from testbed.formats.columns import to_numbers
 from testbed.formats.ids import Place, by_topic, check_not_merged, everywhere, identifiers, topic_id
 from testbed.formats.ranked_lists import RankedLists, Rows, find_repeat, rank
 from testbed.formats.records import DOCNO, SCORE, TOPIC, Records, from_frame
-from testbed.strings import joined, strings_of, strings_of_words
+from testbed.strings import join_strings, strings_of, strings_of_words
 
 
 def lists_from_frame(frame: Any) -> RankedLists:
@@ -41,7 +41,7 @@ def lists_from_mapping(source: Mapping[Any, Any], name: str) -> RankedLists:
         docnos.append(strings_of(list(map(str.encode, identifiers(listed, place)))))
         scores.append(_scores(values, place))
     codes = np.repeat(np.arange(len(topics)), np.array([part.size for part in docnos], np.int64))
-    return rank_distinct(Rows(topics, codes, joined(docnos), np.concatenate(scores)), everywhere(name))
+    return rank_distinct(Rows(topics, codes, join_strings(docnos), np.concatenate(scores)), everywhere(name))
 
 
 def _split_results(results: Any, place: str) -> tuple[list[Any], Sequence[Any]]:

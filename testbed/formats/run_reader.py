@@ -18,8 +18,8 @@ from testbed.formats.run_objects import lists_from_mapping, lists_from_records, 
 from testbed.formats.run_record import read_record, record_path
 from testbed.formats.topics import check_not_merged, topic_id
 from testbed.inputs import is_path, note_input, note_kind
-from testbed.keywords import checked
-from testbed.strings import Strings, joined
+from testbed.keywords import checks_keywords
+from testbed.strings import Strings, join_strings
 
 RunSource = PathLike | Mapping[Any, Any] | Iterable[Any]
 
@@ -40,7 +40,7 @@ class ResultBlock(NamedTuple):
     lines: np.ndarray  # These are zeros if the source has no lines.
 
 
-@checked
+@checks_keywords
 def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Run:
     """Read a run from a file, with its record if that lies beside it, or from a program's own objects.
 
@@ -92,7 +92,7 @@ def _from_columns(texts: Iterator[str], path: str) -> Run:
         codes = np.array([topics.setdefault(topic, len(topics)) for topic in results.topics], np.int32)
         parts.append((results.docnos, np.repeat(codes, results.sizes), scores, results.lines, tag))
     pieces, *numbers, tags = zip(*parts, strict=True)
-    docnos, (codes, scores, lines) = joined(pieces), map(np.concatenate, numbers)
+    docnos, (codes, scores, lines) = join_strings(pieces), map(np.concatenate, numbers)
     del parts, pieces, numbers  # Sorting needs their memory.
     return Run(*rank_distinct(Rows(list(topics), codes, docnos, scores), lambda row: f"{path}:{lines[row]}"), tags[-1])
 

@@ -13,7 +13,7 @@ from testbed.formats.columns import to_number
 from testbed.formats.ranked_lists import RankedLists, score_keys, topic_groups
 from testbed.fusion.normalisation import NORMS, ranks_of
 from testbed.methods import choose, defaults_of, in_users_terms, load_function, parse_method, typed_values, unknown
-from testbed.strings import Strings, joined, offsets_of
+from testbed.strings import Strings, join_strings, offsets_of
 
 Method = str | Callable[..., Any]
 Weights = str | Iterable[float] | None
@@ -124,7 +124,7 @@ class Fusion:
                 fused = self._fuse_group(
                     np.array([np.diff(run.offsets[first : end + 1]) for run in runs]),
                     np.concatenate([run.scores[low:high] for run, low, high in spans], dtype=np.float64),
-                    joined([run.docnos.between(low, high) for run, low, high in spans]),
+                    join_strings([run.docnos.between(low, high) for run, low, high in spans]),
                     k,
                 )
                 places = [bases[at] + np.arange(low, high) for at, (_, low, high) in enumerate(spans)]

@@ -14,13 +14,13 @@ from testbed.formats.run_reader import RunSource, read_run
 from testbed.formats.topics import topic_id
 from testbed.fusion.combination import Fusion, Method, Weights
 from testbed.inputs import is_path, job
-from testbed.keywords import checked
+from testbed.keywords import checks_keywords
 from testbed.methods import recorded_name
-from testbed.strings import joined
+from testbed.strings import join_strings
 from testbed.version import __version__
 
 
-@checked
+@checks_keywords
 @job()
 def fuse(
     runs: Iterable[RunSource],
@@ -56,7 +56,7 @@ def fuse(
         "settings": options | {"tag": tag} | decoding,
         "fused": [{"path": path, "record": run.record} for path, run in zip(paths, loaded, strict=True)],
     }
-    return Run(lists[0].topics, offsets, scores, joined([each.docnos for each in lists]).take(rows), tag, record)
+    return Run(lists[0].topics, offsets, scores, join_strings([each.docnos for each in lists]).take(rows), tag, record)
 
 
 def _align(runs: list[Run], names: list[str]) -> list[RankedLists]:

@@ -136,7 +136,7 @@ def _tuple_reader(count: int, stride: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         constants = Memory(context, builder, values[0])
         return context.make_tuple(
-            builder, kind, [constants.moved(8 * stride * index).load(F64) for index in range(count)]
+            builder, kind, [constants.advance(8 * stride * index).load(F64) for index in range(count)]
         )
 
     return intrinsic(lambda context, constants: (kind(constants), generate))

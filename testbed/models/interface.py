@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any, overload
 
 from testbed.errors import UserError
-from testbed.keywords import checked
+from testbed.keywords import checks_keywords
 from testbed.machine.shipping import pickle_with_code
 from testbed.methods import Method, defaults_of, in_users_terms, typed_values
 from testbed.query.tree import Node, Operator, Query
@@ -198,7 +198,7 @@ def _from_pickle(attributes: bytes) -> Weighting:
 def weighting(function: Function, /) -> Weighting: ...
 @overload
 def weighting(*, monotone: bool = False, ranges: Ranges | None = None) -> Callable[[Function], Weighting]: ...
-@checked
+@checks_keywords
 def weighting(function: Function | None = None, /, *, monotone: bool = False, ranges: Ranges | None = None) -> Any:
     """Make `f(tf, doc, term, collection, parameter=default, ...)` a model.
 

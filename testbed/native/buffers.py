@@ -82,7 +82,7 @@ def buffer_type(dtype: np.dtype) -> BufferType:
     return BufferType(numba.from_dtype(dtype), dtype.itemsize)
 
 
-def widened(element: Any) -> Any:
+def widen_type(element: Any) -> Any:
     """Return the type as which an element is read."""
     return types.int64 if isinstance(element, types.Integer) else element
 
@@ -103,7 +103,7 @@ class Memory:
                 value = builder.insert_value(value, limit, place)
         return cls(context, builder, value)
 
-    def moved(self, offset: Any) -> "Memory":
+    def advance(self, offset: Any) -> "Memory":
         pointer = self._builder.gep(self.pointer, [_LONG(offset) if isinstance(offset, int) else offset])
         value = self._builder.insert_value(self.value, pointer, 0) if CHECKED else pointer
         return Memory(self._context, self._builder, value)
@@ -120,16 +120,16 @@ class Memory:
                 self._context.call_conv.return_user_exc(builder, IndexError, (message,))
         return self.pointer
 
-    def _typed(self, kind: Any) -> Any:
+    def _typed_pointer(self, kind: Any) -> Any:
         count, element = (kind.count, kind.element) if isinstance(kind, ir.VectorType) else (1, kind)
         pointer = self.checked(count * self._context.get_abi_sizeof(element))
         return self._builder.bitcast(pointer, kind.as_pointer())
 
     def load(self, kind: Any) -> Any:
-        return self._builder.load(self._typed(kind), align=1)
+        return self._builder.load(self._typed_pointer(kind), align=1)
 
     def store(self, value: Any) -> None:
-        self._builder.store(value, self._typed(value.type), align=1)
+        self._builder.store(value, self._typed_pointer(value.type), align=1)
 
 
 def instruction(emit: Callable[..., Any]) -> Callable[[F], F]:
@@ -161,7 +161,7 @@ def instruction(emit: Callable[..., Any]) -> Callable[[F], F]:
 
 def _element(context: Any, builder: Any, signature: Any, values: Any) -> Memory:
     index = context.cast(builder, values[1], signature.args[1], types.int64)
-    return Memory(context, builder, values[0]).moved(builder.mul(index, _LONG(signature.args[0].item_bytes)))
+    return Memory(context, builder, values[0]).advance(builder.mul(index, _LONG(signature.args[0].item_bytes)))
 
 
 def _is_indexing(buffer: Any, index: Any) -> bool:
@@ -170,7 +170,7 @@ def _is_indexing(buffer: Any, index: Any) -> bool:
 
 @type_callable(operator.getitem)
 def _type_of_element(context: Any) -> Any:
-    return lambda buffer, index: widened(buffer.element) if _is_indexing(buffer, index) else None
+    return lambda buffer, index: widen_type(buffer.element) if _is_indexing(buffer, index) else None
 
 
 @type_callable(operator.setitem)
@@ -315,7 +315,7 @@ B = TypeVar("B", bound=Buffer)
 
 if TYPE_CHECKING:
 
-    def limited(buffer: B, count: int) -> B:
+    def limit_buffer(buffer: B, count: int) -> B:
         """Return the buffer, with its limits drawn in to its next `count` elements."""
 
     def copy(target: B, source: B, count: int) -> None:
@@ -339,4 +339,4 @@ else:
     view_like, item_bytes = _view_like, _item_bytes
     as_array = intrinsic(lambda context, buffer, count: _array_over(buffer, True))
     as_writable_array = intrinsic(lambda context, buffer, count: _array_over(buffer, False))
-    limited, copy, fetch_ahead = _first, _copy, _prefetch
+    limit_buffer, copy, fetch_ahead = _first, _copy, _prefetch

@@ -80,12 +80,12 @@ def folder_for(module: str) -> Path:
     compiler = (sys.version, numba.__version__, target(), numba.config.BOUNDSCHECK, int(numba.config.OPT))
     digest = hashlib.sha256(b"".join([repr(compiler).encode(), *map(_source, sources)]))
     folder = cache_root() / f"{sources[0]}-{digest.hexdigest()[:16]}"
-    if _unsealed(folder):
+    if _find_unsealed(folder):
         _discard_damaged(folder)
     return folder
 
 
-def _unsealed(folder: Path) -> dict[Path, Path]:
+def _find_unsealed(folder: Path) -> dict[Path, Path]:
     """Numba's files that lack a seal, and the seals: empty files named after their checksums."""
     seals = {}
     for path in folder.glob("*/*.nb[ci]"):
@@ -97,13 +97,13 @@ def _unsealed(folder: Path) -> dict[Path, Path]:
 def _discard_damaged(folder: Path) -> None:
     """Numba neither syncs nor checks its files, and would run whatever a power cut left in them."""
     with sole_compiler(folder):
-        if damaged := _unsealed(folder):
+        if damaged := _find_unsealed(folder):
             for path in [*folder.glob("*.ready"), *damaged]:
                 path.unlink(missing_ok=True)
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _hold_lock(folder: Path) -> Iterator[None]:
     global _holding_lock
     if _holding_lock:  # one kernel calls another; a second lock could deadlock
         yield
@@ -122,9 +122,9 @@ def _locked(folder: Path) -> Iterator[None]:
 def sole_compiler(folder: Path) -> Iterator[None]:
     """Ranks that fill one cache at once can corrupt it: one compiles, the others wait and then load."""
     try:
-        with _locked(folder):
+        with _hold_lock(folder):
             yield
-            for seal in _unsealed(folder).values():
+            for seal in _find_unsealed(folder).values():
                 seal.touch()
     except OSError as error:
         raise UserError(

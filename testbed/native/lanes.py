@@ -58,7 +58,7 @@ def bytes_at_least(values: Bytes, limit: int) -> int:
 def _any_at_least(builder: Any, values: Memory, limit: Any) -> Any:
     largest = values.load(_LINE)
     for line in range(1, 4):
-        largest = call_llvm(builder, "llvm.umax.v64i8", _LINE, largest, values.moved(64 * line).load(_LINE))
+        largest = call_llvm(builder, "llvm.umax.v64i8", _LINE, largest, values.advance(64 * line).load(_LINE))
     return builder.bitcast(builder.icmp_unsigned(">=", largest, splat(builder, limit, 64, I8)), I64)
 
 
@@ -76,15 +76,15 @@ def _sums(builder: Any, sums: Memory, indexes: Memory, table: Memory) -> list[An
     kind, halves = ir.VectorType(I8, 32), []
     twice = pick(builder, table.load(ir.VectorType(I8, TABLE)), [*range(TABLE)] * 2)
     for half in (0, 32):
-        places = call_llvm(builder, "llvm.umin.v32i8", kind, indexes.moved(half).load(kind), kind([TABLE - 1] * 32))
+        places = call_llvm(builder, "llvm.umin.v32i8", kind, indexes.advance(half).load(kind), kind([TABLE - 1] * 32))
         addends = shuffle_bytes(builder, twice, places)
-        halves.append(call_llvm(builder, "llvm.uadd.sat.v32i8", kind, sums.moved(half).load(kind), addends))
+        halves.append(call_llvm(builder, "llvm.uadd.sat.v32i8", kind, sums.advance(half).load(kind), addends))
     return halves
 
 
 def _add_looked_up(builder: Any, sums: Memory, indexes: Memory, table: Memory) -> None:
     for half, values in enumerate(_sums(builder, sums, indexes, table)):
-        sums.moved(32 * half).store(values)
+        sums.advance(32 * half).store(values)
 
 
 @instruction(_add_looked_up)

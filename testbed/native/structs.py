@@ -15,7 +15,7 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, register_model
 
-from testbed.native.buffers import CHECKED, Buffer, BufferType, Memory, buffer_type, over_array, widened
+from testbed.native.buffers import CHECKED, Buffer, BufferType, Memory, buffer_type, over_array, widen_type
 
 Int32 = Annotated[int, np.int32]
 Float32 = Annotated[float, np.float32]
@@ -130,7 +130,7 @@ class _Attributes(AttributeTemplate):
     key = StructType
 
     def generic_resolve(self, kind: StructType, name: str) -> Any:
-        return widened(kind.struct.members[name].kind) if name in kind.struct.members else None
+        return widen_type(kind.struct.members[name].kind) if name in kind.struct.members else None
 
 
 @lower_getattr_generic(StructType)
@@ -139,7 +139,7 @@ def _get(context: Any, builder: Any, kind: StructType, struct: Any, name: str) -
     place = _place(context, builder, struct, field)
     if field.is_inline:
         return place.pointer if isinstance(field.kind, StructType) else place.value
-    return context.cast(builder, place.load(context.get_data_type(field.kind)), field.kind, widened(field.kind))
+    return context.cast(builder, place.load(context.get_data_type(field.kind)), field.kind, widen_type(field.kind))
 
 
 @lower_setattr_generic(StructType)

@@ -51,7 +51,7 @@ def _fetch_by_bytes(builder: Any, width: Any) -> _Fetch:
     pattern, shifts = builder.bitcast(pattern, ir.VectorType(I8, 32)), builder.and_(first_bits, kind([7] * 8))
 
     def fetch(source: Memory) -> Any:
-        halves = pick(builder, source.load(_HALF), range(32), source.moved(middle).load(_HALF))
+        halves = pick(builder, source.load(_HALF), range(32), source.advance(middle).load(_HALF))
         return builder.lshr(builder.bitcast(shuffle_bytes(builder, halves, pattern), kind), shifts)
 
     return fetch
@@ -63,9 +63,9 @@ def _unpack(builder: Any, source: Memory, width: Any, count: Any, target: Memory
     mask = splat(builder, builder.sub(builder.shl(I64(1), width), I64(1)), size, I32)
     stride = builder.mul(width, I64(size // 8))
     with cgutils.for_range(builder, builder.udiv(builder.add(count, I64(size - 1)), I64(size))) as loop:
-        values = builder.and_(fetch(source.moved(builder.mul(loop.index, stride))), mask)
+        values = builder.and_(fetch(source.advance(builder.mul(loop.index, stride))), mask)
         values = builder.add(values, constants(I32, [1] * size))
-        target.moved(builder.mul(loop.index, I64(4 * size))).store(finish(values) if finish else values)
+        target.advance(builder.mul(loop.index, I64(4 * size))).store(finish(values) if finish else values)
 
 
 @instruction(_unpack)
@@ -110,10 +110,10 @@ def _unpack_bytes(builder: Any, source: Memory, width: Any, count: Any, target: 
         words = kind(ir.Undefined)
         for lane in range(4):
             offset = builder.mul(builder.add(builder.shl(loop.index, I64(2)), I64(lane)), width)
-            words = builder.insert_element(words, source.moved(offset).load(I64), I32(lane))
+            words = builder.insert_element(words, source.advance(offset).load(I64), I32(lane))
         for low, gap, high in steps:
             words = builder.or_(builder.and_(words, low), builder.and_(builder.shl(words, gap), high))
-        target.moved(builder.shl(loop.index, I64(5))).store(builder.add(words, kind([0x0101010101010101] * 4)))
+        target.advance(builder.shl(loop.index, I64(5))).store(builder.add(words, kind([0x0101010101010101] * 4)))
 
 
 @instruction(_unpack_bytes)
@@ -154,7 +154,7 @@ def _compress(builder: Any, bits: Any, start: Any, target: Memory) -> None:
         places = builder.add(splat(builder, start, 16, I32), constants(I32, range(first, first + 16)))
         mask = builder.bitcast(chosen, ir.VectorType(I1, 16))
         target.store(call_llvm(builder, "llvm.experimental.vector.compress.v16i32", places.type, places, mask, places))
-        target = target.moved(builder.shl(builder.zext(builder.ctpop(chosen), I64), I64(2)))
+        target = target.advance(builder.shl(builder.zext(builder.ctpop(chosen), I64), I64(2)))
 
 
 @instruction(_compress)

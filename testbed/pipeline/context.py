@@ -18,7 +18,7 @@ from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.model_scores import model_scores
 from testbed.pipeline.run_options import RunOptions
 from testbed.pipeline.run_values import Manner, run_filter, run_values
-from testbed.pipeline.spelling import listed
+from testbed.pipeline.spelling import as_list
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
 from testbed.query.analyzer import Analyzer, stop_words
 from testbed.query.tree import IndexTerm
@@ -87,7 +87,7 @@ class Context:
 
     def features(self, models: Any) -> Callable[[TopicBatch], np.ndarray]:
         """Return a function that gives a row of scores for each of these models, for any batch's results."""
-        models = listed(models)
+        models = as_list(models)
         key = tuple(model if isinstance(model, str) else id(model) for model in models)
         if key not in self._features:
             searchers = [Searcher(self.corpus, retrieval_for(model).scoring(self)) for model in models]

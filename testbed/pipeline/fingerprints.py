@@ -33,7 +33,7 @@ def digest_source(source: PathLike, kind: str = "qrels") -> str | None:
         raise unreadable(source, error) from None
 
 
-def _named(settings: Mapping[str, Any], kind: str, *more: str) -> Iterator[tuple[str, Any]]:
+def _settings_naming(settings: Mapping[str, Any], kind: str, *more: str) -> Iterator[tuple[str, Any]]:
     """Yield the settings, those of listed stages included, that name this kind of thing or are among `more`."""
     for flat in flat_settings(settings):
         for name, value in flat.items():
@@ -43,13 +43,15 @@ def _named(settings: Mapping[str, Any], kind: str, *more: str) -> Iterator[tuple
 
 def code_files(settings: Mapping[str, Any]) -> list[str]:
     """Return the Python files that the settings name as `file.py:function`."""
-    methods = [method for _, method in _named(settings, "method", "stage", "method") if isinstance(method, str)]
+    methods = [
+        method for _, method in _settings_naming(settings, "method", "stage", "method") if isinstance(method, str)
+    ]
     return [code_file(method) for method in methods if ".py:" in method]
 
 
 def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files and data sets that the settings name, without their parameters."""
-    for name, value in _named(settings, "data", "profiles"):
+    for name, value in _settings_naming(settings, "data", "profiles"):
         if name == "values":
             yield from value_files(value)
         elif isinstance(value, str | os.PathLike) and not (name == "stop" and _is_word_list(value)):
@@ -58,12 +60,16 @@ def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
 
 def other_indexes(settings: Mapping[str, Any]) -> list[Any]:
     """Return the indexes that the settings name. Each is a path, a list of paths or an `Index`."""
-    return [index for _, index in _named(settings, "index")]
+    return [index for _, index in _settings_naming(settings, "index")]
 
 
 def names_nothing(settings: Mapping[str, Any]) -> bool:
     """Return whether the settings are sure to mean the same later: they name no file, index or user's code."""
-    data = [value for name, value in _named(settings, "data") if name != "stop" or value not in ("auto", *STOP_LISTS)]
+    data = [
+        value
+        for name, value in _settings_naming(settings, "data")
+        if name != "stop" or value not in ("auto", *STOP_LISTS)
+    ]
     return not (data or code_files(settings) or other_indexes(settings))
 
 

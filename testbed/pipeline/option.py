@@ -102,7 +102,7 @@ def options_of(owner: type) -> dict[str, Option]:
     return options
 
 
-def settled(value: Any) -> Any:
+def settle_value(value: Any) -> Any:
     """Make a list of an iterator, which a check or a first run would use up, and a plain number of NumPy's."""
     if isinstance(value, Iterator):
         return list(value)
@@ -117,7 +117,7 @@ class Declared:
         for name, declared in options_of(type(self)).items():
             value = getattr(self, name)
             if value is not declared.default:
-                if declared.type is not ANYTHING and not declared.type.accepts(value := settled(value)):
+                if declared.type is not ANYTHING and not declared.type.accepts(value := settle_value(value)):
                     wanted = declared.type.description
                     raise UserError(f"{declared.setting or name} must be {wanted}, not {value!r:.80}")
                 object.__setattr__(self, name, int(value) if declared.type.spelling == "whole" else value)

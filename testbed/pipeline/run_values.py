@@ -16,7 +16,7 @@ from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes
 from testbed.formats.value_files import GivenValues
 from testbed.formats.values import Value, is_free_name
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.inputs import job_inputs, note_input
 from testbed.learning.filters import keep_rows
 from testbed.machine.world import world
@@ -121,7 +121,7 @@ def _make_filter(shard: Shard, values: DocumentValues, text: str, is_quiet: bool
         if unknown:
             lacking = " or ".join(dict.fromkeys(names.values()))
             notes.warning(
-                f"--where leaves out {counted(unknown, 'document')} with no {lacking}; --missing gives a default."
+                f"--where leaves out {count_noun(unknown, 'document')} with no {lacking}; --missing gives a default."
             )
         if not allowed:
             notes.warning("No document meets the condition of --where.")

@@ -10,9 +10,9 @@ from testbed.errors import UserError
 from testbed.inputs import job
 from testbed.keywords import check_keywords, suggest
 from testbed.methods import IN_PYTHON, unknown
-from testbed.pipeline.option import REQUIRED, Option, options_of, settled
+from testbed.pipeline.option import REQUIRED, Option, options_of, settle_value
 from testbed.pipeline.run_options import TOPIC_SETTINGS, RunOptions, WordOptions
-from testbed.pipeline.spelling import PLACES, as_table, listed, make_stage, name_of, plain
+from testbed.pipeline.spelling import PLACES, as_list, as_table, make_stage, name_of, plain
 from testbed.pipeline.stage import BUILT_IN, EVERY, USUAL_DEPTH, Stage, check_order, plan_depths, stage_name
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
@@ -191,7 +191,7 @@ def _without(owner: type[Stage], stages: Sequence[Stage]) -> list[Stage]:
 
 def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
     """A setting that is given beside a list replaces that option in the stages that have it."""
-    stages = list(map(make_stage, listed(given["stages"])))
+    stages = list(map(make_stage, as_list(given["stages"])))
     if not (stages and isinstance(stages[0], Parse)):
         stages.insert(0, Parse())
     if any(isinstance(stage, Parse) for stage in stages[1:]):
@@ -248,7 +248,7 @@ def _check_queries_are_used(stages: Sequence[Stage]) -> None:
             raise UserError(f"nothing uses the queries of {type(stage).__name__}; put it before a Retrieve stage")
 
 
-def _completed(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
+def _add_implied_stages(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
     """Add the stages that the others imply."""
     parse, *rest = stages
     check_order(rest[:-1] if len(rest) > 1 and isinstance(rest[-1], Cut) else rest)
@@ -268,7 +268,7 @@ def _completed(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
 @job()
 def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None) -> Pipeline:
     """Check the user's settings, and return the stages that they stand for. This runs the user's files of stages."""
-    given = {name: settled(value) for name, value in given.items()}
+    given = {name: settle_value(value) for name, value in given.items()}
     _check_names(given, use)
     given = _with_preset(given)
     if given.get("exclude_self") is None and isinstance(topics, str | os.PathLike):
@@ -281,9 +281,9 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
     else:  # A default would replace what a listed stage says.
         settings = {name: value for name, value in given.items() if value is not None}
     settings |= {name: getattr(options, name) for name in _BY_OWNER[RunOptions]}
-    for spelt in listed(options.stage):
+    for spelt in as_list(options.stage):
         _insert(stages, spelt, given.get("k") is not None)
-    pipeline = Pipeline(_completed(stages, options), options, settings)
+    pipeline = Pipeline(_add_implied_stages(stages, options), options, settings)
     plan_depths(pipeline.stages)
     if is_usual and settings["k"] is None and settings["rerank"] is None and options.stage is None:
         settings["k"] = USUAL_DEPTH

@@ -18,7 +18,7 @@ PLAIN = frozenset([str, int, float, bool, type(None)])
 PLACES = ("before", "after")  # These keys say where a stage goes in the usual list.
 
 
-def listed(stages: Any) -> list[Any]:
+def as_list(stages: Any) -> list[Any]:
     """Return a list of stages, in any spelling, from one or from several."""
     return [] if stages is None else list(stages) if isinstance(stages, list | tuple) else [stages]
 

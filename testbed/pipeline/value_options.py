@@ -10,7 +10,7 @@ from testbed.formats.value_files import GivenValues
 from testbed.formats.values import ADVICE, is_free_name, read_value, value_name, value_text
 from testbed.inputs import FileSet, is_path, job_inputs
 from testbed.methods import IN_PYTHON
-from testbed.pipeline.spelling import listed
+from testbed.pipeline.spelling import as_list
 
 _given = WeakKeyDictionary[FileSet, dict[tuple[str, int], GivenValues]]()  # A job is known by its inputs.
 
@@ -20,7 +20,7 @@ def pairs_in(given: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(given, Mapping):
         yield from given.items()
         return
-    for one in listed(given):
+    for one in as_list(given):
         if isinstance(one, str):
             name, has_name, rest = one.partition("=")
             yield (name.strip(), rest.strip()) if has_name else (None, one)
@@ -72,7 +72,7 @@ def value_sources(given: Any) -> dict[str, str | GivenValues]:
 
 def default_values(given: Any) -> dict[str, float]:
     if isinstance(given, str | list | tuple):
-        given = [pair for one in listed(given) for pair in str(one).split(",")]
+        given = [pair for one in as_list(given) for pair in str(one).split(",")]
     defaults = {}
     for name, default in _by_name(pairs_in(given), "--missing", "0").items():
         if not (value := read_value(value_text(default))):

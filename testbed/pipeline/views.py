@@ -27,7 +27,7 @@ from testbed.pipeline.context import Context
 from testbed.pipeline.run_values import keep_allowed
 from testbed.pipeline.topics import checked_weights, weighted_queries
 from testbed.query.tree import IndexTerm, Query, label
-from testbed.reader.stored import numbered, texts_of
+from testbed.reader.stored import require_numbers, texts_of
 from testbed.reader.terms import resolve_terms
 from testbed.reader.values import look_up
 from testbed.strings import offsets_of, strings_of
@@ -189,7 +189,7 @@ def rank_by_function(context: Context, batch: TopicBatch, function: Callable[...
     results = _ask(function, _views(context, batch.part(_share(batch))), _read_results)
     docnos = [docno for own, _ in results for docno in own]
     try:
-        documents = numbered(context.corpus, docnos)
+        documents = require_numbers(context.corpus, docnos)
     except UserError as error:
         raise UserError(f"{file_of(function)}: {error}") from None
     offsets = offsets_of(np.array([len(own) for own, _ in results], np.int64))

@@ -60,9 +60,9 @@ class Expansion:
                 self._runs[words, tuple(terms[start:end])] += 1
             start = end
 
-    def _related(self, entry: Entry, negated: bool) -> dict[Node, float]:
+    def _find_relatives(self, entry: Entry, negated: bool) -> dict[Node, float]:
         """Return an entry's relatives with their weights. A negated entry brings in only its synonyms."""
-        related = self._thesaurus.related(entry, self._walk.only("USE", "UF") if negated else self._walk)
+        related = self._thesaurus.find_relatives(entry, self._walk.only("USE", "UF") if negated else self._walk)
         self._added.update(related)
         check_added(len(self._added))
         return {phrase_of(other): weight for other, weight in related.items()}
@@ -76,12 +76,12 @@ class Expansion:
                     weight = min((weights[node] for node in nodes), key=abs)
                     if field is None and self._entries.keys() >= set(words):
                         weight = min(weight, count)  # The rest is from the words' other uses.
-                    for other, strength in self._related(entry, negated).items():
+                    for other, strength in self._find_relatives(entry, negated).items():
                         yield _in_field(other, field), weight * strength
 
     def _widen(self, node: Node, negated: bool = False) -> Node:
         if node in self._entries:
-            related = self._related(self._entries[node], negated)
+            related = self._find_relatives(self._entries[node], negated)
             return Synonyms((node, *related)) if related else node
         if isinstance(node, str | Phrase | Truncation):
             return node
@@ -99,7 +99,7 @@ class Expansion:
             elif isinstance(inner, Phrase) and ((inner,), inner.parts) in self._runs:
                 weighted.append((node, weight))  # This pair of characters is expanded as a run.
             elif inner in self._entries:
-                related = self._related(self._entries[inner], False)
+                related = self._find_relatives(self._entries[inner], False)
                 weighted.append((node, weight))
                 weighted += [(_in_field(other, field), weight * strength) for other, strength in related.items()]
             else:

@@ -109,16 +109,16 @@ class _Parser:
         return _combine(parts, 1)
 
     def _both(self) -> _Parsed:
-        parts = [self._negated()]
+        parts = [self._parse_not()]
         while self._take("AND") or self._next.kind == "NOT":
-            parts.append(self._negated())
+            parts.append(self._parse_not())
         return _combine(parts, len(parts))
 
-    def _negated(self) -> _Parsed:
+    def _parse_not(self) -> _Parsed:
         if not self._take("NOT"):
             return self._sequence()
         self._nest(1)
-        parsed = _negate(self._negated())
+        parsed = _negate(self._parse_not())
         self._nest(-1)
         return parsed
 
@@ -141,10 +141,10 @@ class _Parser:
         return _combine(kept if kept or whole_query else parts, 1)
 
     def _near(self) -> _Parsed:
-        left = self._weighted()
+        left = self._parse_weight()
         chained = None
         while operator := self._take("window", "unit"):
-            right = self._weighted()
+            right = self._parse_weight()
             if not left.terms or not right.terms:
                 raise self._error(f"{operator.text} needs words on both sides", operator)
             depth = max(left.depth, right.depth) + 1
@@ -165,7 +165,7 @@ class _Parser:
             raise self._error(f"write {name}/n, with n from 1 to {most:,}", operator)
         return int(digits)
 
-    def _weighted(self) -> _Parsed:
+    def _parse_weight(self) -> _Parsed:
         parsed = self._atom()
         if not (token := self._take("weight")):
             return parsed

@@ -82,7 +82,7 @@ class Thesaurus:
             check_added(len(best) - 1)
         return reached
 
-    def related(self, entry: Entry, walk: Walk) -> dict[Entry, float]:
+    def find_relatives(self, entry: Entry, walk: Walk) -> dict[Entry, float]:
         """Return the entry's relatives, each with the product of the weights on its strongest path.
 
         Synonyms are reached together with their preferred term.

@@ -60,20 +60,20 @@ class _Parser:
         self._at += token in wanted
         return token if token in wanted else None
 
-    def _expected(self, what: str) -> UserError:
+    def _syntax_error(self, what: str) -> UserError:
         token, column = self._tokens[self._at]
         return where_error(self._text, column, f"expected {what}, but found {token[:40] or 'the end'}")
 
     def whole(self) -> Condition:
-        condition = self._joined("OR", 0)
+        condition = self._parse_chain("OR", 0)
         if self._tokens[self._at][0]:
-            raise self._expected("AND, OR or the end")
+            raise self._syntax_error("AND, OR or the end")
         return condition
 
-    def _joined(self, operator: str, depth: int) -> Condition:
+    def _parse_chain(self, operator: str, depth: int) -> Condition:
         parts: list[Condition] = []
         while not parts or self._take(operator):
-            parts.append(self._joined("AND", depth) if operator == "OR" else self._negation(depth))
+            parts.append(self._parse_chain("AND", depth) if operator == "OR" else self._negation(depth))
         return Logic(operator, tuple(parts))
 
     def _negation(self, depth: int) -> Condition:
@@ -83,9 +83,9 @@ class _Parser:
             return Logic("NOT", (self._negation(depth + 1),))
         if not self._take("("):
             return self._comparisons()
-        condition = self._joined("OR", depth + 1)
+        condition = self._parse_chain("OR", depth + 1)
         if not self._take(")"):
-            raise self._expected("AND, OR or )")
+            raise self._syntax_error("AND, OR or )")
         return condition
 
     def _comparisons(self) -> Condition:
@@ -95,7 +95,7 @@ class _Parser:
             operators.append(operator)
             operands.append(self._operand())
         if not operators:
-            raise self._expected("one of =, !=, <, <=, > and >=")
+            raise self._syntax_error("one of =, !=, <, <=, > and >=")
         parts = tuple(Comparison(a, one, b) for (a, b), one in zip(pairwise(operands), operators, strict=True))
         if any(isinstance(part.left, Value) and isinstance(part.right, Value) for part in parts):
             raise where_error(self._text, column, "one side of a comparison must be the name of a value")
@@ -107,7 +107,7 @@ class _Parser:
         if not value and token[:1].isdigit():
             raise where_error(self._text, column, f"cannot read {token[:40]}; {ADVICE}")
         if not (value or name) or token.upper() in ("AND", "OR", "NOT"):
-            raise self._expected("a value's name, a number or a date")
+            raise self._syntax_error("a value's name, a number or a date")
         self._at += 1
         return value or Name(name[1] or name[2], column)  # type: ignore[index]
 

@@ -5,7 +5,7 @@ import numpy as np
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.files import Decoding
 from testbed.formats.value_files import GivenValues, ValueBlock, read_value_file
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.machine.world import world
 from testbed.storage.shard import Shard
 
@@ -58,5 +58,5 @@ def read_column(shard: Shard, name: str, source: str | GivenValues, decoding: De
             f"and the index has {some_of(usual) or 'none'}. Spell them alike, with the docno before the number."
         )
     if matched < rows and ranks.rank == 0 and not is_quiet:
-        notes.warning(f"{place}: skipped {counted(rows - matched, 'docno')} that the index does not have.")
+        notes.warning(f"{place}: skipped {count_noun(rows - matched, 'docno')} that the index does not have.")
     return column.numbers

@@ -12,7 +12,7 @@ from testbed.machine.world import world
 from testbed.query.tree import IndexTerm, Node
 from testbed.reader.terms import resolve_terms
 from testbed.storage.strings import gather, merged_order, union_of
-from testbed.strings import Strings, joined
+from testbed.strings import Strings, join_strings
 
 
 class TermPostings(NamedTuple):
@@ -82,7 +82,7 @@ def in_docno_order(corpus: Corpus, documents: np.ndarray, columns: list[np.ndarr
         live = shard.live[documents]
         mine = gather(shard.docnos, documents[live]), *(column[live] for column in columns)
     parts, *gathered = zip(*world().allgather(mine), strict=True)
-    docnos = joined(parts)
+    docnos = join_strings(parts)
     order = merged_order(docnos)
     return [docnos.take(order).to_array(str), *(np.concatenate(column)[order] for column in gathered)]
 
@@ -127,8 +127,8 @@ def vocabulary(corpus: Corpus) -> Vocabulary:
 
 def vectors(corpus: Corpus, docnos: list[str]) -> Vectors:
     from testbed.engine import vectors
-    from testbed.reader.stored import numbered
+    from testbed.reader.stored import require_numbers
 
-    found = vectors.vectors(corpus, numbered(corpus, docnos))
+    found = vectors.vectors(corpus, require_numbers(corpus, docnos))
     tf = found.counts.astype(np.int64)
     return Vectors(np.array(docnos, str), _as_array(found.terms), found.offsets, found.columns, tf)

@@ -94,7 +94,7 @@ class Snapshot:
         return [(self._folders[number], record) for number in indexes for record in self.manifests[number].partitions]
 
     def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:
-        analysis = self.analysis.coarsened(case, stem)
+        analysis = self.analysis.coarsen(case, stem)
 
         def make() -> Corpus:
             corpus = Corpus(self.shard, self.layout, (self.documents, self.words), self.analysis, analysis)

@@ -30,7 +30,7 @@ class Document(NamedTuple):
         return None if self.fields is None else "\n\n".join(text for name, text in self.fields if name != "title")
 
 
-def numbered(corpus: Corpus, docnos: list[str]) -> np.ndarray:
+def require_numbers(corpus: Corpus, docnos: list[str]) -> np.ndarray:
     """Map docnos to document numbers, and raise if one is missing."""
     numbers = numbers_of(corpus, docnos)
     if (numbers < 0).any():
@@ -78,11 +78,11 @@ def texts_of(snapshot: Snapshot, documents: np.ndarray) -> list[str]:
 
 
 def texts(snapshot: Snapshot, docnos: list[str]) -> list[str]:
-    return texts_of(snapshot, numbered(snapshot.corpus(), docnos))
+    return texts_of(snapshot, require_numbers(snapshot.corpus(), docnos))
 
 
 def values(snapshot: Snapshot, name: str, docnos: list[str]) -> np.ndarray:
-    return look_up(snapshot.values, snapshot.shard, name, numbered(snapshot.corpus(), docnos))
+    return look_up(snapshot.values, snapshot.shard, name, require_numbers(snapshot.corpus(), docnos))
 
 
 def show(snapshot: Snapshot, docno: str) -> Document:
@@ -91,4 +91,4 @@ def show(snapshot: Snapshot, docno: str) -> Document:
             yield Document(docno, title, int(snapshot.shard.lengths[number]), fields, stored.of_document(number))
 
     corpus, stored = snapshot.corpus(), snapshot.values
-    return from_owners(corpus, numbered(corpus, [docno]).tolist(), read)[0]
+    return from_owners(corpus, require_numbers(corpus, [docno]).tolist(), read)[0]

@@ -14,7 +14,7 @@ from testbed.storage.strings import gather, merged_order
 from testbed.storage.texts import records_of, write_texts
 from testbed.storage.tokens import OTHER, ROLES, write_tokens
 from testbed.storage.values import ValueWriter
-from testbed.strings import Strings, joined, offsets_of, strings_of
+from testbed.strings import Strings, join_strings, offsets_of, strings_of
 from testbed.text.analysis import Analysis
 from testbed.text.vocabulary import Vocabulary
 from testbed.text.words import find_words
@@ -96,7 +96,7 @@ class DocumentBuffer:
         terms, fields = analysis.terms(words) if analysis else words, list(self._fields)
         arrays, main_field = invert(documents, terms, len(fields), self._occurrences)
         arrays |= write_docnos(gather(arrived, docno_order), inverse_permutation(docno_order)[order])
-        arrays |= write_texts(gather(joined(self._records), order))
+        arrays |= write_texts(gather(join_strings(self._records), order))
         arrays |= self.values.arrays(order)
         attributes = {"fields": fields, "strata": strata_for(len(order)), "main_field": main_field}
         seal = write_container(path, arrays, attributes)

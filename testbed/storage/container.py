@@ -35,7 +35,7 @@ class FileChecksum(NamedTuple):
     checksum: str  # It covers the first head_bytes.
 
 
-def damaged(path: Path, how: str) -> DamagedIndexError:
+def damage_error(path: Path, how: str) -> DamagedIndexError:
     return DamagedIndexError(f"{path} is damaged: {how}. Restore it from a copy, or build the index again.")
 
 
@@ -57,12 +57,12 @@ def map_file(folder: Path, recorded: FileChecksum) -> np.ndarray:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
             if size != recorded.bytes:
-                raise damaged(path, f"it has {size:,} bytes and should have {recorded.bytes:,}")
+                raise damage_error(path, f"it has {size:,} bytes and should have {recorded.bytes:,}")
             content = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     except FileNotFoundError:
-        raise damaged(path, "it is missing") from None
+        raise damage_error(path, "it is missing") from None
     if xxh3_64_hexdigest(content[: recorded.head_bytes].data) != recorded.checksum:
-        raise damaged(path, "its header fails its checksum")
+        raise damage_error(path, "its header fails its checksum")
     return content
 
 
@@ -137,7 +137,7 @@ class Container:
         for page in pages:
             if not verified[page]:
                 if xxh3_64_intdigest(content[page * size : (page + 1) * size]) != checksums[page]:
-                    raise damaged(self.path, f"page {page:,} fails its checksum")
+                    raise damage_error(self.path, f"page {page:,} fails its checksum")
                 verified[page] = True
 
     def verify_wanted(self) -> None:

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from testbed.errors import UserError
 from testbed.formats.outputs.index_files import KIND, MANIFEST
 from testbed.inputs import note_input
-from testbed.storage.container import FileChecksum, damaged
+from testbed.storage.container import FileChecksum, damage_error
 from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import Stemming, installed_stemming
 
@@ -68,19 +68,19 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         if any(folder.glob("part-*.h5")):
-            raise damaged(path, "it is missing")
+            raise damage_error(path, "it is missing")
         raise UserError(f"there is no index at {folder}. Build one with `testbed index {folder} SOURCE...`.")
     try:
         content = orjson.loads(path.read_bytes())
         newer, checksum = content["format"] > FORMAT, content.pop("checksum")
     except (orjson.JSONDecodeError, KeyError, TypeError):
-        raise damaged(path, "it is not a manifest") from None
+        raise damage_error(path, "it is not a manifest") from None
     if newer:
         raise UserError(
             f"{folder} has index format {content['format']}, but this version reads {FORMAT}. Upgrade cm5-testbed."
         )
     if checksum != _checksum(content):
-        raise damaged(path, "it fails its checksum")
+        raise damage_error(path, "it fails its checksum")
     partitions = [
         PartitionRecord(**part | {name: part[name] and FileChecksum(**part[name]) for name in ("seal", "deleted")})
         for part in content["partitions"]

@@ -16,7 +16,7 @@ from testbed.storage.numbering import inverse_permutation
 from testbed.storage.partition import Partition
 from testbed.storage.postings import PostingCursor
 from testbed.storage.strings import merged_order
-from testbed.strings import PADDING, Strings, joined, offsets_of
+from testbed.strings import PADDING, Strings, join_strings, offsets_of
 
 # Decoding one docno, and calling one partition to do so, cost as much as these many docnos do when all are decoded.
 _DOCNO_COST, _CALL_COST = 4, 2000
@@ -101,7 +101,7 @@ class Shard:
 
     @cached_property
     def docnos(self) -> Strings:
-        return joined([part.docnos_between(low, high) for part, low, high in self.segments])
+        return join_strings([part.docnos_between(low, high) for part, low, high in self.segments])
 
     def docno_table(self, documents: np.ndarray) -> tuple[Strings, np.ndarray]:
         """Return some docnos, and the index of each document's among them.
@@ -118,7 +118,7 @@ class Shard:
             for (part, low, _), first, share in zip(self.segments, self.starts, shares, strict=False)
             if len(share)
         ]
-        return joined(parts), indexes
+        return join_strings(parts), indexes
 
     @cached_property
     def longest_docno(self) -> int:
@@ -198,7 +198,7 @@ class Shard:
         for segment in self.segments:
             segment.partition.container.verify_wanted()
 
-    def verified(self, cursors: np.ndarray, positions: bool = False) -> np.ndarray:
+    def verify_lists(self, cursors: np.ndarray, positions: bool = False) -> np.ndarray:
         """Verify the postings or the positions of these lists. Kernels check no bounds, so this must come first."""
         while not may_read_lists(self.table, cursors.ravel(), positions):
             self.verify_wanted()

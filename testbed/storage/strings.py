@@ -7,7 +7,7 @@ import numpy as np
 from testbed.native.bit_operations import swap_bytes, trailing_zeros
 from testbed.native.buffers import Bytes, as_longs, bytes_of, copy, fetch_ahead, longs_of
 from testbed.native.jit import inline, kernel
-from testbed.strings import PADDING, Strings, joined, offsets_of
+from testbed.strings import PADDING, Strings, join_strings, offsets_of
 
 _SIGN = -(1 << 63)
 
@@ -111,7 +111,7 @@ def distinct(strings: Strings, runs: np.ndarray | None = None) -> tuple[Strings,
 
 def union_of(lists: Sequence[Strings]) -> tuple[Strings, np.ndarray]:
     """Return what `distinct` does for these sorted lists, laid end to end."""
-    return distinct(joined(lists), offsets_of(np.array([strings.size for strings in lists], np.int64)))
+    return distinct(join_strings(lists), offsets_of(np.array([strings.size for strings in lists], np.int64)))
 
 
 @kernel

@@ -78,7 +78,7 @@ def _files_of(manifest: Manifest) -> set[str]:
     return {name for partition in manifest.partitions for name in partition.files()}
 
 
-def _named(folder: Path, pattern: re.Pattern[str]) -> set[str]:
+def _names_matching(folder: Path, pattern: re.Pattern[str]) -> set[str]:
     try:
         return {path.name for path in folder.iterdir() if pattern.fullmatch(path.name)}
     except (FileNotFoundError, NotADirectoryError):
@@ -91,8 +91,8 @@ def _remove_unused(folder: Path, own_ticket: str = "", doubtful: frozenset[str] 
     The order matters. A file that was listed before its writer's ticket was seen to be gone is either in the manifest
     that is read after that, or can never be in one.
     """
-    found = _named(folder, PARTITION_FILE)
-    if _named(folder, _TICKET) - {own_ticket}:
+    found = _names_matching(folder, PARTITION_FILE)
+    if _names_matching(folder, _TICKET) - {own_ticket}:
         return
     try:
         used = _files_of(read_manifest(folder)) if (folder / MANIFEST).exists() else doubtful
@@ -104,7 +104,7 @@ def _remove_unused(folder: Path, own_ticket: str = "", doubtful: frozenset[str] 
 
 def _discard(folder: Path) -> None:
     """Remove an unpublished index. Files that the test-bed did not write are left."""
-    for name in (MANIFEST, *_named(folder, PARTITION_FILE), *_named(folder, _TICKET)):
+    for name in (MANIFEST, *_names_matching(folder, PARTITION_FILE), *_names_matching(folder, _TICKET)):
         (folder / name).unlink(missing_ok=True)
     _remove_if_empty(folder)
 
@@ -115,7 +115,7 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _cancel_builds(staging: Path) -> None:
-    for name in _named(staging, _TICKET_FOLDER):
+    for name in _names_matching(staging, _TICKET_FOLDER):
         cancelled = (staging / name).with_suffix(".cancelled")
         with suppress(FileNotFoundError):
             (staging / name).rename(cancelled)  # Its writer must not publish it half removed.
@@ -145,17 +145,17 @@ def _begin_changing(index: Path, staging: Path, held: ExitStack) -> Transaction:
         (staging / LOCK).unlink(missing_ok=True)
         _discard(staging)
     ticket = index / f".{MANIFEST}.{os.urandom(8).hex()}.draft"
-    earlier = frozenset(_named(index, PARTITION_FILE))
+    earlier = frozenset(_names_matching(index, PARTITION_FILE))
     held.callback(_remove_unused, index, doubtful=earlier)
     held.callback(ticket.unlink, missing_ok=True)
     ticket.touch(0o600 if earlier or (index / MANIFEST).exists() else 0o666, exist_ok=False)
-    tickets = _named(index, _TICKET)
+    tickets = _names_matching(index, _TICKET)
     if ticket.name not in tickets:  # This writer has lost already, and must not take the winner's ticket too.
         raise busy(index)
     for name in tickets - {ticket.name}:
         (index / name).unlink(missing_ok=True)
     _remove_unused(index, ticket.name, earlier)
-    published = frozenset(_named(index, PARTITION_FILE))
+    published = frozenset(_names_matching(index, PARTITION_FILE))
     # A new partition may take text from any of the old ones.
     permissions = Permissions.narrowest(index / name for name in (MANIFEST, *published))
     return Transaction(index, index, ticket, permissions, published)

@@ -83,7 +83,7 @@ class Analysis(NamedTuple):
         finer = self.folding == asked.folding or (self.folding == _PLAIN and not asked.folding.capitals)
         return asked.case == "fold" and finer
 
-    def coarsened(self, case: str | None, stem: str | None) -> "Analysis":
+    def coarsen(self, case: str | None, stem: str | None) -> "Analysis":
         """Return the analysis of a run over an index that has this one. Another stemmer brings its own language."""
         asked = Analysis(case or self.case, stem or self.stem, self.language)
         if asked == self:

@@ -44,14 +44,14 @@ class _Unaccented(dict[int, str]):
 
 
 @cache
-def _unaccented(letters: str) -> _Unaccented:
+def _accent_remover(letters: str) -> _Unaccented:
     return _Unaccented({ord(letter): letter for letter in letters})
 
 
 def strip_accents(words: list[str], language: Language, keep_latin: bool = False) -> list[str]:
     if language.letters is None:
         return words
-    table = _unaccented(language.letters + _LATIN * keep_latin)
+    table = _accent_remover(language.letters + _LATIN * keep_latin)
     return [word if word.isascii() else word.translate(table) or word for word in words]
 
 

@@ -10,7 +10,7 @@ from testbed.ecosystem.ciff import lists, messages
 from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
-from testbed.keywords import checked
+from testbed.keywords import checks_keywords
 from testbed.machine.progress import progress
 from testbed.machine.world import alone, world
 from testbed.reader.snapshot import Snapshot
@@ -26,7 +26,7 @@ class Exported(NamedTuple):
     documents: int
 
 
-@checked
+@checks_keywords
 def export(index: Any, out: PathLike) -> Exported:
     """Write an Index, or the indexes at some paths, to FILE.ciff or FILE.ciff.gz. Under MPI all ranks call this."""
     opened = index if isinstance(index, Index) else Index(index)

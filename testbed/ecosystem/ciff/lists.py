@@ -33,7 +33,7 @@ def _live_terms(shard: Shard, segment: int) -> Strings:
     if not shard.has_deletions[segment]:
         return terms
     reader, alive = ListReader(), np.zeros(terms.size, bool)
-    for low, high in _slices(shard.verified(cursors)["df"]):
+    for low, high in _slices(shard.verify_lists(cursors)["df"]):
         postings, offsets = _read(shard, reader, cursors[low:high])
         alive[low:high] = np.diff(offsets_of(shard.live[postings.documents])[offsets]) > 0
     return terms.take(np.flatnonzero(alive))

@@ -12,7 +12,7 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.match.arrays import count_runs, merge_places
 from testbed.engine.match.boundaries import FieldSpans, find_spans
 from testbed.engine.statistics.counts import CF, DF, MAX_TF
-from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, limited, longs_of, view_like
+from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, limit_buffer, longs_of, view_like
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import Instance, Struct, structs_of
 from testbed.query.tree import Node, Phrase, Window
@@ -75,7 +75,7 @@ def _read_pair(room: _Room, words: Longs, size: int, rarest: int, other: int) ->
 
 
 @helper
-def _followed(
+def _keep_followed(
     first: tuple[Longs, int], second: tuple[Longs, int], gaps: tuple[int, int], kept: Longs, nearest: Longs
 ) -> int:
     """Keep those of the first whose nearest of the second, at the least gap or more, is within the greatest gap.
@@ -107,11 +107,11 @@ def _in_one_field(room: _Room, starts: Longs, count: int) -> int:
 def _window(room: _Room, left: tuple[Longs, int], right: tuple[Longs, int], width: int, ordered: bool) -> int:
     """Write the places at which a close enough pair starts."""
     starts = room.starts
-    count = _in_one_field(room, starts, _followed(left, right, (1, width), starts, room.ends))
+    count = _in_one_field(room, starts, _keep_followed(left, right, (1, width), starts, room.ends))
     if ordered:
         return count
     # Merge the pairs that start with the second word into these, from the back.
-    more = _in_one_field(room, starts + count, _followed(right, left, (1, width), starts + count, room.ends))
+    more = _in_one_field(room, starts + count, _keep_followed(right, left, (1, width), starts + count, room.ends))
     others, at, other = room.ends, count - 1, more - 1
     copy(others, starts + count, more)
     while other >= 0:
@@ -126,7 +126,7 @@ def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[in
     """Write the places at which the phrase starts. The two rarest words have been read."""
     starts, rarest = room.starts, order[0]
     gap = order[1] - rarest
-    count = _followed((room.first, counts[0]), (room.second, counts[1]), (gap, gap), starts, room.ends)
+    count = _keep_followed((room.first, counts[0]), (room.second, counts[1]), (gap, gap), starts, room.ends)
     for place in range(2, size):
         documents = count_runs(starts, count, room.documents, room.frequencies)
         first, found, gap = 0, 0, order[place] - rarest
@@ -140,7 +140,7 @@ def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[in
                     cursor, room.documents + first, end - first, room.second + found, room.positions[0]
                 )
             first = end
-        count = _followed((starts, count), (room.second, found), (gap, gap), starts, room.ends)
+        count = _keep_followed((starts, count), (room.second, found), (gap, gap), starts, room.ends)
     for at in range(count):
         starts[at] -= rarest
     return count
@@ -199,10 +199,10 @@ def _open_room(
     room, free = structs_of(rooms)[0], longs_of(space)
     room.cursors, room.segments = structs_of(cursors), cursors.shape[1]
     room.positions, room.spans, room.postings, room.occurrences = structs_of(positions), structs_of(spans), 0, 0
-    room.first, room.second = limited(free, most), limited(free + most, most)
-    room.starts, room.ends = limited(free + 2 * most, 2 * most), limited(free + 4 * most, 2 * most)
+    room.first, room.second = limit_buffer(free, most), limit_buffer(free + most, most)
+    room.starts, room.ends = limit_buffer(free + 2 * most, 2 * most), limit_buffer(free + 4 * most, 2 * most)
     integers, count = view_like(free + 6 * most, room.documents), 2 * most + SLACK
-    room.documents, room.frequencies = limited(integers, count), limited(integers + count, count)
+    room.documents, room.frequencies = limit_buffer(integers, count), limit_buffer(integers + count, count)
 
 
 @kernel
@@ -258,7 +258,7 @@ class Adjacencies:
 
     def match(self, corpus: Corpus, cursors: np.ndarray, with_occurrences: bool, most_kept: int) -> Matches:
         terms, words, count = np.array(self.terms, np.int64), np.array(self._words), len(self.terms)
-        corpus.shard.verified(cursors.take(words, axis=0), positions=True)
+        corpus.shard.verify_lists(cursors.take(words, axis=0), positions=True)
         df, room = np.empty(len(cursors) + len(words), np.int64), np.empty(1, _Room.dtype)
         most, postings, occurrences = _measure(cursors, terms, words, df)
         spans = corpus.layout.field_spans.struct.array if self._has_windows else _NO_SPANS

@@ -108,7 +108,7 @@ class Matcher:
         return np.arange(scope.low, scope.high, dtype=np.int32) if scope.only is None else scope.only
 
     def _word_spans(self, word: Word, scope: DocRange) -> Spans:
-        self.corpus.shard.verified(word.cursors, positions=True)
+        self.corpus.shard.verify_lists(word.cursors, positions=True)
         occurrences = self.corpus.reader.occurrences(word, scope)
         return Spans(occurrences, occurrences, True)
 
@@ -132,17 +132,17 @@ class Matcher:
                 spans = self.spans(node.parts[0], scope)
                 return spans.where(layout.fields(spans.starts) == layout.field_names.index(node.field))
             case AtLeast():
-                return self._located(node, scope)[0]
+                return self._locate(node, scope)[0]
         return NO_SPANS
 
-    def _located(self, node: Node, scope: DocRange) -> tuple[Spans, np.ndarray]:
+    def _locate(self, node: Node, scope: DocRange) -> tuple[Spans, np.ndarray]:
         """Return a node's spans and documents. A Boolean node has its parts' spans, in the documents it selects."""
         if isinstance(node, Not | Listed):
             return NO_SPANS, self.documents(node, scope)
         if not isinstance(node, AtLeast):
             spans = self.spans(node, scope)
             return spans, by_document(spans.starts).documents
-        parts = [self._located(part, scope) for part in node.parts]
+        parts = [self._locate(part, scope) for part in node.parts]
         spans, documents = union([spans for spans, _ in parts]), in_at_least(node.count, [held for _, held in parts])
         return spans.where(among(spans.starts >> 32, documents)), documents
 

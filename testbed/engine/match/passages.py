@@ -136,7 +136,7 @@ class PassageTable:
 
     def each_list(self, cursors: np.ndarray) -> tuple[Postings, np.ndarray]:
         """Do the work of `ListReader.each_list` for the whole shard, with passages in place of documents."""
-        self._corpus.shard.verified(cursors, positions=True)
+        self._corpus.shard.verify_lists(cursors, positions=True)
         sizes, offsets = cursors["cf"].astype(np.int64) * self.overlap, np.zeros(len(cursors) + 1, np.int64)
         room = np.empty((4, sizes.max(initial=0) + OCCURRENCE_SLACK), np.int64)
         out = Postings(*np.empty((2, sizes.sum()), np.int32))

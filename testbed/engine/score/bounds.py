@@ -93,7 +93,7 @@ def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
 
 
 @inline
-def lowered(space: Workspace, query: QueryPlan, threshold: float) -> float:
+def lower_threshold(space: Workspace, query: QueryPlan, threshold: float) -> float:
     """Return the threshold less a margin for rounding, for a score whose parts are added in another order."""
     finishing, extra = space.method[0].finishing[0], 0.0
     if finishing.is_used:

@@ -33,7 +33,7 @@ def _side_cursor(space: Workspace, term: TermList) -> PostingCursor:
 
 
 @inline
-def _raised(space: Workspace, document: int, count: int, minor: int) -> int:
+def _raise_column(space: Workspace, document: int, count: int, minor: int) -> int:
     """Return a column of the tables that bounds `count` occurrences, of which `minor` are outside the main field."""
     main, rule = space.method[0].main_field[0], space.method[0].rule[0]
     if count >= TABLE - 1 or (rule.by_hook and minor > 1):
@@ -62,7 +62,7 @@ def raise_unpacked(space: Workspace, term: TermList) -> None:
     else:
         locate(term.unpacked_documents, term.unpacked, documents, size, space.hits, places)
     for at in range(size):
-        counts[places[at]] = _raised(space, documents[at], counts[places[at]], minor[at])
+        counts[places[at]] = _raise_column(space, documents[at], counts[places[at]], minor[at])
     space.private_end = scratch
 
 
@@ -82,7 +82,7 @@ def raise_hits(space: Workspace, term: TermList, found: int) -> None:
         documents[hit] = space.candidates[space.hits[hit]]
     places, minor, size = _probe_side(space, term, documents, found)
     for at in range(size):
-        counts[places[at]] = _raised(space, documents[places[at]], counts[places[at]], minor[at])
+        counts[places[at]] = _raise_column(space, documents[places[at]], counts[places[at]], minor[at])
     space.private_end = scratch
 
 

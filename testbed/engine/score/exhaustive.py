@@ -4,7 +4,7 @@ A list that several queries use is weighed once a window.
 """
 
 from testbed.engine.score.best_passage import add_to_passages, take_best_passages
-from testbed.engine.score.bounds import lowered
+from testbed.engine.score.bounds import lower_threshold
 from testbed.engine.score.by_field import frequencies_by_field, uses_side_list
 from testbed.engine.score.candidate_terms import weigh_each, weigh_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints, takes_part
@@ -98,7 +98,7 @@ def _score_every_passage(space: Workspace, query: QueryPlan, threshold: float) -
         if takes_part(member):
             passages, weights, count = _weigh_window(space, member)
             add_to_passages(space, passages, weights, count, member.weight)
-    least = lowered(space, query, threshold) - space.method[0].prior[0].largest
+    least = lower_threshold(space, query, threshold) - space.method[0].prior[0].largest
     take_best_passages(space, query, least, space.sums + -space.low)
 
 

@@ -8,7 +8,7 @@ from testbed.engine.score.bounds import (
     apply_own_norms,
     cutoff_for,
     has_bounds,
-    lowered,
+    lower_threshold,
     needed_sum,
     prepare_tables,
     provisional_threshold,
@@ -109,7 +109,9 @@ def _score_with_threshold(space: Workspace, query: QueryPlan, threshold: float) 
             return _weigh_screened(space, query, count, threshold)
     if not query.has_proximity:
         return score_every_posting(space, query, threshold, True)
-    return _weigh(space, query, score_every_posting(space, query, lowered(space, query, threshold), True), threshold)
+    return _weigh(
+        space, query, score_every_posting(space, query, lower_threshold(space, query, threshold), True), threshold
+    )
 
 
 @helper

@@ -21,7 +21,7 @@ from testbed.native.buffers import (
     as_ints,
     as_longs,
     item_bytes,
-    limited,
+    limit_buffer,
     view_like,
 )
 from testbed.native.jit import inline
@@ -246,7 +246,7 @@ def take_bytes(space: Workspace, count: int, shared: bool) -> Bytes:
         raise OutOfRoomError
     else:
         space.private_end = start + size
-    return limited(space.arena + start, size)
+    return limit_buffer(space.arena + start, size)
 
 
 @inline

@@ -50,7 +50,7 @@ def chunks(corpus: Corpus, passages: PassageTable | None = None) -> Iterator[Chu
     """Yield every posting of the shard. With `passages`, those take the place of the documents."""
     first = 0
     for terms, cursors, starts in corpus.term_lists:
-        corpus.shard.verified(cursors)
+        corpus.shard.verify_lists(cursors)
         sizes = offsets_of(cursors["df"])[starts]
         cuts = {*np.searchsorted(sizes, np.arange(0, sizes[-1], _POSTINGS_AT_ONCE)).tolist(), terms.size}
         for low, high in pairwise(sorted(cuts)):

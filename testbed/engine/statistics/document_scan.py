@@ -125,7 +125,7 @@ def local_cells(
     scratch = np.empty((3, len(documents) + SLACK), np.int32)
     for (terms, cursors, term_starts), numbers in zip(corpus.term_lists, columns, strict=True):
         if terms.size:
-            _sift(shard.verified(cursors), term_starts, numbers, wanted, scratch, corpus.reader.space)
+            _sift(shard.verify_lists(cursors), term_starts, numbers, wanted, scratch, corpus.reader.space)
     offsets = offsets_of(wanted.cursors[documents] - starts)
     for array in cells:
         _close_gaps(array, starts, offsets)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from testbed.experiments.comparison.contrast import Contrast
 from testbed.experiments.figures import Figures
 from testbed.experiments.table_formats import Tabulated, format_of
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.keywords import checked_methods
 from testbed.printing import printable
 from testbed.tabulation import Cell, Table, figure
@@ -34,7 +34,7 @@ class Findings(Tabulated):
         """Return a row for each measure and run. `published` asks for that column even if it is empty."""
         published, rows = published or bool(self.published), []
         for measure in self.measures:
-            others = self._published(measure)
+            others = self._published_cells(measure)
             for run, figures in self.figures.items():
                 contrast = self.contrasts.get((run, measure))
                 tests = contrast.cells() if contrast else [""] * len(Contrast._fields)
@@ -60,11 +60,11 @@ class Findings(Tabulated):
                 run: figure(mean)._replace(best=run in best, significant=self._differs(run, measure))
                 for run, mean in means.items()
             }
-            if published := self._published(measure):
+            if published := self._published_cells(measure):
                 columns[f"{measure}, published"] = published
         return columns
 
-    def _published(self, measure: str) -> dict[str, Cell]:
+    def _published_cells(self, measure: str) -> dict[str, Cell]:
         return {run: figure(value) for (run, of), value in self.published.items() if of == measure}
 
     def _differs(self, run: str, measure: str) -> bool:
@@ -83,7 +83,7 @@ class Findings(Tabulated):
     @property
     def key_to_details(self) -> str:
         return (
-            f"{counted(len(self.topics), 'topic')}; the baseline is {printable(self.baseline)}. p_t: paired t-test; "
+            f"{count_noun(len(self.topics), 'topic')}; the baseline is {printable(self.baseline)}. p_t: paired t-test; "
             "p_rand: randomisation test; both two-sided.\nholm: corrected for the runs compared on that measure."
         ) + self._key_to_untested("\n")
 

@@ -28,14 +28,14 @@ from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run import Run
 from testbed.inputs import job
-from testbed.keywords import checked
+from testbed.keywords import checks_keywords
 from testbed.machine.world import world
 
 _TABLES = ("table.txt", "table.csv", "table.tex", "table.md")
 _REPORT = "report.html"
 
 
-@checked
+@checks_keywords
 @job()
 def experiment(
     file: PathLike,

@@ -12,7 +12,7 @@ from testbed.errors import UserError, notes
 from testbed.experiments.experiment.receipts import Receipt, digest_index_inputs
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.index_files import is_index
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import digest_value
 from testbed.storage.manifest import read_manifest
@@ -30,7 +30,7 @@ def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[
         if identity is None or inputs != built_from:
             index = build(path, sources, overwrite=identity is not None, **options)
             Receipt(path).write(inputs, index.snapshot.manifests[0].identity())
-            notes.info(f"Built {path}: {counted(len(index), 'document')}.")
+            notes.info(f"Built {path}: {count_noun(len(index), 'document')}.")
         return
     # This receipt is kept among the results, because one beside the index would let a later experiment replace it.
     checked = Receipt(out / "indexes" / digest_value(str(path)))

@@ -184,7 +184,7 @@ def _read_variant(
     return Variant(name, file_name(name), index, topics, top["qrels"], table, **learning), published
 
 
-def _published(name: str, figures: dict[str, Any], measures: list[str]) -> Iterator[tuple[tuple[str, str], float]]:
+def _read_published(name: str, figures: dict[str, Any], measures: list[str]) -> Iterator[tuple[tuple[str, str], float]]:
     for measure, value in figures.items():
         if measure not in measures or not isinstance(value, int | float):
             raise UserError(f"published takes a number for each of {some_of(measures)}, not {measure} = {value!r}")
@@ -222,7 +222,7 @@ def read_plan(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
         with locate_errors(f"variant {name!r}"):
             runs = {earlier.name: str(out / earlier.run_name) for earlier in variants.values()}
             variant, figures = _read_variant(name, given, shared, top, paths, runs)
-            published.update(_published(name, figures, measures))
+            published.update(_read_published(name, figures, measures))
             for earlier in variants.values():
                 if earlier.file_name.casefold() == variant.file_name.casefold():
                     raise UserError(f"its run would have the same file as that of {earlier.name!r}; rename one")

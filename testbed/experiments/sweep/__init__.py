@@ -19,7 +19,7 @@ from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.inputs import job, note_input
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import code_files, data_files
-from testbed.pipeline.option import settled
+from testbed.pipeline.option import settle_value
 from testbed.pipeline.settings import SERIES, build_pipeline, check_setting_keywords
 
 
@@ -52,7 +52,7 @@ def sweep(
         if isinstance(topics, str | os.PathLike) and Path(topics).is_fifo():
             raise UserError(f"--run reads the topics again for each fold, but {topics} is a pipe; save them to a file")
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
-    settings = {name: settled(value) for name, value in settings.items()}
+    settings = {name: settle_value(value) for name, value in settings.items()}
     points = []
     for keywords in options_at_each(points_of(axes), settings):
         points.append(build_pipeline(keywords, SERIES, topics))

@@ -12,7 +12,7 @@ from testbed.api.index import Index
 from testbed.formats.run import Run
 from testbed.formats.topics import topic_id
 from testbed.inputs import job
-from testbed.strings import Strings, joined, offsets_of
+from testbed.strings import Strings, join_strings, offsets_of
 
 
 class FoldSettings(NamedTuple):
@@ -43,7 +43,7 @@ def run_folds(index: Index, topics: Any, folds: list[FoldSettings]) -> Run:
                 records[number] = run.record
     order = [topic for topic in order if topic in results]
     scores = [results[topic][0] for topic in order]
-    docnos = joined([results[topic][1] for topic in order])
+    docnos = join_strings([results[topic][1] for topic in order])
     offsets = offsets_of(np.array(list(map(len, scores)), np.int64))
     record = _merge_records([(members[number], records[number]) for number in sorted(records)])
     return Run(order, offsets, np.concatenate(scores), docnos, run.tag, record)

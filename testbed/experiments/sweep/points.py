@@ -14,7 +14,7 @@ from testbed.models.registry import find_model
 from testbed.pipeline.custom import find_function
 from testbed.pipeline.option import Option, options_of
 from testbed.pipeline.settings import DEFAULTS, SETTINGS, USUAL, build_pipeline
-from testbed.pipeline.spelling import PLACES, listed, make_stage, with_option
+from testbed.pipeline.spelling import PLACES, as_list, make_stage, with_option
 from testbed.pipeline.stage import stage_name
 from testbed.pipeline.stages.rescore import is_model
 from testbed.pipeline.stages.retrieve import Retrieve
@@ -75,7 +75,7 @@ def _slots(keywords: _Keywords, settings: _Keywords) -> list[_Slot]:
             slots.append(_Slot((stage,), declared, value, False, partial(dict.fromkeys, [name])))
     replaced, seen = {slot.option for slot in slots if is_list}, Counter[str]()
     for key in ("stages", "stage"):
-        found = _slots_in_list(listed(keywords.get(key)), partial(dict.fromkeys, [key]), seen)
+        found = _slots_in_list(as_list(keywords.get(key)), partial(dict.fromkeys, [key]), seen)
         slots += [slot for slot in found if key == "stage" or not any(slot.option is other for other in replaced)]
     return slots
 

@@ -71,13 +71,13 @@ class DocumentReader:
         """Yield this rank's share. Over all ranks, every document comes exactly once."""
         size = max(size, self._shares)
         if self._documents is not None:
-            return self._checked(self._read_documents(self._documents, rank, size), 0)
+            return self._check_batches(self._read_documents(self._documents, rank, size), 0)
         if size > 1 and (pipe := next((file for file in self._files if file.is_pipe), None)):
             raise UserError(f"{pipe.path} is a pipe, which ranks cannot share. Save it to a file, or use one rank.")
         shares = shares_of(self._files, rank, size)
         if not any(file.is_pipe for file in self._files):
             self.total_bytes = sum(share.stop - share.start for share in shares)
-        by_file = (self._checked(self._read(share), share.number << limits.OFFSET_BITS) for share in shares)
+        by_file = (self._check_batches(self._read(share), share.number << limits.OFFSET_BITS) for share in shares)
         return join_small(chain.from_iterable(by_file), self._batch_bytes)
 
     def describe(self, source: int, place: int) -> str:
@@ -87,7 +87,7 @@ class DocumentReader:
         number, offset = divmod(int(place), 1 << limits.OFFSET_BITS)
         return locate(self._files[number].path, self._decoding, offset)
 
-    def _checked(self, batches: Iterator[DocumentBatch], base: int) -> Iterator[DocumentBatch]:
+    def _check_batches(self, batches: Iterator[DocumentBatch], base: int) -> Iterator[DocumentBatch]:
         try:
             for batch in batches:
                 if batch.docnos:

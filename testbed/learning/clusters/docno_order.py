@@ -7,7 +7,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.machine.world import world
 from testbed.storage.strings import merged_order
-from testbed.strings import Strings, joined, offsets_of
+from testbed.strings import Strings, join_strings, offsets_of
 
 
 class DocnoOrder(NamedTuple):
@@ -25,7 +25,7 @@ def docno_order(corpus: Corpus) -> DocnoOrder:
         live = shard.by_docno[shard.live[shard.by_docno]].astype(np.int64)
         mine = DocnoOrder(shard.docnos.take(live), live + shard.first)
     parts = world().allgather(mine)
-    docnos = joined([part.docnos for part in parts])
+    docnos = join_strings([part.docnos for part in parts])
     order = merged_order(docnos, offsets_of(np.array([len(part.documents) for part in parts])))
     return DocnoOrder(docnos.take(order), np.concatenate([part.documents for part in parts])[order])
 

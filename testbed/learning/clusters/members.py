@@ -10,7 +10,7 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.files import Decoding
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.learning.clusters.file import Clusters, read_members
 from testbed.machine.world import world
 
@@ -32,6 +32,6 @@ def find_members(corpus: Corpus, source: Any, decoding: Decoding) -> list[np.nda
     if not held:
         raise UserError(f"--clusters: the index has none of their documents ({some_of(docnos, 3)})")
     if held < corpus.collection.size and world().rank == 0:
-        strays = counted(int(corpus.collection.size - held), "document is", "documents are")
+        strays = count_noun(int(corpus.collection.size - held), "document is", "documents are")
         notes.warning(f"{strays} in no cluster, and so cannot be found.")
     return [part[part >= 0] for part in np.split(numbers, np.cumsum(list(map(len, listed)))[:-1])]

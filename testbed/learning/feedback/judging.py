@@ -15,7 +15,7 @@ from testbed.formats.alignment import misnumbering
 from testbed.formats.files import Decoding
 from testbed.formats.qrels import load_qrels
 from testbed.formats.topics import topic_id
-from testbed.formats.wording import counted
+from testbed.formats.wording import count_noun
 from testbed.learning.feedback.evidence import Judged
 from testbed.learning.filters import for_each_row, keep_rows
 from testbed.machine.world import world
@@ -99,5 +99,5 @@ class Judge:
     def report(self) -> None:
         """Name the topics that had no relevant document, unless a person has just marked that topic's results."""
         if self._without_relevant and not self._is_interactive and world().rank == 0:
-            share = f"{len(self._without_relevant):,} of {counted(self._topics, 'topic')}"
+            share = f"{len(self._without_relevant):,} of {count_noun(self._topics, 'topic')}"
             notes.warning(f"Feedback had no relevant document for {share}: {some_of(self._without_relevant)}.")

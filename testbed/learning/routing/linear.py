@@ -12,7 +12,7 @@ from testbed.learning.idf import idf
 from testbed.learning.routing.features import Features, features, linear_model
 from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.sampling import HashSampler, Sample, samples
-from testbed.learning.routing.training import Results, Topic, Training, best_cut, heaviest_first, rounded
+from testbed.learning.routing.training import Results, Topic, Training, best_cut, heaviest_first, round_to_digits
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.query.tree import Node
@@ -81,7 +81,7 @@ def _fit_examples(fit: Fit, found: Features, topic: Topic, documents: np.ndarray
         return _Fitted({}, 0.0)
     weights, offset = fit(examples)
     kept = zip(keys[weights != 0].tolist(), weights[weights != 0].tolist(), strict=True)
-    return _Fitted({found.feature_keys.node(key): rounded(weight) for key, weight in kept}, offset)
+    return _Fitted({found.feature_keys.node(key): round_to_digits(weight) for key, weight in kept}, offset)
 
 
 class _Folds:
@@ -133,7 +133,10 @@ def _profiles(
 def _statement(training: Training, topic: Topic) -> dict[Node, float]:
     df = term_statistics(training.corpus, list(topic.terms))[:, DF]
     factors = idf(df, training.corpus.collection.size).tolist()
-    return {node: rounded(count * factor) for (node, count), factor in zip(topic.terms.items(), factors, strict=True)}
+    return {
+        node: round_to_digits(count * factor)
+        for (node, count), factor in zip(topic.terms.items(), factors, strict=True)
+    }
 
 
 def _complete(training: Training, topic: Topic, profile: Profile) -> Profile:

@@ -126,7 +126,7 @@ class _Terms:
         return places
 
 
-def _opened(path: PathLike, decoding: Decoding) -> _Place:
+def _open_profiles(path: PathLike, decoding: Decoding) -> _Place:
     text = read_text(path, decoding)
     remedy = "`testbed route train` writes profiles"
     try:
@@ -201,7 +201,7 @@ def _profile(place: _Place, terms: _Terms) -> Profile:
 
 
 def read(path: PathLike, decoding: Decoding) -> Profiles:
-    root = _opened(path, decoding)
+    root = _open_profiles(path, decoding)
     analysis, collection = _analysis(root["analysis"]), _collection(root["collection"])
     terms, only_fields = _Terms(analysis), root["collection"]["only_fields"]
     passages = root["collection"]["passages"]

@@ -57,7 +57,7 @@ def check_counts(method: str, least: int, **values: float) -> None:
             raise UserError(f"{method}: {name} must be a whole number from {least} up, not {value}")
 
 
-def rounded(value: float, digits: int = 4) -> float:
+def round_to_digits(value: float, digits: int = 4) -> float:
     return float(f"{value:.{digits}g}")
 
 

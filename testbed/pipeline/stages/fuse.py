@@ -12,7 +12,7 @@ from testbed.pipeline.option import (
     option,
     whole_number,
 )
-from testbed.pipeline.spelling import listed, make_stage
+from testbed.pipeline.spelling import as_list, make_stage
 from testbed.pipeline.stage import USUAL_DEPTH, Stage, Step, check_order, plan_depths, prepare_steps
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Fuse(Stage):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        branches = [()] * (len(self.branches) == 1) + [tuple(map(make_stage, listed(one))) for one in self.branches]
+        branches = [()] * (len(self.branches) == 1) + [tuple(map(make_stage, as_list(one))) for one in self.branches]
         object.__setattr__(self, "branches", tuple(branches))
         for branch in self.branches:
             check_order(branch, has_ranking=True)
@@ -71,7 +71,7 @@ class Fuse(Stage):
         from testbed.learning.filters import cut
         from testbed.machine.world import world
         from testbed.pipeline.batch import flow_whole
-        from testbed.strings import joined
+        from testbed.strings import join_strings
 
         branches = [prepare_steps(branch, context, self.depth) for branch in self.branches]
         fusion = Fusion(len(branches), self.method, self.norm, self.weights)
@@ -81,7 +81,7 @@ class Fuse(Stage):
             lists = [RankedLists(batch.topics, one.offsets, one.scores, one.docnos()) for one in rankings]
             offsets, scores, rows = world().on_root(lambda: fusion(lists, depth))
             documents = np.concatenate([ranking.documents for ranking in rankings])[rows]
-            docnos = joined([one.docnos for one in lists]).take(rows)
+            docnos = join_strings([one.docnos for one in lists]).take(rows)
             return batch.with_ranking(Ranking(offsets, scores, documents, lambda: docnos), False)
 
         return Step(apply, lambda batch: len(branches) * self.depth, "fuse")

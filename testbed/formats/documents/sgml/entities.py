@@ -27,12 +27,12 @@ _TREC = {
 _LONGEST_NAME = 32
 
 
-def _packed(characters: str) -> int:
+def _pack_characters(characters: str) -> int:
     return int.from_bytes(characters.encode(), "little")
 
 
 # Web pages number these characters as Windows does.
-_WINDOWS = np.array([_packed(html.unescape(f"&#{code};")) for code in range(0x80, 0xA0)])
+_WINDOWS = np.array([_pack_characters(html.unescape(f"&#{code};")) for code in range(0x80, 0xA0)])
 
 
 @cache
@@ -40,7 +40,9 @@ def entity_table() -> np.ndarray:
     """Return each name's packed UTF-8. The two that are longer than their names are left out, so text never grows."""
     entities = (html5 | _TREC).items()
     fitting = {
-        name[:-1]: _packed(text) for name, text in entities if name[-1] == ";" and len(text.encode()) <= len(name) + 1
+        name[:-1]: _pack_characters(text)
+        for name, text in entities
+        if name[-1] == ";" and len(text.encode()) <= len(name) + 1
     }
     return name_table(fitting, 8192)
 
