@@ -223,8 +223,8 @@ class BoundModel:
 def _compile_and_bind(corpus: Corpus, scoring: Scoring) -> BoundModel:
     model = scoring.model
     with world().local_section():
-        names = value_names(model, scoring.values.names)
-        loops = {part: compile_part(model, part, names) for part in COMPILED_PARTS if part in model.parts}
+        names = value_names(model, known := scoring.values.names)
+        loops = {part: compile_part(model, part, names, known) for part in COMPILED_PARTS if part in model.parts}
     if not scoring.passages:
         return BoundModel(corpus, scoring, loops)
     whole = {part: loops.pop(part) for part in OF_WHOLE_DOCUMENTS if part in loops}

@@ -6,7 +6,7 @@ Parameters are data, so trying another value compiles nothing.
 import math
 import re
 import traceback
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
 from xxhash import xxh3_64_hexdigest
 
-from testbed.errors import UserError
+from testbed.errors import UserError, some_of
 from testbed.methods import in_users_terms
 from testbed.models.calling import FINITE, MOST_VALUES, NOT_FINITE, ROWS, STATISTICS, ModelPart, Rows, run_loop
 from testbed.models.fingerprint import Fingerprint, fingerprint
@@ -32,6 +32,7 @@ from testbed.native.structs import Instance, StructType, structs_of
 from testbed.native.vector_ir import F64
 
 _INFINITY = float32(math.inf)
+_READ_ONLY = "Of the arrays that a model is given or finds outside it, only matches.scratch may be written."
 
 
 def _by_name_only(sample: Any) -> Any:
@@ -55,7 +56,9 @@ _SAMPLE = {
 def _sample_matches() -> Any:
     """They are made anew for each try, which may write to them."""
     places = np.array([[2, 3, 30], [1, 1, 3], [1, 1, 2], [1, 1, 2], [0, 1, 0]])
-    return _by_name_only(Matches(*places, *np.array([[40.0, 9], [70, 9], [1, 1], [3.2, 4.7], [0, 0]])))
+    terms = np.array([[40.0, 9], [70, 9], [1, 1], [3.2, 4.7]])
+    places.flags.writeable = terms.flags.writeable = False
+    return _by_name_only(Matches(*places, *terms, np.zeros(2)))
 
 
 # Each copy of _loop has its own values for these.
@@ -163,19 +166,28 @@ def run_in_python(model: Weighting, part: str, given: dict[str, Any]) -> Any:
         raise in_users_terms(error, innermost) from error
 
 
-def _try_in_python(model: Weighting, part: str, values: tuple[str, ...]) -> None:
+def _describe_doc(known: Iterable[str]) -> str:
+    return (
+        f"\nIt has {', '.join(Doc._fields)}. The documents' values are: {some_of(sorted(known), 20) or 'none'}. "
+        "--values attaches others."
+    )
+
+
+def _try_in_python(model: Weighting, part: str, values: tuple[str, ...], known: Iterable[str]) -> None:
     """Python's own message for a slip is far clearer than the compiler's."""
     function, doc = model.parts[part], doc_type(values)(90.0, 60.0, 5.0, 9.0, *[2.0] * len(values))
     try:
         result = run_in_python(model, part, _SAMPLE | {"doc": _by_name_only(doc), "matches": _sample_matches()})
     except UserError as explained:
         error = explained.__cause__
+        if isinstance(error, ValueError) and "read-only" in str(error):
+            raise UserError(f"{explained}\n{_READ_ONLY}") from None
         if isinstance(error, ArithmeticError | IndexError | RecursionError | ValueError):
             return  # The sample may lie outside the function's domain.
         is_statistic = isinstance(error, AttributeError) and hasattr(error.obj, "_fields")
         choices = f"\nIt has {', '.join(error.obj._fields)}." if is_statistic else ""  # type: ignore[union-attr]
         if is_statistic and type(error.obj).__name__ == "Doc":  # type: ignore[union-attr]
-            choices += " It may also have any of the documents' own values, or one that is given with --values."
+            choices = _describe_doc(known)
         raise UserError(f"{explained}{choices}") from None
     if not isinstance(result, int | float | complex | np.number):
         raise UserError(f"{place_of(function)}: {function.__name__} must return a number, not {result!r}")
@@ -185,7 +197,7 @@ def place_of(function: Function) -> str:
     return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
 
 
-def _compile_error(error: Exception, function: Function) -> UserError:
+def _compile_error(error: Exception, function: Function, known: Iterable[str]) -> UserError:
     lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
     reason = next(line for line in lines if line and not line.startswith("Failed in"))
     if re.search(r"none|Optional|float32\W+ found for", reason):
@@ -195,6 +207,11 @@ def _compile_error(error: Exception, function: Function) -> UserError:
     name = re.escape(function.__code__.co_filename.rsplit("/", 1)[-1])
     found = re.search(rf'{name}(?:", line | \()(\d+)', str(error))
     place = f"{function.__code__.co_filename}:{found[1]}" if found else place_of(function)
+    if re.search(r"setitem\(readonly array|modify readonly array", str(error)):
+        return UserError(f"{place}: {function.__name__} writes to a read-only array.\n{_READ_ONLY}")
+    if missing := re.search(r"Unknown attribute '(\w+)' of type Doc\(", str(error)):
+        problem = f"{function.__name__} cannot be compiled: doc has no {missing[1]}."
+        return UserError(f"{place}: {problem}{_describe_doc(known)}")
     return UserError(
         f"{place}: {function.__name__} cannot be compiled: {reason.rstrip(':.')}. A model may use arithmetic, "
         "if and for, `math`, numbers and NumPy arrays defined outside it, and other functions of that kind."
@@ -235,7 +252,9 @@ def value_names(model: Weighting, known: Container[str] | None) -> tuple[str, ..
     return tuple(names)
 
 
-def _compile(model: Weighting, part: str, digest: str, values: tuple[str, ...], whole_powers: bool = False) -> Loop:
+def _compile(
+    model: Weighting, part: str, digest: str, values: tuple[str, ...], known: Iterable[str], whole_powers: bool = False
+) -> Loop:
     function, compilation = model.parts[part], Compilation(whole_powers)
     readable = (*STATISTICS, *(f"doc.{name}" for name in values))
     namespace = globals() | dict(zip(("open_sources", "arguments"), _READERS[ARGUMENTS[part]], strict=True))
@@ -253,18 +272,19 @@ def _compile(model: Weighting, part: str, digest: str, values: tuple[str, ...], 
         address, owner = compile_for_address(loop, StructType(Rows))
     except (NumbaError, UnsupportedBytecodeError) as error:
         if compilation.has_powers and not whole_powers:
-            return _compile(model, part, digest, values, whole_powers=True)
-        raise _compile_error(error, function) from None
+            return _compile(model, part, digest, values, known, whole_powers=True)
+        raise _compile_error(error, function, known) from None
     constants = constants_for(model, part, Collection(0, 0, 0))
     bits = _ask_what_it_reads(Instance(ModelPart, loop=address).array, Instance(Rows).array, constants)
     return Loop(address, bits, frozenset(name for bit, name in enumerate(readable) if bits >> bit & 1), values, owner)
 
 
-def compile_part(model: Weighting, part: str, values: tuple[str, ...]) -> Loop:
+def compile_part(model: Weighting, part: str, values: tuple[str, ...], known: Iterable[str] = ()) -> Loop:
+    """Compile a part whose `doc` has these values. A message for a mistyped name lists all the `known` ones."""
     key = f"{part}_{fingerprint_part(model, part).digest}", values
     if key not in _loops:
-        _try_in_python(model, part, values)
-        _loops.setdefault(key, _compile(model, part, *key))
+        _try_in_python(model, part, values, known)
+        _loops.setdefault(key, _compile(model, part, *key, known))
     return _loops[key]
 
 

@@ -234,7 +234,7 @@ def writes_to_matches(matches, doc, collection):
     [
         ("occurrence", misspelt_place, "return", "(?s)'sentance'.*It has word, sentence, paragraph"),
         ("positions", misspelt_matches, "return", "(?s)'words'.*It has word, sentence, paragraph"),
-        ("positions", writes_to_matches, "= 0", "read.?only|setitem"),
+        ("positions", writes_to_matches, "= 0", "only matches.scratch may be written"),
     ],
 )
 def test_a_slip_is_found_before_the_run(index, part, hook, line, message):

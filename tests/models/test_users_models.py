@@ -102,3 +102,21 @@ def test_our_logarithms_are_the_librarys(name):
     call = njit(lambda value: ours(value))
     with np.errstate(all="ignore"):
         np.testing.assert_allclose([call(float(value)) for value in values], getattr(np, name)(values), rtol=2e-15)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "matches.word[0] = 1",
+        "matches.word.sort()",
+        "own = matches.idf; own *= 2",
+        "if doc.length > 999: matches.df[len(matches.df) - 1] += 1",
+        "if doc.length > 999: matches.term[:] = 0",
+    ],
+)
+def test_writing_to_the_matches_is_explained(index, tmp_path, statement):
+    model = "import testbed\nf = testbed.weighting(lambda tf, doc, term, collection: tf)\n"
+    hook = f"@f.positions\ndef g(matches, doc, collection):\n    {statement}\n    return 0\n"
+    (tmp_path / "m.py").write_text(model + hook)
+    with pytest.raises(testbed.UserError, match=r"(?s)m.py:5: .*only matches.scratch may be written"):
+        index.run({"1": "w1x"}, model=f"{tmp_path}/m.py:f")
