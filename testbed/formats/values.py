@@ -25,7 +25,8 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH_NUMBERS = {short: number for number, name in enumerate(_MONTHS, 1) for short in (name, name[:3])} | {"sept": 9}
 _DAYS = "mon(?:day)?|tue(?:sday)?|wed(?:nesday)?|thu(?:rsday)?|fri(?:day)?|sat(?:urday)?|sun(?:day)?"
 _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>[a-z]{3,9})\.?", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_TIME = r"(?:(?:T|,?\s+)(?P<time>\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?:Z|UTC|GMT|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?"
+_CLOCK = r"(?P<hour>\d\d?):(?P<time>\d\d(?::\d\d(?:[.,]\d+)?)?)(?:\s*(?P<half>[ap])\.?m\.?)?"
+_TIME = rf"(?:(?:T|,?\s+){_CLOCK}\s*(?:Z|UTC|GMT|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?"
 _DATES = [
     re.compile(rf"(?:(?:{_DAYS}),?\s+)?{spelling}{_TIME}", re.ASCII | re.IGNORECASE)
     for spelling in (
@@ -77,11 +78,19 @@ def date_of(number: float) -> date:
     return moment if seconds % 86_400 else moment.date()
 
 
+def _hour(hour: int, half: str | None) -> int:
+    """Spreadsheets may write a time with AM or PM."""
+    if half and not 1 <= hour <= 12:
+        raise ValueError("half a day has 12 hours")
+    return hour % 12 + 12 * (half in "pP") if half else hour
+
+
 def _read_date(parts: dict[str, Any]) -> Value:
     year, month, day = int(parts["year"]), parts["month"], parts.get("day")
     month = int(month) if month.isdigit() else _MONTH_NUMBERS.get(month.lower(), 0)
     if day and parts["time"]:
-        moment = datetime.fromisoformat(f"{year:04}-{month:02}-{int(day):02}T{parts['time']}{parts['zone'] or 'Z'}")
+        clock = f"{_hour(int(parts['hour']), parts['half']):02}:{parts['time']}{parts['zone'] or 'Z'}"
+        moment = datetime.fromisoformat(f"{year:04}-{month:02}-{int(day):02}T{clock}")
         number = _in_years(moment.astimezone(UTC))
         return Value(number, math.nextafter(number, math.inf), True)
     if parts["time"]:
