@@ -80,10 +80,12 @@ def _count_headings(name: str, cells: list[str]) -> int:
 
 def _columns(header: list[str], name: str, path: str) -> tuple[int, int]:
     """Return the positions of the docno and of the value."""
-    docno = find(header, _IDS) or 0
+    names, docno = list(map(value_name, header)), find(header, _IDS)
+    if docno is None:  # The docnos are then in the first column that is not the value's own.
+        docno = int(names[:1] == [value_name(name)])
     if len(header) <= 2:
         return docno, 1 - docno
-    if value_name(name) not in (names := list(map(value_name, header))):
+    if value_name(name) not in names:
         raise UserError(f"{path}: the table needs a column {name}, or only two columns; it has {some_of(header)}")
     return docno, names.index(value_name(name))
 

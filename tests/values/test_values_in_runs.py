@@ -139,3 +139,19 @@ def test_three_ranks(valued, cli):
     Path("twice.tsv").write_text("".join(f"{docno}\t{number}\n" for number in (1, 2) for docno in docnos))
     errors = cli(*command, "--values", "other=twice.tsv", ranks=3, ok=False).stderr
     assert errors.count(f"twice.tsv:251: {docnos[0]} has another value here than on line 1") == 1
+
+
+@pytest.mark.parametrize("body", ["doc.yaer", "doc.size if tf < 9 else doc.yaer"])
+def test_a_mistyped_name_gets_the_list_of_values(valued, tmp_path, body):
+    (tmp_path / "slip.py").write_text(f"def f(tf, doc, term, collection):\n    return {body}\n")
+    with pytest.raises(UserError, match=r"(?s)slip.py:2: .*yaer.*values are: rank, size, year\."):
+        valued.index.run(valued.topics, model=f"{tmp_path}/slip.py:f", **valued.file)
+
+
+@pytest.mark.parametrize("table", ["rank,paper\n2,1\n3,2\n", "Rank,paper,year\n2,1,1999\n3,2,1999\n"])
+def test_a_values_own_column_is_never_taken_for_the_docnos(tmp_path, table):
+    index = testbed.build(tmp_path / "index", [{"docno": docno, "text": "rain"} for docno in "123"])
+    (tmp_path / "ranks.csv").write_text(table)
+    settings = {"values": {"rank": tmp_path / "ranks.csv"}, "where": "rank > 0"}
+    results = index.search("rain", rescore=lambda query, candidates: candidates.values("rank"), **settings)
+    assert {hit.docno: hit.score for hit in results} == {"1": 2, "2": 3}
