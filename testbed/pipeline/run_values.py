@@ -3,7 +3,7 @@
 The engine keeps its work under the identity of these objects, so they are kept for as long as nothing changes.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -99,24 +99,33 @@ def _names_in(condition: Condition, text: str, values: DocumentValues) -> dict[N
     return names
 
 
-def _dated_names(condition: Condition) -> list[Name]:
-    """Return the names that are compared with a date."""
+def _check_dates(
+    snapshot: Snapshot, condition: Condition, text: str, names: dict[Name, str], column: Callable[[str], np.ndarray]
+) -> None:
+    """A date counts in years, so comparing one with a number such as 20200131 gives every document the same answer."""
     pairs = (pair for left, _, right in comparisons_in(condition) for pair in ((left, right), (right, left)))
-    return [name for name, other in pairs if isinstance(name, Name) and isinstance(other, Value) and other.is_date]
+    for name, other in pairs:
+        if isinstance(name, Name) and isinstance(other, Value) and (other.is_date or other.number >= _LAST_YEAR):
+            with world().local_section():
+                own, live = column(names[name]), snapshot.shard.live
+                has_dates = not other.is_date and snapshot.values.has_dates(names[name])
+                found = [(live & (own < _LAST_YEAR)).any(), (live & (own >= _LAST_YEAR)).any(), has_dates]
+            small, large, dates = world().sum(np.array(found, np.int64)).tolist()
+            if other.is_date and not small:
+                problem = f"{name.text} holds no dates, only numbers from {_LAST_YEAR} up; compare it with a number"
+                raise where_error(text, name.column, problem)
+            if dates and not large:
+                problem = f"{name.text} holds dates; compare it with a year or a date such as 2020-01-31"
+                raise where_error(text, name.column, problem)
 
 
-def _make_filter(shard: Shard, values: DocumentValues, text: str, is_quiet: bool) -> DocumentFilter:
-    condition, column, live = parse_where(text), cache(values.column), shard.live
-    names, dated = _names_in(condition, text, values), _dated_names(condition)
+def _make_filter(snapshot: Snapshot, values: DocumentValues, text: str, is_quiet: bool) -> DocumentFilter:
+    condition, column, live = parse_where(text), cache(values.column), snapshot.shard.live
+    _check_dates(snapshot, condition, text, names := _names_in(condition, text, values), column)
     with world().local_section():
         truth = evaluate(condition, lambda name: column(names[name]))
-        years = [np.count_nonzero(live & (column(names[name]) < _LAST_YEAR)) for name in dated]
         counts = [np.count_nonzero(live & (truth == wanted)) for wanted in (TRUE, UNKNOWN)]
-    allowed, unknown, *years = world().sum(np.array(counts + years)).tolist()
-    if 0 in years:
-        name = dated[years.index(0)]
-        problem = f"{name.text} holds no dates, only numbers from {_LAST_YEAR} up; compare it with a number"
-        raise where_error(text, name.column, problem)
+    allowed, unknown = world().sum(np.array(counts)).tolist()
     if world().rank == 0 and not is_quiet:
         if unknown:
             lacking = " or ".join(dict.fromkeys(names.values()))
@@ -132,7 +141,7 @@ def run_filter(snapshot: Snapshot, values: DocumentValues, text: str | None, man
     """Return the filter for a condition over these values. All ranks call this."""
     if text is None:
         return None
-    return snapshot.derived_values((values, text), lambda: _make_filter(snapshot.shard, values, text, manner.is_quiet))
+    return snapshot.derived_values((values, text), lambda: _make_filter(snapshot, values, text, manner.is_quiet))
 
 
 def keep_allowed(corpus: Corpus, where: DocumentFilter | None, ranking: Ranking) -> Ranking:

@@ -44,6 +44,15 @@ class StoredValues(DocumentValues):
                 column[first + documents] = numbers
         return column
 
+    def has_dates(self, name: str) -> bool:
+        """Return whether one of the shard's live documents has a date under this name."""
+        for partition, low, high in self.shard.segments:
+            if name in partition.values:
+                documents, _, are_dates = partition.values[name].between(low, high)
+                if partition.live[low + documents[are_dates]].any():
+                    return True
+        return False
+
     def counts(self) -> dict[str, int]:
         """Return how many live documents have each value. All ranks call this."""
         mine = Counter[str]()

@@ -73,6 +73,7 @@ def dated(tmp_path_factory):
         ("NOT date >= 2020", "e"),
         ("date < 2020 OR page_rank = 5", "ef"),
         ('"Page Rank" < 1 or doc.page_rank > 4', "af"),
+        ("stamp = 20200131 AND page_rank < 20200131", "abcdef"),
         ("length = 2 OR length_ = 3", "cd"),
     ],
 )
@@ -92,6 +93,8 @@ def test_a_default_holds_in_a_condition(dated):
         ("date > 03/04/05", 8, "cannot read 03/04/05"),
         ("date > 2021-02-29", 8, "cannot read 2021-02-29"),
         ("stamp > 2020-01-01", 1, "stamp holds no dates"),
+        ("date < 20200131", 1, "date holds dates; compare it with a year or a date"),
+        ("stamp > 1 AND 1580428800 > date", 28, "date holds dates"),
         ("date", 5, "expected one of =, !="),
         ("date => 1", 6, "expected one of =, !="),
         ("(date > 1", 10, r"expected AND, OR or \)"),
