@@ -58,7 +58,7 @@ def _sample_matches() -> Any:
     places = np.array([[2, 3, 30], [1, 1, 3], [1, 1, 2], [1, 1, 2], [0, 1, 0]])
     terms = np.array([[40.0, 9], [70, 9], [1, 1], [3.2, 4.7]])
     places.flags.writeable = terms.flags.writeable = False
-    return _by_name_only(Matches(*places, *terms, np.zeros(2)))
+    return _by_name_only(Matches._make([*places, *terms, np.zeros(2)]))
 
 
 # Each copy of _loop has its own values for these.
