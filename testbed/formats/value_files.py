@@ -81,7 +81,9 @@ def _count_headings(name: str, cells: list[str]) -> int:
 def _columns(header: list[str], name: str, path: str) -> tuple[int, int]:
     """Return the positions of the docno and of the value."""
     names, docno = list(map(value_name, header)), find(header, _IDS)
-    if docno is None:  # The docnos are then in the first column that is not the value's own.
+    if docno is None and len(header) > 2:
+        raise UserError(f"{path}: which column has the docnos? Call it docno; the columns are {some_of(header)}")
+    if docno is None:  # The docnos are then in the column that is not the value's own.
         docno = int(names[:1] == [value_name(name)])
     if len(header) <= 2:
         return docno, 1 - docno

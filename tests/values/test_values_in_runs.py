@@ -148,10 +148,17 @@ def test_a_mistyped_name_gets_the_list_of_values(valued, tmp_path, body):
         valued.index.run(valued.topics, model=f"{tmp_path}/slip.py:f", **valued.file)
 
 
-@pytest.mark.parametrize("table", ["rank,paper\n2,1\n3,2\n", "Rank,paper,year\n2,1,1999\n3,2,1999\n"])
+@pytest.mark.parametrize("table", ["rank,paper\n2,1\n3,2\n", "Rank,id,year\n2,1,1999\n3,2,1999\n"])
 def test_a_values_own_column_is_never_taken_for_the_docnos(tmp_path, table):
     index = testbed.build(tmp_path / "index", [{"docno": docno, "text": "rain"} for docno in "123"])
     (tmp_path / "ranks.csv").write_text(table)
     settings = {"values": {"rank": tmp_path / "ranks.csv"}, "where": "rank > 0"}
     results = index.search("rain", rescore=lambda query, candidates: candidates.values("rank"), **settings)
     assert {hit.docno: hit.score for hit in results} == {"1": 2, "2": 3}
+
+
+def test_the_docnos_column_is_not_guessed_among_several(tmp_path):
+    index = testbed.build(tmp_path / "index", [{"docno": docno, "text": "rain"} for docno in "012"])
+    (tmp_path / "ranks.csv").write_text(",paper,rank\n0,2,5\n1,0,7\n")
+    with pytest.raises(testbed.UserError, match="which column has the docnos"):
+        index.run(["rain"], values={"rank": tmp_path / "ranks.csv"}, where="rank > 0")
