@@ -18,7 +18,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from traceback import walk_stack
 from types import CodeType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeGuard, TypeVar, cast
 
 from testbed.errors import UserError
 
@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FileId = tuple[int, int]  # The device and the inode are the same through every link.
 
 
-def is_path(source: object) -> bool:
+def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 

@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 from testbed.errors import UserError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
 
 
 def suggest(name: str, known: Collection[str]) -> str:
@@ -36,7 +35,15 @@ def check_keywords(function: Callable[..., Any], given: Iterable[str], more: Col
 
 
 def checks_keywords(function: Function) -> Function:
-    """Check the keywords of each call. A function that takes `**keywords` calls `check_keywords` itself."""
+    """Check the keywords of each call of a function, or of a class's constructor and public methods.
+
+    A function that takes `**keywords` calls `check_keywords` itself.
+    """
+    if inspect.isclass(function):
+        for name, member in list(vars(function).items()):
+            if inspect.isfunction(member) and (not name.startswith("_") or name in ("__init__", "__call__")):
+                setattr(function, name, checks_keywords(member))
+        return function
     if inspect.unwrap(function).__code__.co_flags & inspect.CO_VARKEYWORDS:
         return function
 
@@ -47,11 +54,3 @@ def checks_keywords(function: Function) -> Function:
         return function(*arguments, **keywords)
 
     return cast(Function, call)
-
-
-def checked_methods(cls: Class) -> Class:
-    """Check the keywords of a class's constructor and public methods."""
-    for name, member in list(vars(cls).items()):
-        if inspect.isfunction(member) and (not name.startswith("_") or name in ("__init__", "__call__")):
-            setattr(cls, name, checks_keywords(member))
-    return cls

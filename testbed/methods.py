@@ -74,7 +74,7 @@ def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
     return {parameter.name: parameter.default for parameter in parameters if parameter.default is not parameter.empty}
 
 
-def typed_values(values: Mapping[str, Any], defaults: Mapping[str, Any], method: str) -> dict[str, Any]:
+def convert_values(values: Mapping[str, Any], defaults: Mapping[str, Any], method: str) -> dict[str, Any]:
     """Convert the values that were given for a method's parameters to the types of their defaults."""
     typed: dict[str, Any] = {}
     for written, value in values.items():
@@ -104,7 +104,7 @@ def choose(text: str, known: Mapping[str, Callable[..., Any]], option: str) -> p
     if method.file or method.name.lower() not in known:
         raise unknown(option, text if method.file else method.name, known)
     function = known[method.name.lower()]
-    return partial(function, **typed_values(method.values, defaults_of(function), method.name))
+    return partial(function, **convert_values(method.values, defaults_of(function), method.name))
 
 
 def in_users_terms(error: BaseException, file: str) -> UserError:

@@ -62,16 +62,16 @@ class Table(NamedTuple):
         return [any(isinstance(row[column], Number) for row in self.rows) for column in range(len(self.header))]
 
     def _format_cells(self, escape: Callable[[str], str], bold: str = "{}", mark: str = "") -> list[list[str]]:
-        def written(cell: Cell) -> str:
+        def format_cell(cell: Cell) -> str:
             if isinstance(cell, str):
                 return escape(printable(cell))
             if isinstance(cell, Highlighted):
-                pieces = enumerate(map(written, cell.pieces))
+                pieces = enumerate(map(format_cell, cell.pieces))
                 return "".join(bold.format(piece) if number % 2 else piece for number, piece in pieces)
             shown = escape(cell.shown)
             return (bold.format(shown) if cell.best else shown) + mark * cell.significant
 
-        return [list(map(written, row)) for row in (self.header, *self.rows)]
+        return [list(map(format_cell, row)) for row in (self.header, *self.rows)]
 
     def text(self) -> str:
         rows = self._format_cells(str, mark="†")

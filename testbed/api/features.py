@@ -93,8 +93,7 @@ class FeatureRun:
         return {str(name): model for name, model in pairs}
 
     def _read_qrels(self, source: Any, best_grade: str | None) -> Qrels:
-        (encoding, errors), topics = self._context.options.decoding, self._batch.topics
-        qrels = load_qrels(source, best_grade=best_grade, encoding=encoding, encoding_errors=errors)
+        qrels, topics = load_qrels(source, self._context.options.decoding, best_grade), self._batch.topics
         require_direction(qrels, "a label")
         if topics and qrels.keys().isdisjoint(topics):
             raise UserError(f"the qrels have topics {some_of(qrels)}, and none of {some_of(topics)}")

@@ -13,7 +13,7 @@ from testbed.formats.files import PathLike
 from testbed.formats.run import Run
 from testbed.formats.wording import count_noun
 from testbed.inputs import job
-from testbed.keywords import check_keywords, checked_methods, checks_keywords
+from testbed.keywords import check_keywords, checks_keywords
 from testbed.machine.shipping import is_shipping
 from testbed.pipeline.context import Context
 from testbed.pipeline.run_options import RunOptions
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@checked_methods
+@checks_keywords
 class Index:
     """It sees one or more indexes as they were when opened. Under MPI, every rank makes the same calls."""
 

@@ -1,6 +1,5 @@
 """A run may take its queries from routing profiles. Under MPI, all ranks make the same calls."""
 
-import os
 import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from testbed.api.running import PlannedRun
 from testbed.errors import UserError
 from testbed.formats.files import Decoding, PathLike
+from testbed.inputs import is_path
 from testbed.keywords import checks_keywords
 from testbed.learning.routing import profile_reader
 from testbed.learning.routing.profiles import Profiles, is_code
@@ -31,7 +31,7 @@ def read_profiles(path: PathLike, *, encoding: str = "utf-8", encoding_errors: s
 def load_profiles(source: Any, settings: Mapping[str, Any]) -> tuple[Profiles, Pipeline]:
     """Return the profiles and the stages that rank by them. They supply the settings that the user leaves open."""
     options = build_pipeline(settings, PROFILES).options
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         source = read_profiles(source, encoding=options.encoding, encoding_errors=options.encoding_errors)
     if not isinstance(profiles := source, Profiles):
         raise UserError("profiles are the name of a file, or what `Index.train` returns")

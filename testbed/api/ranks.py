@@ -1,6 +1,5 @@
 """Running a call on all the ranks of an index that was opened with `ranks`."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial, wraps
@@ -9,6 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from testbed.formats.frames import is_frame
+from testbed.inputs import is_path
 from testbed.reader.views import prepare_ranks
 
 if TYPE_CHECKING:
@@ -75,4 +75,4 @@ def share_documents(team: "Team | None", sources: Any) -> Any:
     from testbed.machine.dealing import Dealt
 
     first = list(islice(rest := iter(sources), 1))
-    return Dealt(chain(first, rest)) if first and not isinstance(first[0], str | os.PathLike) else [*first, *rest]
+    return Dealt(chain(first, rest)) if first and not is_path(first[0]) else [*first, *rest]

@@ -10,8 +10,9 @@ from testbed.engine.docnos import local_numbers
 from testbed.engine.excerpts import Excerpt, Excerpts
 from testbed.engine.explanation import Explainer, Part, add_adjustment
 from testbed.errors import UserError, some_of
+from testbed.formats.files import Decoding
 from testbed.formats.qrels import load_qrels
-from testbed.formats.run_reader import read_run
+from testbed.formats.run_reader import load_run
 from testbed.formats.topics import topic_id
 from testbed.inputs import job
 from testbed.machine.stopwatch import Stopwatch
@@ -28,10 +29,9 @@ from testbed.reader.stored import from_owners, require_numbers, titles_and_field
 
 def _only_topic(settings: Mapping[str, Any]) -> str | None:
     """Judgments and runs are filed by topic, and a lone query has no number."""
-    decoding = {name: settings[name] for name in ("encoding", "encoding_errors") if settings.get(name)}
-    for name, read in (("judgments", load_qrels), ("rerank", read_run)):
+    for name, read in (("judgments", load_qrels), ("rerank", load_run)):
         for source in (flat[name] for flat in flat_settings(settings) if flat.get(name) is not None):
-            if len(topics := list(read(source, **decoding))) != 1:
+            if len(topics := list(read(source, Decoding.of(settings)))) != 1:
                 raise UserError(f"say with --topic which topic this query is; there are {some_of(topics) or 'none'}")
             return topics[0]
     return None

@@ -59,10 +59,10 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
         )
     if not snapshot.words:
         raise UserError(f"{snapshot.paths[0]} is empty; train on an index of the judged documents")
-    batch, (encoding, encoding_errors) = read_batch(topics, pipeline.options), pipeline.options.decoding
+    batch = read_batch(topics, pipeline.options)
     prepared = Prepared(snapshot, pipeline, batch.topics)
     corpus, scoring = prepared.context.corpus, prepared.context.last_scoring
-    judgments = world().on_root(lambda: load_qrels(qrels, encoding=encoding, encoding_errors=encoding_errors))
+    judgments = world().on_root(lambda: load_qrels(qrels, pipeline.options.decoding))
     judged = judged_topics(corpus, dict(zip(batch.topics, prepared.queries(batch).queries, strict=True)), judgments)
     bound = bind(corpus, scoring)
 

@@ -99,7 +99,7 @@ def build_index(
     stopwatch = Stopwatch()
     reader = open_sources(sources, fields, reading)
     manifest = Manifest(
-        analysis.checked(), store_text, list(reader.report.wanted) or None, [], reading={"docno": reading.docno}
+        analysis.validate(), store_text, list(reader.report.wanted) or None, [], reading={"docno": reading.docno}
     )
     world().on_root(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:

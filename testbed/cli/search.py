@@ -46,7 +46,7 @@ def _save(query: str, path: str, settings: dict[str, Any]) -> None:
     notes.info(f"Wrote the query to {path}. Repeat it with `testbed run --syntax --topics {path}`.")
 
 
-def _shown(results: "Results", as_json: bool, with_query: bool, colour: bool) -> str:
+def _format_results(results: "Results", as_json: bool, with_query: bool, colour: bool) -> str:
     if as_json:
         return harmless_json(orjson.dumps(results.to_dict()).decode())
     lines = [f"Query: {harmless(results.query)}"] if with_query else []
@@ -110,7 +110,7 @@ def command(
         results = index.search(text, like=like, unlike=unlike, **settings)
         if interactive and marks:
             notes.info(f"Relevant: {' '.join(like) or 'none'}. Not relevant: {' '.join(unlike) or 'none'}.")
-        shown = partial(_shown, results, as_json, with_query or bool(marks))
+        shown = partial(_format_results, results, as_json, with_query or bool(marks))
         if out:
             Output(out).write(lambda: shown(colour=False))
         if interactive or not out:

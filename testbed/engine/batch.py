@@ -1,7 +1,5 @@
 """A batch of queries on its way through the engine: match, all-reduce the statistics, score, merge."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from testbed.engine.corpus import Corpus
@@ -48,10 +46,7 @@ class Batch:
             members = weigh_query_terms(members, self.matched.nodes, self.statistics, method.bound, threshold)
         return Plan(self.matched, members, self.statistics, method)
 
-    def rank(self, k: int, model: Weighting | None = None) -> Ranking:
-        return self.rank_by(self.method(model or self.scoring.model), k)
-
-    def rank_by(self, method: ScoringMethod, k: int) -> Ranking:
+    def rank(self, method: ScoringMethod, k: int) -> Ranking:
         plan, shard = self.plan(method), self.corpus.shard
         k = min(k, int(self.corpus.collection.size)) or 1
         self._stopwatch.lap("prepare")
@@ -82,7 +77,3 @@ def split_queries(corpus: Corpus, queries: list[Query], k: int) -> list[list[Que
             parts.append(queries[start:end])
             start, terms = end, len(query.terms)
     return [*parts, queries[start:]]
-
-
-def batches(corpus: Corpus, queries: list[Query], scoring: Scoring, k: int, stopwatch: Stopwatch) -> Iterator[Batch]:
-    return (Batch(corpus, some, scoring, stopwatch) for some in split_queries(corpus, queries, k))

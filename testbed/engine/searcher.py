@@ -40,5 +40,5 @@ class Searcher:
         method = self._method or scoring_method(corpus, self.scoring, self.scoring.model)
         rankings = []
         for some in split_queries(corpus, queries, k):
-            rankings.append(Batch(corpus, some, self.scoring, stopwatch).rank_by(method, k))
+            rankings.append(Batch(corpus, some, self.scoring, stopwatch).rank(method, k))
         return rankings

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 
 from testbed.errors import some_of
-from testbed.formats.alignment import misnumbering
+from testbed.formats.alignment import describe_misnumbering
 
 
 def describe_mismatches(
     judged: Collection[str], searched: Collection[str], answered: Collection[str], renumbered: bool
 ) -> Iterator[str]:
     """Yield notes on the topics that one side lacks. `answered` are those that are judged and have results."""
-    if warning := misnumbering(judged, searched, renumbered):
+    if warning := describe_misnumbering(judged, searched, renumbered):
         yield warning
     elif unjudged := [topic for topic in searched if topic not in judged]:
         yield f"topics with no judgments are left out: {some_of(unjudged)}"

@@ -1,7 +1,6 @@
 """Runs are scored against relevance judgments."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from itertools import pairwise, starmap
 from numbers import Integral
 from typing import Any
@@ -13,12 +12,13 @@ from testbed.experiments.measures import MeasureNames, check_direction, parse_me
 from testbed.experiments.measures.calculator import Calculator
 from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
 from testbed.experiments.measures.measure import Measure
+from testbed.formats.files import Decoding
 from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
-from testbed.formats.run_reader import RunSource, read_run
+from testbed.formats.run_reader import RunSource, load_run
 from testbed.formats.topics import topic_id
-from testbed.keywords import check_keywords, checked_methods, keywords_of
+from testbed.keywords import check_keywords, checks_keywords, keywords_of
 
 _COUNTED_HERE = {"runid", "num_q", "num_ret", "num_rel", "fallout"}
 
@@ -33,7 +33,7 @@ def evaluate(qrels: QrelsSource, run: RunSource, measures: MeasureNames = None, 
     return Evaluator(qrels, measures, **options)(run)
 
 
-@checked_methods
+@checks_keywords
 class Evaluator:
     """An evaluator prepares the judgments and measures once, and then scores any number of runs.
 
@@ -66,14 +66,14 @@ class Evaluator:
         self._level = level = int(level)
         self._measures = parse_measures(measures)
         self._depth, self._judged_only, self._collection_size = depth, judged_only, collection_size
-        self._read_run = partial(read_run, encoding=encoding, encoding_errors=encoding_errors)
+        self._decoding = Decoding(encoding, encoding_errors)
         self._said: set[str] = set()
         computed = [measure for measure in self._measures if measure.family not in _COUNTED_HERE]
         if Measure("fallout") in self._measures:
             computed.append(Measure("num_rel_ret"))
         self._calculator = Calculator(computed, level)
 
-        grades = load_qrels(qrels, best_grade=best_grade, encoding=encoding, encoding_errors=encoding_errors)
+        grades = load_qrels(qrels, self._decoding, best_grade)
         check_direction(grades, self._measures, level)
         self._judged: dict[str, Judged] = {
             topic: dict(zip(map(str.encode, grades[topic]), grades[topic].values(), strict=True))
@@ -87,7 +87,7 @@ class Evaluator:
 
     def __call__(self, run: RunSource, name: str | None = None) -> Figures:
         """Score a run. `name` says in notes and errors which of several runs this is."""
-        run = self._read_run(run)
+        run = load_run(run, self._decoding)
         results = _by_topic(run)
         counts: dict[str, int] = {}
         computed = self._calculator.figures(self._rankings(run, counts))
@@ -125,7 +125,9 @@ class Evaluator:
             notes.warning("%s%s", whose, note)
 
     def _remove_seen(self, run: RunSource, depth: int) -> dict[str, set[bytes]]:
-        seen = {topic_id(topic): set(docnos) for topic, docnos in top_docnos(self._read_run(run).lists, depth)}
+        seen = {
+            topic_id(topic): set(docnos) for topic, docnos in top_docnos(load_run(run, self._decoding).lists, depth)
+        }
         if seen.keys().isdisjoint(self._judged):
             raise UserError("the --residual run has no topic in common with the qrels; name the run that the user saw")
         left = {

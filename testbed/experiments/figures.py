@@ -9,7 +9,7 @@ from testbed.errors import UserError
 from testbed.experiments.measures import parse_measures
 from testbed.experiments.measures.measure import Measure
 from testbed.formats.topics import topic_id
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.tabulation import Cell, Number, Table, figure
 
 Value = TypeVar("Value")
@@ -41,7 +41,7 @@ class _ByMeasure(dict[str, Value]):
             raise KeyError(asked) from None
 
 
-@checked_methods
+@checks_keywords
 class Figures(Mapping[str, float]):
     """`figures["map"]` is a measure over all judged topics. Counts (`num_`) are sums, and the rest are means.
 

@@ -23,7 +23,7 @@ _PLOT = r"\x89PNG.{12}\x00\x00\x04\x1a\x00\x00\x02\x58.{17}Software\x00Matplotli
 _PLOTS = ("speedup", "efficiency", "phases-build", "phases-search", "projection")
 
 
-def _matching(folder: Path, patterns: dict[str, str]) -> Iterator[Path]:
+def _find_matches(folder: Path, patterns: dict[str, str]) -> Iterator[Path]:
     for name, pattern in patterns.items():
         for path in folder.glob(name):
             if path.is_file() and re.fullmatch(pattern.encode(), path.read_bytes(), re.DOTALL):
@@ -31,9 +31,9 @@ def _matching(folder: Path, patterns: dict[str, str]) -> Iterator[Path]:
 
 
 def older_experiment_files(folder: Path) -> list[Path]:
-    return list(_matching(folder, _OF_EXPERIMENTS))
+    return list(_find_matches(folder, _OF_EXPERIMENTS))
 
 
 def older_study_files(folder: Path) -> list[Path]:
-    tables = list(_matching(folder, _OF_STUDIES))
-    return tables and [*tables, *_matching(folder, {f"{name}.png": _PLOT for name in _PLOTS})]
+    tables = list(_find_matches(folder, _OF_STUDIES))
+    return tables and [*tables, *_find_matches(folder, {f"{name}.png": _PLOT for name in _PLOTS})]

@@ -7,7 +7,7 @@ from testbed.errors import UserError
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
 from testbed.formats.outputs.suffixes import check_suffix
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.tabulation import Number, Table
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def format_of(path: PathLike | None, format: str | None) -> str:
     return format or _BY_SUFFIX.get(suffix, "text")
 
 
-@checked_methods
+@checks_keywords
 class Tabulated(ABC):
     """A result that is a table can be printed, written, or turned into a data frame."""
 

@@ -7,7 +7,7 @@ from testbed.errors import UserError, some_of
 _RENUMBER = " If the qrels number topics by position, as Cranfield's do, make the run with --renumber."
 
 
-def misnumbering(judged: Collection[str], searched: Collection[str], renumbered: bool) -> str | None:
+def describe_misnumbering(judged: Collection[str], searched: Collection[str], renumbered: bool) -> str | None:
     """Return a warning if --renumber could put the ids right. No topic in common is an error."""
     unjudged = [topic for topic in searched if topic not in judged]
     absent = [topic for topic in judged if topic not in searched]

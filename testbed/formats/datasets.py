@@ -7,12 +7,13 @@ from itertools import islice
 from typing import Any
 
 from testbed.errors import UserError
+from testbed.inputs import is_path
 
 _PREFIX = "irds:"
 
 
 def is_dataset(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and os.fspath(source).startswith(_PREFIX)
+    return is_path(source) and os.fspath(source).startswith(_PREFIX)
 
 
 def records(source: Any, kind: str) -> Iterator[Any]:

@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -36,6 +36,11 @@ class Malformed(Exception):
 class Decoding(NamedTuple):
     encoding: str = "utf-8"
     errors: str = "strict"
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Decoding":
+        """Return the decoding that the settings `encoding` and `encoding_errors` ask for."""
+        return cls(settings.get("encoding") or "utf-8", settings.get("encoding_errors") or "strict")
 
     def codec(self) -> str:
         try:

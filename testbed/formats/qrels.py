@@ -40,15 +40,13 @@ def read_qrels(
     With `best_grade="lowest"` the positive grades are reversed, so that the highest is the best. Otherwise they are as
     written. If they may be Cranfield's, the result remembers that, and a measure that depends on their direction asks.
     """
-    qrels = load_qrels(source, best_grade=best_grade, encoding=encoding, encoding_errors=encoding_errors)
+    qrels = load_qrels(source, Decoding(encoding, encoding_errors), best_grade)
     if doubt := describe_doubt(qrels):
         notes.warning('%s. They are left as written; best_grade="lowest" reverses them.', doubt)
     return qrels
 
 
-def load_qrels(
-    source: QrelsSource, *, best_grade: str | None = None, encoding: str = "utf-8", encoding_errors: str = "strict"
-) -> Qrels:
+def load_qrels(source: QrelsSource, decoding: Decoding, best_grade: str | None = None) -> Qrels:
     """Do what `read_qrels` does with no warning, for callers that ignore the direction or ask for it themselves."""
     if best_grade not in (None, "", "highest", "lowest"):
         raise UserError(f"best_grade is {best_grade!r}; give 'highest' or 'lowest'")
@@ -56,7 +54,7 @@ def load_qrels(
     if is_dataset(source):  # Some data sets judge a document twice, and the user cannot mend them.
         qrels = _collect(records.from_items(list(dataset_records(source, "qrels")), QRELS, name, everywhere(name)))
     else:
-        with records.load(source, QRELS, Decoding(encoding, encoding_errors)) as loaded:
+        with records.load(source, QRELS, decoding) as loaded:
             if not isinstance(loaded, Mapping | Records):
                 loaded, is_bare = _from_text("".join(loaded), name)
         qrels = _from_mapping(loaded, name) if isinstance(loaded, Mapping) else _collect(loaded)

@@ -12,7 +12,7 @@ from testbed.formats.run_objects import lists_from_frame
 from testbed.formats.topics import topic_id
 from testbed.formats.wording import count_noun
 from testbed.inputs import job_inputs
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.strings import Strings
 from testbed.tabulation import Cell, Table, figure
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _SHOWN = 4
 
 
-@checked_methods
+@checks_keywords
 class Run(Mapping[str, list[tuple[str, float]]]):
     """A run holds its results as arrays: topic i has rows `offsets[i]:offsets[i + 1]` of `scores` and `docnos`.
 

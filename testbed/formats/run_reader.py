@@ -1,6 +1,5 @@
 """A run is read into trec_eval's order: by score and then by docno, both descending. Ranks are ignored."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -47,9 +46,13 @@ def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str
     Those are a frame, (topic, docno, score) tuples, or a mapping from topic to {docno: score} or to a list of docnos,
     best first. Scores are float32, as in trec_eval 9, so two that differ only beyond that precision are tied.
     """
-    with _load(source, Decoding(encoding, encoding_errors)) as loaded:
+    return load_run(source, Decoding(encoding, encoding_errors))
+
+
+def load_run(source: RunSource, decoding: Decoding) -> Run:
+    with _load(source, decoding) as loaded:
         run = loaded if isinstance(loaded, Run) else _from_columns(loaded, str(source))
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         run.record = read_record(source)
     return run
 

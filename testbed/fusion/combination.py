@@ -12,7 +12,7 @@ from testbed.errors import UserError
 from testbed.formats.columns import to_number
 from testbed.formats.ranked_lists import RankedLists, score_keys, topic_groups
 from testbed.fusion.normalisation import NORMS, ranks_of
-from testbed.methods import choose, defaults_of, in_users_terms, load_function, parse_method, typed_values, unknown
+from testbed.methods import choose, convert_values, defaults_of, in_users_terms, load_function, parse_method, unknown
 from testbed.strings import Strings, join_strings, offsets_of
 
 Method = str | Callable[..., Any]
@@ -81,7 +81,7 @@ def _find_method(method: Method) -> partial[np.ndarray]:
     if file is None:
         return choose(str(method), METHODS, "--method")
     function = load_function(file, name)
-    return partial(_call_per_topic, function, typed_values(values, defaults_of(function), name))
+    return partial(_call_per_topic, function, convert_values(values, defaults_of(function), name))
 
 
 def _read_weights(given: Weights, runs: int) -> list[float]:

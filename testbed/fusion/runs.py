@@ -47,7 +47,7 @@ def fuse(
     fusion = Fusion(len(sources), method, norm, weights)
     decoding = {"encoding": encoding, "encoding_errors": encoding_errors}
     loaded = [read_run(source, **decoding) for source in sources]
-    paths = [os.fspath(source) if isinstance(source, str | os.PathLike) else None for source in sources]
+    paths = [os.fspath(source) if is_path(source) else None for source in sources]
     lists = _align(loaded, [path or f"run {number}" for number, path in enumerate(paths, 1)])
     offsets, scores, rows = fusion(lists, k)
     options = {"method": recorded_name(method), "weights": fusion.weights, "norm": fusion.norm, "k": k and int(k)}

@@ -95,10 +95,10 @@ class SharedWorld(World, ABC):
         return self._broadcast(result)
 
     def local_section(self) -> AbstractContextManager[None]:
-        return _NO_SECTION if self._is_local else self._sharing_failure()
+        return _NO_SECTION if self._is_local else self._share_failure()
 
     @contextmanager
-    def _sharing_failure(self) -> Iterator[None]:
+    def _share_failure(self) -> Iterator[None]:
         failure: Exception | None = None
         self._is_local = True
         try:

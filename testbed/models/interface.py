@@ -17,7 +17,7 @@ from typing import Any, overload
 from testbed.errors import UserError
 from testbed.keywords import checks_keywords
 from testbed.machine.shipping import pickle_with_code
-from testbed.methods import Method, defaults_of, in_users_terms, typed_values
+from testbed.methods import Method, convert_values, defaults_of, in_users_terms
 from testbed.query.tree import Node, Operator, Query
 
 Function = Callable[..., Any]
@@ -138,7 +138,7 @@ class Weighting:
         """Return a copy of this model with other values for some parameters."""
         changed = copy.copy(self)
         changed.parts, changed.parameter_names = dict(self.parts), dict(self.parameter_names)
-        changed.parameters = self.parameters | typed_values(values, self.parameters, self.name)
+        changed.parameters = self.parameters | convert_values(values, self.parameters, self.name)
         for name, (low, high) in self.ranges.items():
             if not low <= changed.parameters[name] <= high:
                 allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
@@ -157,7 +157,7 @@ class Weighting:
     def call(self, part: str, *arguments: Any) -> Any:
         return self.with_parameters(part)(*arguments)
 
-    def rewritten(self, query: Query) -> dict[Node, float]:
+    def rewrite_terms(self, query: Query) -> dict[Node, float]:
         try:
             terms = self.call("query_terms", dict(query.terms), query.pairs)
             if not isinstance(terms, Mapping) or not all(isinstance(node, str | Operator) for node in terms):

@@ -95,7 +95,7 @@ class Memory:
         self.pointer = builder.extract_value(value, 0) if CHECKED else value
 
     @classmethod
-    def spanning(cls, context: Any, builder: Any, pointer: Any, size: Any) -> "Memory":
+    def from_pointer(cls, context: Any, builder: Any, pointer: Any, size: Any) -> "Memory":
         value = pointer = builder.bitcast(pointer, _POINTER)
         if CHECKED:
             value = REPRESENTATION(ir.Undefined)
@@ -108,7 +108,7 @@ class Memory:
         value = self._builder.insert_value(self.value, pointer, 0) if CHECKED else pointer
         return Memory(self._context, self._builder, value)
 
-    def checked(self, size: Any) -> Any:
+    def check_access(self, size: Any) -> Any:
         """Return the pointer, for an access of that many bytes."""
         builder, size = self._builder, _LONG(size) if isinstance(size, int) else size
         if CHECKED:
@@ -122,7 +122,7 @@ class Memory:
 
     def _typed_pointer(self, kind: Any) -> Any:
         count, element = (kind.count, kind.element) if isinstance(kind, ir.VectorType) else (1, kind)
-        pointer = self.checked(count * self._context.get_abi_sizeof(element))
+        pointer = self.check_access(count * self._context.get_abi_sizeof(element))
         return self._builder.bitcast(pointer, kind.as_pointer())
 
     def load(self, kind: Any) -> Any:
@@ -188,7 +188,7 @@ def _type_of_sum(context: Any) -> Any:
 def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     buffer, memory = signature.args[0], _element(context, builder, signature, values)
     if not isinstance(buffer.element, types.Number):
-        return memory.checked(buffer.item_bytes)
+        return memory.check_access(buffer.item_bytes)
     value = memory.load(context.get_data_type(buffer.element))
     return context.cast(builder, value, buffer.element, signature.return_type)
 
@@ -210,7 +210,7 @@ def over_array(array: Any, kind: BufferType) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         parts = context.make_array(array)(context, builder, values[0])
-        return Memory.spanning(context, builder, parts.data, builder.mul(parts.nitems, parts.itemsize)).value
+        return Memory.from_pointer(context, builder, parts.data, builder.mul(parts.nitems, parts.itemsize)).value
 
     return (kind(array), generate) if array.layout == "C" else None
 
@@ -262,7 +262,7 @@ def address_in(buffer: Bytes) -> int:
 def _first(context: Any, buffer: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         size = builder.mul(values[1], _LONG(buffer.item_bytes))
-        return Memory.spanning(context, builder, Memory(context, builder, values[0]).checked(size), size).value
+        return Memory.from_pointer(context, builder, Memory(context, builder, values[0]).check_access(size), size).value
 
     return buffer(buffer, types.int64), generate
 
@@ -271,7 +271,7 @@ def _first(context: Any, buffer: Any, count: Any) -> Any:
 def _copy(context: Any, target: Any, source: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         size = builder.mul(values[2], _LONG(target.item_bytes))
-        pointers = [Memory(context, builder, value).checked(size) for value in values[:2]]
+        pointers = [Memory(context, builder, value).check_access(size) for value in values[:2]]
         move = builder.module.declare_intrinsic("llvm.memmove", [_POINTER, _POINTER, _LONG])
         builder.call(move, [*pointers, size, ir.IntType(1)(0)])
         return context.get_dummy_value()
@@ -298,7 +298,7 @@ def _array_over(buffer: Any, readonly: bool) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, size = context.make_array(kind)(context, builder), _LONG(buffer.item_bytes)
-        pointer = Memory(context, builder, values[0]).checked(builder.mul(values[1], size))
+        pointer = Memory(context, builder, values[0]).check_access(builder.mul(values[1], size))
         data = builder.bitcast(pointer, array.data.type)
         context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
         return array._getvalue()

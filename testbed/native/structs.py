@@ -122,7 +122,7 @@ class Instance:
 
 def _place(context: Any, builder: Any, struct: Any, field: _Field) -> Memory:
     pointer = builder.gep(struct, [_OFFSET(field.offset)])
-    return Memory.spanning(context, builder, pointer, _OFFSET(field.dtype.itemsize))
+    return Memory.from_pointer(context, builder, pointer, _OFFSET(field.dtype.itemsize))
 
 
 @infer_getattr

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from testbed.errors import UserError
-from testbed.methods import defaults_of, load_once, parse_method, typed_values
+from testbed.methods import convert_values, defaults_of, load_once, parse_method
 from testbed.pipeline.option import whole_number
 from testbed.pipeline.stage import USUAL_DEPTH, Stage, Step
 
@@ -108,6 +108,6 @@ def bind_function(
         values = {count: function.keywords.pop(count)} | values
     name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
     defaults = {count: usual} | (own := {} if inspect.isbuiltin(function) else defaults_of(function))
-    values = typed_values(values, defaults, name)
+    values = convert_values(values, defaults, name)
     number = read_count(values.pop(count, defaults[count]), f"{name}: {count}", least)
     return partial(function, **values, **{count: number} if count in own else {}), number

@@ -9,6 +9,7 @@ from xxhash import xxh3_128
 from testbed.formats.datasets import is_dataset, records
 from testbed.formats.digests import digest_chunks, digest_file
 from testbed.formats.files import PathLike, unreadable
+from testbed.inputs import is_path
 from testbed.machine.world import world
 from testbed.methods import code_file, file_and_pairs
 from testbed.pipeline.settings import SETTINGS, flat_settings
@@ -54,7 +55,7 @@ def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
     for name, value in _settings_naming(settings, "data", "profiles"):
         if name == "values":
             yield from value_files(value)
-        elif isinstance(value, str | os.PathLike) and not (name == "stop" and _is_word_list(value)):
+        elif is_path(value) and not (name == "stop" and _is_word_list(value)):
             yield file_and_pairs(os.fspath(value))[0]
 
 

@@ -1,9 +1,9 @@
 """A run's record says how the run was made, and lets it be made again."""
 
 import copy
-import os
 from typing import Any
 
+from testbed.inputs import is_path
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.fingerprints import digest_files, digest_value
 from testbed.pipeline.prepared import Prepared
@@ -16,7 +16,7 @@ def _describe_topics(source: Any) -> str | dict[str, Any] | None:
         source = dict(enumerate(source, 1))
     if isinstance(source, dict):
         return plain(source)
-    return str(source) if isinstance(source, str | os.PathLike) else None
+    return str(source) if is_path(source) else None
 
 
 def make_record(
@@ -24,7 +24,7 @@ def make_record(
 ) -> dict[str, Any]:
     """Describe a finished run. All ranks call this together, unless the settings name no file."""
     fingerprints: dict[str, Any] = {"files": digest_files(prepared.settings)}
-    if isinstance(source, str | os.PathLike):  # Other topics are in the record whole.
+    if is_path(source):  # Other topics are in the record whole.
         fingerprints["topics"] = digest_value(dict(zip(batch.topics, batch.texts, strict=True)))
     return {
         "version": __version__,

@@ -14,13 +14,13 @@ from testbed.formats.documents.fields import canonical, plain_name
 from testbed.inputs import note_reads_of
 from testbed.methods import (
     choose,
+    convert_values,
     defaults_of,
     file_of,
     in_users_terms,
     load_function,
     parse_method,
     parse_pairs,
-    typed_values,
 )
 from testbed.models.interface import Weighting
 from testbed.models.position import POSITIONS
@@ -64,7 +64,7 @@ def _position(position: Any) -> PositionWeight:
             hook = choose(position, POSITIONS, "--position")
             return lambda paragraph: hook(Place(0, 0, paragraph, 0, 0, 0), None)
         function = load_function(method.file, method.name)
-        values = typed_values(method.values, defaults_of(function), method.name)
+        values = convert_values(method.values, defaults_of(function), method.name)
     if inspect.isfunction(function) and function.__code__.co_argcount - len(function.__defaults__ or ()) > 1:
         raise UserError(
             f"--position: {function.__name__} must take only a paragraph's number. Make a function of (place, doc) "
@@ -83,7 +83,7 @@ def _position(position: Any) -> PositionWeight:
 
 def _field_weights(weights: str | Mapping[str, float]) -> dict[str, float]:
     given = parse_pairs(weights, "--field-weights") if isinstance(weights, str) else weights
-    numbers = typed_values(given, dict.fromkeys(given, 1.0), "--field-weights")
+    numbers = convert_values(given, dict.fromkeys(given, 1.0), "--field-weights")
     if any(number < 0 for number in numbers.values()):
         raise UserError("--field-weights: a field's weight cannot be negative")
     return {canonical(plain_name(name)): number for name, number in numbers.items()}
@@ -131,7 +131,7 @@ def with_terms_of(model: Weighting, corpus: Corpus, batch: TopicBatch) -> TopicB
     if batch.rewritten_by:
         queries = plain = [old._replace(select=new.select) for old, new in zip(batch.plain_queries, plain, strict=True)]
     if rewriting:
-        queries = [resolve_rewritten(corpus, query, model.rewritten(query)) for query in plain]
+        queries = [resolve_rewritten(corpus, query, model.rewrite_terms(query)) for query in plain]
     return batch._replace(queries=queries, rewritten_by=rewriting, plain_queries=plain)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from testbed.errors import UserError
-from testbed.inputs import job
+from testbed.inputs import is_path, job
 from testbed.keywords import check_keywords, suggest
 from testbed.methods import IN_PYTHON, unknown
 from testbed.pipeline.option import REQUIRED, Option, options_of, settle_value
@@ -226,13 +226,13 @@ def _insert(stages: list[Stage], spelt: Any, cuts: int) -> None:
     stages.insert(place, stage)
 
 
-def _excluding_self(stages: Sequence[Stage]) -> list[Stage]:
+def _exclude_self(stages: Sequence[Stage]) -> list[Stage]:
     """Drop a topic's own document straight after each search, so that no other stage sees it."""
     return [
         each
         for stage in stages
         for each in (
-            [stage, Exclude()] if isinstance(stage, Retrieve | StoredRun) else [stage.with_branches(_excluding_self)]
+            [stage, Exclude()] if isinstance(stage, Retrieve | StoredRun) else [stage.with_branches(_exclude_self)]
         )
     ]
 
@@ -262,7 +262,7 @@ def _add_implied_stages(stages: list[Stage], options: RunOptions) -> tuple[Stage
     if isinstance(first, Retrieve) and first.uses_pairs and ModelTerms not in map(type, rest):
         rest.insert(0, ModelTerms(first.model))
     parse = dataclasses.replace(parse, pairs=any(stage.uses_pairs for stage in rest))  # type: ignore[call-arg]
-    return parse, *(_excluding_self(rest) if options.exclude_self else rest)
+    return parse, *(_exclude_self(rest) if options.exclude_self else rest)
 
 
 @job()
@@ -271,7 +271,7 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
     given = {name: settle_value(value) for name, value in given.items()}
     _check_names(given, use)
     given = _with_preset(given)
-    if given.get("exclude_self") is None and isinstance(topics, str | os.PathLike):
+    if given.get("exclude_self") is None and is_path(topics):
         given["exclude_self"] = os.fspath(topics).startswith("irds:beir/")
     options = RunOptions(**_fields_for(RunOptions, given))
     is_usual = options.stages is None

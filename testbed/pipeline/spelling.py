@@ -64,10 +64,10 @@ def _find_class(name: str) -> type[Stage]:
         raise UserError(f"{name} is not a stage; derive a class from QueryStage or RankingStage, or use --rescore")
     if found.__name__ == own and found not in BUILT_IN.values():
         found._file = file
-    return _checked_class(found)
+    return _check_class(found)
 
 
-def _checked_class(owner: type[Stage]) -> type[Stage]:
+def _check_class(owner: type[Stage]) -> type[Stage]:
     if "__dataclass_fields__" not in vars(owner) and vars(owner).get("__annotations__"):
         raise UserError(f"put @dataclass(frozen=True) before the class {owner.__name__}, so that it has options")
     return owner
@@ -86,7 +86,7 @@ def _read_value(value: Any, declared: Option) -> Any:
 def make_stage(spelt: Any, ignored: tuple[str, ...] = ()) -> Stage:
     """Return the stage that is spelt so. This runs a user's file if it names one."""
     if isinstance(spelt, Stage):
-        _checked_class(type(spelt))
+        _check_class(type(spelt))
         return spelt
     if isinstance(spelt, type) and issubclass(spelt, Stage):
         raise UserError(f"give an instance of the stage, as {spelt.__name__}(), and not its class")

@@ -22,7 +22,7 @@ Weights = dict[str, float]
 _TEXT = frozenset([str])
 
 
-def checked_weights(terms: Any) -> Weights:
+def check_weights(terms: Any) -> Weights:
     if not isinstance(terms, Mapping) or not all(isinstance(term, str) for term in terms):
         raise UserError(f"a query must be {{term: weight}}, not {terms!r:.60}")
     for term, weight in terms.items():
@@ -36,7 +36,7 @@ def _weights_of(topic: object, given: Any) -> Weights | None:
     if not isinstance(given, Mapping) or any(isinstance(value, str) for value in given.values()):
         return None
     try:
-        return checked_weights(given)
+        return check_weights(given)
     except UserError as error:
         raise UserError(f"topic {topic}: {error}") from None
 

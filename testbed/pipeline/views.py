@@ -25,7 +25,7 @@ from testbed.methods import call_users, file_of
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.context import Context
 from testbed.pipeline.run_values import keep_allowed
-from testbed.pipeline.topics import checked_weights, weighted_queries
+from testbed.pipeline.topics import check_weights, weighted_queries
 from testbed.query.tree import IndexTerm, Query, label
 from testbed.reader.stored import require_numbers, texts_of
 from testbed.reader.terms import resolve_terms
@@ -200,7 +200,7 @@ def rank_by_function(context: Context, batch: TopicBatch, function: Callable[...
 
 def rewrite_by_function(context: Context, batch: TopicBatch, function: Callable[..., Any]) -> list[Query]:
     calls = ((_view(context, batch, at),) for at in range(len(batch.topics))[_share(batch)])
-    return weighted_queries(context.corpus, batch.queries, _ask(function, calls, checked_weights))
+    return weighted_queries(context.corpus, batch.queries, _ask(function, calls, check_weights))
 
 
 def expand_by_function(
@@ -218,5 +218,5 @@ def expand_by_function(
             if len(documents):
                 yield query, documents
 
-    answers = iter(_ask(function, calls(), lambda answer, documents: checked_weights(answer)))
+    answers = iter(_ask(function, calls(), lambda answer, documents: check_weights(answer)))
     return weighted_queries(context.corpus, batch.queries, [next(answers) if size else None for size in sizes])

@@ -10,7 +10,7 @@ from testbed.errors import UserError
 from testbed.formats.files import Decoding, PathLike, unreadable
 from testbed.formats.thesauri import read_thesaurus
 from testbed.formats.thesauri.links import INVERSES, relation_named
-from testbed.methods import file_and_pairs, parse_pairs, typed_values, unknown
+from testbed.methods import convert_values, file_and_pairs, parse_pairs, unknown
 from testbed.query.analyzer import Analyzer
 from testbed.query.thesaurus import Thesaurus, Walk
 
@@ -34,7 +34,7 @@ def _relations(text: str) -> list[str]:
 def _parse_parameters(pairs: str) -> tuple[Walk, _Reading]:
     pairs = re.sub(r",(?=[A-Za-z]+(,|$))", "+", pairs)  # relations=UF,NT
     given = {key.lower().replace("-", ""): value for key, value in parse_pairs(pairs, _OPTION).items()}
-    values: dict = _DEFAULTS | typed_values(given, _DEFAULTS, _OPTION)
+    values: dict = _DEFAULTS | convert_values(given, _DEFAULTS, _OPTION)
     if not isinstance(values["depth"], int) or any(not isinstance(v, str) and v < 0 for v in values.values()):
         raise UserError(f"{_OPTION}: depth is a whole number, and no parameter is negative")
     weights = {name: values.get(name.lower(), values["uf"]) for name in _relations(values["relations"])}

@@ -172,7 +172,7 @@ class Query(NamedTuple):
     pairs: tuple[tuple[str, str], ...] = ()  # These words are adjacent, and neither is stopped.
     select: Node | None = None  # Only its documents are ranked. By default, those with any term are.
 
-    def restricted_to(self, node: Node) -> "Query":
+    def restrict_to(self, node: Node) -> "Query":
         return self._replace(select=node if self.select is None else all_of(self.select, node))
 
     def split_listed(self) -> tuple["Query", list[Listed]]:

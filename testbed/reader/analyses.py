@@ -83,7 +83,7 @@ def shared_analysis(paths: list[Path], manifests: list[Manifest]) -> Analysis:
 def check_unsuspected(path: Path, manifest: Manifest) -> None:
     """Refuse to pass an index that another release seems to have stemmed, unless its stored text has settled that."""
     stemming = None if manifest.store_text else find_stemming(path, manifest)
-    if stemming and stemming.suspected:
+    if stemming and stemming.is_suspected:
         raise UserError(
             f"the files of {path} are whole, but PyStemmer {stemming.release} seems to have made some of its stems, "
             f"and it stores no text to verify them with. To be sure of every word, {REBUILD}."

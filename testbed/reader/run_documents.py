@@ -97,6 +97,6 @@ class RunDocuments:
     def restrict(self, topics: list[str], queries: list[Query]) -> list[Query]:
         with world().local_section():
             return [
-                query.restricted_to(Listed((), (self._rows(topic)["document"].copy(),), self.count(topic)))
+                query.restrict_to(Listed((), (self._rows(topic)["document"].copy(),), self.count(topic)))
                 for topic, query in zip(topics, queries, strict=True)
             ]

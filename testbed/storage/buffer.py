@@ -16,7 +16,7 @@ from testbed.storage.tokens import OTHER, ROLES, write_tokens
 from testbed.storage.values import ValueWriter
 from testbed.strings import Strings, join_strings, offsets_of, strings_of
 from testbed.text.analysis import Analysis
-from testbed.text.vocabulary import Vocabulary
+from testbed.text.vocabulary import WordTable
 from testbed.text.words import find_words
 
 # These are the peak costs while a partition is written. A token is 4 bytes, its occurrence 8, and it is about
@@ -35,7 +35,7 @@ class DocumentBuffer:
         self._clear()
 
     def _clear(self) -> None:
-        self.vocabulary = Vocabulary()
+        self.vocabulary = WordTable()
         self.docnos: list[bytes] = []
         self.values = ValueWriter()
         self._fields: dict[str, int] = {}

@@ -101,12 +101,12 @@ class Container:
         self.verified, self.wanted = np.zeros((2, -(-len(self._pages) // self.page_bytes)), bool)
         self._checksums = content[recorded.head_bytes - 8 * len(self.verified) : recorded.head_bytes].data.cast("Q")
 
-    def unverified(self, name: str) -> np.ndarray:
+    def view_unverified(self, name: str) -> np.ndarray:
         """Return an array whose parts the caller verifies before it reads them."""
         offset, dtype, shape = self._places[name]
         return np.ndarray(shape, dtype, self._content, offset)
 
-    def padded(self, name: str) -> np.ndarray:
+    def view_padded(self, name: str) -> np.ndarray:
         """Return an unverified array of bytes together with the bytes after it, which a vector may read."""
         offset, _, [size] = self._places[name]
         return self._content[offset : offset + size + 2 * PADDING]
@@ -115,7 +115,7 @@ class Container:
         return name in self._places
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self.verify(self.unverified(name))
+        return self.verify(self.view_unverified(name))
 
     def verify(self, part: np.ndarray) -> np.ndarray:
         """Verify the pages of a part of the file, and return that part."""

@@ -66,7 +66,7 @@ def _open(path: Path) -> tuple[int, bool]:
 
 
 @contextmanager
-def _touching(descriptor: int) -> Iterator[None]:
+def _keep_touched(descriptor: int) -> Iterator[None]:
     released = threading.Event()
 
     def touch() -> None:
@@ -117,5 +117,5 @@ def writer_lock(path: Path, index: Path) -> Iterator[None]:
         os.ftruncate(descriptor, 0)
         os.pwrite(descriptor, signature, 0)
         os.fsync(descriptor)  # Other hosts may not see the name before this.
-        held.enter_context(_touching(descriptor))
+        held.enter_context(_keep_touched(descriptor))
         yield

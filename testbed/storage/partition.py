@@ -102,14 +102,14 @@ class Partition:
         container = self.container
         return Instance(
             SegmentLexicon,
-            lexicon=container.unverified("lexicon") if self.format > 1 else self.array("lexicon"),
+            lexicon=container.view_unverified("lexicon") if self.format > 1 else self.array("lexicon"),
             keys=self.array("lexicon_keys"),
             offsets=self.array("lexicon_offsets"),
             terms=self.array("lexicon_size")[0],
             in_file=self.format > 1,
             pages=pages_of(container),
-            postings=container.padded("postings"),
-            positions=container.padded("positions"),
+            postings=container.view_padded("postings"),
+            positions=container.view_padded("positions"),
             number=number,
             stored=self.record.stored,
             base=first_document - low,

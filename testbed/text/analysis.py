@@ -24,9 +24,9 @@ class Analysis(NamedTuple):
         language = (language_of_stemmer(stem) or "english") if language is None else language_named(language)
         if stem == "auto":
             stem = language if LANGUAGES[language].has_stemmer else "none"
-        return cls(case, stem, language).checked()
+        return cls(case, stem, language).validate()
 
-    def checked(self) -> "Analysis":
+    def validate(self) -> "Analysis":
         if self.case not in ("fold", "keep"):
             raise UserError(f"--case is fold or keep, not {self.case!r}")
         check_name(self.stem)
@@ -90,7 +90,7 @@ class Analysis(NamedTuple):
             return self
         if asked.stem != self.stem and not self.legacy:
             asked = asked._replace(language=language_of_stemmer(asked.stem) or self.language)
-        if not self._answers_for(asked.checked()):
+        if not self._answers_for(asked.validate()):
             raise UserError(
                 f"the index was built with {self} and cannot answer for {asked}. "
                 "One built with --case keep --stem none answers for every analysis."

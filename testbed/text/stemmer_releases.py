@@ -48,7 +48,7 @@ class Stemming(NamedTuple):
     fingerprint: str
 
     @property
-    def suspected(self) -> bool:
+    def is_suspected(self) -> bool:
         return self.fingerprint == _SUSPECTED
 
 
@@ -65,7 +65,7 @@ def _remedy(release: str, redo: str) -> str:
 
 def check_stemming(stemmer: str, recorded: Stemming | None, owner: object, redo: str) -> None:
     """Refuse terms that the installed stemmer would not make. `redo` says how their owner is made again."""
-    if recorded is None or recorded.suspected:
+    if recorded is None or recorded.is_suspected:
         return
     installed = installed_stemming(stemmer) if stemmer in Stemmer.algorithms() else None
     if installed is None or installed.fingerprint != recorded.fingerprint:
@@ -78,14 +78,14 @@ def check_stemming(stemmer: str, recorded: Stemming | None, owner: object, redo:
 def is_certain(recorded: Stemming) -> bool:
     """Return whether equal fingerprints prove equal stems. They cover only some words, so the releases matter too."""
     releases = {recorded.release, installed_release()}
-    return not recorded.suspected and (len(releases) == 1 or releases == set(_COMPARED))
+    return not recorded.is_suspected and (len(releases) == 1 or releases == set(_COMPARED))
 
 
 def doubt_about_release(stemmer: str, recorded: Stemming | None, owner: object, redo: str) -> str | None:
     """Return a warning if the installed release may stem some word otherwise."""
     if recorded is None or is_certain(recorded):
         return None
-    if recorded.suspected:
+    if recorded.is_suspected:
         return (
             f"{owner} does not record its stemmer, and has terms that look like those of PyStemmer {recorded.release}. "
             f'Its releases differ on words such as "{_changes(stemmer)[0][0]}", so those may be missed. To be sure, '

@@ -111,7 +111,7 @@ def _empty_table(words: int, text_bytes: int) -> _Table:
     )
 
 
-class Vocabulary:
+class WordTable:
     """Words as they are written, numbered in order of first sight."""
 
     def __init__(self) -> None:

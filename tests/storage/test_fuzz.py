@@ -14,7 +14,7 @@ from document_reading import read, save
 
 import testbed
 from testbed.strings import PADDING
-from testbed.text.vocabulary import Vocabulary
+from testbed.text.vocabulary import WordTable
 from testbed.text.words import find_words
 
 CASES = 300 * int(os.environ.get("TESTBED_FUZZ", 1))
@@ -100,7 +100,7 @@ def test_the_word_scanner_keeps_within_the_text_and_its_padding(fenced_page):
         words = find_words(text, np.array([[0, len(content), 0]]))
         edges = [0, *np.stack([words.starts, words.ends], axis=1).ravel().tolist(), len(content)]
         assert edges == sorted(edges)
-        vocabulary = Vocabulary()
+        vocabulary = WordTable()
         numbers = vocabulary.number(text, words.starts, words.ends)
         found = [content[start:end].decode() for start, end in zip(words.starts, words.ends, strict=True)]
         assert all(found)

@@ -72,7 +72,7 @@ def test_results_have_their_docnos_before_and_after_all_are_decoded(tmp_path):
 def test_damage_to_the_lexicon_is_found_when_its_page_is_read(tmp_path):
     index = testbed.build(tmp_path / "index", [{"docno": "d", "text": " ".join(f"w{n}x" for n in range(40_000))}])
     container = index.snapshot.shard.segments[0].partition.container
-    lexicon, content = container.unverified("lexicon").tobytes(), bytearray(container.path.read_bytes())
+    lexicon, content = container.view_unverified("lexicon").tobytes(), bytearray(container.path.read_bytes())
     content[content.index(lexicon) + len(lexicon) // 2] ^= 1
     container.path.unlink()
     container.path.write_bytes(content)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import testbed
-from testbed.text.vocabulary import Vocabulary
+from testbed.text.vocabulary import WordTable
 from testbed.text.words import PARAGRAPH, SENTENCE, find_words, pad_text, split_texts
 
 
@@ -122,7 +122,7 @@ def test_the_vocabulary_numbers_words_by_first_sight_as_it_grows():
     rng = np.random.default_rng(0)
     words = [f"{'long' * int(number % 7)}{number}" for number in rng.integers(50_000, size=120_000)]
     content = " ".join(words).encode()
-    text, vocabulary = pad_text(content), Vocabulary()
+    text, vocabulary = pad_text(content), WordTable()
     found = find_words(text, np.array([[0, len(content), 0]]))
     numbers = vocabulary.number(text, found.starts, found.ends)
     assert vocabulary.words() == list(dict.fromkeys(words))

@@ -13,9 +13,11 @@ from testbed.experiments.comparison.seen_judgments import has_seen_judgments
 from testbed.experiments.evaluation import Evaluator
 from testbed.experiments.figures import Figures
 from testbed.experiments.measures import averaged_measures
+from testbed.formats.files import Decoding
 from testbed.formats.qrels import QrelsSource
 from testbed.formats.run import Run
-from testbed.formats.run_reader import RunSource, read_run
+from testbed.formats.run_reader import RunSource, load_run
+from testbed.inputs import is_path
 from testbed.keywords import check_keywords, keywords_of
 from testbed.machine.world import world
 
@@ -44,14 +46,13 @@ def compare(
     named = _put_baseline_first(_name_runs(runs), baseline)
     names = [measure.name for measure in averaged_measures(measures or MEASURES)]
 
-    decoding = {name: options[name] for name in ("encoding", "encoding_errors") if name in options}
     residual_depth = options["residual"][1] if options.get("residual") else 0
 
     def score() -> tuple[dict[str, Figures], list[str]]:
         evaluator = Evaluator(qrels, [*names, "iprec_at_recall"], **options)
         figures, untested = {}, []
         for name, source in named.items():
-            run = read_run(source, **decoding)
+            run = load_run(source, Decoding.of(options))
             figures[name] = evaluator(run, name)
             if has_seen_judgments(run.record, evaluator, residual_depth):
                 untested.append(name)
@@ -74,7 +75,7 @@ def _name_runs(runs: Any) -> dict[str, RunSource]:
     if isinstance(runs, Mapping):
         return {str(name): run for name, run in runs.items()}
     listed = list(runs)
-    paths = [os.fspath(run) if isinstance(run, str | os.PathLike) else getattr(run, "tag", "run") for run in listed]
+    paths = [os.fspath(run) if is_path(run) else getattr(run, "tag", "run") for run in listed]
     named: dict[str, RunSource] = {}
     seen: Counter[str] = Counter()
     for path, run in zip(paths, listed, strict=True):
@@ -92,6 +93,6 @@ def _put_baseline_first(runs: dict[str, RunSource], baseline: str | None) -> dic
     if baseline is None:
         return runs
     for name, run in runs.items():
-        if baseline == name or (isinstance(run, str | os.PathLike) and Path(baseline) == Path(run)):
+        if baseline == name or (is_path(run) and Path(baseline) == Path(run)):
             return {name: run} | runs
     raise UserError(f"the baseline {baseline!r} is not one of the runs; choose from {some_of(runs)}")

@@ -5,11 +5,11 @@ from statistics import fmean
 
 from testbed.experiments.comparison.result import Comparison
 from testbed.experiments.table_formats import Tabulated, format_of
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.tabulation import Cell, Table, figure
 
 
-@checked_methods
+@checks_keywords
 class Comparisons(Tabulated, Mapping[str, Comparison]):
     """`result["cranfield"]` is one collection's comparison. Each collection is tested by itself."""
 

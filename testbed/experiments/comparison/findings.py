@@ -7,14 +7,14 @@ from testbed.experiments.comparison.contrast import Contrast
 from testbed.experiments.figures import Figures
 from testbed.experiments.table_formats import Tabulated, format_of
 from testbed.formats.wording import count_noun
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.printing import printable
 from testbed.tabulation import Cell, Table, figure
 
 ALPHA = 0.05
 
 
-@checked_methods
+@checks_keywords
 @dataclass(repr=False)
 class Findings(Tabulated):
     figures: dict[str, Figures]

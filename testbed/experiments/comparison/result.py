@@ -10,13 +10,13 @@ from testbed.experiments.table_formats import PAGE_SUFFIXES
 from testbed.formats.outputs import Output
 from testbed.formats.outputs.suffixes import check_suffix
 from testbed.inputs import PathLike
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 
 if TYPE_CHECKING:
     from testbed.experiments.plot import Plot
 
 
-@checked_methods
+@checks_keywords
 class Comparison(Findings):
     """`figures[run][measure]` is a mean, and `contrasts[run, measure]` is its test against the baseline."""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from testbed.errors import UserError
 from testbed.experiments.evaluation import Evaluator
+from testbed.formats.files import Decoding
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run_record import read_record
 from testbed.methods import parse_method
@@ -18,7 +19,7 @@ def has_seen_judgments(record: dict[str, Any], evaluator: Evaluator, residual_de
     """The record names the judgments that were fed back or trained on. If they cannot be read, assume the worst."""
     try:
         for source, decoding in _sources(record, residual_depth, set()):
-            seen = load_qrels(source, **decoding) if source is not None else None
+            seen = load_qrels(source, decoding) if source is not None else None
             if seen is None or any(evaluator.is_judged(topic, docno) for topic in seen for docno in seen[topic]):
                 return True
     except (UserError, ValueError):
@@ -26,13 +27,13 @@ def has_seen_judgments(record: dict[str, Any], evaluator: Evaluator, residual_de
     return False
 
 
-def _sources(record: dict[str, Any], residual_depth: int, visited: set[str]) -> Iterator[tuple[Any, dict[str, Any]]]:
+def _sources(record: dict[str, Any], residual_depth: int, visited: set[str]) -> Iterator[tuple[Any, Decoding]]:
     for part in fused if isinstance(fused := record.get("fused"), list) else ():
         match part:
             case {"record": dict(own)}:
                 yield from _sources(own, residual_depth, visited)
     for settings in _settings_of(record):
-        decoding = {name: value for name, value in settings.items() if name in ("encoding", "encoding_errors")}
+        decoding = Decoding.of(settings)
         if isinstance(trained_on := record.get("seen_judgments"), list):
             yield from ((_readable(source), decoding) for source in trained_on)
         parts = _with_stages(settings)

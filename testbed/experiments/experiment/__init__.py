@@ -119,8 +119,8 @@ def _check_files(plan: Plan, folder: OutputFolder) -> None:
 def _check_grades(plan: Plan) -> None:
     """Ask which grade is best before the indexes and runs are made, rather than after."""
     options = plan.comparing
-    reading = {key: options[key] for key in ("best_grade", "encoding", "encoding_errors") if key in options}
-    check_direction(load_qrels(plan.qrels, **reading), parse_measures(options["measures"]), options.get("level", 1))
+    qrels = load_qrels(plan.qrels, Decoding.of(options), options.get("best_grade"))
+    check_direction(qrels, parse_measures(options["measures"]), options.get("level", 1))
 
 
 def _check_order(plan: Plan) -> None:

@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from testbed.inputs import is_path
+
 
 def texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str | os.PathLike):
+    if is_path(value):
         yield os.fspath(value)
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:

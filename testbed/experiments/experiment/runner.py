@@ -15,6 +15,7 @@ from testbed.experiments.sweep import sweep
 from testbed.experiments.sweep.folds import deal_folds
 from testbed.experiments.sweep.grid import points_of, read_grid
 from testbed.experiments.sweep.points import options_at
+from testbed.formats.files import Decoding
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import Qrels, load_qrels
@@ -114,5 +115,4 @@ def _settings_of(variant: Variant) -> dict[str, Any]:
 
 def _read_judgments(source: str, settings: dict[str, Any]) -> Qrels:
     """The direction of the grades does not matter here, as it changes neither what is judged nor what is relevant."""
-    decoding = {key: settings[key] for key in ("encoding", "encoding_errors") if key in settings}
-    return world().on_root(lambda: load_qrels(source, **decoding))
+    return world().on_root(lambda: load_qrels(source, Decoding.of(settings)))

@@ -13,6 +13,7 @@ from testbed.experiments.scaling.points import Point
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.folder import OutputFolder
+from testbed.inputs import is_path
 
 if TYPE_CHECKING:
     from testbed.experiments.scaling.study import Study
@@ -85,7 +86,7 @@ def scale(
 
 
 def _paths(given: Any) -> list[str]:
-    return [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
+    return [os.fspath(path) for path in ([given] if is_path(given) else given or ())]
 
 
 def _check_inputs(indexes: list[str], sources: list[str], synthetic: bool, topics: Any, out: PathLike | None) -> None:

@@ -17,14 +17,14 @@ def _style(work: str, scaling: str) -> dict[str, Any]:
     return {"color": COLOURS[number + 1], "marker": MARKERS[number], "linestyle": line, "label": f"{work}, {scaling}"}
 
 
-def _doubling(axis: Any, ticks: list[int]) -> None:
+def _set_ticks(axis: Any, ticks: list[int]) -> None:
     axis.set_ticks(ticks, [f"{tick:,}" for tick in ticks])
     axis.set_ticks([], minor=True)
 
 
 def _finish(axes: Any, counts: list[int], **labels: str) -> None:
     axes.set_xscale("log", base=2)
-    _doubling(axes.xaxis, counts)
+    _set_ticks(axes.xaxis, counts)
     axes.set(**labels)
     axes.grid()
     axes.figure.legend(loc="outside right upper", handlelength=3)
@@ -80,6 +80,6 @@ def projection(rows: list[Projected], axes: Any) -> None:
     counts = sorted({row.nodes for row in rows})
     axes.plot(counts, counts, label="ideal", **_GUIDE)
     axes.set_yscale("log", base=2)
-    _doubling(axes.yaxis, counts[::2])
+    _set_ticks(axes.yaxis, counts[::2])
     title = "Projection from a cost model, not a measurement"
     _finish(axes, counts[::2], title=title, xlabel="Nodes, one rank each", ylabel="Projected speed-up")

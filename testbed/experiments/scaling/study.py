@@ -11,7 +11,7 @@ from testbed.experiments.scaling.model import MOST_NODES, fit_model
 from testbed.experiments.scaling.points import Point, Series, group_series
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.folder import OutputFolder
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.tabulation import Cell, Table, figure
 
 _TABLES = ("scaling", "phases", "model", "projection")
@@ -40,7 +40,7 @@ def _row(series: Series, point: Point) -> list[Any]:
     ]
 
 
-@checked_methods
+@checks_keywords
 class Study:
     """`series` holds the measurements, and `projection` what the cost model makes of them."""
 

@@ -21,7 +21,7 @@ _LEAST_SECONDS = 0.3  # Each repeat lasts this long, since the time of quick wor
 _MOST_TURNS = 10
 
 
-class Job:
+class _Timer:
     def __init__(self, asked: dict[str, Any]) -> None:
         self.asked, self.scratch = asked, Path(asked["scratch"])
         self.hosts = Hosts()
@@ -86,7 +86,7 @@ class Job:
 
 def main(asked: Path, answered: Path) -> None:
     try:
-        answer = Job(orjson.loads(asked.read_bytes())).answer()
+        answer = _Timer(orjson.loads(asked.read_bytes())).answer()
     except UserError as error:
         answer = {"error": str(error)}
     if world().rank == 0:

@@ -16,7 +16,7 @@ from testbed.experiments.sweep.runner import GridRunner
 from testbed.formats.files import PathLike
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import QrelsSource, load_qrels
-from testbed.inputs import job, note_input
+from testbed.inputs import is_path, job, note_input
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import code_files, data_files
 from testbed.pipeline.option import settle_value
@@ -49,7 +49,7 @@ def sweep(
     check_setting_keywords(sweep, settings)
     if run is not None:
         RunOutput(run).check()
-        if isinstance(topics, str | os.PathLike) and Path(topics).is_fifo():
+        if is_path(topics) and Path(topics).is_fifo():
             raise UserError(f"--run reads the topics again for each fold, but {topics} is a pipe; save them to a file")
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
     settings = {name: settle_value(value) for name, value in settings.items()}
@@ -59,12 +59,7 @@ def sweep(
         for file in (*code_files(keywords), *data_files(keywords)):
             note_input(file)  # If a late point's file is an output, that is refused before the first point.
     decoding = points[0].options.decoding
-    reading: dict[str, Any] = {
-        "best_grade": best_grade,
-        "encoding": decoding.encoding,
-        "encoding_errors": decoding.errors,
-    }
-    judged = world().on_root(lambda: dict(sorted(load_qrels(qrels, **reading).items())))
+    judged = world().on_root(lambda: dict(sorted(load_qrels(qrels, decoding, best_grade).items())))
     if folds is None:
         division = {} if run is None else deal_folds(judged)
     else:
@@ -75,7 +70,7 @@ def sweep(
     files = {"topics": topics, "qrels": qrels}
     description = {
         "index": list(map(str, index.paths)),
-        **{key: os.fspath(file) if isinstance(file, str | os.PathLike) else None for key, file in files.items()},
+        **{key: os.fspath(file) if is_path(file) else None for key, file in files.items()},
         **{"grid": axes, "measure": names[0], "level": level},
     }
     result = Sweep(axes, names, list(judged), values, settings, division, index, topics, description)

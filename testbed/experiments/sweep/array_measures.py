@@ -22,16 +22,16 @@ from testbed.native.jit import kernel
 from testbed.strings import offsets_of
 
 
-class Hits(NamedTuple):
-    """Hits are the results with a positive grade in a batch of rankings, by ranking and then by rank."""
+class RelevantResults(NamedTuple):
+    """RelevantResults are the results with a positive grade in a batch of rankings, by ranking and then by rank."""
 
     rows: np.ndarray  # This is the ranking that each result is in.
     ranks: np.ndarray  # Ranks count from 1.
     grades: np.ndarray
     row_count: int
 
-    def where(self, keep: np.ndarray) -> "Hits":
-        return Hits(self.rows[keep], self.ranks[keep], self.grades[keep], self.row_count)
+    def where(self, keep: np.ndarray) -> "RelevantResults":
+        return RelevantResults(self.rows[keep], self.ranks[keep], self.grades[keep], self.row_count)
 
     def total(self, values: np.ndarray, cutoff: float = np.inf) -> np.ndarray:
         return np.bincount(self.rows, values * (self.ranks <= cutoff), self.row_count)
@@ -48,7 +48,7 @@ class Hits(NamedTuple):
 
 
 # Each formula takes the relevant results, each ranking's number of relevant documents, and the cut-off.
-_BINARY: dict[str, Callable[[Hits, np.ndarray, float], np.ndarray]] = {
+_BINARY: dict[str, Callable[[RelevantResults, np.ndarray, float], np.ndarray]] = {
     "map": lambda hits, relevant, cutoff: hits.total(hits.so_far / hits.ranks, cutoff) / relevant,
     "P": lambda hits, relevant, cutoff: hits.within(cutoff) / cutoff,
     "recall": lambda hits, relevant, cutoff: hits.within(cutoff) / relevant,
@@ -78,10 +78,10 @@ def _look_up(
             by_document[numbers[at]] = 0
 
 
-def _hits(offsets: np.ndarray, grades: np.ndarray) -> Hits:
+def _hits(offsets: np.ndarray, grades: np.ndarray) -> RelevantResults:
     places = np.flatnonzero(grades > 0)
     rows = np.searchsorted(offsets, places, "right") - 1
-    return Hits(rows, places - offsets[rows] + 1, grades[places], len(offsets) - 1)
+    return RelevantResults(rows, places - offsets[rows] + 1, grades[places], len(offsets) - 1)
 
 
 class ArrayEvaluator:
@@ -124,7 +124,7 @@ class ArrayEvaluator:
         hits, others = _hits(ranking.offsets, grades), self._calculate(topics, ranking)
         return np.array([others.get(measure) or self._usual(measure, hits, topics) for measure in self._measures])
 
-    def _usual(self, measure: Measure, hits: Hits, topics: np.ndarray) -> np.ndarray:
+    def _usual(self, measure: Measure, hits: RelevantResults, topics: np.ndarray) -> np.ndarray:
         cutoff, level = float(measure.parameter or "inf"), measure.level(self._level)
         if measure.family in _BINARY:
             return _BINARY[measure.family](hits.where(hits.grades >= level), self._relevant[level][topics], cutoff)

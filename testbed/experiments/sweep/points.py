@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from testbed.errors import UserError
 from testbed.experiments.shared_stages import key_of
 from testbed.experiments.sweep.grid import Point
-from testbed.methods import defaults_of, parse_method, parse_pairs, recorded_name, typed_values
+from testbed.methods import convert_values, defaults_of, parse_method, parse_pairs, recorded_name
 from testbed.models.registry import find_model
 from testbed.pipeline.custom import find_function
 from testbed.pipeline.option import Option, options_of
@@ -134,7 +134,7 @@ def _with_parameter(option: Option, method: Any, key: str, value: Any) -> Any:
     if option.field == "model" or (option.field == "scorer" and is_model(method)):
         return find_model(method).using(**{key: value})
     counts = {"docs": 0} if option.setting == "feedback" else {}  # The stage reads this, if the function does not.
-    return partial(method, **typed_values({key: value}, counts | defaults_of(method), recorded_name(method)))
+    return partial(method, **convert_values({key: value}, counts | defaults_of(method), recorded_name(method)))
 
 
 def _vary(name: str, value: Any, keywords: _Keywords, settings: _Keywords) -> _Keywords:

@@ -17,7 +17,7 @@ from testbed.experiments.table_formats import Tabulated, format_of
 from testbed.formats.files import PathLike
 from testbed.formats.folds import Folds
 from testbed.formats.run import Run
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.printing import printable
 from testbed.tabulation import Cell, Number, Table, figure
 
@@ -48,7 +48,7 @@ def _mean(values: np.ndarray) -> np.ndarray:
     return np.cumsum(values, axis=-1)[..., -1] / values.shape[-1]
 
 
-@checked_methods
+@checks_keywords
 @dataclass(repr=False)
 class Sweep(Tabulated):
     """The first measure chooses the best point. Of points that tie, the earliest wins."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from testbed.engine.batch import Batch, batches
+from testbed.engine.batch import Batch, split_queries
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes
 from testbed.experiments.alignment import describe_mismatches
@@ -90,7 +90,7 @@ def _rank_with_each(
                 yield points, np.full(len(points), topic), ranking
         else:
             for point in points:
-                yield [point], topics, batch.rank(k, models[point])
+                yield [point], topics, batch.rank(batch.method(models[point]), k)
 
 
 class GridRunner:
@@ -156,7 +156,8 @@ class GridRunner:
         if Exclude in map(type, group.pipeline.stages[at:]):
             excluded = np.empty(len(self._places), np.int64)
             excluded[places] = own_documents(corpus, topics)
-        for batch in batches(corpus, queries, scoring, k, topics.stopwatch):
+        for some in split_queries(corpus, queries, k):
+            batch = Batch(corpus, some, scoring, topics.stopwatch)
             mine, places = np.split(places, [len(batch.queries)])
             for points, rows, ranking in _rank_with_each(batch, mine, group.models, k):
                 grade(

@@ -50,7 +50,7 @@ def _remove_and_die(number: int, frame: Any) -> None:
 
 
 @contextmanager
-def _removing(draft: Path) -> Iterator[None]:
+def _remove_at_exit(draft: Path) -> Iterator[None]:
     """Remove the draft at the end, or at a fatal signal. A program's own signal handlers are left in place."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     caught = [number for number in _SIGNALS if in_main_thread and signal.getsignal(number) == signal.SIG_DFL]
@@ -96,7 +96,7 @@ def _remove_abandoned(folder: Path, name: str | None) -> None:
 def _draft(target: Path, create: Callable[[Path], int]) -> Iterator[tuple[Path, int]]:
     while True:
         draft = target.with_name(f".{target.name[:_LONGEST_NAME]}.{_host()}{os.urandom(4).hex()}.draft")
-        with _removing(draft):
+        with _remove_at_exit(draft):
             descriptor = create(draft)
             try:
                 with suppress(OSError):

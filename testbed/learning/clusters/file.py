@@ -10,7 +10,7 @@ from testbed.formats.files import Decoding, PathLike, read_text
 from testbed.formats.lines import content_lines
 from testbed.formats.outputs import Output
 from testbed.inputs import note_kind
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 
 if TYPE_CHECKING:
     import pandas
@@ -22,7 +22,7 @@ class Cluster(NamedTuple):
     docnos: list[str]
 
 
-@checked_methods
+@checks_keywords
 class Clusters(Sequence[Cluster]):
     """These are groups of documents, the largest first."""
 

@@ -11,7 +11,7 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes, some_of
-from testbed.formats.alignment import misnumbering
+from testbed.formats.alignment import describe_misnumbering
 from testbed.formats.files import Decoding
 from testbed.formats.qrels import load_qrels
 from testbed.formats.topics import topic_id
@@ -25,9 +25,9 @@ Grades = dict[str, int]
 
 
 def _read_grades(source: Any, topics: list[str], decoding: Decoding, renumber: bool) -> dict[str, Grades]:
-    qrels = load_qrels(source, encoding=decoding[0], encoding_errors=decoding[1])
+    qrels = load_qrels(source, decoding)
     ids = dict.fromkeys(map(topic_id, topics))
-    if qrels and ids and (warning := misnumbering(qrels, ids, renumber)):
+    if qrels and ids and (warning := describe_misnumbering(qrels, ids, renumber)):
         notes.warning("--judgments: %s", warning)
     return {topic: qrels[topic_id(topic)] for topic in topics if topic_id(topic) in qrels}
 

@@ -58,7 +58,7 @@ class _Place:
             raise self[self.value.repeated].error("this is given twice; keep one")
         return list(self.value)
 
-    def having(self, needed: Iterable[str], optional: Iterable[str] = ()) -> "_Place":
+    def require_keys(self, needed: Iterable[str], optional: Iterable[str] = ()) -> "_Place":
         known = [*needed, *optional]
         for key in self.members():
             if key not in known:
@@ -142,18 +142,18 @@ def _open_profiles(path: PathLike, decoding: Decoding) -> _Place:
     root = _Place(str(path), text, content)
     if root["format"].number(1) != FORMAT:
         raise root["format"].error(f"this release reads format {FORMAT}; upgrade cm5-testbed")
-    return root.having(
+    return root.require_keys(
         ["kind", "format", "analysis", "scoring", "collection", "topics"], ["statistics", "vocabulary", "about"]
     )
 
 
 def _analysis(place: _Place) -> Analysis:
     """Read the analysis. Profiles of release 0.1.0 name no language, and do not record their stemmer."""
-    place.having(["case", "stem"], ["language", *Stemming._fields])
+    place.require_keys(["case", "stem"], ["language", *Stemming._fields])
     language = None if place["language"].value is None else place["language"].name()
     analysis = Analysis(place["case"].name(), place["stem"].name(), language)
     try:
-        return analysis.checked()
+        return analysis.validate()
     except UserError as error:
         raise place.error(str(error)) from None
 
@@ -171,7 +171,7 @@ def _check_stemmer(place: _Place, profiles: Profiles) -> None:
 
 
 def _scoring(place: _Place) -> dict[str, Any]:
-    place.having(SCORING[:1], SCORING[1:])["model"].name()
+    place.require_keys(SCORING[:1], SCORING[1:])["model"].name()
     for key in ("position", "proximity", "passages"):
         if place[key].value is not None:
             place[key].name()
@@ -188,14 +188,14 @@ def _means(place: _Place) -> tuple[float, ...]:
 
 def _collection(place: _Place) -> Collection:
     optional = [*MEANS[1:], "passages", "mean_field_lengths", "only_fields"]
-    place.having(["documents", "words", MEANS[0], "fields"], optional)
+    place.require_keys(["documents", "words", MEANS[0], "fields"], optional)
     return Collection(place["documents"].number(1), place["words"].number(1, _LARGEST_COUNT), *_means(place))
 
 
 def _profile(place: _Place, terms: _Terms) -> Profile:
     if place.keys[-1].split() != [place.keys[-1]]:
         raise place.error("a topic's id must be one word")
-    threshold = place.having(["terms"], ["threshold", "about"])["threshold"]
+    threshold = place.require_keys(["terms"], ["threshold", "about"])["threshold"]
     weights = {node: weight.number() for node, weight in terms.of(place["terms"]).items()}
     return Profile(weights, None if threshold.value is None else threshold.number(-1e38, 1e38), place.about())
 
@@ -218,7 +218,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
         str(path),
         field_means=root["collection"]["mean_field_lengths"].mapping(lambda mean: mean.number(0)),
         vocabulary=root["vocabulary"].mapping(_Place.counts),
-        passage_means=None if passages.value is None else _means(passages.having(MEANS[:1], MEANS[1:])),
+        passage_means=None if passages.value is None else _means(passages.require_keys(MEANS[:1], MEANS[1:])),
     )
     _check_stemmer(root["analysis"], profiles)
     return profiles

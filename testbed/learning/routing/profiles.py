@@ -8,7 +8,7 @@ from typing import Any
 
 from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
-from testbed.keywords import checked_methods
+from testbed.keywords import checks_keywords
 from testbed.methods import IN_PYTHON
 from testbed.models.statistics import Collection
 from testbed.query.tree import IndexTerm, Node, spell
@@ -31,7 +31,7 @@ class Profile:
         self.terms = {IndexTerm(node) if isinstance(node, str) else node: weight for node, weight in self.terms.items()}
 
 
-@checked_methods
+@checks_keywords
 @dataclass(repr=False)
 class Profiles(Mapping[str, Profile]):
     """`profiles["51"]` is that topic's terms and threshold."""

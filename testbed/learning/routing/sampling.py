@@ -45,17 +45,17 @@ class HashSampler:
         return documents[np.argsort(self.hashes(documents))]
 
     def first(self, documents: np.ndarray, words: int) -> np.ndarray:
-        return documents[_fitting(values_of(self._corpus, self._lengths, documents), words)]
+        return documents[_fit_budget(values_of(self._corpus, self._lengths, documents), words)]
 
     def background(self) -> np.ndarray:
         shard = self._corpus.shard
         live = np.flatnonzero(shard.live)
         live = live[np.argsort(self._hashes[live])]
-        mine = live[_fitting(self._lengths[live], BACKGROUND)] + shard.first
+        mine = live[_fit_budget(self._lengths[live], BACKGROUND)] + shard.first
         return self.first(self.shuffle(np.concatenate(world().allgather(mine))), BACKGROUND)
 
 
-def _fitting(lengths: np.ndarray, words: int) -> np.ndarray:
+def _fit_budget(lengths: np.ndarray, words: int) -> np.ndarray:
     """Mark the documents that start within that many words."""
     lengths = np.where(lengths <= LONGEST, lengths, 0)
     return (lengths > 0) & (np.cumsum(lengths) - lengths < words)

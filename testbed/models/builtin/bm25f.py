@@ -11,5 +11,5 @@ def bm25f(tf: float, doc: Doc, term: Term, collection: Collection, k1: float = 1
 
 
 @bm25f.field_frequency
-def normalised(tf: float, field: Field, doc: Doc, collection: Collection, b: float = 0.75) -> float:
+def normalise_by_field(tf: float, field: Field, doc: Doc, collection: Collection, b: float = 0.75) -> float:
     return field.weight * tf / (1 - b + b * field.length / field.mean_length)

@@ -4,13 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import UserError
-from testbed.methods import file_and_pairs, parse_pairs, typed_values
-from testbed.pipeline.option import (
-    DATA,
-    REQUIRED,
-    option,
-    whole_number,
-)
+from testbed.methods import convert_values, file_and_pairs, parse_pairs
+from testbed.pipeline.option import DATA, REQUIRED, option, whole_number
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:
@@ -37,7 +32,7 @@ class ClusterSearch(Stage):
             source, top = source
         elif isinstance(source, str):
             source, pairs = file_and_pairs(source)
-            top = typed_values(parse_pairs(pairs, "--clusters"), {"top": _TOP}, "--clusters").get("top", _TOP)
+            top = convert_values(parse_pairs(pairs, "--clusters"), {"top": _TOP}, "--clusters").get("top", _TOP)
         if not whole_number(1).accepts(top):
             raise UserError(f"--clusters: top must be a whole number from 1 up, not {top!r:.80}")
         return source, int(top)
@@ -52,6 +47,6 @@ class ClusterSearch(Stage):
 
         def apply(batch: "TopicBatch") -> "TopicBatch":
             members = clusters.best_members(batch.queries, top)
-            return batch.with_queries(list(map(Query.restricted_to, batch.queries, members)))
+            return batch.with_queries(list(map(Query.restrict_to, batch.queries, members)))
 
         return Step(apply, phase="analyse")

@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from testbed.pipeline.option import (
-    option,
-    whole_number,
-)
+from testbed.pipeline.option import option, whole_number
 from testbed.pipeline.stage import USUAL_DEPTH, Stage, Step
 
 if TYPE_CHECKING:

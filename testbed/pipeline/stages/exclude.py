@@ -4,10 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from testbed.pipeline.option import (
-    Type,
-    option,
-)
+from testbed.pipeline.option import Type, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:

@@ -6,11 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from testbed.errors import UserError
 from testbed.pipeline.custom import bind_function, find_function
-from testbed.pipeline.option import (
-    DATA,
-    METHOD,
-    option,
-)
+from testbed.pipeline.option import DATA, METHOD, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:

@@ -4,14 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from testbed.pipeline.option import (
-    METHOD,
-    REQUIRED,
-    TEXT,
-    Type,
-    option,
-    whole_number,
-)
+from testbed.pipeline.option import METHOD, REQUIRED, TEXT, Type, option, whole_number
 from testbed.pipeline.spelling import as_list, make_stage
 from testbed.pipeline.stage import USUAL_DEPTH, Stage, Step, check_order, plan_depths, prepare_steps
 

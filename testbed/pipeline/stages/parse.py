@@ -4,10 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from testbed.pipeline.option import (
-    number,
-    option,
-)
+from testbed.pipeline.option import number, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:

@@ -3,12 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from testbed.pipeline.option import (
-    SWITCH,
-    either,
-    number,
-    option,
-)
+from testbed.pipeline.option import SWITCH, either, number, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:

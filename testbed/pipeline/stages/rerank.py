@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from testbed.pipeline.option import (
-    DATA,
-    REQUIRED,
-    option,
-)
+from testbed.pipeline.option import DATA, REQUIRED, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:

@@ -8,14 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from testbed.errors import UserError
 from testbed.methods import parse_method
 from testbed.pipeline.custom import bind_function, find_function, read_count
-from testbed.pipeline.option import (
-    METHOD,
-    REQUIRED,
-    Type,
-    either,
-    option,
-    whole_number,
-)
+from testbed.pipeline.option import METHOD, REQUIRED, Type, either, option, whole_number
 from testbed.pipeline.stage import Stage, Step
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
 

@@ -4,17 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from testbed.methods import parse_method
-from testbed.pipeline.option import (
-    BUILT_IN_METHOD,
-    INDEX,
-    MAPPING,
-    METHOD,
-    NUMBER,
-    SWITCH,
-    TEXT,
-    either,
-    option,
-)
+from testbed.pipeline.option import BUILT_IN_METHOD, INDEX, MAPPING, METHOD, NUMBER, SWITCH, TEXT, either, option
 from testbed.pipeline.spelling import make_stage
 from testbed.pipeline.stage import EVERY, Stage, Step
 

@@ -3,12 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from testbed.pipeline.option import (
-    BUILT_IN_METHOD,
-    Type,
-    either,
-    option,
-)
+from testbed.pipeline.option import BUILT_IN_METHOD, Type, either, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:

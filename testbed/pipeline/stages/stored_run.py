@@ -34,14 +34,14 @@ class StoredRun(Stage):
         from testbed.engine.docnos import find_numbers
         from testbed.engine.ranking import Ranking
         from testbed.formats.ranked_lists import select_topics
-        from testbed.formats.run_reader import read_run
+        from testbed.formats.run_reader import load_run
         from testbed.formats.topics import topic_id
         from testbed.learning.filters import cut
         from testbed.machine.world import world
         from testbed.pipeline.run_values import keep_allowed
 
-        name, (encoding, errors) = self.run if is_path(self.run) else "the run", context.options.decoding
-        lists = world().on_root(lambda: read_run(self.run, encoding=encoding, encoding_errors=errors).lists)
+        name = self.run if is_path(self.run) else "the run"
+        lists = world().on_root(lambda: load_run(self.run, context.options.decoding).lists)
         places, sizes = {topic_id(topic): at for at, topic in enumerate(lists.topics)}, np.diff(lists.offsets).tolist()
         if (topics := context.topics()) and places.keys().isdisjoint(topics):
             raise UserError(f"{name} has topics {some_of(places)}, and none of {some_of(topics)}")

@@ -4,11 +4,7 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
 
-from testbed.pipeline.option import (
-    FILE,
-    REQUIRED,
-    option,
-)
+from testbed.pipeline.option import FILE, REQUIRED, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:
@@ -42,6 +38,6 @@ class ThesaurusExpansion(Stage):
                 return [expansion.apply(query) for expansion, (query, _) in zip(expansions, parts, strict=True)]
 
             pairs = zip(world().on_root(expand), parts, strict=True)
-            return batch.with_queries([reduce(Query.restricted_to, lists, query) for query, (_, lists) in pairs])
+            return batch.with_queries([reduce(Query.restrict_to, lists, query) for query, (_, lists) in pairs])
 
         return Step(apply, phase="analyse")

@@ -4,13 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from testbed.pipeline.option import (
-    NUMBER,
-    REQUIRED,
-    Type,
-    either,
-    option,
-)
+from testbed.pipeline.option import NUMBER, REQUIRED, Type, either, option
 from testbed.pipeline.stage import Stage, Step
 
 if TYPE_CHECKING:

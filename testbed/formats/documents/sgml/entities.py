@@ -6,14 +6,7 @@ from html.entities import html5
 
 import numpy as np
 
-from testbed.formats.documents.sgml.scanning import (
-    LOWER_CASE,
-    extend_key,
-    is_digit,
-    is_letter,
-    name_table,
-    slot_of,
-)
+from testbed.formats.documents.sgml.scanning import LOWER_CASE, extend_key, is_digit, is_letter, name_table, slot_of
 from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
 

@@ -25,14 +25,7 @@ from testbed.formats.documents.sgml.scanning import (
     skip_space,
     slot_of,
 )
-from testbed.formats.documents.sgml.tags import (
-    BARE,
-    CLOSING,
-    WORDY,
-    list_tags,
-    pair_tags,
-    read_tag,
-)
+from testbed.formats.documents.sgml.tags import BARE, CLOSING, WORDY, list_tags, pair_tags, read_tag
 from testbed.formats.documents.sgml.text import PEN, Pen, start_piece, write_gap, write_text
 from testbed.native.buffers import Bytes, bytes_of
 from testbed.native.jit import helper, inline, kernel
