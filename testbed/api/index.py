@@ -162,12 +162,14 @@ class Index:
         return show(self.snapshot, str(docno))
 
     @on_ranks
-    def train(self, topics: Any, qrels: Any, *, method: str | None = None, **options: Any) -> Any:
+    def train(
+        self, topics: Any, qrels: Any, *, method: str | None = None, optimise: str | None = None, **options: Any
+    ) -> Any:
         """Learn routing profiles from this index's documents. The keywords are those of `testbed route train`."""
         from testbed.api.training import train
 
         check_setting_keywords(Index.train, options)
-        return train(self.snapshot, topics, qrels, method, **options)
+        return train(self.snapshot, topics, qrels, method, optimise, **options)
 
     @on_ranks
     def cluster(self, **options: Any) -> Any:

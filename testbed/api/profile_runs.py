@@ -7,6 +7,7 @@ from typing import Any
 from testbed.api.running import PlannedRun
 from testbed.errors import UserError
 from testbed.formats.files import Decoding, PathLike
+from testbed.formats.run import Run
 from testbed.inputs import is_path
 from testbed.keywords import checks_keywords
 from testbed.learning.routing import profile_reader
@@ -19,6 +20,7 @@ from testbed.pipeline.prepared import Prepared
 from testbed.pipeline.profile_queries import ProfileQueries
 from testbed.pipeline.settings import PROFILES, Pipeline, build_pipeline, with_defaults
 from testbed.pipeline.stages.retrieve import Retrieve
+from testbed.pipeline.stages.threshold import Threshold
 from testbed.reader.snapshot import Snapshot
 
 
@@ -79,3 +81,16 @@ class ProfileRun(PlannedRun):
         if (profiles.collection.size, profiles.collection.words) == (snapshot.documents, snapshot.words):
             record["seen_judgments"] = [None]  # These are the training documents, and profiles do not name their qrels.
         return lambda: record
+
+
+class _Delivered(ProfileRun):
+    def _note_empty(self, empty: list[str]) -> None:
+        """It is usual for a topic to get nothing."""
+
+
+def delivered_from(snapshot: Snapshot, source: Any, settings: Mapping[str, Any]) -> Run:
+    """Return all the documents of an index that score above each profile's threshold."""
+    profiles, pipeline = load_profiles(source, settings)
+    thresholds = {topic: profile.threshold for topic, profile in profiles.items() if profile.threshold is not None}
+    pipeline = pipeline._replace(stages=(*pipeline.stages[:-1], Threshold(thresholds)))
+    return _Delivered(snapshot, profiles, pipeline).collect()

@@ -12,6 +12,7 @@ from testbed.formats.qrels import load_qrels
 from testbed.learning.routing.applying import needs_vocabulary, note_silent_topics
 from testbed.learning.routing.judgments import judged_topics
 from testbed.learning.routing.profiles import SCORING, Profiles, is_code
+from testbed.learning.routing.thresholds import OBJECTIVES, objective_name
 from testbed.learning.routing.training import Training, round_to_digits
 from testbed.machine.world import world
 from testbed.methods import Method, choose, defaults_of, parse_method, unknown
@@ -40,8 +41,11 @@ def _vocabulary(corpus: Corpus) -> dict[str, tuple[int, ...]]:
     return {str(term): row for term, row in zip(terms, rows, strict=True) if row[0] > 1}
 
 
-def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None, **options: Any) -> Profiles:
+def train(
+    snapshot: Snapshot, topics: Any, qrels: Any, method: str | None, optimise: str | None, **options: Any
+) -> Profiles:
     """Learn a profile for each topic. The options are those of a run that say how to read topics and how to score."""
+    optimise = objective_name(optimise)
     method = "learned" if method is None else method
     name = parse_method(method, "--method").name.lower() if isinstance(method, str) else method
     if name not in METHODS:
@@ -66,7 +70,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
     judged = judged_topics(corpus, dict(zip(batch.topics, prepared.queries(batch).queries, strict=True)), judgments)
     bound = bind(corpus, scoring)
 
-    learnt = learn(Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged))
+    learnt = learn(Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged, OBJECTIVES[optimise]))
     for profile, text, topic in zip(learnt, batch.texts, judged, strict=True):
         profile.about = {"topic": " ".join(text.split())[:100], "relevant": len(topic.relevant)}
         profile.threshold = None if profile.threshold is None else round_to_digits(profile.threshold, 9)
@@ -80,7 +84,7 @@ def train(snapshot: Snapshot, topics: Any, qrels: Any, method: str | None = None
         field_names(corpus),
         snapshot.manifests[0].fields,
         dict(zip(nodes, map(tuple, term_statistics(corpus, nodes).tolist()), strict=True)),
-        {"version": __version__, "method": str(Method(name, defaults_of(learn))), **noted},
+        {"version": __version__, "method": str(Method(name, defaults_of(learn))), "optimise": optimise, **noted},
         own_code={key: options[key] for key in ("model", "position") if is_code(options.get(key))},
         field_means={field: mean for field, mean in field_means(corpus).items() if mean},
         vocabulary=_vocabulary(corpus) if needs_vocabulary(scoring.model) else None,

@@ -29,6 +29,7 @@ def command() -> None:
     help="The JSON file to write.  [default: standard output]",
 )
 @click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")
+@click.option("--optimise", metavar="MEASURE", help="Set thresholds for the best F1, F0.5 or T11SU.  [default: F1]")
 @setting_options(
     TRAINING.settings,
     fields="The topic fields to use.  [default: all]",

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from itertools import pairwise, starmap
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.alignment import describe_mismatches
-from testbed.experiments.figures import GEOMETRIC_FLOOR, Figures
+from testbed.experiments.figures import Figures
 from testbed.experiments.measures import MeasureNames, check_direction, parse_measures
 from testbed.experiments.measures.calculator import Calculator
 from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
@@ -18,6 +19,7 @@ from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, load_run
 from testbed.formats.topics import topic_id
+from testbed.inputs import is_path
 from testbed.keywords import check_keywords, checks_keywords, keywords_of
 
 _COUNTED_HERE = {"runid", "num_q", "num_ret", "num_rel", "fallout"}
@@ -87,18 +89,21 @@ class Evaluator:
 
     def __call__(self, run: RunSource, name: str | None = None) -> Figures:
         """Score a run. `name` says in notes and errors which of several runs this is."""
+        is_filtering = any(measure.is_of_filtering for measure in self._measures)
+        if is_filtering and is_path(run) and Path(run).is_file() and not Path(run).stat().st_size:
+            run = {topic: {} for topic in self._judged}  # Nothing was delivered.
         run = load_run(run, self._decoding)
         results = _by_topic(run)
         counts: dict[str, int] = {}
         computed = self._calculator.figures(self._rankings(run, counts))
-        answered = [topic for topic in self._judged if topic in counts]
+        answered = [topic for topic in self._judged if topic in counts or is_filtering]
         searched = {topic: None for topic in results if topic in self._judged or topic not in self._seen}
         settings = run.record.get("settings")
         renumbered = isinstance(settings, dict) and bool(settings.get("renumber"))
         whose = f"{name}: " if name else ""
         try:
             for note in (
-                *describe_mismatches(self._judged, searched, counts, renumbered),
+                *describe_mismatches(self._judged, searched, counts, renumbered, is_filtering),
                 *self._docno_mismatch(run, results),
             ):
                 self._say(note, whose)
@@ -197,7 +202,7 @@ class Evaluator:
                 }
             case _:
                 found = computed.get(measure, {})
-        return {topic: found.get(topic, GEOMETRIC_FLOOR if measure.is_geometric else 0.0) for topic in self._judged}
+        return {topic: found.get(topic, measure.without_results) for topic in self._judged}
 
     def _fallout(self, topic: str, retrieved: float, run: Run) -> float:
         """Return the retrieved non-relevant documents over all non-relevant documents."""

@@ -14,8 +14,6 @@ from testbed.tabulation import Cell, Number, Table, figure
 
 Value = TypeVar("Value")
 
-GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval puts this in place of the logarithm of zero.
-
 
 class _ByTopic(dict[str, float]):
     """A topic is also found by its id as the user wrote it: 51, or "051"."""
@@ -50,7 +48,7 @@ class Figures(Mapping[str, float]):
 
     def __init__(self, values: dict[Measure, dict[str, float]], tag: str | None, answered: list[str]) -> None:
         self.tag = tag  # This is the run's tag, if `runid` is among the measures.
-        self.answered = answered  # These are the judged topics that have results.
+        self.answered = answered  # These are the judged topics that have results, or all if filtering is measured.
         self.per_topic = _ByMeasure(
             {each: _ByTopic(values[each]) for each in values if each.family != "num_q" and not each.is_geometric}
         )

@@ -7,7 +7,7 @@ import pytest
 import testbed
 from testbed import UserError
 from testbed.learning.routing import features, linear, sampling
-from testbed.learning.routing.training import best_cut
+from testbed.learning.routing.thresholds import OBJECTIVES, Results, best_cut
 from testbed.query.tree import InField, Phrase
 
 METHODS = ["paper", "rocchio", "learned"]
@@ -44,10 +44,32 @@ def test_rocchio_worked_case(tmp_path):
     assert terms == pytest.approx({"oil": oil / math.hypot(oil, rig), "rig": rig / math.hypot(oil, rig)}, rel=1e-3)
 
 
-def test_best_cut():
-    scores = np.array([5.0, 4, 3, 3, 3, 3, 1])
-    assert best_cut(scores, np.array([1, 1, 1, 0, 0, 0, 0], bool), 3) == 3.5  # not inside the tie
-    assert best_cut(scores, np.zeros(7, bool), 3) is None
+@pytest.mark.parametrize(
+    ("objective", "relevant", "expected"),
+    [
+        ("F1", [0, 1, 2], 3.5),  # not inside the tie
+        ("F1", [], None),
+        ("F1", [0, 3, 4, 9], 2),
+        ("F0.5", [0, 3, 4, 9], 4.5),
+        ("T11SU", [0, 3, 4, 9], 2),
+        ("T11SU", [0, 3, 9, 10, 11], 4.5),
+        ("T11SU", [6], 5.025),  # delivering nothing is best
+    ],
+)
+def test_best_cut(objective, relevant, expected):
+    results = Results(np.arange(7), np.array([5.0, 4, 3, 3, 3, 3, 1]))
+    assert best_cut(OBJECTIVES[objective], results, np.array(relevant)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_measure_gets_its_own_threshold(tmp_path, method):
+    """Of 40 documents 12 are surely relevant, and 12 of the others, which are all alike. F0.5 leaves those out."""
+    index = small(tmp_path, *["oil rig"] * 12, *["oil cake"] * 28, *["tea cake"] * 40)
+    qrels = {"1": {f"d{n}": 1 for n in range(24)}}
+    new = [{"docno": "sure", "text": "oil rig"}, {"docno": "even", "text": "oil cake"}, {"docno": "no", "text": "tea"}]
+    for optimise, expected in {None: ["sure", "even"], "f0.5": ["sure"], "T11SU": ["sure", "even"]}.items():
+        profiles = index.train({"1": "oil, rig"}, qrels, method=method, optimise=optimise)
+        assert [docno for docno, _ in testbed.route(profiles, new)["1"]] == expected, optimise
 
 
 def test_the_learner_sees_what_the_engine_scores(demo, monkeypatch):
@@ -97,6 +119,7 @@ def test_gaps_in_the_judgments_are_noted(tmp_path, caplog, method):
         ({"1": {"d0": 1}}, {"method": "svm"}, "choose from paper"),
         ({"1": {"d0": 1}}, {"method": "learned:c=0"}, "c is from"),
         ({"1": {"d0": 1}}, {"method": "paper:depth=0"}, "whole number"),
+        ({"1": {"d0": 1}}, {"optimise": "map"}, "choose from F1, F0.5, T11SU"),
         ({"1": {"d0": 1}}, {"model": "bm25"}, "tf and length alone"),
     ],
 )

@@ -49,7 +49,7 @@ _RESTORED = [
     *(name for name, declared in SETTINGS.items() if declared.type.names == "method" and not DEFAULTS[name]),
 ]
 _LEARNING: dict[str, Kinds] = {
-    "train": {**_DATA, "qrels": _TEXT, "method": _TEXT},
+    "train": {**_DATA, "qrels": _TEXT, "method": _TEXT, "optimise": _TEXT},
     "tune": {
         **{**_DATA, "grid": _TABLE, "folds": (object,), "level": _WHOLE},
         **dict.fromkeys(["qrels", "measure", "best_grade"], _TEXT),

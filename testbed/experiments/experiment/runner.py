@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.api.index import Index
+from testbed.api.profile_runs import delivered_from
 from testbed.api.running import PlannedRun
 from testbed.errors import notes
 from testbed.experiments.experiment.leakage import find_shared_topics, judged_documents_in, read_texts
@@ -86,7 +87,8 @@ class Runner:
         self._folder.write(variant.profiles_name, lambda: profiles.as_text().encode(), "profiles")
         # Profiles may not start a user's code, so the run names it again.
         again = {key: settings[key] for key in (*_WHEN_APPLYING, "model", "position") if key in settings}
-        run = index.run(profiles=str(self._folder.path / variant.profiles_name), **again)
+        path = str(self._folder.path / variant.profiles_name)
+        run = delivered_from(index.snapshot, path, again) if "optimise" in train else index.run(profiles=path, **again)
         overlap = judged_documents_in(_read_judgments(train["qrels"], settings), training, index)
         run.record["seen_judgments"] = [train["qrels"]] if overlap else []
         return run

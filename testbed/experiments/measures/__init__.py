@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from testbed.errors import UserError, notes, some_of
+from testbed.experiments.measures.filtering import parse_filtering_name
 from testbed.experiments.measures.measure import AT_CUTOFFS, EXPONENTIAL, GRADED, Measure
 from testbed.experiments.measures.trec_names import FAMILIES, GROUPS, parse_trec_name
 from testbed.experiments.measures.user_models import ERR_TOP_GRADE
@@ -55,7 +56,7 @@ def _parse_list(asked: MeasureNames) -> list[Measure]:
 
 
 def _parse(name: str) -> list[Measure]:
-    if measures := parse_trec_name(name):
+    if measures := parse_trec_name(name) or parse_filtering_name(name):
         return measures
     from testbed.experiments.measures.common_names import parse_common_name  # Importing ir_measures takes time.
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, repeat
 
 from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
-from testbed.experiments.measures.measure import AT_RANKS, Measure, View
+from testbed.experiments.measures.measure import AT_RANKS, SCALED_UTILITY, Measure, View
 from testbed.experiments.measures.trec_eval import TrecEval
 from testbed.experiments.measures.trec_names import FAMILIES
 from testbed.experiments.measures.user_models import USER_MODELS
+from testbed.utility import scaled_utility
 
 _TOPICS_AT_ONCE = 64  # Only this many topics' docnos are Python objects at a time.
 
@@ -32,7 +33,7 @@ class Calculator:
         return judged if self._sees_nonrelevant else {docno: grade for docno, grade in judged.items() if grade > 0}
 
     def figures(self, rankings: Iterable[JudgedRanking]) -> dict[Measure, dict[str, float]]:
-        """Return the figures by measure and topic. One that is absent is zero."""
+        """Return the figures by measure and topic. One that is absent is the measure's `without_results`."""
         figures: dict[Measure, dict[str, float]] = {}
         remaining = iter(rankings)
         while some := list(islice(remaining, _TOPICS_AT_ONCE)):
@@ -49,6 +50,10 @@ class Calculator:
             for topic, documents, _, judged in rankings:
                 grades = list(map(judged.get, documents[: _depth_of(measure) or None], repeat(-1)))
                 yield topic, USER_MODELS[measure.family](grades, level, **dict(measure.options))
+        elif measure.family == SCALED_UTILITY:
+            for topic, documents, _, judged in rankings:
+                relevant = {document for document, grade in judged.items() if grade >= level}
+                yield topic, float(scaled_utility(len(relevant.intersection(documents)), len(documents), len(relevant)))
         else:
             from testbed.experiments.measures.providers import provided_figures
 

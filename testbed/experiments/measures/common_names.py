@@ -34,8 +34,8 @@ _RANGES = {
 def parse_common_name(written: str) -> Measure:
     head = re.split(r"[(@]", written)[0]
     if head.lower() not in _SPELLINGS or len(written) > _LONGEST_NAME:
-        trec = ", ".join([*GROUPS, *FAMILIES])
-        raise UserError(f"unknown measure {written[:60]!r}; choose among {', '.join(_OFFERED)}, or trec_eval's {trec}")
+        names, trec = ", ".join([*_OFFERED, "T11SU", "F0.5", "F1"]), ", ".join([*GROUPS, *FAMILIES])
+        raise UserError(f"unknown measure {written[:60]!r}; choose among {names}, or trec_eval's {trec}")
     try:
         with warnings.catch_warnings(action="ignore"):
             parsed = ir_measures.parse_measure(_SPELLINGS[head.lower()] + written.removeprefix(head))

@@ -1,6 +1,9 @@
 """A measure has one form, whichever way its name was spelt."""
 
+import math
 from typing import Any, NamedTuple
+
+from testbed.utility import scaled_utility
 
 # These families give one measure for each parameter, which is a rank or a fraction. The values are the defaults.
 _RANKS = "5,10,15,20,30,100,200,500,1000"
@@ -9,6 +12,8 @@ AT_FRACTIONS = {"iprec_at_recall": "0,.1,.2,.3,.4,.5,.6,.7,.8,.9,1", "Rprec_mult
 AT_CUTOFFS = AT_RANKS | AT_FRACTIONS
 GRADED = {"G", "ndcg", "ndcg_rel", "Rndcg", "ndcg_cut"}
 EXPONENTIAL = "exp-log2"  # Under this name a grade g gains 2**g - 1.
+SCALED_UTILITY = "T11SU"
+_GEOMETRIC_FLOOR = math.log(1e-5)  # trec_eval puts this in place of the logarithm of zero.
 
 
 class View(NamedTuple):
@@ -48,6 +53,18 @@ class Measure(NamedTuple):
     @property
     def is_geometric(self) -> bool:
         return self.family.startswith("gm_")
+
+    @property
+    def is_of_filtering(self) -> bool:
+        """For such a measure, delivering nothing is a decision and not a missing answer."""
+        return self.label.upper().startswith(("T11", "F"))
+
+    @property
+    def without_results(self) -> float:
+        """A topic that has no results gets this figure."""
+        if self.family == SCALED_UTILITY:
+            return float(scaled_utility(0, 0, 1))
+        return _GEOMETRIC_FLOOR if self.is_geometric else 0.0
 
     def level(self, default: int) -> int:
         """Return the lowest grade that this measure takes as relevant."""

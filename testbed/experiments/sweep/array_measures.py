@@ -142,4 +142,5 @@ class ArrayEvaluator:
             for row, span in enumerate(spans)
         )
         figures = self._calculator.figures(rankings)
-        return {each: [figures.get(each, {}).get(str(row), 0.0) for row in range(len(topics))] for each in self._others}
+        rows = list(map(str, range(len(topics))))
+        return {each: [figures.get(each, {}).get(row, each.without_results) for row in rows] for each in self._others}

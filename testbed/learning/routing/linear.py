@@ -12,12 +12,11 @@ from testbed.learning.idf import idf
 from testbed.learning.routing.features import Features, features, linear_model
 from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.sampling import HashSampler, Sample, samples
-from testbed.learning.routing.training import Results, Topic, Training, best_cut, heaviest_first, round_to_digits
+from testbed.learning.routing.thresholds import FOLDS, Folds, Results
+from testbed.learning.routing.training import Topic, Training, heaviest_first, round_to_digits
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.query.tree import Node
-
-FOLDS = 3
 
 
 class Examples(NamedTuple):
@@ -84,32 +83,18 @@ def _fit_examples(fit: Fit, found: Features, topic: Topic, documents: np.ndarray
     return _Fitted({found.feature_keys.node(key): round_to_digits(weight) for key, weight in kept}, offset)
 
 
-class _Folds:
-    """A topic's relevant documents are dealt out in turn, so that a rare topic has some in every fold."""
-
-    def __init__(self, sampler: HashSampler, topic: Topic) -> None:
-        self._sampler, self._relevant = sampler, sampler.shuffle(topic.relevant)
-
-    def of(self, documents: np.ndarray) -> np.ndarray:
-        folds = self._sampler.hashes(documents) % FOLDS
-        for fold in range(FOLDS):
-            folds[np.isin(documents, self._relevant[fold::FOLDS])] = fold
-        return folds
-
-
-def _threshold(topic: Topic, folds: _Folds, fits: list[_Fitted], results: list[Results]) -> float | None:
-    """A fit scores its own examples far too well. So each document is scored by the fit that left it out."""
-    unseen = [folds.of(documents) == fold for fold, (documents, _) in enumerate(results[:FOLDS])]
-    documents = np.concatenate([found.documents[keep] for found, keep in zip(results, unseen, strict=False)])
-    scores = [found.scores[keep] + fit.offset for found, keep, fit in zip(results, unseen, fits, strict=False)]
-    cut = best_cut(np.concatenate(scores), np.isin(documents, topic.relevant), len(topic.relevant))
+def _threshold(
+    training: Training, topic: Topic, folds: Folds, fits: list[_Fitted], results: list[Results]
+) -> float | None:
+    shifted = [Results(documents, scores + fit.offset) for (documents, scores), fit in zip(results, fits, strict=False)]
+    cut = training.cut(topic, folds.held_out(shifted))
     return None if cut is None else cut - fits[FOLDS].offset
 
 
 def _profiles(
     training: Training, fit: Fit, found: Features, sampler: HashSampler, group: list[Sample]
 ) -> list[Profile]:
-    ranks, folds = world(), [_Folds(sampler, topic) for topic, _ in group]
+    ranks, folds = world(), [Folds(sampler.hashes, topic.relevant) for topic, _ in group]
     # Each topic has one fit without each fold, and one with all the examples.
     jobs = []
     for (topic, documents), dealt in zip(group, folds, strict=True):
@@ -125,7 +110,7 @@ def _profiles(
     ]
     results = training.retrieve([terms for terms, _ in trials], [depth for _, depth in trials])
     return [
-        Profile(own[FOLDS].terms, _threshold(topic, folds[at], own, results[at * FOLDS : (at + 1) * FOLDS]))
+        Profile(own[FOLDS].terms, _threshold(training, topic, folds[at], own, results[at * FOLDS : (at + 1) * FOLDS]))
         for at, ((topic, _), own) in enumerate(zip(group, by_topic, strict=True))
     ]
 
@@ -143,7 +128,7 @@ def _complete(training: Training, topic: Topic, profile: Profile) -> Profile:
     """Use the statement if nothing was fitted, and set the threshold on the examples if none could be held out."""
     terms, threshold = heaviest_first(profile.terms or _statement(training, topic)), profile.threshold
     if len(topic.relevant) and (threshold is None or not profile.terms):
-        threshold = topic.cut(training.retrieve([terms], [topic.depth])[0])
+        threshold = training.cut(topic, training.retrieve([terms], [topic.depth])[0])
     return Profile(terms, threshold)
 
 

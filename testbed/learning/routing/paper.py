@@ -9,7 +9,9 @@ from itertools import islice
 import numpy as np
 
 from testbed.learning.routing.profiles import Profile
-from testbed.learning.routing.training import Results, Topic, Training, check_counts, heaviest_first
+from testbed.learning.routing.sampling import HashSampler
+from testbed.learning.routing.thresholds import FOLDS, Folds, Results
+from testbed.learning.routing.training import Topic, Training, check_counts, heaviest_first
 from testbed.query.tree import Node
 
 SETTINGS = {"model": "tfidf", "phrases": True}
@@ -21,14 +23,11 @@ def _average_precision(results: Results, topic: Topic) -> float:
     return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(len(topic.relevant), 1)
 
 
-def _weigh_terms(training: Training, topics: list[Topic], depth: int) -> list[dict[Node, float]]:
-    nodes = list(dict.fromkeys(node for topic in topics for node in topic.terms))
-    alone = dict(zip(nodes, training.retrieve([{node: 1.0} for node in nodes], [depth] * len(nodes)), strict=True))
-    weighed = []
-    for topic in topics:
-        relevant = set(topic.relevant.tolist())
-        weighed.append({node: len(relevant.intersection(alone[node].documents.tolist())) for node in topic.terms})
-    return [heaviest_first({node: float(count) for node, count in counts.items() if count}) for counts in weighed]
+def _weigh_terms(topic: Topic, alone: dict[Node, Results], relevant: np.ndarray) -> dict[Node, float]:
+    """If only some of the relevant documents are given, the counts are scaled up to stand for all."""
+    known, scale = set(relevant.tolist()), len(topic.relevant) / max(len(relevant), 1)
+    counts = {node: len(known.intersection(alone[node].documents.tolist())) for node in topic.terms}
+    return heaviest_first({node: scale * count for node, count in counts.items() if count})
 
 
 def _steps(weights: dict[Node, float], most: int) -> list[dict[Node, float]]:
@@ -39,26 +38,43 @@ def _steps(weights: dict[Node, float], most: int) -> list[dict[Node, float]]:
     return [{node: weight for node, weight in weights.items() if weight >= level} for level in levels]
 
 
-def _profiles(training: Training, topics: list[Topic], depth: int, steps: int) -> list[Profile]:
-    # A topic none of whose terms finds a relevant document keeps its statement as it is.
-    tried = [
-        _steps(weights, steps) or [heaviest_first(topic.terms)]
-        for topic, weights in zip(topics, _weigh_terms(training, topics, depth), strict=True)
-    ]
+def _retrieve_each(
+    training: Training, topics: list[Topic], tried: list[list[dict[Node, float]]]
+) -> list[list[Results]]:
     depths = [topic.depth for topic, queries in zip(topics, tried, strict=True) for _ in queries]
     ranked = iter(training.retrieve([terms for queries in tried for terms in queries], depths))
-    profiles = []
-    for topic, queries in zip(topics, tried, strict=True):
-        results = list(islice(ranked, len(queries)))
+    return [list(islice(ranked, len(queries))) for queries in tried]
+
+
+def _profiles(training: Training, sampler: HashSampler, topics: list[Topic], depth: int, steps: int) -> list[Profile]:
+    nodes = list(dict.fromkeys(node for topic in topics for node in topic.terms))
+    alone = dict(zip(nodes, training.retrieve([{node: 1.0} for node in nodes], [depth] * len(nodes)), strict=True))
+    # A topic none of whose terms finds a relevant document keeps its statement as it is.
+    tried = [
+        _steps(_weigh_terms(topic, alone, topic.relevant), steps) or [heaviest_first(topic.terms)] for topic in topics
+    ]
+    profiles, refitted = [], []
+    folds = [Folds(sampler.hashes, topic.relevant) for topic in topics]
+    for topic, dealt, queries, results in zip(
+        topics, folds, tried, _retrieve_each(training, topics, tried), strict=True
+    ):
         best = int(np.argmax([_average_precision(found, topic) for found in results]))
-        profiles.append(Profile(queries[best], topic.cut(results[best])))
+        profiles.append(Profile(queries[best], training.cut(topic, results[best])))
+        # The terms are weighed again without each fold, and as many are kept.
+        without = (_weigh_terms(topic, alone, dealt.relevant_outside(fold)) for fold in range(FOLDS))
+        refitted.append([dict(islice(weights.items(), len(queries[best]))) for weights in without])
+    unseen = map(Folds.held_out, folds, _retrieve_each(training, topics, refitted))
+    for topic, profile, results in zip(topics, profiles, unseen, strict=True):
+        if (threshold := training.cut(topic, results)) is not None:
+            profile.threshold = threshold
     return profiles
 
 
 def paper(training: Training, depth: int = 100, steps: int = 20) -> list[Profile]:
     check_counts("paper", 1, depth=depth, steps=steps)
+    sampler, topics = HashSampler(training.corpus), training.topics
     return [
         profile
-        for start in range(0, len(training.topics), _TOPICS_AT_ONCE)
-        for profile in _profiles(training, training.topics[start : start + _TOPICS_AT_ONCE], depth, steps)
+        for start in range(0, len(topics), _TOPICS_AT_ONCE)
+        for profile in _profiles(training, sampler, topics[start : start + _TOPICS_AT_ONCE], depth, steps)
     ]

@@ -10,14 +10,10 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.options import Scoring
 from testbed.engine.searcher import Searcher
 from testbed.errors import UserError
+from testbed.learning.routing.thresholds import Objective, Results, best_cut
 from testbed.machine.stopwatch import Stopwatch
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Query, spell
-
-
-class Results(NamedTuple):
-    documents: np.ndarray
-    scores: np.ndarray
 
 
 class Topic(NamedTuple):
@@ -30,9 +26,6 @@ class Topic(NamedTuple):
         """Training looks this far down a ranking."""
         return max(1000, 2 * len(self.relevant))
 
-    def cut(self, results: Results) -> float | None:
-        return best_cut(results.scores, np.isin(results.documents, self.relevant), len(self.relevant))
-
 
 class Training(NamedTuple):
     corpus: Corpus
@@ -40,6 +33,10 @@ class Training(NamedTuple):
     analyzer: Analyzer
     phrases: bool
     topics: list[Topic]
+    objective: Objective
+
+    def cut(self, topic: Topic, results: Results) -> float | None:
+        return best_cut(self.objective, results, topic.relevant)
 
     def retrieve(self, queries: list[dict[Node, float]], depths: list[int]) -> list[Results]:
         ranking = Searcher(self.corpus, self.scoring).search(
@@ -63,15 +60,3 @@ def round_to_digits(value: float, digits: int = 4) -> float:
 
 def heaviest_first(terms: Mapping[Node, float]) -> dict[Node, float]:
     return dict(sorted(terms.items(), key=lambda item: (-item[1], spell(item[0]))))
-
-
-def best_cut(scores: np.ndarray, hits: np.ndarray, relevant: int) -> float | None:
-    """Return the threshold with the best F1, half way between two scores, or None if no document is relevant."""
-    if not hits.any():
-        return None
-    order = np.argsort(-scores, kind="stable")
-    scores, found = scores[order].astype(np.float64), np.cumsum(hits[order])
-    lower = np.append(scores[1:], scores[-1] - (abs(scores[-1]) or 1))
-    f1 = np.where(lower < scores, 2 * found / (np.arange(1, len(scores) + 1) + relevant), -1)  # No cut parts a tie.
-    best = np.argmax(f1)
-    return float(scores[best] + lower[best]) / 2
