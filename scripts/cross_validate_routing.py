@@ -16,7 +16,7 @@ from statistics import fmean
 
 import testbed
 from testbed.formats.files import Decoding, read_text
-from testbed.formats.qrels import Qrels
+from testbed.formats.grades import Qrels
 
 FOLDS, FEWEST = 3, 5
 

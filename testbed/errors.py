@@ -1,7 +1,8 @@
 """How the test-bed speaks to its user: errors that stop the work and notes that do not."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from testbed.printing import harmless
 
@@ -31,8 +32,22 @@ class RankCrashError(RuntimeError):
     """An unexpected exception on one rank, raised on all of them."""
 
 
+@contextmanager
+def locate_errors(place: object) -> Iterator[None]:
+    """Put the place of a mistake, such as a file or an option, in front of its message."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None
+
+
 def some_of(names: Iterable[object], most: int = 8) -> str:
     """Return a list that is short enough for a message."""
     listed = [str(name) for name in names]
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest
+
+
+def count_noun(number: int, one: str, several: str | None = None) -> str:
+    """Return `1 topic` or `1,200 topics`."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"

@@ -3,19 +3,13 @@
 import inspect
 import math
 import re
-import sys
-import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from testbed.errors import UserError
-from testbed.inputs import FileSet, job_inputs, note_input, note_reads_of
 
-_loaded = WeakKeyDictionary[FileSet, dict[str, Any]]()  # A job is known by its inputs.
 _UP_TO_VALUE = re.compile(r"[\w+-]+:[\w-]+=(.*,[\w-]+=)?")
 IN_PYTHON = "function:"  # This marks a function that was given as an object, and so cannot be found again.
 
@@ -105,65 +99,3 @@ def choose(text: str, known: Mapping[str, Callable[..., Any]], option: str) -> p
         raise unknown(option, text if method.file else method.name, known)
     function = known[method.name.lower()]
     return partial(function, **convert_values(method.values, defaults_of(function), method.name))
-
-
-def in_users_terms(error: BaseException, file: str) -> UserError:
-    """Turn an exception from a user's code into a message that names their line."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-    if isinstance(error, SyntaxError):
-        return UserError(f"{error.filename}:{error.lineno}: {error.msg}\n    {(error.text or '').strip()}")
-    kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
-    place, line = (f"{file}:{frames[-1].lineno}", frames[-1].line) if frames else (file, "")
-    return UserError(f"{place}: {kind}{error}" + (f"\n    {line}" if line else ""))
-
-
-def _run_file(file: str) -> dict[str, Any]:
-    if not Path(file).is_file():
-        raise UserError(f"there is no file {file}")
-    note_input(file)
-    module = ModuleType(f"<{Path(file).stem}>")  # No import can find this name.
-    module.__file__ = file
-    sys.modules[module.__name__] = module  # A dataclass looks for its module while it is being defined.
-    try:
-        note_reads_of(code := compile(Path(file).read_bytes(), file, "exec"))
-        exec(code, vars(module))
-    except Exception as error:
-        raise in_users_terms(error, file) from None
-    finally:
-        sys.modules.pop(module.__name__, None)
-    return vars(module)
-
-
-def _find_in(namespace: dict[str, Any], name: str) -> Any:
-    if not callable(namespace.get(name)):
-        found = [key for key, value in namespace.items() if callable(value) and not key.startswith("_")]
-        raise UserError(f"{namespace['__file__']} has no function {name!r}; it has {', '.join(found) or 'none'}")
-    return namespace[name]
-
-
-def load_function(file: str, name: str) -> Any:
-    """Return a function of a user's file. The file is run afresh each time, so an edit takes effect at once."""
-    return _find_in(_run_file(file), name)
-
-
-def load_once(file: str, name: str) -> Any:
-    """Return a function or class of a file that is run once for the whole job, as it may take long to load a model."""
-    loaded = _loaded.setdefault(job_inputs(), {})
-    if file not in loaded:
-        loaded[file] = _run_file(file)
-    return _find_in(loaded[file], name)
-
-
-def call_users(function: Callable[..., Any], *arguments: Any, **values: Any) -> Any:
-    """Call a user's function, and use up any iterator that it returns. An error names the user's line."""
-    try:
-        answer = function(*arguments, **values)
-        return list(answer) if isinstance(answer, Iterator) else answer
-    except Exception as error:
-        raise in_users_terms(error, file_of(function)) from error
-
-
-def file_of(function: Any) -> str:
-    """Return the file in which a function was written, or else its name."""
-    code = getattr(getattr(function, "func", function), "__code__", None)
-    return code.co_filename if code else getattr(function, "__name__", type(function).__name__)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
-from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
+from testbed.inputs import PathLike
 from testbed.machine.world import world
 
 

@@ -11,11 +11,11 @@ from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, some_of
 from testbed.formats.feature_writer import FeatureTable, csv_lines, csv_row, svmlight_lines
-from testbed.formats.files import PathLike
 from testbed.formats.grades import Qrels, require_direction
 from testbed.formats.outputs.suffixes import check_suffix
 from testbed.formats.qrels import load_qrels
 from testbed.formats.ranked_lists import RankedLists
+from testbed.inputs import PathLike
 from testbed.learning.filters import pair_keys, result_keys
 from testbed.machine.progress import progress
 from testbed.machine.world import world

@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from testbed.api.planning import plan_run
 from testbed.api.ranks import call_on, new_team, on_ranks, share_documents, start_team
 from testbed.engine.corpus import field_names
-from testbed.errors import UserError
-from testbed.formats.files import PathLike
+from testbed.errors import UserError, count_noun
 from testbed.formats.run import Run
-from testbed.formats.wording import count_noun
-from testbed.inputs import job
+from testbed.inputs import PathLike, job
 from testbed.keywords import check_keywords, checks_keywords
 from testbed.machine.shipping import is_shipping
 from testbed.pipeline.context import Context

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from testbed.api.running import PlannedRun
-from testbed.errors import UserError
-from testbed.formats.files import Decoding, PathLike
+from testbed.errors import UserError, locate_errors
+from testbed.formats.files import Decoding
 from testbed.formats.run import Run
-from testbed.inputs import is_path
+from testbed.inputs import PathLike, is_path
 from testbed.keywords import checks_keywords
 from testbed.learning.routing import profile_reader
 from testbed.learning.routing.profiles import Profiles, is_code
@@ -42,10 +42,8 @@ def load_profiles(source: Any, settings: Mapping[str, Any]) -> tuple[Profiles, P
     if (asked := own._replace(case=options.case or own.case, stem=options.stem or own.stem)) != own:
         raise UserError(f"{profiles.origin}: the terms were made with {own}; train again for {asked}")
     defaults = profiles.scoring | {"case": own.case, "stem": own.stem} | profiles.own_code
-    try:
+    with locate_errors(f"applying {profiles.origin}"):
         usual = build_pipeline(with_defaults(settings, defaults), PROFILES)
-    except UserError as error:
-        raise UserError(f"applying {profiles.origin}: {error}") from None
     retrieve = usual.last(Retrieve)
     return profiles, usual._replace(stages=(ProfileQueries(profiles, retrieve), retrieve, usual.stages[-1]))
 
@@ -67,10 +65,8 @@ class ProfileRun(PlannedRun):
 
     def __init__(self, snapshot: Snapshot, profiles: Profiles, pipeline: Pipeline) -> None:
         topics, stopwatch, self._profiles = list(profiles), Stopwatch(), profiles
-        try:
+        with locate_errors(f"applying {profiles.origin}"):
             snapshot.corpus(pipeline.options.case, pipeline.options.stem)
-        except UserError as error:
-            raise UserError(f"applying {profiles.origin}: {error}") from None
         batch = TopicBatch(topics, [""] * len(topics), None, None, stopwatch)
         super().__init__(snapshot, Prepared(snapshot, pipeline, topics), batch)
 

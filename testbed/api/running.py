@@ -13,8 +13,8 @@ from xxhash import xxh3_128
 from testbed.api.appending import appending, query_lines
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import notes, some_of
-from testbed.formats.files import PathLike
 from testbed.formats.run import Run
+from testbed.inputs import PathLike
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.pipeline.batch import MOST_RESULTS, QUERY_COST, TopicBatch, flow, topics_without_results

@@ -11,9 +11,9 @@ from testbed.engine.excerpts import Excerpt, Excerpts
 from testbed.engine.explanation import Explainer, Part, add_adjustment
 from testbed.errors import UserError, some_of
 from testbed.formats.files import Decoding
+from testbed.formats.ids import topic_id
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run_reader import load_run
-from testbed.formats.topics import topic_id
 from testbed.inputs import job
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world

@@ -4,7 +4,7 @@ import click
 
 import testbed
 from testbed.cli import options
-from testbed.formats.wording import count_noun
+from testbed.errors import count_noun
 
 
 @click.command("check")

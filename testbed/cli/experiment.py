@@ -8,8 +8,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.cli.eval import table_format
-from testbed.errors import notes
-from testbed.formats.wording import count_noun
+from testbed.errors import count_noun, notes
 
 
 def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:

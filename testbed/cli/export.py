@@ -3,8 +3,7 @@
 import click
 
 from testbed.cli import options
-from testbed.errors import notes
-from testbed.formats.wording import count_noun
+from testbed.errors import count_noun, notes
 
 
 @click.command("export")

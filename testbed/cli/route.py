@@ -8,8 +8,7 @@ import click
 import testbed
 from testbed.cli import options
 from testbed.cli.settings import setting_options, settings_of
-from testbed.errors import notes
-from testbed.formats.wording import count_noun
+from testbed.errors import count_noun, notes
 from testbed.pipeline.settings import TRAINING
 
 

@@ -7,8 +7,7 @@ import orjson
 
 import testbed
 from testbed.cli import options
-from testbed.errors import notes
-from testbed.formats.wording import count_noun
+from testbed.errors import count_noun, notes
 from testbed.printing import harmless_json
 
 

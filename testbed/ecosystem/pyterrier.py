@@ -11,7 +11,7 @@ import pyterrier
 from testbed.api.index import Index
 from testbed.errors import UserError, notes, some_of
 from testbed.experiments.sweep.points import options_at
-from testbed.formats.topics import topic_id
+from testbed.formats.ids import topic_id
 from testbed.models.registry import find_model
 from testbed.pipeline.option import options_of
 from testbed.pipeline.settings import SETTINGS, build_pipeline

@@ -14,11 +14,11 @@ from testbed.experiments.measures.calculator import Calculator
 from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
 from testbed.experiments.measures.measure import Measure
 from testbed.formats.files import Decoding
+from testbed.formats.ids import topic_id
 from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, load_run
-from testbed.formats.topics import topic_id
 from testbed.inputs import is_path
 from testbed.keywords import check_keywords, checks_keywords, keywords_of
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from testbed.errors import UserError
 from testbed.experiments.measures import parse_measures
 from testbed.experiments.measures.measure import Measure
-from testbed.formats.topics import topic_id
+from testbed.formats.ids import topic_id
 from testbed.keywords import checks_keywords
 from testbed.tabulation import Cell, Number, Table, figure
 

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from testbed.errors import UserError
-from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
 from testbed.formats.outputs.suffixes import check_suffix
+from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
 from testbed.tabulation import Number, Table
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from testbed.errors import UserError
-from testbed.inputs import PathLike as PathLike
-from testbed.inputs import note_input
+from testbed.inputs import PathLike, note_input
 
 # These limit what `read_blocks` gives. Runs, the largest such files, shrink far less than this.
 ALWAYS_READ, MOST_EXPANSION = 64 << 20, 50
@@ -31,6 +30,15 @@ class Malformed(Exception):
     def __init__(self, offset: int, problem: str) -> None:
         super().__init__(problem)
         self.offset = int(offset)
+
+
+@contextmanager
+def locate_faults(path: PathLike) -> Iterator[None]:
+    """Report a fault whose offset is a line of this file."""
+    try:
+        yield
+    except Malformed as fault:
+        raise UserError(f"{path}:{fault.offset}: {fault}") from None
 
 
 class Decoding(NamedTuple):

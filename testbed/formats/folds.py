@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, Malformed, read_text
+from testbed.formats.files import Decoding, read_text
 from testbed.formats.frames import is_frame
-from testbed.formats.json_values import is_json, json_values
+from testbed.formats.ids import topic_id
+from testbed.formats.json_values import is_json, read_json
 from testbed.formats.ranked_lists import topic_order
 from testbed.formats.records import TOPIC, Kind, Records, from_frame, from_items, from_rows
 from testbed.formats.tables import WHITE_SPACE, find_dialect, read_rows, split_header
-from testbed.formats.topics import topic_id
 from testbed.inputs import is_path
 
 Folds = dict[str, list[str]]  # Each fold's name maps to its topics.
@@ -39,10 +39,7 @@ def _from_file(path: str, decoding: Decoding) -> Records:
         rows = read_rows(text, path, find_dialect(text, None, None, WHITE_SPACE))
         headings, rows = split_header(rows, path, _KIND.count_headings)
         return from_rows(headings or list(_KIND.columns), rows, path)
-    try:
-        values = [value for _, value in json_values(text, 1, lambda passed: passed.count("\n"))]
-    except Malformed as fault:
-        raise UserError(f"{path}:{fault.offset}: {fault}") from None
+    values = [value for _, value in read_json(text, path)]
     return _from_object(values[0] if len(values) == 1 and isinstance(values[0], dict) else values, path)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from testbed.formats.files import Malformed
+from testbed.formats.files import Malformed, locate_faults
 
 # Commas, comments and the marks that editors leave may stand between values.
 _GAP = re.compile(r"(?:[\s,\x1a\ufeff]+|#(?!\S).*)*+")
@@ -55,3 +55,9 @@ def json_values(text: str, place: int, measure: Callable[[str], int]) -> Iterato
         yield place, value
     if in_array:
         raise Malformed(place, "the array has no ] after this. The file may be cut short.")
+
+
+def read_json(text: str, path: str) -> list[tuple[int, Any]]:
+    """Return each value of a whole file with its line."""
+    with locate_faults(path):
+        return list(json_values(text, 1, lambda passed: passed.count("\n")))

@@ -7,19 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from testbed.errors import UserError, notes
+from testbed.errors import UserError, count_noun, notes
 from testbed.formats import records
 from testbed.formats.columns import to_numbers
 from testbed.formats.datasets import is_dataset
 from testbed.formats.datasets import records as dataset_records
-from testbed.formats.files import Decoding, PathLike
-from testbed.formats.grades import Grades, describe_doubt, mark, may_be_cranfield, settle
-from testbed.formats.grades import Qrels as Qrels
+from testbed.formats.files import Decoding
+from testbed.formats.grades import Grades, Qrels, describe_doubt, mark, may_be_cranfield, settle
 from testbed.formats.ids import Place, by_topic, check_not_merged, everywhere, identifiers, topic_id
 from testbed.formats.records import DOCNO, LABEL, QRELS, SCORE, SUBTOPIC, TOPIC, Records, find
 from testbed.formats.tables import SAMPLE, WHITE_SPACE, find_dialect, find_header, read_rows, split_header, trim_cells
-from testbed.formats.wording import count_noun
-from testbed.inputs import is_path
+from testbed.inputs import PathLike, is_path
 from testbed.keywords import checks_keywords
 
 QrelsSource = PathLike | Mapping[Any, Mapping[Any, Any]] | Iterable[Any]

@@ -13,10 +13,10 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError, some_of
-from testbed.formats.files import PARQUET, Decoding, Malformed, decode_blocks, open_parquet, read_blocks
+from testbed.formats.files import PARQUET, Decoding, decode_blocks, open_parquet, read_blocks
 from testbed.formats.frames import is_frame
 from testbed.formats.ids import Place, identifiers
-from testbed.formats.json_values import is_json, json_values
+from testbed.formats.json_values import is_json, read_json
 from testbed.formats.tables import WHITE_SPACE, Row, find_dialect, read_rows, split_header, trim_cells
 from testbed.inputs import is_path
 
@@ -123,10 +123,7 @@ def _has_own_order(opening: str, path: str) -> bool:
 
 
 def _from_json(text: str, kind: Kind, path: str) -> Mapping[Any, Any] | Records:
-    try:
-        found = list(json_values(text, 1, lambda passed: passed.count("\n")))
-    except Malformed as fault:
-        raise UserError(f"{path}:{fault.offset}: {fault}") from None
+    found = read_json(text, path)
     if len(found) == 1 and isinstance(whole := found[0][1], dict):
         if {"version", "settings", "index"} <= whole.keys():
             raise UserError(f"{path} is the record of a run; name the run itself, which has no .json on the end")

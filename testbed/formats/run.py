@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from testbed.formats.files import PathLike
+from testbed.errors import count_noun
+from testbed.formats.ids import topic_id
 from testbed.formats.ranked_lists import RankedLists, select_topics
 from testbed.formats.run_objects import lists_from_frame
-from testbed.formats.topics import topic_id
-from testbed.formats.wording import count_noun
-from testbed.inputs import job_inputs
+from testbed.inputs import PathLike, job_inputs
 from testbed.keywords import checks_keywords
 from testbed.strings import Strings
 from testbed.tabulation import Cell, Table, figure

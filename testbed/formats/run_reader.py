@@ -10,13 +10,13 @@ import numpy as np
 from testbed.errors import UserError
 from testbed.formats import records
 from testbed.formats.columns import Block, blocks
-from testbed.formats.files import Decoding, PathLike
+from testbed.formats.files import Decoding
+from testbed.formats.ids import check_not_merged, topic_id
 from testbed.formats.ranked_lists import Rows
 from testbed.formats.run import Run
 from testbed.formats.run_objects import lists_from_mapping, lists_from_records, rank_distinct
 from testbed.formats.run_record import read_record, record_path
-from testbed.formats.topics import check_not_merged, topic_id
-from testbed.inputs import is_path, note_input, note_kind
+from testbed.inputs import PathLike, is_path, note_input, note_kind
 from testbed.keywords import checks_keywords
 from testbed.strings import Strings, join_strings
 
@@ -74,8 +74,9 @@ def _load(source: RunSource, decoding: Decoding) -> Iterator[Run | Iterator[str]
         yield source
         return
     name = records.name_of(source, records.RUN)
-    if is_path(source):  # The record belongs to the run, even if this job does not read it.
-        note_input(record_path(name))
+    if is_path(source):
+        note_input(source)  # If it is also the output, the message names the run and not its record.
+        note_input(record_path(name))  # The record belongs to the run, even if this job does not read it.
         note_kind(record_path(name), "run")
     with records.load(source, records.RUN, decoding) as loaded:
         if isinstance(loaded, Iterator):

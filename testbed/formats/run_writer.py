@@ -6,11 +6,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from testbed.errors import UserError
-from testbed.formats.files import PathLike
+from testbed.formats.ids import check_id
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.ranked_lists import RankedLists
-from testbed.formats.topics import check_id
-from testbed.inputs import FileSet
+from testbed.inputs import FileSet, PathLike
 from testbed.native.buffers import Bytes, address_in, bytes_of, copy
 from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel

@@ -11,7 +11,7 @@ from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from testbed.errors import UserError, notes
-from testbed.formats.files import Malformed
+from testbed.formats.files import Malformed, locate_faults
 from testbed.formats.lines import content_lines
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "colon": ":", "space": " "}
@@ -113,11 +113,9 @@ def read_rows(text: str, path: str, dialect: Dialect, option: str = _OPTION) -> 
     numbers, lines = content_lines(text)
     if not (dialect.quoted and '"' in text):
         return zip(numbers, map(str.split, lines, repeat(dialect.delimiter.strip(" ") or None)), strict=True)
-    try:
+    with locate_faults(path):
         content = set(numbers)
         return iter([row for row in split_rows(enumerate(text.split("\n"), 1), dialect, option) if row[0] in content])
-    except Malformed as fault:
-        raise UserError(f"{path}:{fault.offset}: {fault}") from None
 
 
 def find_header(rows: list[Row], count_headings: Callable[[list[str]], int]) -> tuple[Row | None, int]:

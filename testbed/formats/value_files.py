@@ -11,7 +11,7 @@ import numpy as np
 
 from testbed.errors import UserError, some_of
 from testbed.formats.digests import digest_chunks
-from testbed.formats.files import PARQUET, Decoding, Malformed, decode_blocks, read_blocks
+from testbed.formats.files import PARQUET, Decoding, Malformed, decode_blocks, locate_faults, read_blocks
 from testbed.formats.frames import is_missing
 from testbed.formats.ids import everywhere, identifiers
 from testbed.formats.lines import content_lines
@@ -123,8 +123,6 @@ def read_value_file(path: str, name: str, decoding: Decoding) -> Iterator[ValueB
         texts = decode_blocks(chain([first], blocks), path, decoding)
         opening = "".join(islice(texts, 2))
         dialect = find_dialect(opening, None, None, WHITE_SPACE, whole=False)
-        try:
+        with locate_faults(path):
             rows = split_rows(_numbered_lines(chain([opening], texts)), dialect, "tabs between the columns")
             yield from _blocks(_read_rows(rows, name, path))
-        except Malformed as fault:
-            raise UserError(f"{path}:{fault.offset}: {fault}") from None

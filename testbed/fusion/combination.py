@@ -12,8 +12,9 @@ from testbed.errors import UserError
 from testbed.formats.columns import to_number
 from testbed.formats.ranked_lists import RankedLists, score_keys, topic_groups
 from testbed.fusion.normalisation import NORMS, ranks_of
-from testbed.methods import choose, convert_values, defaults_of, in_users_terms, load_function, parse_method, unknown
+from testbed.methods import choose, convert_values, defaults_of, parse_method, unknown
 from testbed.strings import Strings, join_strings, offsets_of
+from testbed.user_code import explain_errors, file_of, load_function
 
 Method = str | Callable[..., Any]
 Weights = str | Iterable[float] | None
@@ -63,13 +64,10 @@ def _call_per_topic(function: Callable[..., Any], values: dict[str, Any], votes:
     fused, topics = np.empty(tables.shape[-1]), np.empty(tables.shape[-1], np.int64)
     topics[votes.candidates] = votes.topics
     for first, end in pairwise([*np.flatnonzero(np.diff(topics, prepend=-1)), len(topics)]):
-        try:
+        with explain_errors(file_of(function)):
             scores = np.asarray(function(*tables[:, :, first:end], **values), np.float64)
             if scores.shape != (end - first,) or not np.isfinite(scores).all():
                 raise UserError("a fusion function must return one finite score for each document, which is a column")
-        except Exception as error:
-            file = function.__code__.co_filename if hasattr(function, "__code__") else "--method"
-            raise in_users_terms(error, file) from None
         fused[first:end] = scores
     return fused
 

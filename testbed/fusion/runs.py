@@ -8,10 +8,10 @@ import numpy as np
 
 from testbed.errors import UserError, notes, some_of
 from testbed.formats.frames import is_frame
+from testbed.formats.ids import topic_id
 from testbed.formats.ranked_lists import RankedLists, select_topics, topic_order
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, read_run
-from testbed.formats.topics import topic_id
 from testbed.fusion.combination import Fusion, Method, Weights
 from testbed.inputs import is_path, job
 from testbed.keywords import checks_keywords

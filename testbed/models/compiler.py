@@ -18,7 +18,6 @@ from numba.extending import intrinsic
 from xxhash import xxh3_64_hexdigest
 
 from testbed.errors import UserError, some_of
-from testbed.methods import in_users_terms
 from testbed.models.calling import FINITE, MOST_VALUES, NOT_FINITE, ROWS, STATISTICS, ModelPart, Rows, run_loop
 from testbed.models.fingerprint import Fingerprint, fingerprint
 from testbed.models.guarded_compiler import Compilation
@@ -30,6 +29,7 @@ from testbed.native.casts import float32
 from testbed.native.jit import compile_for_address, inline, kernel
 from testbed.native.structs import Instance, StructType, structs_of
 from testbed.native.vector_ir import F64
+from testbed.user_code import in_users_terms
 
 _INFINITY = float32(math.inf)
 _READ_ONLY = "Of the arrays that a model is given or finds outside it, only matches.scratch may be written."

@@ -17,8 +17,9 @@ from typing import Any, overload
 from testbed.errors import UserError
 from testbed.keywords import checks_keywords
 from testbed.machine.shipping import pickle_with_code
-from testbed.methods import Method, convert_values, defaults_of, in_users_terms
+from testbed.methods import Method, convert_values, defaults_of
 from testbed.query.tree import Node, Operator, Query
+from testbed.user_code import explain_errors, file_of
 
 Function = Callable[..., Any]
 Ranges = Mapping[str, tuple[float, float]]
@@ -158,15 +159,11 @@ class Weighting:
         return self.with_parameters(part)(*arguments)
 
     def rewrite_terms(self, query: Query) -> dict[Node, float]:
-        try:
+        with explain_errors(file_of(self.parts["query_terms"])):
             terms = self.call("query_terms", dict(query.terms), query.pairs)
             if not isinstance(terms, Mapping) or not all(isinstance(node, str | Operator) for node in terms):
                 raise UserError("query_terms must return {word or query node: count}")
             return {node: float(count) for node, count in terms.items()}
-        except UserError:
-            raise
-        except Exception as error:
-            raise in_users_terms(error, self.parts["query_terms"].__code__.co_filename) from None
 
     def __call__(self, *arguments: Any, **values: Any) -> Any:
         """Return the weight, computed in plain Python. With parameters alone, do as `using` does."""

@@ -5,9 +5,10 @@ import re
 from functools import lru_cache
 from importlib import import_module
 
-from testbed.methods import defaults_of, load_function, parse_method, unknown
+from testbed.methods import defaults_of, parse_method, unknown
 from testbed.models import builtin
 from testbed.models.interface import Function, Weighting
+from testbed.user_code import load_function
 
 _OTHER_NAMES = {
     **dict.fromkeys(("bm25+", "bm25plus"), "bm25_plus"),

@@ -7,9 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from testbed.errors import UserError
-from testbed.methods import convert_values, defaults_of, load_once, parse_method
+from testbed.methods import convert_values, defaults_of, parse_method
 from testbed.pipeline.option import whole_number
 from testbed.pipeline.stage import USUAL_DEPTH, Stage, Step
+from testbed.user_code import load_once
 
 if TYPE_CHECKING:
     from testbed.pipeline.context import Context

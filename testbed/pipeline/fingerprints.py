@@ -8,8 +8,8 @@ from xxhash import xxh3_128
 
 from testbed.formats.datasets import is_dataset, records
 from testbed.formats.digests import digest_chunks, digest_file
-from testbed.formats.files import PathLike, unreadable
-from testbed.inputs import is_path
+from testbed.formats.files import unreadable
+from testbed.inputs import PathLike, is_path
 from testbed.machine.world import world
 from testbed.methods import code_file, file_and_pairs
 from testbed.pipeline.settings import SETTINGS, flat_settings

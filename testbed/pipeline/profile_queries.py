@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from testbed.engine.match.checks import check_queries
-from testbed.errors import UserError, notes, some_of
+from testbed.errors import UserError, locate_errors, notes, some_of
 from testbed.learning.routing import applying
 from testbed.learning.routing.profiles import Profiles
 from testbed.learning.routing.respelling import respell_profiles
@@ -47,10 +47,8 @@ class ProfileQueries(Stage):
 
     def prepare(self, context: Context, depth: int) -> Step:
         context.manner = context.manner._replace(is_routing=True)
-        try:
+        with locate_errors(f"applying {self.profiles.origin}"):
             scoring, passages = self.retrieve.scoring(context), find_passages(self.profiles.scoring.get("passages"))
-        except UserError as error:
-            raise UserError(f"applying {self.profiles.origin}: {error}") from None
         profiles, model = _spell_for(self.profiles, context.corpus.analysis), scoring.model
         if "query_terms" in model.parts and model.name != _family(profiles.scoring["model"]):
             raise UserError(f"--model {model} chooses a query's terms, and a profile's are settled; train with it")

@@ -13,10 +13,9 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import values_of
 from testbed.engine.options import DocumentFilter, DocumentValues
 from testbed.engine.ranking import Ranking
-from testbed.errors import UserError, notes
+from testbed.errors import UserError, count_noun, notes
 from testbed.formats.value_files import GivenValues
 from testbed.formats.values import Value, is_free_name
-from testbed.formats.wording import count_noun
 from testbed.inputs import job_inputs, note_input
 from testbed.learning.filters import keep_rows
 from testbed.machine.world import world

@@ -9,19 +9,10 @@ from typing import Any
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.options import OtherStatistics, Passages, PositionWeight, Proximity, Scoring
-from testbed.errors import UserError
+from testbed.errors import UserError, locate_errors
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.inputs import note_reads_of
-from testbed.methods import (
-    choose,
-    convert_values,
-    defaults_of,
-    file_of,
-    in_users_terms,
-    load_function,
-    parse_method,
-    parse_pairs,
-)
+from testbed.methods import choose, convert_values, defaults_of, parse_method, parse_pairs
 from testbed.models.interface import Weighting
 from testbed.models.position import POSITIONS
 from testbed.models.statistics import Place
@@ -29,6 +20,7 @@ from testbed.pipeline.batch import TopicBatch
 from testbed.query.tree import Listed, Query, walk
 from testbed.reader.snapshot import Snapshot, paths_of
 from testbed.reader.terms import resolve_rewritten
+from testbed.user_code import explain_errors, file_of, load_function
 
 _LONGEST_WINDOW, _MOST_OVERLAP = 1_000_000, 100
 _PROXIMITIES = {
@@ -72,10 +64,8 @@ def _position(position: Any) -> PositionWeight:
         )
 
     def weight(paragraph: int) -> float:
-        try:
+        with explain_errors(file_of(function)):
             return float(function(paragraph, **values))
-        except Exception as error:
-            raise in_users_terms(error, file_of(function)) from None
 
     note_reads_of(weight.__code__)
     return weight
@@ -91,12 +81,10 @@ def _field_weights(weights: str | Mapping[str, float]) -> dict[str, float]:
 
 def _statistics_from(source: Any, corpus: Corpus) -> OtherStatistics:
     snapshot = source.snapshot if hasattr(source, "snapshot") else Snapshot(paths_of(source))
-    try:
+    with locate_errors(f"--idf-from {snapshot.paths[0]}"):
         training = snapshot.corpus(corpus.analysis.case, corpus.analysis.stem)
         if not training.analysis.makes_terms_like(corpus.analysis):
             raise UserError(f"it was built with {snapshot.analysis} and cannot answer for {corpus.analysis}")
-    except UserError as error:
-        raise UserError(f"--idf-from {snapshot.paths[0]}: {error}") from None
     if not training.collection.words:
         raise UserError(f"--idf-from {snapshot.paths[0]}: that index is empty")
     # Lengths are still judged against the collection that is being searched.

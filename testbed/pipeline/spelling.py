@@ -6,13 +6,14 @@
 import dataclasses
 import os
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from testbed.errors import UserError
-from testbed.methods import IN_PYTHON, in_users_terms, load_once, parse_method, recorded_name, unknown
+from testbed.methods import IN_PYTHON, parse_method, recorded_name, unknown
 from testbed.pipeline.option import ANYTHING, REQUIRED, Option, options_of
 from testbed.pipeline.stage import BUILT_IN, Stage, stage_name
+from testbed.user_code import explain_errors, load_once
 
 PLAIN = frozenset([str, int, float, bool, type(None)])
 PLACES = ("before", "after")  # These keys say where a stage goes in the usual list.
@@ -97,12 +98,8 @@ def make_stage(spelt: Any, ignored: tuple[str, ...] = ()) -> Stage:
     if missing := [key for key, declared in options.items() if declared.default is REQUIRED and key not in values]:
         raise UserError(f"{owner.__name__} needs a value for {' and '.join(missing)}")
     values = {key: _read_value(value, options[key]) for key, value in values.items()}
-    try:
+    with explain_errors(owner._file) if owner._file else nullcontext():
         return owner(**values)
-    except Exception as error:
-        if owner._file is None:
-            raise
-        raise in_users_terms(error, owner._file) from None
 
 
 def _describe(stage: Stage) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
-from testbed.errors import UserError
+from testbed.errors import UserError, locate_errors
 from testbed.formats.ids import are_plain
 from testbed.formats.topics import read_topics_and_ids
 from testbed.machine.stopwatch import Stopwatch
@@ -35,10 +35,8 @@ def _weights_of(topic: object, given: Any) -> Weights | None:
     """A mapping whose values are texts has a topic's fields, and any other has its weighted terms."""
     if not isinstance(given, Mapping) or any(isinstance(value, str) for value in given.values()):
         return None
-    try:
+    with locate_errors(f"topic {topic}"):
         return check_weights(given)
-    except UserError as error:
-        raise UserError(f"topic {topic}: {error}") from None
 
 
 def _read(source: Any, options: RunOptions) -> tuple[list[str], list[str], Any, Any]:

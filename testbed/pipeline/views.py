@@ -15,13 +15,12 @@ from testbed.engine.match.terms import term_statistics
 from testbed.engine.ranking import Ranking
 from testbed.engine.statistics.counts import DF
 from testbed.engine.vectors import Vectors, vectors
-from testbed.errors import UserError, some_of
+from testbed.errors import UserError, locate_errors, some_of
 from testbed.inputs import note_reads_of
 from testbed.learning.batching import split_topics
 from testbed.learning.rescoring import sort_results
 from testbed.machine.progress import progress
 from testbed.machine.world import alone, world
-from testbed.methods import call_users, file_of
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.context import Context
 from testbed.pipeline.run_values import keep_allowed
@@ -31,6 +30,7 @@ from testbed.reader.stored import require_numbers, texts_of
 from testbed.reader.terms import resolve_terms
 from testbed.reader.values import look_up
 from testbed.strings import offsets_of, strings_of
+from testbed.user_code import call_users, file_of
 
 
 class QueryView(str):
@@ -188,10 +188,8 @@ def scores_by_function(context: Context, batch: TopicBatch, function: Callable[.
 def rank_by_function(context: Context, batch: TopicBatch, function: Callable[..., Any]) -> Ranking:
     results = _ask(function, _views(context, batch.part(_share(batch))), _read_results)
     docnos = [docno for own, _ in results for docno in own]
-    try:
+    with locate_errors(file_of(function)):
         documents = require_numbers(context.corpus, docnos)
-    except UserError as error:
-        raise UserError(f"{file_of(function)}: {error}") from None
     offsets = offsets_of(np.array([len(own) for own, _ in results], np.int64))
     scores = np.concatenate([np.zeros(0, np.float32), *(scores for _, scores in results)])
     ranking = Ranking(offsets, scores, documents, lambda: strings_of(list(map(str.encode, docnos))))

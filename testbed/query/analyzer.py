@@ -7,7 +7,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.formats.files import Decoding, read_text
+from testbed.inputs import PathLike
 from testbed.query.tree import Node, Phrase, Query, add_weights
 from testbed.text.analysis import Analysis
 from testbed.text.languages import find_language

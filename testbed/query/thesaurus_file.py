@@ -7,9 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, PathLike, unreadable
+from testbed.formats.files import Decoding, unreadable
 from testbed.formats.thesauri import read_thesaurus
 from testbed.formats.thesauri.links import INVERSES, relation_named
+from testbed.inputs import PathLike
 from testbed.methods import convert_values, file_and_pairs, parse_pairs, unknown
 from testbed.query.analyzer import Analyzer
 from testbed.query.thesaurus import Thesaurus, Walk

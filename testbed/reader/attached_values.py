@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from testbed.errors import UserError, notes, some_of
+from testbed.errors import UserError, count_noun, notes, some_of
 from testbed.formats.files import Decoding
 from testbed.formats.value_files import GivenValues, ValueBlock, read_value_file
-from testbed.formats.wording import count_noun
 from testbed.machine.world import world
 from testbed.storage.shard import Shard
 

@@ -10,7 +10,7 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.match.boundaries import Layout
 from testbed.engine.recent import Recent
 from testbed.errors import DamagedIndexError, UserError
-from testbed.formats.files import PathLike
+from testbed.inputs import PathLike
 from testbed.machine.launcher import allow_open_files
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testbed import UserError, read_topics
-from testbed.formats.topics import topic_id
+from testbed.formats.ids import topic_id
 
 TWO = {"51": "kite ferries", "52": "salt & clay, crème"}
 FORMS = {

@@ -8,8 +8,8 @@ import numpy as np
 from testbed.api.index import Index
 from testbed.ecosystem.ciff import lists, messages
 from testbed.errors import UserError
-from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
+from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
 from testbed.machine.progress import progress
 from testbed.machine.world import alone, world

@@ -8,12 +8,12 @@ import numpy as np
 from testbed.engine.bound_model import BoundModel
 from testbed.engine.statistics.counts import DF
 from testbed.errors import UserError
-from testbed.methods import in_users_terms
 from testbed.models.statistics import Term
 from testbed.native.jit import kernel
 from testbed.native.logarithms import log
 from testbed.query.tree import Node
 from testbed.strings import offsets_of
+from testbed.user_code import explain_errors, file_of
 
 
 class QueryTerms(NamedTuple):
@@ -38,10 +38,8 @@ def _from_hook(members: QueryTerms, statistics: np.ndarray, bound: BoundModel) -
     terms, hook = [of_node[node] for node in members.nodes.tolist()], bound.model.with_parameters("query_weights")
     weights: list[float] = []
     for start, end in pairwise(members.starts.tolist()):
-        try:
+        with explain_errors(file_of(bound.model.parts["query_weights"])):
             weights += map(float, hook(counts[start:end], terms[start:end], bound.collection) if start < end else ())
-        except Exception as error:
-            raise in_users_terms(error, bound.model.parts["query_weights"].__code__.co_filename) from None
         if len(weights) != end:
             raise UserError(f"{bound.model.name}: query_weights must return one weight for each term")
     return np.array(weights, np.float64)

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from testbed.errors import count_noun
 from testbed.experiments.comparison.contrast import Contrast
 from testbed.experiments.figures import Figures
 from testbed.experiments.table_formats import Tabulated, format_of
-from testbed.formats.wording import count_noun
 from testbed.keywords import checks_keywords
 from testbed.printing import printable
 from testbed.tabulation import Cell, Table, figure

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from testbed.api.ranks import call_on, new_team
-from testbed.errors import UserError, notes
+from testbed.errors import UserError, locate_errors, notes
 from testbed.experiments.comparison import compare
 from testbed.experiments.comparison.collections import Comparisons
 from testbed.experiments.comparison.report import page
 from testbed.experiments.comparison.result import Comparison
 from testbed.experiments.experiment.indexes import make_index
-from testbed.experiments.experiment.plan import Plan, file_name, locate_errors, read_plan
+from testbed.experiments.experiment.plan import Plan, file_name, read_plan
 from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.receipts import library_versions, variant_sources
 from testbed.experiments.experiment.replay import is_record_name, replay
@@ -22,12 +22,12 @@ from testbed.experiments.measures import check_direction, parse_measures
 from testbed.experiments.older_outputs import older_experiment_files
 from testbed.experiments.table_formats import Tabulated, format_of
 from testbed.formats.datasets import is_dataset
-from testbed.formats.files import Decoding, PathLike
+from testbed.formats.files import Decoding
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run import Run
-from testbed.inputs import job
+from testbed.inputs import PathLike, job
 from testbed.keywords import checks_keywords
 from testbed.machine.world import world
 

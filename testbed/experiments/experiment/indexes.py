@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from testbed.api.index import Index, build
-from testbed.errors import UserError, notes
+from testbed.errors import UserError, count_noun, notes
 from testbed.experiments.experiment.receipts import Receipt, digest_index_inputs
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.index_files import is_index
-from testbed.formats.wording import count_noun
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import digest_value
 from testbed.storage.manifest import read_manifest

@@ -4,8 +4,8 @@ from typing import Any
 
 from testbed.api.index import Index
 from testbed.engine.docnos import numbers_of
-from testbed.formats.qrels import Qrels
-from testbed.formats.topics import topic_id
+from testbed.formats.grades import Qrels
+from testbed.formats.ids import topic_id
 from testbed.pipeline.settings import build_pipeline
 from testbed.pipeline.topics import read_batch
 

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from testbed.api.index import build
 from testbed.api.writing import Reading
-from testbed.errors import UserError, some_of
+from testbed.errors import UserError, locate_errors, some_of
 from testbed.experiments.comparison import MEASURES
 from testbed.experiments.experiment.plan_file import merge_tables
 from testbed.experiments.measures import averaged_measures
@@ -97,15 +96,6 @@ class Plan(NamedTuple):
     qrels: str
     comparing: dict[str, Any]  # These are the keywords of `compare`.
     published: dict[tuple[str, str], float]
-
-
-@contextmanager
-def locate_errors(place: object) -> Iterator[None]:
-    """Say where in the experiment a mistake lies."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{place}: {error}") from None
 
 
 def _check_table(table: Any, kinds: Kinds, *required: str) -> dict[str, Any]:

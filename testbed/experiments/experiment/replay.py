@@ -11,17 +11,16 @@ import orjson
 from testbed.api.index import Index
 from testbed.api.planning import plan_run
 from testbed.api.running import PlannedRun, Written
-from testbed.errors import UserError, notes, some_of
+from testbed.errors import UserError, locate_errors, notes, some_of
 from testbed.experiments.experiment.nested_texts import texts_in
-from testbed.experiments.experiment.plan import locate_errors
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
 from testbed.formats.digests import digest_chunks
-from testbed.formats.files import Decoding, PathLike, open_bytes, read_text
+from testbed.formats.files import Decoding, open_bytes, read_text
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run
 from testbed.formats.run_writer import run_lines
 from testbed.fusion.runs import fuse
-from testbed.inputs import note_kind
+from testbed.inputs import PathLike, note_kind
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import code_files, digest_files, other_indexes
 from testbed.pipeline.settings import PROFILES, build_pipeline

@@ -17,9 +17,10 @@ from testbed.experiments.sweep.folds import deal_folds
 from testbed.experiments.sweep.grid import points_of, read_grid
 from testbed.experiments.sweep.points import options_at
 from testbed.formats.files import Decoding
+from testbed.formats.grades import Qrels
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.formats.outputs.runs import RunOutput
-from testbed.formats.qrels import Qrels, load_qrels
+from testbed.formats.qrels import load_qrels
 from testbed.formats.run import Run
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import digest_source, digest_value

@@ -10,10 +10,9 @@ from testbed.errors import UserError, notes
 from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling.launching import check_portable, launchers, rank_counts, run_job, usable_cores
 from testbed.experiments.scaling.points import Point
-from testbed.formats.files import PathLike
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.folder import OutputFolder
-from testbed.inputs import is_path
+from testbed.inputs import PathLike, is_path
 
 if TYPE_CHECKING:
     from testbed.experiments.scaling.study import Study

@@ -9,8 +9,8 @@ from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling import plots
 from testbed.experiments.scaling.model import MOST_NODES, fit_model
 from testbed.experiments.scaling.points import Point, Series, group_series
-from testbed.formats.files import PathLike
 from testbed.formats.outputs.folder import OutputFolder
+from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
 from testbed.tabulation import Cell, Table, figure
 

@@ -13,10 +13,9 @@ from testbed.experiments.sweep.grid import GridSource, points_of, read_grid
 from testbed.experiments.sweep.points import options_at_each
 from testbed.experiments.sweep.result import Sweep
 from testbed.experiments.sweep.runner import GridRunner
-from testbed.formats.files import PathLike
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import QrelsSource, load_qrels
-from testbed.inputs import is_path, job, note_input
+from testbed.inputs import PathLike, is_path, job, note_input
 from testbed.machine.world import world
 from testbed.pipeline.fingerprints import code_files, data_files
 from testbed.pipeline.option import settle_value

@@ -17,7 +17,7 @@ from testbed.experiments.measures import check_direction
 from testbed.experiments.measures.calculator import Calculator
 from testbed.experiments.measures.judged_ranking import JudgedRanking
 from testbed.experiments.measures.measure import Measure
-from testbed.formats.qrels import Qrels
+from testbed.formats.grades import Qrels
 from testbed.native.jit import kernel
 from testbed.strings import offsets_of
 

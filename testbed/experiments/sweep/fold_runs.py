@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.api.index import Index
+from testbed.formats.ids import topic_id
 from testbed.formats.run import Run
-from testbed.formats.topics import topic_id
 from testbed.inputs import job
 from testbed.strings import Strings, join_strings, offsets_of
 

@@ -14,9 +14,9 @@ from testbed.experiments.sweep.grid import Point, points_of, spell
 from testbed.experiments.sweep.plots import draw_scores
 from testbed.experiments.sweep.points import options_at
 from testbed.experiments.table_formats import Tabulated, format_of
-from testbed.formats.files import PathLike
 from testbed.formats.folds import Folds
 from testbed.formats.run import Run
+from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
 from testbed.printing import printable
 from testbed.tabulation import Cell, Number, Table, figure

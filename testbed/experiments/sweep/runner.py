@@ -16,7 +16,7 @@ from testbed.experiments.measures.measure import Measure
 from testbed.experiments.shared_stages import SharedStages, key_of, options_key
 from testbed.experiments.sweep.array_measures import ArrayEvaluator
 from testbed.experiments.sweep.multi_parameter import Pools
-from testbed.formats.qrels import Qrels
+from testbed.formats.grades import Qrels
 from testbed.learning.filters import exclude_documents
 from testbed.machine.progress import progress
 from testbed.models.interface import Weighting

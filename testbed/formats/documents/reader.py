@@ -21,9 +21,10 @@ from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
 from testbed.formats.documents.stream import locate, open_text
 from testbed.formats.documents.values import ValueFinder
-from testbed.formats.files import Decoding, Malformed, PathLike
+from testbed.formats.files import Decoding, Malformed
 from testbed.formats.frames import is_frame
 from testbed.formats.tables import find_dialect
+from testbed.inputs import PathLike
 
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _SPACE = re.compile(rb"[\0- ]")

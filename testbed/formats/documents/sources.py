@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.documents import limits
-from testbed.formats.files import PathLike, unreadable
-from testbed.inputs import note_input
+from testbed.formats.files import unreadable
+from testbed.inputs import PathLike, note_input
 
 _COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst|lz4|[012]?z)$", re.IGNORECASE)
 _GOLDEN_RATIO = 0.6180339887498949

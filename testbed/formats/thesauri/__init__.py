@@ -3,9 +3,10 @@
 import re
 
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.formats.files import Decoding, read_text
 from testbed.formats.thesauri import display, skos, table
 from testbed.formats.thesauri.links import Link
+from testbed.inputs import PathLike
 
 # By rdflib's names for them.
 _RDF_OPENINGS = {

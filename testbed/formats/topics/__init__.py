@@ -6,16 +6,14 @@ from typing import Any
 
 from testbed.errors import UserError, notes
 from testbed.formats import datasets, records
-from testbed.formats.files import Decoding, PathLike
+from testbed.formats.files import Decoding
 from testbed.formats.frames import is_frame
 from testbed.formats.ids import check_id, check_not_merged, everywhere, topic_id
 from testbed.formats.topics import delimited, smart, tagged
 from testbed.formats.topics.fields import choose_text, split_fields
 from testbed.formats.topics.table import TOPICS, TopicTable, tabulate
-from testbed.inputs import is_path
+from testbed.inputs import PathLike, is_path
 from testbed.keywords import check_keywords, keywords_of
-
-__all__ = ["check_id", "check_not_merged", "read_topics", "read_topics_and_ids", "topic_id"]
 
 TopicsSource = PathLike | Mapping[Any, Any] | Iterable[Any]
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import orjson
 
 from testbed.errors import UserError
-from testbed.formats.files import Decoding, PathLike, read_text
+from testbed.formats.files import Decoding, read_text
 from testbed.formats.lines import content_lines
 from testbed.formats.outputs import Output
-from testbed.inputs import note_kind
+from testbed.inputs import PathLike, note_kind
 from testbed.keywords import checks_keywords
 
 if TYPE_CHECKING:

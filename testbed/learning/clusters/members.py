@@ -8,9 +8,8 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
-from testbed.errors import UserError, notes, some_of
+from testbed.errors import UserError, count_noun, notes, some_of
 from testbed.formats.files import Decoding
-from testbed.formats.wording import count_noun
 from testbed.learning.clusters.file import Clusters, read_members
 from testbed.machine.world import world
 

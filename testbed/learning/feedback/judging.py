@@ -10,12 +10,11 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
-from testbed.errors import UserError, notes, some_of
+from testbed.errors import UserError, count_noun, notes, some_of
 from testbed.formats.alignment import describe_misnumbering
 from testbed.formats.files import Decoding
+from testbed.formats.ids import topic_id
 from testbed.formats.qrels import load_qrels
-from testbed.formats.topics import topic_id
-from testbed.formats.wording import count_noun
 from testbed.learning.feedback.evidence import Judged
 from testbed.learning.filters import for_each_row, keep_rows
 from testbed.machine.world import world

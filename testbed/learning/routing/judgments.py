@@ -5,7 +5,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, notes, some_of
-from testbed.formats.qrels import Qrels
+from testbed.formats.grades import Qrels
 from testbed.learning.routing.training import Topic
 from testbed.machine.world import world
 from testbed.query.tree import Query

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from testbed.errors import UserError, notes
-from testbed.formats.files import Decoding, PathLike, read_text
-from testbed.inputs import note_kind
+from testbed.formats.files import Decoding, read_text
+from testbed.inputs import PathLike, note_kind
 from testbed.learning.routing.profiles import FORMAT, KIND, MEANS, SCORING, Profile, Profiles
 from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer

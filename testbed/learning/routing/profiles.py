@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from testbed.formats.files import PathLike
 from testbed.formats.outputs import Output
+from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
 from testbed.methods import IN_PYTHON
 from testbed.models.statistics import Collection

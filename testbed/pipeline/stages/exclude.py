@@ -33,7 +33,7 @@ class Exclude(Stage):
         import numpy as np
 
         from testbed.engine.docnos import numbers_of
-        from testbed.formats.topics import topic_id
+        from testbed.formats.ids import topic_id
         from testbed.learning.filters import cut, exclude_documents, keep_rows, pair_keys, result_keys
         from testbed.pipeline.topics import own_documents
 

@@ -33,9 +33,9 @@ class StoredRun(Stage):
 
         from testbed.engine.docnos import find_numbers
         from testbed.engine.ranking import Ranking
+        from testbed.formats.ids import topic_id
         from testbed.formats.ranked_lists import select_topics
         from testbed.formats.run_reader import load_run
-        from testbed.formats.topics import topic_id
         from testbed.learning.filters import cut
         from testbed.machine.world import world
         from testbed.pipeline.run_values import keep_allowed

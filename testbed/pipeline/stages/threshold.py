@@ -26,7 +26,7 @@ class Threshold(Stage):
     def prepare(self, context: "Context", depth: int) -> Step:
         import numpy as np
 
-        from testbed.formats.topics import topic_id
+        from testbed.formats.ids import topic_id
         from testbed.learning.filters import apply_thresholds
 
         by_topic, usual = (self.score, np.inf) if isinstance(self.score, Mapping) else ({}, self.score)
