@@ -46,7 +46,13 @@ def describe_failure(model: Weighting, part: str, rows: Instance, names: tuple[s
     try:
         # The numbers in `matches` are NumPy's, which would divide by zero with only a warning.
         with np.errstate(divide="raise", invalid="raise") if part == "positions" else nullcontext():
-            run_in_python(model, part, given)
+            result = run_in_python(model, part, given)
     except UserError as error:
         return UserError(f"{error}\nSo {message}.")
+    largest = float(np.finfo(np.float32).max)
+    if isinstance(result, int | float | np.integer) and (0 if part == "occurrence" else -largest) <= result <= largest:
+        message += (  # Only the compiled code has failed.
+            ". Compiled integers have 64 bits, and a power of them cannot be larger or have a negative exponent. "
+            "Use a float in this function and its helpers, as in 2.0 ** n."
+        )
     return UserError(f"{place_of(model.parts[part])}: {message}")

@@ -17,7 +17,15 @@ from numba.core import analysis, compiler, compiler_machinery, ir, ir_utils, typ
 from numba.core.dispatcher import Dispatcher
 
 from testbed.errors import UserError
-from testbed.models.guards import as_real, check_conversion, check_division, check_power, check_stack, heed_signals
+from testbed.models.guards import (
+    as_real,
+    as_real_in_place,
+    check_conversion,
+    check_division,
+    check_power,
+    check_stack,
+    heed_signals,
+)
 from testbed.models.numba_helpers import REMEDY, NumbaHelper, is_users_extension
 from testbed.models.statistics import Doc
 
@@ -36,6 +44,7 @@ class Compilation:
 
     Python's powers of integers never overflow, and are floats if the exponent is negative. Numba's wrap round or are
     zero. So powers are made floats unless `whole_powers` is set, which a function needs if it uses one as an index.
+    Those powers, and those of a helper that was written for Numba, stay integers and are checked.
     """
 
     whole_powers: bool = False
@@ -70,11 +79,11 @@ def _before_power(base: Any, exponent: Any, block: Any, state: Any, in_place: bo
     """Return the steps that come before a power, and the base that it then takes."""
     function = state.func_id.func
     function.compilation.has_powers = True
-    is_whole = in_place or function.is_numbas or function.compilation.whole_powers
+    is_whole = function.is_numbas or function.compilation.whole_powers
     if is_whole and not _is_negated(state.func_ir, exponent):
         return _call(block, check_power, base, exponent), base
-    steps = _call(block, as_real, base)
-    return steps, steps[-1].target
+    steps = _call(block, as_real_in_place if in_place else as_real, base)
+    return [*steps, *_call(block, check_power, steps[-1].target, exponent)], steps[-1].target
 
 
 def _checks_before(value: Any, block: Any, state: Any) -> list[Any]:
@@ -85,8 +94,8 @@ def _checks_before(value: Any, block: Any, state: Any) -> list[Any]:
         return _call(block, check_division, value.lhs, value.rhs)
     if isinstance(value, ir.Expr) and value.op == "call" and not value.kws:
         callee = _constant(state.func_ir, value.func)
-        if callee is pow and len(value.args) == 2:
-            steps, base = _before_power(value.args[0], value.args[1], block, state)
+        if any(callee is power for power in (pow, np.power, *_POWERS)) and len(value.args) == 2:
+            steps, base = _before_power(value.args[0], value.args[1], block, state, callee is operator.ipow)
             value.args = [base, value.args[1]]
             return steps
         if callee is divmod and len(value.args) == 2:

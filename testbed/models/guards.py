@@ -1,11 +1,12 @@
 """The checks that keep a user's compiled function as safe as it is in Python.
 
-Each is an intrinsic that `guarded_compiler.py` inserts into the function. Arithmetic on floats has none, so that it
+`guarded_compiler.py` inserts them into the function. Arithmetic on floats has none, so that it
 still vectorises.
 """
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
@@ -87,17 +88,26 @@ def check_division(context: Any, dividend: Any, divisor: Any) -> Any:
     return types.none(dividend, divisor), generate
 
 
-@intrinsic
-def check_power(context: Any, base: Any, exponent: Any) -> Any:
-    """Raise if an integer is taken to a negative integer's power, for which Numba would give zero."""
+def _is_whole(kind: Any) -> bool:
+    return isinstance(getattr(kind, "dtype", kind), types.Integer)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if isinstance(base, types.Integer) and isinstance(exponent, types.Integer) and exponent.signed:
-            with builder.if_then(builder.icmp_signed("<", values[1], values[1].type(0)), False):
-                context.call_conv.return_user_exc(builder, ValueError, ())
-        return context.get_dummy_value()
 
-    return types.none(base, exponent), generate
+def check_power(base: Any, exponent: Any) -> None:
+    """Raise if a power of integers is too large or has a negative exponent. Numba would wrap round or give zero."""
+
+
+@overload(check_power)
+def _check_power(base, exponent):  # type: ignore[no-untyped-def]  # Numba wants the same signature as below.
+    if not (_is_whole(base) and _is_whole(exponent)):
+        return lambda base, exponent: None
+    # An array keeps its own type, whereas a single number is widened.
+    limit = float(base.dtype.maxval + 1) if isinstance(base, types.Array) else _LARGEST_INTEGER
+
+    def check(base, exponent):  # type: ignore[no-untyped-def]
+        if np.any(exponent < 0) or np.any(np.abs(base * 1.0) ** exponent >= limit):
+            raise OverflowError
+
+    return check
 
 
 def as_real(value: Any) -> Any:
@@ -105,6 +115,14 @@ def as_real(value: Any) -> Any:
 
 
 @overload(as_real)
-def _as_real(value):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambdas have.
-    is_whole = isinstance(getattr(value, "dtype", value), types.Integer)
-    return (lambda value: value * 1.0) if is_whole else lambda value: value
+def _as_real(value):  # type: ignore[no-untyped-def]
+    return (lambda value: value * 1.0) if _is_whole(value) else lambda value: value
+
+
+def as_real_in_place(value: Any) -> Any:
+    """Turn one integer into a float. An array must stay itself, since `**=` changes it for all who hold it."""
+
+
+@overload(as_real_in_place)
+def _as_real_in_place(value):  # type: ignore[no-untyped-def]
+    return (lambda value: value * 1.0) if isinstance(value, types.Integer) else lambda value: value

@@ -8,11 +8,14 @@ from collections import Counter
 from functools import partial
 
 import generate
+import numba
+import numpy as np
 import pytest
 from oracle import as_text, bm25
 from structure_oracle import StructureOracle, bm25tp, mindist, plm
 
 import testbed
+from testbed.errors import UserError
 from testbed.models import position
 from testbed.models.registry import find_model
 from testbed.models.statistics import Doc, Place
@@ -285,13 +288,20 @@ def test_a_hook_on_a_copy_of_a_built_in_model_takes_effect(tmp_path):
     assert index.run(["w"], model=model)["1"] == [("a", 1994)]
 
 
+def raised_in_place(place, doc):
+    power = place.word
+    power **= 12
+    return power / 1e24
+
+
 @pytest.mark.parametrize(
     "hook",
     [
+        raised_in_place,
         lambda place, doc: 2 ** (1 - place.word) + pow(3, 2 - place.word) + 1 / 2**place.word + place.word**12 / 1e24,
         lambda place, doc: (0.5, 1.0, 3.0)[2 ** (place.word % 2)] + 2**-place.word,
     ],
-    ids=["beyond-integers", "as-an-index"],
+    ids=["in-place", "beyond-integers", "as-an-index"],
 )
 def test_powers_of_integers_are_pythons(tmp_path, hook):
     index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "w " * 99}])
@@ -299,3 +309,32 @@ def test_powers_of_integers_are_pythons(tmp_path, hook):
     model.occurrence(hook)
     expected = sum(hook(Place(word, 1, 1, 1, 1, 1), None) for word in range(1, 100))
     assert index.run(["w"], model=model)["1"] == [("a", pytest.approx(expected))]
+
+
+@numba.njit
+def twelfth_power(number):
+    return number**12
+
+
+def raised_array(place, doc):
+    words = np.full(2, place.word)
+    words **= 12
+    return words[0]
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        lambda place, doc: twelfth_power(place.word),
+        lambda place, doc: place.word ** (12, 12)[1**place.word],
+        raised_array,
+    ],
+    ids=["helper", "beside-an-index", "array"],
+)
+def test_a_power_that_stays_an_integer_never_wraps_round(tmp_path, hook):
+    model = testbed.weighting(lambda tf, doc, term, collection: tf)
+    model.occurrence(hook)
+    index = testbed.build(tmp_path / "index", [{"docno": "a", "text": "x " * 37 + "fits " + "x " * 2 + "wraps"}])
+    assert index.run(["fits"], model=model)["1"] == [("a", pytest.approx(38**12))]
+    with pytest.raises(UserError, match=r"Compiled integers have 64 bits.*2\.0 \*\* n"):
+        index.run(["wraps"], model=model)
