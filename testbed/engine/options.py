@@ -47,6 +47,10 @@ class DocumentValues:
 
     names: frozenset[str] = frozenset()  # All ranks have the same.
 
+    def has_dates(self, name: str) -> bool:
+        """Return whether one of the shard's live documents has a date under this name."""
+        return False
+
     def column(self, name: str) -> np.ndarray:
         """Return a float64 for each document of the shard, with NaN for a missing one. This needs no other rank."""
         raise KeyError(name)

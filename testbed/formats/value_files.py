@@ -23,20 +23,23 @@ from testbed.strings import Strings, strings_of
 
 _ROWS_AT_ONCE = 1 << 16
 _IDS = (*DOCNO, "id")
+_Entry = tuple[str, float, bool, int]  # This is one row of a ValueBlock.
 
 
 class ValueBlock(NamedTuple):
     docnos: Strings
     numbers: np.ndarray
+    are_dates: np.ndarray
     lines: np.ndarray  # These count from 1. A program's own values have their positions.
 
 
-def _block(rows: list[tuple[str, float, int]]) -> ValueBlock:
-    docnos, numbers, lines = zip(*rows, strict=True)
-    return ValueBlock(strings_of(list(map(str.encode, docnos))), np.array(numbers), np.array(lines, np.int64))
+def _block(rows: list[_Entry]) -> ValueBlock:
+    docnos, numbers, are_dates, lines = zip(*rows, strict=True)
+    encoded = strings_of(list(map(str.encode, docnos)))
+    return ValueBlock(encoded, np.array(numbers), np.array(are_dates), np.array(lines, np.int64))
 
 
-def _blocks(rows: Iterator[tuple[str, float, int]]) -> Iterator[ValueBlock]:
+def _blocks(rows: Iterator[_Entry]) -> Iterator[ValueBlock]:
     while some := list(islice(rows, _ROWS_AT_ONCE)):
         yield _block(some)
 
@@ -47,14 +50,14 @@ class GivenValues:
     def __init__(self, name: str, source: Any) -> None:
         self.place, self.source = f"values[{name!r}]", source
 
-    def _rows(self) -> Iterator[tuple[str, float, int]]:
+    def _rows(self) -> Iterator[_Entry]:
         """None and NaN are how Python and pandas say that a value is missing."""
         docnos = identifiers(list(self.source.keys()), everywhere(self.place))
         for position, (docno, (_, given)) in enumerate(zip(docnos, self.source.items(), strict=True), 1):
             if type(given) is float and math.isfinite(given):
-                yield docno, given + 0.0, position
+                yield docno, given + 0.0, False, position
             elif value := read_value(text := value_text(given)):
-                yield docno, value.number, position
+                yield docno, value.number, value.is_date, position
             elif isinstance(given, str) or not (is_missing(given) or text in ("nan", "NaT")):
                 raise UserError(f"{self.place}: the value of {docno} is {given!r:.60}; {ADVICE}")
 
@@ -64,7 +67,8 @@ class GivenValues:
 
     @cached_property
     def digest(self) -> str:
-        return digest_chunks(array.data for block in self.blocks for array in (*block.docnos, block.numbers))
+        arrays = (array for block in self.blocks for array in (*block.docnos, block.numbers, block.are_dates))
+        return digest_chunks(array.data for array in arrays)
 
     def __repr__(self) -> str:
         return f"{IN_PYTHON}{self.digest}"
@@ -100,7 +104,7 @@ def _numbered_lines(texts: Iterator[str]) -> Iterator[tuple[int, str]]:
         before += text.count("\n")
 
 
-def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[tuple[str, float, int]]:
+def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[_Entry]:
     header, rows = split_header(rows, path, partial(_count_headings, name))
     (docno_at, value_at), width = _columns(header, name, path), max(len(header), 2)
     for line, cells in rows:
@@ -112,7 +116,7 @@ def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[tuple[str,
             raise Malformed(line, f"the value is {cells[value_at].strip()[:60]!r}; {ADVICE}, or remove the line")
         if not docno:
             raise Malformed(line, "the docno is blank; fill it in or remove the line")
-        yield docno, value.number, line
+        yield docno, value.number, value.is_date, line
 
 
 def read_value_file(path: str, name: str, decoding: Decoding) -> Iterator[ValueBlock]:

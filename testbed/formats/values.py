@@ -21,10 +21,22 @@ ADVICE = "write a number such as 1234.5, or a date such as 2020-01-31"
 _TAKEN = ("length", "distinct", "max_tf", "vector_length")  # A model's `doc` has these already.
 
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+# Each spelling has groups of digits or a decimal comma, and comes with its decimal mark.
+_LOCAL_NUMBERS = [
+    (re.compile(f"[-+]?(?:{spelling})", re.ASCII), mark)
+    for spelling, mark in (
+        (r"[1-9]\d{0,2}(?:(?:,\d\d\d?)*,\d{3}|(?:[ ']\d{3})+)(?:\.\d+)?", "."),
+        (r"[1-9]\d{0,2}(?:(?:\.\d{3})+|(?: \d{3})+)(?:,\d+)?|\d+,\d+(?:[eE][-+]?\d+)?", ","),
+    )
+]
+_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2212\u2019", "   -'")
+_EITHER_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
+_EITHER_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d\d(?:\d\d)?(?:[ T,].*)?", re.ASCII)
 _MONTHS = "january february march april may june july august september october november december".split()
 _MONTH_NUMBERS = {short: number for number, name in enumerate(_MONTHS, 1) for short in (name, name[:3])} | {"sept": 9}
 _DAYS = "mon(?:day)?|tue(?:sday)?|wed(?:nesday)?|thu(?:rsday)?|fri(?:day)?|sat(?:urday)?|sun(?:day)?"
 _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>[a-z]{3,9})\.?", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_NO_MONTH = r"1[3-9]|[23]\d"
 _CLOCK = r"(?P<hour>\d\d?):(?P<time>\d\d(?::\d\d(?:[.,]\d+)?)?)(?:\s*(?P<half>[ap])\.?m\.?)?"
 _TIME = rf"(?:(?:T|,?\s+){_CLOCK}\s*(?:Z|UTC|GMT|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?"
 _DATES = [
@@ -35,6 +47,9 @@ _DATES = [
         rf"{_MONTH}\s+(?:{_DAY},?\s+)?{_YEAR}",
         rf"{_YEAR}[-\s]+{_MONTH}(?:[-\s]+{_DAY})?",
         rf"{_YEAR}-(?P<month>\d\d)",
+        rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
+        rf"(?P<day>{_NO_MONTH})(?P<mark>[-/])(?P<month>\d\d?)(?P=mark){_YEAR}",
+        rf"(?P<month>\d\d?)(?P<mark>[-/])(?P<day>{_NO_MONTH}|(?P=month))(?P=mark){_YEAR}",
     )
 ]
 
@@ -99,12 +114,26 @@ def _read_date(parts: dict[str, Any]) -> Value:
     return Value(_in_years(start), _in_years(start, 1 if day else calendar.monthrange(year, month)[1]), True)
 
 
+def _plain_spelling(text: str) -> str | None:
+    """Spell a number such as 1.234,5 for `float`. The comma of 1,234 may be of either kind, so that gives None."""
+    for spelling, mark in _LOCAL_NUMBERS:
+        if spelling.fullmatch(text) and not _EITHER_NUMBER.fullmatch(text):
+            return re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", ".")
+    return None
+
+
+def is_ambiguous(text: str) -> bool:
+    """Return whether a text that gives no value looks like a number or a date that can be read in several ways."""
+    return bool(_EITHER_NUMBER.fullmatch(text) or _EITHER_DATE.fullmatch(text))
+
+
 def read_value(text: str) -> Value | None:
     """Return the number or the date that is the whole of a text, or else None."""
     if len(text := text.strip(BLANKS)) > LONGEST:
         return None
-    if _NUMBER.fullmatch(text):
-        number = float(text) + 0.0  # Adding zero turns -0 into 0.
+    text = text if text.isascii() else text.translate(_TYPOGRAPHY).strip()
+    if digits := text if _NUMBER.fullmatch(text) else _plain_spelling(text):
+        number = float(digits) + 0.0  # Adding zero turns -0 into 0.
         return Value(number, math.nextafter(number, math.inf), False) if math.isfinite(number) else None
     for spelling in _DATES:
         if found := spelling.fullmatch(text):

@@ -3,7 +3,7 @@
 The engine keeps its work under the identity of these objects, so they are kept for as long as nothing changes.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -33,12 +33,15 @@ _LAST_YEAR = 10_000
 class _WithColumns(DocumentValues):
     """These columns are added to other values, and replace any of the same name."""
 
-    def __init__(self, others: DocumentValues, columns: Mapping[str, np.ndarray]) -> None:
-        self._others, self._columns = others, columns
+    def __init__(self, others: DocumentValues, columns: Mapping[str, np.ndarray], dated: Mapping[str, bool]) -> None:
+        self._others, self._columns, self._dated = others, columns, dated
         self.names = others.names.union(columns)
 
     def column(self, name: str) -> np.ndarray:
         return self._columns[name] if name in self._columns else self._others.column(name)
+
+    def has_dates(self, name: str) -> bool:
+        return self._dated[name] if name in self._dated else self._others.has_dates(name)
 
 
 class Manner(NamedTuple):
@@ -67,7 +70,7 @@ def _with_defaults(values: DocumentValues, shard: Shard, defaults: Mapping[str, 
             continue
         with world().local_section():
             columns[name] = np.nan_to_num(values.column(name), nan=default)
-    return _WithColumns(values, columns)
+    return _WithColumns(values, columns, {})
 
 
 def run_values(snapshot: Snapshot, options: RunOptions, manner: Manner) -> DocumentValues:
@@ -77,7 +80,9 @@ def run_values(snapshot: Snapshot, options: RunOptions, manner: Manner) -> Docum
 
     def attach() -> DocumentValues:
         sources, is_quiet = options.values.items(), manner.is_quiet
-        return _WithColumns(values, {name: read_column(shard, name, one, decoding, is_quiet) for name, one in sources})
+        read = {name: read_column(shard, name, source, decoding, is_quiet) for name, source in sources}
+        dated = {name: column.has_dates for name, column in read.items()}
+        return _WithColumns(values, {name: column.numbers for name, column in read.items()}, dated)
 
     if options.values:
         values = kept((decoding, *options.values, *map(_version, options.values.values())), attach)
@@ -99,15 +104,15 @@ def _names_in(condition: Condition, text: str, values: DocumentValues) -> dict[N
 
 
 def _check_dates(
-    snapshot: Snapshot, condition: Condition, text: str, names: dict[Name, str], column: Callable[[str], np.ndarray]
+    live: np.ndarray, values: DocumentValues, condition: Condition, text: str, names: dict[Name, str]
 ) -> None:
     """A date counts in years, so comparing one with a number such as 20200131 gives every document the same answer."""
     pairs = (pair for left, _, right in comparisons_in(condition) for pair in ((left, right), (right, left)))
     for name, other in pairs:
         if isinstance(name, Name) and isinstance(other, Value) and (other.is_date or other.number >= _LAST_YEAR):
             with world().local_section():
-                own, live = column(names[name]), snapshot.shard.live
-                has_dates = not other.is_date and snapshot.values.has_dates(names[name])
+                own = values.column(names[name])
+                has_dates = not other.is_date and values.has_dates(names[name])
                 found = [(live & (own < _LAST_YEAR)).any(), (live & (own >= _LAST_YEAR)).any(), has_dates]
             small, large, dates = world().sum(np.array(found, np.int64)).tolist()
             if other.is_date and not small:
@@ -120,7 +125,7 @@ def _check_dates(
 
 def _make_filter(snapshot: Snapshot, values: DocumentValues, text: str, is_quiet: bool) -> DocumentFilter:
     condition, column, live = parse_where(text), cache(values.column), snapshot.shard.live
-    _check_dates(snapshot, condition, text, names := _names_in(condition, text, values), column)
+    _check_dates(live, values, condition, text, names := _names_in(condition, text, values))
     with world().local_section():
         truth = evaluate(condition, lambda name: column(names[name]))
         counts = [np.count_nonzero(live & (truth == wanted)) for wanted in (TRUE, UNKNOWN)]

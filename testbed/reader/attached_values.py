@@ -11,17 +11,18 @@ from testbed.storage.shard import Shard
 _MOST_NAMED = 3
 
 
-class _Column:
+class Column:
     def __init__(self, shard: Shard) -> None:
         self._shard = shard
         self.numbers, self._lines = np.full(shard.size, np.nan), np.zeros(shard.size, np.int64)
-        self.matched = 0
+        self.matched, self.has_dates = 0, False
 
     def fill(self, block: ValueBlock) -> list[tuple[int, str]]:
         """Keep this rank's rows. Return the first that disagrees with an earlier one, as its line and a message."""
         found = self._shard.find(block.docnos)
         rows = np.flatnonzero(found >= 0)
         self.matched += len(rows)
+        self.has_dates |= bool(block.are_dates[rows].any())
         firsts = rows[np.unique(found[rows], return_index=True)[1]]
         firsts = firsts[self._lines[found[firsts]] == 0]
         self.numbers[found[firsts]], self._lines[found[firsts]] = block.numbers[firsts], block.lines[firsts]
@@ -34,9 +35,9 @@ class _Column:
         ]
 
 
-def read_column(shard: Shard, name: str, source: str | GivenValues, decoding: Decoding, is_quiet: bool) -> np.ndarray:
+def read_column(shard: Shard, name: str, source: str | GivenValues, decoding: Decoding, is_quiet: bool) -> Column:
     """Return a number for each of the shard's documents, or NaN if the source has none. All ranks call this."""
-    ranks, column, rows, opening = world(), _Column(shard), 0, list[str]()
+    ranks, column, rows, opening = world(), Column(shard), 0, list[str]()
     place = source if isinstance(source, str) else source.place
     blocks = read_value_file(source, name, decoding) if isinstance(source, str) else iter(source.blocks)
     while block := ranks.on_root(lambda: next(blocks, None)):
@@ -58,4 +59,4 @@ def read_column(shard: Shard, name: str, source: str | GivenValues, decoding: De
         )
     if matched < rows and ranks.rank == 0 and not is_quiet:
         notes.warning(f"{place}: skipped {count_noun(rows - matched, 'docno')} that the index does not have.")
-    return column.numbers
+    return column

@@ -45,7 +45,6 @@ class StoredValues(DocumentValues):
         return column
 
     def has_dates(self, name: str) -> bool:
-        """Return whether one of the shard's live documents has a date under this name."""
         for partition, low, high in self.shard.segments:
             if name in partition.values:
                 documents, _, are_dates = partition.values[name].between(low, high)

@@ -63,8 +63,8 @@ def test_json_ids_are_kept_exactly(tmp_path):
 
 def test_what_is_not_text_is_reported(tmp_path):
     path = save(tmp_path / "f", '{"docno": "a", "id": "b", "year": 1990, "metadata": {"x": "y"}, "by": "c"}')
-    left_out = "Left out: id, metadata (not text), year (not text)"
-    assert read(path).report.lines() == ["Fields indexed: by", left_out, "Values kept: year"]
+    left_out = "Left out: id, metadata (not text)"
+    assert read(path).report.lines() == ["Fields indexed: by", "Values kept, not indexed: year", left_out]
     assert read(path, fields=["year"]).words == {"a": {"year": "1990"}}
 
 

@@ -181,8 +181,43 @@ def test_check_finds_a_value_of_no_document(tmp_path, monkeypatch):
 def test_the_commands_show_values_on_any_ranks(tmp_path, cli):
     rows = [*ROWS, {"docno": "4", "text": "hail", "length": 9, "sent": "2021-03-04T10:30:00+01:00"}]
     save(tmp_path / "a.jsonl", "\n".join(map(json.dumps, rows)))
-    assert "Values kept: date, length_, sent, year" in cli("index", "ix", "a.jsonl", ranks=3, cwd=tmp_path).stderr
+    report = cli("index", "ix", "a.jsonl", ranks=3, cwd=tmp_path).stderr
+    assert "Fields indexed and kept as values: date, sent\nValues kept, not indexed: length_, year\n" in report
+    assert "No value in 1 of 2 cells of date, such as '03/04/05' in 2," in report
     assert ["year", "2"] in map(str.split, cli("stats", "ix", ranks=3, cwd=tmp_path).stdout.splitlines())
     assert "date    2020-07-02\nyear    1999\n" in cli("show", "ix", "1", ranks=3, cwd=tmp_path).stdout
     sent = datetime(2021, 3, 4, 9, 30, tzinfo=UTC)
     assert testbed.open(tmp_path / "ix").show("4").values == {"length_": 9, "sent": sent}
+
+
+@pytest.mark.parametrize("options", [{}, {"fields": "text"}, {"ranks": 3, "batch_bytes": 64}], ids=str)
+def test_cells_that_give_no_value_are_reported(tmp_path, options):
+    rows = [
+        "docno|text|sales|sent|author|due",
+        "a|x|n/a|1/31/2018|Lee|1/2/03",
+        "b|x|1,234|1/5/2018|007|1/3/03",
+        "c|x|1\u00a0234,5|2/6/2018|Kim|",
+        "d|x|12||Roy|",
+        "e|x| ||Day|",
+    ]
+    path = save(tmp_path / "a.tsv", "\n".join(rows).replace("|", "\t"))
+    remedy = "which can be read in more than one way. To keep them, write a number such as 1234.5, or a date such as"
+    assert [line for line in read(path, **options).report.lines() if line.startswith("No value")] == [
+        f"No value in 2 of 2 cells of due, such as '1/2/03' in a, {remedy} 2020-01-31.",
+        f"No value in 2 of 4 cells of sales, such as '1,234' in b, {remedy} 2020-01-31.",
+        f"No value in 2 of 3 cells of sent, such as '1/5/2018' in b, {remedy} 2020-01-31.",
+    ]
+    assert found(path, **options)["c"] == {"sales": 1234.5}
+
+
+def test_a_string_is_a_word_and_a_value_and_is_listed_once():
+    strings = [{"docno": "a", "text": "rain", "year": "1999"}]
+    assert read(strings).report.lines() == ["Fields indexed: text", "Fields indexed and kept as values: year"]
+    mixed = [*strings, {"docno": "b", "text": "snow", "year": 2001}]
+    *lists, warning = read(mixed).report.lines()
+    assert lists == read(strings).report.lines()
+    assert warning.startswith("year is a string in some documents and not in others")
+    assert read(mixed).words == {"a": {"text": "rain", "year": "1999"}, "b": {"text": "snow"}}
+    assert found(mixed) == {"a": {"year": 1999}, "b": {"year": 2001}}
+    assert read(mixed, fields="text,year").report.lines() == lists
+    assert read(mixed, fields="text").report.lines() == ["Fields indexed: text", "Values kept, not indexed: year"]

@@ -112,6 +112,16 @@ def test_a_mistake_is_shown_at_its_place(dated, condition, column, problem):
         dated.search("rain", where=condition)
 
 
+def test_attached_dates_are_not_compared_with_a_number(dated, tmp_path):
+    (tmp_path / "sent.tsv").write_text("a\t2020-01-30\nb\t2020-02-01\n")
+    for source in (tmp_path / "sent.tsv", {"a": "2020-01-30"}):
+        for missing in ({}, {"sent": 0}):
+            with pytest.raises(UserError, match="sent holds dates"):
+                dated.search("rain", where="sent < 20200131", values={"sent": source}, missing=missing)
+    numbers = dated.search("rain", where="date < 20200131", values={"date": {"a": 5}})
+    assert [hit.docno for hit in numbers] == ["a"]
+
+
 @dataclass(frozen=True)
 class Everything(RankingStage):
     docnos: tuple = ()

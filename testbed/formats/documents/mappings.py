@@ -110,7 +110,7 @@ class MappingReader:
         if expected:
             raise Malformed(place, f"the field {name} holds a {type(value).__name__}. It must hold text.")
         if len(self._context.report.left_out) < limits.MOST_FIELDS:
-            self._context.report.left_out.add(f"{name} (not text)")
+            self._context.report.left_out.add(name + (VALUE_ONLY if value_text(value) else " (not text)"))
         return None
 
     def _nested_texts(self, value: Any, place: int, depth: int, is_html: bool = False) -> Iterator[str]:

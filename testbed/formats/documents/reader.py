@@ -94,7 +94,7 @@ class DocumentReader:
                 if batch.docnos:
                     _check_docnos(batch, self._context.docno)
                     self.report.documents += len(batch.docnos)
-                    yield self._choice.apply(self._values.apply(batch))._replace(places=batch.places + base)
+                    yield self._choice.apply(self._values.apply(batch, base))._replace(places=batch.places + base)
         except Malformed as fault:
             raise UserError(f"{self.describe(0, base + fault.offset)}: {fault}") from None
 

@@ -2,8 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from testbed.errors import UserError, some_of
+from testbed.formats.documents.batch import VALUE_ONLY
+from testbed.formats.values import ADVICE, value_name
+
+
+class ValueCounts(NamedTuple):
+    """These count the cells of one name that are not blank."""
+
+    read: int = 0
+    unread: int = 0
+    ambiguous: int = 0  # These are among the unread.
+    example: tuple[tuple[bool, int, str], ...] = ()  # It is the first ambiguous cell, or else the first unread one.
+
+
+def _as_shown(left_out: Iterable[str]) -> list[str]:
+    return sorted({name.replace(VALUE_ONLY, " (not text)") for name in left_out})
 
 
 @dataclass
@@ -13,7 +29,7 @@ class ReadReport:
     matched: set[str] = field(default_factory=set)  # Some document had each of these wanted names.
     indexed: dict[str, set[str]] = field(default_factory=dict)  # Each field maps to its names in the files.
     left_out: set[str] = field(default_factory=set)
-    values: set[str] = field(default_factory=set)  # Some document has a number or a date of each of these names.
+    values: dict[str, ValueCounts] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # Each file maps to the reason.
     notices: set[str] = field(default_factory=set)  # These are whole sentences, and concern no one place.
     remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # Each has a count and its first place.
@@ -21,6 +37,11 @@ class ReadReport:
     def remark(self, what: str, count: int, place: int, where: str) -> None:
         earlier = self.remarks.get(what, (0, place, where))
         self.remarks[what] = (earlier[0] + count, *min((place, where), earlier[1:]))
+
+    def count_values(self, name: str, more: ValueCounts) -> None:
+        read, unread, ambiguous, example = self.values.get(name, ValueCounts())
+        example = tuple(sorted(example + more.example)[:1])
+        self.values[name] = ValueCounts(read + more.read, unread + more.unread, ambiguous + more.ambiguous, example)
 
     def note_docno_key(self, key: str) -> None:
         self.notices.add(f"The docno is taken from {key}; --docno names another.")
@@ -33,24 +54,27 @@ class ReadReport:
             whole.wanted = report.wanted
             whole.matched |= report.matched
             whole.left_out |= report.left_out
-            whole.values |= report.values
             whole.skipped |= report.skipped
             whole.notices |= report.notices
             for name, spellings in report.indexed.items():
                 whole.indexed.setdefault(name, set()).update(spellings)
+            for name, cells in report.values.items():
+                whole.count_values(name, cells)
             for what, details in report.remarks.items():
                 whole.remark(what, *details)
         return whole
 
     def lines(self) -> list[str]:
-        lines = []
-        if self.indexed:
-            lines.append(f"Fields indexed: {some_of(self._indexed_names(), 40)}")
-        if self.left_out:
-            lines.append(f"Left out: {some_of(sorted(self.left_out), 40)}")
-        if self.values:
-            lines.append(f"Values kept: {some_of(sorted(self.values), 40)}")
-        lines += sorted(self.notices)
+        both = set(filter(self._has_values, self.indexed))
+        kept = {name for name, cells in self.values.items() if cells.read}
+        lists = {
+            "Fields indexed": self._indexed_names(self.indexed.keys() - both),
+            "Fields indexed and kept as values": self._indexed_names(both),
+            "Values kept, not indexed": sorted(kept.difference(map(value_name, both))),
+            "Left out": _as_shown(name for name in self.left_out if not self._has_values(name)),
+        }
+        lines = [f"{heading}: {some_of(names, 40)}" for heading, names in lists.items() if names]
+        lines += [*self._value_warnings(), *sorted(self.notices)]
         for reason in sorted(set(self.skipped.values())):
             paths = sorted(path for path, why in self.skipped.items() if why == reason)
             lines.append(f"Skipped ({reason}): {some_of(paths, 20)}")
@@ -58,10 +82,27 @@ class ReadReport:
             lines.append(f"{what}: {where}" + (f" and {count - 1:,} more" if count > 1 else ""))
         return lines
 
-    def _indexed_names(self) -> list[str]:
+    def _has_values(self, key: str) -> bool:
+        return self.values.get(value_name(key.removesuffix(VALUE_ONLY)), ValueCounts()).read > 0
+
+    def _value_warnings(self) -> Iterable[str]:
+        for name, (read, unread, ambiguous, example) in sorted(self.values.items()):
+            if unread and read + ambiguous >= unread - ambiguous:  # Any other is text, in which a number is a chance.
+                why = ", which can be read in more than one way" if ambiguous else ""
+                yield (
+                    f"No value in {unread:,} of {read + unread:,} cells of {name}, such as {example[0][2]}{why}. "
+                    f"To keep them, {ADVICE}."
+                )
+        for name in sorted(name for name in self.indexed if name + VALUE_ONLY in self.left_out):
+            yield (
+                f"{name} is a string in some documents and not in others, and only the strings are indexed as words. "
+                "Name it in --fields to index all of them, or leave it out of --fields to index none."
+            )
+
+    def _indexed_names(self, names: Iterable[str]) -> list[str]:
         return [
             name if spellings == {name} else f"{name} ({', '.join(sorted(spellings))})"
-            for name, spellings in sorted(self.indexed.items())
+            for name, spellings in sorted((name, self.indexed[name]) for name in names)
         ]
 
     def check(self) -> None:
@@ -70,5 +111,5 @@ class ReadReport:
             advice = "No documents were found. Check the paths, or name the format with --format."
             raise UserError("\n".join([advice, *self.lines()]))
         if missing := [name for name in self.wanted if name not in self.matched]:
-            found = some_of(self._indexed_names() + sorted(self.left_out), 40) or "none"
+            found = some_of(self._indexed_names(self.indexed) + _as_shown(self.left_out), 40) or "none"
             raise UserError(f"--fields names {some_of(missing)}, which no document has. The fields found: {found}")
