@@ -27,7 +27,7 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
     ranks = np.sort(partition.array("docno_ranks"))
     if docnos != sorted(set(docnos)) or len(lengths) != record.stored or ranks.tolist() != list(range(record.stored)):
         return "its docnos are out of order"
-    if (partition.live.sum(), lengths[partition.live].sum()) != (record.documents, record.words):
+    if partition.record_for(partition.live) != record:
         return "its totals are not the manifest's"
     if read_records(partition.container, 0, record.stored).size != record.stored:
         return "its stored texts do not match its documents"
@@ -35,18 +35,23 @@ def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
         return "its values do not match its documents"
     shard = Shard([Segment(partition, 0, record.stored)])
     corpus = Corpus(shard, Layout(shard), (record.documents, record.words), manifest.analysis, manifest.analysis)
-    cursors, first_slots = corpus.term_lists[0].cursors, corpus.layout.boundaries("sentence").first_slots
+    cursors = corpus.term_lists[0].cursors
+    first_slots = corpus.layout.boundaries("sentence").first_slots if record.positions else np.zeros(1, int)
     counts, filled = np.zeros((len(cursors), 3), np.int64), np.zeros(first_slots[-1], bool)
     for chunk in chunks(corpus):
-        tally_terms(chunk, np.ones(record.stored, bool), counts)
-        part = cursors[chunk.first : chunk.first + len(chunk.offsets) - 1]
-        found = corpus.reader.occurrences(Word(part, 0, int(chunk.frequencies.sum())), DocRange(0, record.stored))
-        filled[first_slots[found >> 32] + (found & POSITION_MASK)] = True
+        tally_terms(chunk, np.ones(record.stored, bool), counts, record.fractional)
+        if record.positions:
+            part = cursors[chunk.first : chunk.first + len(chunk.offsets) - 1]
+            found = corpus.reader.occurrences(Word(part, 0, int(chunk.frequencies.sum())), DocRange(0, record.stored))
+            filled[first_slots[found >> 32] + (found & POSITION_MASK)] = True
     if any((counts[:, column] != cursors[name]).any() for column, name in ((CF, "cf"), (DF, "df"), (MAX_TF, "max_tf"))):
         return "a term's stored counts are not those of its postings"
-    if not filled.sum() == counts[:, CF].sum() == lengths.sum():
+    if counts[:, DF if shard.is_weighted else CF].sum() != partition.sizes.sum():
+        return "its postings do not fill its documents"
+    if record.positions and filled.sum() != lengths.sum():
         return "its positions do not fill its documents"
-    check_stored_words(partition, manifest, corpus.term_lists[0].terms)
+    if not shard.is_weighted:
+        check_stored_words(partition, manifest, corpus.term_lists[0].terms)
     return None
 
 

@@ -19,6 +19,7 @@ from testbed.pipeline.settings import FEATURES, check_setting_keywords
 from testbed.reader import inspection
 from testbed.reader.snapshot import Snapshot, paths_of
 from testbed.reader.views import Views
+from testbed.storage.manifest import COUNTS, POSITIONS, Manifest
 from testbed.text.analysis import Analysis
 
 if TYPE_CHECKING:
@@ -181,11 +182,13 @@ class Index:
         texts = [text for term in terms for text in ([term] if isinstance(term, str) else term)]
         snapshot, corpus = self.snapshot, self.snapshot.corpus(case, stem)
         records = [record for manifest in snapshot.manifests for record in manifest.partitions]
+        content = {manifest.content for manifest in snapshot.manifests}
         return {
             "documents": snapshot.documents,
             "words": snapshot.words,
             "mean_length": corpus.collection.mean_length,
             **corpus.analysis.options(),
+            **({} if content == {POSITIONS} else {"content": " and ".join(sorted(content))}),
             "fields": field_names(corpus),
             "values": snapshot.values.counts(),
             "partitions": len(records),
@@ -276,24 +279,28 @@ def build(
     path: PathLike,
     documents: Any,
     *,
-    case: str = "fold",
+    case: str = "auto",
     stem: str = "auto",
     language: str | None = None,
     fields: str | Iterable[str] | None = None,
     store_text: bool = False,
+    positions: bool = True,
     overwrite: bool = False,
     ranks: int | None = None,
     **reading: Any,
 ) -> Index:
     """Index files and folders, or an iterable of {"docno", "title", "text"}. The keywords are those of `testbed index`.
 
+    A document may be a term vector instead: {"docno": "d1", "vector": {"rain": 2.5}}.
     With `ranks`, that many processes build it, and stay with the `Index` as they do for `open`.
     Under MPI, give every rank the same documents: each takes its share.
     """
     from testbed.api.writing import build_index, reading_from
 
-    analysis = Analysis.from_options(case, str(stem).lower(), language)
-    options = analysis, fields, store_text, overwrite, reading_from(reading, build)
+    analysis = Analysis.from_options("fold" if case == "auto" else case, str(stem).lower(), language)
+    blank = Manifest(analysis, store_text, None, [], content=POSITIONS if positions else COUNTS)
+    chosen = (case, stem, language) != ("auto", "auto", None)
+    options = blank, fields, overwrite, reading_from(reading, build), chosen
     with new_team(ranks) as team:
         seconds = call_on(team, build_index, Path(path), share_documents(team, documents), *options)
         index = Index(path)

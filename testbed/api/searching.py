@@ -104,7 +104,8 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
     def details(numbers: list[int]) -> Iterator[tuple[str, Excerpt | None, list[Part] | None, Passage | None]]:
         stored = dict(zip(numbers, titles_and_fields(snapshot, numbers), strict=True))
         texts = {number: fields for number, (_, fields) in stored.items() if fields}
-        excerpts = Excerpts(batch.matched.matcher, texts, explainer.importance()) if texts else None
+        has_excerpts = texts and corpus.shard.has_positions
+        excerpts = Excerpts(batch.matched.matcher, texts, explainer.importance()) if has_excerpts else None
         sentences = excerpts.best_sentences() if excerpts else {}
         labels = {str(node): label(node) for node in query.terms} if explain else {}
         for number, (title, _) in stored.items():

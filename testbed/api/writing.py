@@ -13,9 +13,10 @@ from testbed.keywords import check_keywords
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.storage.building import budget_of, build_partitions
-from testbed.storage.manifest import Manifest, PartitionRecord
+from testbed.storage.manifest import WEIGHTS, Manifest, PartitionRecord, total_length
 from testbed.storage.transaction import Transaction, check_vacant, transaction
-from testbed.text.analysis import Analysis
+from testbed.storage.weights import check_total
+from testbed.text.analysis import EXACT
 
 _BATCH_BYTES = 1 << 21  # The words of such a batch still fit the processor's cache.
 
@@ -56,6 +57,7 @@ def open_sources(sources: Sources, fields: Any, reading: Reading, joining: Manif
             decoding=Decoding(reading.encoding, reading.encoding_errors),
             earlier_docno=earlier.get("docno") if earlier else None,
             legacy=earlier is None,
+            vectors=joining.content == WEIGHTS if joining else None,
             batch_bytes=min(_BATCH_BYTES, budget_of(reading.memory) // 16),
         )
 
@@ -74,11 +76,14 @@ def read_into(
     if adding:
         report.wanted = ()  # What is added need not have all the index's fields.
     report.check()
+    if any(record.fractional for record in [*manifest.partitions, *built.partitions]):
+        check_total(total_length([*manifest.partitions, *built.partitions]))
     # Empty documents may join an index that has words, but not if they are empty because something was left out.
-    if not any(record.words for record in built.partitions) and (report.left_out or not adding):
+    may_be_empty = adding and (report.vectors or not report.left_out)
+    if not (may_be_empty or any(record.words for record in built.partitions)):
         advice = (
             "The documents have no words to index. Check --format and --fields. "
-            "Text must be strings: term vectors and token numbers cannot be indexed."
+            'Text must be strings, and a term vector is like "vector": {"rain": 2}.'
         )
         raise UserError("\n".join([advice, *report.lines()]))
     if world().rank == 0:
@@ -93,18 +98,21 @@ def read_into(
 
 
 def build_index(
-    path: Path, sources: Sources, analysis: Analysis, fields: Any, store_text: bool, overwrite: bool, reading: Reading
+    path: Path, sources: Sources, blank: Manifest, fields: Any, overwrite: bool, reading: Reading, chosen: bool
 ) -> dict[str, float]:
-    """Return this rank's seconds in each phase."""
+    """Return this rank's seconds in each phase. `chosen` tells whether the user chose the analysis of `blank`."""
     stopwatch = Stopwatch()
     reader = open_sources(sources, fields, reading)
-    manifest = Manifest(
-        analysis.validate(), store_text, list(reader.report.wanted) or None, [], reading={"docno": reading.docno}
-    )
+    manifest = blank._replace(fields=list(reader.report.wanted) or None, reading={"docno": reading.docno})
     world().on_root(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:
         world().on_root(lambda: check_vacant(path, overwrite))  # Another writer may have finished meanwhile.
         partitions = read_into(change, reader, manifest, reading, stopwatch, adding=False)
-        change.commit(manifest._replace(partitions=partitions))
+        manifest = manifest._replace(partitions=partitions)
+        if partitions[0].length is not None:
+            manifest = manifest._replace(content=WEIGHTS, analysis=manifest.analysis if chosen else EXACT)
+        elif manifest.analysis.is_exact:
+            raise UserError("--case exact is for term vectors and CIFF. For text, --case is fold or keep.")
+        change.commit(manifest)
     stopwatch.lap("publish")
     return stopwatch.seconds

@@ -21,11 +21,15 @@ from testbed.errors import count_noun, notes
 )
 @options.reading
 @click.option("--store-text", is_flag=True, help="Keep the text, for `show` and for the snippets of `search`.")
+@click.option(
+    "--positions/--no-positions", default=None, help="Without them an index is small, but has no phrases or fields."
+)
 @click.option("--overwrite", is_flag=True, help="Replace INDEX if it exists.")
 @options.ranks
 def command(index: str, sources: tuple[str, ...], **settings: Any) -> None:
     """Build an index from files and folders of documents."""
     start = time.perf_counter()
     stats = testbed.build(index, list(sources), **options.given(settings)).stats()
-    counts = f"{count_noun(stats['documents'], 'document')} and {count_noun(stats['words'], 'word')}"
+    size = "of weighted terms" if stats.get("content") == "weights" else f"and {count_noun(stats['words'], 'word')}"
+    counts = f"{count_noun(stats['documents'], 'document')} {size}"
     notes.info(f"Indexed {counts} in {time.perf_counter() - start:.1f} s: {index}, {stats['bytes'] / 1e6:,.2f} MB.")

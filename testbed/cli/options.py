@@ -101,7 +101,7 @@ memory = click.option("--memory", metavar="SIZE", help="The most memory that a r
 reading = together(
     click.option(
         "--format",
-        help="trec, smart, jsonl, tsv, csv, parquet, warc, xml, html or text.  [default: recognised from each file]",
+        help="trec, smart, jsonl, vectors, ciff, tsv, csv, parquet, warc, xml, html or text.  [default: recognised]",
     ),
     click.option("--docno", metavar="KEY", help="The key, column or tag of the docnos.  [default: a usual name]"),
     table,

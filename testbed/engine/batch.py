@@ -10,7 +10,7 @@ from testbed.engine.ranking import Ranking, Tops
 from testbed.engine.score.method import ScoringMethod, scoring_method
 from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import weigh_query_terms
-from testbed.engine.statistics.counts import all_reduce_counts
+from testbed.engine.statistics.counts import all_reduce_counts, seen_once
 from testbed.errors import UserError
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
@@ -30,10 +30,9 @@ class Batch:
         self.matched = matched = MatchedTerms(corpus, queries, scoring.needs_positions)
         stopwatch.lap("match")
         if scoring.statistics:
-            # A term that training never saw counts as seen once.
-            counts = np.maximum(scoring.statistics.of_nodes(matched.nodes), 1)
+            counts = seen_once(scoring.statistics.of_nodes(matched.nodes))
         else:
-            counts = all_reduce_counts(matched.counts)
+            counts = all_reduce_counts(matched.counts, corpus.shard)
         self.statistics = counts.astype(np.float64, "C")
         stopwatch.lap("all-reduce")
 

@@ -12,6 +12,7 @@ from testbed.models.calling import ModelPart, Rows, weigh_arrays
 from testbed.models.compiler import Loop
 from testbed.models.statistics import Term
 from testbed.native.structs import Instance
+from testbed.storage.weights import FIRST_FLOAT
 
 _ROOM = 1 + 1e-6
 
@@ -58,7 +59,7 @@ def _terms(claim: Claim) -> list[Term]:
 
 
 def _lengths(claim: Claim) -> np.ndarray:
-    return np.ceil(claim.collection[2] * 2.0 ** np.arange(-8, 9))
+    return np.ceil(claim.collection[2] * 2.0 ** np.arange(-8, 9)).clip(max=FIRST_FLOAT - 1)
 
 
 @lru_cache(maxsize=256)

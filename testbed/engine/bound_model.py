@@ -17,6 +17,7 @@ from testbed.models.guarded_compiler import LOOPS
 from testbed.models.interface import COMPILED_PARTS, OF_WHOLE_DOCUMENTS, Weighting
 from testbed.models.statistics import Collection, Doc, Term, doc_type
 from testbed.native.structs import Instance
+from testbed.storage.weights import weights_of
 
 _MEANS = ("mean_distinct", "mean_vector_length")
 _FIXED_POINT = 1 << 20
@@ -58,7 +59,7 @@ class BoundModel:
             self.priors = corpus.remembered(self._key(scoring, "prior", "weight"), self._priors)
         # The screen calls this part: the weight itself if that is monotone, or else a bound that the model declares.
         self.screening_part = "bound" if "bound" in loops else "weight"
-        self.is_bounded = not scoring.passages and self._has_bounds()
+        self.is_bounded = not (scoring.passages or corpus.shard.is_fractional) and self._has_bounds()
         self.is_monotone = self.is_bounded and not loops.keys() & {"bound", "bound_factor"}
 
     def _spread(self, by_document: np.ndarray) -> np.ndarray:
@@ -203,17 +204,22 @@ class BoundModel:
         with world().local_section():
             norms = self._for_every_document("norm", 1).astype(np.float64)
             if scoring.doc_length:
-                norms *= np.sqrt(self.columns["length"])
+                norms *= np.sqrt(self._shard.decode(self.columns["length"]))
             scales = np.divide(1, norms, out=np.zeros_like(norms), where=norms != 0)
             factors = self._for_every_document("bound_factor", 1) if "bound_factor" in self.loops else None
             return scales.astype(np.float32), self._for_every_document("addend", 0), factors
+
+    def statistic(self, name: str, row: int) -> float:
+        """Return what the model sees as `doc.NAME` in one row."""
+        cell = self.columns[name][row : row + 1]
+        return float((weights_of(cell) if name in ("length", "max_tf") else cell)[0])
 
     def failure(self, part: str, rows: Instance, term: str, collection: Collection | None = None) -> UserError:
         """Describe the row at which `weigh` stopped."""
         if part not in self.loops:
             return self.whole.failure(part, rows, term)
         row, names = int(rows.array["failed_document"][0]), self._value_names
-        own = [float(self.columns[name][row]) if name in self.columns else 0.0 for name in Doc._fields]
+        own = [self.statistic(name, row) if name in self.columns else 0.0 for name in Doc._fields]
         own += self.columns["values"][:, row].tolist() if "values" in self.columns else [0.0] * len(names)
         docno = self._shard.docnos.at(self.passages.documents[row] if self.passages else row).decode()
         given = {"doc": doc_type(names)(*own), "collection": collection or self.collection}
@@ -237,6 +243,8 @@ def _compile_and_bind(corpus: Corpus, scoring: Scoring) -> BoundModel:
 def bind(corpus: Corpus, scoring: Scoring, model: Weighting | None = None) -> BoundModel:
     """Bind the scoring's model, or another in its place."""
     scoring, training = scoring._replace(model=model or scoring.model), scoring.statistics
+    if scoring.needs_positions:
+        corpus.shard.require_positions(scoring.use_of_positions)
     if not scoring.model.fixed:
         return _compile_and_bind(corpus, scoring)
     statistics = training and (np.array(training.collection + training.passage_means).tobytes(), training.of_terms)

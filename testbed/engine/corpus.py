@@ -30,7 +30,9 @@ class SegmentTerms(NamedTuple):
 
 
 class Corpus:
-    def __init__(self, shard: Shard, layout: Layout, totals: tuple[int, int], built: Analysis, asked: Analysis) -> None:
+    def __init__(
+        self, shard: Shard, layout: Layout, totals: tuple[int, float], built: Analysis, asked: Analysis
+    ) -> None:
         """`totals` are the documents and words of all ranks."""
         self.shard = shard
         self.layout = layout

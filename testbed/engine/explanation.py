@@ -7,6 +7,7 @@ import numpy as np
 from testbed.engine.batch import Batch
 from testbed.engine.statistics.counts import CF, DF
 from testbed.query.tree import Node
+from testbed.storage.weights import plain_number
 
 
 class Part(NamedTuple):
@@ -18,8 +19,8 @@ class Part(NamedTuple):
     query_weight: float | None = None
     tf: float | None = None
     df: int | None = None
-    cf: int | None = None
-    length: int | None = None
+    cf: float | None = None
+    length: float | None = None
     weight: float | None = None
     norm: float | None = None
     occurrences: int | None = None  # The term occurs this often. Hooks and options make the tf from these.
@@ -83,15 +84,18 @@ class Explainer:
         if (row := passage if bound.passages else document) < 0:
             return extras
         scale = 1.0 if bound.scales is None else float(bound.scales[row])
-        length, norm = int(bound.columns["length"][row]), 1 / scale if scale else 0.0
+        length, norm = plain_number(bound.statistic("length", row)), 1 / scale if scale else 0.0
         parts = []
         for number, query_weight, word, tf, weight in scored.tolist():
             if tf:
                 counts = self._batch.statistics[number]
-                factors = query_weight, tf, int(counts[DF]), int(counts[CF]), length, weight, norm
+                factors = query_weight, tf, int(counts[DF]), plain_number(counts[CF]), length, weight, norm
                 kind = "proximity" if word >= 0 else "term"
                 is_count = word < 0 and self._batch.scoring.counts_only
-                count = int(tf) if is_count else self._count(nodes[number], document, self._words_of(passage))
+                count: int | None = (
+                    int(tf) if is_count else self._count(nodes[number], document, self._words_of(passage))
+                )
+                count = None if self._batch.corpus.shard.is_weighted else count
                 parts.append(Part(kind, str(nodes[number]), query_weight * weight * scale, *factors, count))
         parts.sort(key=lambda part: -abs(part.value))
         if bound.addends is not None and "addend" in bound.loops:

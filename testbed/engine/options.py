@@ -88,3 +88,9 @@ class Scoring(NamedTuple):
     @property
     def needs_positions(self) -> bool:
         return self.proximity is not None or "positions" in self.model.parts or not self.counts_only
+
+    @property
+    def use_of_positions(self) -> str:
+        """Name the option or the model that needs them."""
+        options = (name for name in ("position", "proximity", "passages", "field_weights") if getattr(self, name))
+        return next((f"--{name.replace('_', '-')}" for name in options), f"the model {self.model.name}")

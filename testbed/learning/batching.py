@@ -32,7 +32,7 @@ def split_topics(corpus: Corpus, documents: list[np.ndarray]) -> Iterator[slice]
     """
     offsets = offsets_of(np.array(list(map(len, documents)), np.int64))
     numbers = np.concatenate([np.zeros(0, np.int64), *documents])
-    words, start = values_of(corpus, corpus.shard.lengths, numbers) + _OVERHEAD, 0
+    words, start = values_of(corpus, corpus.shard.sizes, numbers) + _OVERHEAD, 0
     while start < len(documents):
         first = offsets[start]
         unseen = np.zeros(len(numbers) - first, bool)
@@ -45,7 +45,7 @@ def split_topics(corpus: Corpus, documents: list[np.ndarray]) -> Iterator[slice]
 
 def split_documents(corpus: Corpus, documents: np.ndarray) -> list[np.ndarray]:
     """Split some of this rank's documents into one or more parts, each of which one sweep can fetch."""
-    words = np.cumsum(corpus.shard.lengths[documents] + _OVERHEAD, dtype=np.int64)
+    words = np.cumsum(corpus.shard.sizes[documents] + _OVERHEAD, dtype=np.int64)
     return np.split(documents, np.flatnonzero(np.diff(words // _WORDS_AT_ONCE)) + 1)
 
 

@@ -23,6 +23,7 @@ from testbed.native.buffers import doubles_of, floats_of, ints_of
 from testbed.native.jit import kernel
 from testbed.native.structs import Instance, structs_of
 from testbed.storage.postings import SLACK, probe, rewind
+from testbed.storage.weights import weight_of, weights_of
 
 _PLAIN_PARTS = {"weight", "bound", "bound_factor", "norm", "addend", "query_weights", "query_terms"}
 
@@ -66,7 +67,7 @@ def _probe_lists(
                 places, documents, tf = ints_of(hits.places) + at, ints_of(hits.documents) + at, floats_of(hits.tf) + at
                 found = probe(cursor, wanted + low, high - low, places, documents, structs_of(space)[0].block)
                 for hit in range(found):  # The probe has left the frequencies where the documents go.
-                    tf[hit], places[hit] = documents[hit], low + places[hit]
+                    tf[hit], places[hit] = weight_of(documents[hit]), low + places[hit]
                     documents[hit] = wanted[places[hit]]
                 at += found
         hits.bounds[term + 1] = at
@@ -86,7 +87,8 @@ def _find_hits(matched: MatchedTerms, queries: np.ndarray, listing: Listing) -> 
         found = np.flatnonzero(documents.take(places, mode="clip") == wanted) if len(documents) else places[:0]
         hits.bounds[term + 1] = hits.bounds[term] + len(found)
         own = slice(*hits.bounds[term : term + 2])
-        hits.places[own], hits.documents[own], hits.tf[own] = start + found, wanted[found], tf[places[found]]
+        hits.places[own], hits.documents[own] = start + found, wanted[found]
+        hits.tf[own] = weights_of(tf[places[found]])
         term += 1
     return hits
 

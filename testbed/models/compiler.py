@@ -29,6 +29,7 @@ from testbed.native.casts import float32
 from testbed.native.jit import compile_for_address, inline, kernel
 from testbed.native.structs import Instance, StructType, structs_of
 from testbed.native.vector_ir import F64
+from testbed.storage.weights import weight_of
 from testbed.user_code import in_users_terms
 
 _INFINITY = float32(math.inf)
@@ -78,8 +79,8 @@ def _loop(rows: Rows) -> int:
     collection = Collection(constants[0], constants[1], constants[2], constants[3], constants[4])
     parameters, finite = parameters_in(constants + 5), 1
     for row in range(rows.count):
-        counts = np.int32(rows.length[row]), np.int32(rows.distinct[row]), np.int32(rows.max_tf[row])
-        own = float(counts[0]), float(counts[1]), float(counts[2]), rows.vector_length[row]
+        counts: Any = np.int32(rows.length[row]), np.int32(rows.distinct[row]), np.int32(rows.max_tf[row])
+        own = weight_of(counts[0]), float(counts[1]), weight_of(counts[2]), rows.vector_length[row]
         doc = DocWithValues(*(own + values_in(rows.values + row)))
         given = arguments(np.float64(tf[row]), doc, term, collection, sources, row)
         result = accept(float32(formula(*(given + parameters))))

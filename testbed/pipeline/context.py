@@ -34,7 +34,7 @@ class Context:
         self.options = options
         self.corpus = snapshot.corpus(options.case, options.stem)
         stop = world().on_root(lambda: stop_words(options.stop, options.decoding, self.corpus.analysis))
-        self.analyzer = Analyzer(self.corpus.analysis, stop, bool(options.numbers))
+        self.analyzer = Analyzer(self.corpus.analysis, stop, bool(options.numbers), self.corpus.shard.has_positions)
         self.scorings: dict[int, tuple[Any, Scoring]] = {}  # Each Retrieve stage is here with its own, under its id.
         self.at_end: list[Callable[[], None]] = []  # These are called after the run's last batch.
         self.is_for_one_run = False

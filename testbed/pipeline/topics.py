@@ -15,7 +15,7 @@ from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.run_options import RunOptions
-from testbed.query.tree import Node, Query
+from testbed.query.tree import IndexTerm, Node, Query
 from testbed.reader.terms import resolve_terms
 
 Weights = dict[str, float]
@@ -33,7 +33,7 @@ def check_weights(terms: Any) -> Weights:
 
 def _weights_of(topic: object, given: Any) -> Weights | None:
     """A mapping whose values are texts has a topic's fields, and any other has its weighted terms."""
-    if not isinstance(given, Mapping) or any(isinstance(value, str) for value in given.values()):
+    if not isinstance(given, Mapping) or any(isinstance(value, str | dict) for value in given.values()):
         return None
     with locate_errors(f"topic {topic}"):
         return check_weights(given)
@@ -48,8 +48,8 @@ def _read(source: Any, options: RunOptions) -> tuple[list[str], list[str], Any, 
         weights = list(map(_weights_of, source, source.values()))
         pairs = zip(source.items(), weights, strict=True)
         source = {topic: given if terms is None else " ".join(terms) for (topic, given), terms in pairs}
-    texts, written_ids = read_topics_and_ids(source, **options.topic_options)
-    return list(texts), list(texts.values()), weights, written_ids
+    texts, written_ids, vectors = read_topics_and_ids(source, **options.topic_options)
+    return list(texts), list(texts.values()), weights or vectors, written_ids
 
 
 def read_batch(source: Any, options: RunOptions) -> TopicBatch:
@@ -60,8 +60,14 @@ def read_batch(source: Any, options: RunOptions) -> TopicBatch:
     return TopicBatch(topics, texts, weights, written_ids, stopwatch)
 
 
+def _as_term(term: str) -> IndexTerm:
+    return term if isinstance(term, IndexTerm) else IndexTerm(term)
+
+
 def weighted_queries(corpus: Corpus, queries: list[Query], weights: Sequence[Weights | None]) -> list[Query]:
     """Give queries these terms, or with None leave them theirs. A string that is no term is read as words."""
+    if corpus.analysis.is_exact or corpus.shard.is_weighted:
+        weights = [terms and {_as_term(term): weight for term, weight in terms.items()} for terms in weights]
     given = [term for terms in weights for term in terms or ()]
     nodes, changed = iter(resolve_terms(corpus, given, ())), []
     for query, terms in zip(queries, weights, strict=True):

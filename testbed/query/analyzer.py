@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from itertools import filterfalse, pairwise
+from itertools import accumulate, chain, filterfalse, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -13,13 +13,21 @@ from testbed.query.tree import Node, Phrase, Query, add_weights
 from testbed.text.analysis import Analysis
 from testbed.text.languages import find_language
 from testbed.text.stop import STOP_LISTS, language_stop_words
-from testbed.text.words import split_texts, splits_at_spaces
+from testbed.text.words import SplitTexts, split_texts, splits_at_spaces
 
 StopList = PathLike | Iterable[str] | None
 # A character says much less than a pair does. At full weight, a short document with both characters apart could
 # outrank a long one that has the pair.
 PAIRED_CHARACTER_WEIGHT = 0.25
 _MANY_WORDS = 256  # Among more words than this, enough are repeats to make it worth finding them.
+
+
+def split_words(texts: list[str], analysis: Analysis) -> SplitTexts:
+    if not analysis.is_exact:
+        return split_texts(texts, analysis.legacy)
+    tokens = [text.encode(errors="replace").decode().split() for text in texts]
+    first_word = [0, *accumulate(map(len, tokens))]
+    return SplitTexts(list(chain.from_iterable(tokens)), bytes(first_word[-1]), first_word, frozenset())
 
 
 def stop_words(stop: StopList, decoding: Decoding, analysis: Analysis) -> frozenset[str]:
@@ -40,7 +48,7 @@ def stop_words(stop: StopList, decoding: Decoding, analysis: Analysis) -> frozen
         lines = stop.split(",")
     else:
         raise UserError(f"--stop {stop}: there is no such file. Name one, a language, lucene, none, or word,word,...")
-    words, _, _, joined = split_texts(lines, analysis.legacy)
+    words, _, _, joined = split_words(lines, analysis)
     forms = analysis.stop_forms(words)
     return frozenset("".join(forms[start:end]) for start, end in _runs(joined, len(words)))
 
@@ -64,13 +72,14 @@ class Analyzer(NamedTuple):
     analysis: Analysis
     stop: frozenset[str]
     numbers: bool = True  # This says whether numbers are search words.
+    phrases: bool = True  # Without positions, joined characters cannot be searched for as pairs.
 
     def stops(self, word: str) -> bool:
         return self.analysis.stop_forms([" ".join(word.split())])[0] in self.stop
 
     def _terms(self, words: list[str]) -> tuple[list[str], list[str | None]]:
         """Return the words' terms twice: all of them, and with None for those that are stopped."""
-        analysis, stop, numbers = self
+        analysis, stop, numbers, _ = self
         terms, forms = analysis.terms_and_stop_forms(words)
         if numbers and stop.isdisjoint(forms):
             return terms, [*terms]
@@ -80,7 +89,7 @@ class Analyzer(NamedTuple):
         return terms, kept
 
     def analyse(self, texts: list[str]) -> Analysed:
-        words, breaks, first_word, joined = split_texts(texts, self.analysis.legacy)
+        words, breaks, first_word, joined = split_words(texts, self.analysis)
         if len(words) <= _MANY_WORDS:
             terms, kept = self._terms(words)
         else:
@@ -88,7 +97,8 @@ class Analyzer(NamedTuple):
             in_order = itemgetter(*[numbers.setdefault(word, len(numbers)) for word in words])
             terms, kept = (list(in_order(distinct)) for distinct in self._terms(list(numbers)))
         analysed = Analysed(terms, kept, breaks, first_word, joined)
-        return self._stop_runs(analysed) if joined else analysed
+        analysed = self._stop_runs(analysed) if joined else analysed
+        return analysed if self.phrases else analysed._replace(joined=frozenset())
 
     def _stop_runs(self, analysed: Analysed) -> Analysed:
         """Drop each pair of characters, and each whole run of them, that is in the stop list."""
@@ -100,7 +110,7 @@ class Analyzer(NamedTuple):
         return analysed._replace(joined=frozenset(joined))
 
     def queries(self, texts: list[str], with_pairs: bool = False) -> list[Query]:
-        analysis, stop, numbers = self
+        analysis, stop, numbers, _ = self
         if len(texts) == 1 and numbers and not with_pairs and analysis.folds_case_only() and splits_at_spaces(texts[0]):
             # A lone query is usually such a text. Noting its words' places would cost as much as stemming them.
             return [Query(_count(analysis.stem_folded([*filterfalse(stop.__contains__, texts[0].lower().split())])))]

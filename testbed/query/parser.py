@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical
-from testbed.query.analyzer import Analysed, Analyzer, adjacent_pairs, bare_terms
+from testbed.query.analyzer import Analysed, Analyzer, adjacent_pairs, bare_terms, split_words
 from testbed.query.lexer import Token, exact_term, flat_pieces, syntax_error, tokens_of
 from testbed.query.tree import (
     AtLeast,
@@ -32,7 +32,6 @@ from testbed.query.tree import (
     phrase_of,
 )
 from testbed.query.truncation import truncation
-from testbed.text.words import split_texts
 
 DEEPEST = 50
 WIDEST = 1_000_000
@@ -239,7 +238,7 @@ class _Parser:
                 raise self._error("* goes at the end of a word, as in retriev*", token)
             if end - 1 not in self._words.joined:  # A run of characters matches inside longer words as it is.
                 analysis = self._analyzer.analysis
-                words[-1] = truncation(split_texts([stem], analysis.legacy).words[-1], analysis)
+                words[-1] = truncation(split_words([stem], analysis).words[-1], analysis)
                 return words, [*bare_terms(self._words, start, end - 1), (words[-1], 1.0)]
         return words, bare_terms(self._words, start, end)
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from testbed.errors import UserError
 from testbed.formats.thesauri.links import INVERSES, Link
-from testbed.query.analyzer import Analyzer
+from testbed.query.analyzer import Analyzer, split_words
 from testbed.text.folding import fold_case
-from testbed.text.words import split_texts
 
 Entry = tuple[str, ...]  # An entry is its analysed words.
 MOST_ADDED = 10_000  # One query may gain this many terms.
@@ -48,7 +47,7 @@ class Thesaurus:
                 else:
                     self._ends[label], spellings[label] = [end], spelling
         texts = [_QUALIFIER.sub("", text) if text.endswith(")") else text for text in spellings.values()]
-        found = split_texts(texts, analyzer.analysis.legacy)
+        found = split_words(texts, analyzer.analysis)
         self._stopped = analyzer.stops
         self._spellings = spellings
         terms = tuple(analyzer.analysis.terms(found.words))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
+from testbed.engine.match.checks import check_positions
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.statistics.counts import DF
@@ -12,6 +13,7 @@ from testbed.machine.world import world
 from testbed.query.tree import IndexTerm, Node
 from testbed.reader.terms import resolve_terms
 from testbed.storage.strings import gather, merged_order, union_of
+from testbed.storage.weights import plain_number
 from testbed.strings import Strings, join_strings
 
 
@@ -67,12 +69,15 @@ def term_node(corpus: Corpus, text: str) -> Node:
     return resolve_terms(corpus, [text])[0]
 
 
-def counts_by_term(corpus: Corpus, texts: list[str]) -> dict[str, dict[str, int]]:
+def counts_by_term(corpus: Corpus, texts: list[str]) -> dict[str, dict[str, float]]:
     resolved = zip(texts, resolve_terms(corpus, texts), strict=True)
     nodes = {str(text)[:]: node for text, node in resolved}  # A slice is a plain string, as JSON writers want.
     asked = list(dict.fromkeys(nodes.values()))
     counts = dict(zip(asked, term_statistics(corpus, asked).tolist(), strict=True)) if nodes else {}
-    return {text: dict(zip(("cf", "df", "max_tf"), counts[node], strict=True)) for text, node in nodes.items()}
+    return {
+        text: dict(zip(("cf", "df", "max_tf"), map(plain_number, counts[node]), strict=True))
+        for text, node in nodes.items()
+    }
 
 
 def in_docno_order(corpus: Corpus, documents: np.ndarray, columns: list[np.ndarray]) -> list[np.ndarray]:
@@ -87,14 +92,20 @@ def in_docno_order(corpus: Corpus, documents: np.ndarray, columns: list[np.ndarr
     return [docnos.take(order).to_array(str), *(np.concatenate(column)[order] for column in gathered)]
 
 
+def _widen(counts: np.ndarray) -> np.ndarray:
+    return counts.astype(np.result_type(counts, np.int64))
+
+
 def postings(corpus: Corpus, node: Node) -> TermPostings:
+    check_positions(corpus, [node])
     with world().local_section():
         matcher = Matcher(corpus, [node])
         documents, tf = matcher.postings(node, matcher.everything)
-    return TermPostings(*in_docno_order(corpus, documents, [tf.astype(np.int64)]))
+    return TermPostings(*in_docno_order(corpus, documents, [_widen(corpus.shard.decode(tf))]))
 
 
 def coordinates(corpus: Corpus, node: Node) -> Coordinates:
+    corpus.shard.require_positions("listing coordinates")
     with world().local_section():
         matcher = Matcher(corpus, [node])
         occurrences = matcher.starts(node, matcher.everything)
@@ -104,7 +115,7 @@ def coordinates(corpus: Corpus, node: Node) -> Coordinates:
 
 def documents(corpus: Corpus) -> Documents:
     shard = corpus.shard
-    return Documents(*in_docno_order(corpus, np.arange(shard.size), [shard.lengths.astype(np.int64)]))
+    return Documents(*in_docno_order(corpus, np.arange(shard.size), [_widen(shard.decode(shard.lengths))]))
 
 
 def _as_array(terms: Strings) -> np.ndarray:
@@ -119,10 +130,11 @@ def vocabulary(corpus: Corpus) -> Vocabulary:
     ranks = world().allgather(([listed.terms for listed in corpus.term_lists], counts))
     lists = [terms for parts, _ in ranks for terms in parts]
     terms, numbers = union_of(lists)
-    totals = np.zeros((terms.size, 3), np.int64)
+    totals = np.zeros((terms.size, 3), counts.dtype)
     totals[numbers] = np.concatenate([counts for _, counts in ranks])
     live = np.flatnonzero(totals[:, DF])
-    return Vocabulary(_as_array(terms.take(live)), *totals[live].T)
+    cf, df, max_tf = totals[live].T
+    return Vocabulary(_as_array(terms.take(live)), cf, df.astype(np.int64), max_tf)
 
 
 def vectors(corpus: Corpus, docnos: list[str]) -> Vectors:
@@ -130,5 +142,4 @@ def vectors(corpus: Corpus, docnos: list[str]) -> Vectors:
     from testbed.reader.stored import require_numbers
 
     found = vectors.vectors(corpus, require_numbers(corpus, docnos))
-    tf = found.counts.astype(np.int64)
-    return Vectors(np.array(docnos, str), _as_array(found.terms), found.offsets, found.columns, tf)
+    return Vectors(np.array(docnos, str), _as_array(found.terms), found.offsets, found.columns, _widen(found.counts))

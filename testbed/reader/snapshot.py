@@ -15,7 +15,7 @@ from testbed.machine.launcher import allow_open_files
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis
 from testbed.reader.values import StoredValues
-from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
+from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest, total_length
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard, first_shared_docno
 
@@ -70,7 +70,7 @@ class Snapshot:
         self.analysis = shared_analysis(self.paths, self.manifests)
         owned = self._records(range(len(self.paths)))
         self.documents = sum(record.documents for _, record in owned)
-        self.words = sum(record.words for _, record in owned)
+        self.words = total_length(record for _, record in owned)
         ranks = world()
         with ranks.local_section():
             allow_open_files(8 * len(owned))  # Each memory map holds a descriptor.

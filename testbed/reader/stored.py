@@ -13,6 +13,7 @@ from testbed.machine.world import world
 from testbed.reader.snapshot import Snapshot
 from testbed.reader.values import look_up
 from testbed.storage.texts import Fields
+from testbed.storage.weights import plain_number, weights_of
 
 T = TypeVar("T")
 
@@ -20,7 +21,7 @@ T = TypeVar("T")
 class Document(NamedTuple):
     docno: str
     title: str
-    length: int  # This is its number of words.
+    length: float  # This is its number of words, or the sum of its weights.
     fields: Fields | None  # These are (name, text) pairs, the title first, or None without --store-text.
     values: dict[str, float | date]
 
@@ -88,7 +89,8 @@ def values(snapshot: Snapshot, name: str, docnos: list[str]) -> np.ndarray:
 def show(snapshot: Snapshot, docno: str) -> Document:
     def read(own: list[int]) -> Iterator[Document]:
         for number, (title, fields) in zip(own, titles_and_fields(snapshot, own), strict=True):
-            yield Document(docno, title, int(snapshot.shard.lengths[number]), fields, stored.of_document(number))
+            length = plain_number(weights_of(snapshot.shard.lengths[[number]])[0])
+            yield Document(docno, title, length, fields, stored.of_document(number))
 
     corpus, stored = snapshot.corpus(), snapshot.values
     return from_owners(corpus, require_numbers(corpus, [docno]).tolist(), read)[0]

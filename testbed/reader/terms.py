@@ -74,7 +74,7 @@ def resolve_terms(corpus: Corpus, given: list[Any], known: Container[Node] | Non
             nodes[at] = text.node if isinstance(text, NodeLabel) else text
         elif not isinstance(text, str):
             raise UserError(f"a word, phrase or term is a string, not {text!r}")
-        elif isinstance(text, IndexTerm):
+        elif isinstance(text, IndexTerm) or corpus.analysis.is_exact:
             nodes[at] = text[:]  # The slice is a plain string.
         elif _EXACT_MARK.search(text):
             whole = text[0] == "=" and not text[1:].isalnum() and held_terms(corpus, [text[1:]])

@@ -27,8 +27,8 @@ MOST_BYTES = 6 << 30  # This keeps every count and offset inside a partition wit
 
 
 class DocumentBuffer:
-    def __init__(self, budget: int) -> None:
-        self.budget = min(budget, MOST_BYTES)
+    def __init__(self, budget: int, positions: bool = True) -> None:
+        self.budget, self._positions = min(budget, MOST_BYTES), positions
         # These are kept from one partition to the next, as clearing fresh pages costs as much as filling them.
         self._tokens, self._occurrences = np.empty(0, np.int32), np.empty(0, np.int64)
         self._most_used = 0
@@ -89,13 +89,23 @@ class DocumentBuffer:
 
         Return its record, and the order in which the documents were stored.
         """
-        arrived = strings_of(self.docnos)
-        slots, docno_order = np.concatenate(self._slots), merged_order(arrived)
+        slots, (docnos, docno_order) = np.concatenate(self._slots), self._sort_docnos()
         order = number_documents(slots, docno_order)
         documents, words = Documents(self._tokens, offsets_of(slots), order), self.vocabulary.words()
-        terms, fields = analysis.terms(words) if analysis else words, list(self._fields)
-        arrays, main_field = invert(documents, terms, len(fields), self._occurrences)
-        arrays |= write_docnos(gather(arrived, docno_order), inverse_permutation(docno_order)[order])
+        terms = analysis.terms(words) if analysis else words
+        arrays, main_field = invert(documents, terms, len(self._fields), self._occurrences, self._positions)
+        return self._publish(path, arrays, (docnos, docno_order, order), main_field), order
+
+    def _sort_docnos(self) -> tuple[Strings, np.ndarray]:
+        arrived = strings_of(self.docnos)
+        return gather(arrived, order := merged_order(arrived)), order
+
+    def _publish(
+        self, path: Path, arrays: dict[str, np.ndarray], orders: tuple[Strings, np.ndarray, np.ndarray], main_field: int
+    ) -> PartitionRecord:
+        """Write the inverted arrays with the rest. `orders` has what `_sort_docnos` gives, and the order of storing."""
+        (docnos, docno_order, order), fields = orders, list(self._fields)
+        arrays |= write_docnos(docnos, inverse_permutation(docno_order)[order])
         arrays |= write_texts(gather(join_strings(self._records), order))
         arrays |= self.values.arrays(order)
         attributes = {"fields": fields, "strata": strata_for(len(order)), "main_field": main_field}
@@ -105,4 +115,4 @@ class DocumentBuffer:
         if BYTES_A_SLOT * self._most_used > 1.05 * self.budget:
             self._tokens, self._occurrences, self._most_used = np.empty(0, np.int32), np.empty(0, np.int64), 0
         self._clear()
-        return PartitionRecord(seal, len(order), len(order), int(arrays["lengths"].sum())), order
+        return PartitionRecord(seal, len(order), len(order), int(arrays["lengths"].sum()), positions=self._positions)

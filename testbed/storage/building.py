@@ -15,10 +15,11 @@ from testbed.machine.world import world
 from testbed.storage.buffer import DocumentBuffer
 from testbed.storage.deletion import delete_documents
 from testbed.storage.duplicates import DocnoLog
-from testbed.storage.manifest import REBUILD, Manifest, PartitionRecord
+from testbed.storage.manifest import POSITIONS, REBUILD, Manifest, PartitionRecord
 from testbed.storage.merging import merge
 from testbed.storage.partition import Partition
 from testbed.storage.transaction import Transaction
+from testbed.storage.vector_buffer import VectorBuffer
 from testbed.text.stemmer_releases import check_stemming
 
 _OVERHEAD = 300 << 20  # Python, Numba, MPI and the batch being read take this much.
@@ -48,7 +49,7 @@ def _read_share(
     docno_log: DocnoLog,
     stopwatch: Stopwatch,
 ) -> tuple[list[PartitionRecord], int]:
-    ranks, buffer = world(), DocumentBuffer(budget)
+    ranks, buffer = world(), DocumentBuffer(budget, manifest.content == POSITIONS)
     written: list[PartitionRecord] = []
     origins: list[np.ndarray] = []
     empty = 0
@@ -63,9 +64,11 @@ def _read_share(
         stopwatch.lap("invert")
 
     with progress("Indexing", "B") as show:
-        for batch in reader.batches(ranks.rank, ranks.size):
+        for batch in reader.batches(ranks.rank, ranks.size, change.folder):
             ranks.stop_if_another_failed()
             stopwatch.lap("read")
+            if batch.vectors and not isinstance(buffer, VectorBuffer):  # A reader's batches are all of one kind.
+                buffer = VectorBuffer(budget)
             empty += buffer.add(batch, manifest.analysis, manifest.store_text)
             stopwatch.lap("scan")
             origins.append(np.stack([np.full(len(batch.places), batch.source), batch.places]))

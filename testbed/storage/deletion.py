@@ -18,7 +18,7 @@ def delete_documents(change: Transaction, record: PartitionRecord, documents: np
     live[documents] = False
     bits = np.packbits(~live, bitorder="little").tobytes()
     file = write_file(change.new_file(".deleted"), bits, len(bits))
-    return record._replace(documents=int(live.sum()), words=int(partition.lengths[live].sum()), deleted=file)
+    return partition.record_for(live)._replace(deleted=file)
 
 
 def find_in(

@@ -36,7 +36,7 @@ def convert(container: Container, name: str) -> dict[str, np.ndarray]:
     if name.startswith("lexicon"):
         lexicon, [count] = container["lexicon"], container["term_count"]
         terms = Strings(np.empty(len(lexicon) + PADDING, np.uint8), np.zeros(count + 1, np.int64))
-        counts = np.empty((count, COUNTS), np.int32)
+        counts = np.empty((count, COUNTS), np.int64)
         _read_lexicon(lexicon, terms, counts)
         return write_lexicon(terms, counts)
     if name.startswith("docno"):

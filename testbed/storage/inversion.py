@@ -31,7 +31,7 @@ class Documents(NamedTuple):
 class _Streams(NamedTuple):
     counts: np.ndarray  # Each term has a row, as `write_lexicon` takes it.
     postings: np.ndarray
-    positions: np.ndarray
+    positions: np.ndarray  # This is empty if they are not wanted.
 
 
 @inline
@@ -126,14 +126,16 @@ def _encode(
         postings_bytes = write_postings(bytes_of(out.postings) + postings, documents, ends, df, spare)
         side = bytes_of(out.postings) + (postings + postings_bytes)
         postings_bytes += write_side_list(side, df, side_documents, side_ends, side_df, spare)
-        positions_bytes = write_positions(bytes_of(out.positions) + positions, own_gaps, ends, df)
-        row = ints_of(out.counts) + COUNTS * number
+        positions_bytes = 0
+        if len(out.positions):
+            positions_bytes = write_positions(bytes_of(out.positions) + positions, own_gaps, ends, df)
+        row = longs_of(out.counts) + COUNTS * number
         row[0], row[1], row[2], row[3], row[4] = df, cf, max_tf, postings_bytes, positions_bytes
         postings, positions = postings + postings_bytes, positions + positions_bytes
     return postings, positions
 
 
-def _number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Strings, np.ndarray]:
+def number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Strings, np.ndarray]:
     """Return the sorted terms that occur, and each word's number among them."""
     occurring = np.flatnonzero(word_counts)
     terms, numbers = distinct(strings_of_words(term_of_word).take(occurring))
@@ -143,7 +145,7 @@ def _number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Str
 
 
 def invert(
-    documents: Documents, term_of_word: list[str], fields: int, workspace: np.ndarray
+    documents: Documents, term_of_word: list[str], fields: int, workspace: np.ndarray, positions: bool
 ) -> tuple[dict[str, np.ndarray], int]:
     """Return the arrays, and the main field or -1. `workspace` has an int64 for each token.
 
@@ -154,9 +156,9 @@ def invert(
     structure = np.empty(2 * slots + PADDING, np.uint8)
     field_slots = np.zeros(fields + 1, np.int64)
     structure_bytes = _count_words(documents, word_counts, field_slots, lengths, structure)
-    main_field = choose_main_field(field_slots[:fields])
+    main_field = choose_main_field(field_slots[:fields]) if positions else -1
 
-    terms, term_numbers = _number_terms(term_of_word, word_counts)
+    terms, term_numbers = number_terms(term_of_word, word_counts)
     cf = np.bincount(term_numbers, word_counts, terms.size)[: terms.size].astype(np.int64)
     starts = offsets_of(cf)
     _place(documents, term_numbers, starts.astype(np.int32), main_field, workspace)
@@ -164,15 +166,15 @@ def invert(
     most_postings = int(np.minimum(cf, count).sum())
     most_postings += min(most_postings, slots - int(field_slots[main_field])) if main_field >= 0 else 0
     out = _Streams(
-        np.empty((terms.size, COUNTS), np.int32),
+        np.empty((terms.size, COUNTS), np.int64),
         np.empty(14 * most_postings + 8 * terms.size + PADDING, np.uint8),
-        np.empty(5 * slots + 3 * terms.size + PADDING, np.uint8),
+        np.empty(5 * slots + 3 * terms.size + PADDING if positions else 0, np.uint8),
     )
     scratch = np.empty((5, max(count, BLOCK) + 2), np.int32)
     postings_bytes, positions_bytes = _encode(starts, workspace, workspace.view(np.int32), scratch, out)
     arrays = {
         "lengths": narrow(lengths),
-        "structure": np.frombuffer(compress(structure[:structure_bytes].data), np.uint8),
+        **({"structure": np.frombuffer(compress(structure[:structure_bytes].data), np.uint8)} if positions else {}),
         **write_lexicon(terms, out.counts),
         "postings": out.postings[:postings_bytes],
         "positions": out.positions[:positions_bytes],

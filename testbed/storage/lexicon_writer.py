@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from testbed.native.buffers import Bytes, Ints, as_ints, bytes_of, ints_of
+from testbed.native.buffers import Bytes, Longs, as_ints, bytes_of, ints_of, longs_of
 from testbed.native.jit import inline, kernel
 from testbed.storage.bits import distance, write_varint
 from testbed.storage.front_coding import GROUP, MOST_HEADER_BYTES, write_string
@@ -10,11 +10,11 @@ from testbed.storage.lexicon import COUNT_WIDTHS, COUNTS, VARINT_FORM
 from testbed.storage.strings import sort_key, string_at
 from testbed.strings import PADDING, Strings
 
-_MOST_COUNT_BYTES = 1 + 5 * COUNTS
+_MOST_COUNT_BYTES = 6 + 5 * COUNTS
 
 
 @inline
-def _write_counts(out: Bytes, counts: Ints) -> Bytes:
+def _write_counts(out: Bytes, counts: Longs) -> Bytes:
     """Write a term's counts in the smallest form that holds them, and return the place after them."""
     values = counts[0] - 1, counts[1] - counts[0], counts[2] - 1, counts[3], counts[4]
     for form in range(VARINT_FORM):
@@ -40,7 +40,7 @@ def _write(terms: Strings, counts: np.ndarray, lexicon: np.ndarray, keys: np.nda
         text, length = string_at(terms, term)
         if term % GROUP == 0:
             keys[term // GROUP] = sort_key(text, length)
-        own, next_row = ints_of(counts) + COUNTS * term, ints_of(offsets) + 3 * (term // GROUP + 1)
+        own, next_row = longs_of(counts) + COUNTS * term, ints_of(offsets) + 3 * (term // GROUP + 1)
         out = _write_counts(write_string(out, terms, term), own)
         postings, positions = postings + own[3], positions + own[4]
         next_row[0], next_row[1], next_row[2] = distance(start, out), postings, positions

@@ -1,5 +1,6 @@
 """The manifest is the one small file that says what an index is. An index changes only when it is replaced."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,22 +11,33 @@ from testbed.errors import UserError
 from testbed.formats.outputs.index_files import KIND, MANIFEST
 from testbed.inputs import note_input
 from testbed.storage.container import FileChecksum, damage_error
+from testbed.storage.weights import UNITS
 from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import Stemming, installed_stemming
 
 FORMAT = 2  # Every manifest is written in this format. Format 1 is still read.
 REBUILD = "build the index again"
+POSITIONS, COUNTS, WEIGHTS = "positions", "counts", "weights"  # An index holds one of these for each term and document.
 
 
 class PartitionRecord(NamedTuple):
     seal: FileChecksum
     stored: int  # The file has this many documents, deleted ones included.
     documents: int
-    words: int
+    words: int  # A term vector has one for each term, whatever its weight.
     deleted: FileChecksum | None = None  # This file has a bit for each stored document, the first lowest.
+    positions: bool = True
+    length: int | None = None  # Term vectors have this total length, which is in units if they are `fractional`.
+    fractional: bool = False
 
     def files(self) -> list[str]:
         return [seal.file for seal in (self.seal, self.deleted) if seal]
+
+
+def total_length(records: Iterable[PartitionRecord]) -> float:
+    """Return the sum of the live documents' lengths. It is an int if it is whole."""
+    units = sum((one.words if one.length is None else one.length) * (1 if one.fractional else UNITS) for one in records)
+    return units / UNITS if units % UNITS else units // UNITS
 
 
 class Manifest(NamedTuple):
@@ -36,6 +48,7 @@ class Manifest(NamedTuple):
     format: int = FORMAT  # The manifest was read in this format.
     reading: dict[str, Any] | None = None  # This is {"docno": its key or None}, or None if 0.1.0 built the index.
     stemming: Stemming | None = None  # This is None if there is no stemmer, or 0.1.0 built the index.
+    content: str = POSITIONS
 
     def with_stemming(self) -> "Manifest":
         """Record the installed stemmer, if this is the manifest of a new index."""
@@ -45,9 +58,10 @@ class Manifest(NamedTuple):
 
     def _content(self) -> dict[str, Any]:
         plain = orjson.loads(orjson.dumps(self, default=lambda record: record._asdict()))
-        for key in ("reading", "stemming"):
-            if plain[key] is None:  # The key is not in the files of 0.1.0, whose identities must not change.
-                del plain[key]
+        # These keys are not in the files of 0.1.0, whose identities must not change.
+        _drop_defaults(plain, Manifest, "reading", "stemming", "content")
+        for partition in plain["partitions"]:
+            _drop_defaults(partition, PartitionRecord, "positions", "length", "fractional")
         return {"kind": KIND, **plain, "analysis": self.analysis.options()}
 
     def identity(self) -> str:
@@ -58,6 +72,12 @@ class Manifest(NamedTuple):
         """Return the file's bytes. A changed index takes the present format, since its new partitions have it."""
         content = self.with_stemming()._replace(format=FORMAT)._content()
         return orjson.dumps(content | {"checksum": _checksum(content)}, option=orjson.OPT_INDENT_2) + b"\n"
+
+
+def _drop_defaults(plain: dict[str, Any], record: Any, *keys: str) -> None:
+    for key in keys:
+        if plain[key] == record._field_defaults[key]:
+            del plain[key]
 
 
 def _checksum(content: dict[str, Any]) -> str:
@@ -95,4 +115,5 @@ def read_manifest(folder: Path) -> Manifest:
         content["format"],
         content.get("reading"),
         Stemming(**content["stemming"]) if "stemming" in content else None,
+        content.get("content", POSITIONS),
     )

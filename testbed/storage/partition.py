@@ -19,6 +19,7 @@ from testbed.storage.strings import bisect, gather
 from testbed.storage.structure import Sentences, read_sentences
 from testbed.storage.texts import Fields, read_fields
 from testbed.storage.values import ValueReader
+from testbed.storage.weights import total_of
 from testbed.strings import Strings, offsets_of
 
 
@@ -46,7 +47,18 @@ class Partition:
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        """The documents' lengths, as codes."""
         return self.array("lengths").astype(np.int32)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The documents' words or, for term vectors, their terms. These measure work and memory."""
+        return self.lengths if self.record.length is None else self.array("sizes").astype(np.int32)
+
+    def record_for(self, live: np.ndarray) -> PartitionRecord:
+        """Return the record with the totals of these documents."""
+        length = None if self.record.length is None else total_of(self.lengths[live], self.record.fractional)
+        return self.record._replace(documents=int(live.sum()), words=int(self.sizes[live].sum()), length=length)
 
     def docnos_at(self, ranks: np.ndarray) -> Strings:
         """Return the docnos that have these distinct places in the docno order. Ascending places are quickest."""
@@ -94,7 +106,7 @@ class Partition:
         """Return the cut that leaves as much work before it as that many average documents would be."""
         if documents in (0, self.record.stored):
             return documents
-        work = offsets_of(self.lengths.astype(np.int64) + (int(self.lengths.sum()) // (4 * self.record.stored) + 1))
+        work = offsets_of(self.sizes.astype(np.int64) + (int(self.sizes.sum()) // (4 * self.record.stored) + 1))
         return int(np.searchsorted(work, int(work[-1]) * documents // self.record.stored))
 
     def lexicon(self, number: int, low: int, high: int, first_document: int) -> Instance:

@@ -33,11 +33,11 @@ class PostingCursor(Struct):
 
     postings: Bytes
     positions: Bytes
+    cf: int  # This is in units if the partition has fractions.
     postings_bytes: Int32
     positions_bytes: Int32
     df: Int32
-    cf: Int32
-    max_tf: Int32
+    max_tf: Int32  # This is a code, as each frequency is (`weights.py`).
     segment: Int32
     stored: Int32  # The partition has this many documents.
     base: Int32

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.errors import UserError
 from testbed.storage.front_coding import GROUP
 from testbed.storage.lexicon import SegmentLexicon, join_terms, look_up, mark_groups, may_read_lists, read_groups
 from testbed.storage.manifest import PartitionRecord
@@ -16,6 +17,7 @@ from testbed.storage.numbering import inverse_permutation
 from testbed.storage.partition import Partition
 from testbed.storage.postings import PostingCursor
 from testbed.storage.strings import merged_order
+from testbed.storage.weights import codes_of, weights_of
 from testbed.strings import PADDING, Strings, join_strings, offsets_of
 
 # Decoding one docno, and calling one partition to do so, cost as much as these many docnos do when all are decoded.
@@ -51,8 +53,13 @@ def share_of(records: Sequence[PartitionRecord], rank: int, size: int) -> Iterat
 
 
 class Shard:
-    def __init__(self, segments: list[Segment], first: int = 0) -> None:
-        self.segments = segments
+    def __init__(self, segments: list[Segment], first: int = 0, records: Sequence[PartitionRecord] = ()) -> None:
+        """`records` are those of the whole collection, if that is more than these segments."""
+        self.segments, records = segments, records or [segment.partition.record for segment in segments]
+        # These three describe the whole collection, so all ranks have the same.
+        self.has_positions = all(record.positions for record in records)
+        self.is_weighted = any(record.length is not None for record in records)  # Its documents are term vectors.
+        self.is_fractional = any(record.fractional for record in records)
         self.first = first  # This is its first document's number in the whole collection.
         self.starts = offsets_of(np.array([segment.high - segment.low for segment in segments], np.int64))
         self.size = int(self.starts[-1])
@@ -69,7 +76,7 @@ class Shard:
             if low < high:
                 first = first if segments else sum(record.stored for record in records[:number]) + low
                 segments.append(Segment(partition, low, high))
-        return cls(segments, first)
+        return cls(segments, first, records)
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -80,8 +87,30 @@ class Shard:
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        """The lengths that a model sees, as codes (`weights.py`) that rise with them."""
         parts = (part.array("lengths")[low:high] for part, low, high in self.segments)
-        return np.concatenate([np.zeros(0, np.int32), *parts], dtype=np.int32)
+        codes = np.concatenate([np.zeros(0, np.int32), *parts], dtype=np.int32)
+        return codes_of(weights_of(codes), True) if self.is_fractional else codes
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The documents' words or, for term vectors, their terms. These measure work and memory."""
+        if not self.is_weighted:
+            return self.lengths
+        return np.concatenate([np.zeros(0, np.int32), *(part.sizes[low:high] for part, low, high in self.segments)])
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        """Return frequencies or lengths as numbers, which are floats if the collection has any fraction."""
+        return weights_of(codes) if self.is_fractional else codes
+
+    def require_positions(self, purpose: str = "this") -> None:
+        if self.is_weighted:
+            raise UserError(f"{purpose} needs word positions, and an index of term vectors or from CIFF has none.")
+        if not self.has_positions:
+            raise UserError(
+                f"{purpose} needs word positions, and the index was built with --no-positions. "
+                "Build it again without that option."
+            )
 
     @cached_property
     def has_deletions(self) -> np.ndarray:
@@ -97,7 +126,7 @@ class Shard:
     @cached_property
     def has_words(self) -> np.ndarray:
         """Whether each document is live and not empty."""
-        return self.live & (self.lengths > 0)
+        return self.live & (self.sizes > 0)
 
     @cached_property
     def docnos(self) -> Strings:
@@ -169,6 +198,8 @@ class Shard:
 
     def cursors(self, terms: list[str], positions: bool = False) -> np.ndarray:
         """Open a cursor for each term (a row) in each segment (a column), and verify the lists that will be read."""
+        if positions:
+            self.require_positions()
         text, cursors = join_terms(terms), np.empty((len(terms), len(self.segments)), PostingCursor.dtype)
         while not look_up(self.table, text, positions, cursors):
             self.verify_wanted()
@@ -200,6 +231,8 @@ class Shard:
 
     def verify_lists(self, cursors: np.ndarray, positions: bool = False) -> np.ndarray:
         """Verify the postings or the positions of these lists. Kernels check no bounds, so this must come first."""
+        if positions:
+            self.require_positions()
         while not may_read_lists(self.table, cursors.ravel(), positions):
             self.verify_wanted()
         return cursors

@@ -21,16 +21,25 @@ class Analysis(NamedTuple):
     @classmethod
     def from_options(cls, case: str, stem: str, language: str | None) -> "Analysis":
         """Return the analysis of a new index. The language and the stemmer each follow the other, unless given."""
+        if case == EXACT.case and stem in ("auto", "none") and language is None:
+            return EXACT
         language = (language_of_stemmer(stem) or "english") if language is None else language_named(language)
         if stem == "auto":
             stem = language if LANGUAGES[language].has_stemmer else "none"
         return cls(case, stem, language).validate()
 
     def validate(self) -> "Analysis":
+        if self.is_exact:
+            return self
         if self.case not in ("fold", "keep"):
             raise UserError(f"--case is fold or keep, not {self.case!r}")
         check_name(self.stem)
         return self if self.language is None else self._replace(language=language_named(self.language))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a term is whatever stands between spaces, unchanged, as for term vectors."""
+        return self == EXACT
 
     @property
     def legacy(self) -> bool:
@@ -51,7 +60,7 @@ class Analysis(NamedTuple):
     def fold_words(self, words: list[str]) -> list[str]:
         if self.case == "fold":
             return fold(words, self.folding)
-        return words if "".join(words).isascii() else list(map(normalise, words))
+        return words if self.is_exact or "".join(words).isascii() else list(map(normalise, words))
 
     def terms(self, words: list[str]) -> list[str]:
         return self.stem_folded(self.fold_words(words), self.folding)
@@ -72,7 +81,7 @@ class Analysis(NamedTuple):
 
     def stop_forms(self, words: list[str]) -> list[str]:
         """Return the forms that a stop list is compared with. Latin accents stay, as French "sûr" is not "sur"."""
-        return fold(words, LANGUAGES[self.language or "english"], keep_latin=True)
+        return words if self.is_exact else fold(words, LANGUAGES[self.language or "english"], keep_latin=True)
 
     def makes_terms_like(self, other: "Analysis") -> bool:
         return (self.case, self.stem, self.folding) == (other.case, other.stem, other.folding)
@@ -88,6 +97,8 @@ class Analysis(NamedTuple):
         asked = Analysis(case or self.case, stem or self.stem, self.language)
         if asked == self:
             return self
+        if self.is_exact:
+            raise UserError("the index keeps its terms exactly as they were given, so --case and --stem do not apply.")
         if asked.stem != self.stem and not self.legacy:
             asked = asked._replace(language=language_of_stemmer(asked.stem) or self.language)
         if not self._answers_for(asked.validate()):
@@ -98,8 +109,13 @@ class Analysis(NamedTuple):
         return asked
 
     def __str__(self) -> str:
+        if self.is_exact:
+            return "exact terms"
         options = f"--case {self.case} --stem {self.stem}"
         if self.legacy:
             return f"{options} (by the rules of release 0.1.0)"
         implied = language_of_stemmer(self.stem) or "english"
         return options if self.language == implied else f"{options} --language {self.language}"
+
+
+EXACT = Analysis("exact", "none")

@@ -85,6 +85,8 @@ def language_stop_words(analysis: Analysis, language: str | None = None) -> froz
 
     Chinese, Japanese, Korean and Thai have the English list, for the English words that their texts contain.
     """
+    if analysis.is_exact and not language:
+        return frozenset()
     language = language or analysis.language or "english"
     if LANGUAGES[language].letters is None:
         return ENGLISH

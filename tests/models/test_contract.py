@@ -138,6 +138,7 @@ def expected(oracle, model, text):
         ),
         "bm25f": lambda: bm25f(oracle, counts, {}),
         "coordination": lambda: oracle.search(dict.fromkeys(counts, 1), weight=lambda *_: 1),
+        "impact": lambda: oracle.search(counts, weight=lambda tf, *_: tf),
         "dirichlet": lambda: likelihood(oracle, counts, dirichlet),
         "dph": lambda: oracle.search(counts, weight=dph),
         "jelinek-mercer": lambda: likelihood(oracle, counts, lambda tf, n, prior: (0.3 * tf / n + 0.7 * prior) / 0.7),
@@ -201,6 +202,7 @@ WORKED = {
     "bm25f": math.log(2) * 1.6 * 2.2 / (1.6 + 1.2),
     "bm25tp": math.log(2) * 2 * 2.2 / (2 + 1.2 * 1.25),
     "coordination": 1,
+    "impact": 2,
     "mindist": math.log(2) * 2 * 2.2 / (2 + 1.2 * 1.25) + math.log(0.3 + math.exp(-4)),
     "plm:mu=6,sigma=1e6": math.log((2 + 2) / (4 + 6) * 3),  # So wide a kernel sees the whole document.
     "dirichlet:mu=6": math.log((2 + 2) / (4 + 6) * 3),

@@ -42,6 +42,8 @@ def _write(snapshot: Snapshot, out: PathLike) -> Exported:
     shard = snapshot.shard
     if shard.size > _MOST_DOCUMENTS:
         raise UserError(f"CIFF holds at most {_MOST_DOCUMENTS:,} documents; export a smaller index")
+    if shard.is_fractional:
+        raise UserError("CIFF holds only whole weights, and this index has fractions. Index rounded weights instead.")
     with Output(out, compression_level=1).open() as stream:
         terms = lists.vocabulary(shard)
         for message in _messages(snapshot, shard, terms):
@@ -52,7 +54,7 @@ def _write(snapshot: Snapshot, out: PathLike) -> Exported:
 def _messages(snapshot: Snapshot, shard: Shard, terms: Strings) -> Iterator[bytes | memoryview]:
     options = " ".join(f"--{name} {value}" for name, value in snapshot.analysis.options().items())
     description = f"cm5-testbed, {options}; every word is indexed, and lengths are exact"
-    yield messages.header(terms.size, snapshot.documents, snapshot.words, description)
+    yield messages.header(terms.size, snapshot.documents, int(snapshot.words), description)
     order = shard.by_docno[shard.live[shard.by_docno]]
     numbers = np.full(shard.size, -1, np.int32)
     numbers[order] = np.arange(len(order))

@@ -7,7 +7,7 @@ import numpy as np
 from testbed.native.bit_operations import shift_right
 from testbed.native.buffers import Buffer, Ints, Longs, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
-from testbed.storage.positions import POSITION_MASK
+from testbed.storage.weights import sum_runs
 from testbed.strings import offsets_of
 
 NO_DOCUMENTS = np.zeros(0, np.int32)
@@ -81,7 +81,7 @@ def union_postings(postings: Postings) -> Postings:
     keys = postings.documents.astype(np.int64) << 32 | postings.frequencies.astype(np.int64)
     keys.sort()
     documents, variants = by_document(keys)
-    return Postings(documents, np.diff(offsets_of(keys & POSITION_MASK)[offsets_of(variants)]).astype(np.int32))
+    return Postings(documents, sum_runs(keys.astype(np.int32), offsets_of(variants)))
 
 
 @inline

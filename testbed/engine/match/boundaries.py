@@ -198,6 +198,7 @@ class Layout:
         self.field_names = sorted({name for segment in shard.segments for name in segment.partition.fields})
 
     def _sentences(self) -> list[Sentences]:
+        self._shard.require_positions()
         return [partition.sentences(low, high) for partition, low, high in self._shard.segments]
 
     def boundaries(self, unit: str) -> Boundaries:

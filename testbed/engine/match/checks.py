@@ -8,7 +8,7 @@ from testbed.engine.corpus import Corpus, check_fields
 from testbed.engine.match.matcher import AFTER_ANY_TEXT
 from testbed.errors import UserError
 from testbed.machine.world import world
-from testbed.query.tree import InField, Node, Operator, Query, Truncation, walk
+from testbed.query.tree import InField, Node, Operator, Phrase, Query, SameUnit, Synonyms, Truncation, Window, walk
 
 MOST_EXPANDED = 100_000  # terms for one truncated word
 
@@ -28,8 +28,17 @@ def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:
             raise UserError(f"{prefixes[number]}* stands for more than {MOST_EXPANDED:,} terms. Type more of the word.")
 
 
+def check_positions(corpus: Corpus, nodes: Iterable[Node]) -> None:
+    """Refuse an operator that needs positions, if the index has none."""
+    for part in () if corpus.shard.has_positions else (part for node in nodes for part in walk(node)):
+        has_operators = isinstance(part, Synonyms) and not all(isinstance(inner, str) for inner in part.parts)
+        if isinstance(part, Phrase | Window | SameUnit | InField) or has_operators:
+            corpus.shard.require_positions(f"searching for {str(part)[:80]}")
+
+
 def check_operators(corpus: Corpus, operators: Iterable[Node]) -> None:
     parts = [part for node in operators for part in walk(node)]
+    check_positions(corpus, parts)
     check_fields(corpus, (part.field for part in parts if isinstance(part, InField)))
     if prefixes := list(dict.fromkeys(part.prefix for part in parts if isinstance(part, Truncation))):
         _check_expansions(corpus, prefixes)

@@ -7,7 +7,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.adjacency import Adjacencies, Matches
 from testbed.engine.match.arrays import NO_OCCURRENCES, Postings, by_document
-from testbed.engine.match.checks import check_operators
+from testbed.engine.match.checks import check_operators, check_positions
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.score.query_terms import QueryTerms
@@ -67,6 +67,7 @@ class MatchedTerms:
         return Matcher(self.corpus, [*self.nodes, *self._selects.values()])
 
     def _match_operators(self) -> None:
+        check_positions(self.corpus, [*self.nodes, *self._selects.values()])
         rows: dict[str, int] = {}
         sources, adjacencies = [], Adjacencies(rows)
         for number, node in enumerate(self.nodes):
@@ -96,7 +97,7 @@ class MatchedTerms:
                 self.sources[unkept] = -1
                 self.others.update(unkept.tolist())
             for number in uncounted:
-                self.counts[number] = counts_of(self._match_and_keep(number), self.corpus.shard.live)
+                self.counts[number] = counts_of(self._match_and_keep(number), self.corpus.shard)
             for number, node in self._selects.items():
                 self.selections[number] = self.matcher.documents(node, self.matcher.everything)
 
@@ -134,4 +135,5 @@ class MatchedTerms:
 
 def term_statistics(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     """Return a (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
-    return all_reduce_counts(MatchedTerms(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts)
+    counts = MatchedTerms(corpus, [Query(dict.fromkeys(nodes, 1.0))], False, 0).counts
+    return all_reduce_counts(counts, corpus.shard)

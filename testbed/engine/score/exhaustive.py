@@ -14,6 +14,7 @@ from testbed.native.bit_operations import trailing_zeros
 from testbed.native.buffers import Floats, Ints, copy
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import floats_at_least
+from testbed.storage.weights import weight_of
 
 _ADDING, _READING = 3, 30  # These are cycles for a posting,
 _CANDIDATE, _CANDIDATE_TERM = 150, 10  # and these for a candidate.
@@ -44,7 +45,7 @@ def _weigh_window(space: Workspace, member: QueryTerm) -> tuple[Ints, Floats, in
     else:
         (documents, frequencies, count), tf = read_postings(space, term), space.tf
         for at in range(count):
-            tf[at] = frequencies[at]
+            tf[at] = weight_of(frequencies[at])
         call_model(space, member, documents, tf, count, weights)
     if term.uses > 1 and can_share(space, 8 * count):
         term.weighed_at, term.weighed = space.window_visit, count

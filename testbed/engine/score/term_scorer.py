@@ -12,6 +12,7 @@ from testbed.native.bit_operations import float_bits
 from testbed.native.buffers import Floats, Ints, fetch_ahead
 from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
+from testbed.storage.weights import weight_of
 
 ABSENT = float32(-0.0)  # This marks a document that has no term. Adding it changes nothing, and no sum gives it.
 ZERO = float32(0)
@@ -77,7 +78,7 @@ def weigh_candidates(space: Workspace, query: QueryPlan, count: int) -> int:
         member = query.terms[index]
         found = look_up(space, member.list[0], count) if member.list[0].density else 0
         for hit in range(found):
-            documents[hit], tf[hit] = candidates[hits[hit]], space.frequencies[hit]
+            documents[hit], tf[hit] = candidates[hits[hit]], weight_of(space.frequencies[hit])
         call_model(space, member, documents, tf, found, weights)
         weight = member.weight
         for hit in range(found):

@@ -14,15 +14,16 @@ from testbed.engine.match.arrays import Postings, first_of_each
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.passages import PassageTable
 from testbed.engine.options import TermCounts
-from testbed.engine.statistics.counts import CF, DF, MAX_TF
+from testbed.engine.statistics.counts import CF, DF, MAX_TF, decode_counts, seen_once, tally
 from testbed.errors import UserError
 from testbed.machine.world import world
 from testbed.models.calling import weigh
 from testbed.models.compiler import Loop
-from testbed.native.buffers import doubles_of, floats_of, ints_of
+from testbed.native.buffers import bytes_of, doubles_of, floats_of, ints_of
 from testbed.native.jit import kernel
 from testbed.native.structs import Instance, structs_of
 from testbed.storage.strings import sort_keys, union_of
+from testbed.storage.weights import sum_runs, weight_of
 from testbed.strings import Strings, offsets_of
 
 _PRIME = (1 << 31) - 1
@@ -42,7 +43,7 @@ def _with_variants_united(postings: Postings, offsets: np.ndarray) -> tuple[Post
     keys = np.repeat(np.arange(len(offsets) - 1) << 32, np.diff(offsets)) | postings.documents
     order = np.argsort(keys, kind="stable")
     firsts = np.flatnonzero(first_of_each(keys[order]))
-    sums = np.diff(offsets_of(postings.frequencies[order])[np.append(firsts, len(keys))]).astype(np.int32)
+    sums = sum_runs(postings.frequencies[order], np.append(firsts, len(keys)))
     return Postings(postings.documents[order[firsts]], sums), np.searchsorted(firsts, offsets)
 
 
@@ -89,14 +90,12 @@ def document_counts(corpus: Corpus, passages: PassageTable | None) -> dict[str, 
 
 
 @kernel
-def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray) -> None:
+def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray, fractional: bool) -> None:
+    documents, codes = ints_of(chunk.documents), ints_of(chunk.frequencies)
     for term in range(len(chunk.offsets) - 1):
-        cf = df = max_tf = 0
-        for index in range(chunk.offsets[term], chunk.offsets[term + 1]):
-            tf = chunk.frequencies[index] * live[chunk.documents[index]]
-            cf, df, max_tf = cf + tf, df + (tf > 0), max(max_tf, tf)
-        row = chunk.first + term
-        counts[row, CF], counts[row, DF], counts[row, MAX_TF] = cf, df, max_tf
+        start, row = chunk.offsets[term], chunk.first + term
+        found = tally(documents + start, codes + start, chunk.offsets[term + 1] - start, bytes_of(live), fractional)
+        counts[row, CF], counts[row, DF], counts[row, MAX_TF] = found
 
 
 def _totals(parcels: list[tuple[Strings, np.ndarray]]) -> tuple[Strings, np.ndarray, np.ndarray]:
@@ -115,7 +114,7 @@ def traversed_counts(corpus: Corpus) -> np.ndarray:
     """Return this rank's (cf, df, max tf) for every term of its term lists, end to end."""
     counts = np.zeros((sum(listed.terms.size for listed in corpus.term_lists), 3), np.int64)
     for chunk in chunks(corpus):
-        tally_terms(chunk, corpus.shard.live, counts)
+        tally_terms(chunk, corpus.shard.live, counts, corpus.shard.is_fractional)
     return counts
 
 
@@ -139,7 +138,7 @@ def all_term_counts(corpus: Corpus) -> np.ndarray:
             _, owned, places = _totals(parcels)
             answers = np.split(owned[places], np.cumsum([len(counts) for _, counts in parcels])[:-1])
             totals[np.concatenate(shares)] = np.concatenate(ranks.exchange(answers))
-        return totals[numbers]
+        return decode_counts(totals[numbers], corpus.shard)
 
     return corpus.remembered("term counts", scan)
 
@@ -156,7 +155,7 @@ def _add_squares(
         structs_of(rows)[0],
     )
     for at in range(len(chunk.documents)):
-        tf[at] = ints_of(chunk.frequencies)[at]
+        tf[at] = weight_of(ints_of(chunk.frequencies)[at])
     for term in range(len(terms)):
         start, end = chunk.offsets[term], chunk.offsets[term + 1 if term + 1 < len(terms) else -1]
         arguments.term = doubles_of(terms) + 3 * term
@@ -172,7 +171,7 @@ def _term_counts(corpus: Corpus, of_terms: TermCounts | None) -> np.ndarray:
         return all_term_counts(corpus)
     with world().local_section():
         rows = [np.zeros((0, 3), np.int64), *(of_terms(listed.terms) for listed in corpus.term_lists)]
-    return np.maximum(np.concatenate(rows), 1)  # A term that training never saw counts as seen once.
+    return seen_once(np.concatenate(rows))
 
 
 def vector_lengths(

@@ -21,6 +21,7 @@ from testbed.storage.postings import (
     unpack_documents,
     unpack_frequencies,
 )
+from testbed.storage.weights import add_codes
 from testbed.strings import offsets_of
 
 _PROBE_COST = 24  # Probing for one wanted document costs as much as reading this many postings.
@@ -94,7 +95,7 @@ def _sift(
                 cell = np.uint64(wanted.cursors[document])
                 if index > starts[term] and wanted.columns[cell - np.uint64(1)] == column:
                     # This list is another form of the same term.
-                    wanted.counts[cell - np.uint64(1)] += scratch[1, hit]
+                    wanted.counts[cell - np.uint64(1)] = add_codes(wanted.counts[cell - np.uint64(1)], scratch[1, hit])
                 else:
                     wanted.columns[cell], wanted.counts[cell] = column, scratch[1, hit]
                     wanted.cursors[document] += 1
@@ -116,7 +117,7 @@ def local_cells(
     """
     shard = corpus.shard
     # A document has at most as many terms as words. An empty cell before each keeps the rows apart.
-    bounds = offsets_of(shard.lengths[documents] + 1)
+    bounds = offsets_of(shard.sizes[documents] + 1)
     starts, cells = bounds[:-1] + 1, (np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32))
     mask = np.zeros(shard.size // 64 + 1, np.int64)
     np.bitwise_or.at(mask, documents >> 6, np.int64(1) << (documents & 63))
@@ -129,4 +130,4 @@ def local_cells(
     offsets = offsets_of(wanted.cursors[documents] - starts)
     for array in cells:
         _close_gaps(array, starts, offsets)
-    return offsets, wanted.columns[: offsets[-1]], wanted.counts[: offsets[-1]]
+    return offsets, wanted.columns[: offsets[-1]], shard.decode(wanted.counts[: offsets[-1]])

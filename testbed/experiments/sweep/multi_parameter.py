@@ -117,6 +117,7 @@ class Pools:
             batch.scoring.needs_positions or batch.scoring.where or models[0].parts.keys() & {"query_weights", "prior"}
         )
         worthwhile = len(models) >= _FEWEST_MODELS and batch.corpus.collection.size >= _FEWEST_DOCUMENTS * k
+        plain &= not batch.corpus.shard.is_fractional  # The tables are by whole frequencies.
         return plain and worthwhile and all(query.select is None for query in batch.queries)
 
     def rankings(self) -> Iterator[Ranking]:

@@ -9,6 +9,17 @@ VALUE_ONLY = " (value)"  # A format adds this to the name of a field that may be
 VALUE_ROW = np.dtype([("document", np.int32), ("name", np.int32), ("number", np.float64), ("is_date", bool)])
 
 
+class TermVectors(NamedTuple):
+    """The documents' terms and weights, end to end. A term is text[start:end], and no weight is zero."""
+
+    text: np.ndarray
+    starts: np.ndarray  # These two are int32.
+    ends: np.ndarray
+    weights: np.ndarray  # float32
+    sizes: np.ndarray  # Each document has this many terms,
+    lengths: np.ndarray  # and this float32 length.
+
+
 class DocumentBatch(NamedTuple):
     """A batch holds a few megabytes of documents as arrays. A piece is an unbroken stretch of one field.
 
@@ -25,6 +36,7 @@ class DocumentBatch(NamedTuple):
     places: np.ndarray  # These ascending int64 tell where each document starts in its source.
     values: np.ndarray = np.zeros(0, VALUE_ROW)  # The reader finds these in the pieces that a format gives.
     value_names: Sequence[str] = ()
+    vectors: TermVectors | None = None  # If there are any, they are indexed and the pieces are only stored.
 
     def with_pieces(self, kept: np.ndarray) -> "DocumentBatch":
         """Return the batch with only the pieces that are marked."""

@@ -68,7 +68,7 @@ def join_small(batches: Iterator[DocumentBatch], batch_bytes: int) -> Iterator[D
     held: list[DocumentBatch] = []
     size = 0
     for batch in batches:
-        large = len(batch.text) >= batch_bytes // 8
+        large = len(batch.text) >= batch_bytes // 8 or batch.vectors is not None
         if held and (large or size >= batch_bytes // 2):
             yield _join(held)
             held, size = [], 0

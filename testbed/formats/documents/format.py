@@ -30,6 +30,7 @@ class Context(NamedTuple):
     legacy: bool  # Documents that join an index of release 0.1.0 are read by its rules.
     report: ReadReport
     kept: dict[Any, Any]  # A format keeps things here from one file for the next.
+    reads_vectors: bool = False  # A document's term vector is indexed in place of its text.
 
 
 class Format:

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import starmap
+from typing import Any
 
 import orjson
 
@@ -17,6 +18,13 @@ from testbed.formats.json_values import json_values
 
 _START = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 _NOT_IN_LINES = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)")
+
+
+def _may_repeat_a_key(line: bytes | bytearray, document: dict[str, Any]) -> bool:
+    """orjson keeps only the last of a repeated key, and so loses a colon."""
+    colons = line.count(b":")
+    keys = len(document) + sum(len(value) for value in document.values() if type(value) is dict)
+    return colons != keys and colons != orjson.dumps(document).count(b":")
 
 
 class JsonLines(Format):
@@ -36,7 +44,15 @@ class JsonLines(Format):
         offset, read = chunk.offset, self._mappings.read
         for line in io.BytesIO(chunk.content) if self.boundary else [chunk.content]:
             try:
-                yield read(offset, orjson.loads(line))
-            except (orjson.JSONDecodeError, Malformed):  # The slower parser takes arrays, NaN and ids such as 1.10.
+                document = read(offset, parsed := orjson.loads(line))
+                if (
+                    document
+                    and type(parsed.get("vector") or parsed.get("toks")) is dict
+                    and _may_repeat_a_key(line, parsed)
+                ):
+                    raise Malformed(offset, "a key comes twice")
+                yield document
+            except (orjson.JSONDecodeError, orjson.JSONEncodeError, Malformed):
+                # The slower parser takes arrays, NaN and ids such as 1.10, and names a repeated key.
                 yield from starmap(read, json_values(line.decode(), offset, lambda text: len(text.encode())))
             offset += len(line)

@@ -14,10 +14,12 @@ from testbed.formats.documents.building import Document
 from testbed.formats.documents.datasets import record_as_mapping
 from testbed.formats.documents.fields import canonical, is_title_or_text, plain_name
 from testbed.formats.documents.format import Context, Remark
+from testbed.formats.documents.vectors import vector_piece
 from testbed.formats.documents.web_page import split_page
 from testbed.formats.files import Malformed
 from testbed.formats.frames import is_missing
 from testbed.formats.json_values import Decimal
+from testbed.formats.term_weights import VECTOR_KEYS
 from testbed.formats.values import BLANKS, LONGEST, value_text
 
 _SEQUENCES = (list, tuple, np.ndarray)
@@ -43,6 +45,7 @@ class MappingReader:
         self._context, self._remarks = context, remarks
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._not_text: dict[str, str] = {}  # A number under one of these names is only a value, in this field.
+        self._vector_keys = VECTOR_KEYS[:2] if context.reads_vectors else ()
 
     def read(self, place: int, document: Any) -> Document | None:
         """Return None for a record that is wholly blank."""
@@ -68,6 +71,8 @@ class MappingReader:
             text = document[key]
             if type(text) in _NUMBERS and name in self._not_text and abs(text) < _LARGE:  # This spares three calls.
                 pieces.append((self._not_text[name], b"%a" % text))
+            elif name in self._vector_keys and isinstance(text, dict | Mapping):
+                pieces.append(vector_piece(text, place))
             elif type(text) is str or (text := self._as_text(text, name, place)) is not None:
                 pieces.append((name, text.encode("utf-8", "replace")))
             elif name in _METADATA and isinstance(document[key], Mapping):

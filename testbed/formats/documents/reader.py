@@ -21,9 +21,11 @@ from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
 from testbed.formats.documents.stream import locate, open_text
 from testbed.formats.documents.values import ValueFinder
+from testbed.formats.documents.vectors import starts_with_vector, take_vectors
 from testbed.formats.files import Decoding, Malformed
 from testbed.formats.frames import is_frame
 from testbed.formats.tables import find_dialect
+from testbed.formats.term_weights import VECTOR_KEYS
 from testbed.inputs import PathLike
 
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
@@ -53,24 +55,32 @@ class DocumentReader:
         decoding: Decoding = Decoding(),  # noqa: B008 (it is immutable)
         earlier_docno: str | None = None,
         legacy: bool = False,
+        vectors: bool | None = None,
         batch_bytes: int = 4 << 20,
     ) -> None:
-        """`earlier_docno` is the key that the index was built with, and `legacy` tells whether 0.1.0 built it."""
+        """`earlier_docno` is the key that the index was built with, and `legacy` tells whether 0.1.0 built it.
+
+        `vectors` tells whether it holds term vectors. For a new index, the first document decides.
+        """
         decoding.codec()
         find_dialect("", delimiter, quoting)  # A mistake in these options is refused even if there is no table.
         self.report = ReadReport(wanted=parse_fields(fields))
         self.total_bytes = self.bytes_done = 0  # These count stored bytes. `batches` sets the total.
         self._decoding, self._batch_bytes = decoding, batch_bytes
         rule = DocnoRule(plain_name(docno or earlier_docno or "") or None, bool(docno), passages=not legacy)
-        self._context = Context(self.report.wanted, rule, delimiter, quoting, legacy, self.report, {})
+        self._has_vectors = True if vectors is None and str(format).lower() == "vectors" else vectors
+        wanted = self.report.wanted
+        self.report.matched |= (named := set(wanted).intersection(VECTOR_KEYS))
+        reads_vectors = bool(self._has_vectors or named or not (wanted or legacy))
+        self._context = Context(wanted, rule, delimiter, quoting, legacy, self.report, {}, reads_vectors)
         self._choice, self._values = FieldChoice(self._context), ValueFinder(self.report)
         sources, self._shares = sources if isinstance(sources, Portion) else (sources, 1)
         self._files, self._documents = _files_or_documents(sources)
         self._recogniser = Recogniser(self._files, format, decoding, has_delimiter=delimiter is not None)
 
-    def batches(self, rank: int, size: int) -> Iterator[DocumentBatch]:
-        """Yield this rank's share. Over all ranks, every document comes exactly once."""
-        size = max(size, self._shares)
+    def batches(self, rank: int, size: int, scratch: PathLike | None = None) -> Iterator[DocumentBatch]:
+        """Yield this rank's share. Over all ranks, every document comes exactly once. Any spill goes to `scratch`."""
+        size, self._scratch = max(size, self._shares), scratch
         if self._documents is not None:
             return self._check_batches(self._read_documents(self._documents, rank, size), 0)
         if size > 1 and (pipe := next((file for file in self._files if file.is_pipe), None)):
@@ -93,7 +103,11 @@ class DocumentReader:
             for batch in batches:
                 if batch.docnos:
                     _check_docnos(batch, self._context.docno)
+                    if self._has_vectors is None:
+                        self._has_vectors = starts_with_vector(batch)
+                    batch = take_vectors(batch, self._has_vectors)
                     self.report.documents += len(batch.docnos)
+                    self.report.vectors += len(batch.docnos) * self._has_vectors
                     yield self._choice.apply(self._values.apply(batch, base))._replace(places=batch.places + base)
         except Malformed as fault:
             raise UserError(f"{self.describe(0, base + fault.offset)}: {fault}") from None

@@ -27,6 +27,7 @@ FORMATS: dict[str, type[Format]] = {
     "trec": Sgml,
     "smart": Smart,
     "jsonl": JsonLines,
+    "vectors": JsonLines,
     "tsv": Table,
     "csv": QuotedTable,
     "parquet": Parquet,

@@ -8,6 +8,8 @@ from testbed.errors import UserError, some_of
 from testbed.formats.documents.batch import VALUE_ONLY
 from testbed.formats.values import ADVICE, value_name
 
+MIXED = "An index holds either text or term vectors"
+
 
 class ValueCounts(NamedTuple):
     """These count the cells of one name that are not blank."""
@@ -25,6 +27,7 @@ def _as_shown(left_out: Iterable[str]) -> list[str]:
 @dataclass
 class ReadReport:
     documents: int = 0
+    vectors: int = 0  # This many of them are term vectors.
     wanted: tuple[str, ...] = ()  # The user gave these names as `fields`.
     matched: set[str] = field(default_factory=set)  # Some document had each of these wanted names.
     indexed: dict[str, set[str]] = field(default_factory=dict)  # Each field maps to its names in the files.
@@ -51,6 +54,7 @@ class ReadReport:
         whole = cls()
         for report in reports:
             whole.documents += report.documents
+            whole.vectors += report.vectors
             whole.wanted = report.wanted
             whole.matched |= report.matched
             whole.left_out |= report.left_out
@@ -73,6 +77,13 @@ class ReadReport:
             "Values kept, not indexed": sorted(kept.difference(map(value_name, both))),
             "Left out": _as_shown(name for name in self.left_out if not self._has_values(name)),
         }
+        if self.vectors:
+            lists = {
+                "Fields indexed": ["the term vectors, with their terms kept exactly"],
+                "Values kept": sorted(kept),
+                "Fields not searched": self._indexed_names(self.indexed.keys() - both),
+                "Left out": lists["Left out"],
+            }
         lines = [f"{heading}: {some_of(names, 40)}" for heading, names in lists.items() if names]
         lines += [*self._value_warnings(), *sorted(self.notices)]
         for reason in sorted(set(self.skipped.values())):
@@ -110,6 +121,11 @@ class ReadReport:
         if not self.documents:
             advice = "No documents were found. Check the paths, or name the format with --format."
             raise UserError("\n".join([advice, *self.lines()]))
+        if 0 < self.vectors < self.documents:
+            raise UserError(
+                f"only {self.vectors:,} of the {self.documents:,} documents have a term vector. {MIXED}, so give "
+                "each document a vector, or name the text to index with --fields."
+            )
         if missing := [name for name in self.wanted if name not in self.matched]:
             found = some_of(self._indexed_names(self.indexed) + _as_shown(self.left_out), 40) or "none"
             raise UserError(f"--fields names {some_of(missing)}, which no document has. The fields found: {found}")

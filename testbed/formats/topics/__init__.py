@@ -9,6 +9,7 @@ from testbed.formats import datasets, records
 from testbed.formats.files import Decoding
 from testbed.formats.frames import is_frame
 from testbed.formats.ids import check_id, check_not_merged, everywhere, topic_id
+from testbed.formats.term_weights import VECTOR_KEYS
 from testbed.formats.topics import delimited, smart, tagged
 from testbed.formats.topics.fields import choose_text, split_fields
 from testbed.formats.topics.table import TOPICS, TopicTable, tabulate
@@ -40,8 +41,11 @@ def read_topics_and_ids(
     quoting: str | None = None,
     encoding: str = "utf-8",
     encoding_errors: str = "strict",
-) -> tuple[dict[str, str], list[Any] | None]:
-    """Return what `read_topics` does, and the ids as the source wrote them, or None unless every topic has one."""
+) -> tuple[dict[str, str], list[Any] | None, list[dict[str, float] | None] | None]:
+    """Return what `read_topics` does, the ids as the source wrote them, and each topic's weighted terms.
+
+    The ids are None unless every topic has one, and the terms if no topic has any or `fields` asks for text.
+    """
     asked, name = split_fields(fields), records.name_of(source, TOPICS)
     if isinstance(source, list | tuple) and all(isinstance(text, str) for text in source):
         table, renumber = TopicTable(name, [None] * len(source), {"title": list(source)}, everywhere(name)), True
@@ -64,7 +68,18 @@ def read_topics_and_ids(
     if is_path(source):
         _drop_indri_operators(table)
     ids = list(map(str, range(1, len(table.ids) + 1))) if renumber else _check_ids(table)
-    return dict(zip(ids, choose_text(table, asked), strict=True)), None if None in table.ids else table.ids
+    vectors = table.vectors if set(asked) <= {"all", *VECTOR_KEYS} else None
+    texts = _describe_vectors(table, vectors) if vectors else choose_text(table, asked)
+    return dict(zip(ids, texts, strict=True)), None if None in table.ids else table.ids, vectors
+
+
+def _describe_vectors(table: TopicTable, vectors: list[dict[str, float] | None]) -> list[str]:
+    """A topic with weighted terms keeps its own text, as for a cross-encoder. If it has none, its terms stand in."""
+    texts = table.columns.get("title") or table.columns.get("text") or [""] * len(vectors)
+    for row, (text, vector) in enumerate(zip(texts, vectors, strict=True)):
+        if vector is None and not text:
+            raise UserError(f"{table.place(row)}: this topic has neither a vector nor a text; give it one")
+    return [text or " ".join(vector or ()) for text, vector in zip(texts, vectors, strict=True)]
 
 
 def _from_text(text: str, path: str, delimiter: str | None, *table_options: Any) -> TopicTable:

@@ -1,12 +1,14 @@
 """Every source of topics is read into one table of ids and fields."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from testbed.formats.frames import is_missing
 from testbed.formats.ids import Place, identifiers
 from testbed.formats.json_values import Decimal
 from testbed.formats.records import Kind, Records, find, from_items
+from testbed.formats.term_weights import VECTOR_KEYS, query_weights
 
 BREAK = "\n\n"  # No phrase spans a blank line.
 
@@ -36,6 +38,7 @@ class TopicTable(NamedTuple):
     columns: dict[str, list[str]]
     place: Place
     default: str = "title"
+    vectors: list[dict[str, float] | None] | None = None  # A topic that has weighted terms has them here.
 
 
 def field_name(written: str) -> str:
@@ -57,7 +60,15 @@ def tabulate(records: Records) -> TopicTable:
         name = field_name(str(heading))
         if name and position != at and any(texts := _texts_of(records.column_at(position))):
             columns[name] = join_columns([columns[name], texts]) if name in columns else texts
-    return TopicTable(records.name, ids, columns, records.place)
+    return TopicTable(records.name, ids, columns, records.place, vectors=_find_vectors(records))
+
+
+def _find_vectors(records: Records) -> list[dict[str, float] | None] | None:
+    at = next((at for at, heading in enumerate(records.headings) if str(heading).lower() in VECTOR_KEYS), None)
+    if at is None or not any(isinstance(vector, Mapping) for vector in records.column_at(at)):
+        return None
+    vectors = enumerate(records.column_at(at))
+    return [None if is_missing(vector) else query_weights(vector, records.place(row)) for row, vector in vectors]
 
 
 def tabulate_lines(path: str, topics: list[tuple[int, dict[str, Any]]]) -> TopicTable:

@@ -32,7 +32,7 @@ class HashSampler:
         self._corpus, shard = corpus, corpus.shard
         with world().local_section():
             hashes = np.fromiter(map(xxh3_64_intdigest, shard.docnos.tolist()), np.uint64, shard.size)
-            self._hashes, self._lengths = (hashes >> 1).astype(np.int64), np.maximum(shard.lengths, _LEAST_LENGTH)
+            self._hashes, self._lengths = (hashes >> 1).astype(np.int64), np.maximum(shard.sizes, _LEAST_LENGTH)
 
     def hashes(self, documents: np.ndarray) -> np.ndarray:
         return values_of(self._corpus, self._hashes, documents)

@@ -42,7 +42,7 @@ class Parse(Stage):
             if not batch.weights:
                 queries = parse(batch.topics, batch.texts)
             else:
-                texts = ["" if terms else text for text, terms in zip(batch.texts, batch.weights, strict=True)]
+                texts = [text if terms is None else "" for text, terms in zip(batch.texts, batch.weights, strict=True)]
                 queries = weighted_queries(corpus, parse(batch.topics, texts), batch.weights)
             if pairs and self.phrase_budget is not None:
                 queries = limit_pairs(corpus, queries, self.phrase_budget)

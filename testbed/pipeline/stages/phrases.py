@@ -26,6 +26,10 @@ class Phrases(Stage):
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.query.tree import Phrase, Query
 
+        if context.options.preset and not context.corpus.shard.has_positions:
+            return Step(lambda batch: batch)  # A preset does what the index allows.
+        context.corpus.shard.require_positions("--phrases")
+
         def add_phrases(query: Query) -> Query:
             terms = dict(query.terms)
             for phrase in map(Phrase, query.pairs):
