@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from testbed.api.appending import appending
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, some_of
 from testbed.formats.feature_writer import FeatureTable, csv_lines, csv_row, svmlight_lines
 from testbed.formats.grades import Qrels, require_direction
+from testbed.formats.outputs.appending import stream_file, stream_printed
 from testbed.formats.outputs.suffixes import check_suffix
 from testbed.formats.qrels import load_qrels
 from testbed.formats.ranked_lists import RankedLists
@@ -145,7 +145,7 @@ class FeatureRun:
             own = [qids[topic] for topic in features.lists.topics]
             append(lambda: csv_lines(features) if format == "csv" else svmlight_lines(features, own))
 
-        with appending(out) as append:
+        with stream_printed() if out is None else stream_file(out) as append:
             if format == "csv":
                 heading = ["qid", "docno", *["label"] * (self._qrels is not None), *self.names]
                 append(lambda: [f"{csv_row(heading)}\n".encode()])

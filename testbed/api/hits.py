@@ -1,7 +1,7 @@
 """A search gives a person hits, each with its title, its best sentence or passage, and its explanation."""
 
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbed.engine.excerpts import Excerpt
@@ -25,11 +25,6 @@ class Passage(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         words = {"first_word": self.first_word, "last_word": self.last_word}
         return words | self.excerpt._asdict() if self.excerpt else words
-
-
-def _highlight(excerpt: Excerpt | None) -> Highlighted:
-    text, marks = excerpt or ("", [])
-    return Highlighted([text[start:end] for start, end in pairwise([0, *chain(*marks), len(text)])])
 
 
 class Hit(NamedTuple):
@@ -57,7 +52,7 @@ class Hit(NamedTuple):
         if self.passage:
             cells["place"] = str(self.passage)
         if excerpt := self.passage.excerpt if self.passage else self.sentence:
-            cells["passage" if self.passage else "sentence"] = _highlight(excerpt)
+            cells["passage" if self.passage else "sentence"] = Highlighted(excerpt.split())
         return cells
 
 

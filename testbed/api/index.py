@@ -9,6 +9,7 @@ from testbed.api.planning import plan_run
 from testbed.api.ranks import call_on, new_team, on_ranks, share_documents, start_team
 from testbed.engine.corpus import field_names
 from testbed.errors import UserError, count_noun
+from testbed.formats.ids import list_docnos
 from testbed.formats.run import Run
 from testbed.inputs import PathLike, job
 from testbed.keywords import check_keywords, checks_keywords
@@ -152,7 +153,7 @@ class Index:
         """Return these documents' texts, each with its title first. The index must store text."""
         from testbed.reader.stored import texts
 
-        return texts(self.snapshot, [str(docnos)] if isinstance(docnos, str | int) else list(map(str, docnos)))
+        return texts(self.snapshot, list_docnos(docnos))
 
     def show(self, docno: str) -> "Document":
         """Return a document's title and length and, if the index stores text, its fields."""
@@ -215,8 +216,8 @@ class Index:
         """Return a stored value of these documents, or of all in the order of `documents`. A missing one is NaN."""
         from testbed.reader.stored import values
 
-        docnos = self.documents().docnos if docnos is None else [docnos] if isinstance(docnos, str) else docnos
-        return values(self.snapshot, str(name), list(map(str, docnos)))
+        listed = list_docnos(self.documents().docnos if docnos is None else docnos)
+        return values(self.snapshot, str(name), listed)
 
     def vocabulary(self, *, case: str | None = None, stem: str | None = None) -> inspection.Vocabulary:
         """Return every term, with its cf, df and max_tf."""
@@ -231,8 +232,8 @@ class Index:
         self, docnos: Iterable[str] | None = None, *, case: str | None = None, stem: str | None = None
     ) -> inspection.Vectors:
         """Return the document-term matrix of these documents, or of all."""
-        docnos = self.documents().docnos if docnos is None else [docnos] if isinstance(docnos, str) else docnos
-        return inspection.vectors(self.snapshot.corpus(case, stem), list(map(str, docnos)))
+        listed = list_docnos(self.documents().docnos if docnos is None else docnos)
+        return inspection.vectors(self.snapshot.corpus(case, stem), listed)
 
     def add(self, documents: Any, *, replace: bool = False, **reading: Any) -> tuple[int, int]:
         """Add what `build` would read. Return how many documents were read, and how many of them replaced others."""
@@ -245,7 +246,7 @@ class Index:
         """Delete these documents, which must all be there. Return their number."""
         from testbed.api import changes
 
-        return self._change(changes.delete, [str(docnos)] if isinstance(docnos, str | int) else list(map(str, docnos)))
+        return self._change(changes.delete, list_docnos(docnos))
 
     def compact(self, memory: str | int = "1G") -> None:
         """Give back the space of deleted documents, and merge small partitions. No run changes."""

@@ -1,18 +1,14 @@
 """Python collects a run's batches into a `Run`, and the command writes each one and lets it go."""
 
-import shutil
-import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
-from xxhash import xxh3_128
-
-from testbed.api.appending import appending, query_lines
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import notes, some_of
+from testbed.formats.outputs.appending import stream_file, stream_printed
+from testbed.formats.ranked_lists import RankedLists
 from testbed.formats.run import Run
 from testbed.inputs import PathLike
 from testbed.machine.progress import progress
@@ -63,7 +59,7 @@ class PlannedRun:
 
         with (
             progress("Searching", " topics") as show,
-            nullcontext() if path is None else appending(path, "queries") as save,
+            nullcontext() if path is None else stream_file(path, "queries") as save,
         ):
             flow(self._prepared.steps, self._batch, deliver, most)
         self._prepared.finish()
@@ -99,18 +95,19 @@ class PlannedRun:
         from testbed.formats.run_writer import run_lines
 
         prepared, results, record, checksum = self._prepared, 0, dict[str, Any](), ""
+        tag = prepared.options.tag
         # Queries of one batch share the work of reading lists, which matters more the larger the collection is.
         most = min(max(self._snapshot.documents, _FEWEST_STREAMED), MOST_RESULTS)
 
         def consume(topics: list[str], ranking: Ranking) -> None:
             nonlocal results, checksum
-            checksum = append(lambda: run_lines(Run(topics, *ranking[:2], ranking.docnos, prepared.options.tag)))
+            checksum = append(lambda: run_lines(RankedLists(topics, *ranking[:2], ranking.docnos()), tag))
             results += len(ranking.scores)
             self._batch.stopwatch.lap("write")
 
         if out is None and not review and prepared.options.syntax and len(self._batch.topics) * QUERY_COST > most:
             flow(prepared.steps[:1], self._batch, bool, most)  # Every query is parsed, as printing cannot be undone.
-        with _printer(hold_back=bool(review)) if out is None else RunOutput(out).stream(lambda: record) as append:
+        with stream_printed(bool(review)) if out is None else RunOutput(out).stream(lambda: record) as append:
             self._flow(consume, most)
             record |= self._record_maker()()
             if review:
@@ -119,20 +116,6 @@ class PlannedRun:
         return Written(len(self._batch.topics), results)
 
 
-@contextmanager
-def _printer(hold_back: bool) -> Iterator[Callable[[Callable[[], Any]], str]]:
-    """Give `append(make_lines)` for standard output. Lines that are held back wait in a temporary file."""
-    checksum = xxh3_128()
-
-    def append(make_lines: Callable[[], Any]) -> str:
-        for chunk in make_lines():
-            file.write(chunk)
-            if hold_back:
-                checksum.update(chunk)
-        return checksum.hexdigest()
-
-    with tempfile.TemporaryFile() if hold_back else nullcontext(sys.stdout.buffer) as file:
-        yield lambda make_lines: world().on_root(lambda: append(make_lines))
-        if hold_back:
-            file.seek(0)
-            shutil.copyfileobj(file, sys.stdout.buffer)
+def query_lines(topics: Iterable[str], queries: Iterable[object]) -> Iterator[bytes]:
+    """Yield queries as a topic file in the query language."""
+    return (f"{topic}\t{query}\n".encode() for topic, query in zip(topics, queries, strict=True))

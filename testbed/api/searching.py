@@ -1,6 +1,6 @@
 """`Index.search` takes one query through a run's stages, and describes the results for a person."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from testbed.engine.excerpts import Excerpt, Excerpts
 from testbed.engine.explanation import Explainer, Part, add_adjustment
 from testbed.errors import UserError, some_of
 from testbed.formats.files import Decoding
-from testbed.formats.ids import topic_id
+from testbed.formats.ids import list_docnos, topic_id
 from testbed.formats.qrels import load_qrels
 from testbed.formats.run_reader import load_run
 from testbed.inputs import job
@@ -52,10 +52,6 @@ def _with_marks(options: Mapping[str, Any], topic: str, marks: dict[str, int]) -
     return {**options, "feedback": method, "judgments": {topic: marks}}
 
 
-def _list_docnos(docnos: Any) -> list[str]:
-    return list(map(str, docnos if isinstance(docnos, Iterable) and not isinstance(docnos, str) else [docnos]))
-
-
 @job()
 def search(
     snapshot: Snapshot,
@@ -70,7 +66,7 @@ def search(
     if not isinstance(text, str):
         raise UserError(f"a query is one string, not a {type(text).__name__}; `run` takes many")
     options = {"syntax": True, **options}
-    marks = dict.fromkeys(_list_docnos(like), 1) | dict.fromkeys(_list_docnos(unlike), 0)
+    marks = dict.fromkeys(list_docnos(like), 1) | dict.fromkeys(list_docnos(unlike), 0)
     if topic is None and not options.keys().isdisjoint(("judgments", "rerank", "stage", "stages")):
         settings = build_pipeline(options, SEARCH).settings
         topic = world().on_root(lambda: _only_topic(settings))

@@ -14,12 +14,7 @@ _SHOWN = 10
 
 @click.command("cluster")
 @options.indexes
-@click.option(
-    "--out",
-    metavar="FILE",
-    callback=options.output_file,
-    help="JSON Lines, one cluster a line.  [default: standard output]",
-)
+@options.out_option("FILE", "JSON Lines, one cluster a line.")
 @click.option("--similarity", "--measure", metavar="NAME", help="cosine, dice or jaccard.  [default: cosine]")
 @click.option("-k", "--clusters", type=int, help="At most so many.  [default: the root of the number of documents]")
 @click.option("--passes", type=int, help="Of reallocation, at most.  [default: 10]")
@@ -34,7 +29,7 @@ def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """Group similar documents, and say what each group is about."""
     index = testbed.open(indexes)
     clusters = index.cluster(**options.given(settings))
-    if out in (None, "-"):
+    if out is None:
         sys.stdout.buffer.writelines(clusters.lines())
         return
     clusters.write(out)

@@ -6,7 +6,7 @@ import click
 
 import testbed
 from testbed.cli import options
-from testbed.cli.eval import judging, table
+from testbed.cli.evaluation_options import judging, table
 from testbed.errors import notes
 
 
@@ -36,7 +36,7 @@ def command(
     if report:
         comparison.report(report)
         notes.info(f"Wrote the report to {report}.")
-    if out in (None, "-"):
+    if out is None:
         click.echo(comparison.table(format or "text"))
     else:
         comparison.write(out, format)

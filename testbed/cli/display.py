@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from testbed.errors import count_noun, notes
 from testbed.printing import harmless
+from testbed.tabulation import Cell, Table, figure
 
 if TYPE_CHECKING:
     from testbed.api.hits import Results
@@ -14,21 +16,24 @@ if TYPE_CHECKING:
 _FACTORS = ("query_weight", "occurrences", "tf", "df", "cf", "length", "weight", "norm")
 
 
-def _explanation(parts: "list[Part]") -> Iterator[str]:
+def _factor(value: float | None) -> Cell:
+    return "" if value is None else figure(value, "" if isinstance(value, int) else ".6g")
+
+
+def _explanation(parts: "list[Part]") -> list[str]:
     are_counts = all(part.occurrences == part.tf for part in parts)
     shown = [factor for factor in _FACTORS if factor != "occurrences" or not are_counts]
-    rows = [["value", "term", *shown]]
+    rows = []
     for part in parts:
-        name = part.term if part.kind == "term" else f"{part.term} ({part.kind})".strip()
-        factors = (getattr(part, factor) for factor in shown)
-        cells = ("" if value is None else format(value, "" if isinstance(value, int) else ".6g") for value in factors)
-        rows.append([f"{part.value:.6f}", harmless(name), *cells])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(
-            cell.ljust(width) if column == 1 else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
+        name = harmless(part.term if part.kind == "term" else f"{part.term} ({part.kind})".strip())
+        rows.append([figure(part.value, ".6f"), name, *(_factor(getattr(part, factor)) for factor in shown)])
+    return Table(["value", "term", *shown], rows).text().split("\n")
+
+
+def note_run(out: str | None, topics: int, results: int) -> None:
+    """Tell the user what went into a run's file. A run that was printed needs no note."""
+    if out:
+        notes.info(f"Wrote {count_noun(results, 'result')} for {count_noun(topics, 'topic')} to {out}.")
 
 
 def result_lines(results: "Results", colour: bool) -> Iterator[str]:

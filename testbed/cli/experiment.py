@@ -7,8 +7,8 @@ import click
 
 import testbed
 from testbed.cli import options
-from testbed.cli.eval import table_format
-from testbed.errors import count_noun, notes
+from testbed.cli.display import note_run
+from testbed.cli.evaluation_options import table_format
 
 
 def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -44,11 +44,7 @@ def command(file: str, out: str | None, format: str | None, **settings: Any) -> 
 
     out = None if out == "-" else out
     if is_record_name(file, settings["variables"]):
-        written = replay(Path(file), out, settings["allow_code"], settings["force"]).write()
-        if out:
-            notes.info(
-                f"Wrote {count_noun(written.results, 'result')} for {count_noun(written.topics, 'topic')} to {out}."
-            )
+        note_run(out, *replay(Path(file), out, settings["allow_code"], settings["force"]).write())
     else:
         result = testbed.experiment(file, out=out, **settings)
         click.echo(result.table(format) if format not in (None, "text") else f"{result.title}\n\n{result}\n")

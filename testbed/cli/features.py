@@ -42,9 +42,7 @@ def command(
     """Score a run's documents under many models at once, for learning to rank."""
     from testbed.api.features import FeatureRun
 
-    out = None if out == "-" else out
-    rows = FeatureRun(testbed.open(indexes).snapshot, topics, rerank, models, qrels, settings_of(settings)).write(
-        out, format
-    )
+    features = FeatureRun(testbed.open(indexes).snapshot, topics, rerank, models, qrels, settings_of(settings))
+    rows = features.write(out, format)
     if out:
         notes.info(f"Wrote {count_noun(len(models), 'feature')} of {count_noun(rows, 'result')} to {out}.")

@@ -7,7 +7,7 @@ import click
 
 import testbed
 from testbed.cli import options
-from testbed.errors import count_noun, notes
+from testbed.cli.display import note_run
 
 
 @click.command("fuse")
@@ -24,11 +24,9 @@ from testbed.errors import count_noun, notes
 @options.ranks
 def command(runs: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """Fuse runs into one, by their ranks or by their normalised scores."""
-    from testbed.formats.run_writer import run_lines
-
     run = testbed.fuse(runs, **options.given(settings))
-    if out in (None, "-"):
-        sys.stdout.buffer.writelines(run_lines(run))
+    if out is None:
+        sys.stdout.buffer.writelines(run.lines())
     else:
         run.write(out)
-        notes.info(f"Wrote {count_noun(len(run.scores), 'result')} for {count_noun(len(run), 'topic')} to {out}.")
+        note_run(out, len(run), len(run.scores))

@@ -49,7 +49,7 @@ def output_file(context: click.Context, option: click.Parameter, path: str | Non
     """Every option that names a file to write has this callback, so that a bad name is refused before the work."""
     from testbed.formats.outputs import Output
 
-    if path is not None and path != "-":
+    if path is not None:
         Output(path).reserve()
     return path
 
@@ -58,9 +58,18 @@ def output_run(context: click.Context, option: click.Parameter, path: str | None
     """An option that names a run to write has this callback, which reserves the run's record too."""
     from testbed.formats.outputs.runs import RunOutput
 
-    if path is not None and path != "-":
+    if path is not None:
         RunOutput(path).reserve()
     return path
+
+
+def out_option(metavar: str, help: str, callback: Callable[..., str | None] = output_file) -> Decorator:
+    """Make an --out whose value is None for standard output, which is the default and may be written as -."""
+
+    def output_or_none(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+        return None if path == "-" else callback(context, option, path)
+
+    return click.option("--out", metavar=metavar, callback=output_or_none, help=f"{help}  [default: standard output]")
 
 
 ranks = click.option(
@@ -121,15 +130,8 @@ analysis = together(
 
 topics = click.option("--topics", metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV.")
 
-out = click.option("--out", metavar="FILE", callback=output_file, help="Write here.  [default: standard output]")
-
-run_out = click.option(
-    "--out",
-    metavar="RUN",
-    callback=output_run,
-    help="The run file; RUN.json is written beside it.  [default: standard output]",
-)
-
+out = out_option("FILE", "Write here.")
+run_out = out_option("RUN", "The run file; RUN.json is written beside it.", output_run)
 indexes = click.argument("indexes", nargs=-1, required=True, metavar="INDEX...")
 
 

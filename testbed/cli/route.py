@@ -21,12 +21,7 @@ def command() -> None:
 @options.indexes
 @click.option("--topics", required=True, metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV.")
 @click.option("--qrels", required=True, metavar="FILE", help="Judgments of the index's documents.")
-@click.option(
-    "--out",
-    metavar="PROFILES",
-    callback=options.output_file,
-    help="The JSON file to write.  [default: standard output]",
-)
+@options.out_option("PROFILES", "The JSON file to write.")
 @click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")
 @click.option("--optimise", metavar="MEASURE", help="Set thresholds for the best F1, F0.5 or T11SU.  [default: F1]")
 @setting_options(
@@ -40,7 +35,7 @@ def command() -> None:
 def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
     """Learn one weighted profile for each topic."""
     profiles = testbed.open(indexes).train(topics, qrels, **settings_of(settings))
-    if out in (None, "-"):
+    if out is None:
         sys.stdout.buffer.write(profiles.as_text().encode())
     else:
         profiles.write(out)
@@ -50,12 +45,7 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @command.command("apply")
 @click.argument("profiles")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option(
-    "--out",
-    metavar="RUN",
-    callback=options.output_run,
-    help="The list, in the form of a run.  [default: standard output]",
-)
+@options.out_option("RUN", "The list, in the form of a run.", options.output_run)
 @click.option("--tag", metavar="NAME", help="Its sixth column.  [default: testbed]")
 @click.option("--model", metavar="FILE.py:FUNCTION", help="Your own model, if the profiles were trained with one.")
 @click.option("--position", metavar="FILE.py:FUNCTION", help="Your own position weight, likewise.")
@@ -64,11 +54,9 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @options.ranks
 def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """List, for each topic, the new documents that score above its threshold."""
-    from testbed.formats.run_writer import run_lines
-
     run = testbed.route(profiles, list(sources), **options.given(settings))
-    if out in (None, "-"):
-        sys.stdout.buffer.writelines(run_lines(run))
+    if out is None:
+        sys.stdout.buffer.writelines(run.lines())
     else:
         run.write(out)
     documents = count_noun(run.record["index"]["documents"], "document")

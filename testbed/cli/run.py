@@ -6,8 +6,8 @@ import click
 
 import testbed
 from testbed.cli import options
+from testbed.cli.display import note_run
 from testbed.cli.settings import setting_options, settings_of
-from testbed.errors import count_noun, notes
 from testbed.pipeline.settings import RUN
 
 
@@ -25,8 +25,4 @@ def command(
     from testbed.api.planning import plan_run
 
     run = plan_run(testbed.open(indexes).snapshot, topics, profiles, settings_of(settings))
-    if out in (None, "-"):
-        run.write(None)
-    else:
-        written = run.write(out)
-        notes.info(f"Wrote {count_noun(written.results, 'result')} for {count_noun(written.topics, 'topic')} to {out}.")
+    note_run(out, *run.write(out))

@@ -38,11 +38,11 @@ def _indexes_and_query(arguments: tuple[str, ...], query_is_optional: bool) -> t
     return arguments[:-1], arguments[-1]
 
 
-def _save(query: str, path: str, settings: dict[str, Any]) -> None:
-    from testbed.api.appending import appending, query_lines
+def _save(topic: str, query: str, path: str) -> None:
+    from testbed.api.running import query_lines
+    from testbed.formats.outputs import Output
 
-    with appending(path, "queries") as append:
-        append(lambda: query_lines([settings.get("topic", "1")], [query]))
+    Output(path, "queries").write(lambda: query_lines([topic], [query]))
     notes.info(f"Wrote the query to {path}. Repeat it with `testbed run --syntax --topics {path}`.")
 
 
@@ -100,7 +100,6 @@ def command(
     """
     from testbed.formats.outputs import Output
 
-    out = None if out == "-" else out
     indexes, text = _indexes_and_query(arguments, interactive or bool(like))
     index, settings = testbed.open(indexes), settings_of(typed)
     with_query = print_query or not settings.keys().isdisjoint(["feedback", "judgments", "thesaurus"])
@@ -119,9 +118,7 @@ def command(
             notes.warning('The query has no search words. A stop word counts when it is in "quotes".')
         return results
 
-    def save(query: str, path: str) -> None:
-        _save(query, path, settings)
-
+    save = partial(_save, settings.get("topic", "1"))
     marks = dict.fromkeys(like, True) | dict.fromkeys(unlike, False)
     if interactive:
         from testbed.cli.interactive import converse

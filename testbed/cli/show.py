@@ -20,11 +20,8 @@ def command(indexes: tuple[str, ...], docno: str, as_json: bool) -> None:
     """Print a document."""
     document = testbed.open(indexes).show(docno)
     if as_json:
-        print(
-            harmless_json(
-                orjson.dumps(document._asdict() | {"text": document.text}, option=orjson.OPT_INDENT_2).decode()
-            )
-        )
+        plain = document._asdict() | {"text": document.text}
+        print(harmless_json(orjson.dumps(plain, option=orjson.OPT_INDENT_2).decode()))
     else:
         print(f"docno   {document.docno}\ntitle   {document.title}\nlength  {count_noun(document.length, 'word')}")
         for name, value in document.values.items():

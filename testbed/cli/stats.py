@@ -23,9 +23,8 @@ def command(index: str, terms: tuple[str, ...], as_json: bool, **analysis: Any) 
         print(harmless_json(orjson.dumps(stats, option=orjson.OPT_INDENT_2).decode()))
         return
     counts, values = stats.pop("terms"), stats.pop("values")
-    for name, value in (
-        stats | {"fields": ", ".join(stats["fields"]), "mean_length": round(stats["mean_length"], 1)}
-    ).items():
+    stats |= {"fields": ", ".join(stats["fields"]), "mean_length": round(stats["mean_length"], 1)}
+    for name, value in stats.items():
         print(f"{name:<12} {value if isinstance(value, str) else format(value, ',')}")
     if values:
         width = max(map(len, ["value", *values]))

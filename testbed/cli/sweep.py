@@ -6,7 +6,7 @@ import click
 
 import testbed
 from testbed.cli import options
-from testbed.cli.eval import grading, table
+from testbed.cli.evaluation_options import grading, table
 from testbed.cli.settings import setting_options, settings_of
 from testbed.errors import notes
 from testbed.pipeline.settings import SERIES
@@ -55,7 +55,7 @@ def command(
     sweep = testbed.sweep(indexes, topics, **settings_of(settings))
     if plot:
         sweep.plot(plot)
-    if out not in (None, "-"):
+    if out is not None:
         sweep.write(out, format)
         click.echo(sweep.verdict())
     elif format in (None, "text"):

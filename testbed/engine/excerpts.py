@@ -3,7 +3,7 @@
 import re
 from bisect import bisect, bisect_left
 from collections import defaultdict
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +24,12 @@ class Excerpt(NamedTuple):
     text: str
     marks: list[tuple[int, int]]  # Each text[start:end] is a match.
 
+    def split(self) -> list[str]:
+        """Cut the text into pieces, of which every second one is a match."""
+        return [self.text[start:end] for start, end in pairwise([0, *chain(*self.marks), len(self.text)])]
+
     def marked(self, before: str = "**", after: str = "**") -> str:
-        cuts = [0, *(at for mark in self.marks for at in mark), len(self.text)]
-        pieces = (self.text[start:end] for start, end in pairwise(cuts))
-        return "".join(f"{before}{piece}{after}" if number % 2 else piece for number, piece in enumerate(pieces))
+        return "".join(f"{before}{piece}{after}" if number % 2 else piece for number, piece in enumerate(self.split()))
 
 
 def _matched_occurrences(matcher: Matcher, node: Node, scope: DocRange) -> set[int]:

@@ -35,6 +35,13 @@ class Explainer:
         self._bound, self._plan, self._allowed = method.bound, batch.plan(method), method.allowed
         terms = self._plan.terms()
         self._terms = terms[terms["word"] < 0][["node", "exact_weight"]].tolist()
+        self._scored: dict[int, tuple[np.ndarray, int, float]] = {}
+
+    def _score(self, document: int) -> tuple[np.ndarray, int, float]:
+        """Run the scorer once on this document alone. Return its terms, its best passage and its positions' bonus."""
+        if document not in self._scored:
+            self._scored[document] = self._plan.terms(document), *self._plan.last_extras()
+        return self._scored[document]
 
     def matches(self) -> int:
         """Count this rank's documents that the query ranks."""
@@ -53,31 +60,25 @@ class Explainer:
 
     def best_passage(self, document: int) -> range | None:
         """Return the words of the passage that gave the document its score, counted from 0, if passages are scored."""
-        if not self._bound.passages:
-            return None
-        self._plan.terms(document)
-        return self._words_of(self._plan.last_extras()[0])
-
-    def _words_of(self, passage: int) -> range | None:
-        if not (passages := self._bound.passages) or passage < 0:
+        if not (passages := self._bound.passages) or (passage := self._score(document)[1]) < 0:
             return None
         return range(start := int(passages.starts[passage]), start + int(passages.lengths[passage]))
 
-    def _count(self, node: Node, document: int, words: range | None) -> int:
-        """Count the matches of a term that start in a document, or in these words of it."""
+    def _count(self, node: Node, document: int) -> int:
+        """Count the matches of a term that start in a document, or in its best passage."""
         matcher = self._matched.matcher
         starts = matcher.starts(node, matcher.everything._replace(only=np.array([document], np.int32)))
         starts = starts[starts >> 32 == document]
-        if words is None:
+        if (words := self.best_passage(document)) is None:
             return len(starts)
         places = self._batch.corpus.layout.words(starts)
         return int(np.count_nonzero((places > words.start) & (places <= words.stop)))
 
     def parts(self, document: int) -> list[Part]:
-        """The scorer is run on this document alone, and leaves each term's tf and weight behind."""
-        bound, nodes = self._bound, self._matched.nodes
-        scored = self._plan.terms(document)[["node", "exact_weight", "word", "last_tf", "last_weight"]]
-        (passage, bonus), priors = self._plan.last_extras(), bound.whole.priors
+        """Return the parts of a document's score, from the tf and the weight that the scorer left in each term."""
+        bound, nodes, priors = self._bound, self._matched.nodes, self._bound.whole.priors
+        terms, passage, bonus = self._score(document)
+        scored = terms[["node", "exact_weight", "word", "last_tf", "last_weight"]]
         once = {"positions": bonus} if "positions" in bound.loops else {}
         once |= {} if priors is None else {"prior": float(priors[document])}
         extras = [Part(kind, "", value, 1.0, weight=value) for kind, value in once.items()]
@@ -92,9 +93,7 @@ class Explainer:
                 factors = query_weight, tf, int(counts[DF]), plain_number(counts[CF]), length, weight, norm
                 kind = "proximity" if word >= 0 else "term"
                 is_count = word < 0 and self._batch.scoring.counts_only
-                count: int | None = (
-                    int(tf) if is_count else self._count(nodes[number], document, self._words_of(passage))
-                )
+                count: int | None = int(tf) if is_count else self._count(nodes[number], document)
                 count = None if self._batch.corpus.shard.is_weighted else count
                 parts.append(Part(kind, str(nodes[number]), query_weight * weight * scale, *factors, count))
         parts.sort(key=lambda part: -abs(part.value))

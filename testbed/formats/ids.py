@@ -42,6 +42,11 @@ def _convert_id(value: Any, row: int, place: Place) -> Any:
     return value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
 
 
+def list_docnos(given: Any) -> list[str]:
+    """Return a program's one docno, or its several, as a list of strings."""
+    return list(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
+
+
 def topic_id(written: object) -> str:
     """Spell an id as NIST's qrels do: topics say 051, or MB051 in the Microblog track, where the qrels say 51."""
     text = str(written).strip().removeprefix("\ufeff")  # Joining files with cat leaves their byte-order marks.

@@ -94,11 +94,18 @@ class Run(Mapping[str, list[tuple[str, float]]]):
         ]
         return Table(["qid", "rank", "docno", "score"], rows).notebook(repr(self)[1:-1])
 
+    def lines(self) -> Iterator[memoryview]:
+        """Yield the six columns in pieces, of which each is valid until the next is asked for."""
+        from testbed.formats.run_writer import run_lines
+
+        return run_lines(self.lists, self.tag)
+
     def write(self, path: PathLike) -> None:
         """Write a six-column TREC run and, beside it, its record as PATH.json. Under MPI all ranks call this."""
-        from testbed.formats.run_writer import write_run
+        from testbed.formats.outputs.runs import RunOutput
 
-        write_run(path, self)
+        with RunOutput(path, self.inputs).stream(lambda: self.record) as append:
+            append(self.lines)
 
     @staticmethod
     def from_frame(frame: "pandas.DataFrame", tag: str = "run") -> "Run":

@@ -1,15 +1,12 @@
 """A kernel formats a run's lines. Python's own formatting would take longer than finding the results did."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
 
 import numpy as np
 
 from testbed.errors import UserError
 from testbed.formats.ids import check_id
-from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.ranked_lists import RankedLists
-from testbed.inputs import FileSet, PathLike
 from testbed.native.buffers import Bytes, address_in, bytes_of, copy
 from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
@@ -20,17 +17,6 @@ _MOST_FOR_NUMBERS = 80  # A line has at most this many bytes besides its topic, 
 _BYTES_AT_ONCE = 1 << 19
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(-64, 64)])
 _ZERO, _SPACE = b"0 "
-
-
-class WritableRun(Protocol):
-    tag: str
-    inputs: FileSet
-
-    @property
-    def record(self) -> dict[str, Any]: ...
-
-    @property
-    def lists(self) -> RankedLists: ...
 
 
 @inline
@@ -131,23 +117,18 @@ def _check_ids(topics: list[str], docnos: Strings) -> None:
                 raise UserError(f"the run cannot be written: the docno {docno.decode()[:60]!r} is not one word")
 
 
-def run_lines(run: WritableRun) -> Iterator[memoryview]:
+def run_lines(lists: RankedLists, tag: str) -> Iterator[memoryview]:
     """Yield the six columns, some thousands of lines at a time. Each piece is valid until the next is asked for."""
-    if run.tag.split() != [run.tag] or not run.tag.isprintable():
-        raise UserError(f"the tag {run.tag!r} must be one word, as it is a column of the run")
-    topics, offsets, scores, docnos = run.lists
+    if tag.split() != [tag] or not tag.isprintable():
+        raise UserError(f"the tag {tag!r} must be one word, as it is a column of the run")
+    topics, offsets, scores, docnos = lists
     if not (np.abs(scores) <= np.finfo(np.float32).max).all():
         raise UserError("a run's scores must be finite")
     _check_ids(topics, docnos)
-    texts = strings_of([f"{topic} Q0 ".encode() for topic in topics]), docnos, strings_of([f" {run.tag}\n".encode()])
+    texts = strings_of([f"{topic} Q0 ".encode() for topic in topics]), docnos, strings_of([f" {tag}\n".encode()])
     longest_line = sum(np.diff(text.starts).max(initial=0) for text in texts) + _MOST_FOR_NUMBERS
     scores, out = np.ascontiguousarray(scores, np.float32), np.empty(_BYTES_AT_ONCE + longest_line, np.uint8)
     place = 0, 0
     while place[1] < len(scores):
         place, size = _format(offsets, scores, texts, place, out)
         yield out[:size].data
-
-
-def write_run(path: PathLike, run: WritableRun) -> None:
-    with RunOutput(path, run.inputs).stream(lambda: run.record) as append:
-        append(lambda: run_lines(run))

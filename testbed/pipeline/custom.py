@@ -28,10 +28,6 @@ class QueryStage(Stage):
     ...         return {term: query.terms[term] for term in sorted(query.terms, key=query.df().get)[: self.count]}
     """
 
-    @property
-    def uses_pairs(self) -> bool:
-        return False
-
     def rewrite(self, query: "QueryView") -> Mapping[str, float]:
         """Return the new query as {term: weight}."""
         raise UserError(f"{type(self).__name__} needs a method rewrite(self, query)")

@@ -160,9 +160,8 @@ def _read_scores(answer: Any, candidates: Candidates) -> np.ndarray:
 def _as_scores(answer: Any, count: int) -> np.ndarray:
     try:
         with np.errstate(over="ignore"):
-            scores = np.asarray(answer, np.float64).astype(np.float32) + np.float32(
-                0
-            )  # Adding zero makes -0 tie with 0.
+            # Adding zero makes -0 tie with 0.
+            scores = np.asarray(answer, np.float64).astype(np.float32) + np.float32(0)
     except (TypeError, ValueError):
         scores = np.zeros((0, 0), np.float32)
     if scores.shape not in ((count,), (count, 1)):

@@ -380,3 +380,17 @@ def test_under_a_launcher_it_must_agree_with_the_launcher(python, one):
     assert python("-c", script, one.paths[0], 2, ranks=2).stdout.count("2") == 2
     done = python("-c", script, one.paths[0], 3, ranks=2, ok=False)
     assert done.stderr.count("ranks=3 was given, but a launcher has started 2 ranks") == 1
+
+
+def test_a_stage_that_exits_is_an_error_on_any_rank(one, two):
+    @dataclass(frozen=True)
+    class Quit(RankingStage):
+        def rerank(self, query, candidates):
+            if query.id == "last":
+                sys.exit(3)
+            return candidates.scores
+
+    for index in (one, two):
+        with pytest.raises(testbed.UserError, match=r"test_team.py:\d+: SystemExit: 3\n +sys.exit\(3\)"):
+            index.run(TOPICS | {"last": "w1x"}, stage=Quit())
+    assert_same_run(two, one)

@@ -136,3 +136,9 @@ def test_a_bad_output_is_refused_before_any_document_is_scored(project, command)
     for out in ("topics.tsv", "other/manifest.json", "topics.tsv/below", "profiles"):
         with pytest.raises(UserError, match=r"one of the inputs|file of an index|not a folder"):
             command("run ix --topics topics.tsv --model bad.py:f --out", out)
+
+
+def test_a_run_that_is_its_own_output_is_refused_under_its_own_name(fresh_project, command):
+    fresh_project()
+    with pytest.raises(UserError, match=r"^first\.run is one of the inputs"):
+        command("fuse first.run second.run --out", "first.run")

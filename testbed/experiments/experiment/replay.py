@@ -1,6 +1,7 @@
 """A run is made again from the record beside it. A record is data, so it starts no code unless the user allows it."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,6 @@ from testbed.formats.digests import digest_chunks
 from testbed.formats.files import Decoding, open_bytes, read_text
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.run import Run
-from testbed.formats.run_writer import run_lines
 from testbed.fusion.runs import fuse
 from testbed.inputs import PathLike, note_kind
 from testbed.machine.world import world
@@ -31,25 +31,49 @@ _PROVENANCE = ("tuning", "seen_judgments")  # These say how the settings were ch
 _NOT_A_RECORD = "this is not a run's record; name the RUN.json that was written beside the run"
 
 
-class Replay:
-    """It makes the recorded run. If an input has changed, it raises a UserError unless `force` is given."""
+class Replay(ABC):
+    """It makes a recorded run again. If an input has changed, it raises a UserError unless `force` is given."""
 
     def __init__(self, path: Path, record: Record, out: PathLike | None, allow_code: bool, force: bool) -> None:
         self._path, self._record, self._out, self._force = path, record, out or None, force
         with locate_errors(path):
-            self._folds = _folds_of(record)
-            self._choices = [fold.settings for fold in self._folds]
-            _check_code(self._choices, allow_code)
-            for settings in self._choices:  # This may run a user's code, so it comes after that question.
-                build_pipeline({name: value for name, value in settings.items() if name != "profiles"})
             if out:
                 RunOutput(out).reserve()
-            if not force:
-                _refuse(_changed_files(record, self._choices))
-            self._index, self._topics = (
-                Index(record["index"]["paths"]),
-                None if "profiles" in record else record["topics"],
-            )
+            self._prepare(allow_code)
+
+    @abstractmethod
+    def _prepare(self, allow_code: bool) -> None: ...
+
+    @abstractmethod
+    def _make(self) -> Run: ...
+
+    def collect(self) -> Run:
+        """Return the run, and write it too if there is an output."""
+        with locate_errors(self._path):
+            run = self._make()
+        if self._out:
+            run.write(self._out)
+        return run
+
+    def write(self) -> Written:
+        """Write the run, or print it if there is no output."""
+        run = self.collect()
+        if not self._out:
+            sys.stdout.buffer.writelines(run.lines())
+        return Written(len(run), len(run.scores))
+
+
+class _SearchReplay(Replay):
+    def _prepare(self, allow_code: bool) -> None:
+        record = self._record
+        self._folds = _folds_of(record)
+        self._choices = [fold.settings for fold in self._folds]
+        _check_code(self._choices, allow_code)
+        for settings in self._choices:  # This may run a user's code, so it comes after that question.
+            build_pipeline({name: value for name, value in settings.items() if name != "profiles"})
+        if not self._force:
+            _refuse(_changed_files(record, self._choices))
+        self._index, self._topics = Index(record["index"]["paths"]), None if "profiles" in record else record["topics"]
 
     def _plan(self) -> PlannedRun:
         options = dict(self._choices[0])
@@ -63,65 +87,42 @@ class Replay:
         if then.get("version") != __version__ and world().rank == 0:
             notes.warning(f"{path}: that run was made by version {then.get('version')}, and this is {__version__}.")
 
-    def collect(self) -> Run:
-        """Return the run, and write it too if there is an output."""
-        with locate_errors(self._path):
-            run = (
-                run_folds(self._index, self._topics, self._folds) if "folds" in self._record else self._plan().collect()
-            )
-            self._review(run.record, lambda: digest_chunks(run_lines(run)))
-        if self._out:
-            run.write(self._out)
+    def _make(self) -> Run:
+        run = run_folds(self._index, self._topics, self._folds) if "folds" in self._record else self._plan().collect()
+        self._review(run.record, lambda: digest_chunks(run.lines()))
         return run
 
     def write(self) -> Written:
-        """Write or print the run. Unless it was cross-validated, only one batch is in memory at a time."""
-        if "folds" not in self._record:
-            with locate_errors(self._path):
-                return self._plan().write(self._out, lambda now: self._review(now, lambda: now["checksum"]))
-        return _print_unless_written(self.collect(), self._out)
+        """Unless the run was cross-validated, only one batch is in memory at a time."""
+        if "folds" in self._record:
+            return super().write()
+        with locate_errors(self._path):
+            return self._plan().write(self._out, lambda now: self._review(now, lambda: now["checksum"]))
 
 
-class FusionReplay:
-    """It fuses the recorded runs again. If the results differ, it raises a UserError unless `force` is given."""
+class _FusionReplay(Replay):
+    def _prepare(self, allow_code: bool) -> None:
+        _check_code(self._record["settings"], allow_code)
 
-    def __init__(self, path: Path, record: Record, out: PathLike | None, allow_code: bool, force: bool) -> None:
-        self._path, self._record, self._out, self._force = path, record, out or None, force
-        with locate_errors(path):
-            _check_code(record["settings"], allow_code)
-        if out:
-            RunOutput(out).reserve()
-
-    def collect(self) -> Run:
+    def _make(self) -> Run:
         paths: list[Any] = [part.get("path") if isinstance(part, dict) else None for part in self._record["fused"]]
-        with locate_errors(self._path):
-            if not all(isinstance(path, str) for path in paths):
-                raise UserError("a fused run was given in Python and is not recorded; repeat this from that script")
-            run = fuse(paths, **self._record["settings"])
-            if not self._force and digest_chunks(run_lines(run)) != self._record.get("checksum"):
-                _refuse(iter([f"the results differ from that run's. Look for a change in {some_of(paths)}"]))
-        if self._out:
-            run.write(self._out)
+        if not all(isinstance(path, str) for path in paths):
+            raise UserError("a fused run was given in Python and is not recorded; repeat this from that script")
+        run = fuse(paths, **self._record["settings"])
+        if not self._force and digest_chunks(run.lines()) != self._record.get("checksum"):
+            _refuse(iter([f"the results differ from that run's. Look for a change in {some_of(paths)}"]))
         return run
 
-    def write(self) -> Written:
-        return _print_unless_written(self.collect(), self._out)
 
-
-def replay(path: Path, out: PathLike | None, allow_code: bool, force: bool) -> Replay | FusionReplay:
+def replay(path: Path, out: PathLike | None, allow_code: bool, force: bool) -> Replay:
     record = world().on_root(lambda: _read_record(path))
-    return (FusionReplay if isinstance(record.get("fused"), list) else Replay)(path, record, out, allow_code, force)
+    kind = _FusionReplay if isinstance(record.get("fused"), list) else _SearchReplay
+    return kind(path, record, out, allow_code, force)
 
 
 def _check_code(settings: Any, allow_code: bool) -> None:
     if not allow_code and (code := [text for text in texts_in(settings) if ".py:" in text]):
         raise UserError(f"this would run the Python code {code[0]!r}. If you trust that file, add --allow-code.")
-
-
-def _print_unless_written(run: Run, out: PathLike | None) -> Written:
-    if not out:
-        sys.stdout.buffer.writelines(run_lines(run))
-    return Written(len(run), len(run.scores))
 
 
 def is_record_name(file: PathLike, variables: Mapping[str, Any] | None) -> bool:

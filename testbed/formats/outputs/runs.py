@@ -1,17 +1,17 @@
 """A run's two files: RUN, which the user names, and its record RUN.json."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
 from xxhash import xxh3_128
 
-from testbed.formats.outputs import Content, Output, chunks_of
+from testbed.formats.outputs import Output
+from testbed.formats.outputs.appending import Append, append_to
 from testbed.formats.run_record import record_path
 from testbed.inputs import FileSet, PathLike
-from testbed.machine.world import world
 
 _KIND = "cm5-testbed run record"
 _KEYS_BEFORE_KIND = {"version", "index", "settings", "ranks", "seconds"}  # Release 0.1.0 did not write "kind".
@@ -58,37 +58,23 @@ class RunOutput:
         for output in filter(None, [self._lines, self._record]):
             output.reserve()
 
-    @contextmanager
-    def stream(self, make_record: Callable[[], dict[str, Any]]) -> Iterator[Callable[[Callable[[], Content]], str]]:
-        """Give `append(make_lines)`, to call for each batch. All ranks call both, and the first makes the content.
+    def stream(self, make_record: Callable[[], dict[str, Any]]) -> AbstractContextManager[Append]:
+        """Give `append(make_lines)`, to call for each batch. If the block fails, both files stay as they were.
 
-        It returns the checksum so far.
-        The record is made after the last batch, and gains the checksum of the lines before compression. If the block
-        fails, both files stay as they were.
+        The record is made after the last batch, and gains the checksum of the lines before compression.
         """
-        with ExitStack() as stack:
-            files, checksum = [], xxh3_128()
+        checksum = xxh3_128()
+        return append_to(self._open(make_record, checksum), checksum)
 
-            def start() -> None:
-                self.check()
-                files.append(stack.enter_context(self._lines.open()))
-
-            def append(make_lines: Callable[[], Content]) -> str:
-                for chunk in chunks_of(make_lines()):
-                    files[0].write(chunk)
-                    checksum.update(chunk)
-                return checksum.hexdigest()
-
-            def finish() -> None:
-                self.check()
-                with ExitStack() as beside:
-                    if self._record:
-                        record = {"kind": _KIND} | make_record() | {"kind": _KIND, "checksum": checksum.hexdigest()}
-                        file = beside.enter_context(self._record.open())
-                        file.write(orjson.dumps(record, default=str, option=orjson.OPT_INDENT_2) + b"\n")
-                        file.flush()
-                    stack.close()  # Both drafts are on the disk before either is renamed.
-
-            world().on_root(start)
-            yield lambda make_lines: world().on_root(lambda: append(make_lines))
-            world().on_root(finish)
+    @contextmanager
+    def _open(self, make_record: Callable[[], dict[str, Any]], checksum: xxh3_128) -> Iterator[IO[Any]]:
+        """The run is renamed first, and by then the record's draft is on the disk too."""
+        self.check()
+        with ExitStack() as beside, self._lines.open() as lines:
+            yield lines
+            self.check()
+            if self._record:
+                record = {"kind": _KIND} | make_record() | {"kind": _KIND, "checksum": checksum.hexdigest()}
+                file = beside.enter_context(self._record.open())
+                file.write(orjson.dumps(record, default=str, option=orjson.OPT_INDENT_2) + b"\n")
+                file.flush()

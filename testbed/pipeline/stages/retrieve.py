@@ -9,12 +9,9 @@ from testbed.pipeline.spelling import make_stage
 from testbed.pipeline.stage import EVERY, Stage, Step
 
 if TYPE_CHECKING:
+    from testbed.engine.options import Scoring
     from testbed.pipeline.batch import TopicBatch
     from testbed.pipeline.context import Context
-
-
-if TYPE_CHECKING:
-    from testbed.engine.options import Scoring
 
 _WITH_MODEL = ("position", "proximity", "passages", "doc_length", "field_weights", "threshold")
 _WEIGHTS = either(TEXT._replace(spelling="list"), MAPPING, "title=2 or a mapping like it")
