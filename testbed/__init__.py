@@ -15,6 +15,7 @@ from testbed.version import __version__
 _HOMES = {
     "Index": "api.index",
     "build": "api.index",
+    "embed": "api.index",
     "open": "api.index",
     "route": "api.delivery",
     "read_profiles": "api.profile_runs",

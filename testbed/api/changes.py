@@ -22,7 +22,7 @@ from testbed.strings import Strings, strings_of
 
 
 @contextmanager
-def _open_transaction(path: Path) -> Iterator[tuple[Transaction, Manifest]]:
+def open_transaction(path: Path) -> Iterator[tuple[Transaction, Manifest]]:
     world().on_root(lambda: read_manifest(path))  # A mistyped path must not be made a folder.
     with transaction(path) as change:
         yield change, world().on_root(lambda: read_manifest(path))
@@ -42,7 +42,7 @@ def _find_docnos(
 
 def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[int, int]:
     """Return how many documents were read, and how many of those replaced others."""
-    with _open_transaction(path) as (change, manifest):
+    with open_transaction(path) as (change, manifest):
         # New stems would hide the signs that another release made the old ones, so a suspicion is recorded first.
         manifest = manifest._replace(stemming=find_stemming(path, manifest))
         reader = open_sources(sources, manifest.fields, reading, manifest)
@@ -65,7 +65,7 @@ def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[
 
 def delete(path: Path, docnos: list[str]) -> int:
     docnos = list(dict.fromkeys(docnos))
-    with _open_transaction(path) as (change, manifest):
+    with open_transaction(path) as (change, manifest):
         held, to_delete = _find_docnos(
             change, manifest.partitions, strings_of([docno.encode(errors="replace") for docno in docnos])
         )
@@ -79,6 +79,6 @@ def delete(path: Path, docnos: list[str]) -> int:
 
 def compact(path: Path, memory: str | int) -> None:
     budget = budget_of(memory)
-    with _open_transaction(path) as (change, manifest):
+    with open_transaction(path) as (change, manifest):
         due = due_for_compaction(change.folder, manifest.partitions, budget)
         change.commit(manifest._replace(partitions=rewrite(change, manifest.partitions, due, budget)))

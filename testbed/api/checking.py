@@ -14,6 +14,7 @@ from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stored_words, check_unsuspected
 from testbed.storage.container import damage_error
+from testbed.storage.dense_vectors import is_sound
 from testbed.storage.manifest import Manifest, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.positions import POSITION_MASK
@@ -75,6 +76,9 @@ def _check_state(path: Path, manifest: Manifest) -> None:
             partition.container.verify_all()
             if problem := _problem_in(partition, manifest):
                 raise damage_error(partition.container.path, problem)
+            for file in partition.vector_files:
+                if not (manifest.embedding and is_sound(file, manifest.embedding.dimensions)):
+                    raise damage_error(file.container.path, "its codes are not those of its vectors")
             earlier = (Partition(path, record) for record in records[:number])
             if docno := first_shared_docno(Segment(partition, 0, partition.record.stored), earlier):
                 raise damage_error(partition.container.path, f"another partition has the docno {docno} too")

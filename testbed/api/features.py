@@ -22,11 +22,13 @@ from testbed.machine.world import world
 from testbed.methods import unknown
 from testbed.pipeline.batch import TopicBatch, flow, flow_whole
 from testbed.pipeline.context import Context
+from testbed.pipeline.dense import neural_scorer
 from testbed.pipeline.model_scores import group_by
 from testbed.pipeline.scoring import rewriting_of
 from testbed.pipeline.settings import FEATURES, build_pipeline, changed_settings
 from testbed.pipeline.spelling import as_list, plain
 from testbed.pipeline.stage import EVERY
+from testbed.pipeline.stages.rescore import is_neural
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
 from testbed.pipeline.stages.stored_run import StoredRun
 from testbed.pipeline.topics import read_batch
@@ -67,9 +69,11 @@ class FeatureRun:
         best_grade, named = settings.pop("best_grade", None), self._name(models, settings.pop("model", None))
         if topics is None or run is None or not named:
             raise UserError("give the topics, a run whose documents to score (--rerank), and one or more models")
-        shared = build_pipeline({"phrases": None} | settings, FEATURES)  # A phrase budget may be meant for one model.
+        # A phrase budget, or the topics' vectors, may be meant for one model.
+        shared = build_pipeline({"phrases": None, "dense": None} | settings, FEATURES)
         # Each model has the stages that a run would have, so that its scores are that run's.
-        pipelines = [build_pipeline(shared.settings | changed_settings(retrieval_for(one))) for one in named.values()]
+        weighted = {at: retrieval_for(one) for at, one in enumerate(named.values()) if not is_neural(one)}
+        pipelines = [build_pipeline(shared.settings | changed_settings(one)) for one in weighted.values()]
         self._batch, self.names = read_batch(topics, shared.options), list(named)
         self._context = context = Context(snapshot, shared.options, self._batch.topics)
         self._results = StoredRun(run).prepare(context, settings.get("k") or EVERY)
@@ -77,7 +81,11 @@ class FeatureRun:
         self._groups = []  # Models that choose the same terms share their queries.
         for group in group_by(searches, lambda search: rewriting_of(search.scoring(context).model)):
             steps = [stage.prepare(context, 0) for stage in pipelines[group[0]].stages if not stage.ranks_documents]
-            self._groups.append((group, steps, context.features([searches[at] for at in group])))
+            columns = [list(weighted)[at] for at in group]
+            self._groups.append((columns, steps, context.features([searches[at] for at in group])))
+        for at, one in enumerate(named.values()):
+            if at not in weighted:
+                self._groups.append(([at], [], neural_scorer(context, str(one))))
         self._qrels = None if qrels is None else world().on_root(lambda: self._read_qrels(qrels, best_grade))
 
     @staticmethod

@@ -15,6 +15,7 @@ from testbed.inputs import PathLike, job
 from testbed.keywords import check_keywords, checks_keywords
 from testbed.machine.shipping import is_shipping
 from testbed.pipeline.context import Context
+from testbed.pipeline.option import options_of
 from testbed.pipeline.run_options import RunOptions
 from testbed.pipeline.settings import FEATURES, check_setting_keywords
 from testbed.reader import inspection
@@ -194,7 +195,8 @@ class Index:
             "values": snapshot.values.counts(),
             "partitions": len(records),
             "deleted": sum(record.stored - record.documents for record in records),
-            "bytes": sum(record.seal.bytes for record in records),
+            "bytes": sum(record.seal.bytes + sum(file.seal.bytes for file in record.vectors) for record in records),
+            **snapshot.describe_vectors(),
             "terms": inspection.counts_by_term(corpus, texts),
         }
 
@@ -254,6 +256,27 @@ class Index:
 
         self._change(changes.compact, memory)
 
+    def embed(self, encoder: Any = None, *, vectors: Any = None, docnos: Any = None, **options: Any) -> int:
+        """Give a dense vector to each document that has none, and return their number. See `testbed embed`.
+
+        >>> index.embed("sentence-transformers/all-MiniLM-L6-v2")
+        >>> index.embed(vectors=array, docnos=docnos)
+        """
+        from testbed.api.embedding import EmbedOptions, embed
+        from testbed.api.writing import Reading, reading_from
+
+        check_keywords(Index.embed, options, [*options_of(EmbedOptions), *Reading._fields])
+        reading = reading_from({name: options.pop(name) for name in Reading._fields if name in options}, Index.embed)
+        given = {name: value for name, value in options.items() if value is not None}
+        return self._change(embed, EmbedOptions(encoder, vectors, docnos, **given), reading)
+
+    def embeddings(self, docnos: str | Iterable[Any] | None = None) -> "numpy.ndarray":
+        """Return the stored dense vectors of these documents, or of all in the order of `documents`."""
+        from testbed.reader.stored import require_numbers
+
+        docnos = self.documents().docnos if docnos is None else [docnos] if isinstance(docnos, str) else docnos
+        return self.snapshot.dense.vectors(require_numbers(self.snapshot.corpus(), list(map(str, docnos))))
+
     def _change(self, work: Callable[..., T], *arguments: Any) -> T:
         if len(self.paths) > 1:
             raise UserError("several indexes are open as one; open the one that is to change")
@@ -274,6 +297,14 @@ class Index:
 def open(*paths: PathLike | Iterable[PathLike], ranks: int | None = None) -> Index:
     """Open an index, or several as one collection. With `ranks`, that many processes share the work of long calls."""
     return Index([path for given in paths for path in paths_of(given)], ranks=ranks)
+
+
+def embed(path: PathLike, encoder: Any = None, *, ranks: int | None = None, **options: Any) -> Index:
+    """Give the documents of an index dense vectors, as `Index.embed` does, and return it open."""
+    index = Index(path)
+    with new_team(ranks) as index._team:
+        index.embed(encoder, **options)
+    return index
 
 
 def build(

@@ -19,9 +19,11 @@ from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.methods import parse_method
 from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.dense import neural_scorer
 from testbed.pipeline.prepared import Prepared, prepare
 from testbed.pipeline.settings import SEARCH, build_pipeline, flat_settings
-from testbed.pipeline.topics import own_documents
+from testbed.pipeline.stages.dense import Dense
+from testbed.pipeline.topics import own_documents, with_given_vectors
 from testbed.query.tree import label
 from testbed.reader.snapshot import Snapshot
 from testbed.reader.stored import from_owners, require_numbers, titles_and_fields
@@ -76,7 +78,9 @@ def search(
     if marks:
         options = _with_marks(options, name, marks)
     batch = TopicBatch([name], [text], None, [topic], Stopwatch())
-    prepared, _ = prepare(snapshot, options, SEARCH, None, lambda source, options: batch)
+    prepared, batch = prepare(
+        snapshot, options, SEARCH, None, lambda source, options: with_given_vectors(batch, options)
+    )
     if marks:
         require_numbers(prepared.context.corpus, list(marks))
     return _describe(snapshot, prepared, prepared.answer(batch), explain)
@@ -92,10 +96,22 @@ def _count_matches(batch: Batch, explainer: Explainer, excluded: list[int]) -> i
     )
 
 
+def _count_allowed(batch: Batch, excluded: list[int]) -> int:
+    """Count this rank's documents that a dense search ranks, which need have no word of the query."""
+    allowed = batch.corpus.shard.live & (batch.scoring.where.allowed if batch.scoring.where else True)
+    allowed[excluded] = False
+    return int(allowed[batch.matched.selections.get(0, slice(None))].sum())
+
+
 def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, explain: bool) -> Results:
     corpus, [query], ranking = prepared.context.corpus, answered.queries, answered.ranking
     batch = Batch(corpus, [query], prepared.context.last_scoring, answered.stopwatch)
     explainer = Explainer(batch)
+    searches = [stage for stage in prepared.pipeline.stages if stage.ranks_documents and not stage.needs_ranking]
+    is_dense, products = isinstance(searches[-1], Dense), {}
+    if is_dense and explain:
+        scores = neural_scorer(prepared.context, "dense")(answered).tolist()
+        products = dict(zip((ranking.documents - corpus.shard.first).tolist(), scores, strict=True))
 
     def details(numbers: list[int]) -> Iterator[tuple[str, Excerpt | None, list[Part] | None, Passage | None]]:
         stored = dict(zip(numbers, titles_and_fields(snapshot, numbers), strict=True))
@@ -105,7 +121,9 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
         sentences = excerpts.best_sentences() if excerpts else {}
         labels = {str(node): label(node) for node in query.terms} if explain else {}
         for number, (title, _) in stored.items():
-            parts = explainer.parts(number) if explain else None
+            parts = (
+                None if not explain else [Part("dense", "", products[number])] if is_dense else explainer.parts(number)
+            )
             parts = parts and [part._replace(term=labels.get(part.term, part.term)) for part in parts]
             passage = None
             if words := explainer.best_passage(number):
@@ -122,5 +140,6 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
     ]
     own = own_documents(corpus, answered) if prepared.options.exclude_self else None
     with world().local_section():
-        matches = _count_matches(batch, explainer, [] if own is None else local_numbers(batch.corpus, own).tolist())
+        excluded = [] if own is None else local_numbers(batch.corpus, own).tolist()
+        matches = _count_allowed(batch, excluded) if is_dense else _count_matches(batch, explainer, excluded)
     return Results(hits, sum(world().allgather(matches)), str(query))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # Each command is `command` in the module of its name, imported only when asked for.
 COMMANDS = """
-    index add delete compact check stats export run features search show route cluster
+    index embed add delete compact check stats export run features search show route cluster
     fuse eval compare sweep experiment scale doctor
 """.split()
 _WITHOUT_RANKS = {"eval", "compare", "fuse"}  # These read no index, so more ranks cannot help them.

@@ -18,10 +18,12 @@ from testbed.printing import harmless_json
 @options.ranks
 def command(index: str, terms: tuple[str, ...], as_json: bool, **analysis: Any) -> None:
     """Show an index's size and values, and the cf, df and maximum tf of words or phrases."""
-    stats = testbed.open(index).stats(terms, **analysis)
+    stats = (opened := testbed.open(index)).stats(terms, **analysis)
     if as_json:
         print(harmless_json(orjson.dumps(stats, option=orjson.OPT_INDENT_2).decode()))
         return
+    if "embedding" in stats:
+        stats["embedding"] = str(opened.snapshot.embedding)
     counts, values = stats.pop("terms"), stats.pop("values")
     stats |= {"fields": ", ".join(stats["fields"]), "mean_length": round(stats["mean_length"], 1)}
     for name, value in stats.items():

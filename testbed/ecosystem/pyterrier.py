@@ -61,6 +61,8 @@ class Retriever(pyterrier.Transformer):
         asked = list(map(_query_of, queries.to_dict("records")))
         if terms := {term for query in asked if isinstance(query, Mapping) for term in query}:
             self._note_unanalysed(terms)
+        if "query_vec" in queries.columns and any(stage.uses_vectors for stage in build_pipeline(self.settings).stages):
+            settings["topic_vectors"] = dict(zip(queries["qid"], queries["query_vec"], strict=True))
         run = self.index.run(dict(zip(queries["qid"].astype(str), asked, strict=True)), **self.settings | settings)
         found = run.to_frame()[_RESULT_COLUMNS].set_axis(queries.index.repeat(np.diff(run.offsets)))
         return found.astype({"docno": str, "score": float})
@@ -122,7 +124,9 @@ def _queries_of(results: pandas.DataFrame) -> pandas.DataFrame:
     texts = results.groupby("qid", sort=False)["query"].nunique() if columns == ["query"] else pandas.Series()
     if len(several := texts.index[texts > 1]):
         raise UserError(f"the results of qid {some_of(several.astype(str))} have different queries; give each one")
-    return results.groupby("qid", sort=False, as_index=False)[columns].first()
+    return results.groupby("qid", sort=False, as_index=False)[
+        [*columns, *results.columns.intersection(["query_vec"])]
+    ].first()
 
 
 def _query_of(row: dict[str, Any]) -> str | Mapping[str, float]:

@@ -6,6 +6,7 @@
 from testbed.pipeline.custom import QueryStage, RankingStage
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
+from testbed.pipeline.stages.dense import Dense
 from testbed.pipeline.stages.exclude import Exclude
 from testbed.pipeline.stages.feedback import Feedback
 from testbed.pipeline.stages.fuse import Fuse
@@ -22,6 +23,7 @@ from testbed.pipeline.stages.threshold import Threshold
 __all__ = [
     "ClusterSearch",
     "Cut",
+    "Dense",
     "Exclude",
     "Feedback",
     "Fuse",

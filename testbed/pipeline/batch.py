@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.learning.batching import split_by_size
 from testbed.learning.filters import slice_topics
@@ -33,19 +35,24 @@ class TopicBatch(NamedTuple):
     has_log_scores: bool = False  # The ranking's scores are log likelihoods.
     rewritten_by: Any = None  # This stands for the model whose `query_terms` made the queries,
     plain_queries: list[Query] = _NOT_YET  # and these are the queries that it was given.
+    vectors: Any = None  # Each topic has a row, if its dense vector was given or a stage has changed it.
 
     # These two spell the fields out, because every call pays for them and `_replace` is slow.
     def with_queries(self, queries: list[Query]) -> "TopicBatch":
-        topics, texts, weights, ids, stopwatch, _, ranking, logs, by, plain = self
-        return tuple.__new__(TopicBatch, (topics, texts, weights, ids, stopwatch, queries, ranking, logs, by, plain))
+        topics, texts, weights, ids, stopwatch, _, ranking, logs, by, plain, rows = self
+        return tuple.__new__(
+            TopicBatch, (topics, texts, weights, ids, stopwatch, queries, ranking, logs, by, plain, rows)
+        )
 
     def with_ranking(self, ranking: Ranking, has_log_scores: bool | None = None) -> "TopicBatch":
-        topics, texts, weights, ids, stopwatch, queries, _, logs, by, plain = self
+        topics, texts, weights, ids, stopwatch, queries, _, logs, by, plain, rows = self
         logs = logs if has_log_scores is None else has_log_scores
-        return tuple.__new__(TopicBatch, (topics, texts, weights, ids, stopwatch, queries, ranking, logs, by, plain))
+        return tuple.__new__(
+            TopicBatch, (topics, texts, weights, ids, stopwatch, queries, ranking, logs, by, plain, rows)
+        )
 
     def part(self, some: slice) -> "TopicBatch":
-        lists = ("topics", "texts", "weights", "written_ids", "queries", "plain_queries")
+        lists = ("topics", "texts", "weights", "written_ids", "queries", "plain_queries", "vectors")
         parts = {name: whole[some] for name in lists if (whole := getattr(self, name)) is not None}
         return self._replace(ranking=self.ranking and slice_topics(self.ranking, some), **parts)
 
@@ -84,8 +91,10 @@ def flow_whole(steps: Sequence["Step"], batch: TopicBatch) -> TopicBatch:
         return parts[0]
     lists = [name for name in ("queries", "plain_queries") if getattr(parts[0], name) is not None]
     queries: dict[str, Any] = {name: [query for part in parts for query in getattr(part, name)] for name in lists}
+    if parts[0].vectors is not None:
+        queries["vectors"] = np.concatenate([part.vectors for part in parts])
     ranking = parts[0].ranking and concatenate([part.ranking for part in parts])
-    return TopicBatch(*batch[:5], *parts[0][5:])._replace(ranking=ranking, **queries)
+    return TopicBatch._make((*batch[:5], *parts[0][5:]))._replace(ranking=ranking, **queries)
 
 
 def topics_without_results(batch: TopicBatch) -> list[str]:

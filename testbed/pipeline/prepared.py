@@ -33,7 +33,7 @@ class Prepared:
     def settings(self) -> dict[str, Any]:
         """These are the settings as a record has them. A model's name has the values of all its parameters."""
         settings = self.pipeline.settings
-        if self.options.stages is None:
+        if self.options.stages is None and not settings["dense"]:
             model = self.pipeline.last(Retrieve).scoring(self.context).model
             settings = settings | {"model": str(model) if isinstance(settings["model"], str) else recorded_name(model)}
         return plain(settings)

@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from testbed.formats.files import Decoding
-from testbed.pipeline.option import ANYTHING, FILE, NAMES, SWITCH, TEXT, Declared, Type, either, option
+from testbed.pipeline.option import ANYTHING, DATA, FILE, NAMES, SWITCH, TEXT, Declared, Type, either, option
 
 TOPIC_SETTINGS = ("fields", "renumber", "delimiter", "quoting")
 _WORDS = Type(lambda value: value is None or NAMES.accepts(value), "")
 _BY_NAME = ANYTHING._replace(spelling="repeated")
+_ARRAY = DATA._replace(description="a NumPy file, an array or a mapping from topics")
 _STOP_LIST = either(FILE, _WORDS, "the name of a list, a file or some words")
 
 
@@ -55,6 +56,9 @@ class RunOptions(WordOptions):
     )
     missing: Any = option(None, _BY_NAME, "The value of the documents that lack it. May be repeated.", "NAME=NUMBER")
     where: str | None = option(None, TEXT, 'Rank only these documents, as in "year >= 2020 AND rank > 0".', "CONDITION")
+    topic_vectors: Any = option(
+        None, _ARRAY, "The topics' dense vectors, a row for each in order.  [default: encode them]", "FILE.npy"
+    )
     preset: str | None = option(None, TEXT, "best: phrases, feedback and smoothing. Other options override it.", "NAME")
     stage: Any = option(
         None,

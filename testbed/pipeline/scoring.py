@@ -16,7 +16,8 @@ from testbed.methods import choose, convert_values, defaults_of, parse_method, p
 from testbed.models.interface import Weighting
 from testbed.models.position import POSITIONS
 from testbed.models.statistics import Place
-from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.batch import LISTED_PER_RESULT, TopicBatch
+from testbed.pipeline.stage import EVERY
 from testbed.query.tree import Listed, Query, walk
 from testbed.reader.snapshot import Snapshot, paths_of
 from testbed.reader.terms import resolve_rewritten
@@ -126,6 +127,15 @@ def with_terms_of(model: Weighting, corpus: Corpus, batch: TopicBatch) -> TopicB
 def listed_counts(query: Query) -> list[int]:
     """Return the size of each list of documents that the query is restricted to."""
     return [] if query.select is None else [part.count for part in walk(query.select) if isinstance(part, Listed)]
+
+
+def search_costs(corpus: Corpus, queries: list[Query], depth: int) -> int | list[int]:
+    """Return the memory that a search takes for each query, or for all alike, measured in results."""
+    most = min(depth, int(corpus.collection.size) + 1)
+    if all(query.select is None for query in queries):
+        return most
+    lists = map(listed_counts, queries)
+    return [min([most, *counts * (depth >= EVERY)]) + sum(counts) // LISTED_PER_RESULT for counts in lists]
 
 
 def most_results(corpus: Corpus, queries: list[Query], depth: int) -> int:

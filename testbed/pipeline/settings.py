@@ -16,6 +16,7 @@ from testbed.pipeline.spelling import PLACES, as_list, as_table, make_stage, nam
 from testbed.pipeline.stage import BUILT_IN, EVERY, USUAL_DEPTH, Stage, check_order, plan_depths, stage_name
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
+from testbed.pipeline.stages.dense import Dense
 from testbed.pipeline.stages.exclude import Exclude
 from testbed.pipeline.stages.feedback import Feedback
 from testbed.pipeline.stages.fuse import Fuse
@@ -33,9 +34,9 @@ from testbed.pipeline.stages.threshold import Threshold
 S = TypeVar("S", bound=Stage)
 
 # The fields of these stages are the settings of a run, and this is their usual order.
-USUAL = (Parse, Phrases, ThesaurusExpansion, Rerank, ClusterSearch, Feedback, Retrieve, Smooth, Rescore, Cut)
+USUAL = (Parse, Phrases, ThesaurusExpansion, Rerank, ClusterSearch, Feedback, Retrieve, Dense, Smooth, Rescore, Cut)
 _ALWAYS = (RunOptions, Parse, Retrieve)  # Any other stage is there only if one of its settings is given.
-_IGNORE_QUERIES = (Cut, Exclude, Smooth, StoredRun, Threshold)
+_IGNORE_QUERIES = (Cut, Dense, Exclude, Smooth, StoredRun, Threshold)
 
 PRESETS: dict[str, list[Stage]] = {
     "best": [
@@ -77,7 +78,9 @@ SERIES = Use("a series of runs", _ALL - {"save_queries"})
 TRAINING = Use(
     "training", _SCORING - {"threshold", "idf_from"} | {*TOPIC_SETTINGS, "syntax", "numbers", "phrases", "thesaurus"}
 )
-FEATURES = Use("features", (TRAINING.settings | _SCORING | {"k", "phrase_budget", "where"}) - {"model"})
+FEATURES = Use(
+    "features", (TRAINING.settings | _SCORING | {"k", "phrase_budget", "where", "topic_vectors"}) - {"model"}
+)
 PROFILES = Use(
     "a run of profiles, whose terms are settled by `route train`", _SCORING - {"stop"} | {"k", "tag", "where"}
 )
@@ -160,6 +163,11 @@ def _stage_from(owner: type[Stage], given: Mapping[str, Any]) -> Stage | None:
 
 def _usual_stages(given: Mapping[str, Any]) -> list[Stage]:
     stages: list[Stage] = list(filter(None, (_stage_from(owner, given) for owner in USUAL)))
+    if Dense() in stages:
+        if Retrieve() not in stages:
+            name = next(name for name in _BY_OWNER[Retrieve] if given.get(name) not in (None, DEFAULTS[name]))
+            raise UserError(f"--{name.replace('_', '-')} has no part in --dense; add a model with --rescore or --stage")
+        stages.remove(Retrieve())
     for at, stage in enumerate(stages):
         if isinstance(stage, Feedback) and stage.needs_ranking:
             # A user judges the list that a run would show. Reordering it for pseudo feedback would only cost time.
@@ -232,7 +240,9 @@ def _exclude_self(stages: Sequence[Stage]) -> list[Stage]:
         each
         for stage in stages
         for each in (
-            [stage, Exclude()] if isinstance(stage, Retrieve | StoredRun) else [stage.with_branches(_exclude_self)]
+            [stage, Exclude()]
+            if isinstance(stage, Retrieve | Dense | StoredRun)
+            else [stage.with_branches(_exclude_self)]
         )
     ]
 
@@ -242,9 +252,12 @@ def _check_queries_are_used(stages: Sequence[Stage]) -> None:
     for at, stage in enumerate(stages):
         for branch in stage.branches if isinstance(stage, Fuse) else ():
             _check_queries_are_used(branch)
-        readers = (other for other in _every_stage(stages[at + 1 :]) if not isinstance(other, _IGNORE_QUERIES))
-        needed = Retrieve if isinstance(stage, Rerank | ClusterSearch) else Stage
-        if not stage.ranks_documents and not any(isinstance(other, needed) for other in readers):
+        later = list(_every_stage(stages[at + 1 :]))
+        if isinstance(stage, Rerank | ClusterSearch):
+            is_used = any(isinstance(other, Retrieve | Dense) for other in later)
+        else:
+            is_used = any(not isinstance(other, _IGNORE_QUERIES) for other in later)
+        if not stage.ranks_documents and not is_used:
             raise UserError(f"nothing uses the queries of {type(stage).__name__}; put it before a Retrieve stage")
 
 
@@ -289,6 +302,9 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
         settings["k"] = USUAL_DEPTH
     if (parse := pipeline.last(Parse)).phrase_budget is not None and not parse.pairs and "phrases" not in given:
         raise UserError("--phrase-budget limits a query's phrases, and it has none; add --phrases or --model sdm")
+    may_read_vectors = "dense" in given or any(stage.uses_vectors for stage in stages)
+    if options.topic_vectors is not None and not may_read_vectors:
+        raise UserError("nothing uses --topic-vectors; add --dense")
     return pipeline
 
 

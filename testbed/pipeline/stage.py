@@ -48,6 +48,11 @@ class Stage(Declared):
         """Return whether the stage reads a query's adjacent words, which take time to find."""
         return False
 
+    @property
+    def uses_vectors(self) -> bool:
+        """Return whether the stage reads the topics' dense vectors."""
+        return False
+
     def depth_needed(self, depth: int) -> int:
         """Return how many results must reach this stage, if so many must leave it."""
         return depth

@@ -11,6 +11,7 @@ from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, locate_errors
 from testbed.formats.ids import are_plain
 from testbed.formats.topics import read_topics_and_ids
+from testbed.formats.vector_arrays import read_topic_vectors
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
@@ -56,8 +57,15 @@ def read_batch(source: Any, options: RunOptions) -> TopicBatch:
     """Return all the topics of a file, a mapping, a list or a frame. All ranks call this."""
     stopwatch = Stopwatch()
     topics, texts, weights, written_ids = world().on_root(lambda: _read(source, options))
+    batch = with_given_vectors(TopicBatch(topics, texts, weights, written_ids, stopwatch), options)
     stopwatch.lap("read")
-    return TopicBatch(topics, texts, weights, written_ids, stopwatch)
+    return batch
+
+
+def with_given_vectors(batch: TopicBatch, options: RunOptions) -> TopicBatch:
+    if options.topic_vectors is None:
+        return batch
+    return batch._replace(vectors=world().on_root(lambda: read_topic_vectors(options.topic_vectors, batch.topics)))
 
 
 def _as_term(term: str) -> IndexTerm:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.boundaries import Layout
@@ -15,9 +15,12 @@ from testbed.machine.launcher import allow_open_files
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis
 from testbed.reader.values import StoredValues
-from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest, total_length
+from testbed.storage.manifest import Embedding, Manifest, PartitionRecord, read_manifest, total_length
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard, first_shared_docno
+
+if TYPE_CHECKING:
+    from testbed.reader.dense import DenseIndex
 
 _MOST_ANALYSES, _MOST_DERIVED = 3, 8
 
@@ -73,7 +76,7 @@ class Snapshot:
         self.words = total_length(record for _, record in owned)
         ranks = world()
         with ranks.local_section():
-            allow_open_files(8 * len(owned))  # Each memory map holds a descriptor.
+            allow_open_files(sum(8 + 4 * len(one.vectors) for _, one in owned))  # Each map holds a descriptor.
             self.shard = Shard.of_rank(owned, ranks.rank, ranks.size)
         self.layout = Layout(self.shard)
 
@@ -112,6 +115,26 @@ class Snapshot:
         """All ranks ask for these together."""
         return StoredValues(self.shard)
 
+    @property
+    def embedding(self) -> Embedding | None:
+        """This says how the dense vectors were made, if every index has some."""
+        return self.manifests[0].embedding if all(manifest.embedding for manifest in self.manifests) else None
+
+    def describe_vectors(self) -> dict[str, Any]:
+        """Return how many documents have a dense vector and how those were made, if any were."""
+        if not self.embedding:
+            return {}
+        from testbed.reader.dense import count_lacking
+
+        return {"embedded": self.documents - count_lacking(self.shard)[0], "embedding": self.embedding._asdict()}
+
+    @cached_property
+    def dense(self) -> "DenseIndex":
+        """All ranks ask for this together. It is an error if a document has no vector."""
+        from testbed.reader.dense import DenseIndex
+
+        return DenseIndex(self.paths, self.manifests, self.shard)
+
     @cached_property
     def description(self) -> dict[str, Any]:
         return {
@@ -120,4 +143,5 @@ class Snapshot:
             "documents": self.documents,
             "words": self.words,
             **self.analysis.options(),
+            **({"embedding": self.embedding._asdict()} if self.embedding else {}),
         }

@@ -12,7 +12,8 @@ from testbed.errors import UserError, some_of
 from testbed.machine.world import world
 from testbed.reader.snapshot import Snapshot
 from testbed.reader.values import look_up
-from testbed.storage.texts import Fields
+from testbed.storage.shard import Shard
+from testbed.storage.texts import Fields, join_fields
 from testbed.storage.weights import plain_number, weights_of
 
 T = TypeVar("T")
@@ -62,20 +63,24 @@ def titles_and_fields(snapshot: Snapshot, documents: list[int]) -> Iterator[tupl
             yield title, fields if is_whole else None
 
 
-def texts_of(snapshot: Snapshot, documents: np.ndarray) -> list[str]:
-    """Return the texts of documents that are numbered as in a Ranking: all their fields, the title first."""
+def require_text(snapshot: Snapshot) -> None:
     for path, manifest in zip(snapshot.paths, snapshot.manifests, strict=True):
         if not manifest.store_text:
             raise UserError(
                 f"{path} does not store its documents' text. Build it with --store-text (store_text=True in Python)."
             )
 
-    def read(own: list[int]) -> Iterator[str]:
-        for partition, numbers in snapshot.shard.by_partition(own):
-            for fields in partition.stored_fields(numbers):
-                yield "\n\n".join([text for _, text in fields if text])
 
-    return from_owners(snapshot.corpus(), documents.tolist(), read)
+def read_texts(shard: Shard, documents: list[int]) -> Iterator[str]:
+    """Yield the text of each of the shard's documents, which ascend: all its fields, the title first."""
+    for partition, numbers in shard.by_partition(documents):
+        yield from map(join_fields, partition.stored_fields(numbers))
+
+
+def texts_of(snapshot: Snapshot, documents: np.ndarray) -> list[str]:
+    """Return the texts of documents that are numbered as in a Ranking."""
+    require_text(snapshot)
+    return from_owners(snapshot.corpus(), documents.tolist(), lambda own: read_texts(snapshot.shard, own))
 
 
 def texts(snapshot: Snapshot, docnos: list[str]) -> list[str]:

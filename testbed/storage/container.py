@@ -129,6 +129,18 @@ class Container:
         self._verify_bytes(offset, end - start)
         return self._pages[offset : offset + end - start]
 
+    def read_rows(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Return a verified copy of some rows of an array."""
+        array = self.view_unverified(name)
+        starts, size = (
+            self._places[name][0] - self._head_bytes + rows.astype(np.int64) * array.strides[0],
+            array.strides[0],
+        )
+        for within in (*range(0, size, self.page_bytes), size - 1):
+            pages = (starts + within) // self.page_bytes
+            self._verify_pages(pages[~self.verified[pages]].tolist())
+        return array[rows]
+
     def _verify_bytes(self, offset: int, size: int) -> None:
         self._verify_pages(range(offset // self.page_bytes, (offset + size - 1) // self.page_bytes + 1))
 

@@ -20,6 +20,38 @@ REBUILD = "build the index again"
 POSITIONS, COUNTS, WEIGHTS = "positions", "counts", "weights"  # An index holds one of these for each term and document.
 
 
+class Embedding(NamedTuple):
+    """This says how an index's dense vectors were made. Those of a user's own array have no encoder."""
+
+    dimensions: int
+    similarity: str  # For "cosine" the stored vectors have unit length. For "dot" they are as they came.
+    encoder: str | None = None  # This is a name on the hub, or an absolute path.
+    revision: str | None = None  # This is the hub's commit.
+    weights: str | None = None  # This is a digest of the encoder's weights.
+    query_prompt: str = ""
+    document_prompt: str = ""
+
+    def is_like(self, other: "Embedding") -> bool:
+        """Return whether two sets of vectors can be compared. It does not matter where the encoder is kept."""
+        return self._replace(encoder=other.encoder, revision=other.revision) == other
+
+    def __str__(self) -> str:
+        prompts = f", with the prompts {self.query_prompt!r} and {self.document_prompt!r}"
+        return (
+            f"{self.similarity} vectors of {self.dimensions:,} dimensions from {self.encoder or 'an array'}"
+            + prompts * bool(self.query_prompt or self.document_prompt)
+        )
+
+
+class VectorRecord(NamedTuple):
+    """This file has the dense vectors of a partition's documents low:high, but for `missing` of them."""
+
+    seal: FileChecksum
+    low: int
+    high: int
+    missing: int
+
+
 class PartitionRecord(NamedTuple):
     seal: FileChecksum
     stored: int  # The file has this many documents, deleted ones included.
@@ -29,9 +61,10 @@ class PartitionRecord(NamedTuple):
     positions: bool = True
     length: int | None = None  # Term vectors have this total length, which is in units if they are `fractional`.
     fractional: bool = False
+    vectors: tuple[VectorRecord, ...] = ()
 
     def files(self) -> list[str]:
-        return [seal.file for seal in (self.seal, self.deleted) if seal]
+        return [seal.file for seal in (self.seal, self.deleted, *(file.seal for file in self.vectors)) if seal]
 
 
 def total_length(records: Iterable[PartitionRecord]) -> float:
@@ -49,6 +82,7 @@ class Manifest(NamedTuple):
     reading: dict[str, Any] | None = None  # This is {"docno": its key or None}, or None if 0.1.0 built the index.
     stemming: Stemming | None = None  # This is None if there is no stemmer, or 0.1.0 built the index.
     content: str = POSITIONS
+    embedding: Embedding | None = None
 
     def with_stemming(self) -> "Manifest":
         """Record the installed stemmer, if this is the manifest of a new index."""
@@ -59,9 +93,9 @@ class Manifest(NamedTuple):
     def _content(self) -> dict[str, Any]:
         plain = orjson.loads(orjson.dumps(self, default=lambda record: record._asdict()))
         # These keys are not in the files of 0.1.0, whose identities must not change.
-        _drop_defaults(plain, Manifest, "reading", "stemming", "content")
+        _drop_defaults(plain, Manifest, "reading", "stemming", "content", "embedding")
         for partition in plain["partitions"]:
-            _drop_defaults(partition, PartitionRecord, "positions", "length", "fractional")
+            _drop_defaults(partition, PartitionRecord, "positions", "length", "fractional", "vectors")
         return {"kind": KIND, **plain, "analysis": self.analysis.options()}
 
     def identity(self) -> str:
@@ -76,12 +110,18 @@ class Manifest(NamedTuple):
 
 def _drop_defaults(plain: dict[str, Any], record: Any, *keys: str) -> None:
     for key in keys:
-        if plain[key] == record._field_defaults[key]:
+        if plain[key] in (record._field_defaults[key], []):  # JSON makes a list of an empty tuple.
             del plain[key]
 
 
 def _checksum(content: dict[str, Any]) -> str:
     return xxh3_64_hexdigest(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
+
+
+def _partition_from(part: dict[str, Any]) -> PartitionRecord:
+    files = {name: part[name] and FileChecksum(**part[name]) for name in ("seal", "deleted")}
+    vectors = (VectorRecord(**file | {"seal": FileChecksum(**file["seal"])}) for file in part.get("vectors", ()))
+    return PartitionRecord(**part | files)._replace(vectors=tuple(vectors))
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -101,10 +141,7 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if checksum != _checksum(content):
         raise damage_error(path, "it fails its checksum")
-    partitions = [
-        PartitionRecord(**part | {name: part[name] and FileChecksum(**part[name]) for name in ("seal", "deleted")})
-        for part in content["partitions"]
-    ]
+    partitions = list(map(_partition_from, content["partitions"]))
     for name in (MANIFEST, *(name for partition in partitions for name in partition.files())):
         note_input(folder / name)  # Its name alone would not give away a hard link to it.
     return Manifest(
@@ -116,4 +153,5 @@ def read_manifest(folder: Path) -> Manifest:
         content.get("reading"),
         Stemming(**content["stemming"]) if "stemming" in content else None,
         content.get("content", POSITIONS),
+        embedding=Embedding(**content["embedding"]) if "embedding" in content else None,
     )

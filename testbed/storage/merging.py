@@ -13,6 +13,7 @@ from testbed.native.buffers import ints_of, longs_of
 from testbed.native.jit import kernel
 from testbed.native.structs import Instance, structs_of
 from testbed.storage.buffer import BYTES_A_SLOT, DocumentBuffer
+from testbed.storage.dense_vectors import carry_vectors
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
 from testbed.storage.positions import OCCURRENCE_SLACK, POSITION_MASK, PositionSpace, read_occurrences
@@ -145,4 +146,6 @@ def merge(
                 written.append(buffer.write(change.new_file(".h5"), None)[0])
     if buffer.docnos:
         written.append(buffer.write(change.new_file(".h5"), None)[0])
+    if embedded := [Partition(change.folder, records[number]) for number, _, _ in share if records[number].vectors]:
+        return [carry_vectors(change, Partition(change.folder, record), embedded) for record in written]
     return written

@@ -9,6 +9,7 @@ import numpy as np
 from testbed.native.structs import Instance
 from testbed.storage.compression import decompress
 from testbed.storage.container import Container, map_file
+from testbed.storage.dense_vectors import VectorFile
 from testbed.storage.docnos import read_docnos
 from testbed.storage.format_1 import convert
 from testbed.storage.lexicon import SegmentLexicon
@@ -34,6 +35,7 @@ class Partition:
         self.format = 2 if "strata" in self.container.attributes else 1
         self.stratum_starts = stratum_starts(record.stored, self.container.attributes.get("strata", 1))
         self.values = ValueReader(self.container)
+        self.vector_files = [VectorFile(folder, file) for file in record.vectors]
         self._arrays: dict[str, np.ndarray] = {}
 
     def array(self, name: str) -> np.ndarray:

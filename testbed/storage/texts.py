@@ -81,6 +81,10 @@ def fields_of(record: bytes) -> Fields:
     return sorted(fields, key=lambda field: field[0] != "title") if len(fields) > 1 else fields
 
 
+def join_fields(fields: Fields) -> str:
+    return "\n\n".join([text for _, text in fields if text])
+
+
 def read_fields(container: Container, frames: np.ndarray, documents: list[int]) -> Iterator[Fields]:
     """Yield the fields of each of these ascending documents. A frame is decompressed once for all that it holds."""
     firsts, offsets = frames[:, 0].data, frames[:, 1].data

@@ -4,6 +4,7 @@ import json
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import testbed
@@ -38,6 +39,8 @@ class Materials:
     def __init__(self, folder):
         self.folder, self.documents = folder, make_documents(1, 60)
         self.index = testbed.build(folder / "index", self.documents, case="keep", stem="none")
+        rng = np.random.default_rng(1)
+        self.index.embed(vectors=rng.normal(size=(60, 4)), docnos=range(1, 61))
         self.qrels = {topic: {str(n): 1 for n in range(int(topic), 60, 3)} for topic in TOPICS}
         self.topics = self.save("topics", "".join(self.tagged(topic) for topic in ("2", "1")))
         self.profiles = self.index.train(self.topics, self.qrels, method="paper", model="bm25")
@@ -72,6 +75,8 @@ class Materials:
             "values": {"size": {str(n): n % 5 for n in range(1, 61)}},
             "missing": "size=9",
             "where": "size > 3",
+            "dense": True,
+            "topic_vectors": {topic: rng.normal(size=4) for topic in TOPICS},
             "rescore": "dph",
             "rescore_depth": 2,
             "stage": "cut:k=2",
@@ -120,7 +125,8 @@ USES = ["run", "search", "train", "run_profiles", "route", "sweep"]
 FOR_FILES = {"delimiter", "quoting", "encoding", "encoding_errors", "save_queries"}
 FROM_TOPICS = "fields renumber syntax stop numbers phrases thesaurus"
 LATER_STAGES = (
-    "phrase_budget feedback judgments rerank clusters exclude_self smooth preset rescore rescore_depth stage stages"
+    "phrase_budget feedback judgments rerank clusters exclude_self smooth preset rescore rescore_depth stage stages "
+    "dense topic_vectors"
 )
 REFUSED = {
     "run": "",
@@ -132,6 +138,8 @@ REFUSED = {
 }
 # These settings have an effect only beside others.
 BASES = {
+    "dense": {"dense": False, "topic_vectors": {"1": [1, 0, 0, 0], "2": [0, 1, 0, 0]}},
+    "topic_vectors": {"dense": True, "topic_vectors": {"1": [1, 0, 0, 0], "2": [0, 1, 0, 0]}},
     "phrase_budget": {"phrases": True},
     "rescore_depth": {"rescore": "dph"},
     "values": {"model": by_size},

@@ -122,7 +122,7 @@ class GridRunner:
         return values
 
     def _judged_topics(self, options: RunOptions) -> TopicBatch:
-        key = repr(options.topic_options)
+        key = repr(options.topic_options), key_of(options.topic_vectors)
         if key not in self._read:
             batch = read_batch(self._source, options)
             searched = dict.fromkeys(batch.topics)
@@ -131,8 +131,9 @@ class GridRunner:
             ):
                 notes.warning("%s", note)
             judged = [topic in self._places for topic in batch.topics]
+            vectors = None if batch.vectors is None else batch.vectors[judged]
             columns: Any = (column and list(compress(column, judged)) for column in batch[:4])
-            self._read[key] = TopicBatch._make((*columns, *batch[4:]))
+            self._read[key] = TopicBatch._make((*columns, *batch[4:]))._replace(vectors=vectors)
         return self._read[key]
 
     def _places_of(self, batch: TopicBatch) -> np.ndarray:

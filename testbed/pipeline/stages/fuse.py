@@ -49,6 +49,10 @@ class Fuse(Stage):
     def uses_pairs(self) -> bool:
         return any(stage.uses_pairs for branch in self.branches for stage in branch)
 
+    @property
+    def uses_vectors(self) -> bool:
+        return any(stage.uses_vectors for branch in self.branches for stage in branch)
+
     def depth_needed(self, depth: int) -> int:
         return max(plan_depths(branch, self.depth)[0] for branch in self.branches)
 

@@ -66,12 +66,11 @@ class Retrieve(Stage):
 
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.engine.searcher import Searcher
-        from testbed.pipeline.batch import LISTED_PER_RESULT
-        from testbed.pipeline.scoring import listed_counts, most_results, with_terms_of
+        from testbed.pipeline.scoring import most_results, search_costs, with_terms_of
 
         corpus, scoring = context.corpus, self.scoring(context)
         search, context.last_scoring = Searcher(corpus, scoring).search, scoring
-        model, size = scoring.model, int(corpus.collection.size) + 1
+        model = scoring.model
         chooses_terms, has_log_scores = "query_terms" in model.parts, "addend" in model.parts
 
         def apply(batch: "TopicBatch") -> "TopicBatch":
@@ -80,13 +79,7 @@ class Retrieve(Stage):
             k = depth if depth < EVERY else most_results(corpus, batch.queries, depth)
             return batch.with_ranking(search(batch.queries, k, batch.stopwatch), has_log_scores)
 
-        def costs(batch: "TopicBatch") -> int | list[int]:
-            if all(query.select is None for query in batch.queries):
-                return min(depth, size)
-            lists = map(listed_counts, batch.queries)
-            return [min(depth, size, *counts * (depth >= EVERY)) + sum(counts) // LISTED_PER_RESULT for counts in lists]
-
-        return Step(apply, costs)
+        return Step(apply, lambda batch: search_costs(corpus, batch.queries, depth))
 
 
 def retrieval_for(model: Any) -> Retrieve:

@@ -1,0 +1,126 @@
+"""Vectors from an encoder. The ranks take pieces of the collection in turn, and save each as a checkpoint.
+
+A checkpoint is named after the encoder and the documents, so any later job finds it, with any number of ranks. It holds
+float32 vectors and then their XXH3. Neighbouring documents are of like length, so a piece needs little padding.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_digest, xxh3_128_hexdigest
+
+from testbed.api.embedding.source_texts import spool_texts
+from testbed.api.writing import Reading, open_sources
+from testbed.errors import UserError, count_noun, notes
+from testbed.learning.encoders import Encoder, threads_of_rank
+from testbed.machine.progress import progress
+from testbed.machine.world import world
+from testbed.storage.dense_vectors import Span, lacks_vector
+from testbed.storage.manifest import Embedding, Manifest
+from testbed.storage.partition import Partition
+from testbed.storage.texts import join_fields
+
+CHECKPOINTS = ".embedding"
+_CHECKPOINT = re.compile(r"[0-9a-f]{32}")
+_PIECE = 128  # A kill loses no more than this many documents' work on each rank.
+_NOTE_INTERVAL = 60  # A log, which shows no bar, gets a line after this many seconds.
+
+
+def discard_checkpoints(path: Path) -> None:
+    with suppress(OSError):
+        for file in (path / CHECKPOINTS).iterdir():
+            if _CHECKPOINT.fullmatch(file.name):
+                file.unlink()
+        (path / CHECKPOINTS).rmdir()
+
+
+def _stored_texts(partition: Partition, documents: np.ndarray) -> list[str]:
+    return list(map(join_fields, partition.stored_fields(documents.tolist())))
+
+
+class EncodedVectors:
+    def __init__(self, path: Path, manifest: Manifest, embedding: Embedding) -> None:
+        self._path, self._manifest, self._embedding = path, manifest, embedding
+
+    def _checkpoint(self, partition: Partition, documents: np.ndarray) -> Path:
+        key = self._embedding.weights, self._embedding.document_prompt, partition.record.seal.file, documents.tolist()
+        return self._path / CHECKPOINTS / xxh3_128_hexdigest(ascii(key).encode())
+
+    def _read_checkpoint(self, partition: Partition, documents: np.ndarray) -> np.ndarray | None:
+        """Return None unless the piece was saved whole."""
+        with suppress(FileNotFoundError):
+            content = self._checkpoint(partition, documents).read_bytes()
+            if xxh3_64_digest(content[:-8]) == content[-8:]:
+                return np.frombuffer(content[:-8], "<f4").reshape(len(documents), -1)
+        return None
+
+    @staticmethod
+    def _piece(partition: Partition, low: int, span: Span) -> np.ndarray:
+        return low + np.flatnonzero(lacks_vector((partition, low, min(low + _PIECE, span.high))))
+
+    def _own_pieces(self, spans: list[Span]) -> Iterator[tuple[Partition, np.ndarray]]:
+        open_partition = lru_cache(1)(lambda number: Partition(self._path, self._manifest.partitions[number]))
+        pieces = ((span, low) for span in spans for low in range(span.low, span.high, _PIECE))
+        for span, low in islice(pieces, world().rank, None, world().size):
+            partition = open_partition(span.partition)
+            if len(documents := self._piece(partition, low, span)):
+                yield partition, documents
+
+    def encode(self, spans: list[Span], sources: Any, reading: Reading, batch_size: int) -> None:
+        """Make a checkpoint of every piece that has none. All ranks call this."""
+        ranks, threads = world(), threads_of_rank()
+        with ranks.local_section():
+            pieces = list(self._own_pieces(spans))
+            left = [piece for piece in pieces if self._read_checkpoint(*piece) is None]
+        counts = [sum(len(documents) for _, documents in some) for some in (pieces, left)]
+        lacking, total = ranks.sum(np.array(counts)).tolist()
+        if total and sources is None and not self._manifest.store_text:
+            raise UserError(
+                f"{self._path} does not store its documents' text. Name the files that it was built from, as in "
+                f"`testbed embed {self._path} SOURCE... --encoder NAME` (sources= in Python)."
+            )
+        if lacking and ranks.rank == 0:
+            resumed = f", after {lacking - total:,} that an earlier job saved" * (total < lacking)
+            notes.info(f"Encoding {count_noun(total, 'document')}{resumed}.")
+        with ExitStack() as held:
+            read: Callable[[Partition, np.ndarray], list[str]] = _stored_texts
+            if total and sources is not None:
+                reader = open_sources(sources, self._manifest.fields, reading, self._manifest)
+                with ranks.local_section():
+                    read = held.enter_context(spool_texts(reader, left, reading.duplicates, self._path))
+            with ranks.local_section():
+                if left:
+                    encode = partial(Encoder(self._embedding).encode_documents, batch_size=batch_size, threads=threads)
+                    self._encode_pieces(left, lambda *piece: encode(read(*piece)), total / counts[1], total)
+
+    def _encode_pieces(self, pieces: list[Any], encode: Callable[..., np.ndarray], scale: float, total: int) -> None:
+        """The first rank shows progress, and takes the others to be as far on as it is."""
+        (self._path / CHECKPOINTS).mkdir(0o700, exist_ok=True)  # Vectors tell much of the text.
+        done, noted = 0, monotonic()
+        with progress("Encoding", " documents") as show:
+            for partition, documents in pieces:
+                world().stop_if_another_failed()
+                content = encode(partition, documents).astype("<f4").tobytes()
+                self._checkpoint(partition, documents).write_bytes(content + xxh3_64_digest(content))
+                show(round(scale * (done := done + len(documents))), total)
+                if monotonic() > noted + _NOTE_INTERVAL and world().rank == 0 and not sys.stderr.isatty():
+                    notes.info(f"Encoded {scale * done / total:.0%} of {total:,}.")
+                    noted = monotonic()
+
+    def vectors_for(self, partition: Partition, span: Span) -> tuple[np.ndarray, np.ndarray]:
+        """Return the span's documents that were encoded, and their vectors."""
+        pieces = [self._piece(partition, low, span) for low in range(span.low, span.high, _PIECE)]
+        parts = [np.zeros((0, self._embedding.dimensions), np.float32)]
+        for documents in filter(len, pieces):
+            if (vectors := self._read_checkpoint(partition, documents)) is None:
+                raise UserError(f"a file in {self._path / CHECKPOINTS} is lost or damaged. Run the command again.")
+            parts.append(vectors)
+        return np.concatenate(pieces), np.concatenate(parts)

@@ -1,0 +1,173 @@
+"""Neural encoders, through sentence-transformers. This is the only importer of torch, and only when one is asked for.
+
+A model is data. Its own code is never run, and its weights are read as safetensors or by torch's weights-only loader.
+"""
+
+import os
+import re
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_128
+
+from testbed.errors import UserError
+from testbed.formats.vector_arrays import LARGEST
+from testbed.machine.world import world
+from testbed.storage.manifest import Embedding
+
+# These families need prompts that their configurations do not state. Each has one for queries and one for documents.
+_PROMPTS = {
+    r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?": ("query: ", "passage: "),
+    r"bge-(small|base|large)-en(-v1\.5)?": ("Represent this sentence for searching relevant passages: ", ""),
+}
+_CLASSIFIER = "ForSequenceClassification"
+_in_use = threading.RLock()  # A tokenizer cannot be shared, and torch's number of threads is the process's.
+
+
+def _construct(kind: str, name: str, revision: str | None) -> Any:
+    try:
+        import sentence_transformers
+        import torch
+        from transformers.utils.logging import disable_progress_bar
+    except ImportError as error:
+        raise UserError(f"an encoder needs the extra: pip install 'cm5-testbed[neural]' ({error})") from None
+    disable_progress_bar()
+    # A cross-encoder's configuration could name any function of torch as its activation.
+    more = {"activation_fn": torch.nn.Identity()} if kind == "CrossEncoder" else {}
+    options = {"revision": revision, "trust_remote_code": False, "model_kwargs": {"weights_only": True}, **more}
+    if revision:  # Its files never change, so those that were downloaded before need no network.
+        with suppress(OSError, ValueError):
+            return getattr(sentence_transformers, kind)(name, local_files_only=True, **options)
+    return getattr(sentence_transformers, kind)(name, **options)
+
+
+@lru_cache(4)
+def _load_version(kind: str, name: str, revision: str | None, files: object) -> Any:
+    try:
+        return _construct(kind, name, revision)
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:  # The libraries raise many kinds, for a name, a network or a file that is at fault.
+        if "trust_remote_code" in str(error) or "weights_only" in str(error):
+            raise UserError(f"{name} needs to run code of its own, which the test-bed never allows") from None
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise UserError(f"cannot load {name} as a model's folder or a name on the hub: {reason}") from None
+
+
+def _load(kind: str, name: str, revision: str | None = None) -> Any:
+    """A model is kept for the next call, unless its folder has changed."""
+    if not os.path.isdir(name) and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):  # noqa: PTH112
+        raise UserError(f"there is no model's folder {name}")
+    files = [(path, path.stat().st_mtime_ns) for path in sorted(Path(name).rglob("*")) if path.is_file()]
+    with _in_use:
+        return _load_version(kind, name, revision, tuple(files))
+
+
+def _architectures(model: Any) -> str:
+    return " ".join(getattr(model.config, "architectures", None) or ())
+
+
+@contextmanager
+def _using_threads(count: int) -> Iterator[None]:
+    import torch
+
+    with _in_use:
+        before = torch.get_num_threads()
+        torch.set_num_threads(min(count, before))
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def threads_of_rank() -> int:
+    """Return this rank's share of its cores, which other ranks of the host may have too. All ranks call this."""
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+    host = socket.gethostname()
+    rivals = sum(other == host and not cores.isdisjoint(theirs) for other, theirs in world().allgather((host, cores)))
+    return max(len(cores) // rivals, 1)
+
+
+def _check_output(output: Any, name: str) -> np.ndarray:
+    if not (np.abs(output := np.asarray(output, np.float32)) <= LARGEST).all():
+        raise UserError(f"{name} gives numbers that are not finite")
+    return output
+
+
+@lru_cache(4)
+def _digest_weights(model: Any) -> str:
+    import torch
+
+    digest = xxh3_128()
+    for weights in model.parameters():
+        digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def describe_encoder(name: str) -> Embedding:
+    """Load an encoder, and return what an index records of it."""
+    is_folder = os.path.isdir(name)  # noqa: PTH112
+    model = _load("SentenceTransformer", name := str(Path(name).resolve()) if is_folder else name)
+    if _CLASSIFIER in _architectures(model):
+        raise UserError(f"{name} is a cross-encoder, which makes no vectors; give it to --rescore")
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = None if is_folder else try_to_load_from_cache(name, "config.json")
+    own = model.prompts
+    usual = own.get(model.default_prompt_name) or ""
+    prompts = own.get("query") or usual, next(filter(None, map(own.get, ("document", "passage", "corpus"))), usual)
+    for family, known in _PROMPTS.items():
+        if not any(prompts) and re.fullmatch(family, Path(name).name.lower()):
+            prompts = known
+    return Embedding(
+        len(model.encode_query("a", show_progress_bar=False)),
+        model.similarity_fn_name,
+        name,
+        Path(cached).parent.name if isinstance(cached, str) else None,
+        _digest_weights(model),
+        *prompts,
+    )
+
+
+class Encoder:
+    """This is the encoder that an index records. Nothing here needs another rank."""
+
+    def __init__(self, embedding: Embedding) -> None:
+        self._embedding, self._name = embedding, str(embedding.encoder)
+        self._model = _load("SentenceTransformer", self._name, embedding.revision)
+        if _digest_weights(self._model) != embedding.weights:
+            raise UserError(f"{self._name} has changed since it made the index's vectors. Embed with --overwrite.")
+
+    def encode_documents(self, texts: list[str], batch_size: int, threads: int) -> np.ndarray:
+        options = {"prompt": self._embedding.document_prompt, "batch_size": batch_size, "show_progress_bar": False}
+        with _using_threads(threads):
+            return _check_output(self._model.encode_document(texts, **options), self._name)
+
+    def encode_query(self, text: str) -> np.ndarray:
+        return _encode_query(self._model, self._name, self._embedding.query_prompt, text)
+
+
+@lru_cache(1 << 12)  # The runs of a sweep, and the stages of a run, have the same topics.
+def _encode_query(model: Any, name: str, prompt: str, text: str) -> np.ndarray:
+    """A text is encoded alone and on one thread, since a batch or a division of the work would change its last bits."""
+    with _using_threads(1):
+        return _check_output(model.encode_query(text, prompt=prompt, show_progress_bar=False), name)
+
+
+class CrossEncoder:
+    def __init__(self, name: str) -> None:
+        self._model, self._name = _load("CrossEncoder", name), name
+        if not re.search(f"{_CLASSIFIER}|ForCausalLM", _architectures(self._model)) or self._model.num_labels > 2:
+            raise UserError(f"{name} is not a cross-encoder of relevance. If it makes vectors, give it to `embed`.")
+
+    def score(self, pairs: list[tuple[str, str]]) -> np.ndarray:
+        """Return each pair's logit. Like a query, a pair is scored alone and on one thread."""
+        with _using_threads(1):
+            logits = _check_output(self._model.predict(pairs, batch_size=1, show_progress_bar=False), self._name)
+        return (logits if logits.ndim == 1 else logits[:, 1] - logits[:, 0]) + np.float32(0)
