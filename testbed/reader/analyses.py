@@ -13,7 +13,7 @@ from testbed.storage.shard import Shard
 from testbed.storage.texts import fields_of, read_records
 from testbed.strings import Strings
 from testbed.text.analysis import Analysis
-from testbed.text.characters import HANGUL_SYLLABLES
+from testbed.text.characters import SPLIT_ANEW
 from testbed.text.stemmer_releases import (
     Stemming,
     check_stemming,
@@ -53,26 +53,26 @@ def check_stemmers(paths: list[Path], manifests: list[Manifest], shard: Shard) -
             notes.warning(doubt)
 
 
-def _has_korean(corpus: Corpus) -> bool:
-    low, high = ([chr(code).encode()] for code in HANGUL_SYLLABLES)
+def _is_split_anew(corpus: Corpus) -> bool:
+    low, high = ([chr(code).encode() for code in codes] for codes in zip(*SPLIT_ANEW, strict=True))
     with world().local_section():
-        found = any(first[0] < end[0] for _, first, end in corpus.term_ranges(low, high))
+        found = any((first < end).any() for _, first, end in corpus.term_ranges(low, high))
     return any(world().allgather(found))
 
 
 def shared_analysis(paths: list[Path], manifests: list[Manifest]) -> Analysis:
     """Return the analysis under which the indexes are searched as one.
 
-    Under English rules, an index of release 0.1.0 differs from a later one only in how it splits Korean. So the two
-    go together unless both have Korean.
+    Under English rules, an index of release 0.1.0 differs from a later one only in how it splits Korean and Thai. So
+    the two go together unless both have one of those.
     """
     analyses = [manifest.analysis for manifest in manifests]
     if len(set(analyses)) == 1:
         return analyses[0]
     if len({analysis._replace(language=analysis.language or "english") for analysis in analyses}) == 1:
-        korean = {one.analysis for one in map(open_terms, paths, manifests) if _has_korean(one)}
-        if len(korean) < 2:
-            return korean.pop() if korean else analyses[0]._replace(language="english")
+        differing = {one.analysis for one in map(open_terms, paths, manifests) if _is_split_anew(one)}
+        if len(differing) < 2:
+            return differing.pop() if differing else analyses[0]._replace(language="english")
     other = next(number for number, analysis in enumerate(analyses) if analysis != analyses[0])
     raise UserError(
         f"{paths[0]} was built with {analyses[0]} and {paths[other]} with {analyses[other]}. "

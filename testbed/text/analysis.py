@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from testbed.errors import UserError
-from testbed.text.folding import fold, normalise, restore_emptied, rewrite, strip_accents
+from testbed.text.folding import fold, normalise, restore_emptied, restore_endings, strip_accents
 from testbed.text.languages import LANGUAGES, Language, language_named, language_of_stemmer
 from testbed.text.stemmers import check_name, stem_words
 
@@ -69,9 +69,7 @@ class Analysis(NamedTuple):
         """Stem words that have been folded by these rules."""
         if self.stem == "none":
             return plain
-        if not rules.endings:
-            return restore_emptied(stem_words(self.stem, plain), plain)
-        return strip_accents(restore_emptied(stem_words(self.stem, rewrite(plain, rules.endings)), plain), rules)
+        return strip_accents(restore_emptied(stem_words(self.stem, restore_endings(plain, rules)), plain), rules)
 
     def terms_and_stop_forms(self, words: list[str]) -> tuple[list[str], list[str]]:
         if self.folds_case_only():  # One folding then serves for both.
@@ -89,7 +87,7 @@ class Analysis(NamedTuple):
     def _answers_for(self, asked: "Analysis") -> bool:
         if self.stem != "none" or self.case == "keep":
             return self.stem == "none"
-        finer = self.folding == asked.folding or (self.folding == _PLAIN and not asked.folding.capitals)
+        finer = self.folding == asked.folding or (self.folding == _PLAIN and not asked.folding.written)
         return asked.case == "fold" and finer
 
     def coarsen(self, case: str | None, stem: str | None) -> "Analysis":

@@ -6,7 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from testbed.text.analysis import Analysis
+from testbed.text.folding import fold
 from testbed.text.languages import LANGUAGES
+from testbed.text.stop_corrections import CONTENT_WORDS, FUNCTION_WORDS
 
 ENGLISH = frozenset(
     """
@@ -42,28 +44,9 @@ LUCENE = frozenset(
 
 STOP_LISTS: dict[str, frozenset[str]] = {"english": ENGLISH, "lucene": LUCENE, "none": frozenset()}
 
-# The lists of stopwords-iso have many nouns and verbs. Function words are short, so only short entries are used.
-_LONGEST_ISO_WORD = 3
 _ISO_STAND_INS = {"serbian": "hr"}
-# The libraries list these, but each is also a word that a topic may be about.
-_CONTENT_WORDS = {
-    "arabic": "أب أخ أم أجل أخذ اثر اجل احد اكد الف امس اول حار رجع سنة شرع صفر عام عدد عشر عين غدا قوة كرب نفس يوم",
-    "catalan": "bé fi mal pas son",
-    "czech": "den moc osm pět sto tři dva dvě",
-    "dutch": "haar wezen wil",
-    "finnish": "apu jää",
-    "french": "as aura avions sommes été étés fût ton",
-    "german": "weg würde würden",
-    "hindi": "घर",
-    "hungarian": "bal fél hat hét jó két tíz év éve évi óta öt új úr",
-    "indonesian": "dua ibu pak",
-    "italian": "faccia",
-    "lithuanian": "mat",
-    "persian": "بار باز بخش بد جا جز جهت حال حق خوب خیر داد ده راه روز روی سعي طرف عدم عمل فكر مدت نام نوع وضع",
-    "polish": "lat pan raz dwa ii iii iv vi vii ix xi xii xiv xv",
-    "romanian": "fel fiu mod nou opt",
-    "spanish": "estado estados sentido sentidos",
-}
+# These lists of stopwords-iso have hundreds of nouns and verbs, so only their short entries are taken.
+_SHORT_ONLY, _LONGEST_SHORT_WORD = ("finnish", "greek", "hungarian", "indonesian", "persian"), 3
 
 
 def _library_words(language: str) -> list[str]:
@@ -75,20 +58,25 @@ def _library_words(language: str) -> list[str]:
         return list(words)
     from stopwordsiso import stopwords
 
-    code = _ISO_STAND_INS.get(language, LANGUAGES[language].code)
-    return [word for word in stopwords(code) if len(word) <= _LONGEST_ISO_WORD and word.isalpha()]
+    words = stopwords(_ISO_STAND_INS.get(language, LANGUAGES[language].code))
+    if language == "lithuanian":  # This list was decoded as Latin-1, though it was in the Baltic code page.
+        words = {word.encode("latin-1").decode("cp1257") if max(word) <= "\xff" else word for word in words}
+    return [word for word in words if language not in _SHORT_ONLY or len(word) <= _LONGEST_SHORT_WORD]
 
 
 @cache
 def language_stop_words(analysis: Analysis, language: str | None = None) -> frozenset[str]:
     """Return a language's stop list, by default that of the analysis, in the forms that the analysis compares.
 
-    Chinese, Japanese, Korean and Thai have the English list, for the English words that their texts contain.
+    Each word is there with its accents and without. Chinese, Japanese, Korean and Thai have the English list, for the
+    English words that their texts contain.
     """
     if analysis.is_exact and not language:
         return frozenset()
     language = language or analysis.language or "english"
-    if LANGUAGES[language].letters is None:
+    if language == "english" or not LANGUAGES[language].has_stemmer:
         return ENGLISH
-    content = analysis.stop_forms(_CONTENT_WORDS.get(language, "").split())
-    return frozenset(analysis.stop_forms(_library_words(language))).difference(content)
+    content = analysis.stop_forms(CONTENT_WORDS.get(language, "").split())
+    listed = [*_library_words(language), *FUNCTION_WORDS.get(language, "").split()]
+    words = list(set(analysis.stop_forms(listed)).difference(content))
+    return frozenset([*words, *fold(words, LANGUAGES[analysis.language or "english"])]).difference(content)

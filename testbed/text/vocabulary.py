@@ -32,17 +32,22 @@ def _first_slot(low: int, high: int, slots: int) -> int:
 @helper
 def _hash_of_rest(word: Bytes, length: int) -> int:
     mixed = length
-    for at in range(8, length):
-        mixed = (mixed + word[at]) * _MIXERS[1]
+    for at in range(8, length, 8):
+        mixed = (mixed ^ shift_right(mixed, 29) ^ as_longs(word + min(at, length - 8))[0]) * _MIXERS[1]
     return mixed | 0xFF  # UTF-8 never has this byte, so no short word has this key.
 
 
 @helper
-def _is_spelt(word: Bytes, length: int, stored: Bytes) -> bool:
-    for at in range(length):
-        if word[at] != stored[at]:
+def _is_spelt(table: _Table, number: int, word: Bytes, length: int) -> bool:
+    """Compare a word of at least eight bytes with a stored one."""
+    stored = bytes_of(table.text) + table.starts[number]
+    if table.starts[number + 1] - table.starts[number] != length + 1:
+        return False
+    for at in range(0, length, 8):
+        start = min(at, length - 8)
+        if as_longs(word + start)[0] != as_longs(stored + start)[0]:
             return False
-    return stored[length] == ord("\n")
+    return True
 
 
 @helper
@@ -52,7 +57,7 @@ def _find_or_add(table: _Table, word: Bytes, length: int, low: int, high: int, s
     while table.slots[slot]:
         number = table.slots[slot] - 1
         same_key = table.keys[2 * number] == low and table.keys[2 * number + 1] == high
-        if same_key and (length <= 16 or _is_spelt(word, length, stored + table.starts[number])):
+        if same_key and (length <= 16 or _is_spelt(table, number, word, length)):
             return number
         slot = (slot + 1) & (len(table.slots) - 1)
     number = table.used[0]

@@ -18,6 +18,7 @@ from testbed.text.characters import (
     CLOSER,
     DIGIT,
     MARK,
+    MIDDLE_DOT,
     NEWLINE,
     PAUSE,
     SOLO,
@@ -33,6 +34,7 @@ from testbed.text.sentences import ends_sentence
 # A word has the strongest of the breaks before it. CLAUSE is a comma or the like, which no query phrase spans.
 NO_BREAK, CLAUSE, SENTENCE, PARAGRAPH = range(4)
 _CLITICS = np.array([int.from_bytes(clitic, "little") for clitic in (b"t", b"d", b"m", b"re", b"ve", b"ll")])
+_WHOLE_LETTERS = (1 << 63) - 1  # A letter that starts in the last of 64 bytes is not all there.
 _NONE_JOINED = frozenset[int]()
 
 
@@ -62,16 +64,16 @@ def _short_word(text: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, in
 
 @helper
 def _joiner_length(text: Bytes, word: int, at: int, end: int, classes: Bytes) -> int:
-    """Return the length of the character at `at` if the word goes on through it, and otherwise 0."""
+    """Return the length of the punctuation at `at` if the word goes on through it, and otherwise 0."""
     kind, size = character_at(text, at, end, classes)
-    if kind >= MARK:
-        return 0 if kind == SOLO else size
     byte = text[at]
     if kind == APOSTROPHE:
         key, _ = _short_word(text, at + size, end, classes)
         for clitic in _CLITICS:
             if key == clitic:
                 return size
+    elif kind == MIDDLE_DOT:  # Catalan has it inside words, as in "col·legi".
+        return size if at + size < end and text[at - 1] | 0x20 == text[at + size] | 0x20 == ord("l") else 0
     elif byte == ord(".") or byte == ord(","):
         if ord("0") <= text[at - 1] <= ord("9"):
             return 1 if character_at(text, at + 1, end, classes)[0] == DIGIT else 0
@@ -79,6 +81,18 @@ def _joiner_length(text: Bytes, word: int, at: int, end: int, classes: Bytes) ->
         if byte == ord(".") and after_initial and _short_word(text, at + 1, end, classes)[1] == 1:
             return 1
     return 0
+
+
+@inline
+def _two_byte_letters(text: Bytes) -> int:
+    """Mark both bytes of the usual Latin, Greek, Cyrillic and Arabic letters among the next 64 bytes."""
+    firsts = (bytes_between(text, 0xC4, 0xCA) | bytes_between(text, 0xD0, 0xD1)) & bytes_between(text, 0x80, 0xBF) >> 1
+    signs = bytes_between(text, 0x97, 0x97) | bytes_between(text, 0xB7, 0xB7)  # These end the signs for times and over.
+    firsts |= bytes_between(text, 0xC3, 0xC3) & ~signs >> 1
+    firsts |= (bytes_between(text, 0xCE, 0xCE) | bytes_between(text, 0xD8, 0xD8)) & bytes_between(text, 0xA3, 0xBF) >> 1
+    firsts |= (bytes_between(text, 0xCF, 0xCF) | bytes_between(text, 0xD9, 0xD9)) & bytes_between(text, 0x80, 0x8A) >> 1
+    firsts &= _WHOLE_LETTERS
+    return firsts | firsts << 1
 
 
 @inline
@@ -93,6 +107,12 @@ def _word_end(text: Bytes, word: int, kind: int, size: int, end: int, classes: B
         at += trailing_zeros(~ascii_word_bytes(text + at))
         if at >= end or text[at] <= ord(" "):
             return min(at, end)
+        kind, size = character_at(text, at, end, classes)
+        if kind == MARK or kind > SOLO:
+            while kind == MARK or kind > SOLO:
+                at += size
+                kind, size = character_at(text, at, end, classes)
+            continue
         joiner = _joiner_length(text, word, at, end, classes)
         if not joiner:
             return at
@@ -110,8 +130,10 @@ def _scan(content: np.ndarray, pieces: np.ndarray, table: np.ndarray, words: Wor
         word = word_end = at
         gap = PARAGRAPH
         while at < end:
-            # Most words are ASCII and end at a space. Two masks give all of those up to the next other character.
+            # Most words have common letters and end at a space. Two masks give those up to the next other character.
             inside, spaces = ascii_word_bytes(text + at), bytes_between(text + at, ord(" "), ord(" "))
+            if bytes_between(text + at, 0xC3, 0xD9):
+                inside |= _two_byte_letters(text + at)
             plain = (1 << min(trailing_zeros(~(inside | spaces)), end - at, 63)) - 1
             firsts, lasts = inside & ~(inside << 1), inside << 1 & spaces & plain
             while lasts:

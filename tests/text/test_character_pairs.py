@@ -74,3 +74,21 @@ def test_a_thesaurus_adds_a_synonym_once_at_full_weight(index, tmp_path, syntax)
     (tmp_path / "places.tsv").write_text("대전\tUF\t한밭\n")
     query = index.search("대전", thesaurus=tmp_path / "places.tsv", syntax=syntax).query
     assert query == '=대^0.25 ="대 전" =전^0.25 ="한 밭"'
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "queries", "other"),
+    [
+        ("zh", "２０２０年ｉＰｈｏｎｅ手机在北京Café", ["2020", "iphone手机", "京", '"在北京"', "cafe"], "2021 南 手"),
+        ("ja", "ｺｰﾋｰとＵＳＢメモリを東京で買った", ["コーヒー", "usb", '"USBメモリ"', "買", "ﾒﾓﾘ"], "コピー 京東"),
+        ("ko", "서울에서 ＫＴＸ를 탔다", ["서울", "ktx", '"서울에서 KTX"', "탔"], "울산 서점"),
+        ("th", "ทำน้ำแข็ง ๒๕๖๓", ["ท\u0e4dา", "น\u0e4d\u0e49า", '"น้ำแข็ง"', "2563"], "ทา นา"),
+    ],
+)
+def test_widths_mixed_scripts_and_single_characters(tmp_path, language, text, queries, other):
+    """A model wrote these examples."""
+    documents = [{"docno": "it", "text": text}, {"docno": "other", "text": other}]
+    index = testbed.build(tmp_path, documents, language=language)
+    for query in queries:
+        assert ranked(index, f"{query} AND {query}", syntax=True) == ["it"], query
+        assert ranked(index, query)[0] == "it", query

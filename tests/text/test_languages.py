@@ -1,4 +1,7 @@
-"""The stemmer, the stop list and the folding of case and accents follow the language."""
+"""The stemmer, the stop list and the folding of case and accents follow the language.
+
+The words are real ones, but a model wrote these examples, and no native speaker has checked them.
+"""
 
 import json
 import unicodedata
@@ -9,50 +12,74 @@ import Stemmer
 
 import testbed
 from testbed.errors import UserError
+from testbed.text.analysis import Analysis
 
-# Each language has a code, a stop word if a library lists any, and groups of forms that are one term.
+# Each language has a code, a stop word, and groups of forms that are one term.
 FORMS = {
-    "arabic": ("ar", "فِي", "كتاب الكتاب كِتَابٌ كتـــاب", "أطفال الاطفال", "مستشفى مستشفي"),
-    "armenian": ("hy", "այս", "քաղաք ՔԱՂԱՔԸ քաղաքներ"),
-    "basque": ("eu", "eta", "liburua LIBURUAREN"),
-    "catalan": ("ca", "amb", "informació informacions INFORMACIO", "música MUSICA"),
-    "czech": ("cs", "pro", "město MĚSTA městech"),
-    "danish": ("da", "og", "båd BÅDEN bådene", "café cafe"),
-    "dutch": ("nl", "het", "boek boeken", "België BELGIE"),
-    "english": ("en", "the", "price PRICES pricing"),
-    "esperanto": ("eo", "kaj", "ĉevalo ĈEVALOJN"),
-    "estonian": ("et", "ja", "sõbrad SÕBRAGA"),
-    "finnish": ("fi", "ja", "kylä KYLÄSSÄ kylän"),
+    "arabic": (
+        "ar",
+        "الَّتِي",
+        "كتاب الكتاب كِتَابٌ كتـــاب والكتاب ﻛﺘﺎﺏ کتاب",
+        "أطفال الاطفال",
+        "مستشفى مستشفي",
+        "شركة شركه الشركات",
+        "مسؤول مسئول",
+        "والد والدتها",
+        "٢٠٢٠ 2020",
+    ),
+    "armenian": ("hy", "համար", "քաղաք ՔԱՂԱՔԸ քաղաքներ քաղա՞ք", "Երևան ԵՐԵՎԱՆ Երեւան"),
+    "basque": ("eu", "baina", "liburua LIBURUAREN", "andereñoa ANDEREÑOAK"),
+    "catalan": (
+        "ca",
+        "però",
+        "informació informacions INFORMACIO",
+        "col·legi COL·LEGIS coŀlegi collegi",
+        "plaça PLACA",
+    ),
+    "czech": ("cs", "který", "město MĚSTA městech mestech", "žena ženám zenach ŽENÁCH", "český ceskeho českými"),
+    "danish": ("da", "og", "båd BÅDEN bådene", "café cafe", "Århus Aarhus", "Malmø Malmö"),
+    "dutch": ("nl", "het", "boek boeken", "België BELGIE", "ijs ĳs IJS"),
+    "english": ("en", "the", "price PRICES pricing", "café CAFÉS"),
+    "esperanto": ("eo", "estas", "ĉevalo ĈEVALOJN"),
+    "estonian": ("et", "kõik", "sõbrad SÕBRAGA"),
+    "finnish": ("fi", "että", "kylä KYLÄSSÄ kylän"),
     "french": (
         "fr",
-        "les",
-        "économie ECONOMIE économies",
+        "où",
+        "économie ECONOMIE économies l’économie",
         "élevé élevées ELEVEE",
         "cœur COEURS",
         "national nationalité",
     ),
-    "german": ("de", "und", "Haus Häuser HAEUSER", "Straße STRASSEN"),
-    "greek": ("el", "ΚΑΙ", "άνθρωπος ΑΝΘΡΩΠΟΣ ανθρώπων", "προϊόν ΠΡΟΙΟΝ"),
-    "hindi": ("hi", "और", "लड़का लड़के लड़कों"),
-    "hungarian": ("hu", "és", "ház HÁZAK házban"),
-    "indonesian": ("id", "dan", "makan MAKANAN dimakan"),
-    "irish": ("ga", "ar", "Éireann hÉireann", "bád mBÁD"),
-    "italian": ("it", "della", "città CITTA", "libero libera liberi"),
-    "lithuanian": ("lt", "ir", "žmogus ŽMOGAUS žmogų"),
-    "nepali": ("ne", None, "किताब किताबहरू"),
-    "norwegian": ("no", "og", "båt BÅTEN båtene"),
-    "persian": ("fa", "از", "کتاب كتاب کتابها کِتاب"),
-    "polish": ("pl", "się", "książka KSIĄŻKI książkami"),
+    "german": ("de", "für", "Haus Häuser HAEUSER HAUSER", "Straße STRASSEN STRAẞE"),
+    "greek": ("el", "ΕΙΝΑΙ", "άνθρωπος ΑΝΘΡΩΠΟΣ ανθρώπων ἄνθρωπος ανθρωποσ", "προϊόν ΠΡΟΙΟΝ"),
+    "hindi": ("hi", "में", "लड़का लड़के लड़कों लडका", "हिंदी हिन्दी", "आँख आंखों", "डॉक्टर डाक्टरों", "२०२० 2020"),
+    "hungarian": ("hu", "között", "ház HÁZAK házban"),
+    "indonesian": ("id", "yang", "makan MAKANAN dimakan", "saté sate"),
+    "irish": ("ga", "agus", "Éireann hÉireann HÉIREANN Eireann", "bád mBÁD bhad", "polaitíocht polaitiochta"),
+    "italian": ("it", "perché", "città CITTA citta'", "libero libera liberi", "responsabile RESPONSABILITA"),
+    "lithuanian": ("lt", "iš", "žmogus ŽMOGAUS žmogų zmogaus", "gatvė gatvėje GATVEJE", "medis medžių medziu"),
+    "nepali": ("ne", "पनि", "किताब किताबहरू किताबको", "काठमाडौँ काठमाडौं"),
+    "norwegian": ("no", "og", "båt BÅTEN båtene", "idé ide", "Ålesund Aalesund"),
+    "persian": ("fa", "برای", "کتاب كتاب کتابها کتاب\u200cها کِتاب", "خانه خانۀ خانه\u200cی", "۱۳۹۹ ١٣٩٩ 1399"),
+    "polish": ("pl", "się", "książka KSIĄŻKI książkami ksiazka", "student studentów STUDENTOW", "Łódź Lodz"),
     "portuguese": ("pt", "não", "informação informações INFORMACAO informacoes", "avião AVIOES"),
-    "romanian": ("ro", "și", "națiune naţiune NAȚIUNI"),
+    "romanian": ("ro", "și", "națiune naţiune NAȚIUNI natiunea", "școală scoala ȘCOALA"),
     "russian": ("ru", "её", "кни́га КНИГИ книгами", "ёлка елки"),
-    "serbian": ("sr", "ili", "Београд beograda BEOGRADU"),
-    "sesotho": ("st", "le", "motho batho MOTHO"),
-    "spanish": ("es", "los", "canción CANCION canciones", "economía ECONOMIAS", "necesario necesarias"),
-    "swedish": ("sv", "och", "båt BÅTAR båtarna", "idé ide"),
-    "tamil": ("ta", None, "மரங்கள் மரங்களை"),
-    "turkish": ("tr", "İÇİN", "İzmir izmir İZMİR", "IŞIKLAR ışıklar", "kâğıt kağıt", "kitap kitapları"),
-    "yiddish": ("yi", None, "אַרבעט ארבעט ארבעטן"),
+    "serbian": ("sr", "који", "Београд beograda BEOGRADU", "Ђоковић Đoković Djokovic", "школа škole skola"),
+    "sesotho": ("st", "le", "motho batho MOTHO mōthō"),
+    "spanish": ("es", "más", "canción CANCION canciones", "economía ECONOMIAS", "hablar hablábamos HABLABAMOS"),
+    "swedish": ("sv", "och", "båt BÅTAR båtarna", "idé ide", "Malmö Malmø"),
+    "tamil": ("ta", "மற்றும்", "மரங்கள் மரங்களை", "கோடு கோடுகள்"),
+    "turkish": (
+        "tr",
+        "İÇİN",
+        "İzmir izmir İZMİR İzmir'de İZMİR’İN",
+        "IŞIKLAR ışıklar",
+        "kâğıt kağıt",
+        "kitap kitapları",
+    ),
+    "yiddish": ("yi", "פֿון", "אַרבעט ארבעט ארבעטן", "ייִדיש ײדיש"),
 }
 
 
@@ -68,18 +95,28 @@ def found(index, text, **settings):
 def test_inflected_and_accented_forms_find_one_another(tmp_path, language):
     code, stop_word, *groups = FORMS[language]
     forms = [(form, group) for group in groups for form in group.split()]
-    index = build(tmp_path, [f"{form} {stop_word or ''}" for form, _ in forms], language=code)
+    index = build(tmp_path, [f"{form} {stop_word}" for form, _ in forms], language=code)
     for form, group in forms:
         expected = [at for at, (_, other) in enumerate(forms) if other == group]
         assert found(index, form) == found(index, unicodedata.normalize("NFD", form)) == expected, form
-    if stop_word:
-        assert found(index, stop_word) == []
-        assert len(found(index, stop_word, stop="none")) == len(forms)
+    assert Analysis.from_options("fold", "auto", language.title()) == Analysis.from_options("fold", "auto", code)
+    assert found(index, stop_word) == []
+    assert len(found(index, stop_word, stop="none")) == len(forms)
 
 
 @pytest.mark.parametrize(
     ("language", "one", "other"),
-    [("es", "año", "ano"), ("sv", "får", "far"), ("tr", "SINIR", "SİNİR"), ("ru", "край", "кран"), ("en", "é", "e")],
+    [
+        ("es", "año", "ano"),
+        ("sv", "får", "far"),
+        ("tr", "SINIR", "SİNİR"),
+        ("ru", "край", "кран"),
+        ("en", "é", "e"),
+        ("fi", "väli", "vali"),
+        ("hu", "kór", "kor"),
+        ("da", "søn", "son"),
+        ("ja", "ガ", "カ"),
+    ],
 )
 def test_the_letters_of_an_alphabet_stay_apart(tmp_path, language, one, other):
     index = build(tmp_path, [one, other], language=language, stem="none")
@@ -88,11 +125,56 @@ def test_the_letters_of_an_alphabet_stay_apart(tmp_path, language, one, other):
 
 @pytest.mark.parametrize(
     ("stem", "words"),
-    [("french", "or été état sûr but"), ("spanish", "estado té once"), ("german", "Weg not"), ("arabic", "سنة علي")],
+    [
+        ("french", "or été état sûr but"),
+        ("spanish", "estado té once"),
+        ("german", "Weg not"),
+        ("arabic", "سنة علي"),
+        ("czech", "byt strana"),
+        ("italian", "faro Sara"),
+        ("turkish", "un tür"),
+    ],
 )
 def test_content_words_are_not_stopped(tmp_path, stem, words):
     index = build(tmp_path, words.split(), stem=stem)
     assert [found(index, word) for word in words.split()] == [[at] for at in range(len(words.split()))]
+
+
+@pytest.mark.parametrize(
+    ("language", "words"), [("ro", "si dupa"), ("pl", "sie ktory"), ("fr", "A ETAIT"), ("sr", "је")]
+)
+def test_stop_words_are_stopped_however_they_are_typed(tmp_path, language, words):
+    assert found(build(tmp_path, [words], language=language), words) == []
+
+
+@pytest.mark.parametrize(
+    ("language", "prefix", "word"),
+    [
+        ("fr", "économiq", "ECONOMIQUES"),
+        ("es", "informaci", "información"),
+        ("pl", "ksiazkam", "książkami"),
+        ("ru", "КНИГАМ", "книгами"),
+        ("sr", "Беог", "Beogradu"),
+        ("tr", "IŞIKL", "ışıklar"),
+    ],
+)
+def test_a_truncation_may_reach_into_an_ending(tmp_path, language, prefix, word):
+    assert found(build(tmp_path, [word, "eco info"], language=language), f"{prefix}*", syntax=True) == [0]
+
+
+def test_a_language_holds_through_adding_thesauri_and_ranks(tmp_path, cli):
+    (tmp_path / "first.tsv").write_text("a\tKsiążki dla studentów\nb\tPociąg do Łodzi\n")
+    (tmp_path / "more.tsv").write_text("c\tKSIAZKA i podrecznik\nd\tNowe podręczniki\ne\tdla niego\n")
+    (tmp_path / "topics.tsv").write_text("1\tksiazkami dla\n")
+    (tmp_path / "thesaurus.tsv").write_text("książka\tUF\tpodręcznik\n")
+    cli("index", "ix", "first.tsv", "--language", "Polish", cwd=tmp_path)
+    cli("add", "ix", "more.tsv", ranks=2, cwd=tmp_path)
+    command = "run", "ix", "--topics", "topics.tsv", "--thesaurus", "thesaurus.tsv", "--feedback", "rm3"
+    run = cli(*command, cwd=tmp_path).stdout
+    assert {line.split()[2] for line in run.splitlines()} == set("acd")
+    assert cli(*command, ranks=2, cwd=tmp_path).stdout == run
+    index = testbed.open(tmp_path / "ix")
+    assert index.analyze("STUDENTOW Łódź") == index.analyze("studenta lodz") == ["student", "lodz"]
 
 
 def test_a_stemmer_a_code_and_a_name_all_choose_the_language(tmp_path):
@@ -149,8 +231,6 @@ def test_profiles_keep_their_language(tmp_path):
 
 
 def test_threads_do_not_share_a_stemmer(monkeypatch):
-    from testbed.text.analysis import Analysis
-
     made, real = [], Stemmer.Stemmer
     monkeypatch.setattr(Stemmer, "Stemmer", lambda *arguments: made.append(arguments) or real(*arguments))
     for _ in range(2):
