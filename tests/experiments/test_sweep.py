@@ -85,9 +85,9 @@ def shifted(tf, doc, term, collection, shift=0.0):
         ({"shift": "0:0.7:0.1"}, {"k": 10, "model": shifted}),
     ],
 )
-def test_pools_give_the_engines_rankings_to_the_bit(collection, monkeypatch, grid, settings):
-    pooled, rankings = [], multi_parameter.Pools.rankings
-    monkeypatch.setattr(multi_parameter.Pools, "rankings", lambda pools: pooled.extend(rankings(pools)) or pooled)
+def test_one_search_for_all_points_gives_the_engines_rankings_to_the_bit(collection, monkeypatch, grid, settings):
+    pooled, rankings = [], multi_parameter.GridSearch.rankings
+    monkeypatch.setattr(multi_parameter.GridSearch, "rankings", lambda pools: pooled.extend(rankings(pools)) or pooled)
     monkeypatch.setattr(multi_parameter, "_MOST_CELLS", 500)
     sweep = assert_equals_single_runs(collection, grid, "map bpref", **settings)
     assert len(pooled) == 13
@@ -98,7 +98,7 @@ def test_pools_give_the_engines_rankings_to_the_bit(collection, monkeypatch, gri
             assert list(zip(ranking.docnos().decode()[rows], ranking.scores[rows], strict=True)) == run[topic]
 
 
-def test_pools_are_not_used_where_they_would_be_wrong(collection):
+def test_one_search_for_all_points_is_not_used_where_it_would_be_wrong(collection):
     topics = {"1": "w1x w2x^-1", "2": "w3x w5x"}
     assert_equals_single_runs(collection, BM25, topics=topics, syntax=True, k=10)
     assert_equals_single_runs(collection, BM25, topics={"1": "w1x AND w7x"}, syntax=True, k=10)

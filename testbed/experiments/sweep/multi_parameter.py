@@ -1,75 +1,56 @@
-"""One query ranked for many values of a monotone model's parameters, with its long lists read once.
+"""Queries are ranked for many values of a monotone model's parameters, and their long lists are read only a few times.
 
-Few documents reach the top k at any point of a grid. A first pool of likely ones, scored at every point, gives each
-point a floor. A table of bounds by frequency and length then finds every other document that could reach some point's
-floor, and those are scored too. The arithmetic and its order are the engine's, so each ranking is the engine's.
+Few documents reach the top k at any point of a grid. The engine's results at a few points are scored at all of them,
+which gives each point a threshold. A table of bounds by frequency and length then finds every other document that could
+reach some point's threshold, and those are scored too. Only that screen is the sweep's own: `score_listed` gives every
+score, so each ranking is the engine's.
 """
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.batch import Batch
+from testbed.engine.batch import Batch, split_queries
 from testbed.engine.match.arrays import Postings
 from testbed.engine.merge_results import merge_results
 from testbed.engine.ranking import Ranking, Tops
 from testbed.engine.score.top_k import NO_CEILING, cut, least_score, offer
+from testbed.learning.listed_scores import Listing, score_listed
+from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.models.calling import ModelPart, Rows, weigh
 from testbed.models.compiler import constants_for
 from testbed.models.interface import Weighting
 from testbed.native.buffers import doubles_of, floats_of, ints_of
-from testbed.native.casts import float32
 from testbed.native.jit import kernel
 from testbed.native.structs import Instance, structs_of
+from testbed.strings import offsets_of
 
 _FEWEST_MODELS = 8
-_FEWEST_DOCUMENTS = 20  # for each of the k results; with fewer, the pools would hold most of the matches
-_MOST_CELLS = 1 << 21  # of sums at one time
-_ROOM = 1 - 1e-4  # for rounding
+_FEWEST_DOCUMENTS = 20  # With fewer than this for each of the k results, the candidates would be most of the matches.
+_SEARCHED_POINTS = 3
+_MOST_CELLS = 1 << 23  # This many scores are held at one time.
+_ROOM = 1 - 1e-4  # This allows for rounding.
+
 # Frequencies are rounded up to one of these steps, and lengths down.
 _STEPS = np.unique(np.floor(1.2 ** np.arange(120))).astype(np.int64)
 
-
-class _Term(NamedTuple):
-    statistics: np.ndarray
-    weight: np.float32
-    postings: Postings
+_Pair = tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def _add_weights(
-    model: tuple[np.ndarray, np.ndarray, np.ndarray],
-    term: tuple[np.ndarray, float],
-    columns: tuple[np.ndarray, np.ndarray, np.ndarray],
-    slots: np.ndarray,
-    weights: np.ndarray,
-    sums: np.ndarray,
-) -> int:
-    """Add a term's weights into each point's row of sums. Return a point at which one was not finite, or -1."""
-    part, rows, constants, (documents, tf, lengths) = (
-        structs_of(model[0])[0],
-        structs_of(model[1])[0],
-        model[2],
-        columns,
-    )
-    part.length, rows.term, query_weight = ints_of(lengths), doubles_of(term[0]), term[1]
-    places, values = ints_of(slots), floats_of(weights)
-    for point in range(len(sums)):
-        part.constants, row = doubles_of(constants[point]), floats_of(sums[point])
-        if not weigh(part, rows, ints_of(documents), floats_of(tf), len(slots), values):
-            return point
-        for index in range(len(slots)):
-            row[places[index]] += query_weight * values[index] + float32(0)
-    return -1
+def _tabulate(model: _Pair, constants: np.ndarray, term: np.ndarray, cells: _Pair, table: np.ndarray) -> None:
+    """Write a row of the term's weights for each point's constants. A weight that is not finite becomes NaN."""
+    part, rows, (numbers, tf) = structs_of(model[0])[0], structs_of(model[1])[0], cells
+    rows.term = doubles_of(term)
+    for point in range(len(table)):
+        part.constants = doubles_of(constants[point])
+        weigh(part, rows, ints_of(numbers), floats_of(tf), len(tf), floats_of(table[point]))
 
 
 @kernel
-def _add_bounds(
-    postings: Postings, steps: tuple[np.ndarray, np.ndarray], table: np.ndarray, bounds: np.ndarray
-) -> None:
+def _add_bounds(postings: Postings, steps: _Pair, table: np.ndarray, bounds: np.ndarray) -> None:
     tf_steps, length_steps = steps
     for index in range(len(postings.documents)):
         document = np.uint32(postings.documents[index])
@@ -77,42 +58,39 @@ def _add_bounds(
 
 
 @kernel
-def _in_pool(documents: np.ndarray, pooled: np.ndarray, found: np.ndarray) -> int:
-    count = 0
-    for index in range(len(documents)):
-        found[np.uint32(count)] = index
-        count += pooled[np.uint32(documents[index])]
-    return count
+def _offer(tops: np.ndarray, scores: np.ndarray, columns: np.ndarray, places: np.ndarray, least: np.ndarray) -> None:
+    """Offer each point's top some consecutive columns of its row of scores, and write its threshold to `least`.
 
-
-@kernel
-def _offer_rows(tops: np.ndarray, pool: np.ndarray, sums: np.ndarray, places: np.ndarray, floors: np.ndarray) -> None:
-    """`places` are those of the pool's documents in docno order."""
+    `places` has the place of each column's document in docno order.
+    """
     for point in range(len(tops)):
-        top = structs_of(tops)[point]
-        offer(top, ints_of(pool), floats_of(sums[point]), len(pool), ints_of(places), NO_CEILING)
+        top, own = structs_of(tops)[point], floats_of(scores[point]) + columns[0]
+        offer(top, ints_of(columns), own, len(columns), ints_of(places), NO_CEILING)
         cut(top, 0)
-        floors[point] = least_score(top)
+        least[point] = least_score(top)
 
 
-class Pools:
-    """A batch and some models that differ only in their parameters."""
+class GridSearch:
+    """It ranks a batch under some models that differ only in their parameters. All ranks make it together."""
 
     def __init__(self, batch: Batch, models: list[Weighting], k: int) -> None:
-        self._batch, self._models, self._k, self._shard = batch, models, k, batch.corpus.shard
-        methods = [batch.method(model) for model in models]
-        self._members, self._bound_models = batch.plan(methods[0]).terms(), [method.bound for method in methods]
-        loop, self._rows = methods[0].bound.loops["weight"], Instance(Rows)
-        self._part = Instance(ModelPart, loop=loop.address, reads=loop.bits)
-        self._constants = np.array([constants_for(one.model, "weight", one.collection) for one in self._bound_models])
+        self._batch, self._k, self._shard = batch, k, batch.corpus.shard
+        self._methods = list(map(batch.method, models))
+        bounds = [method.bound for method in self._methods]
         # The tables need a weight that is monotone, and a score that is nothing but the sum of the weights.
-        is_plain = all(bound.is_monotone and bound.scales is None for bound in self._bound_models)
-        self.are_sound = is_plain and bool((self._members["exact_weight"] > 0).all())
+        is_plain = all(bound.is_monotone and bound.scales is None for bound in bounds)
+        self.is_sound = is_plain and bool((batch.plan(self._methods[0]).terms()["exact_weight"] > 0).all())
+
+        self._constants = np.array([constants_for(bound.model, "weight", bound.collection) for bound in bounds])
         self._length_steps = (np.searchsorted(_STEPS, self._shard.lengths, "right") - 1).clip(0).astype(np.uint8)
-        self._lengths = _STEPS[: int(self._length_steps.max(initial=0)) + 1]
+        # A table's cells are made-up documents, by step of frequency and then by step of length.
+        self._width, loop = int(self._length_steps.max(initial=0)) + 1, bounds[0].loops["weight"]
+        lengths = np.tile(_STEPS[: self._width], len(_STEPS)).astype(np.int32)
+        cells = {"length": lengths, "counted": np.zeros(len(lengths), bool)}
+        self._part, self._rows = Instance(ModelPart, loop=loop.address, reads=loop.bits, **cells), Instance(Rows)
 
     @staticmethod
-    def suit(batch: Batch, models: list[Weighting], k: int) -> bool:
+    def suits(batch: Batch, models: list[Weighting], k: int) -> bool:
         plain = not (
             batch.scoring.needs_positions or batch.scoring.where or models[0].parts.keys() & {"query_weights", "prior"}
         )
@@ -121,79 +99,61 @@ class Pools:
         return plain and worthwhile and all(query.select is None for query in batch.queries)
 
     def rankings(self) -> Iterator[Ranking]:
-        """For each query, a ranking with a row for each model."""
-        matched, members = self._batch.matched, self._members
-        for start, end in pairwise(np.searchsorted(members["query"], range(len(self._batch.queries) + 1))):
+        """Yield a ranking for each query, with a row for each model."""
+        corpus, points = self._batch.corpus, len(self._methods)
+        # If many documents tie, they are all candidates. Each of those takes about a sixteenth of a result's memory.
+        results = max(self._k * points, int(corpus.collection.size) // 16)
+        for queries in split_queries(corpus, self._batch.queries, results):
+            batch = Batch(corpus, queries, self._batch.scoring, Stopwatch())
             with world().local_section():
-                terms = [
-                    _Term(
-                        self._batch.statistics[node],
-                        weight,
-                        Postings(*matched.arrays(node, matched.matcher.everything)[:2]),
-                    )
-                    for node, weight in zip(members["node"][start:end], members["weight"][start:end], strict=True)
-                ]
-                local = self._rank([term for term in terms if len(term.postings.documents)])
-            yield merge_results(local, self._shard, self._k)
+                tops, likely = [Tops(points, self._k) for _ in queries], self._search(batch)
+                thresholds = self._score(batch, likely, tops)
+                self._score(batch, list(self._screen(batch, thresholds, likely)), tops)
+            yield from (merge_results(top.ranking(self._shard), self._shard, self._k) for top in tops)
 
-    def _rank(self, terms: list[_Term]) -> Ranking:
-        tops, tables = Tops(len(self._models), self._k), list(map(self._table, terms))
-        # A mean of roots favours no corner of the grid. The crumb makes every match count, even at weight zero.
-        typical = self._bounds(terms, [np.sqrt(table).mean(axis=0) ** 2 + float32(1e-30) for table in tables])
-        matches = np.flatnonzero(typical > 0)
-        rest = max(len(matches) - 2 * self._k, 0)
-        first = np.sort(matches[np.argpartition(typical[matches], rest)[rest:]]) if rest else matches
-        floors = self._score(terms, first, tops)
-        if rest:
-            if (floors > 0).all():
-                shares = self._bounds(terms, [(table / floors[:, None, None]).max(axis=0) for table in tables])
-            else:
-                shares = (typical > 0).astype(np.float32)
-            shares[first] = 0
-            self._score(terms, np.flatnonzero(shares >= _ROOM), tops)
-        return tops.ranking(self._shard)
+    def _search(self, batch: Batch) -> list[np.ndarray]:
+        """Return the documents of this rank that are among each query's results at a few points of the grid."""
+        found = []
+        for point in np.linspace(0, len(self._methods) - 1, _SEARCHED_POINTS).astype(int):
+            batch.plan(self._methods[point]).score(tops := Tops(len(batch.queries), self._k), {})
+            ranking = tops.ranking(self._shard)
+            found.append(np.split(ranking.documents, ranking.offsets[1:-1]))
+        return [np.unique(np.concatenate(lists)) for lists in zip(*found, strict=True)]
 
-    def _add(self, term: _Term, postings: Postings, lengths: np.ndarray, slots: np.ndarray, sums: np.ndarray) -> int:
-        model, weights = (self._part.array, self._rows.array, self._constants), np.empty(len(slots), np.float32)
-        columns = postings.documents, postings.frequencies.astype(np.float32), lengths
-        return _add_weights(model, (term.statistics, term.weight), columns, slots.astype(np.int32), weights, sums)
+    def _score(self, batch: Batch, candidates: list[np.ndarray], tops: list[Tops]) -> np.ndarray:
+        """Offer each query's candidates to its tops. Return the thresholds by query and point."""
+        offsets, documents = offsets_of(np.array(list(map(len, candidates)))), np.concatenate(candidates)
+        methods, step = [(batch.scoring, method) for method in self._methods], _MOST_CELLS // len(self._methods)
+        thresholds = np.full((len(tops), len(methods)), -np.inf, np.float32)
+        for first in range(0, len(documents), step):
+            listing = Listing((offsets - first).clip(0, step), documents[first : first + step].astype(np.int32))
+            scores, places = score_listed(batch, methods, listing), self._shard.docno_ranks[listing.documents]
+            for query, (start, end) in enumerate(pairwise(listing.offsets.tolist())):
+                if start < end:
+                    columns = np.arange(start, end, dtype=np.int32)
+                    _offer(tops[query].records, scores, columns, places, thresholds[query])
+        return thresholds
 
-    def _table(self, term: _Term) -> np.ndarray:
-        """The most that the term can add, by point, step of frequency and step of length."""
-        steps = _STEPS[: np.searchsorted(_STEPS, term.postings.frequencies.max()) + 1]
-        tf, lengths = np.repeat(steps, len(self._lengths)), np.tile(self._lengths, len(steps))
-        table = np.zeros((len(self._models), len(tf)), np.float32)
-        cells = np.arange(len(tf), dtype=np.int32)
-        self._part.update(counted=np.zeros(len(tf), bool))  # A cell need not be a possible document.
-        self._add(term, Postings(cells, tf), lengths.astype(np.int32), cells, table)
-        table[~np.isfinite(table)] = np.inf
-        return np.maximum(table, 0).reshape(len(table), len(steps), -1)
+    def _screen(self, batch: Batch, thresholds: np.ndarray, scored: list[np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield each query's other documents whose bounds reach the threshold of some point."""
+        terms, matched = batch.plan(self._methods[0]).terms(), batch.matched
+        for query, own in enumerate(thresholds):
+            shares = np.zeros(self._shard.size, np.float32)
+            for node, weight in terms[terms["query"] == query][["node", "weight"]].tolist():
+                postings = Postings(*matched.arrays(node, matched.matcher.everything)[:2])
+                tf_steps = np.searchsorted(_STEPS, np.arange(postings.frequencies.max(initial=0) + 1)).astype(np.uint8)
+                table = self._table_of_shares(batch.statistics[node], int(tf_steps[-1]) + 1, own / weight)
+                _add_bounds(postings, (tf_steps, self._length_steps), table, shares)
+            shares[scored[query]] = 0
+            reaching = np.flatnonzero(shares >= _ROOM).astype(np.int32)
+            yield reaching[self._shard.live[reaching]]
 
-    def _bounds(self, terms: list[_Term], tables: list[np.ndarray]) -> np.ndarray:
-        bounds = np.zeros(self._shard.size, np.float32)
-        for term, table in zip(terms, tables, strict=True):
-            tf_steps = np.searchsorted(_STEPS, np.arange(_STEPS[len(table) - 1] + 1)).astype(np.uint8)
-            _add_bounds(term.postings, (tf_steps, self._length_steps), table, bounds)
-        return np.where(self._shard.live, bounds, 0) if self._shard.has_deletions.any() else bounds
-
-    def _score(self, terms: list[_Term], pool: np.ndarray, tops: Tops) -> np.ndarray:
-        """Offer these documents to every point's top. Returns the tops' floors."""
-        shard, floors = self._shard, np.full(len(self._models), -np.inf, np.float32)
-        pooled = np.zeros(shard.size, bool)
-        pooled[pool] = True
-        self._part.update(counted=shard.has_words)
-        lists = []
-        for term in terms:
-            found = np.empty(len(term.postings.documents), np.int32)
-            lists.append(term.postings.where(found[: _in_pool(term.postings.documents, pooled, found)]))
-        step = _MOST_CELLS // len(self._models)
-        for start in range(0, len(pool), step):
-            part = pool[start : start + step].astype(np.int32)
-            sums = np.zeros((len(self._models), len(part)), np.float32)
-            for term, postings in zip(terms, lists, strict=True):
-                inside = postings.where((part[0] <= postings.documents) & (postings.documents <= part[-1]))
-                failed = self._add(term, inside, shard.lengths, np.searchsorted(part, inside.documents), sums)
-                if failed >= 0:
-                    raise self._bound_models[failed].failure("weight", self._rows, "a term")
-            _offer_rows(tops.records, np.arange(len(part), dtype=np.int32), sums, shard.docno_ranks[part], floors)
-        return floors
+    def _table_of_shares(self, statistics: np.ndarray, tf_steps: int, thresholds: np.ndarray) -> np.ndarray:
+        """Return the largest share of any point's threshold that a term can add, by step of frequency and length."""
+        if not (thresholds > 0).all():  # Any match could be a result.
+            return np.ones((tf_steps, self._width), np.float32)
+        tf = np.repeat(_STEPS[:tf_steps], self._width).astype(np.float32)
+        table, cells = np.empty((len(thresholds), len(tf)), np.float32), (np.arange(len(tf), dtype=np.int32), tf)
+        _tabulate((self._part.array, self._rows.array), self._constants, statistics, cells, table)
+        shares = (table / thresholds[:, None]).max(axis=0)
+        return np.where(np.isnan(shares), np.inf, shares.clip(0)).reshape(tf_steps, -1)

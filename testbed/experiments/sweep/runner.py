@@ -15,7 +15,7 @@ from testbed.experiments.alignment import describe_mismatches
 from testbed.experiments.measures.measure import Measure
 from testbed.experiments.shared_stages import SharedStages, key_of, options_key
 from testbed.experiments.sweep.array_measures import ArrayEvaluator
-from testbed.experiments.sweep.multi_parameter import Pools
+from testbed.experiments.sweep.multi_parameter import GridSearch
 from testbed.formats.grades import Qrels
 from testbed.learning.filters import exclude_documents
 from testbed.machine.progress import progress
@@ -35,7 +35,7 @@ from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.topics import own_documents, read_batch
 from testbed.reader.snapshot import Snapshot
 
-_MOST_POOLED = 1 << 18  # The points that are pooled together have at most this many results for one query.
+_MOST_RESULTS = 1 << 18  # The points that are searched together have at most this many results for one query.
 
 _Grade = Callable[[list[int], np.ndarray, Ranking], None]  # It takes the point and the topic of each row.
 
@@ -83,10 +83,10 @@ def _rank_with_each(
     batch: Batch, topics: np.ndarray, models: dict[int, Weighting], k: int
 ) -> Iterator[tuple[list[int], np.ndarray, Ranking]]:
     """Yield rankings, with the point and the topic of each of their rows."""
-    for some in np.array_split(list(models), min(len(models) * k // _MOST_POOLED + 1, len(models))):
+    for some in np.array_split(list(models), min(len(models) * k // _MOST_RESULTS + 1, len(models))):
         points, chosen = some.tolist(), [models[point] for point in some]
-        if Pools.suit(batch, chosen, k) and (pools := Pools(batch, chosen, k)).are_sound:
-            for topic, ranking in zip(topics, pools.rankings(), strict=True):
+        if GridSearch.suits(batch, chosen, k) and (search := GridSearch(batch, chosen, k)).is_sound:
+            for topic, ranking in zip(topics, search.rankings(), strict=True):
                 yield points, np.full(len(points), topic), ranking
         else:
             for point in points:
