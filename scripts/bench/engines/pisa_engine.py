@@ -43,7 +43,8 @@ class Pisa(Engine):
         return [*index.glob("*.q0.*"), *index.glob("*lex")]
 
 
-def retrieve(context: Any, algorithm: str, k: int, texts: list[str]) -> Results:
+def retrieve(context: Any, algorithm: str, k: int, texts: list[Any], weighted: bool = False) -> Results:
+    """If the queries are `weighted`, each is a mapping from term to float in place of a text."""
     queries, docnos, ranks, scores = (np.empty(len(texts) * k, kind) for kind in ("i4", object, "i4", "f4"))
     size = _pisathon.retrieve(
         context,
@@ -51,7 +52,8 @@ def retrieve(context: Any, algorithm: str, k: int, texts: list[str]) -> Results:
         list(enumerate(texts)),
         k=k,
         threads=1,
-        pretokenised=False,
+        pretokenised=weighted,
+        **({"query_weighted": 1} if weighted else {}),
         result_qidxs=queries,
         result_docnos=docnos,
         result_ranks=ranks,
