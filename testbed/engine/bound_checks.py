@@ -101,8 +101,14 @@ def _patterns(terms: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield words, np.repeat(np.arange(used), tf)
 
 
+def _nearness(words: np.ndarray, decay: float) -> np.ndarray:
+    """Return what each match adds to the tf of a bound that has this decay."""
+    by_gap = np.diff(words, prepend=-np.inf, append=np.inf) ** -decay
+    return (by_gap[:-1] + by_gap[1:]) / 2
+
+
 @lru_cache(maxsize=256)
-def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | None) -> bool:
+def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | None, decay: float) -> bool:
     if by_term and not bound_holds(name, by_term, by_term):
         return False
     rare, usual, common = _terms(hook)
@@ -118,10 +124,11 @@ def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | 
         rows = Instance(
             Rows, coordinates=columns, stride=len(word), match_starts=starts, query_terms=about, query_size=len(terms)
         )
-        bounds = np.full(len(words), most)
+        bounds, shares = np.full(len(words), most), [_nearness(own, decay) for own in words]
         for number, term in enumerate(terms):
-            tf = np.array([(own == number).sum() for own in numbers])
-            bounds += np.where(tf > 0, np.maximum(by_term(np.maximum(tf, 1), lengths, term), 0), 0) if by_term else 0
+            tf = np.array([share[own == number].sum() for own, share in zip(numbers, shares, strict=True)])
+            is_held = [number in own for own in numbers]
+            bounds += np.where(is_held, np.maximum(by_term(tf, lengths, term), 0), 0) if by_term else 0
         if (hook(np.ones(len(words)), lengths, usual, rows) > bounds * (1 + 1e-5)).any():
             return _refuse(name, "adds more for positions than its bound")
     return True

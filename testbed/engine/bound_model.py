@@ -158,7 +158,7 @@ class BoundModel:
             if not (self._can_tabulate("positions_bound") if by_term else "positions" in model.limits):
                 return False
             most = max(model.limits.get("positions", 0.0), 0.0)
-            if not positions_bound_holds(model.name, self._claim("positions"), most, by_term):
+            if not positions_bound_holds(model.name, self._claim("positions"), most, by_term, model.decay):
                 return False
         claims = [self._claim(part) for part in ("weight", self.screening_part, "bound_factor") if part in loops]
         return bound_holds(model.name, *claims)

@@ -108,7 +108,8 @@ def _gather(column: Buffer, documents: Ints, count: int, out: Buffer) -> None:
 
 
 @helper
-def _weigh_rows(part: ModelPart, rows: Rows, documents: Ints, tf: Floats, count: int, out: Floats) -> int:
+def weigh_rows(part: ModelPart, rows: Rows, documents: Ints, tf: Floats, count: int, out: Floats) -> int:
+    """Run the loop on at most ROWS documents."""
     if part.reads & _LENGTH:
         _gather(part.length, documents, count, rows.length)
     if part.reads & _DISTINCT:
@@ -139,10 +140,10 @@ def weigh(part: ModelPart, rows: Rows, documents: Ints, tf: Floats, count: int, 
     """
     for first in range(0, count, ROWS):
         end, rows.first = min(first + ROWS, count), first
-        if _weigh_rows(part, rows, documents + first, tf + first, end - first, out + first) != FINITE:
+        if weigh_rows(part, rows, documents + first, tf + first, end - first, out + first) != FINITE:
             for row in range(first, end):
                 rows.first = row
-                if _weigh_rows(part, rows, documents + row, tf + row, 1, out + row) != FINITE:
+                if weigh_rows(part, rows, documents + row, tf + row, 1, out + row) != FINITE:
                     if part.counted[documents[row]]:
                         _note_failure(part, rows, documents[row])
                         return False

@@ -53,6 +53,7 @@ class Weighting:
         self.ranges = dict(ranges or {})
         self.parts: dict[str, Function] = {}
         self.limits: dict[str, float] = {}  # These hooks are declared never to give more.
+        self.decay = 0.0  # The bound of the `positions` hook falls with this power of the distance.
         self.parameters: dict[str, Any] = {}
         self.parameter_names: dict[str, list[str]] = {}
         self.fixed = False  # Nothing that the functions of a fixed model refer to can change.
@@ -105,13 +106,23 @@ class Weighting:
         """`f(place, doc)` is what one occurrence adds to its term's tf. It is zero or more, and at most `bound`."""
         return self._add_bounded("occurrence", function, bound)
 
-    def positions(self, function: Function | None = None, /, *, bound: float | Function | None = None) -> Function:
+    def positions(
+        self, function: Function | None = None, /, *, bound: float | Function | None = None, decay: float = 0
+    ) -> Function:
         """`f(matches, doc, collection)` is added once, and sees all the query's words in the document.
 
         `bound` is the most that it gives. It may instead be a monotone function of (tf, doc, term, collection), whose
         sum over the words in the document is the most. A word whose query weight is above 1 counts that many times.
+        With a `decay` p, an occurrence adds only (l ** -p + r ** -p) / 2 to that function's tf, where l and r are its
+        distances to the matches before and after it.
         """
-        return self._add_bounded("positions", function, bound)
+        if function is None:
+            return partial(self.positions, bound=bound, decay=decay)
+        if not (isinstance(decay, int | float) and 0 <= decay <= 8) or (decay and not callable(bound)):
+            raise UserError("the decay of the positions hook is a power from 0 to 8, for a bound that is a function")
+        self._add_bounded("positions", function, bound)
+        self.decay = float(decay)
+        return function
 
     def _add_bounded(self, part: str, function: Function | None, bound: Any) -> Function:
         if function is None:

@@ -251,6 +251,8 @@ def test_a_slip_is_found_before_the_run(index, part, hook, line, message):
         ("prior", adjacent, {}, r"adjacent must take \(doc, collection\)"),
         ("positions", adjacent, {"bound": digits}, r"digits must take \(tf, doc, term, collection\)"),
         ("positions", adjacent, {"bound": math.nan}, "must be a number or a function"),
+        ("positions", adjacent, {"bound": 1, "decay": 2}, "for a bound that is a function"),
+        ("positions", adjacent, {"bound": count, "decay": -1}, "a power from 0 to 8"),
         ("occurrence", digits, {"bound": count}, "must be a number$"),
     ],
 )
@@ -286,18 +288,19 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize(
-    ("part", "hook", "bound", "note"),
+    ("part", "hook", "declared", "note"),
     [
-        ("occurrence", digits, 1, "gives an occurrence more than its bound"),
-        ("positions", adjacent, 0.5, "adds more for positions than its bound"),
-        ("positions", adjacent, lambda tf, doc, term, collection: 0.1, "adds more for positions than its bound"),
+        ("occurrence", digits, {"bound": 1}, "gives an occurrence more than its bound"),
+        ("positions", adjacent, {"bound": 0.5}, "adds more for positions than its bound"),
+        ("positions", adjacent, {"bound": lambda tf, doc, term, collection: 0.1}, "adds more for positions than its"),
+        ("positions", adjacent, {"bound": count, "decay": 3}, "adds more for positions than its bound"),
     ],
 )
-def test_a_false_bound_is_dropped(tmp_path, monkeypatch, caplog, part, hook, bound, note):
+def test_a_false_bound_is_dropped(tmp_path, monkeypatch, caplog, part, hook, declared, note):
     """The best document has the fewest occurrences, so a screen that trusted the bound would drop it."""
     texts = ["cat elk elk " * 5 + "dog elk elk " * 3] * 300 + ["Elk.\n\n" * 40 + "cat dog " * 3]
     monkeypatch.setenv("TESTBED_WINDOW", "64")
     index = testbed.build(tmp_path / "index", [{"docno": f"d{at}", "text": text} for at, text in enumerate(texts)])
-    run = index.run(["cat dog"], model=make_model(part, hook, bound=bound), k=2)
+    run = index.run(["cat dog"], model=make_model(part, hook, **declared), k=2)
     assert run["1"] == index.run(["cat dog"], model=make_model(part, hook))["1"][:2]
     assert run["1"][0][0] == "d300" and note in caplog.text

@@ -46,6 +46,10 @@ def adjacent(matches, doc, collection):
     return total
 
 
+def tf_itself(tf, doc, term, collection):
+    return tf
+
+
 def all_it_sees(matches, doc, collection):
     total = len(matches.df) / doc.length
     for i in range(len(matches.word)):
@@ -79,11 +83,16 @@ CASES = {
     "company": ({"occurrence": in_company}, {}),
     "near": ({"occurrence": position.near_in_sentence}, {}),
     "positions": ({"positions": all_it_sees}, {}),
-    "adjacent": ({"positions": adjacent}, {"positions": lambda tf, doc, term, collection: tf}),
+    "adjacent": ({"positions": adjacent}, {"positions": tf_itself}),
+    "nearness": ({"positions": adjacent}, {"positions": tf_itself, "decay": 2}),
     "prior": ({"prior": by_length}, {}),
     "all": (
         {"weight": dirichlet, "addend": smoothing, "occurrence": early, "positions": adjacent, "prior": by_length},
-        {"positions": lambda tf, doc, term, collection: tf},
+        {"positions": tf_itself},
+    ),
+    "all-near": (
+        {"weight": dirichlet, "addend": smoothing, "occurrence": early, "positions": adjacent, "prior": by_length},
+        {"positions": tf_itself, "decay": 1.5},
     ),
     "cosine": ({"norm": cosine, "prior": by_length}, {}),
 }
@@ -99,7 +108,10 @@ def make_model(name):
     hooks, bounds = CASES[name]
     model = testbed.weighting(monotone=True)(hooks.get("weight", bm25))
     for part in hooks.keys() - {"weight"}:
-        getattr(model, part)(hooks[part], **({"bound": bounds[part]} if part in bounds else {}))
+        declared = {"bound": bounds[part]} if part in bounds else {}
+        if part == "positions":
+            declared["decay"] = bounds.get("decay", 0)
+        getattr(model, part)(hooks[part], **declared)
     return model
 
 
@@ -211,6 +223,16 @@ def test_one_giant_document(tmp_path):
     for passages in ("sentence", "paragraph", "window:size=3,step=1"):
         hit = next(hit for hit in index.search("w0x w1x", 30, passages=passages) if hit.docno == "giant")
         assert hit.passage[:2] == (2 * count + 1, 2 * count + 3)
+
+
+@pytest.mark.parametrize("window", ["64", "32768"])
+def test_words_are_near_across_the_end_of_a_field(tmp_path, monkeypatch, window):
+    """The last word of a title and the first of the text are one word apart, though an empty slot lies between."""
+    documents = [{"docno": f"d{at}", "title": "elk", "text": "cat elk dog elk cat"} for at in range(300)]
+    documents.append({"docno": "best", "title": "cat", "text": "dog" + " elk" * 6})
+    monkeypatch.setenv("TESTBED_WINDOW", window)
+    run = testbed.build(tmp_path / "index", documents).run(["cat dog"], model=make_model("nearness"), k=2)
+    assert run["1"][0][0] == "best"
 
 
 def test_a_users_copy_of_ip_gives_its_run(pair):

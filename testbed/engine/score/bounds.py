@@ -85,6 +85,12 @@ def rounding_room(query: QueryPlan) -> float:
 
 
 @inline
+def sum_margin(query: QueryPlan) -> float:
+    """Return the factor that keeps a sum of bounds a bound, however it is rounded as it is added up and lowered."""
+    return float32(1 + 2 * rounding_room(query))
+
+
+@inline
 def needed_sum(query: QueryPlan, threshold: float, addend: float) -> float:
     """Return the least sum of weights, after its norm, with which a document could reach the threshold."""
     extra = query.total * addend

@@ -4,12 +4,23 @@ from testbed.engine.match.passages import split_into_passages
 from testbed.engine.score.frequencies import sum_by_document, weigh_occurrences
 from testbed.engine.score.state import QueryTerm, Workspace, take_floats, take_ints, take_like, take_longs
 from testbed.engine.score.term_scorer import call_model
-from testbed.engine.score.window_lists import occurrences_in
-from testbed.native.buffers import B, Floats, Ints, Longs
+from testbed.engine.score.window_lists import look_up, occurrences_in
+from testbed.native.buffers import B, Floats, Ints, Longs, copy
 from testbed.native.jit import helper, inline
 
 # A candidate's standing is zero once it is dropped, and otherwise one more than its query words, up to two.
 IN_THE_RACE, SEVERAL_WORDS = 1, 3
+
+
+@helper
+def keep_hits(space: Workspace, member: QueryTerm, count: int) -> None:
+    """Leave the term with the candidates that hold it, and its counts there."""
+    member.hit_count = found = look_up(space, member.list[0], count)
+    member.hit_documents, member.hit_counts = take_ints(space, found, False), take_ints(space, found, False)
+    documents, candidates, hits = member.hit_documents, space.candidates, space.hits
+    for hit in range(found):
+        documents[hit] = candidates[hits[hit]]
+    copy(member.hit_counts, space.frequencies, found)
 
 
 @inline

@@ -10,6 +10,7 @@ from testbed.engine.match.passages import NO_PASSAGES
 from testbed.engine.options import DocumentFilter, Proximity, Scoring
 from testbed.engine.score.frequencies import Frequencies
 from testbed.engine.score.main_field import NO_MAIN_FIELD, find_main_field
+from testbed.engine.score.nearness import nearness_by_gap
 from testbed.engine.score.occurrences import OF_THE_QUERY, coordinates_read, hook_of_option, structure_for
 from testbed.engine.score.priors import NO_PRIOR, prior_struct
 from testbed.engine.score.state import Method
@@ -92,10 +93,13 @@ class ScoringMethod:
             coordinates=coordinates,
             structure=structure_for(corpus.layout, coordinates),
             slots=corpus.layout.field_spans.first_slots,
+            spans=corpus.layout.field_spans.struct,
             hook_limit=max(self.bound.model.limits.get("positions", 0.0), 0.0),
         )
         if "positions_bound" in parts:
             self.struct.update(has_hook_bound=True, hook_bound=parts["positions_bound"])
+        if decay := self.bound.model.decay:
+            self.struct.update(has_decay=True, nearness=nearness_by_gap(decay))
 
 
 def _allowed_documents(corpus: Corpus, windows: Windows, where: DocumentFilter | None) -> tuple[np.ndarray, ...]:

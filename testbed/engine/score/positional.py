@@ -8,11 +8,12 @@ the next term's positions are read. What needs all the words together comes last
 import numpy as np
 
 from testbed.engine.score.best_passage import add_to_passages, score_with_no_match, take_best_passages
-from testbed.engine.score.bounds import cell_of, hook_share, needed_sum, rounding_room
+from testbed.engine.score.bounds import cell_of, hook_share, needed_sum, sum_margin
 from testbed.engine.score.by_field import frequencies_by_field, uses_side_list
 from testbed.engine.score.candidate_terms import (
     IN_THE_RACE,
     SEVERAL_WORDS,
+    keep_hits,
     read_occurrences_of,
     recall_hits,
     take_room,
@@ -20,12 +21,12 @@ from testbed.engine.score.candidate_terms import (
     weigh_list,
 )
 from testbed.engine.score.cooccurrence import count_for_hooks, weigh_proximity
+from testbed.engine.score.match_bitmaps import keep_matches_in_the_race
+from testbed.engine.score.nearness import bound_by_nearness
 from testbed.engine.score.occurrences import OF_THE_QUERY
-from testbed.engine.score.positions_hook import call_positions_hook
-from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_floats, take_ints, takes_part
+from testbed.engine.score.positions_hook import call_positions_hook, gather_matches
+from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_floats, takes_part
 from testbed.engine.score.term_scorer import ABSENT, ZERO, add_priors, call_model, finish, is_absent
-from testbed.engine.score.window_lists import look_up
-from testbed.native.casts import float32
 from testbed.native.jit import helper, inline
 
 _DROP_AGAIN = 6  # Candidates are dropped again when the bounds of one in this many have fallen.
@@ -59,11 +60,8 @@ def _drop_hopeless(space: Workspace, query: QueryPlan, count: int, threshold: fl
 @helper
 def _find_hits(space: Workspace, member: QueryTerm, count: int, prunes: bool) -> None:
     """Keep the candidates that hold the term, with their counts and bounds. A plain count is weighed at once."""
-    member.hit_count = found = look_up(space, member.list[0], count)
-    documents, counts = take_ints(space, found, False), take_ints(space, found, False)
-    member.hit_documents, member.hit_counts, method = documents, counts, space.method[0]
-    for hit in range(found):
-        documents[hit], counts[hit] = space.candidates[space.hits[hit]], space.frequencies[hit]
+    keep_hits(space, member, count)
+    documents, counts, found, method = member.hit_documents, member.hit_counts, member.hit_count, space.method[0]
     if not method.is_positional:
         for hit in range(found):
             space.tf[hit] = counts[hit]
@@ -101,7 +99,7 @@ def _start_bounds(space: Workspace, query: QueryPlan, count: int, prunes: bool) 
                 upper[document] += weight * bound
                 bonus[document] += near_weight * bound
                 standing[document] = min(standing[document] + is_word, SEVERAL_WORDS)
-    margin = float32(1 + 2 * rounding_room(query))  # This also covers the rounding as the bound is lowered.
+    margin = sum_margin(query)
     for at in range(count if prunes else 0):
         document = candidates[at]
         for_proximity = bonus[document] if standing[document] == SEVERAL_WORDS else ZERO
@@ -238,6 +236,10 @@ def weigh_with_positions(space: Workspace, query: QueryPlan, count: int, thresho
     method = space.method[0]
     # Side lists make the screen's bounds so tight that little would be dropped.
     prunes, query.bonus_count = threshold > -np.inf and not method.main_field[0].is_used, 0
+    has_matches = prunes and method.has_decay
+    if has_matches:
+        bound_by_nearness(space, query, count)
+        count, prunes = _drop_hopeless(space, query, count, threshold), False
     _start_bounds(space, query, count, prunes)
     count = _drop_hopeless(space, query, count, threshold) if prunes else count
     if method.rule[0].coordinates & OF_THE_QUERY:
@@ -245,6 +247,10 @@ def weigh_with_positions(space: Workspace, query: QueryPlan, count: int, thresho
     elif method.is_positional:
         count = _weigh_term_by_term(space, query, count, threshold, prunes)
     if method.has_positions_hook and count and query.words:
+        if not has_matches:
+            gather_matches(space, query)
+        if has_matches or method.is_positional:
+            keep_matches_in_the_race(space, query)
         call_positions_hook(space, query, count)
     if query.has_proximity and count:
         weigh_proximity(space, query)

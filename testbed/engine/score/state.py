@@ -1,6 +1,6 @@
 """The structs that the scoring kernel works on: the batch's lists and queries, and one thread's room."""
 
-from testbed.engine.match.boundaries import BoundaryIndex
+from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans
 from testbed.engine.match.passages import PassageIndex
 from testbed.engine.score.frequencies import CellSpace, FrequencyRule
 from testbed.engine.score.main_field import MainField
@@ -96,6 +96,8 @@ class QueryTerm(Struct):
     occurrence_weights: Floats
     units: Ints
     occurrence_count: int
+    matches: Longs  # The `positions` hook sees these of the occurrences.
+    match_count: int
     documents: Ints
     tf: Floats
     weights: Floats
@@ -145,9 +147,12 @@ class Method(Struct):
     coordinates: int  # There is a bit for each coordinate that it reads.
     structure: Buffer[Structure]
     slots: Longs  # These are the documents' first slots.
+    spans: Buffer[FieldSpans]
     hook_limit: float  # The hook gives no more than this, plus `hook_bound` for each word if there is one.
     has_hook_bound: int
     hook_bound: Buffer[ModelPart]
+    has_decay: int  # That bound falls with the distances between the matches, as this table says.
+    nearness: Longs
     prior: Buffer[Prior]
     passages: Buffer[PassageIndex]
     windows: Buffer[Window]

@@ -22,7 +22,7 @@ def between_the_rarest(tf: float, doc: Doc, term: Term, collection: Collection, 
     return _reward(2 * tf * math.log(collection.size), math.log(collection.size / term.df), doc, collection, k1, b)
 
 
-@bm25tp.positions(bound=between_the_rarest)
+@bm25tp.positions(bound=between_the_rarest, decay=2)
 def closeness(matches: Matches, doc: Doc, collection: Collection, k1: float, b: float) -> float:
     accumulators, total = matches.scratch, 0.0
     for at in range(1, len(matches.term)):
