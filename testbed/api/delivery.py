@@ -1,41 +1,181 @@
-"""`route` delivers new documents to routing profiles. Under MPI, all ranks make the same calls."""
+"""`route` delivers new documents to routing profiles. Under MPI, all ranks make the same calls.
 
-import tempfile
+Files are shared among the ranks as they are for indexing. Pipes are read by the first rank, which deals out what has
+arrived in rounds. A score depends on the profile alone, so no division of the documents shows in the results.
+"""
+
+import math
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from time import monotonic
+from typing import IO, Any
 
-from testbed.api.profile_runs import ProfileRun, load_profiles
-from testbed.formats.outputs.drafts import scratch_folder
+import numpy as np
+
+from testbed.api.profile_runs import describe_profiles, load_profiles
+from testbed.api.router import Routed, Router, join_routed
+from testbed.api.writing import open_sources, reading_from, tell_what_was_read
+from testbed.errors import UserError
+from testbed.formats.documents.arrivals import ArrivalReader
+from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.documents.building import PAUSE
+from testbed.formats.outputs import Output
+from testbed.formats.outputs.runs import RunOutput
+from testbed.formats.ranked_lists import Rows, rank
 from testbed.formats.run import Run
-from testbed.inputs import job
-from testbed.learning.routing import applying
-from testbed.learning.routing.profiles import Profiles
+from testbed.formats.run_writer import arrival_lines
+from testbed.inputs import PathLike, is_path, job
+from testbed.learning.routing.applying import note_silent_topics
+from testbed.learning.routing.deliveries import Deliveries, DocnoPlaces, join_deliveries, pass_in_order
+from testbed.machine.progress import progress
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
-from testbed.pipeline.stages.threshold import Threshold
-from testbed.reader.snapshot import Snapshot
-from testbed.storage.manifest import Manifest
-from testbed.text.stemmer_releases import installed_stemming
+from testbed.pipeline.batch import TopicBatch
+from testbed.pipeline.records import make_record
+from testbed.storage.building import budget_of, check_keep, describe_repeat
+
+_SETTINGS = ("model", "position", "values", "missing", "where", "tag")
+_STANDARD_INPUT = "/dev/stdin"
+_GATHERING = 0.02  # While a pipe has more, it is read for this many seconds, or for twice the time of the last round.
+_BUFFER_BYTES = 4  # A byte of text costs about this many while it is indexed.
 
 
-class _Delivery(ProfileRun):
-    def _note_empty(self, empty: list[str]) -> None:
-        """It is usual for a topic to get nothing."""
+def _is_pipe(path: PathLike) -> bool:
+    return path == _STANDARD_INPUT or Path(path).is_fifo() or Path(path).is_char_device()
 
 
-def _index_arrivals(path: Path, sources: Any, profiles: Profiles, options: dict[str, Any]) -> Snapshot:
-    from testbed.api.writing import open_sources, read_into, reading_from
-    from testbed.storage.transaction import transaction
+def _find_pipes(sources: Any) -> tuple[Any, bool]:
+    """Return the sources with a path in the place of "-", and whether only the first rank can read them."""
+    paths = [sources] if is_path(sources) else sources
+    if not isinstance(paths, list | tuple) or not all(map(is_path, paths)):
+        return sources, False
+    paths = [_STANDARD_INPUT if path == "-" else path for path in paths]
+    return paths, world().on_root(lambda: any(map(_is_pipe, paths)))
 
-    reading, stemming = reading_from(options, route), installed_stemming(profiles.analysis.stem)
-    manifest = Manifest(profiles.analysis, False, profiles.only_fields, [], stemming=stemming)
-    reader = open_sources(sources, profiles.only_fields, reading)
-    with transaction(path) as change:
-        # As when adding, the fields of training need not all be in what arrives.
-        partitions = read_into(change, reader, manifest, reading, Stopwatch(), adding=True)
-        change.commit(manifest._replace(partitions=partitions))
-    return Snapshot([path])
+
+class Delivery:
+    """The profiles have been read and the sources found. Call `collect` or `write` once."""
+
+    def __init__(self, profiles: Any, sources: Any, options: Mapping[str, Any]) -> None:
+        reading = reading_from({key: value for key, value in options.items() if key not in _SETTINGS}, route)
+        self._profiles, pipeline = load_profiles(profiles, {key: options[key] for key in _SETTINGS if key in options})
+        note_silent_topics(self._profiles)
+        self._topics, self._tag, self._budget = list(self._profiles), pipeline.options.tag, budget_of(reading.memory)
+        self._stopwatch, self._sent_before = Stopwatch(), world().bytes_sent
+        self._seen, self._keeps_last = DocnoPlaces(check_keep(reading.duplicates)), reading.duplicates == "last"
+        self._router = Router(self._profiles, pipeline, self._budget, self._stopwatch)
+        sources, self._has_pipes = _find_pipes(sources)
+        self._is_shared = world().size > 1 and not (self._has_pipes or self._router.needs_all)
+        own = sources if self._is_shared or world().rank == 0 else []
+        self._reader = open_sources(own, self._profiles.only_fields, reading, kind=ArrivalReader)
+        self._has_ended, self._fault, self._dropped = False, list[UserError](), 0
+        self.documents = self.deliveries = self._words = 0
+
+    def _gather(self, batches: Iterator[DocumentBatch], seconds: float) -> Iterator[DocumentBatch]:
+        """Yield the batches of one round. A fault in the input is kept until those before it have been delivered."""
+        room, deadline = self._budget // _BUFFER_BYTES, math.inf
+        try:
+            for batch in batches:
+                if batch is not PAUSE:
+                    room, deadline = room - len(batch.text), min(deadline, monotonic() + seconds)
+                    yield batch
+                has_waited = self._has_pipes and (monotonic() > deadline or (batch is PAUSE and deadline < math.inf))
+                if (room <= 0 or has_waited) and not self._router.needs_all:
+                    return
+        except UserError as fault:
+            if self._is_shared:
+                raise
+            self._fault.append(fault)
+        self._has_ended = True
+
+    def _route_own_share(self) -> Iterator[Routed]:
+        ranks, parts = world(), []
+        with ranks.local_section(), progress("Routing", "B") as show:
+            batches = self._reader.batches(ranks.rank, ranks.size)
+            while not self._has_ended:
+                for batch in self._gather(batches, math.inf):
+                    ranks.stop_if_another_failed()
+                    self._router.add(batch)
+                    show(self._reader.bytes_done, self._reader.total_bytes)
+                parts.append(self._router.route())
+        yield join_routed(parts)
+
+    def _route_in_rounds(self) -> Iterator[Routed]:
+        ranks, arrivals, seconds = world(), self._reader.arrivals(), 0.0
+        while not ranks.on_root(lambda: self._has_ended):
+            batches: Iterable[DocumentBatch] = self._gather(arrivals, max(_GATHERING, 2 * seconds))
+            if ranks.size > 1 and not self._router.needs_all:
+                with ranks.local_section():
+                    batches = list(batches)
+                batches = ranks.exchange([batches[rank :: ranks.size] for rank in range(ranks.size)])[0]
+            with ranks.local_section():
+                for batch in batches:
+                    self._router.add(batch)
+                started = monotonic()
+                routed = self._router.route()
+                seconds = monotonic() - started
+            yield routed
+
+    def _found(self) -> Iterator[Deliveries]:
+        """Yield this rank's deliveries, round by round."""
+        ranks = world()
+        rounds = self._route_own_share() if self._is_shared else self._route_in_rounds()
+        for docnos, places, found in [join_routed(list(rounds))] if self._keeps_last else rounds:
+            repeats = self._seen.find_repeats(docnos, places)
+            self._dropped += len(repeats.places)
+            yield found.take(np.flatnonzero(~np.isin(found.places, repeats.places))) if len(repeats.places) else found
+            if repeats.first:
+                again, first, docno = repeats.first
+                raise UserError(describe_repeat(self._reader, docno.decode(), (0, first), (0, again)))
+        with ranks.local_section():
+            for fault in self._fault:
+                raise fault
+        self._words, dropped = ranks.sum(np.array([self._router.words, self._dropped])).tolist()
+        report = tell_what_was_read(self._reader, self._words, dropped, adding=True)
+        self.documents = report.documents - dropped
+        self._router.finish()
+
+    def _record(self) -> dict[str, Any]:
+        profiles, sent = self._profiles, world().bytes_sent - self._sent_before
+        index = {"documents": self.documents, "words": self._words, **profiles.analysis.options()}
+        batch = TopicBatch(self._topics, [""] * len(self._topics), None, None, self._stopwatch)
+        return describe_profiles(make_record(self._router.prepared, index, None, batch, world().size, sent), profiles)
+
+    def _rank(self, found: Deliveries) -> Run:
+        self.deliveries += len(found.scores)
+        return Run(*rank(Rows(self._topics, found.topics, found.docnos, found.scores)), self._tag)
+
+    def collect(self) -> Run:
+        """Return the deliveries as a run, on every rank."""
+        found = join_deliveries(world().allgather(join_deliveries(list(self._found()))))
+        return Run(*self._rank(found).lists, self._tag, self._record())
+
+    def write(self, out: PathLike | None) -> None:
+        """Write a run to a file. To a pipe, or with None to standard output, write each delivery as it is found."""
+        record: dict[str, Any] = {}
+        with ExitStack() as held:
+            if out is not None and not world().on_root(lambda: Output(out).is_stream):
+                append = held.enter_context(RunOutput(out).stream(lambda: record))
+                found = join_deliveries(list(self._found()))
+                for part in pass_in_order(found, found.topics):
+                    append(lambda: self._rank(part).lines())  # noqa: B023 (it is called at once)
+                record |= self._record()
+                return
+            with world().local_section():
+                file = held.enter_context(Output(out).open()) if out and world().rank == 0 else sys.stdout.buffer
+            counts = np.zeros(len(self._topics), np.int64)
+            for found in self._found():
+                for part in pass_in_order(found, found.places):
+                    world().on_root(partial(self._print, part, counts, file))
+
+    def _print(self, found: Deliveries, counts: np.ndarray, file: IO[bytes]) -> None:
+        found = found.take(np.lexsort((found.topics, found.places)))
+        file.writelines(arrival_lines(Rows(self._topics, found.topics, found.docnos, found.scores), counts, self._tag))
+        file.flush()
+        self.deliveries += len(found.scores)
 
 
 @job()
@@ -57,10 +197,4 @@ def route(
     `position` name the user's own code, if the profiles were trained with some. The others are as in `Index.run`.
     """
     settings = {"model": model, "position": position, "values": values, "missing": missing, "where": where, "tag": tag}
-    profiles, pipeline = load_profiles(profiles, settings)
-    applying.note_silent_topics(profiles)
-    thresholds = {topic: profile.threshold for topic, profile in profiles.items() if profile.threshold is not None}
-    pipeline = pipeline._replace(stages=(*pipeline.stages[:-1], Threshold(thresholds)))
-    with ExitStack() as held:
-        folder = world().on_root(lambda: held.enter_context(scratch_folder(tempfile.gettempdir(), "testbed-route")))
-        return _Delivery(_index_arrivals(folder / "new", sources, profiles, reading), profiles, pipeline).collect()
+    return Delivery(profiles, sources, reading | settings).collect()

@@ -60,6 +60,15 @@ def _refuse_code(profiles: Profiles, settings: Mapping[str, Any]) -> None:
             )
 
 
+def describe_profiles(record: dict[str, Any], profiles: Profiles) -> dict[str, Any]:
+    """Return the record of a run with the profiles that made it."""
+    record["profiles"] = {"file": profiles.origin, **profiles.about}
+    record["fingerprints"]["files"] |= digest_files({"profiles": profiles.origin})
+    if profiles.collection[:2] == (record["index"]["documents"], record["index"]["words"]):
+        record["seen_judgments"] = [None]  # These are the training documents, and profiles do not name their qrels.
+    return record
+
+
 class ProfileRun(PlannedRun):
     """Its topics are those of the profiles, and its record names them."""
 
@@ -71,11 +80,7 @@ class ProfileRun(PlannedRun):
         super().__init__(snapshot, Prepared(snapshot, pipeline, topics), batch)
 
     def _record_maker(self) -> Callable[[], dict[str, Any]]:
-        profiles, snapshot = self._profiles, self._snapshot
-        record = super()._record_maker()() | {"profiles": {"file": profiles.origin, **profiles.about}}
-        record["fingerprints"]["files"] |= digest_files({"profiles": profiles.origin})
-        if (profiles.collection.size, profiles.collection.words) == (snapshot.documents, snapshot.words):
-            record["seen_judgments"] = [None]  # These are the training documents, and profiles do not name their qrels.
+        record = describe_profiles(super()._record_maker()(), self._profiles)
         return lambda: record
 
 

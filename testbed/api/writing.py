@@ -43,11 +43,13 @@ def reading_from(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Rea
     return Reading(**{name: value for name, value in keywords.items() if value is not None})
 
 
-def open_sources(sources: Sources, fields: Any, reading: Reading, joining: Manifest | None = None) -> DocumentReader:
+def open_sources(
+    sources: Sources, fields: Any, reading: Reading, joining: Manifest | None = None, kind: Any = DocumentReader
+) -> Any:
     """Return a reader. Documents that are `joining` an index are read by the rules that it was built with."""
     earlier = joining.reading if joining else {}
     with world().local_section():
-        return DocumentReader(
+        return kind(
             sources,
             format=reading.format,
             fields=fields,
@@ -72,15 +74,20 @@ def read_into(
 ) -> list[PartitionRecord]:
     """Write new partitions, and tell the user what was read."""
     built = build_partitions(change, reader, manifest, budget_of(reading.memory), reading.duplicates, stopwatch)
+    if any(record.fractional for record in [*manifest.partitions, *built.partitions]):
+        check_total(total_length([*manifest.partitions, *built.partitions]))
+    tell_what_was_read(reader, sum(record.words for record in built.partitions), built.dropped, adding, built.empty)
+    return built.partitions
+
+
+def tell_what_was_read(reader: DocumentReader, words: int, dropped: int, adding: bool, empty: int = 0) -> ReadReport:
+    """Return the report of all ranks, unless it shows a mistake."""
     report = ReadReport.merge(world().allgather(reader.report))
     if adding:
         report.wanted = ()  # What is added need not have all the index's fields.
     report.check()
-    if any(record.fractional for record in [*manifest.partitions, *built.partitions]):
-        check_total(total_length([*manifest.partitions, *built.partitions]))
     # Empty documents may join an index that has words, but not if they are empty because something was left out.
-    may_be_empty = adding and (report.vectors or not report.left_out)
-    if not (may_be_empty or any(record.words for record in built.partitions)):
+    if not (words or (adding and (report.vectors or not report.left_out))):
         advice = (
             "The documents have no words to index. Check --format and --fields. "
             'Text must be strings, and a term vector is like "vector": {"rain": 2}.'
@@ -90,11 +97,11 @@ def read_into(
         for line in report.lines():
             # What was skipped or assumed deserves a word even where nobody asked for the report.
             notes.log(logging.INFO if line.startswith(("Fields", "Left out", "Values")) else logging.WARNING, line)
-        if built.empty:
-            notes.info(f"Empty documents, kept with length zero: {built.empty:,}")
-        if built.dropped:
-            notes.info(f"Repeated docnos dropped: {built.dropped:,}")
-    return built.partitions
+        if empty:
+            notes.info(f"Empty documents, kept with length zero: {empty:,}")
+        if dropped:
+            notes.info(f"Repeated docnos dropped: {dropped:,}")
+    return report
 
 
 def build_index(

@@ -45,7 +45,7 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @command.command("apply")
 @click.argument("profiles")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@options.out_option("RUN", "The list, in the form of a run.", options.output_run)
+@options.out_option("RUN", "Write the list as a run, by topic and score, when the input ends.", options.output_run)
 @click.option("--tag", metavar="NAME", help="Its sixth column.  [default: testbed]")
 @click.option("--model", metavar="FILE.py:FUNCTION", help="Your own model, if the profiles were trained with one.")
 @click.option("--position", metavar="FILE.py:FUNCTION", help="Your own position weight, likewise.")
@@ -53,11 +53,13 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @options.reading
 @options.ranks
 def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: Any) -> None:
-    """List, for each topic, the new documents that score above its threshold."""
-    run = testbed.route(profiles, list(sources), **options.given(settings))
-    if out is None:
-        sys.stdout.buffer.writelines(run.lines())
-    else:
-        run.write(out)
-    documents = count_noun(run.record["index"]["documents"], "document")
-    notes.info(f"{count_noun(len(run.scores), 'delivery', 'deliveries')} from {documents}.")
+    """List, for each topic, the new documents that score above its threshold.
+
+    A SOURCE may be a named pipe, or - for standard input. Without --out, each document is listed as it arrives.
+    """
+    from testbed.api.delivery import Delivery
+
+    delivery = Delivery(profiles, list(sources), options.given(settings))
+    delivery.write(out)
+    documents = count_noun(delivery.documents, "document")
+    notes.info(f"{count_noun(delivery.deliveries, 'delivery', 'deliveries')} from {documents}.")

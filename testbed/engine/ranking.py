@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.match.arrays import sort_by_key
-from testbed.engine.score.top_k import TopK, capacity_for, clear, cut, score_of
+from testbed.engine.score.top_k import TopK, capacity_for, clear, cut, key_of, score_of
+from testbed.machine.reduction import NO_RESULT
 from testbed.native.buffers import fetch_ahead, floats_of, ints_of, longs_of
 from testbed.native.jit import kernel
 from testbed.native.structs import structs_of
@@ -44,8 +45,14 @@ def concatenate(parts: list[Ranking]) -> Ranking:
 def _open(tops: np.ndarray, keys: np.ndarray, k: int) -> None:
     for number in range(len(tops)):
         top = structs_of(tops)[number]
-        top.keys, top.k, top.capacity = longs_of(keys[number]), k, keys.shape[1]
+        top.keys, top.k, top.capacity, top.floor = longs_of(keys[number]), k, keys.shape[1], NO_RESULT
         clear(top)
+
+
+@kernel
+def _set_floors(tops: np.ndarray, scores: np.ndarray) -> None:
+    for number in range(len(tops)):
+        structs_of(tops)[number].floor = key_of(scores[number]) | POSITION_MASK
 
 
 @kernel
@@ -85,6 +92,12 @@ class Tops:
         self._k, self._keys = k, np.empty((queries, capacity_for(k)), np.int64)
         self.records, self.are_finite = np.empty(queries, TopK.dtype), True
         _open(self.records, self._keys, k)
+
+    def keep_above(self, thresholds: np.ndarray) -> None:
+        """Have each query start from its own threshold, and keep only higher scores."""
+        thresholds = np.clip(thresholds, -(most := np.finfo(np.float32).max), most) + 0.0
+        nearest = thresholds.astype(np.float32)
+        _set_floors(self.records, np.where(nearest > thresholds, np.nextafter(nearest, -most), nearest))
 
     def ranking(self, shard: Shard) -> Ranking:
         """Return this rank's results, whose documents have their numbers in the shard."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from testbed.engine.match.checks import check_queries
+from testbed.engine.options import Scoring
 from testbed.errors import UserError, locate_errors, notes, some_of
 from testbed.learning.routing import applying
 from testbed.learning.routing.profiles import Profiles
@@ -38,6 +39,17 @@ def _family(model_name: str) -> str:
     return model_name.rpartition(".py:")[2].removeprefix(IN_PYTHON).partition(":")[0]
 
 
+def settle_profiles(profiles: Profiles, analysis: Analysis, scoring: Scoring) -> Profiles:
+    """Return the profiles as an index of this analysis spells them, if the model can score them."""
+    profiles, model = _spell_for(profiles, analysis), scoring.model
+    if "query_terms" in model.parts and model.name != _family(profiles.scoring["model"]):
+        raise UserError(f"--model {model} chooses a query's terms, and a profile's are settled; train with it")
+    uncounted = [node for profile in profiles.values() for node in profile.terms if node not in profiles.statistics]
+    if uncounted and world().rank == 0:
+        notes.info(f"No training statistics, so taken as seen once: {some_of(dict.fromkeys(map(spell, uncounted)))}")
+    return profiles
+
+
 @dataclass(frozen=True)
 class ProfileQueries(Stage):
     """Give each topic its profile's terms, and make `retrieve` score them with the training statistics."""
@@ -49,9 +61,7 @@ class ProfileQueries(Stage):
         context.manner = context.manner._replace(is_routing=True)
         with locate_errors(f"applying {self.profiles.origin}"):
             scoring, passages = self.retrieve.scoring(context), find_passages(self.profiles.scoring.get("passages"))
-        profiles, model = _spell_for(self.profiles, context.corpus.analysis), scoring.model
-        if "query_terms" in model.parts and model.name != _family(profiles.scoring["model"]):
-            raise UserError(f"--model {model} chooses a query's terms, and a profile's are settled; train with it")
+        profiles, model = settle_profiles(self.profiles, context.corpus.analysis, scoring), scoring.model
         absent = applying.absent_fields(profiles, context.corpus)
         context.scorings[id(self.retrieve)] = (
             self.retrieve,
@@ -60,11 +70,6 @@ class ProfileQueries(Stage):
                 field_weights={name: weight for name, weight in scoring.field_weights.items() if name not in absent},
             ),
         )
-        uncounted = [node for profile in profiles.values() for node in profile.terms if node not in profiles.statistics]
-        if uncounted and world().rank == 0:
-            notes.info(
-                f"No training statistics, so taken as seen once: {some_of(dict.fromkeys(map(spell, uncounted)))}"
-            )
         queries = dict(zip(profiles, applying.as_queries(profiles, absent), strict=True))
         check_queries(context.corpus, list(queries.values()))
 

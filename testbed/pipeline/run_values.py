@@ -115,7 +115,7 @@ def _check_dates(
                 has_dates = not other.is_date and values.has_dates(names[name])
                 found = [(live & (own < _LAST_YEAR)).any(), (live & (own >= _LAST_YEAR)).any(), has_dates]
             small, large, dates = world().sum(np.array(found, np.int64)).tolist()
-            if other.is_date and not small:
+            if other.is_date and large and not small:
                 problem = f"{name.text} holds no dates, only numbers from {_LAST_YEAR} up; compare it with a number"
                 raise where_error(text, name.column, problem)
             if dates and not large:

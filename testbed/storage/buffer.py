@@ -84,8 +84,8 @@ class DocumentBuffer:
         self.accept(batch.docnos, slots, records_of(batch, store_text))
         return int((slots == 0).sum())
 
-    def write(self, path: Path, analysis: Analysis | None) -> tuple[PartitionRecord, np.ndarray]:
-        """Empty the buffer into a file. With no analysis, the words are terms already.
+    def write(self, path: Path | None, analysis: Analysis | None) -> tuple[PartitionRecord, np.ndarray]:
+        """Empty the buffer into a file, or with no path into memory. With no analysis, the words are terms already.
 
         Return its record, and the order in which the documents were stored.
         """
@@ -101,7 +101,11 @@ class DocumentBuffer:
         return gather(arrived, order := merged_order(arrived)), order
 
     def _publish(
-        self, path: Path, arrays: dict[str, np.ndarray], orders: tuple[Strings, np.ndarray, np.ndarray], main_field: int
+        self,
+        path: Path | None,
+        arrays: dict[str, np.ndarray],
+        orders: tuple[Strings, np.ndarray, np.ndarray],
+        main_field: int,
     ) -> PartitionRecord:
         """Write the inverted arrays with the rest. `orders` has what `_sort_docnos` gives, and the order of storing."""
         (docnos, docno_order, order), fields = orders, list(self._fields)

@@ -80,24 +80,32 @@ def _read_share(
     return written, empty
 
 
+def check_keep(keep: str) -> str:
+    if keep not in ("error", "first", "last"):
+        raise UserError(f"--duplicates is error, first or last, not {keep!r}")
+    return keep
+
+
+def describe_repeat(reader: DocumentReader, docno: str, *places: tuple[int, int]) -> str:
+    """Say where two documents with one docno are, given the source and the place of each. All ranks call this."""
+    one, other = world().on_root(lambda: [reader.describe(*place) for place in places])
+    return (
+        f"the docno {docno} is at {one} and again at {other}. If these are different documents, name the key that "
+        "tells them apart with --docno. Otherwise keep one with --duplicates first or last."
+    )
+
+
 def build_partitions(
     change: Transaction, reader: DocumentReader, manifest: Manifest, budget: int, keep: str, stopwatch: Stopwatch
 ) -> Built:
     """Write every rank's share of the documents, without repeated docnos. `keep` is the value of --duplicates."""
-    if keep not in ("error", "first", "last"):
-        raise UserError(f"--duplicates is error, first or last, not {keep!r}")
+    check_keep(keep)
     ranks = world()
 
     def describe(first: np.void, second: np.void) -> str:
         record = ranks.allgather(written)[first["rank"]][first["partition"]]
         [docno] = Partition(change.folder, record).docnos_between(first["document"], first["document"] + 1).decode()
-        one, other = ranks.on_root(
-            lambda: [reader.describe(int(at["source"]), int(at["place"])) for at in (first, second)]
-        )
-        return (
-            f"the docno {docno} is at {one} and again at {other}. If these are different documents, name the key that "
-            "tells them apart with --docno. Otherwise keep one with --duplicates first or last."
-        )
+        return describe_repeat(reader, docno, *((int(at["source"]), int(at["place"])) for at in (first, second)))
 
     stemming = ranks.on_root(lambda: manifest.with_stemming().stemming)
     with ExitStack() as held:

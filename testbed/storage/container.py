@@ -35,6 +35,19 @@ class FileChecksum(NamedTuple):
     checksum: str  # It covers the first head_bytes.
 
 
+class InMemory(FileChecksum):
+    """This stands for a file that was never written, and holds its content."""
+
+    content: np.ndarray
+
+
+def _keep_in_memory(content: memoryview, head_bytes: int) -> InMemory:
+    kept, pages = InMemory("", len(content), head_bytes, ""), mmap.mmap(-1, len(content))  # Pages are aligned.
+    pages.write(content)
+    kept.content = np.frombuffer(memoryview(pages).toreadonly(), np.uint8)
+    return kept
+
+
 def damage_error(path: Path, how: str) -> DamagedIndexError:
     return DamagedIndexError(f"{path} is damaged: {how}. Restore it from a copy, or build the index again.")
 
@@ -52,6 +65,8 @@ def write_file(path: Path, content: bytes | memoryview, head_bytes: int) -> File
 
 def map_file(folder: Path, recorded: FileChecksum) -> np.ndarray:
     """Map a file to be read only, and verify its size and its header."""
+    if isinstance(recorded, InMemory):
+        return recorded.content
     path = folder / recorded.file
     try:
         with path.open("rb") as file:
@@ -66,7 +81,7 @@ def map_file(folder: Path, recorded: FileChecksum) -> np.ndarray:
     return content
 
 
-def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[str, Any]) -> FileChecksum:
+def write_container(path: Path | None, arrays: dict[str, np.ndarray], attributes: dict[str, Any]) -> FileChecksum:
     import h5py
 
     most_bytes = sum(array.nbytes for array in arrays.values()) + _HDF5_OVERHEAD
@@ -85,7 +100,7 @@ def write_container(path: Path, arrays: dict[str, np.ndarray], attributes: dict[
     contents = orjson.dumps({"arrays": places, "attributes": attributes, "page_bytes": _PAGE})
     content[: 8 + len(contents)] = len(contents).to_bytes(8, "little") + contents
     content[head_bytes - 8 * len(pages) : head_bytes] = np.array(pages, "<u8").tobytes()
-    return write_file(path, content, head_bytes)
+    return write_file(path, content, head_bytes) if path else _keep_in_memory(content, head_bytes)
 
 
 class Container:

@@ -91,7 +91,7 @@ class VectorBuffer(DocumentBuffer):
         self.accept(batch.docnos, sizes, records_of(batch, store_text))
         return int((sizes == 0).sum())
 
-    def write(self, path: Path, analysis: Analysis | None) -> tuple[PartitionRecord, np.ndarray]:
+    def write(self, path: Path | None, analysis: Analysis | None) -> tuple[PartitionRecord, np.ndarray]:
         """The terms are kept as they are, under any analysis."""
         sizes, lengths, weights = map(np.concatenate, (self._slots, self.lengths, self.weights))
         fractional = any((part != np.floor(part)).any() for part in (*self.weights, lengths))

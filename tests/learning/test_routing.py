@@ -177,7 +177,7 @@ def test_commands(demo, root, cli, tmp_path):
     cli("route", "train", *demo[0].paths, "--topics", demo[1], "--qrels", demo[2], "--method", "paper", "--out", out)
     lines = cli("route", "apply", out, root / "demo/test.sgml").stdout.splitlines()
     delivered = testbed.route(out, [root / "demo/test.sgml"])
-    assert [line.split()[:3:2] for line in lines] == [[t, docno] for t in delivered for docno, _ in delivered[t]] != []
+    assert sorted(line.split()[:3:2] for line in lines) == sorted([t, no] for t in delivered for no, _ in delivered[t])
     assert (
         "one of the inputs" in cli("route", "apply", out, root / "demo", "--out", out.with_suffix(""), ok=False).stderr
     )

@@ -1,11 +1,11 @@
 import os
 import signal
-import tempfile
 from pathlib import Path
 
 import pytest
 
 import testbed
+from testbed.formats.outputs.drafts import scratch_folder
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -53,14 +53,14 @@ def test_a_live_writers_draft_is_left_alone(cli):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_the_temporary_index_of_routing_does_not_outlive_the_next_run(monkeypatch, number):
-    def route(die):
-        testbed.route("profiles.json", (die() or {"docno": "x", "text": "barley"} for _ in range(1)))
+def test_a_temporary_folder_does_not_outlive_the_next_job(number):
+    def work(die):
+        with scratch_folder(scratch, "testbed-scale"):
+            die()
 
     scratch = Path("scratch").absolute()
     scratch.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    die_in_child(route, number)
+    die_in_child(work, number)
     assert any(scratch.iterdir()) == (number == signal.SIGKILL)
-    testbed.route("profiles.json", "new")
+    work(lambda: None)
     assert not any(scratch.iterdir())

@@ -19,6 +19,18 @@ _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Ot
 _PLAIN = {str}
 
 
+def list_members(queries: list[Query]) -> tuple[list[Node], QueryTerms]:
+    """Return the queries' distinct terms, and the queries with numbers for them."""
+    starts, listed, weights = [0], list[Node](), list[float]()
+    for terms, _, _ in queries:
+        listed += terms
+        weights += terms.values()
+        starts.append(len(listed))
+    numbers: dict[Node, int] = {}
+    nodes = [numbers.setdefault(node, len(numbers)) for node in listed]
+    return list(numbers), QueryTerms(np.array(starts), np.array(nodes, np.int64), np.array(weights, np.float64))
+
+
 class MatchedTerms:
     """The distinct terms of a batch, which are its `nodes`, with this rank's counts of each. All ranks make it.
 
@@ -27,10 +39,17 @@ class MatchedTerms:
     """
 
     def __init__(
-        self, corpus: Corpus, queries: list[Query], with_positions: bool, most_kept: int | None = None
+        self,
+        corpus: Corpus,
+        queries: list[Query] | tuple[list[Node], QueryTerms],
+        with_positions: bool,
+        most_kept: int | None = None,
     ) -> None:
-        self.corpus, self._with_positions = corpus, with_positions
-        self._list_members(queries)
+        """Queries that come as `list_members` gives them are not checked, and a field that is absent has no match."""
+        self.corpus, self._with_positions, self._is_checked = corpus, with_positions, isinstance(queries, list)
+        self.nodes, self.members = list_members(queries) if isinstance(queries, list) else queries
+        selects = enumerate(query.select for query in queries) if isinstance(queries, list) else ()
+        self._selects = {number: node for number, node in selects if node is not None}
         self.adjacencies: Matches | None = None
         self.others: set[int] = set()
         self.selections: dict[int, np.ndarray] = {}
@@ -41,20 +60,6 @@ class MatchedTerms:
         else:
             self._room = _MOST_KEPT if most_kept is None else most_kept
             self._match_operators()
-
-    def _list_members(self, queries: list[Query]) -> None:
-        starts, listed, weights = [0], list[Node](), list[float]()
-        self._selects: dict[int, Node] = {}
-        for terms, _, select in queries:
-            if select is not None:
-                self._selects[len(starts) - 1] = select
-            listed += terms
-            weights += terms.values()
-            starts.append(len(listed))
-        numbers: dict[Node, int] = {}
-        nodes = [numbers.setdefault(node, len(numbers)) for node in listed]
-        self.members = QueryTerms(np.array(starts), np.array(nodes, np.int64), np.array(weights, np.float64))
-        self.nodes = list(numbers)
 
     def _open_words(self, words: list) -> np.ndarray:
         """Look the words up, and return their counts."""
@@ -78,7 +83,7 @@ class MatchedTerms:
             else:
                 sources.append(-1)
                 self.others.add(number)
-        if self.others or self._selects:
+        if self._is_checked and (self.others or self._selects):
             check_operators(
                 self.corpus, [*(self.nodes[number] for number in sorted(self.others)), *self._selects.values()]
             )

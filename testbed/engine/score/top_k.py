@@ -27,7 +27,8 @@ class TopK(Struct):
     count: int
     k: int
     capacity: int
-    threshold: int  # At least k keys reach this.
+    floor: int  # Only a key above this is ever kept.
+    threshold: int  # At least k keys reach this, unless it is the floor.
     guess: int
 
 
@@ -60,7 +61,7 @@ def least_score(top: TopK) -> float:
 
 @inline
 def clear(top: TopK) -> None:
-    top.count, top.threshold, top.guess = 0, NO_RESULT, NO_RESULT
+    top.count, top.threshold, top.guess = 0, top.floor, NO_RESULT
 
 
 @helper

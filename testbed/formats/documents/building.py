@@ -37,6 +37,9 @@ def build_batch(documents: Iterable[Document], size: int = sys.maxsize) -> Docum
     return DocumentBatch(joined, spans, np.array(first_piece), list(fields), docnos, 0, np.array(places, np.int64))
 
 
+PAUSE = build_batch([])  # A reader of pipes gives this very batch before it waits for more.
+
+
 def build_batches(documents: Iterator[Document], size: int) -> Iterator[DocumentBatch]:
     while (batch := build_batch(documents, size)).docnos:
         yield batch

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from testbed.errors import UserError
 from testbed.formats.datasets import is_dataset
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import build_batches, join_small
+from testbed.formats.documents.building import PAUSE, build_batches, join_small
 from testbed.formats.documents.datasets import dataset_documents
 from testbed.formats.documents.docnos import DocnoRule
 from testbed.formats.documents.fields import FieldChoice, parse_fields, plain_name
@@ -19,7 +20,7 @@ from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.recognition import Recogniser
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
-from testbed.formats.documents.stream import locate, open_text
+from testbed.formats.documents.stream import TextStream, locate, open_text
 from testbed.formats.documents.values import ValueFinder
 from testbed.formats.documents.vectors import starts_with_vector, take_vectors
 from testbed.formats.files import Decoding, Malformed
@@ -101,7 +102,9 @@ class DocumentReader:
     def _check_batches(self, batches: Iterator[DocumentBatch], base: int) -> Iterator[DocumentBatch]:
         try:
             for batch in batches:
-                if batch.docnos:
+                if batch is PAUSE:
+                    yield batch
+                elif batch.docnos:
                     _check_docnos(batch, self._context.docno)
                     if self._has_vectors is None:
                         self._has_vectors = starts_with_vector(batch)
@@ -112,11 +115,14 @@ class DocumentReader:
         except Malformed as fault:
             raise UserError(f"{self.describe(0, base + fault.offset)}: {fault}") from None
 
+    def _open(self, file: SourceFile) -> AbstractContextManager[TextStream]:
+        return open_text(file.path, self._decoding)
+
     def _read(self, share: Share) -> Iterator[DocumentBatch]:
         file, done_before = self._files[share.number], self.bytes_done
         found: type[Format] | str | None = self._recogniser.reason_to_skip(file)
         if not found:
-            with open_text(file.path, self._decoding) as stream:
+            with self._open(file) as stream:
                 found = self._recogniser.format_of(file, stream)
                 if not isinstance(found, str):
                     format = found(stream, file.name, self._context)

@@ -88,6 +88,9 @@ class Recogniser:
         self._is_alone = len(files) == 1 and files[0].folder is None
         self._holds_records = cache(self._sample_folder)
 
+    def named_format(self, file: SourceFile) -> type[Format] | None:
+        return self._forced or _format_by_name(file)
+
     def reason_to_skip(self, file: SourceFile) -> str | None:
         """Return a reason that the file's name gives. Source code may be the collection, if --format says so."""
         if self._is_alone:
@@ -99,7 +102,7 @@ class Recogniser:
         if _CODE.fullmatch(file.base) and self._forced not in (PlainText, Xml):
             return "code, styles or drawings"
         if file.folder and _TOPICS_OR_QRELS.fullmatch(file.name):
-            may_be_a_document = (self._forced or _format_by_name(file)) in _WHOLE_FILES
+            may_be_a_document = self.named_format(file) in _WHOLE_FILES
             if not may_be_a_document or (not self._forced and self._holds_records(file.folder)):
                 return "topics or judgments"
         return None

@@ -13,7 +13,7 @@ from testbed.formats.documents import limits
 from testbed.formats.files import PARQUET, Decoding, Malformed, decode, open_bytes
 
 HEAD_BYTES = 1 << 16
-_LONGEST_BOUNDARY = 64
+LONGEST_BOUNDARY = 64
 
 _BINARY_SIGNATURE = re.compile(rb"(?P<warc>WARC/\d+\.\d+\s)|(?P<parquet>%b)" % PARQUET)
 
@@ -40,21 +40,29 @@ class TextStream:
     Nothing is read before `read_head` is called, so a binary format can use `file` instead. Its places count records.
     """
 
+    is_pipe = False  # If this is set, chunks end where the documents that have arrived do.
+
     def __init__(self, path: str, file: BinaryIO, decoding: Decoding) -> None:
         self.path, self.file, self.decoding = path, file, decoding
         self.as_stored = decoding.codec() == "utf-8-sig" and decoding.errors == "strict"
         self.seekable = self.as_stored and file.seekable()
         signature = _BINARY_SIGNATURE.match(file.peek(16))  # type: ignore[attr-defined]
         self.binary_format = signature and signature.lastgroup
-        self._read: Callable[[int], bytes] = file.read
+        self._read: Callable[[int], bytes] = self._byte_reader()
         if not self.as_stored:
-            texts = decode(iter(partial(file.read, HEAD_BYTES), b""), path, decoding)
+            texts = decode(iter(partial(self._read, HEAD_BYTES), b""), path, decoding)
             self._read = lambda _: next(texts, "").encode(errors="replace")
         self._offset = 0
 
+    def _byte_reader(self) -> Callable[[int], bytes]:
+        return self.file.read
+
+    def _read_start(self) -> bytes:
+        return self._read(HEAD_BYTES)
+
     def read_head(self) -> bytes:
         """Read the start of the text, by which its format and layout are known, and keep it as `head`."""
-        start = self._read(HEAD_BYTES)
+        start = self._read_start()
         self.head = start.removeprefix(codecs.BOM_UTF8)
         self._mark_bytes = len(start) - len(self.head)
         if b"\r" in self.head[:-1] and b"\n" not in self.head:  # Lines end as on the old Macintosh.
@@ -80,7 +88,7 @@ class TextStream:
         searched = least
         while not (found := boundary and boundary.search(self._buffer, searched)):
             check_record_size(len(self._buffer) - least, self._offset + least)
-            searched = max(least, len(self._buffer) - _LONGEST_BOUNDARY)
+            searched = max(least, len(self._buffer) - LONGEST_BOUNDARY)
             more = self._read(max(least - len(self._buffer), 0) + HEAD_BYTES)
             if not more:
                 return len(self._buffer)
@@ -105,13 +113,16 @@ class TextStream:
                 cut = min(cut, stop - self._offset)
             if not cut and self._offset:
                 return
-            chunk = Chunk(self._buffer, self._offset)
-            self._buffer, self._offset = self._buffer[cut:], self._offset + cut
-            del chunk.content[cut:]
-            self.validate(chunk)
-            yield chunk
+            yield self._take(cut)
             if not cut:  # An empty file is one empty chunk.
                 return
+
+    def _take(self, size: int) -> Chunk:
+        chunk = Chunk(self._buffer, self._offset)
+        self._buffer, self._offset = self._buffer[size:], self._offset + size
+        del chunk.content[size:]
+        self.validate(chunk)
+        return chunk
 
     def validate(self, chunk: Chunk, final: bool = True) -> None:
         if self.as_stored and not chunk.content.isascii():

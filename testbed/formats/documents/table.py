@@ -4,12 +4,13 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, chain, islice, repeat
+from operator import length_hint
 
 import numpy as np
 
 from testbed.errors import some_of
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import Document, build_batches
+from testbed.formats.documents.building import Document, build_batch
 from testbed.formats.documents.columns import count_headings, find_columns
 from testbed.formats.documents.docnos import DOCNO_NAMES
 from testbed.formats.documents.fields import canonical, plain_name
@@ -79,14 +80,27 @@ class Table(Format):
         return not header or [plain_name(cell.lstrip("\ufeff")) for cell in cells[: len(names)]] != names
 
     def read(self, size: int) -> Iterator[DocumentBatch]:
-        return build_batches(self._documents(size), size) if self.sequential else super().read(size)
+        if not self.sequential:
+            yield from super().read(size)
+            return
+        documents = self._documents(size)
+        while (batch := build_batch(self._arrived(documents) if self.stream.is_pipe else documents, size)).docnos:
+            yield batch
+
+    def _arrived(self, documents: Iterator[Document]) -> Iterator[Document]:
+        """Stop at the end of a chunk, as the next may be a long time coming."""
+        for document in documents:
+            yield document
+            if not length_hint(self._lines):
+                return
 
     def _documents(self, size: int) -> Iterator[Document]:
         (names, docno_at, _, skipped), offset = self._columns, 0
 
         def lines_of(chunk: Chunk) -> Iterator[tuple[int, str]]:
             check_record_size(chunk.offset - size - offset, offset)  # A quote may never be closed.
-            return _split_lines(*chunk)
+            self._lines = iter(list(_split_lines(*chunk)))
+            return self._lines
 
         self.remarks += [Remark(self._layout, 1, 0)] if self._layout else []
         lines = chain.from_iterable(map(lines_of, self.stream.chunks(LINE_END, size)))

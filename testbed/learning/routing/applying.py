@@ -34,9 +34,10 @@ def _without(fields: set[str], node: Node) -> Node:
 
 
 def as_queries(profiles: Profiles, absent: set[str]) -> list[Query]:
+    """The engine takes its quickest path only for a word that is a plain string, and a profile's is an IndexTerm."""
     return [
-        Query({_without(absent, node): weight for node, weight in profile.terms.items()} if absent else profile.terms)
-        for profile in profiles.values()
+        Query({node[:] if isinstance(node, str) else _without(absent, node): weight for node, weight in terms.items()})
+        for terms in (profile.terms for profile in profiles.values())
     ]
 
 
@@ -67,7 +68,13 @@ def _missing_means(model: Weighting, parts: Collection[str], means: tuple[float,
     return [name for name, mean in zip(MEANS, means, strict=True) if math.isnan(mean) and f"collection.{name}" in used]
 
 
-def _missing_statistics(profiles: Profiles, model: Weighting, passage_means: tuple[float, ...] | None) -> list[str]:
+def _passage_means(profiles: Profiles, scoring: Scoring, trained_passages: Passages | None) -> tuple[float, ...]:
+    return (scoring.passages == trained_passages and profiles.passage_means) or NO_MEANS
+
+
+def missing_statistics(profiles: Profiles, scoring: Scoring, trained_passages: Passages | None) -> list[str]:
+    model = scoring.model
+    passage_means = _passage_means(profiles, scoring, trained_passages) if scoring.passages else None
     whole = COMPILED_PARTS if passage_means is None else OF_WHOLE_DOCUMENTS
     missing = _missing_means(model, whole, profiles.collection[2:])
     if passage_means:
@@ -92,8 +99,7 @@ def training_statistics(
     Older profiles, or those trained for another model or other passages, may lack some. The documents at hand then
     supply them, since an invented value would put the scores on another scale than the thresholds.
     """
-    model, passage_means = scoring.model, (scoring.passages == trained_passages and profiles.passage_means) or NO_MEANS
-    missing = _missing_statistics(profiles, model, passage_means if scoring.passages else None)
+    model, missing = scoring.model, missing_statistics(profiles, scoring, trained_passages)
     if missing and world().rank == 0:
         notes.warning(
             f"{profiles.origin}: the model {model} needs the training collection's {' and '.join(missing)}. Without "
@@ -110,5 +116,5 @@ def training_statistics(
         partial(_rows_of, counts),
         profiles.field_means,
         None if "vocabulary" in missing else of_terms,
-        passage_means,
+        _passage_means(profiles, scoring, trained_passages),
     )

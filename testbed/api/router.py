@@ -1,0 +1,126 @@
+"""A rank indexes the documents that have arrived in its own memory, and puts the profiles to them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.engine.standing_queries import StandingQueries
+from testbed.errors import UserError, some_of
+from testbed.formats.documents.batch import DocumentBatch
+from testbed.learning.routing import applying
+from testbed.learning.routing.deliveries import NO_DELIVERIES, Deliveries, join_deliveries
+from testbed.learning.routing.profiles import Profiles
+from testbed.machine.stopwatch import Stopwatch
+from testbed.machine.world import alone, world
+from testbed.pipeline.arrival_values import ArrivalValues
+from testbed.pipeline.prepared import Prepared
+from testbed.pipeline.profile_queries import settle_profiles
+from testbed.pipeline.scoring import make_scoring
+from testbed.pipeline.settings import Pipeline
+from testbed.pipeline.stages.retrieve import Retrieve
+from testbed.query.tree import InField, Query, walk
+from testbed.reader.snapshot import Snapshot, State
+from testbed.storage.buffer import DocumentBuffer
+from testbed.storage.manifest import WEIGHTS, Manifest, PartitionRecord
+from testbed.storage.vector_buffer import VectorBuffer
+from testbed.strings import strings_of
+
+
+class Routed(NamedTuple):
+    """These are some documents in the order of their arrival, and their deliveries."""
+
+    docnos: list[bytes]
+    places: np.ndarray
+    deliveries: Deliveries
+
+
+def join_routed(parts: list[Routed]) -> Routed:
+    places = np.concatenate([NO_DELIVERIES.places, *(part.places for part in parts)])
+    docnos = [docno for part in parts for docno in part.docnos]
+    return Routed(docnos, places, join_deliveries([part.deliveries for part in parts]))
+
+
+class Router:
+    """All ranks make it and finish it. Between those, each adds documents and routes them by itself."""
+
+    def __init__(self, profiles: Profiles, pipeline: Pipeline, budget: int, stopwatch: Stopwatch) -> None:
+        self._profiles, self._stopwatch, self._buffer = profiles, stopwatch, DocumentBuffer(budget)
+        self._nothing = self._open([])
+        self.prepared = Prepared(self._nothing, pipeline, list(profiles), start=len(pipeline.stages))
+        context, retrieve = self.prepared.context, pipeline.last(Retrieve)
+        try:
+            scoring = make_scoring(retrieve, context.model(retrieve.model), context.corpus)
+        except UserError as error:
+            raise UserError(f"applying {profiles.origin}: {error}") from None
+        profiles = settle_profiles(profiles, context.corpus.analysis, scoring)
+        statistics = applying.training_statistics(profiles, scoring, scoring.passages, set())
+        # What the profiles lack is taken from the documents, so all of those must be scored together.
+        self.needs_all = bool(applying.missing_statistics(profiles, scoring, scoring.passages))
+        self._scoring = scoring._replace(statistics=statistics)
+        context.scorings[id(retrieve)] = retrieve, self._scoring
+        queries = applying.as_queries(profiles, set())
+        thresholds = np.array([profile.threshold for profile in profiles.values()], np.float64)
+        queries = [Query({}) if np.isnan(score) else query for query, score in zip(queries, thresholds, strict=True)]
+        self._queries = StandingQueries(queries, np.nan_to_num(thresholds), statistics)
+        self._values, self._fields = ArrivalValues(pipeline.options), set(profiles.fields)
+        self._partitions: list[tuple[PartitionRecord, np.ndarray]] = []  # Each has its documents' places in `_docnos`.
+        self._docnos, self._places, self._indexed = list[bytes](), list[np.ndarray](), 0
+        self.words = 0
+
+    def _open(self, partitions: list[PartitionRecord]) -> Snapshot:
+        manifest = Manifest(self._profiles.analysis, False, self._profiles.only_fields, partitions)
+        manifest = manifest._replace(content=WEIGHTS) if isinstance(self._buffer, VectorBuffer) else manifest
+        return Snapshot(State([Path("the new documents")], [Path()], [manifest]))
+
+    def _write_partition(self) -> None:
+        record, order = self._buffer.write(None, self._profiles.analysis)
+        self._partitions.append((record, order + self._indexed))
+        self._indexed, self.words = len(self._docnos), self.words + record.words
+        self._stopwatch.lap("invert")
+
+    def add(self, batch: DocumentBatch) -> None:
+        self._stopwatch.lap("read")
+        if batch.vectors and not isinstance(self._buffer, VectorBuffer):
+            self._buffer = VectorBuffer(self._buffer.budget)
+        self._buffer.add(batch, self._profiles.analysis, False)
+        self._docnos += batch.docnos
+        self._places.append(batch.places)
+        self._stopwatch.lap("scan")
+        if self._buffer.cost >= self._buffer.budget:
+            self._write_partition()
+
+    def _search(self, snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        values, where = self._values.of(snapshot)
+        fields = snapshot.layout.field_names
+        self._fields.update(fields)
+        if not snapshot.words or not self._profiles or (where and not where.allowed.any()):
+            return NO_DELIVERIES.topics, NO_DELIVERIES.places, NO_DELIVERIES.scores
+        weights = {name: weight for name, weight in self._scoring.field_weights.items() if name in fields}
+        scoring = self._scoring._replace(values=values, where=where, field_weights=weights)
+        return self._queries.search(snapshot.corpus(), scoring)
+
+    def route(self) -> Routed:
+        """Return the deliveries of the documents that have been added, and forget them."""
+        if self._buffer.docnos:
+            self._write_partition()
+        if not self._partitions:
+            return join_routed([])
+        records, orders = zip(*self._partitions, strict=True)
+        with alone():
+            topics, documents, scores = self._search(self._open(list(records)))
+        docnos, places, arrived = self._docnos, np.concatenate(self._places), np.concatenate(orders)[documents]
+        self._partitions, self._docnos, self._places, self._indexed = [], [], [], 0
+        self._stopwatch.lap("score")
+        return Routed(docnos, places, Deliveries(places[arrived], topics, scores, strings_of(docnos).take(arrived)))
+
+    def finish(self) -> None:
+        """Refuse a field or a value that neither training nor any of the documents had."""
+        fields = set().union(*world().allgather(self._fields))
+        asked = {part.field for node in self._queries.nodes for part in walk(node) if isinstance(part, InField)}
+        if unknown := sorted(asked.union(self._scoring.field_weights) - fields):
+            origin = self._profiles.origin
+            raise UserError(
+                f"{origin}: the documents have no field {unknown[0]!r}; they have {some_of(sorted(fields))}"
+            )
+        self._values.finish()

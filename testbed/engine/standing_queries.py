@@ -1,0 +1,95 @@
+"""Queries that stay the same are put to one small collection after another, each with a score to beat.
+
+They are kept as arrays, and a collection is searched only for the terms whose words it has. So a lone document costs
+little, however many terms the queries have.
+"""
+
+import numpy as np
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.match.terms import MatchedTerms, list_members
+from testbed.engine.options import OtherStatistics, Scoring
+from testbed.engine.ranking import Tops
+from testbed.engine.score.method import ScoringMethod, scoring_method
+from testbed.engine.score.query_plan import Plan
+from testbed.engine.score.query_terms import QueryTerms, weigh_query_terms
+from testbed.engine.statistics.counts import seen_once
+from testbed.errors import UserError
+from testbed.query.tree import InField, Node, Phrase, Query, SameUnit, Window
+from testbed.storage.strings import bisect
+from testbed.strings import offsets_of, strings_of_words
+
+_MOST_RESULTS = 1 << 21  # The queries share room for this many at first.
+_DEEPER = 16
+
+
+def _needed_words(node: Node) -> tuple[str, str]:
+    """Return two words that a document must have for the node to match. An empty one asks for nothing."""
+    if isinstance(node, str):
+        return node, node
+    if isinstance(node, Phrase | Window | SameUnit | InField):
+        return _needed_words(node.parts[0])[0], _needed_words(node.parts[-1])[1]
+    return "", ""
+
+
+class StandingQueries:
+    """One rank uses them by itself. Their terms' counts are those of another collection."""
+
+    def __init__(self, queries: list[Query], thresholds: np.ndarray, statistics: OtherStatistics) -> None:
+        self.nodes, self._members = list_members(queries)
+        self._thresholds, self._weighted = thresholds, None
+        self._statistics = seen_once(statistics.of_nodes(self.nodes)).astype(np.float64, "C")
+        numbers = {"": 0}
+        needs = [numbers.setdefault(word, len(numbers)) for node in self.nodes for word in _needed_words(node)]
+        self._needs, self._words = np.array(needs, np.int64).reshape(-1, 2).T.copy(), strings_of_words(list(numbers))
+
+    def _present(self, corpus: Corpus) -> np.ndarray:
+        has_word = np.arange(self._words.size) == 0
+        for listed in corpus.term_lists:
+            has_word |= bisect(listed.terms, self._words)[1]
+        return has_word[self._needs[0]] & has_word[self._needs[1]]
+
+    def _terms(self, corpus: Corpus, method: ScoringMethod) -> tuple[np.ndarray, QueryTerms]:
+        """Return the nodes that can change a score, and the queries with those alone."""
+        if self._weighted is None:
+            self._weighted = weigh_query_terms(self._members, self.nodes, self._statistics, method.bound, None)
+        starts, nodes, weights = self._weighted
+        if method.is_joint or "addend" in method.bound.model.parts:  # An absent term counts in these too.
+            return np.arange(len(self.nodes)), self._weighted
+        present = self._present(corpus)
+        kept, renumbered = np.flatnonzero(present.take(nodes)), np.cumsum(present) - 1
+        members = QueryTerms(np.searchsorted(kept, starts), renumbered.take(nodes.take(kept)), weights.take(kept))
+        return np.flatnonzero(present), members
+
+    def search(self, corpus: Corpus, scoring: Scoring) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the query, the document and the score of every result above its query's threshold."""
+        method = scoring_method(corpus, scoring, scoring.model)
+        numbers, members = self._terms(corpus, method)
+        nodes = list(map(self.nodes.__getitem__, numbers.tolist()))
+        matched = MatchedTerms(corpus, (nodes, members), scoring.needs_positions)
+        statistics, waiting, found = self._statistics[numbers], np.arange(len(self._thresholds)), []
+        k = min(_MOST_RESULTS // len(waiting) + 1, corpus.shard.size + 1)
+        while len(waiting):
+            tops = Tops(len(waiting), k)
+            tops.keep_above(self._thresholds[waiting])
+            Plan(matched, members, statistics, method).score(tops, {})
+            offsets, scores, documents, _ = tops.ranking(corpus.shard)
+            if not tops.are_finite:
+                raise UserError(f"the model {method.bound.model} gives weights whose sum is not finite")
+            sizes = np.diff(offsets)
+            is_whole = np.repeat(sizes < k, sizes)
+            found.append((np.repeat(waiting, sizes)[is_whole], documents[is_whole], scores[is_whole]))
+            # A query that filled its room may have more results, so it is put again with more.
+            waiting, members, k = (
+                waiting[sizes == k],
+                _select(members, sizes == k),
+                min(_DEEPER * k, corpus.shard.size + 1),
+            )
+        queries, documents, scores = map(np.concatenate, zip(*found, strict=True))
+        return queries, documents, scores
+
+
+def _select(members: QueryTerms, queries: np.ndarray) -> QueryTerms:
+    sizes = np.diff(members.starts)
+    kept = np.repeat(queries, sizes)
+    return QueryTerms(offsets_of(sizes[queries]), members.nodes[kept], members.weights[kept])

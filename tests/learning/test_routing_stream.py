@@ -1,0 +1,161 @@
+"""`route apply` on pipes. However the documents arrive, the lines are those that a file of them gives."""
+
+import gzip
+import json
+import os
+import random
+import select
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import testbed
+from testbed import UserError
+from testbed.api.delivery import Delivery
+from testbed.engine import standing_queries
+from testbed.learning.routing import deliveries
+
+STORED = Path(__file__).with_name("test_routing_format_1.json")
+_RANDOM = random.Random(5)
+WORDS = ["crude oil", "oil", "olive", "price", "cocoa", "café", "salad", "tea"]
+TEXTS = [(f"n{_RANDOM.randrange(10**6)}", " ".join(_RANDOM.choices(WORDS, k=1 + n % 7))) for n in range(40)]
+FORMATS = {
+    "feed": ("", "<DOC>\n<DOCNO>{}</DOCNO>\n<TEXT>\n{}\n</TEXT>\n</DOC>\n"),
+    "feed.jsonl": ("\ufeff", '{{"id": "{}", "text": "{}"}}\r\n'),
+    "tabs": ("", "{}\t{}\n"),
+    "feed.csv": ("docno,text\n", '{},"{}\n"\n'),
+}
+
+
+def records(name, texts=TEXTS):
+    heading, form = FORMATS[name]
+    return [(heading * (not n) + form.format(*text)).encode() for n, text in enumerate(texts)]
+
+
+def printed(capfd, sources, **options):
+    Delivery(STORED, sources, options).write(None)
+    return capfd.readouterr().out
+
+
+def feed(path, pieces):
+    with path.open("wb", buffering=0) as pipe:
+        for piece in pieces:
+            pipe.write(piece)
+            select.select([], [], [], 0.001)
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    """These lines come from an ordinary index and run."""
+    index = testbed.build(tmp_path_factory.mktemp("all") / "index", [{"docno": no, "text": text} for no, text in TEXTS])
+    run, profiles = index.run(profiles=STORED), testbed.read_profiles(STORED)
+    scores = {docno: score for docno, score in run["51"] if score > profiles["51"].threshold}
+    assert 10 < len(scores) < 30 and profiles["52"].threshold is None
+    docnos = [docno for docno, _ in TEXTS if docno in scores]
+    return "".join(f"51 Q0 {docno} {rank} {scores[docno]:.9g} testbed\n" for rank, docno in enumerate(docnos, 1))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("step", [7, 150, 10**6])
+def test_any_arrival_gives_the_lines_of_a_file(tmp_path, capfd, expected, name, step):
+    content, pipe = b"".join(records(name)), tmp_path / name
+    pipe.write_bytes(content)
+    assert printed(capfd, pipe) == expected
+    pipe.unlink()
+    os.mkfifo(pipe)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(feed, pipe, [content[at : at + step] for at in range(0, len(content), step)])
+        assert printed(capfd, pipe) == expected
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding": "latin-1"}])
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_document_is_delivered_while_the_pipe_is_still_open(tmp_path, name, options):
+    pipe, out = tmp_path / name, tmp_path / "out"
+    os.mkfifo(pipe), os.mkfifo(out)
+    with ThreadPoolExecutor() as pool:
+        done = pool.submit(lambda: Delivery(STORED, pipe, options).write(out))
+        with out.open("rb", buffering=0) as lines, pipe.open("wb", buffering=0) as documents:
+            for rank, record in enumerate(records(name, [(docno, "crude oil") for docno in "abc"]), 1):
+                documents.write(record.removeprefix("\ufeff".encode()))
+                assert select.select([lines], [], [], 200)[0]
+                assert lines.readline().split()[2:4] == [b" abc"[rank : rank + 1], b"%d" % rank]
+        done.result()
+
+
+def test_files_and_a_compressed_pipe_together_in_little_room(tmp_path, capfd, expected, monkeypatch):
+    monkeypatch.setattr(standing_queries, "_MOST_RESULTS", 2)
+    monkeypatch.setattr(deliveries, "_ROWS_AT_ONCE", 3)
+    (tmp_path / "first").write_bytes(b"".join(records("feed", TEXTS[:20])))
+    os.mkfifo(tmp_path / "rest")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(feed, tmp_path / "rest", [gzip.compress(b"".join(records("tabs", TEXTS[20:])))])
+        assert printed(capfd, [tmp_path / "first", tmp_path / "rest"]) == expected
+
+
+@pytest.mark.parametrize(("step", "kept"), [(0, False), (-1e-9, True), (1e-9, False)])
+def test_a_score_must_be_above_the_threshold(step, kept):
+    profiles, new = testbed.read_profiles(STORED), [{"docno": "a", "text": "crude oil"}]
+    [(_, score)] = testbed.route(profiles, new)["51"]
+    profiles["51"].threshold = score + step
+    assert bool(testbed.route(profiles, new)["51"]) == kept
+
+
+@pytest.mark.parametrize("model", ["bm25", "dirichlet", "bm25tp", "smart:scheme=lnc.ltc", "bm25f"])
+def test_the_scores_are_those_of_a_run_under_any_model(root, tmp_path, model):
+    training = testbed.build(tmp_path / "train", root / "demo/train.sgml")
+    profiles = training.train(root / "topics/demo.txt", root / "qrels/demo-train.txt", method="paper", model=model)
+    run = testbed.build(tmp_path / "test", root / "demo/test.sgml").run(profiles=profiles)
+    above = {topic: [row for row in run[topic] if row[1] > profiles[topic].threshold] for topic in run}
+    assert dict(testbed.route(profiles, root / "demo/test.sgml", memory="64K")) == above and any(above.values())
+
+
+def test_repeats_are_found_however_far_apart(tmp_path, capfd):
+    texts = [("a", "crude oil"), *((f"x{n}", "tea " * 500) for n in range(30)), ("a", "crude oil crude oil")]
+    (path := tmp_path / "feed").write_bytes(b"".join(records("feed", [*texts, ("b", "crude oil")])))
+    first, last = (printed(capfd, path, memory="64K", duplicates=keep).split() for keep in ("first", "last"))
+    assert first[2::6] == last[2::6] == ["a", "b"] and first[4] == first[10] != last[4]
+    with pytest.raises(UserError, match=r"the docno a is at .*feed:1 and again at .*feed:187"):
+        printed(capfd, path, memory="64K")
+    assert capfd.readouterr().out.split() == first[:6]
+
+
+def test_a_value_need_not_be_in_every_round(tmp_path, caplog):
+    new = [{"docno": f"d{n}", "text": "crude oil " * 500} for n in range(30)] + [{"docno": "z", "text": "crude oil"}]
+    dated = [*new[:-1], new[-1] | {"date": "2021-05-01"}]
+    assert list(dict(testbed.route(STORED, dated, where="date > 2020-01-31", memory="64K")["51"])) == ["z"]
+    assert "leaves out 30 documents with no date" in caplog.text
+    attached = testbed.route(STORED, new, values={"rank": {"z": 2}}, where="rank > 1", memory="64K")
+    assert list(dict(attached["51"])) == ["z"]
+    with pytest.raises(UserError, match="no document has a value 'dote'"):
+        testbed.route(STORED, dated, where="dote > 2020")
+
+
+SCRIPT = """
+import sys
+from testbed.api.delivery import Delivery
+from testbed.learning.routing import deliveries
+deliveries._ROWS_AT_ONCE = 6
+for source, out in (("file", None), ("pipe", None), ("file", "three.run")):
+    Delivery(sys.argv[1], source, {"memory": "64K", "duplicates": "first"}).write(out)
+"""
+
+
+def test_three_ranks_give_the_same_lines(tmp_path, python, expected):
+    pieces = records("feed", [*TEXTS, (TEXTS[0][0], "crude oil")])
+    (tmp_path / "file").write_bytes(b"".join(pieces))
+    os.mkfifo(tmp_path / "pipe")
+    with subprocess.Popen(["sh", "-c", "cat file > pipe"], cwd=tmp_path) as writer:
+        try:
+            assert python("-c", SCRIPT, STORED, ranks=3, cwd=tmp_path).stdout == 2 * expected
+        finally:
+            writer.kill()
+    testbed.route(STORED, tmp_path / "file", duplicates="first").write(tmp_path / "one.run")
+    assert (tmp_path / "three.run").read_bytes() == (tmp_path / "one.run").read_bytes()
+    assert json.loads((tmp_path / "three.run.json").read_text())["index"]["documents"] == len(TEXTS)
+
+
+def test_the_command_reads_standard_input(cli, expected):
+    assert cli("route", "apply", STORED, "-", input=b"".join(records("feed")).decode()).stdout == expected
