@@ -2,7 +2,7 @@
 
     python scripts/cross_validate_routing.py COLLECTIONS learned learned:c=3 "learned position=ip" rocchio paper
 
-Each trial is a method, then any settings. Beside the collection's 24 topics there are rarer ones: the other Reuters
+Each trial is a method, then any settings, such as optimise=T11SU. Beside the collection's 24 topics there are rarer ones: the other Reuters
 categories with at least five training documents, each stated by its label alone.
 """
 
@@ -15,10 +15,11 @@ from pathlib import Path
 from statistics import fmean
 
 import testbed
+from testbed.api.profile_runs import delivered_from
 from testbed.formats.files import Decoding, read_text
 from testbed.formats.grades import Qrels
 
-FOLDS, FEWEST = 3, 5
+FOLDS, FEWEST, LAST_STORY = 3, 5, 14818
 
 
 def rarer_categories(folder: Path, known: Qrels) -> Qrels:
@@ -32,8 +33,8 @@ def rarer_categories(folder: Path, known: Qrels) -> Qrels:
 
 
 def fold_of(docno: str) -> int:
-    """Stretches of 400 stories, so that the rewrites of a story seldom fall on both sides."""
-    return int(docno[1:]) // 400 % FOLDS
+    """The folds are periods of time, since a profile is applied to later news. Docnos ascend with the date."""
+    return (int(docno[1:]) - 1) * FOLDS // LAST_STORY
 
 
 def split(qrels: Qrels, fold: int, held_out: bool) -> Qrels:
@@ -59,18 +60,17 @@ def options_of(trial: str) -> dict[str, object]:
 
 def figures(trial: str, indexes: list[list["testbed.Index"]], topics: dict[str, str], qrels: Qrels) -> str:
     """Means over the topics and folds that have a relevant document on both sides."""
-    precisions, f1s = [], []
+    values = defaultdict(list)
     for fold, (rest, held) in enumerate(indexes):
         taught, wanted = split(qrels, fold, False), split(qrels, fold, True)
         asked = {topic: text for topic, text in topics.items() if topic in taught and topic in wanted}
         profiles = rest.train(asked, taught, **options_of(trial))
-        run = held.run(profiles=profiles, k=len(held))
-        for topic, profile in profiles.items():
-            ranks = [rank for rank, (docno, _) in enumerate(run[topic][:1000], 1) if docno in wanted[topic]]
-            precisions.append(sum(found / rank for found, rank in enumerate(ranks, 1)) / len(wanted[topic]))
-            sent = {docno for docno, score in run[topic] if profile.threshold is not None and score > profile.threshold}
-            f1s.append(2 * len(sent & wanted[topic].keys()) / (len(sent) + len(wanted[topic])))
-    return f"{len(topics)} topics: MAP {fmean(precisions):.4f}, F1 {fmean(f1s):.4f}"
+        wanted = {topic: wanted[topic] for topic in asked}
+        ranked = testbed.evaluate(wanted, held.run(profiles=profiles), "map")
+        delivered = testbed.evaluate(wanted, delivered_from(held.snapshot, profiles, {}), "F1 F0.5 T11SU")
+        for name, by_topic in (ranked.per_topic | delivered.per_topic).items():
+            values[name] += by_topic.values()
+    return f"{len(topics)} topics: " + ", ".join(f"{name} {fmean(listed):.4f}" for name, listed in values.items())
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ A document is known here by its structure, not its text: {"docno", "title": [wor
 being paragraphs of sentences. `as_text` writes that out for the engine, which has to find the structure again.
 
 A query node is a word, or a tuple: ("phrase", a, b...), ("near" | "pre", width, a, b), ("sentence" | "paragraph",
-a, b...), ("syn", a...), ("prefix", text), ("field", name, a), ("atleast", n, a...), ("not", a).
+a, b...), ("syn", a...), ("prefix", text), ("field", name, a), ("lead", a), ("atleast", n, a...), ("not", a).
 """
 
 import math
@@ -42,6 +42,8 @@ def spans(node, places):
         return {(at, at) for at, place in enumerate(places) if place.term.startswith(parts[0])}
     if kind == "field":
         return {span for span in spans(parts[1], places) if places[span[0]].field == parts[0]}
+    if kind == "lead":
+        return {span for span in spans(parts[0], places) if places[span[0]].paragraph == 1}
     if kind == "not" or (kind == "atleast" and not holds(node, places)):
         return set()
     lists = [sorted(spans(part, places)) for part in parts if not isinstance(part, int)]

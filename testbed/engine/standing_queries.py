@@ -15,7 +15,7 @@ from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import QueryTerms, weigh_query_terms
 from testbed.engine.statistics.counts import seen_once
 from testbed.errors import UserError
-from testbed.query.tree import InField, Node, Phrase, Query, SameUnit, Window
+from testbed.query.tree import InField, InLead, Node, Phrase, Query, SameUnit, Window
 from testbed.storage.strings import bisect
 from testbed.strings import offsets_of, strings_of_words
 
@@ -27,7 +27,7 @@ def _needed_words(node: Node) -> tuple[str, str]:
     """Return two words that a document must have for the node to match. An empty one asks for nothing."""
     if isinstance(node, str):
         return node, node
-    if isinstance(node, Phrase | Window | SameUnit | InField):
+    if isinstance(node, Phrase | Window | SameUnit | InField | InLead):
         return _needed_words(node.parts[0])[0], _needed_words(node.parts[-1])[1]
     return "", ""
 

@@ -11,7 +11,7 @@ _TOKEN = re.compile(
     r"""
       (?P<phrase> ="(?:\\.|[^"])*"? | "[^"]*"?)
     | (?P<weight> \^[^\s()"]*)
-    | (?P<group>  (?:SYN|ATLEAST(?:/[^\s()]*)?)\s*\()
+    | (?P<group>  (?:SYN|ATLEAST(?:/[^\s()]*)?)\s*\( | LEAD\()
     | (?P<open>   \() | (?P<close> \))
     | (?: (?P<AND> AND) | (?P<OR> OR) | (?P<NOT> NOT)
         | (?P<window> (?:NEAR|PRE)(?:/[^\s()"]*)?) | (?P<unit> /[spSP]) ) (?![^\s()"])

@@ -6,7 +6,7 @@ negated   := "NOT" negated | sequence
 sequence  := near+                                            a ranked OR
 near      := weighted (("NEAR/n" | "PRE/n" | "/s" | "/p") weighted)*
 weighted  := atom ("^" number)?
-atom      := text | phrase | "field:" atom | "(" either ")" | ("SYN(" | "ATLEAST/n(") near+ ")"
+atom      := text | phrase | "field:" atom | "(" either ")" | ("SYN(" | "ATLEAST/n(") near+ ")" | "LEAD(" near ")"
 """
 
 import math
@@ -21,6 +21,7 @@ from testbed.query.lexer import Token, exact_term, flat_pieces, syntax_error, to
 from testbed.query.tree import (
     AtLeast,
     InField,
+    InLead,
     Node,
     Not,
     Query,
@@ -203,6 +204,10 @@ class _Parser:
         parts = self._operands()
         if not parts or (token.text.startswith("SYN") and not all(part.terms for part in parts)):
             raise self._error("this group needs words", token)
+        if token.text.startswith("LEAD"):
+            if len(parts) > 1 or not parts[0].terms:
+                raise self._error('LEAD takes one term, as in LEAD(oil) or LEAD("crude oil")', token)
+            return _term(InLead((parts[0].node,)), parts[0].depth)
         if token.text.startswith("SYN"):
             return _term(Synonyms(tuple(part.node for part in parts)), max(part.depth for part in parts))
         return _combine(parts, self._number(token, len(parts)))

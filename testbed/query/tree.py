@@ -54,6 +54,10 @@ class InField(Operator):
     field: str
 
 
+class InLead(Operator):
+    """The one part must start in paragraph 1, which is the title and the lead."""
+
+
 @dataclass(frozen=True)
 class AtLeast(Operator):
     """A document must have `count` of the parts. AND needs them all, and OR needs one."""
@@ -126,7 +130,7 @@ def walk(node: Node) -> Iterator[Node]:
 def is_one_word(node: Node) -> bool:
     """Return whether each of the node's matches is a single word."""
     return isinstance(node, str) or (
-        isinstance(node, Truncation | Synonyms | InField) and all(map(is_one_word, node.parts))
+        isinstance(node, Truncation | Synonyms | InField | InLead) and all(map(is_one_word, node.parts))
     )
 
 
@@ -158,6 +162,8 @@ def spell(node: Node, mark: str = "=") -> str:
             return f"({f' /{node.unit[0]} '.join(parts)})"
         case InField():
             return f"{node.field}:{parts[0]}"
+        case InLead():
+            return f"LEAD({parts[0]})"
         case Not():
             return f"(NOT {parts[0]})"
         case AtLeast() if node.count in (1, len(parts)):

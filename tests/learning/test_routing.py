@@ -8,7 +8,7 @@ import testbed
 from testbed import UserError
 from testbed.learning.routing import features, linear, sampling
 from testbed.learning.routing.thresholds import OBJECTIVES, Results, best_cut
-from testbed.query.tree import InField, Phrase
+from testbed.query.tree import InField, InLead, Phrase
 
 METHODS = ["paper", "rocchio", "learned"]
 
@@ -80,7 +80,7 @@ def test_the_learner_sees_what_the_engine_scores(demo, monkeypatch):
     demo[0].train(*demo[1:], position="ip", field_weights="title=2")
     [(training, found)] = seen
     nodes = [found.feature_keys.node(key) for key in found.keys[::7].tolist()]
-    assert set(map(type, nodes)) == {str, InField, Phrase}
+    assert set(map(type, nodes)) == {str, InField, InLead, Phrase}
     scored = np.zeros((48, len(nodes)))
     for column, (documents, scores) in enumerate(training.retrieve([{node: 1} for node in nodes], [48] * len(nodes))):
         scored[documents, column] = scores

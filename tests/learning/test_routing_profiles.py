@@ -73,7 +73,7 @@ def test_an_added_term_is_analysed_and_counts_as_seen_once(index, edited):
         ('"=oil": 1.0', '"titel:oil": 1', "no field 'titel'"),
         ('"threshold": 5.0', '"treshold": 5.0', "json:30: .*no such key"),
         ("[12, 10, 2]", "[12, 10]", "json:47: .*three counts"),
-        ('"format": 1', '"format": 2', "json:3: .*upgrade"),
+        ('"format": 1', '"format": 3', "json:3: .*upgrade"),
         ('"tfidf"', '"tfdif"', "edited.json: .*no 'tfdif'"),
         ('"english"', '"none"', "edited.json: the index was built with"),
         ('"kind"', '"sort"', "not profiles"),

@@ -33,7 +33,7 @@ def random_query(rng, depth, field=None):
         field = rng.choice(["title", "text"])
         text, node, terms = random_query(rng, depth - 1, field)
         return f"{field}:({text})", node, terms
-    count = 2 if kind in ("near", "pre", "not") else rng.randint(2, 3)
+    count = 1 if kind == "lead" else 2 if kind in ("near", "pre", "not") else rng.randint(2, 3)
     texts, nodes, weights = zip(*(random_query(rng, rng.randrange(depth), field) for _ in range(count)), strict=True)
     number = rng.randint(1, count) if kind == "atleast" else rng.choice([1, 2, 6])
     text, node = OPERATORS[kind](texts, nodes, number)
@@ -50,6 +50,7 @@ OPERATORS = {
     "sentence": lambda texts, nodes, n: (f"({' /s '.join(texts)})", ("sentence", *nodes)),
     "paragraph": lambda texts, nodes, n: (f"({' /p '.join(texts)})", ("paragraph", *nodes)),
     "syn": lambda texts, nodes, n: (f"SYN({' '.join(texts)})", ("syn", *nodes)),
+    "lead": lambda texts, nodes, n: (f"LEAD({texts[0]})", ("lead", *nodes)),
     "and": lambda texts, nodes, n: (f"({' AND '.join(texts)})", ("atleast", len(nodes), *nodes)),
     "or": lambda texts, nodes, n: (f"({' OR '.join(texts)})", ("atleast", 1, *nodes)),
     "weight": lambda texts, nodes, n: (f"({' '.join(texts)})^2", ("atleast", 1, *nodes)),

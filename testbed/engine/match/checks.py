@@ -8,7 +8,19 @@ from testbed.engine.corpus import Corpus, check_fields
 from testbed.engine.match.matcher import AFTER_ANY_TEXT
 from testbed.errors import UserError
 from testbed.machine.world import world
-from testbed.query.tree import InField, Node, Operator, Phrase, Query, SameUnit, Synonyms, Truncation, Window, walk
+from testbed.query.tree import (
+    InField,
+    InLead,
+    Node,
+    Operator,
+    Phrase,
+    Query,
+    SameUnit,
+    Synonyms,
+    Truncation,
+    Window,
+    walk,
+)
 
 MOST_EXPANDED = 100_000  # terms for one truncated word
 
@@ -32,7 +44,7 @@ def check_positions(corpus: Corpus, nodes: Iterable[Node]) -> None:
     """Refuse an operator that needs positions, if the index has none."""
     for part in () if corpus.shard.has_positions else (part for node in nodes for part in walk(node)):
         has_operators = isinstance(part, Synonyms) and not all(isinstance(inner, str) for inner in part.parts)
-        if isinstance(part, Phrase | Window | SameUnit | InField) or has_operators:
+        if isinstance(part, Phrase | Window | SameUnit | InField | InLead) or has_operators:
             corpus.shard.require_positions(f"searching for {str(part)[:80]}")
 
 

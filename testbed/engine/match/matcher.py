@@ -9,7 +9,20 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.match.arrays import Postings, among, by_document, first_of_each, in_at_least, union_postings
 from testbed.engine.match.list_reader import DocRange, Word
 from testbed.engine.match.spans import NO_SPANS, Spans, phrase, same_unit, union, window
-from testbed.query.tree import AtLeast, InField, Listed, Node, Not, Phrase, SameUnit, Synonyms, Truncation, Window, walk
+from testbed.query.tree import (
+    AtLeast,
+    InField,
+    InLead,
+    Listed,
+    Node,
+    Not,
+    Phrase,
+    SameUnit,
+    Synonyms,
+    Truncation,
+    Window,
+    walk,
+)
 from testbed.storage.postings import PostingCursor
 
 AFTER_ANY_TEXT = b"\xff"
@@ -131,6 +144,9 @@ class Matcher:
             case InField() if node.field in layout.field_names:
                 spans = self.spans(node.parts[0], scope)
                 return spans.where(layout.fields(spans.starts) == layout.field_names.index(node.field))
+            case InLead():
+                spans = self.spans(node.parts[0], scope)
+                return spans.where(layout.boundaries("paragraph").units(spans.starts, True) == 0)
             case AtLeast():
                 return self._locate(node, scope)[0]
         return NO_SPANS

@@ -18,14 +18,15 @@ from testbed.learning.batching import allgather_arrays
 from testbed.learning.routing.sampling import Sample
 from testbed.learning.routing.training import Training
 from testbed.machine.world import world
-from testbed.query.tree import InField, Node, Phrase, walk
+from testbed.query.tree import InField, InLead, Node, Phrase, walk
 from testbed.text.folding import fold_case
 
 _TITLE = "title"
+_IN_LEAD, _PAIR = 2, 3  # These are kinds of feature, after a word (0) and a word in a title (1).
 
 
 class FeatureKeys:
-    """It numbers some words, then those words in a title, then their pairs. The keys sort as the words do."""
+    """It numbers some words, then those words in a title, then in a lead, then their pairs. They sort as words do."""
 
     def __init__(self, words: list[str]) -> None:
         self.words, self.size = words, len(words)
@@ -34,24 +35,36 @@ class FeatureKeys:
     def in_title(self, word: np.ndarray) -> np.ndarray:
         return self.size + word
 
+    def in_lead(self, word: np.ndarray) -> np.ndarray:
+        return _IN_LEAD * self.size + word
+
     def pair(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return (2 + first) * self.size + second
+        return (_PAIR + first) * self.size + second
 
     def kinds(self, keys: np.ndarray) -> np.ndarray:
-        return np.minimum(keys // max(self.size, 1), 2)
+        return np.minimum(keys // max(self.size, 1), _PAIR)
 
     def node(self, key: int) -> Node:
         kind, word = divmod(key, self.size)
-        if kind < 2:
+        if kind == _IN_LEAD:
+            return InLead((self.words[word],))
+        if kind < _PAIR:
             return InField((self.words[word],), _TITLE) if kind else self.words[word]
-        return Phrase((self.words[kind - 2], self.words[word]))
+        return Phrase((self.words[kind - _PAIR], self.words[word]))
 
     def keys(self, node: Node) -> list[int]:
         """Return the keys of the terms that a node of a topic's statement mentions."""
         words = np.array([self._numbers[part] for part in walk(node) if isinstance(part, str)], np.int64)
         if isinstance(node, Phrase) and len(words) == len(node.parts):
             return self.pair(words[:-1], words[1:]).tolist()
-        return [*words.tolist(), *self.in_title(words).tolist()]
+        return [*words.tolist(), *self.in_title(words).tolist(), *self.in_lead(words).tolist()]
+
+
+class Zones(NamedTuple):
+    """A word in these parts of a document is a second feature."""
+
+    title: bool
+    lead: bool
 
 
 class Features(NamedTuple):
@@ -92,7 +105,7 @@ def _feature_keys(training: Training, samples: list[Sample]) -> FeatureKeys:
 
 
 def _occurrences(
-    training: Training, feature_keys: FeatureKeys, documents: np.ndarray, titles: bool
+    training: Training, feature_keys: FeatureKeys, documents: np.ndarray, zones: Zones
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return every occurrence of every feature in these documents of this rank, and its key."""
     layout, matcher = training.corpus.layout, Matcher(training.corpus, feature_keys.words)
@@ -103,9 +116,12 @@ def _occurrences(
     order = np.argsort(places)
     places, words = places[order], words[order]
     found = [(places, words)]
-    if titles and _TITLE in layout.field_names:
+    if zones.title and _TITLE in layout.field_names:
         inside = layout.fields(places) == layout.field_names.index(_TITLE)
         found.append((places[inside], feature_keys.in_title(words[inside])))
+    if zones.lead:
+        inside = layout.boundaries("paragraph").units(places, True) == 0
+        found.append((places[inside], feature_keys.in_lead(words[inside])))
     if training.phrases:
         firsts = np.flatnonzero(np.diff(places) == 1)
         found.append((places[firsts], feature_keys.pair(words[firsts], words[firsts + 1])))
@@ -114,7 +130,7 @@ def _occurrences(
     return places[order], keys[order]
 
 
-def features(training: Training, bound: BoundModel, samples: list[Sample], titles: bool) -> Features:
+def features(training: Training, bound: BoundModel, samples: list[Sample], zones: Zones) -> Features:
     """Each rank reads its own documents, and all get the whole matrix."""
     shard, scoring = training.corpus.shard, training.scoring
     feature_keys = _feature_keys(training, samples)
@@ -122,7 +138,7 @@ def features(training: Training, bound: BoundModel, samples: list[Sample], title
     frequencies = Frequencies(training.corpus, bound, scoring)
     with world().local_section():
         mine = local_numbers(training.corpus, documents)
-        places, keys = _occurrences(training, feature_keys, mine, titles)
+        places, keys = _occurrences(training, feature_keys, mine, zones)
         opens_cell = first_of_each(keys) | first_of_each(places >> 32)
         tf = np.bincount(np.cumsum(opens_cell) - 1, frequencies.weights(places)).astype(np.float32)
         holders, keys, tf = places[opens_cell][tf > 0] >> 32, keys[opens_cell][tf > 0], tf[tf > 0]

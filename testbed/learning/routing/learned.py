@@ -1,4 +1,4 @@
-"""Each topic gets a linear support vector machine over the words, title words and phrases of its relevant documents.
+"""Each topic gets a linear support vector machine over words, words of the title and the lead, and phrases.
 
 Features are scaled by their idf and by how much commoner they are in the relevant documents (after Lan, Tan, Su and
 Lu's tf.rf), which makes the machine's penalty lighter on the likelier terms. scripts/cross_validate_routing.py repeats
@@ -12,12 +12,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
+from testbed.engine.bound_model import bind
 from testbed.errors import UserError
+from testbed.learning.routing.features import Zones
 from testbed.learning.routing.linear import Examples, fit_profiles, largest, unit
 from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.training import Training, check_counts
 
-SETTINGS = {"model": "smart:scheme=lnc.nnn", "phrases": True}
+SETTINGS = {"model": "smart:scheme=lnp.nnn", "phrases": True}
 _CANDIDATES = 3000
 _SMOOTHING = 5  # This is added to a term's count among the documents that are not relevant.
 _FITTING = threading.Lock()  # The random generator of liblinear and the warning filters belong to the whole process.
@@ -25,28 +27,34 @@ _FITTING = threading.Lock()  # The random generator of liblinear and the warning
 
 def learned(
     training: Training,
-    c: float = 1.0,
+    c: float = 1.5,
     terms: int = 1000,
-    ratio: float = 0.7,
+    ratio: float = 0.6,
     title: float = 0.5,
+    lead: float = 0.6,
     phrase: float = 0.7,
     stated: float = 0.5,
     prior: float = 0.15,
 ) -> list[Profile]:
-    """`ratio` is the relevance ratio's share of a feature's scale, against idf. `title`, `phrase` and 1 + `stated`
-    multiply the scale of those kinds of term. `prior` is how much of the statement is added to the fitted weights."""
+    """`ratio` is the relevance ratio's share of a feature's scale, against idf. `title`, `lead`, `phrase` and
+    1 + `stated` multiply the scale of those kinds of term. `prior` is how much of the statement is added to the fit.
+    """
     check_counts("learned", 1, terms=terms)
     if not (
-        1e-6 <= c <= 1e3 and 0 <= ratio <= 1 and all(0 <= value <= 100 for value in (title, phrase, stated, prior))
+        1e-6 <= c <= 1e3
+        and 0 <= ratio <= 1
+        and all(0 <= value <= 100 for value in (title, lead, phrase, stated, prior))
     ):
         raise UserError("learned: c is from 1e-6 to 1000, ratio from 0 to 1, and the other factors from 0 to 100")
+    # A pivoted norm is near 1, where the cosine's is near the mean vector length.
+    pivot = np.nan_to_num(bind(training.corpus, training.scoring).collection.mean_vector_length) or 1.0
 
     def fit(examples: Examples) -> tuple[np.ndarray, float]:
         relevant, df, hits, is_stated = examples.relevant, examples.df, examples.relevant_df, examples.stated > 0
         odds = np.log1p(hits / relevant.sum() / ((df - hits + _SMOOTHING) / (~relevant).sum()))
-        by_kind = np.array([1, title, phrase])[examples.kinds]
+        by_kind = np.array([1, title, lead, phrase])[examples.kinds]
         # The divisors bring both near 1, so that c means the same at any ratio.
-        scales = (examples.idf / 5) ** (1 - ratio) * (odds / 2) ** ratio * by_kind * (1 + stated * is_stated)
+        scales = (examples.idf / 5) ** (1 - ratio) * (odds / 2) ** ratio * by_kind * (1 + stated * is_stated) / pivot
         chosen = largest(np.where(is_stated, np.inf, hits * odds * (df > 1)), max(_CANDIDATES, terms))
         weights = np.zeros(len(df))
         if not len(chosen):
@@ -60,4 +68,4 @@ def learned(
         kept = largest(np.abs(weights) * df**0.25, terms)
         return weights * np.isin(np.arange(len(df)), kept), float(machine.intercept_[0])
 
-    return fit_profiles(training, fit, titles=title > 0)
+    return fit_profiles(training, fit, Zones(title > 0, lead > 0))

@@ -9,7 +9,7 @@ from scipy.sparse import csc_array
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.statistics.counts import DF
 from testbed.learning.idf import idf
-from testbed.learning.routing.features import Features, features, linear_model
+from testbed.learning.routing.features import Features, Zones, features, linear_model
 from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.sampling import HashSampler, Sample, samples
 from testbed.learning.routing.thresholds import FOLDS, Folds, Results
@@ -25,7 +25,7 @@ class Examples(NamedTuple):
     matrix: csc_array
     relevant: np.ndarray  # This marks the relevant rows.
     stated: np.ndarray  # Each column has this count in the statement.
-    kinds: np.ndarray  # A column is a word (0), a word in a title (1) or a phrase (2).
+    kinds: np.ndarray  # A column is a word (0), a word in a title (1), a word in a lead (2) or a phrase (3).
 
     @property
     def df(self) -> np.ndarray:
@@ -132,13 +132,13 @@ def _complete(training: Training, topic: Topic, profile: Profile) -> Profile:
     return Profile(terms, threshold)
 
 
-def fit_profiles(training: Training, fit: Fit, titles: bool = False) -> list[Profile]:
+def fit_profiles(training: Training, fit: Fit, zones: Zones) -> list[Profile]:
     """The examples are whole documents, as they are in feedback, even if the profiles will score passages."""
     of_documents = training._replace(scoring=training.scoring._replace(passages=None))
     bound, sampler = linear_model(of_documents), HashSampler(training.corpus)
     profiles: list[Profile] = []
     with progress("Learning", " topics") as show:
         for group in samples(training, sampler):
-            profiles += _profiles(training, fit, features(of_documents, bound, group, titles), sampler, group)
+            profiles += _profiles(training, fit, features(of_documents, bound, group, zones), sampler, group)
             show(len(profiles), len(training.topics))
     return [_complete(training, topic, profile) for topic, profile in zip(training.topics, profiles, strict=True)]

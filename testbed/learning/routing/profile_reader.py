@@ -140,8 +140,8 @@ def _open_profiles(path: PathLike, decoding: Decoding) -> _Place:
         raise UserError(f'{path}: these are not profiles, which have "kind": "{KIND}"; {remedy}')
     note_kind(path, "profiles")
     root = _Place(str(path), text, content)
-    if root["format"].number(1) != FORMAT:
-        raise root["format"].error(f"this release reads format {FORMAT}; upgrade cm5-testbed")
+    if root["format"].number(1) not in (1, FORMAT):
+        raise root["format"].error(f"this release reads formats 1 and {FORMAT}; upgrade cm5-testbed")
     return root.require_keys(
         ["kind", "format", "analysis", "scoring", "collection", "topics"], ["statistics", "vocabulary", "about"]
     )

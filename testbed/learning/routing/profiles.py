@@ -1,4 +1,4 @@
-"""Routing profiles are stored as JSON. docs/routing.md defines format 1, which every later release must read."""
+"""Routing profiles are stored as JSON. docs/routing.md defines the formats, which every later release must read."""
 
 import json
 import math
@@ -11,11 +11,11 @@ from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
 from testbed.methods import IN_PYTHON
 from testbed.models.statistics import Collection
-from testbed.query.tree import IndexTerm, Node, spell
+from testbed.query.tree import IndexTerm, InLead, Node, spell, walk
 from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import installed_stemming
 
-KIND, FORMAT = "cm5-testbed routing profiles", 1
+KIND, FORMAT = "cm5-testbed routing profiles", 2
 # A score depends on these settings.
 SCORING = ("model", "position", "proximity", "passages", "doc_length", "field_weights")
 MEANS = Collection._fields[2:]
@@ -64,9 +64,11 @@ class Profiles(Mapping[str, Profile]):
 
     def as_text(self) -> str:
         stemming = None if self.analysis.legacy else installed_stemming(self.analysis.stem)
+        nodes = {node for profile in self.values() for node in profile.terms}
+        has_leads = any(isinstance(part, InLead) for node in nodes for part in walk(node))
         content = {
             "kind": KIND,
-            "format": FORMAT,
+            "format": FORMAT if has_leads else 1,  # Release 0.1.0 reads only that.
             "about": self.about,
             "analysis": self.analysis.options() | (stemming._asdict() if stemming else {}),
             "scoring": self.scoring,

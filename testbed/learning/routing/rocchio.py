@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from testbed.learning.routing.features import Zones
 from testbed.learning.routing.linear import Examples, fit_profiles, largest, unit
 from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.training import Training, check_counts
@@ -22,4 +23,4 @@ def rocchio(
         weights[best] = unit(moved[best])
         return weights, 0.0
 
-    return fit_profiles(training, fit)
+    return fit_profiles(training, fit, Zones(title=False, lead=False))

@@ -17,6 +17,7 @@ RELEVANT = 500_000
 AGAINST = 250_000  # This limits the documents judged not relevant, and again those that the topic retrieves wrongly.
 AT_ONCE = 6_000_000
 LONGEST = 100_000  # A longer document is left out.
+_RANGE_SHIFT = 19
 _LEAST_LENGTH = 50  # A shorter document is charged this.
 
 
@@ -48,10 +49,13 @@ class HashSampler:
         return documents[_fit_budget(values_of(self._corpus, self._lengths, documents), words)]
 
     def background(self) -> np.ndarray:
+        """The ranks first count their words by range of hashes, so that they send few more than are taken."""
         shard = self._corpus.shard
-        live = np.flatnonzero(shard.live)
-        live = live[np.argsort(self._hashes[live])]
-        mine = live[_fit_budget(self._lengths[live], BACKGROUND)] + shard.first
+        live = np.flatnonzero(shard.live & (self._lengths <= LONGEST))
+        # The leading bits of a float part its values into ranges of a sixteenth each, however small they are.
+        ranges = (self._hashes[live].astype(np.float32).view(np.int32) >> _RANGE_SHIFT).astype(np.int64)
+        words = world().sum(np.bincount(ranges, self._lengths[live], 1 << 31 - _RANGE_SHIFT).astype(np.int64))
+        mine = live[ranges <= np.searchsorted(np.cumsum(words), BACKGROUND)] + shard.first
         return self.first(self.shuffle(np.concatenate(world().allgather(mine))), BACKGROUND)
 
 
