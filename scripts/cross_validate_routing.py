@@ -2,8 +2,8 @@
 
     python scripts/cross_validate_routing.py COLLECTIONS learned learned:c=3 "learned position=ip" rocchio paper
 
-Each trial is a method, then any settings, such as optimise=T11SU. Beside the collection's 24 topics there are rarer ones: the other Reuters
-categories with at least five training documents, each stated by its label alone.
+Each trial is a method, then any settings, such as optimise=T11SU. Beside the collection's 24 topics there are rarer
+ones: the other Reuters categories with at least five training documents, each stated by its label alone.
 """
 
 import argparse
