@@ -37,7 +37,8 @@ class StandingQueries:
 
     def __init__(self, queries: list[Query], thresholds: np.ndarray, statistics: OtherStatistics) -> None:
         self.nodes, self._members = list_members(queries)
-        self._thresholds, self._weighted = thresholds, None
+        self._thresholds = thresholds
+        self._weighted: QueryTerms | None = None
         self._statistics = seen_once(statistics.of_nodes(self.nodes)).astype(np.float64, "C")
         numbers = {"": 0}
         needs = [numbers.setdefault(word, len(numbers)) for node in self.nodes for word in _needed_words(node)]

@@ -64,8 +64,8 @@ def _profiles(training: Training, sampler: HashSampler, topics: list[Topic], dep
         without = (_weigh_terms(topic, alone, dealt.relevant_outside(fold)) for fold in range(FOLDS))
         refitted.append([dict(islice(weights.items(), len(queries[best]))) for weights in without])
     unseen = map(Folds.held_out, folds, _retrieve_each(training, topics, refitted))
-    for topic, profile, results in zip(topics, profiles, unseen, strict=True):
-        if (threshold := training.cut(topic, results)) is not None:
+    for topic, profile, held_out in zip(topics, profiles, unseen, strict=True):
+        if (threshold := training.cut(topic, held_out)) is not None:
             profile.threshold = threshold
     return profiles
 
