@@ -59,7 +59,7 @@ class BoundModel:
             self.priors = corpus.remembered(self._key(scoring, "prior", "weight"), self._priors)
         # The screen calls this part: the weight itself if that is monotone, or else a bound that the model declares.
         self.screening_part = "bound" if "bound" in loops else "weight"
-        self.is_bounded = not (scoring.passages or corpus.shard.is_fractional) and self._has_bounds()
+        self.is_bounded = not scoring.passages and self._has_bounds()
         self.is_monotone = self.is_bounded and not loops.keys() & {"bound", "bound_factor"}
 
     def _spread(self, by_document: np.ndarray) -> np.ndarray:

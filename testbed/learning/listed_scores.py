@@ -16,7 +16,7 @@ from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.terms import MatchedTerms
 from testbed.engine.options import Scoring
 from testbed.engine.score.method import ScoringMethod
-from testbed.engine.score.term_scorer import finish
+from testbed.engine.score.term_scorer import add_weights, finish
 from testbed.errors import UserError
 from testbed.models.calling import Rows, weigh
 from testbed.native.buffers import doubles_of, floats_of, ints_of
@@ -94,7 +94,7 @@ def _find_hits(matched: MatchedTerms, queries: np.ndarray, listing: Listing) -> 
 
 
 @kernel
-def _add_weights(
+def _weigh_hits(
     model: tuple[np.ndarray, np.ndarray],
     terms: tuple[np.ndarray, np.ndarray, np.ndarray],
     hits: Hits,
@@ -110,8 +110,7 @@ def _add_weights(
         rows.term = doubles_of(statistics) + 3 * term
         if not weigh(part, rows, ints_of(hits.documents) + start, floats_of(hits.tf) + start, count, out):
             return term
-        for hit in range(count):
-            sums[places[hit]] += weight * out[hit]
+        add_weights(sums, places, out, count, weight)
     return -1
 
 
@@ -145,7 +144,7 @@ def score_listed(batch: Batch, methods: Sequence[tuple[Scoring, ScoringMethod]],
         owners, nodes = terms["query"].astype(np.int64), terms["node"]
         members = by_key[np.searchsorted(keys, owners * len(matched.nodes) + nodes, sorter=by_key)]
         given = members, batch.statistics[nodes], terms["weight"].copy()
-        if (failed := _add_weights((bound.parts["weight"].array, rows.array), given, hits, scratch, own)) >= 0:
+        if (failed := _weigh_hits((bound.parts["weight"].array, rows.array), given, hits, scratch, own)) >= 0:
             raise bound.failure("weight", rows, f"the term {matched.nodes[nodes[failed]]}")
         if bound.scales is not None:
             totals = np.bincount(owners, terms["exact_weight"], count).astype(np.float64)

@@ -127,6 +127,10 @@ def walk(node: Node) -> Iterator[Node]:
             yield from walk(part)
 
 
+def are_plain_words(nodes: Iterable[Node]) -> bool:
+    return {str}.issuperset(map(type, nodes))
+
+
 def is_one_word(node: Node) -> bool:
     """Return whether each of the node's matches is a single word."""
     return isinstance(node, str) or (

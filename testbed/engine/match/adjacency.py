@@ -15,14 +15,13 @@ from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.native.buffers import Buffer, Ints, Longs, bytes_of, copy, ints_of, limit_buffer, longs_of, view_like
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.structs import Instance, Struct, structs_of
-from testbed.query.tree import Node, Phrase, Window
+from testbed.query.tree import Node, Phrase, Window, are_plain_words
 from testbed.storage.positions import OCCURRENCE_SLACK, PositionSpace, occurrences_of_postings, probe_occurrences
 from testbed.storage.postings import SLACK, PostingCursor, read_range, rewind
 
 _PHRASE = 0  # This stands for a phrase where a window has its width.
 _BEYOND = 1 << 62  # This comes after any occurrence.
 _NO_SPANS = Instance(FieldSpans).array
-_PLAIN = {str}
 
 
 class _Room(Struct):
@@ -241,11 +240,7 @@ class Adjacencies:
 
     def add(self, node: Node) -> bool:
         """Take the node if it is an adjacency, and return whether it was."""
-        if (
-            not isinstance(node, (Phrase, Window))
-            or len(node.parts) < 2
-            or not _PLAIN.issuperset(map(type, node.parts))
-        ):
+        if not isinstance(node, (Phrase, Window)) or len(node.parts) < 2 or not are_plain_words(node.parts):
             return False
         if isinstance(node, Window):
             self.terms.append((len(self._words), 2, node.width, node.ordered))

@@ -13,10 +13,9 @@ from testbed.engine.match.matcher import Matcher
 from testbed.engine.score.query_terms import QueryTerms
 from testbed.engine.statistics.counts import all_reduce_counts, counts_of, word_counts
 from testbed.machine.world import world
-from testbed.query.tree import Node, Query, is_one_word
+from testbed.query.tree import Node, Query, are_plain_words, is_one_word
 
 _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Others are matched again.
-_PLAIN = {str}
 
 
 def list_members(queries: list[Query]) -> tuple[list[Node], QueryTerms]:
@@ -54,7 +53,7 @@ class MatchedTerms:
         self.others: set[int] = set()
         self.selections: dict[int, np.ndarray] = {}
         self._kept: dict[int, tuple[Postings, np.ndarray]] = {}
-        if corpus.as_built and not self._selects and _PLAIN.issuperset(map(type, self.nodes)):
+        if corpus.as_built and not self._selects and are_plain_words(self.nodes):
             with world().local_section():
                 self.sources, self.counts = np.arange(len(self.nodes)), self._open_words(self.nodes)
         else:

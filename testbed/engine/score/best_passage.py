@@ -6,7 +6,7 @@ The sums are by passage, through the window. Each line of 64 has a flag, so only
 import numpy as np
 
 from testbed.engine.score.state import QueryPlan, Workspace, take_bytes, take_floats
-from testbed.engine.score.term_scorer import ABSENT, ZERO, finish, finish_sums
+from testbed.engine.score.term_scorer import ABSENT, ZERO, add_weights, finish, finish_sums
 from testbed.native.bit_operations import trailing_zeros
 from testbed.native.buffers import Floats, Ints
 from testbed.native.casts import float32
@@ -26,11 +26,10 @@ def open_passage_sums(space: Workspace) -> None:
 
 @helper
 def add_to_passages(space: Workspace, passages: Ints, weights: Floats, count: int, weight: float) -> None:
-    index, touched, factor = space.method[0].passages[0], space.touched, float32(weight)
+    index, touched = space.method[0].passages[0], space.touched
     first = index.first[space.low]
     sums, lines = space.passage_sums + -first, index.first[space.high] - first + 63 >> 6
-    for at in range(count):
-        sums[passages[at]] += factor * weights[at] + ZERO
+    add_weights(sums, passages, weights, count, float32(weight))
     for at in range(count if count < lines else 0):
         touched[passages[at] - first >> 6] = True
     for line in range(0 if count < lines else lines):

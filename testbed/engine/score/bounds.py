@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from testbed.engine.score.impacts import largest_in_column
 from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace
 from testbed.engine.score.windows import GROUP_BITS
 from testbed.models.calling import FINITE, RAISED, ModelPart, run_loop
@@ -48,9 +49,9 @@ def _tabulate(space: Workspace, part: ModelPart, cells: int, bounds: Floats) -> 
 
 
 @inline
-def _fill_frequencies(tf: Floats, cells: int, most: float, max_tf: int) -> None:
+def _fill_frequencies(tf: Floats, cells: int, most: float, term: TermList) -> None:
     for column in range(TABLE):
-        tf[column] = most * (max_tf if column == TABLE - 1 else min(max(column, 1), max_tf))
+        tf[column] = most * largest_in_column(term, column)
     for cell in range(TABLE, cells):
         tf[cell] = tf[cell - TABLE]
 
@@ -64,14 +65,14 @@ def fill_bounds(space: Workspace, term: TermList) -> None:
     copy(rows.length, classes.cell_lengths, cells)
     rows.term = term.statistics
     if method.has_hook_bound:
-        _fill_frequencies(tf, cells, 1.0, term.max_tf)
+        _fill_frequencies(tf, cells, 1.0, term)
         _tabulate(space, method.hook_bound[0], cells, term.hook_bounds)
-    _fill_frequencies(tf, cells, most, term.max_tf)
+    _fill_frequencies(tf, cells, most, term)
     for cell in range(cells if method.main_field[0].is_used and term.is_packed else 0):
         if cell % TABLE < TABLE - 1:
             tf[cell] = min(max(method.main_field[0].grid[cell], _LEAST_TF), tf[cell | TABLE - 1])
     # No posting has a tf of zero, so the first cell is free to find the model's least weight of all.
-    tf[0], rows.length[0] = _LEAST_TF if method.is_positional else 1, classes.longest
+    tf[0], rows.length[0] = _LEAST_TF if method.is_positional or method.is_fractional else 1, classes.longest
     term.has_bounds, term.is_positive = (
         True,
         _tabulate(space, method.bound[0], cells, term.bounds) and method.is_monotone != 0,

@@ -8,7 +8,15 @@ from testbed.engine.score.bounds import lower_threshold
 from testbed.engine.score.by_field import frequencies_by_field, uses_side_list
 from testbed.engine.score.candidate_terms import weigh_each, weigh_list
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, can_share, take_floats, take_ints, takes_part
-from testbed.engine.score.term_scorer import ABSENT, ZERO, call_model, finish_candidates, finish_sums, is_absent
+from testbed.engine.score.term_scorer import (
+    ABSENT,
+    ZERO,
+    add_weights,
+    call_model,
+    finish_candidates,
+    finish_sums,
+    is_absent,
+)
 from testbed.engine.score.window_lists import all_occurrences, read_postings
 from testbed.native.bit_operations import trailing_zeros
 from testbed.native.buffers import Floats, Ints, copy
@@ -118,9 +126,7 @@ def score_every_posting(space: Workspace, query: QueryPlan, threshold: float, in
         member = query.terms[index]
         if takes_part(member):
             documents, weights, count = _weigh_window(space, member)
-            weight = member.weight + max(member.near_weight, ZERO)
-            for at in range(count):
-                sums[documents[at]] += weight * weights[at] + ZERO
+            add_weights(sums, documents, weights, count, member.weight + max(member.near_weight, ZERO))
             if postings + count <= most_listed:
                 copy(space.candidates + postings, documents, count)
             postings += count
@@ -148,7 +154,7 @@ def collect_matches(space: Workspace, query: QueryPlan) -> int:
 @helper
 def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int) -> bool:
     """Return whether reading all the positions, at a cost that queries share, beats reading the candidates'."""
-    if space.method[0].is_joint:
+    if space.method[0].has_joint_hook:
         return False
     cost = 0.0
     for index in range(query.size):

@@ -8,8 +8,10 @@ import numpy as np
 
 from testbed.engine.match.adjacency import Matches
 from testbed.engine.match.arrays import sort_by_key
+from testbed.engine.score.impacts import fit_columns
 from testbed.engine.score.state import (
     SHARED_BYTES,
+    Method,
     QueryPlan,
     QueryTerm,
     TermList,
@@ -37,16 +39,31 @@ from testbed.native.jit import helper, inline, kernel
 from testbed.native.lanes import TABLE
 from testbed.native.structs import structs_of
 from testbed.storage.postings import PostingCursor
+from testbed.storage.weights import weight_of
 
 _MOST_SCREENED = 256  # A query with more terms has too few bits for each, so every posting is scored.
 
 
 @inline
-def _open_list(term: TermList, cursors: Buffer[PostingCursor], segments: int, is_packed: bool) -> None:
+def _larger_code(first: int, second: int) -> int:
+    """A shard may have both partitions of whole weights and partitions of fractions."""
+    return first if weight_of(first) > weight_of(second) else second
+
+
+@inline
+def _set_max_tf(method: Method, term: TermList, code: int) -> None:
+    term.max_tf, term.has_bounds, term.is_rounded, term.column_scale = code, False, False, 0
+    if method.is_weighted:
+        fit_columns(term, method.is_fractional != 0)
+
+
+@inline
+def _open_list(method: Method, term: TermList, cursors: Buffer[PostingCursor], segments: int, is_packed: bool) -> None:
     term.cursors, term.is_packed = cursors, is_packed
-    term.uses = term.size = term.max_tf = term.has_table = term.has_bounds = 0
+    term.uses = term.size = term.has_table = largest = 0
     for segment in range(segments if is_packed else 0):
-        term.max_tf = max(term.max_tf, cursors[segment].max_tf)
+        largest = _larger_code(largest, cursors[segment].max_tf)
+    _set_max_tf(method, term, largest)
 
 
 @inline
@@ -101,7 +118,7 @@ def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles,
             _open_term(member, space.lists + nodes[index], weights[index] * factor)
             word, member.word, query.has_proximity = query.terms[places[index]], places[index], True
             word.near_weight, word.is_word = member.weight, True
-    query.is_joint, space.private_end = query.has_proximity or space.method[0].is_joint, scratch
+    query.is_joint, space.private_end = query.has_proximity or space.method[0].has_joint_hook, scratch
 
 
 @inline
@@ -141,7 +158,7 @@ def lay_out(
     for node in range(space.list_count):
         term, row = space.lists[node], sources[node]
         term.node, term.statistics = node, doubles_of(statistics) + 3 * node
-        _open_list(term, structs_of(cursors) + row * segments, segments, row >= 0)
+        _open_list(space.method[0], term, structs_of(cursors) + row * segments, segments, row >= 0)
         term.side = take_like(space, term.side, space.method[0].main_field[0].is_used)
     space.queries, space.term_count = take_like(space, space.queries, space.query_count), 0
     space.terms = take_like(space, space.terms, len(nodes) * (2 if len(one_word) else 1))
@@ -157,29 +174,32 @@ def lay_out(
 
 
 @inline
-def _point_at(term: TermList, documents: Ints, frequencies: Ints, size: int, occurrences: Longs, count: int) -> None:
-    term.documents, term.frequencies, term.size = documents, frequencies, size
-    term.occurrences, term.occurrence_count, largest = occurrences, count, 0
-    for at in range(size):
-        largest = max(largest, frequencies[at])
-    term.max_tf, term.has_bounds = largest, False
+def _point_at(space: Workspace, node: int, postings: tuple[Ints, Ints, int], occurrences: Longs, count: int) -> None:
+    term, largest = space.lists[node], 0
+    term.documents, term.frequencies, term.size = postings
+    term.occurrences, term.occurrence_count = occurrences, count
+    for at in range(term.size if space.method[0].is_fractional else 0):
+        largest = _larger_code(largest, postings[1][at])
+    for at in range(0 if space.method[0].is_fractional else term.size):
+        largest = max(largest, postings[1][at])
+    _set_max_tf(space.method[0], term, largest)
 
 
 @kernel
 def attach_adjacencies(workspace: np.ndarray, sources: np.ndarray, found: Matches) -> None:
-    lists, occurrences = structs_of(workspace)[0].lists, longs_of(found.occurrences)
+    space, occurrences = structs_of(workspace)[0], longs_of(found.occurrences)
     documents, frequencies = ints_of(found.documents), ints_of(found.frequencies)
     for node in range(len(sources)):
         if sources[node] < -1:
             place = longs_of(found.places) + 4 * (-2 - sources[node])
             first, start, size, count = place[0], place[1], place[2], place[3]
-            _point_at(lists[node], documents + first, frequencies + first, size, occurrences + start, count)
+            _point_at(space, node, (documents + first, frequencies + first, size), occurrences + start, count)
 
 
 @kernel
 def attach_arrays(workspace: np.ndarray, node: int, documents: np.ndarray, tf: np.ndarray, starts: np.ndarray) -> None:
-    term = structs_of(workspace)[0].lists[node]
-    _point_at(term, ints_of(documents), ints_of(tf), len(documents), longs_of(starts), len(starts))
+    postings = ints_of(documents), ints_of(tf), len(documents)
+    _point_at(structs_of(workspace)[0], node, postings, longs_of(starts), len(starts))
 
 
 @kernel

@@ -29,7 +29,8 @@ class ScoringMethod:
         rule = Frequencies(corpus, bound, scoring)
         self.bound, self.all_count, self._rule = bound, rule.all_count, rule  # The rule keeps its hooks' tables alive.
         # A joint method weighs a query's words together, so it needs to know which terms are words.
-        self.is_joint = bool(scoring.proximity or "positions" in bound.parts or rule.coordinates & OF_THE_QUERY)
+        has_joint_hook = bool("positions" in bound.parts or rule.coordinates & OF_THE_QUERY)
+        self.is_joint = has_joint_hook or bool(scoring.proximity)
         with world().local_section():
             self.windows = windows = corpus.prepared("windows", lambda: Windows(corpus.shard, corpus.window_size))
             self.allowed, docno_ranks, bits = corpus.prepared(
@@ -44,8 +45,10 @@ class ScoringMethod:
                 is_bounded=bound.is_bounded
                 and rule.most < np.inf
                 and (bound.factors is None or not scoring.needs_positions),
+                is_weighted=corpus.shard.is_weighted,
+                is_fractional=corpus.shard.is_fractional,
                 is_positional=not scoring.counts_only,
-                is_joint=bool("positions" in bound.parts or rule.coordinates & OF_THE_QUERY),
+                has_joint_hook=has_joint_hook,
                 rule=rule.struct,
                 main_field=find_main_field(corpus, bound, rule, windows) if only_fields else NO_MAIN_FIELD,
                 windows=windows.array,

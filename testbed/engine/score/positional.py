@@ -26,7 +26,7 @@ from testbed.engine.score.nearness import bound_by_nearness
 from testbed.engine.score.occurrences import OF_THE_QUERY
 from testbed.engine.score.positions_hook import call_positions_hook, gather_matches
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_floats, takes_part
-from testbed.engine.score.term_scorer import ABSENT, ZERO, add_priors, call_model, finish, is_absent
+from testbed.engine.score.term_scorer import ABSENT, ZERO, add_priors, add_weights, call_model, finish, is_absent
 from testbed.native.jit import helper, inline
 
 _DROP_AGAIN = 6  # Candidates are dropped again when the bounds of one in this many have fallen.
@@ -169,9 +169,7 @@ def _sum_documents(space: Workspace, query: QueryPlan, count: int) -> None:
     sums, finishing = space.upper + -space.low, space.method[0].finishing[0]
     for index in range(query.size):
         member = query.terms[index]
-        documents, weights, weight = member.documents, member.weights, member.weight
-        for at in range(member.count):
-            sums[documents[at]] += weight * weights[at] + ZERO
+        add_weights(sums, member.documents, member.weights, member.count, member.weight)
     for at in range(count):
         document = space.candidates[at]
         if query.selected >= 0 or not is_absent(sums[document]):

@@ -7,6 +7,7 @@ lists are only probed.
 
 from testbed.engine.score.bounds import cell_of
 from testbed.engine.score.by_field import raise_hits, raise_unpacked, uses_side_list
+from testbed.engine.score.impacts import column_for
 from testbed.engine.score.state import QueryPlan, QueryTerm, TermList, Workspace, takes_part
 from testbed.engine.score.window_lists import SPREAD, is_unpacked, look_up, unpack
 from testbed.engine.score.windows import GROUP_BITS
@@ -42,7 +43,7 @@ def _unpack_columns(space: Workspace, term: TermList) -> None:
 def _find_addends(space: Workspace, member: QueryTerm) -> None:
     """Look up what each posting of a sparse list adds. In a long list, 16 neighbours share the first's class."""
     term, table, classes, low, addends = member.list[0], member.table, space.classes, space.low, space.addends
-    documents, counts, size = term.unpacked_documents, term.counts, term.unpacked
+    documents, counts, size = term.unpacked_documents, term.columns, term.unpacked
     if size >= _LONG_LIST:
         for at in range(0, size, 16):
             look_up_sixteen(counts + at, table + classes[documents[at] - low >> GROUP_BITS] * TABLE, addends + at)
@@ -71,7 +72,7 @@ def add_list(space: Workspace, member: QueryTerm) -> None:
     """Add an unpacked list to the bounds."""
     term, bounds = member.list[0], space.bounds
     if term.unpacked == SPREAD:
-        _add_spread(space, term.counts, member.table)
+        _add_spread(space, term.columns, member.table)
         return
     _find_addends(space, member)
     documents, addends, by_document = term.unpacked_documents, space.addends, bounds + -space.low
@@ -131,7 +132,7 @@ def clear_bounds(space: Workspace) -> None:
 @helper
 def _add_last_and_collect(space: Workspace, member: QueryTerm, cutoff: int, added: bool) -> int:
     """Do the work of `add_list`, `collect` and `clear_bounds` in one pass, for a spread list that no other follows."""
-    table, classes, counts, bounds, listed = member.table, space.classes, member.list[0].counts, space.bounds, 0
+    table, classes, counts, bounds, listed = member.table, space.classes, member.list[0].columns, space.bounds, 0
     for group in range(space.high - space.low + 63 >> GROUP_BITS):
         sums = bounds + 64 * group if added else space.zeros
         bits = sums_at_least(sums, counts + 64 * group, table + classes[group] * TABLE, cutoff)
@@ -170,7 +171,7 @@ def _sift_list(space: Workspace, member: QueryTerm, cutoff: int) -> int:
 def _probe_limit(space: Workspace, term: TermList) -> float:
     """With more candidates than this, it is quicker to add the whole list."""
     size = space.high - space.low
-    if not is_unpacked(space, term):
+    if term.is_rounded or not is_unpacked(space, term):
         return size * term.density / (_SHARED_PROBE if term.uses > 2 else _PACKED_PROBE)
     return size / _SPREAD_PROBE if term.unpacked == SPREAD else term.unpacked / _SPARSE_PROBE
 
@@ -189,7 +190,8 @@ def _probe_rest(space: Workspace, query: QueryPlan, first: int, count: int, cuto
             if uses_side_list(space, member.list[0]) and space.was_probed:
                 raise_hits(space, member.list[0], found)
             for hit in range(found):
-                bounds[hits[hit]] += member.table[cell_of(space, candidates[hits[hit]], space.frequencies[hit])]
+                column = column_for(member.list[0], space.frequencies[hit])
+                bounds[hits[hit]] += member.table[cell_of(space, candidates[hits[hit]], column)]
         needed, kept = cutoff - member.later, 0
         for at in range(count):
             document, bound = candidates[at], bounds[at]

@@ -52,6 +52,10 @@ class TermList(Struct):
     size: Int32
     max_tf: Int32
     occurrence_count: int
+    # `impacts.py` fills these in for term vectors. For counts of words, they are zero.
+    is_rounded: Int32  # Its bytes are not its weights.
+    byte_scale: Float32
+    column_scale: Int32
     # `bounds.py` fills these in when the list is first screened.
     bounds: Floats
     hook_bounds: Floats  # These are for the `positions` hook.
@@ -67,6 +71,7 @@ class TermList(Struct):
     unpacked: Int32  # This is the number of postings, or SPREAD.
     unpacked_documents: Ints
     counts: Bytes
+    columns: Bytes  # The screen reads these, which for counts of words are the counts.
     weighed_at: Int32
     weighed: Int32
     weighed_documents: Ints
@@ -134,10 +139,12 @@ class Method(Struct):
     bound: Buffer[ModelPart]  # This is monotone, and it may be the weight itself.
     is_bounded: int
     is_monotone: int  # Some of a term's occurrences never weigh more than all of them.
+    is_weighted: int  # The documents are term vectors,
+    is_fractional: int  # and some weight is not whole.
     is_positional: int  # A tf is not a plain count.
     rule: Buffer[FrequencyRule]
     main_field: Buffer[MainField]
-    is_joint: int  # A hook of the model sees the query's other words.
+    has_joint_hook: int  # A hook of the model sees the query's other words.
     has_proximity: int
     near: Buffer[OccurrenceHook]
     units: Buffer[BoundaryIndex]  # Proximity is within these.

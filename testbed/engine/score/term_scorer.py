@@ -34,6 +34,13 @@ def call_model(space: Workspace, member: QueryTerm, documents: Ints, tf: Floats,
 
 
 @inline
+def add_weights(sums: Floats, places: Ints, weights: Floats, count: int, query_weight: float) -> None:
+    """Every score is added up here, so all are rounded alike. No sum is left ABSENT."""
+    for at in range(count):
+        sums[places[at]] += query_weight * weights[at] + ZERO
+
+
+@inline
 def finish(score: float, scale: float, total: float, addend: float) -> float:
     return score * scale + float32(total) * addend + ZERO
 
@@ -80,9 +87,7 @@ def weigh_candidates(space: Workspace, query: QueryPlan, count: int) -> int:
         for hit in range(found):
             documents[hit], tf[hit] = candidates[hits[hit]], weight_of(space.frequencies[hit])
         call_model(space, member, documents, tf, found, weights)
-        weight = member.weight
-        for hit in range(found):
-            scores[hits[hit]] += weight * weights[hit] + ZERO
+        add_weights(scores, hits, weights, found, member.weight)
     kept = 0 if may_lack_terms else count
     for at in range(kept, count):
         candidates[kept], scores[kept] = candidates[at], scores[at]

@@ -6,6 +6,7 @@ unpacked once a window.
 """
 
 from testbed.engine.match.arrays import lower_bound
+from testbed.engine.score.impacts import make_bytes, make_columns
 from testbed.engine.score.state import TermList, Workspace, can_share, take_bytes, take_ints, take_longs
 from testbed.native.buffers import Bytes, Ints, Longs, copy
 from testbed.native.jit import helper, inline
@@ -18,6 +19,7 @@ from testbed.storage.postings import (
     SLACK,
     PostingCursor,
     advance,
+    block_size,
     block_start,
     expand_bitmap,
     is_bitmap,
@@ -29,6 +31,7 @@ from testbed.storage.postings import (
     rewind,
     seek,
     unpack_documents,
+    unpack_frequencies,
     unpack_small_counts,
 )
 
@@ -80,13 +83,22 @@ def is_unpacked(space: Workspace, term: TermList) -> bool:
 
 
 @inline
-def _spread(space: Workspace, cursor: PostingCursor, counts: Bytes) -> None:
-    low, high, block = space.low, space.high, space.positions.block
+def _unpack_counts(space: Workspace, term: TermList, cursor: PostingCursor, counts: Bytes) -> None:
+    if term.column_scale:
+        unpack_frequencies(cursor, space.positions.ends)
+        make_bytes(term, space.positions.ends, block_size(cursor), counts)
+    else:
+        unpack_small_counts(cursor, counts)
+
+
+@inline
+def _spread(space: Workspace, term: TermList, counts: Bytes) -> None:
+    low, high, block, cursor = space.low, space.high, space.positions.block, cursor_at_window(space, term)
     documents, small, by_document = block.documents, block.counts, counts + -low
     for at in range(0, high - low, 64):
         clear_line(counts + at)
     while True:
-        unpack_small_counts(cursor, small)
+        _unpack_counts(space, term, cursor, small)
         if is_bitmap(cursor):
             expand_bitmap(cursor, small, by_document + block_start(cursor))
         elif unpack_documents(cursor, documents) == BLOCK and low <= documents[0] and documents[BLOCK - 1] < high:
@@ -119,7 +131,7 @@ def _list(space: Workspace, term: TermList, shared: bool) -> None:
         if done:
             advance(cursor)
         unpack_documents(cursor, documents + done)
-        unpack_small_counts(cursor, counts + done)
+        _unpack_counts(space, term, cursor, counts + done)
     first = place_in_block(documents, space.low)
     term.unpacked = most - BLOCK + place_in_block(documents + (most - BLOCK), space.high) - first
     term.unpacked_documents, term.counts = documents + first, counts + first
@@ -130,19 +142,23 @@ def unpack(space: Workspace, term: TermList) -> None:
     if is_unpacked(space, term):
         return
     size = space.high - space.low
-    shared = term.uses > 1 and can_share(space, 5 * size + 2 * _MARGIN + 8 * SLACK)
+    shared = term.uses > 1 and can_share(space, 6 * size + 2 * _MARGIN + 8 * SLACK)
     term.unpacked_at = space.window_visit if shared else space.query_visit
     if not term.is_packed:
         count, frequencies = term.end - term.first, term.frequencies + term.first
         counts = take_bytes(space, count + 16, shared)
-        for at in range(count):
-            counts[at] = min(frequencies[at], LARGE_COUNT)
+        make_bytes(term, frequencies, count, counts)
         term.unpacked, term.unpacked_documents, term.counts = count, term.documents + term.first, counts
     elif term.density >= (_DENSE_IF_SHARED if term.uses > 2 else _DENSE):
         term.unpacked, term.counts = SPREAD, take_bytes(space, size + 2 * _MARGIN + 64, shared) + _MARGIN
-        _spread(space, cursor_at_window(space, term), term.counts)
+        _spread(space, term, term.counts)
     else:
         _list(space, term, shared)
+    term.columns = term.counts
+    if term.column_scale:
+        count = size + 63 & -64 if term.unpacked == SPREAD else term.unpacked
+        term.columns = take_bytes(space, count + 16, shared)
+        make_columns(term, term.counts, count, term.columns)
 
 
 @helper
@@ -205,7 +221,7 @@ def look_up(space: Workspace, term: TermList, count: int) -> int:
         for hit in range(found):
             frequencies[hit] = term.frequencies[term.first + frequencies[hit]]
         return found
-    if not is_unpacked(space, term):
+    if term.is_rounded or not is_unpacked(space, term):
         largest = LARGE_COUNT
     elif term.unpacked == SPREAD:
         counts += -space.low

@@ -13,6 +13,7 @@ from testbed.native.lanes import TABLE
 from testbed.native.structs import Instance, Struct, room
 from testbed.storage.numbering import STRATUM
 from testbed.storage.shard import Shard
+from testbed.storage.weights import weights_of
 
 LARGEST_WINDOW = STRATUM
 GROUP_BITS = 6
@@ -115,6 +116,6 @@ class Windows:
 def _class_lengths(shortest: np.ndarray) -> np.ndarray:
     """Space the classes evenly in log(length + a quarter of the mean), as a weight changes little below that."""
     lengths = np.unique(shortest) if len(shortest) else np.ones(1, np.int32)
-    scale = np.log(lengths + shortest.sum() / (4 * max(len(shortest), 1)))
+    scale = np.log(weights_of(lengths) + weights_of(shortest).sum() / (4 * max(len(shortest), 1)) + 1e-30)
     steps = np.linspace(scale[0], scale[-1], min(len(shortest) // _GROUPS_A_CLASS + 4, CLASSES), endpoint=False)
     return lengths[np.unique(np.searchsorted(scale, steps).clip(max=len(lengths) - 1))]
