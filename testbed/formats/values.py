@@ -29,7 +29,7 @@ _LOCAL_NUMBERS = [
         (r"[1-9]\d{0,2}(?:(?:\.\d{3})+|(?: \d{3})+)(?:,\d+)?|\d+,\d+(?:[eE][-+]?\d+)?", ","),
     )
 ]
-_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2212\u2019", "   -'")
+_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2212\u2019０１２３４５６７８９．，－／：", "   -'0123456789.,-/:")
 _EITHER_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
 _EITHER_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d\d(?:\d\d)?(?:[ T,].*)?", re.ASCII)
 _MONTHS = "january february march april may june july august september october november december".split()

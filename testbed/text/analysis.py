@@ -87,7 +87,7 @@ class Analysis(NamedTuple):
     def _answers_for(self, asked: "Analysis") -> bool:
         if self.stem != "none" or self.case == "keep":
             return self.stem == "none"
-        finer = self.folding == asked.folding or (self.folding == _PLAIN and not asked.folding.written)
+        finer = self.folding == asked.folding or (self.folding == _PLAIN and not asked.folding.capitals)
         return asked.case == "fold" and finer
 
     def coarsen(self, case: str | None, stem: str | None) -> "Analysis":

@@ -87,8 +87,8 @@ def restore_endings(words: list[str], language: Language) -> list[str]:
 
 def fold(words: list[str], language: Language, keep_latin: bool = False) -> list[str]:
     """Fold case and accents as the language does. With `keep_latin`, Latin letters keep their accents."""
-    if language.written:
-        words = rewrite([unicodedata.normalize("NFKC", word) for word in words], language.written)
+    if language.capitals:
+        words = rewrite(list(map(normalise, words)), language.capitals)
     # One word that is not in its normal form slows the whole of a call, so the words are taken a few at a time.
     texts = ("\n".join(words[at : at + _WORDS_A_CALL]) for at in range(0, len(words), _WORDS_A_CALL))
     folded = "\n".join(map(fold_case, texts)).split("\n") if words else []

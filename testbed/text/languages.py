@@ -10,8 +10,8 @@ Rewrites = tuple[tuple[str, str], ...]  # Each is a regular expression and its r
 class Language(NamedTuple):
     code: str  # This is its code in ISO 639-1.
     letters: str | None = ""  # These accented letters are letters of their own, and stay. None leaves every accent.
-    written: Rewrites = ()  # These apply to the word as it is written, with its capitals and joiners.
-    variants: Rewrites = ()  # These apply once case is folded, and unite the spellings of one letter.
+    capitals: Rewrites = ()  # These apply before case is folded.
+    variants: Rewrites = ()  # These apply after it, and unite the spellings of one letter.
     # Accents go before stemming, so that a word has one term however it is typed. A stemmer knows some endings
     # only by their accents. The rules in `endings` put those back, and then so does the longest match in `accented`.
     endings: Rewrites = ()
@@ -30,9 +30,9 @@ _ARABIC = Language(
 )
 _PERSIAN = Language(
     "fa",
-    written=(("(?<=ه)\u200c[یي]$", ""),),  # This is the ezafe, which is also written as a hamza or not at all.
     variants=(_ARABIC_MARKS, _ALEF, ("[يى]", "ی"), ("ك", "ک"), ("[ۀة]", "ه")),
-    endings=((r"^ن?می(?=\w{2,}[مد]$)", "\\g<0>\u200c"),),  # The stemmer knows a verb's prefix by the half space.
+    # The stemmer knows a verb's prefix only by the half space after it, and leaves the ezafe after heh.
+    endings=((r"^ن?می(?=\w{2,}[مد]$)", "\\g<0>\u200c"), (r"(?<=\w{3}ه)ی$", "")),
 )
 # The nukta is often left out, and a nasal may be a dot, a dot in a crescent or half a consonant.
 _HINDI_VARIANTS = (
@@ -94,7 +94,7 @@ LANGUAGES = {
     "indonesian": Language("id"),
     "irish": Language(
         "ga",
-        written=(("^[hnt](?=[AEIOUÁÉÍÓÚ])", ""),),  # See "na hÉireann".
+        capitals=(("^[hnt](?=[AEIOUÁÉÍÓÚ])", ""),),  # See "na hÉireann".
         endings=((r"^h(?=[aeiou]\w{3})", ""),),
         accented=_IRISH_ACCENTED,
     ),
@@ -116,7 +116,7 @@ LANGUAGES = {
     "tamil": Language("ta"),
     # A tone mark may be typed before or after the ring of sara am.
     "thai": Language("th", variants=(("\u0e4d([\u0e48-\u0e4b])", "\\1\u0e4d"),), has_stemmer=False),
-    "turkish": Language("tr", "çğöşü", written=(("I", "ı"), ("İ", "i"))),
+    "turkish": Language("tr", "çğöşü", capitals=(("I", "ı"), ("İ", "i"))),
     "yiddish": Language("yi", variants=(("[\u05b0-\u05bd\u05bf\u05c1\u05c2]", ""),)),  # This drops the points.
 }
 _NAMES = {name: name for name in LANGUAGES} | {language.code: name for name, language in LANGUAGES.items()}

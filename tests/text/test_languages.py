@@ -100,6 +100,8 @@ def test_inflected_and_accented_forms_find_one_another(tmp_path, language):
         expected = [at for at, (_, other) in enumerate(forms) if other == group]
         assert found(index, form) == found(index, unicodedata.normalize("NFD", form)) == expected, form
     assert Analysis.from_options("fold", "auto", language.title()) == Analysis.from_options("fold", "auto", code)
+    words, analysis = [form for form, _ in forms], Analysis.from_options("fold", "auto", code)
+    assert analysis.terms(Analysis("keep", "none").terms(words)) == analysis.terms(words)  # A run may choose it.
     assert found(index, stop_word) == []
     assert len(found(index, stop_word, stop="none")) == len(forms)
 

@@ -197,7 +197,7 @@ def test_cells_that_give_no_value_are_reported(tmp_path, options):
         "a|x|n/a|1/31/2018|Lee|1/2/03",
         "b|x|1,234|1/5/2018|007|1/3/03",
         "c|x|1\u00a0234,5|2/6/2018|Kim|",
-        "d|x|12||Roy|",
+        "d|x|１２||Roy|",
         "e|x| ||Day|",
     ]
     path = save(tmp_path / "a.tsv", "\n".join(rows).replace("|", "\t"))

@@ -19,6 +19,7 @@ from testbed.native.jit import inline, kernel
 from testbed.strings import pack
 
 _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b" +-.09e"
+_FULL_WIDTH = 0xEF  # Full-width digits start with this byte.
 _EXACT_DIGITS = 15  # A float holds these exactly, so one division rounds as `float` does.
 _MAY_BE_NUMBER, _MAY_BE_EITHER = math.inf, -math.inf
 _NO_VALUE, _AMBIGUOUS, _NUMBER, _DATE = range(4)
@@ -32,6 +33,8 @@ def _plain_number(text: Bytes, size: int) -> float:
     for at in range(size):
         if _ZERO <= text[at] <= _NINE:
             whole, digits = 10 * whole + text[at] - _ZERO if digits < _EXACT_DIGITS else 0, digits + 1
+        elif text[at] == _FULL_WIDTH:
+            return _MAY_BE_EITHER
         elif text[at] == _POINT and point < 0:
             point = at
         elif text[at] | _SPACE == _E:
