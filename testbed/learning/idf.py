@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from testbed.models.builtin.bm25 import inverse_frequency
 from testbed.native.jit import kernel
 from testbed.native.logarithms import log
 
@@ -20,8 +21,5 @@ def logarithms(values: np.ndarray) -> np.ndarray:
 
 
 def idf(df: np.ndarray, size: float) -> np.ndarray:
-    """Return ln((size + 1) / (df + 0.5)). This is BM25's idf, which stays positive.
-
-    The model spells it ln(1 + (size - df + 0.5) / (df + 0.5)), which rounds differently. Runs depend on both roundings.
-    """
-    return logarithms((size + 1) / (df + 0.5))
+    """Return BM25's idf, which stays positive."""
+    return logarithms(inverse_frequency(df, size))

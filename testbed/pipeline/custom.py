@@ -33,7 +33,7 @@ class QueryStage(Stage):
         raise UserError(f"{type(self).__name__} needs a method rewrite(self, query)")
 
     def prepare(self, context: "Context", depth: int) -> Step:
-        from testbed.pipeline.views import rewrite_by_function
+        from testbed.pipeline.user_functions import rewrite_by_function
 
         return Step(
             lambda batch: batch.with_queries(rewrite_by_function(context, batch, self.rewrite)), phase="analyse"
@@ -67,7 +67,7 @@ class RankingStage(Stage):
 
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.learning.filters import cut
-        from testbed.pipeline.views import rank_by_function
+        from testbed.pipeline.user_functions import rank_by_function
 
         seen = self.depth_needed(depth)
 

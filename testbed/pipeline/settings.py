@@ -1,9 +1,7 @@
 """The keywords of `Index.run`, which are the options of `testbed run`, become a list of stages."""
 
-import dataclasses
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from testbed.errors import UserError
@@ -12,31 +10,27 @@ from testbed.keywords import check_keywords, suggest
 from testbed.methods import IN_PYTHON, unknown
 from testbed.pipeline.option import REQUIRED, Option, options_of, settle_value
 from testbed.pipeline.run_options import TOPIC_SETTINGS, RunOptions, WordOptions
-from testbed.pipeline.spelling import PLACES, as_list, as_table, make_stage, name_of, plain
-from testbed.pipeline.stage import BUILT_IN, EVERY, USUAL_DEPTH, Stage, check_order, plan_depths, stage_name
+from testbed.pipeline.spelling import as_list, as_table, make_stage, plain
+from testbed.pipeline.stage import BUILT_IN, USUAL_DEPTH, Stage, plan_depths, stage_name
+from testbed.pipeline.stage_lists import add_implied_stages, insert_stage, remove_stages, replace_fields, walk_stages
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
 from testbed.pipeline.stages.dense import Dense
-from testbed.pipeline.stages.exclude import Exclude
 from testbed.pipeline.stages.feedback import Feedback
-from testbed.pipeline.stages.fuse import Fuse
-from testbed.pipeline.stages.model_terms import ModelTerms
 from testbed.pipeline.stages.parse import Parse
 from testbed.pipeline.stages.phrases import Phrases
 from testbed.pipeline.stages.rerank import Rerank
 from testbed.pipeline.stages.rescore import Rescore
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.stages.smooth import Smooth
-from testbed.pipeline.stages.stored_run import StoredRun
 from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
-from testbed.pipeline.stages.threshold import Threshold
 
 S = TypeVar("S", bound=Stage)
 
 # The fields of these stages are the settings of a run, and this is their usual order.
 USUAL = (Parse, Phrases, ThesaurusExpansion, Rerank, ClusterSearch, Feedback, Retrieve, Dense, Smooth, Rescore, Cut)
 _ALWAYS = (RunOptions, Parse, Retrieve)  # Any other stage is there only if one of its settings is given.
-_IGNORE_QUERIES = (Cut, Dense, Exclude, Smooth, StoredRun, Threshold)
+
 
 PRESETS: dict[str, list[Stage]] = {
     "best": [
@@ -176,27 +170,6 @@ def _usual_stages(given: Mapping[str, Any]) -> list[Stage]:
     return stages
 
 
-def _every_stage(stages: Sequence[Stage]) -> Iterator[Stage]:
-    """Yield the stages, with those of its branches in the place of each Fuse."""
-    for stage in stages:
-        yield from _every_stage(sum(stage.branches, ())) if isinstance(stage, Fuse) else [stage]
-
-
-def _with_fields(owner: type[Stage], values: Mapping[str, Any], stages: Sequence[Stage]) -> list[Stage]:
-    change = partial(_with_fields, owner, values)
-    return [dataclasses.replace(one, **values) if type(one) is owner else one.with_branches(change) for one in stages]
-
-
-def _without(owner: type[Stage], stages: Sequence[Stage]) -> list[Stage]:
-    """Take out the stages of one kind, and those whose results only they used."""
-    kept, depth = list[Stage](), EVERY
-    for stage in reversed(stages):
-        if type(stage) is not owner and (depth or not stage.ranks_documents):
-            kept.insert(0, stage.with_branches(partial(_without, owner)))
-            depth = kept[0].depth_needed(depth)
-    return kept
-
-
 def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
     """A setting that is given beside a list replaces that option in the stages that have it."""
     stages = list(map(make_stage, as_list(given["stages"])))
@@ -206,76 +179,17 @@ def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
         raise UserError("Parse makes the queries from the topics, so it must be the first stage")
     for owner in USUAL[:-1]:
         values = _fields_for(owner, given)
-        first, is_listed = next(iter(_BY_OWNER[owner])), owner in map(type, _every_stage(stages))
+        first, is_listed = next(iter(_BY_OWNER[owner])), owner in map(type, walk_stages(stages))
         if owner not in _ALWAYS and _is_off(first, given.get(first)):
-            stages = _without(owner, stages) if is_listed else stages
+            stages = remove_stages(owner, stages) if is_listed else stages
         elif values and not is_listed and USUAL.index(owner) < USUAL.index(Feedback):
-            _insert(stages, _stage_from(owner, given), 0)  # A stage that needs no ranking has only one place.
+            insert_stage(stages, _stage_from(owner, given), 0)  # A stage that needs no ranking has only one place.
         elif values and not is_listed:
             name = next(name for name in _BY_OWNER[owner] if given.get(name) is not None)
             raise UserError(f"{name} is an option of {owner.__name__}, which is not among the stages; add that")
         elif values:
-            stages = _with_fields(owner, values, stages)
+            stages = replace_fields(owner, values, stages)
     return [*stages, *filter(None, [_stage_from(Cut, given)])]
-
-
-def _insert(stages: list[Stage], spelt: Any, cuts: int) -> None:
-    """Add a stage where it says, or else after the others of its kind. The last `cuts` stages stay last."""
-    stage = make_stage(spelt, PLACES)
-    places = {} if isinstance(spelt, Stage) else {key: value for key, value in as_table(spelt).items() if key in PLACES}
-    if len(places) > 1:
-        raise UserError(f"--stage {name_of(spelt)}: give either before or after")
-    first_search = next((at for at, other in enumerate(stages) if other.ranks_documents), len(stages))
-    place = len(stages) - cuts if stage.ranks_documents or stage.needs_ranking else first_search
-    for key, name in places.items():
-        if not (found := [at for at, other in enumerate(stages) if stage_name(other) == stage_name(str(name))]):
-            raise unknown(f"--stage {key}", name, dict.fromkeys(map(stage_name, stages)))
-        place = max(found[-1] + (key == "after"), 1)
-    stages.insert(place, stage)
-
-
-def _exclude_self(stages: Sequence[Stage]) -> list[Stage]:
-    """Drop a topic's own document straight after each search, so that no other stage sees it."""
-    return [
-        each
-        for stage in stages
-        for each in (
-            [stage, Exclude()]
-            if isinstance(stage, Retrieve | Dense | StoredRun)
-            else [stage.with_branches(_exclude_self)]
-        )
-    ]
-
-
-def _check_queries_are_used(stages: Sequence[Stage]) -> None:
-    """Only a search heeds a restriction to some documents, but a rescoring reads a query's terms too."""
-    for at, stage in enumerate(stages):
-        for branch in stage.branches if isinstance(stage, Fuse) else ():
-            _check_queries_are_used(branch)
-        later = list(_every_stage(stages[at + 1 :]))
-        if isinstance(stage, Rerank | ClusterSearch):
-            is_used = any(isinstance(other, Retrieve | Dense) for other in later)
-        else:
-            is_used = any(not isinstance(other, _IGNORE_QUERIES) for other in later)
-        if not stage.ranks_documents and not is_used:
-            raise UserError(f"nothing uses the queries of {type(stage).__name__}; put it before a Retrieve stage")
-
-
-def _add_implied_stages(stages: list[Stage], options: RunOptions) -> tuple[Stage, ...]:
-    """Add the stages that the others imply."""
-    parse, *rest = stages
-    check_order(rest[:-1] if len(rest) > 1 and isinstance(rest[-1], Cut) else rest)
-    _check_queries_are_used(rest)
-    last_search = max(at for at, stage in enumerate(rest) if stage.ranks_documents and not stage.needs_ranking)
-    keeps_all = isinstance(rest[last_search], StoredRun) or Rerank in map(type, rest[:last_search])
-    if Cut not in map(type, rest[last_search:]) and not keeps_all:
-        rest.append(Cut())
-    # The first search's model chooses its terms before any stage adds others.
-    first = next((stage for stage in rest if stage.ranks_documents), None)
-    if isinstance(first, Retrieve) and first.uses_pairs and ModelTerms not in map(type, rest):
-        rest.insert(0, ModelTerms(first.model))
-    parse = dataclasses.replace(parse, pairs=any(stage.uses_pairs for stage in rest))  # type: ignore[call-arg]
-    return parse, *(_exclude_self(rest) if options.exclude_self else rest)
 
 
 @job()
@@ -295,8 +209,8 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
         settings = {name: value for name, value in given.items() if value is not None}
     settings |= {name: getattr(options, name) for name in _BY_OWNER[RunOptions]}
     for spelt in as_list(options.stage):
-        _insert(stages, spelt, given.get("k") is not None)
-    pipeline = Pipeline(_add_implied_stages(stages, options), options, settings)
+        insert_stage(stages, spelt, given.get("k") is not None)
+    pipeline = Pipeline(add_implied_stages(stages, options.exclude_self), options, settings)
     plan_depths(pipeline.stages)
     if is_usual and settings["k"] is None and settings["rerank"] is None and options.stage is None:
         settings["k"] = USUAL_DEPTH

@@ -58,7 +58,7 @@ class Feedback(Stage):
         from testbed.learning.feedback.expansion import expand_queries
         from testbed.learning.feedback.judging import Judge, judged_by_topic
         from testbed.learning.filters import cut
-        from testbed.pipeline.views import expand_by_function
+        from testbed.pipeline.user_functions import expand_by_function
 
         (method, docs, is_users), options, judge = self._find_method(), context.options, None
         if self.judgments is not None:

@@ -99,7 +99,7 @@ class Rescore(Stage):
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.learning.filters import cut
         from testbed.learning.rescoring import rescore_top
-        from testbed.pipeline.views import scores_by_function
+        from testbed.pipeline.user_functions import scores_by_function
 
         scorer, top = self._find_scorer()
         if isinstance(scorer, Retrieve):
