@@ -1,4 +1,4 @@
-"""How the test-bed speaks to its user: errors that stop the work and notes that do not."""
+"""The test-bed speaks to its user through errors, which stop the work, and notes, which do not."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ notes.addFilter(_make_harmless)
 
 
 class UserError(Exception):
-    """Something the user can put right. The message names the place and the remedy."""
+    """The user can put this right. The message names the place and the remedy."""
 
     def __str__(self) -> str:
         return harmless(super().__str__())
@@ -29,7 +29,7 @@ class DamagedIndexError(UserError):
 
 
 class RankCrashError(RuntimeError):
-    """An unexpected exception on one rank, raised on all of them."""
+    """All ranks raise this if one of them meets an unexpected exception."""
 
 
 @contextmanager

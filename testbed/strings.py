@@ -1,4 +1,4 @@
-"""Many byte strings in two arrays, so that each costs its own length. They sort by their bytes, as docnos do.
+"""Two arrays hold many byte strings, so that each costs its own length. They sort by their bytes, as docnos do.
 
 This module uses NumPy alone, because evaluation must start without Numba. The kernels are in `storage/strings.py`.
 """

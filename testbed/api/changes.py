@@ -1,4 +1,4 @@
-"""Adding, deleting and compacting. All ranks make the same call."""
+"""Documents are added and deleted, and an index is compacted. All ranks make the same call."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Verifying an index: every byte against its checksum, then every stored count against a traversal."""
+"""A check compares every byte of an index with its checksum, and then every stored count with a traversal."""
 
 from pathlib import Path
 

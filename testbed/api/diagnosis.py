@@ -1,4 +1,4 @@
-"""Whether this installation can do its work."""
+"""`doctor` finds out whether this installation can do its work."""
 
 import platform
 import subprocess

@@ -1,4 +1,4 @@
-"""The public face of an index."""
+"""Programs build, open and search an index through `Index`."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property

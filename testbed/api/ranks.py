@@ -1,4 +1,4 @@
-"""Running a call on all the ranks of an index that was opened with `ranks`."""
+"""If an index was opened with `ranks`, its long calls run on all of them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Building an index. All ranks make the same call."""
+"""Documents are read into new partitions, to build an index or to add to one. All ranks make the same call."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -22,7 +22,7 @@ _BATCH_BYTES = 1 << 21  # The words of such a batch still fit the processor's ca
 
 
 class Reading(NamedTuple):
-    """The keywords that `build`, `add` and `route` share."""
+    """`build`, `add` and `route` share these keywords."""
 
     format: str | None = None
     docno: str | None = None

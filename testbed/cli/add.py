@@ -1,5 +1,3 @@
-"""testbed add"""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""testbed check"""
-
 import click
 
 import testbed

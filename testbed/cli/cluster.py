@@ -1,5 +1,3 @@
-"""testbed cluster"""
-
 import sys
 from typing import Any
 

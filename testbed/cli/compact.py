@@ -1,5 +1,3 @@
-"""testbed compact"""
-
 import click
 
 import testbed

@@ -1,5 +1,3 @@
-"""testbed compare"""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""testbed delete"""
-
 import re
 
 import click

@@ -1,5 +1,3 @@
-"""testbed doctor"""
-
 import click
 
 import testbed

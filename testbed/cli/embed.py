@@ -1,5 +1,3 @@
-"""testbed embed"""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""testbed eval"""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""testbed experiment"""
-
 from pathlib import Path
 from typing import Any
 

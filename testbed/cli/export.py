@@ -1,5 +1,3 @@
-"""testbed export"""
-
 import click
 
 from testbed.cli import options

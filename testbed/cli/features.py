@@ -1,5 +1,3 @@
-"""testbed features"""
-
 from typing import Any
 
 import click

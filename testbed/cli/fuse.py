@@ -1,5 +1,3 @@
-"""testbed fuse"""
-
 import sys
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""testbed index"""
-
 import time
 from typing import Any
 

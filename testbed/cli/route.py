@@ -1,5 +1,3 @@
-"""testbed route train, testbed route apply"""
-
 import sys
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""testbed run"""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""testbed scale"""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""testbed search"""
-
 import os
 import sys
 from functools import partial

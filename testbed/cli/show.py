@@ -1,5 +1,3 @@
-"""testbed show"""
-
 import textwrap
 
 import click

@@ -1,5 +1,3 @@
-"""testbed stats"""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""testbed sweep"""
-
 from typing import Any
 
 import click

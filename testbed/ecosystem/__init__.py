@@ -1,1 +1,1 @@
-"""Other tools of the field: PyTerrier, and the engines that read CIFF."""
+"""This package connects the test-bed to PyTerrier, and to the engines that read CIFF."""

@@ -1,1 +1,1 @@
-"""Traversals and the scoring of a batch."""
+"""The engine matches, counts and scores one batch of queries."""

@@ -1,4 +1,4 @@
-"""A batch of queries on its way through the engine: match, all-reduce the statistics, score, merge."""
+"""A batch of queries is matched, its statistics are all-reduced, and its results are scored and merged."""
 
 import numpy as np
 

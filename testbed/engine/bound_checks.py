@@ -1,4 +1,4 @@
-"""Trying a model's declared bounds on a grid. If one is false, screening would change the run."""
+"""A model's declared bounds are tried on a grid. If one is false, screening would change the run."""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""A model that has been compiled, and supplied with the statistics of one corpus."""
+"""A bound model has been compiled, and supplied with the statistics of one corpus."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""One rank's view of the collection under one analysis, with the work that is done once for it."""
+"""A corpus is one rank's view of the collection under one analysis. It keeps the work that is done once for it."""
 
 import os
 from collections.abc import Iterable

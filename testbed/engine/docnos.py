@@ -1,4 +1,4 @@
-"""Document numbers. A Ranking numbers documents through the whole collection, and a shard numbers its own from 0."""
+"""A Ranking numbers documents through the whole collection, and a shard numbers its own from 0."""
 
 import numpy as np
 

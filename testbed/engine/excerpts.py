@@ -45,7 +45,7 @@ def _matched_occurrences(matcher: Matcher, node: Node, scope: DocRange) -> set[i
 
 
 class _ScannedText:
-    """The stored fields of some documents, end to end, scanned as they were for the index.
+    """It has the stored fields of some documents end to end, scanned as they were for the index.
 
     Pieces, sentences and words are each numbered through all the documents.
     """

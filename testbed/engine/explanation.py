@@ -1,4 +1,4 @@
-"""A score taken apart, with the lists, weights and compiled model that made it."""
+"""A score is taken apart with the lists, weights and compiled model that made it."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from testbed.storage.weights import plain_number
 class Part(NamedTuple):
     """A document's score is the sum of its parts' values. A value is query_weight * weight / norm."""
 
-    kind: str  # term, proximity, addend, positions, prior or adjustment
+    kind: str  # This is term, proximity, addend, positions, prior or adjustment
     term: str
     value: float
     query_weight: float | None = None
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 class Explainer:
-    """For a batch of one query. All ranks make it; its methods need no other rank, and take a shard's numbers."""
+    """All ranks make it, for a batch of one query. Its methods need no other rank, and take a shard's numbers."""
 
     def __init__(self, batch: Batch) -> None:
         self._batch, self._matched = batch, batch.matched
@@ -50,7 +50,7 @@ class Explainer:
         return self._plan.count_matches()
 
     def importance(self) -> dict[Node, float]:
-        """Query weight times idf, for the terms that count in a document's favour."""
+        """Return query weight times idf, for the terms that count in a document's favour."""
         size, statistics = self._bound.collection.size, self._batch.statistics
         return {
             self._matched.nodes[number]: weight * float(np.log1p(size / statistics[number, DF]))

@@ -1,4 +1,4 @@
-"""Merging each rank's results into those of the whole collection.
+"""Each rank's results are merged into those of the whole collection.
 
 Docnos travel with the scores, to break ties. A record has room for all but the longest few. Each of those is sent once,
 and its records carry its place among them.

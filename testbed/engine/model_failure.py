@@ -1,4 +1,4 @@
-"""The message for a row at which a compiled model has failed. Running it again in Python may find the user's line."""
+"""If a compiled model fails at a row, that row is run again in Python to find the user's line."""
 
 from contextlib import nullcontext
 from typing import Any

@@ -1,4 +1,4 @@
-"""How a batch is to be scored."""
+"""These options say how a batch is to be scored."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -10,8 +10,8 @@ from testbed.models.statistics import Collection
 from testbed.query.tree import Node
 from testbed.strings import Strings
 
-PositionWeight = Callable[[int], float]  # of a paragraph's number, from 1
-TermCounts = Callable[[Strings], np.ndarray]  # gives a (cf, df, max tf) row for each term, with no call to other ranks
+PositionWeight = Callable[[int], float]  # It is given a paragraph's number, counted from 1.
+TermCounts = Callable[[Strings], np.ndarray]  # It gives a (cf, df, max tf) row for each term, and needs no other rank.
 NO_MEANS = (np.nan, np.nan, np.nan)
 
 
@@ -36,14 +36,14 @@ class OtherStatistics(NamedTuple):
     """
 
     collection: Collection
-    of_nodes: Callable[[list[Node]], np.ndarray]  # a (cf, df, max tf) row for each
+    of_nodes: Callable[[list[Node]], np.ndarray]  # It gives a (cf, df, max tf) row for each.
     field_means: Mapping[str, float] | None = None
-    of_terms: TermCounts | None = None  # for the weights that make up a document's vector length
+    of_terms: TermCounts | None = None  # The weights that make up a document's vector length use this.
     passage_means: tuple[float, ...] = NO_MEANS  # These stand for the collection's if passages are scored.
 
 
 class DocumentValues:
-    """The numbers that a model reads as `doc.NAME`. This class has none, and a subclass says where some come from."""
+    """A model reads these numbers as `doc.NAME`. This class has none, and a subclass says where some come from."""
 
     names: frozenset[str] = frozenset()  # All ranks have the same.
 

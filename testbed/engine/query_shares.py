@@ -1,4 +1,4 @@
-"""Dividing a batch's queries among ranks that can each see the whole collection, as those of one host can.
+"""Ranks that can each see the whole collection, as those of one host can, divide a batch's queries among them.
 
 If the documents are divided, every rank fills a top k of its own for every query. For short queries and a large k that
 is most of the work, so more ranks gain little. If the queries are divided, nothing is done twice and nothing is merged.

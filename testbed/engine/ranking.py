@@ -1,4 +1,4 @@
-"""A batch's results, and how one rank's tops become them."""
+"""A ranking holds a batch's results. Each rank makes its own from the top k of each query."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -25,9 +25,9 @@ class Ranking(NamedTuple):
     """Query i's results are rows offsets[i]:offsets[i + 1], best first. Every rank has the same."""
 
     offsets: np.ndarray
-    scores: np.ndarray  # float32
-    documents: np.ndarray  # int64, numbered through the whole open collection
-    docnos: Callable[[], Strings]  # needs no other rank
+    scores: np.ndarray  # These are float32.
+    documents: np.ndarray  # These are int64, and are numbered through the whole open collection.
+    docnos: Callable[[], Strings]  # It needs no other rank.
 
 
 def concatenate(parts: list[Ranking]) -> Ranking:
@@ -86,7 +86,7 @@ def _unpack(tops: np.ndarray, by_docno: np.ndarray, scores: np.ndarray, document
 
 
 class Tops:
-    """A TopK for each query, for Python."""
+    """It lets Python hold a TopK for each query."""
 
     def __init__(self, queries: int, k: int) -> None:
         self._k, self._keys = k, np.empty((queries, capacity_for(k)), np.int64)

@@ -1,4 +1,4 @@
-"""A cache of the few most recent results, which threads may share."""
+"""This cache keeps the few most recently used results. Threads may share it."""
 
 import threading
 from collections.abc import Callable, Hashable

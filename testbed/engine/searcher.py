@@ -1,4 +1,4 @@
-"""The engine's entry: queries in, rankings out."""
+"""A searcher is the entry to the engine. It takes queries and returns their rankings."""
 
 from functools import partial
 
@@ -14,7 +14,7 @@ from testbed.query.tree import Query
 
 
 class Searcher:
-    """A corpus and one way to score it. All ranks make it and call it together, and threads may share it."""
+    """It scores a corpus in one way. All ranks make it and call it together, and threads may share it."""
 
     def __init__(self, corpus: Corpus, scoring: Scoring) -> None:
         self.corpus, self.scoring = corpus, scoring

@@ -1,4 +1,4 @@
-"""The one rule for what a document's value is, and for how its name is spelt.
+"""This is the one rule for what a document's value is, and for how its name is spelt.
 
 A value is a decimal number, or a date that can be read in only one way. A date counts in years, in UTC: its number is
 its year plus the share of that year which has passed. So 2020-07-02 is 2020.5, and dates compare with plain years.

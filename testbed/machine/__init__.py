@@ -1,1 +1,1 @@
-"""Ranks, launching, collectives, the top-k reduction and failure."""
+"""This package starts the ranks, carries their collectives, and ends them together if one fails."""

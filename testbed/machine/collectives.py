@@ -1,4 +1,4 @@
-"""What the ranks of a job do together, whatever carries their messages."""
+"""A collective is what the ranks of a job do together, whatever carries their messages."""
 
 import traceback
 from abc import ABC, abstractmethod

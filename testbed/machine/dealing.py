@@ -1,4 +1,4 @@
-"""A stream that only the first rank has, such as a generator of documents, dealt out to the ranks in turn."""
+"""A stream that only the first rank has, such as a generator of documents, is dealt out to the ranks in turn."""
 
 import io
 import pickle

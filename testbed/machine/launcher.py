@@ -1,4 +1,4 @@
-"""Finding the MPI library and the launcher that belongs to it."""
+"""The MPI library is found here, with the launcher that belongs to it."""
 
 import os
 import resource
@@ -67,7 +67,7 @@ def load_mpi() -> Any:
         raise UserError(_NO_MPI) from error
     if not MPI.Is_initialized():
         vendor = MPI.get_vendor()[0]
-        if vendor == "MPICH" and "OMPI_COMM_WORLD_SIZE" in os.environ:  # starting would abort, and not say why
+        if vendor == "MPICH" and "OMPI_COMM_WORLD_SIZE" in os.environ:  # Starting would abort, and not say why.
             raise _wrong_launcher("Open MPI started these processes, but they have loaded MPICH")
         MPI.Init_thread()
     size = launched_as()[1]

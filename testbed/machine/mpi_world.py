@@ -1,4 +1,4 @@
-"""The ranks that a launcher has started, which talk through MPI."""
+"""The ranks that a launcher has started talk through MPI."""
 
 import os
 import sys

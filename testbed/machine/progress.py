@@ -1,4 +1,4 @@
-"""A progress bar for the first rank, on a terminal or in a notebook. Work that is soon over shows none."""
+"""The first rank shows a progress bar, on a terminal or in a notebook. Work that is soon over shows none."""
 
 import html
 import sys

@@ -1,4 +1,4 @@
-"""The global reduction that merges each rank's top k.
+"""A global reduction merges each rank's top k.
 
 It is Rabenseifner's all-reduce. In each step a rank gives half of its queries to a partner and merges the partner's
 results for the other half; then the steps run backwards to spread the answers. So a rank sends less than two batches

@@ -1,4 +1,4 @@
-"""Pickling a call for our own worker processes, together with the user's code that it needs."""
+"""A call is pickled for our own worker processes, together with the user's code that it needs."""
 
 import io
 import marshal

@@ -1,4 +1,4 @@
-"""Ranks on one host, of which each two share a socket pair. The sockets have no address, and a waiting rank sleeps.
+"""Each two ranks on one host share a socket pair. The sockets have no address, and a waiting rank sleeps.
 
 A message is one byte for its kind, eight for its length, and its content. Of two ranks the lower sends first, and every
 rank takes its partners in ascending order, so no two ever wait for each other.

@@ -1,4 +1,4 @@
-"""Time by phase."""
+"""A stopwatch adds up the time that each phase of the work takes."""
 
 from time import perf_counter
 

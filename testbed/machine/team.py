@@ -1,4 +1,4 @@
-"""Several ranks with no launcher: the calling process is the first, and worker processes on this host are the others.
+"""A team needs no launcher. The caller is its first rank, and worker processes on this host are the others.
 
 A call is sent to the workers, and then all ranks run the same code as they would under mpirun. Every rank gets the
 answer, so nothing has to come back: the caller has its own result, error, notes and progress bar.

@@ -1,4 +1,4 @@
-"""A rank of a `Team` other than the first. It repeats each of the first rank's calls, and says nothing."""
+"""A worker is any rank of a `Team` but the first. It repeats each of the first rank's calls, and says nothing."""
 
 import gc
 import os

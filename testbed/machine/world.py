@@ -1,4 +1,4 @@
-"""Which ranks the running code belongs to. Started without a launcher, a program is one rank and needs no MPI."""
+"""`world` gives the ranks of the running code. With no launcher, a program is one rank and needs no MPI."""
 
 import sys
 from collections.abc import Callable, Iterator

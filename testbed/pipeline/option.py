@@ -15,7 +15,8 @@ REQUIRED: Any = dataclasses.MISSING
 class Type(NamedTuple):
     accepts: Callable[[Any], bool]
     description: str
-    spelling: Literal["text", "switch", "whole", "number", "list", "repeated", "output"] = "text"  # on the command line
+    # The command line spells a value in this way.
+    spelling: Literal["text", "switch", "whole", "number", "list", "repeated", "output"] = "text"
     # A string of this type names a file of data, an index, or a method (which may be a user's code).
     names: Literal["data", "index", "method"] | None = None
 

@@ -1,4 +1,4 @@
-"""A run's document values and its filter, from --values, --missing and --where.
+"""A run's document values and its filter come from --values, --missing and --where.
 
 The engine keeps its work under the identity of these objects, so they are kept for as long as nothing changes.
 """

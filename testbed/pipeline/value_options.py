@@ -1,4 +1,4 @@
-"""The spellings of --values and --missing. Each is NAME=THING, a list of those, or a mapping from names."""
+"""--values and --missing are each given as NAME=THING, a list of those, or a mapping from names."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -1,1 +1,1 @@
-"""An open index: its snapshot, its terms and its stored documents."""
+"""This package opens an index, and reads its terms and its stored documents."""

@@ -1,4 +1,4 @@
-"""Reading the values of --values into a column. One rank reads them a block at a time, and each keeps its own."""
+"""The values of --values become a column. One rank reads them a block at a time, and each keeps its own."""
 
 import numpy as np
 

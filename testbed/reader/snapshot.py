@@ -1,4 +1,4 @@
-"""One state of one or more indexes, opened as a single collection. Later changes to them do not affect it."""
+"""A snapshot opens one state of one or more indexes as a single collection. Later changes do not affect it."""
 
 import os
 from collections.abc import Iterable

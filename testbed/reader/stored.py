@@ -1,4 +1,4 @@
-"""Reading documents' titles and texts as the index stores them."""
+"""Documents' titles and texts are read as the index stores them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
@@ -28,7 +28,7 @@ class Document(NamedTuple):
 
     @property
     def text(self) -> str | None:
-        """Everything but the title."""
+        """Return everything but the title."""
         return None if self.fields is None else "\n\n".join(text for name, text in self.fields if name != "title")
 
 

@@ -1,4 +1,4 @@
-"""The values that an index stores for its documents."""
+"""An index stores numbers and dates for its documents, and they are read as columns."""
 
 from collections import Counter
 from collections.abc import Collection

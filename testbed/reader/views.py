@@ -1,4 +1,4 @@
-"""One state of an index, as each job that this process takes part in shares it out.
+"""A process has its own share of one state of an index for each job that it takes part in.
 
 With `ranks=2`, the caller has the whole index when it works alone, and half of it when it works with the other rank.
 """

@@ -1,1 +1,1 @@
-"""The counts that a model is shown, which traversals find at run time."""
+"""Traversals find at run time the counts that a model is shown."""

@@ -1,4 +1,4 @@
-"""Statistics that take a scan of every posting: each document's distinct terms, maximum tf and vector length.
+"""A scan of every posting finds each document's distinct terms, maximum tf and vector length.
 
 Terms are visited in sorted order, so a document's sum is the same whichever partition or rank holds it.
 """

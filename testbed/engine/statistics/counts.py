@@ -1,4 +1,4 @@
-"""Each query node's cf, df and maximum tf: counted on each rank, then all-reduced.
+"""Each query node's cf, df and maximum tf are counted on each rank, and then all-reduced.
 
 They are counted as integers. If the collection has fractions, cf is in units and the maximum is a float's code.
 """

@@ -1,4 +1,4 @@
-"""Scaling studies: the same work timed on several numbers of ranks, each in a job of its own."""
+"""A scaling study times the same work on several numbers of ranks, each in a job of its own."""
 
 import math
 import os

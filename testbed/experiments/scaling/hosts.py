@@ -1,4 +1,4 @@
-"""What a job's ranks can tell about the machines that they run on. All ranks make the same calls."""
+"""A job's ranks find out about the machines that they run on. All ranks make the same calls."""
 
 import platform
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Starting one job of a study. This process never starts MPI itself."""
+"""A launcher starts each job of a study. This process never starts MPI itself."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""A cost model, fitted phase by phase to the points at which every rank had a core.
+"""A cost model is fitted phase by phase to the points at which every rank had a core.
 
     a divided phase    a * share + b          share is the part of the collection on one rank
     all-reduce         b + c * log2(ranks)    small messages: what counts is the number of steps

@@ -1,4 +1,4 @@
-"""Speed-up, efficiency, the phases' times, and the projection."""
+"""A study is drawn as its speed-up, its efficiency, the times of its phases, and its projection."""
 
 from collections.abc import Callable
 from itertools import groupby

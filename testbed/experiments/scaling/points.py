@@ -1,4 +1,4 @@
-"""One piece of work, timed on one number of ranks."""
+"""A point is one piece of work, timed on one number of ranks."""
 
 from statistics import fmean
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a scaling study found, as tables and plots."""
+"""What a scaling study found is written as tables and plots."""
 
 from collections.abc import Iterable
 from functools import partial

@@ -1,4 +1,4 @@
-"""A made-up collection of any size: words of one to three syllables, drawn independently by Zipf's law."""
+"""A synthetic collection of any size has words of one to three syllables, drawn independently by Zipf's law."""
 
 import math
 import re

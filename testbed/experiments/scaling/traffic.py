@@ -1,4 +1,4 @@
-"""The bytes that a job should move, from its inputs alone.
+"""The bytes that a job should move are worked out from its inputs alone.
 
 Each piece of work has a payload, and N ranks send N - 1 times that between them.
 """
@@ -16,7 +16,7 @@ from testbed.pipeline.stage import EVERY
 from testbed.pipeline.topics import read_batch
 from testbed.storage.duplicates import LOG_ROW
 
-_STATISTICS_BYTES = 3 * 8  # cf, df and maximum tf
+_STATISTICS_BYTES = 3 * 8  # A term has its cf, df and maximum tf.
 
 
 def search_payload(index: Index, topics: dict[str, str], settings: dict[str, Any]) -> float:

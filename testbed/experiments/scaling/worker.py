@@ -1,4 +1,4 @@
-"""One job of a study, on the ranks that it was started with: python -m ...worker JOB.json ANSWER.json"""
+"""Every rank of a study's job runs this program: python -m ...worker JOB.json ANSWER.json"""
 
 import shutil
 import sys

@@ -29,7 +29,7 @@ def compression_of(path: PathLike) -> str | None:
 
 @dataclass(frozen=True)
 class Output:
-    """A file to write. `Output(path).write(lambda: text)` is all that most callers need."""
+    """This is a file to write. `Output(path).write(lambda: text)` is all that most callers need."""
 
     path: PathLike
     kind: str | None = None  # It may replace a file of this kind that an earlier job has read.

@@ -1,4 +1,4 @@
-"""A run's two files: RUN, which the user names, and its record RUN.json."""
+"""A run has two files: RUN, which the user names, and its record RUN.json."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
