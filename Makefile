@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SHARED ?= ../shared
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo paper test lint bench install constraints
+.PHONY: demo paper test test-neural lint bench install constraints
 
 demo: install
 	$(BIN)/mpirun -n 2 $(BIN)/testbed index partitions/demo demo/test.sgml --store-text --overwrite
@@ -28,6 +28,10 @@ install: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile
+
+# This installs torch, and downloads two small models.
+test-neural: $(VENV)/.installed-dev $(VENV)/.installed-neural
+	$(BIN)/python -m pytest --quiet -m neural
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

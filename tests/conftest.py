@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "mpi: starts ranks; CI runs it under each MPI")
+    config.addinivalue_line("markers", "neural: needs the extra [neural] and downloads two models; `make test-neural`")
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128
 
+from testbed.engine.recent import Recent
 from testbed.errors import UserError
 from testbed.formats.vector_arrays import LARGEST
 from testbed.machine.world import world
@@ -23,10 +24,15 @@ from testbed.storage.manifest import Embedding
 
 # These families need prompts that their configurations do not state. Each has one for queries and one for documents.
 _PROMPTS = {
-    r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?": ("query: ", "passage: "),
-    r"bge-(small|base|large)-en(-v1\.5)?": ("Represent this sentence for searching relevant passages: ", ""),
+    r"(?<![a-z0-9])e5-(small|base|large)(?!.*instruct)": ("query: ", "passage: "),
+    r"bge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
 }
+# A model's configuration could otherwise ask for a pickle, or for kernels that are fetched from the hub.
+_DATA_ONLY = {"weights_only": True, "use_kernels": False, "allow_all_kernels": False} | dict.fromkeys(
+    ("kernel_config", "attn_implementation", "experts_implementation")
+)
 _CLASSIFIER = "ForSequenceClassification"
+_models = Recent(4)
 _in_use = threading.RLock()  # A tokenizer cannot be shared, and torch's number of threads is the process's.
 
 
@@ -40,15 +46,14 @@ def _construct(kind: str, name: str, revision: str | None) -> Any:
     disable_progress_bar()
     # A cross-encoder's configuration could name any function of torch as its activation.
     more = {"activation_fn": torch.nn.Identity()} if kind == "CrossEncoder" else {}
-    options = {"revision": revision, "trust_remote_code": False, "model_kwargs": {"weights_only": True}, **more}
+    options = {"revision": revision, "trust_remote_code": False, "model_kwargs": dict(_DATA_ONLY), **more}
     if revision:  # Its files never change, so those that were downloaded before need no network.
         with suppress(OSError, ValueError):
             return getattr(sentence_transformers, kind)(name, local_files_only=True, **options)
     return getattr(sentence_transformers, kind)(name, **options)
 
 
-@lru_cache(4)
-def _load_version(kind: str, name: str, revision: str | None, files: object) -> Any:
+def _construct_or_explain(kind: str, name: str, revision: str | None) -> Any:
     try:
         return _construct(kind, name, revision)
     except (UserError, MemoryError):
@@ -66,7 +71,7 @@ def _load(kind: str, name: str, revision: str | None = None) -> Any:
         raise UserError(f"there is no model's folder {name}")
     files = [(path, path.stat().st_mtime_ns) for path in sorted(Path(name).rglob("*")) if path.is_file()]
     with _in_use:
-        return _load_version(kind, name, revision, tuple(files))
+        return _models((kind, name, revision, *files), lambda: _construct_or_explain(kind, name, revision))
 
 
 def _architectures(model: Any) -> str:
@@ -105,8 +110,9 @@ def _digest_weights(model: Any) -> str:
     import torch
 
     digest = xxh3_128()
-    for weights in model.parameters():
-        digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
+    for name, weights in model.named_parameters():
+        if ".pooler." not in name:  # It is not used, and is made at random if the model's file lacks it.
+            digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()
 
 
@@ -119,20 +125,17 @@ def describe_encoder(name: str) -> Embedding:
     from huggingface_hub import try_to_load_from_cache
 
     cached = None if is_folder else try_to_load_from_cache(name, "config.json")
+    revision = Path(cached).parent.name if isinstance(cached, str) else None
+    if revision:
+        _models(("SentenceTransformer", name, revision), lambda: model)  # It need not be loaded again.
     own = model.prompts
     usual = own.get(model.default_prompt_name) or ""
     prompts = own.get("query") or usual, next(filter(None, map(own.get, ("document", "passage", "corpus"))), usual)
     for family, known in _PROMPTS.items():
-        if not any(prompts) and re.fullmatch(family, Path(name).name.lower()):
+        if not any(prompts) and re.search(family, Path(name.partition("/snapshots/")[0]).name.lower()):
             prompts = known
-    return Embedding(
-        len(model.encode_query("a", show_progress_bar=False)),
-        model.similarity_fn_name,
-        name,
-        Path(cached).parent.name if isinstance(cached, str) else None,
-        _digest_weights(model),
-        *prompts,
-    )
+    dimensions = len(_encode_query(model, name, "", "a"))
+    return Embedding(dimensions, model.similarity_fn_name, name, revision, _digest_weights(model), *prompts)
 
 
 class Encoder:

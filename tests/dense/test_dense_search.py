@@ -306,3 +306,15 @@ def test_any_ranks_give_the_same_bytes_and_the_record_replays(cli, tmp_path, mon
     with testbed.embed("index", vectors=-vectors, docnos=docnos, ranks=2) as index:
         assert search(index, -queries, k=40) == dict(testbed.read_run("one.run"))
         assert search(index, -queries, k=40, rescore="dense") == dict(testbed.read_run("one.run"))
+
+
+def test_only_an_encoder_needs_the_extra(python, usual):
+    code = f"""if True:
+        import sys, numpy, testbed
+        index = testbed.open({str(usual[0].paths[0])!r})
+        index.search("oil", dense=True, topic_vectors=numpy.ones(24))
+        assert "torch" not in sys.modules
+        sys.modules["sentence_transformers"] = None
+        index.embed("some/encoder")
+    """
+    assert "pip install 'cm5-testbed[neural]'" in python("-c", code, ok=False).stderr.splitlines()[-1]

@@ -68,7 +68,9 @@ def _choose_embedding(path: Path, recorded: Embedding | None, options: EmbedOpti
     if chosen.dimensions > MOST_DIMENSIONS:
         raise UserError(f"a vector may have {MOST_DIMENSIONS:,} dimensions, not {chosen.dimensions:,}; give one a row")
     if recorded and not options.overwrite and not chosen._replace(query_prompt=recorded.query_prompt).is_like(recorded):
-        raise UserError(f"{path} has {recorded}, and these would be {chosen}. Replace them all with --overwrite.")
+        other = "from other weights" if str(chosen) == str(recorded) else chosen
+        remedy = ", or name the --encoder that made these" * bool(recorded.encoder and not chosen.encoder)
+        raise UserError(f"{path} has {recorded}, and these would be {other}. Replace all with --overwrite{remedy}.")
     return chosen
 
 

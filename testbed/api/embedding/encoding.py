@@ -31,7 +31,7 @@ from testbed.storage.texts import join_fields
 CHECKPOINTS = ".embedding"
 _CHECKPOINT = re.compile(r"[0-9a-f]{32}")
 _PIECE = 128  # A kill loses no more than this many documents' work on each rank.
-_NOTE_INTERVAL = 60  # A log, which shows no bar, gets a line after this many seconds.
+_FIRST_NOTE, _LONGEST_SILENCE = 5, 300  # A log shows no bar. It gets lines, ever more seconds apart.
 
 
 def discard_checkpoints(path: Path) -> None:
@@ -104,16 +104,16 @@ class EncodedVectors:
     def _encode_pieces(self, pieces: list[Any], encode: Callable[..., np.ndarray], scale: float, total: int) -> None:
         """The first rank shows progress, and takes the others to be as far on as it is."""
         (self._path / CHECKPOINTS).mkdir(0o700, exist_ok=True)  # Vectors tell much of the text.
-        done, noted = 0, monotonic()
+        done, started, due = 0, monotonic(), float(_FIRST_NOTE)
         with progress("Encoding", " documents") as show:
             for partition, documents in pieces:
                 world().stop_if_another_failed()
                 content = encode(partition, documents).astype("<f4").tobytes()
                 self._checkpoint(partition, documents).write_bytes(content + xxh3_64_digest(content))
                 show(round(scale * (done := done + len(documents))), total)
-                if monotonic() > noted + _NOTE_INTERVAL and world().rank == 0 and not sys.stderr.isatty():
+                if (spent := monotonic() - started) > due and world().rank == 0 and not sys.stderr.isatty():
                     notes.info(f"Encoded {scale * done / total:.0%} of {total:,}.")
-                    noted = monotonic()
+                    due = spent + min(spent, _LONGEST_SILENCE)
 
     def vectors_for(self, partition: Partition, span: Span) -> tuple[np.ndarray, np.ndarray]:
         """Return the span's documents that were encoded, and their vectors."""
