@@ -215,6 +215,25 @@ def test_it_is_a_stage_like_the_others(usual):
     assert (result.best_score, result.best_settings["dense"]) == (1.0, True)
 
 
+def test_an_experiment_embeds_its_index(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    docnos = list(map(str, testbed.build("other", root / "demo/test.sgml").documents().docnos))
+    (tmp_path / "docnos.txt").write_text("\n".join(docnos))
+    (tmp_path / "plan.toml").write_text(f"""
+        out = "results"
+        topics = {{ 1 = "oil" }}
+        qrels = "{root}/qrels/demo-test.txt"
+        indexes.test = {{ sources = "{root}/demo/test.sgml", vectors = "vectors.npy", docnos = "docnos.txt" }}
+        variants.dense = {{ dense = true, topic_vectors = "topics.npy" }}
+    """)
+    np.save("topics.npy", [[1, 2, 3]])
+    for seed in (0, 1):  # New vectors make the run again.
+        np.save("vectors.npy", vectors := np.random.default_rng(seed).normal(size=(len(docnos), 3)))
+        testbed.experiment("plan.toml")
+        [run] = (tmp_path / "results").rglob("dense.txt")
+        assert dict(testbed.read_run(run)) == expected(dict(zip(docnos, vectors, strict=True)), [[1, 2, 3]], 1000)
+
+
 def test_pyterrier_takes_vectors_by_topic(usual):
     pandas, _ = map(pytest.importorskip, ["pandas", "pyterrier"])
     from testbed.ecosystem.pyterrier import Retriever

@@ -136,7 +136,7 @@ def test_a_folder_may_move_but_not_change(index, folder):
         index.run(TOPICS, dense=True)
     assert (index.embed(moved), dict(index.run(TOPICS, dense=True))) == (0, before)
     weights = bytearray((moved / "model.safetensors").read_bytes())
-    weights[-4] ^= 1
+    weights[len(weights) // 2] ^= 1
     (moved / "model.safetensors").write_bytes(weights)
     with pytest.raises(UserError, match="has changed since"):
         index.run(TOPICS, dense=True)

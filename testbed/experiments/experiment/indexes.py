@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from testbed.api.index import Index, build
+from testbed.api.index import Index, build, embed
+from testbed.api.writing import Reading
 from testbed.errors import UserError, count_noun, notes
+from testbed.experiments.experiment.plan import EMBEDDING_KEYS
 from testbed.experiments.experiment.receipts import Receipt, digest_index_inputs
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.index_files import is_index
@@ -23,6 +25,7 @@ def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[
     given = options.pop("sources")
     sources = [given] if isinstance(given, str) else given
     inputs = digest_index_inputs(sources, {key: options[key] for key in options if key != "memory"}, libraries)
+    embedding = {key: options.pop(key) for key in EMBEDDING_KEYS if key in options}
     identity = world().on_root(lambda: read_manifest(path).identity() if is_index(path) else None)
     built_from, built = world().on_root(Receipt(path).read)
     if identity in (None, built):
@@ -30,7 +33,13 @@ def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[
             index = build(path, sources, overwrite=identity is not None, **options)
             Receipt(path).write(inputs, index.snapshot.manifests[0].identity())
             notes.info(f"Built {path}: {count_noun(len(index), 'document')}.")
+        if embedding:  # This resumes an earlier job, or finds that nothing is left to do.
+            reading = {key: options[key] for key in Reading._fields if key in options}
+            index = embed(path, sources=None if "vectors" in embedding else sources, **embedding, **reading)
+            Receipt(path).write(inputs, index.snapshot.manifests[0].identity())
         return
+    if embedding:
+        raise UserError("an experiment embeds only an index that it built. Remove this one, or give only its path.")
     # This receipt is kept among the results, because one beside the index would let a later experiment replace it.
     checked = Receipt(out / "indexes" / digest_value(str(path)))
     if world().on_root(checked.read) != (inputs, identity):

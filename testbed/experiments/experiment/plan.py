@@ -31,8 +31,9 @@ _EXPERIMENT: Kinds = {
     **{"title": _TEXT, "out": _TEXT, "qrels": _TEXT, "residual": _TEXT, "measures": _TEXTS, **_DATA, **_COMPARING},
     **dict.fromkeys(["indexes", "settings", "variants"], _TABLE),
 }
+EMBEDDING_KEYS = ("encoder", "vectors", "docnos", "similarity", "query_prompt", "document_prompt")
 _INDEX: Kinds = {
-    **dict.fromkeys(["path", *Reading._fields], _TEXT),
+    **dict.fromkeys(["path", *Reading._fields, *EMBEDDING_KEYS], _TEXT),
     **{name: _SWITCH if type(usual) is bool else _TEXT for name, usual in defaults_of(build).items()},
     **{"sources": _TEXTS, "fields": _TEXTS, "memory": (str, int)},
 }
