@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 from typing import NamedTuple
 
-from testbed.errors import UserError
+from testbed.errors import UserError, count_noun
 from testbed.keywords import checks_keywords
 from testbed.machine.launcher import launch_command, launched_as, library_version, load_mpi, python_command
 from testbed.machine.world import world
@@ -29,7 +29,7 @@ def _mpi() -> list[Finding]:
         ranks = world()
         library = " ".join(load_mpi().Get_library_version().splitlines()[0].replace("\0", "").split())
         hosts = len(set(ranks.allgather(platform.node())))
-        return [Finding("MPI", library), Finding("ranks", f"{ranks.size}, on {hosts} host{'s' * (hosts > 1)}")]
+        return [Finding("MPI", library), Finding("ranks", f"{ranks.size}, on {count_noun(hosts, 'host')}")]
     library = library_version() or ""
     if not library:
         return [Finding("MPI", "none, so everything runs as one rank; for more, pip install '.[mpich]'")]

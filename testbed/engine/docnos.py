@@ -4,6 +4,7 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.machine.world import world
+from testbed.storage.shard import Shard
 from testbed.strings import Strings, strings_of
 
 
@@ -18,15 +19,19 @@ def find_numbers(corpus: Corpus, docnos: Strings) -> np.ndarray:
     return world().maximum(np.where(found < 0, -1, found + corpus.shard.first))
 
 
+def find_own(shard: Shard, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mark those of the documents that this rank has, and return their numbers in its shard too."""
+    local = documents - shard.first
+    is_own = (local >= 0) & (local < shard.size)
+    return is_own, local[is_own]
+
+
 def local_numbers(corpus: Corpus, documents: np.ndarray) -> np.ndarray:
-    """Return those of the documents that this rank has, as its shard numbers them."""
-    local = documents - corpus.shard.first
-    return local[(local >= 0) & (local < corpus.shard.size)]
+    return find_own(corpus.shard, documents)[1]
 
 
 def values_of(corpus: Corpus, column: np.ndarray, documents: np.ndarray) -> np.ndarray:
     """Look documents up in a column of which each rank has its shard's part. The values are integers from 0 up."""
-    local, values = documents - corpus.shard.first, np.zeros(len(documents), np.int64)
-    mine = (local >= 0) & (local < corpus.shard.size)
-    values[mine] = column[local[mine]]
+    (is_own, local), values = find_own(corpus.shard, documents), np.zeros(len(documents), np.int64)
+    values[is_own] = column[local]
     return world().maximum(values)

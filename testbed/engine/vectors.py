@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
+from testbed.engine.docnos import local_numbers
 from testbed.engine.match.arrays import first_of_each
 from testbed.engine.statistics.document_scan import local_cells
 from testbed.machine.world import world
@@ -51,12 +52,10 @@ def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
 
 def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
     """Return a row for each document, numbered as in a Ranking. All ranks ask for the same and get the same."""
-    shard, wanted = corpus.shard, np.sort(documents)
+    wanted = np.sort(documents)
     wanted = wanted[first_of_each(wanted)]
     with world().local_section():
-        mine = local_vectors(
-            corpus, wanted[(shard.first <= wanted) & (wanted < shard.first + shard.size)] - shard.first
-        )
+        mine = local_vectors(corpus, local_numbers(corpus, wanted))
     parts = world().allgather(mine)
     if len(parts) > 1:
         firsts = offsets_of(np.array([part.terms.size for part in parts]))

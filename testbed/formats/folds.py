@@ -9,13 +9,13 @@ from testbed.formats.frames import is_frame
 from testbed.formats.ids import topic_id
 from testbed.formats.json_values import is_json, read_json
 from testbed.formats.ranked_lists import topic_order
-from testbed.formats.records import TOPIC, Kind, Records, from_frame, from_items, from_rows
+from testbed.formats.records import TOPIC, RecordKind, Records, from_frame, from_items, from_rows
 from testbed.formats.tables import WHITE_SPACE, find_dialect, read_rows, split_header
 from testbed.inputs import is_path
 
 Folds = dict[str, list[str]]  # Each fold's name maps to its topics.
 _FOLD = ("fold", "fold(id|no|num|number)")
-_KIND = Kind("folds", ("qid", "fold"), TOPIC + _FOLD)
+_KIND = RecordKind("folds", ("qid", "fold"), TOPIC + _FOLD)
 
 
 def read_folds(source: Any, decoding: Decoding) -> Folds:

@@ -31,7 +31,7 @@ SUBTOPIC = ("subtopic(id)?|intent(id)?|aspect(id)?", "iter(ation)?|q0", "start")
 _WRAPPERS = ("queries", "topics", "questions", "data")
 
 
-class Kind(NamedTuple):
+class RecordKind(NamedTuple):
     name: str
     columns: tuple[str, ...]  # A plain tuple has these, in this order.
     headings: Names  # These tell a header or a record from data.
@@ -40,8 +40,8 @@ class Kind(NamedTuple):
         return sum(find([cell], self.headings) is not None for cell in cells)
 
 
-QRELS = Kind("qrels", ("qid", "docno", "grade"), TOPIC + DOCNO + LABEL + SCORE)
-RUN = Kind("run", ("qid", "docno", "score"), TOPIC + DOCNO + SCORE)
+QRELS = RecordKind("qrels", ("qid", "docno", "grade"), TOPIC + DOCNO + LABEL + SCORE)
+RUN = RecordKind("run", ("qid", "docno", "score"), TOPIC + DOCNO + SCORE)
 
 
 def find(headings: Iterable[object], names: Names) -> int | None:
@@ -71,12 +71,12 @@ class Records(NamedTuple):
         return texts
 
 
-def name_of(source: object, kind: Kind) -> str:
+def name_of(source: object, kind: RecordKind) -> str:
     return str(source) if is_path(source) else f"the {kind.name}"
 
 
 @contextmanager
-def load(source: Any, kind: Kind, decoding: Decoding) -> Iterator[Mapping[Any, Any] | Records | Iterator[str]]:
+def load(source: Any, kind: RecordKind, decoding: Decoding) -> Iterator[Mapping[Any, Any] | Records | Iterator[str]]:
     """Give a mapping by topic, or records, or else a file's text in pieces of whole lines."""
     name = name_of(source, kind)
     if is_path(source):
@@ -93,7 +93,7 @@ def load(source: Any, kind: Kind, decoding: Decoding) -> Iterator[Mapping[Any, A
 
 
 def _from_file(
-    blocks: Iterator[bytes], kind: Kind, path: str, decoding: Decoding
+    blocks: Iterator[bytes], kind: RecordKind, path: str, decoding: Decoding
 ) -> Mapping[Any, Any] | Records | Iterator[str]:
     first = next(blocks, b"")
     if first.startswith(PARQUET):
@@ -122,7 +122,7 @@ def _has_own_order(opening: str, path: str) -> bool:
     return None not in found and not is_trec
 
 
-def _from_json(text: str, kind: Kind, path: str) -> Mapping[Any, Any] | Records:
+def _from_json(text: str, kind: RecordKind, path: str) -> Mapping[Any, Any] | Records:
     found = read_json(text, path)
     if len(found) == 1 and isinstance(whole := found[0][1], dict):
         if {"version", "settings", "index"} <= whole.keys():
@@ -139,7 +139,7 @@ def _from_json(text: str, kind: Kind, path: str) -> Mapping[Any, Any] | Records:
     return from_items([value for _, value in found], kind, path, lambda row: f"{path}:{found[row][0]}")
 
 
-def _from_mapping(source: Mapping[Any, Any], kind: Kind, name: str) -> Mapping[Any, Any] | Records:
+def _from_mapping(source: Mapping[Any, Any], kind: RecordKind, name: str) -> Mapping[Any, Any] | Records:
     """A mapping whose keys are headings holds columns, as pandas writes them. Any other is by topic."""
     if any(isinstance(value, str) for value in source.values()) or kind.count_headings(islice(source, 8)) < 2:
         return source
@@ -156,7 +156,7 @@ def from_frame(frame: Any, name: str) -> Records:
     return Records(name, columns, lambda at: frame.iloc[:, at].tolist(), lambda row: f"{name}, row {frame.index[row]}")
 
 
-def from_items(items: list[Any], kind: Kind, name: str, place: Place) -> Records:
+def from_items(items: list[Any], kind: RecordKind, name: str, place: Place) -> Records:
     """Read mappings and named tuples by their names, and plain tuples by position. A string is a bare query."""
     if len(set(map(type, items))) == 1 and isinstance(items[0], tuple | list):  # Millions of results need no dicts.
         headings = getattr(items[0], "_fields", kind.columns)

@@ -1,4 +1,4 @@
-"""Users' dense vectors: a NumPy file or an array with a row for each, and the docnos that go with the rows."""
+"""Users give dense vectors as a NumPy file or an array with a row for each, and docnos to go with the rows."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from testbed.engine.options import DocumentFilter, DocumentValues
-from testbed.errors import UserError, count_noun, notes
+from testbed.errors import UserError, count_noun, locate_errors, notes
 from testbed.formats.value_files import read_value_file
 from testbed.formats.values import value_name
 from testbed.machine.world import world
@@ -71,10 +71,8 @@ class ArrivalValues:
     def finish(self) -> None:
         """Refuse a condition on a value that no document had, and tell of those that lacked one."""
         seen, lacking = zip(*world().allgather((self._seen, self._lacking)), strict=True)
-        try:
+        with locate_errors("--where"):
             names = " or ".join(dict.fromkeys(known_name(name, set().union(*seen)) for name in self._asked))
-        except UserError as error:
-            raise UserError(f"--where: {error}") from None
         if sum(lacking) and world().rank == 0:
             documents = count_noun(sum(lacking), "document")
             notes.warning(f"--where leaves out {documents} with no {names}; --missing gives a default.")

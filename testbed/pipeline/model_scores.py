@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from testbed.engine.batch import Batch
+from testbed.engine.docnos import find_own
 from testbed.engine.ranking import Ranking
 from testbed.engine.searcher import Searcher
 from testbed.learning.batching import split_by_size
@@ -42,9 +43,8 @@ def _by_search(searcher: Searcher, batch: TopicBatch, listing: Listing) -> np.nd
 def _score_part(searchers: Sequence[Searcher], batch: TopicBatch) -> np.ndarray:
     ranking: Ranking = batch.ranking
     corpus, order = searchers[0].corpus, np.argsort(result_keys(ranking))
-    local = ranking.documents[order] - corpus.shard.first
-    is_mine = (local >= 0) & (local < corpus.shard.size)
-    listing = Listing(offsets_of(is_mine)[ranking.offsets], local[is_mine].astype(np.int32))
+    is_mine, local = find_own(corpus.shard, ranking.documents[order])
+    listing = Listing(offsets_of(is_mine)[ranking.offsets], local.astype(np.int32))
     scores = np.full((len(searchers), len(order)), -np.inf, np.float32)
     if sharing := [at for at, searcher in enumerate(searchers) if can_share(searcher.scoring)]:
         queries = [Query(query.terms) for query in batch.queries]

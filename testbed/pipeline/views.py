@@ -116,7 +116,5 @@ def view_topics(context: Context, batch: TopicBatch) -> Iterator[tuple[QueryView
         return fetched[group.start].rows(np.arange(offsets[at], offsets[at + 1]) - offsets[group.start])
 
     for at in range(len(batch.topics)):
-        yield (
-            view_query(context, batch, at),
-            Candidates(context, batch.part(slice(at, at + 1)), partial(fetch_vectors, at)),
-        )
+        candidates = Candidates(context, batch.part(slice(at, at + 1)), partial(fetch_vectors, at))
+        yield view_query(context, batch, at), candidates

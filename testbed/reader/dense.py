@@ -1,4 +1,4 @@
-"""The dense vectors of an open index. Documents are numbered as in a Ranking, and all ranks make the same calls."""
+"""All ranks read and search an open index's dense vectors together. Documents are numbered as in a Ranking."""
 
 from collections.abc import Callable
 from functools import cache, cached_property, partial
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from testbed.engine.dense.shard_vectors import ShardVectors
+from testbed.engine.docnos import find_own
 from testbed.engine.merge_results import merge_results
 from testbed.engine.options import DocumentFilter
 from testbed.engine.ranking import Ranking, concatenate
@@ -59,10 +60,9 @@ class DenseIndex:
     def _from_owners(
         self, documents: np.ndarray, shape: tuple[int, ...], work: Callable[..., np.ndarray]
     ) -> np.ndarray:
-        local, values = documents - self._shard.first, np.full(shape, -np.inf, np.float32)
-        mine = np.flatnonzero((local >= 0) & (local < self._shard.size))
+        (mine, local), values = find_own(self._shard, documents), np.full(shape, -np.inf, np.float32)
         with world().local_section():
-            values[mine] = work(mine, local[mine])
+            values[mine] = work(mine, local)
         return world().maximum(values)
 
     def vectors(self, documents: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from datetime import date
 
 import numpy as np
 
+from testbed.engine.docnos import find_own
 from testbed.engine.options import DocumentValues
 from testbed.engine.recent import Recent
 from testbed.errors import UserError, some_of
@@ -88,9 +89,9 @@ def known_name(written: str, names: Collection[str]) -> str:
 
 def look_up(values: DocumentValues, shard: Shard, name: str, documents: np.ndarray) -> np.ndarray:
     """Return a value of documents that are numbered as in a Ranking, with NaN where it is missing. All ranks call."""
-    name, local, found = known_name(name, values.names), documents - shard.first, np.full(len(documents), -np.inf)
+    name, (is_own, local) = known_name(name, values.names), find_own(shard, documents)
+    found = np.full(len(documents), -np.inf)
     with world().local_section():
-        mine = (local >= 0) & (local < shard.size)
-        found[mine] = np.fmax(values.column(name)[local[mine]], -np.inf)  # Ranks may differ on the maximum of NaN.
+        found[is_own] = np.fmax(values.column(name)[local], -np.inf)  # Ranks may differ on the maximum of NaN.
     found = world().maximum(found)
     return np.where(found == -np.inf, np.nan, found)

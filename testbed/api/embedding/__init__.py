@@ -1,4 +1,4 @@
-"""Giving an index's documents dense vectors. All ranks make the same call, and the index changes only at its end."""
+"""An index's documents are given dense vectors. All ranks make the same call, and the index changes only at its end."""
 
 import os
 from dataclasses import dataclass

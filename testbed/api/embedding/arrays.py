@@ -1,4 +1,4 @@
-"""Vectors from a user's array. Each rank finds the rows of its own documents, and reads no others."""
+"""Vectors may come from a user's array. Each rank finds the rows of its own documents, and reads no others."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""Vectors from an encoder. The ranks take pieces of the collection in turn, and save each as a checkpoint.
+"""Vectors may come from an encoder. The ranks take pieces of the collection in turn, and save each as a checkpoint.
 
 A checkpoint is named after the encoder and the documents, so any later job finds it, with any number of ranks. It holds
 float32 vectors and then their XXH3. Neighbouring documents are of like length, so a piece needs little padding.

@@ -13,7 +13,7 @@ from testbed.experiments.comparison.collections import Comparisons
 from testbed.experiments.comparison.report import page
 from testbed.experiments.comparison.result import Comparison
 from testbed.experiments.experiment.indexes import make_index
-from testbed.experiments.experiment.plan import Plan, file_name, read_plan
+from testbed.experiments.experiment.plan import ExperimentPlan, file_name, read_plan
 from testbed.experiments.experiment.plan_file import read_plan_file
 from testbed.experiments.experiment.receipts import library_versions, variant_sources
 from testbed.experiments.experiment.replay import is_record_name, replay
@@ -75,7 +75,7 @@ def experiment(
 
 def _carry_out_on_each(collections: dict[str, dict[str, Any]], title: str, out: Path, force: bool) -> Comparisons:
     """Each collection has a folder of its own. All are checked before the first is run."""
-    plans: dict[str, Plan] = {}
+    plans: dict[str, ExperimentPlan] = {}
     results, folder = {}, OutputFolder(out, older_experiment_files)
     world().on_root(lambda: folder.check(_TABLES))
     for name, tables in collections.items():
@@ -100,12 +100,12 @@ def _write_tables(result: Tabulated, folder: OutputFolder) -> None:
         folder.write(name, partial(result.table, format_of(name, None)))
 
 
-def _check_plan(plan: Plan) -> Plan:
+def _check_plan(plan: ExperimentPlan) -> ExperimentPlan:
     world().on_root(lambda: _check_files(plan, OutputFolder(plan.out, older_experiment_files)))
     return plan
 
 
-def _check_files(plan: Plan, folder: OutputFolder) -> None:
+def _check_files(plan: ExperimentPlan, folder: OutputFolder) -> None:
     if not (is_dataset(plan.qrels) or Path(plan.qrels).is_file()):
         raise UserError(f"there is no qrels file {plan.qrels}; paths start from the current folder, {Path.cwd()}")
     _check_grades(plan)
@@ -116,14 +116,14 @@ def _check_files(plan: Plan, folder: OutputFolder) -> None:
         RunOutput(plan.out / variant.run_name, named=False).check()
 
 
-def _check_grades(plan: Plan) -> None:
+def _check_grades(plan: ExperimentPlan) -> None:
     """Ask which grade is best before the indexes and runs are made, rather than after."""
     options = plan.comparing
     qrels = load_qrels(plan.qrels, Decoding.of(options), options.get("best_grade"))
     check_direction(qrels, parse_measures(options["measures"]), options.get("level", 1))
 
 
-def _check_order(plan: Plan) -> None:
+def _check_order(plan: ExperimentPlan) -> None:
     """A variant that read what a later one writes would be given the file that the previous experiment left."""
     writers: dict[str, str] = {}
     for variant in reversed(plan.variants):
@@ -136,7 +136,7 @@ def _check_order(plan: Plan) -> None:
                     raise UserError(f"its input {source} is written by {writer!r}; put this variant after that one")
 
 
-def _carry_out(plan: Plan, force: bool) -> Comparison:
+def _carry_out(plan: ExperimentPlan, force: bool) -> Comparison:
     libraries, folder = world().on_root(library_versions), OutputFolder(plan.out, older_experiment_files)
     for path, building in plan.indexes.items():
         with locate_errors(f"index {path}"):

@@ -89,7 +89,7 @@ class Variant(NamedTuple):
         return [options_at(first | {name: value}, self.settings) for name in grid for value in grid[name]]
 
 
-class Plan(NamedTuple):
+class ExperimentPlan(NamedTuple):
     title: str
     out: Path
     indexes: dict[str, dict[str, Any]]  # An index that has sources maps its path to the keywords of `build`.
@@ -189,7 +189,7 @@ def _read_residual(text: str, variants: dict[str, Variant], out: Path) -> tuple[
     return str(out / variants[run].run_name) if run in variants else run, int(depth)
 
 
-def read_plan(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
+def read_plan(tables: dict[str, Any], stem: str, out: Path | None) -> ExperimentPlan:
     top = _check_table(tables, _EXPERIMENT, "qrels", "variants")
     out = out or Path(top.get("out", f"runs/{stem}"))
     measures = [measure.name for measure in averaged_measures(top.get("measures") or MEASURES)]
@@ -222,4 +222,6 @@ def read_plan(tables: dict[str, Any], stem: str, out: Path | None) -> Plan:
     comparing |= {key: shared[key] for key in ("encoding", "encoding_errors") if key in shared}
     if "residual" in top:
         comparing["residual"] = _read_residual(top["residual"], variants, out)
-    return Plan(top.get("title", stem), out, indexes, list(variants.values()), top["qrels"], comparing, published)
+    return ExperimentPlan(
+        top.get("title", stem), out, indexes, list(variants.values()), top["qrels"], comparing, published
+    )

@@ -140,17 +140,15 @@ def _read_record(path: Path) -> Record:
         raise UserError(f"{path}:{error.lineno}: this is not JSON; name the RUN.json beside a run") from None
     match {"fingerprints": {"files": {}}, "folds": []} | record if isinstance(record, dict) else None:
         case {"fused": list(), "settings": dict()}:
-            note_kind(path, "run")
-            return record
-        case {
-            "index": {"paths": list(paths)},
-            "settings": dict(),
-            "fingerprints": {"files": dict()},
-            "folds": list(),
-        } if all(isinstance(each, str) for each in paths):
-            note_kind(path, "run")
-            return record
-    raise UserError(f"{path}: {_NOT_A_RECORD}")
+            is_record = True
+        case {"index": {"paths": list(paths)}, "settings": dict(), "fingerprints": {"files": dict()}, "folds": list()}:
+            is_record = all(isinstance(each, str) for each in paths)
+        case _:
+            is_record = False
+    if not is_record:
+        raise UserError(f"{path}: {_NOT_A_RECORD}")
+    note_kind(path, "run")
+    return record
 
 
 def _folds_of(record: Record) -> list[FoldSettings]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from testbed.errors import UserError, notes
+from testbed.errors import UserError, count_noun, notes
 from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling.launching import check_portable, launchers, rank_counts, run_job, usable_cores
 from testbed.experiments.scaling.points import Point
@@ -121,7 +121,7 @@ def _measure(job: dict[str, Any], commands: dict[int, list[str]]) -> list[Point]
             # An index that was given cannot grow with the ranks.
             works = ["build"] if scaling == "weak" and job["indexes"] else ["build", "search", "search+write"]
             if scaling == "strong" or count < most:
-                notes.info(f"Measuring {scaling} scaling on {count:,} rank{'s' * (count > 1)}...")
+                notes.info(f"Measuring {scaling} scaling on {count_noun(count, 'rank')}...")
                 asked = job | {"shares": shares} | ({} if "search" in works else {"topics": None})
                 answer = run_job(command, asked, Path(job["scratch"]))
             if answer["ranks"] != count:

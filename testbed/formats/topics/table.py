@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from testbed.formats.frames import is_missing
 from testbed.formats.ids import Place, identifiers
 from testbed.formats.json_values import Decimal
-from testbed.formats.records import Kind, Records, find, from_items
+from testbed.formats.records import RecordKind, Records, find, from_items
 from testbed.formats.term_weights import VECTOR_KEYS, query_weights
 
 BREAK = "\n\n"  # No phrase spans a blank line.
 
 ID = ("qid", "(query|topic)id", "id", "(q|query|topic|question)?(id|num|number|no)", "topic")
-TOPICS = Kind("topics", ("qid", "query"), (*ID, "title|query(text)?|text|desc(ription)?|question|narr(ative)?"))
+TOPICS = RecordKind("topics", ("qid", "query"), (*ID, "title|query(text)?|text|desc(ription)?|question|narr(ative)?"))
 _OTHER_NAMES = {
     "title": "query",
     "text": "querytext w",
