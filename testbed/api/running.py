@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
+from testbed.engine.match.arrays import NO_DOCUMENTS
 from testbed.engine.ranking import Ranking, concatenate
 from testbed.errors import notes, some_of
 from testbed.formats.outputs.appending import stream_file, stream_printed
@@ -73,7 +74,8 @@ class PlannedRun:
                 self._note_empty(topics_without_results(batch))
         else:
             rankings: list[Ranking] = []
-            self._flow(lambda topics, ranking: rankings.append(ranking))
+            # A Run has no use for the documents' numbers, which would be two thirds of the copying.
+            self._flow(lambda topics, ranking: rankings.append(ranking._replace(documents=NO_DOCUMENTS)))
             ranking = concatenate(rankings)
         record = self._record_maker()
         is_lazy = prepared.is_kept and not batch.weights  # Files and weights could change before it is asked for.

@@ -25,6 +25,7 @@ from testbed.native.structs import Instance
 from testbed.query.tree import is_one_word
 
 _MOST_UNPACKED = 1 << 24  # At most this many occurrences are matched into arrays at one time.
+_ARENA_BYTES = SHARED_BYTES + (48 << 20)
 _NO_FLAGS = np.zeros(0, bool)
 
 
@@ -32,7 +33,7 @@ class _Room(threading.local):
     def __init__(self) -> None:
         self.rows = Instance(Rows)
         self.struct = Instance(Workspace, rows=self.rows, is_dirty=True)
-        self.workspace, self.arena = self.struct.array, np.empty(SHARED_BYTES + (48 << 20), np.uint8)
+        self.workspace, self.arena = self.struct.array, np.empty(_ARENA_BYTES, np.uint8)
 
 
 _room = _Room()
@@ -83,13 +84,16 @@ class Plan:
 
     def score(self, tops: Tops, selections: dict[int, np.ndarray]) -> None:
         self._run(selections, score, tops.records)
+        if len(_room.arena) > _ARENA_BYTES:  # A new one takes no memory until another batch needs as much.
+            _room.arena = np.empty_like(_room.arena)
 
     def terms(self, document: int | None = None) -> np.ndarray:
         """Return the QueryTerms in the order of addition, with what the first query's gave a document of the shard."""
         if document is None:
             self._run({}, None)
         else:
-            self.score(Tops(len(self._members.starts) - 1, 1), {0: np.array([document], np.int32)})
+            tops = Tops(len(self._members.starts) - 1, 1)
+            self._run({0: np.array([document], np.int32)}, score, tops.records)
         terms = np.empty(_room.workspace["term_count"][0], QueryTerm.dtype)
         copy_terms(_room.workspace, terms)
         return terms
