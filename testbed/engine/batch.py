@@ -10,6 +10,7 @@ from testbed.engine.ranking import Ranking, Tops
 from testbed.engine.score.method import ScoringMethod, scoring_method
 from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import weigh_query_terms
+from testbed.engine.shared_threshold import score_on_all_ranks
 from testbed.engine.statistics.counts import all_reduce_counts, seen_once
 from testbed.errors import UserError
 from testbed.machine.stopwatch import Stopwatch
@@ -49,9 +50,9 @@ class Batch:
         plan, shard = self.plan(method), self.corpus.shard
         k = min(k, int(self.corpus.collection.size)) or 1
         self._stopwatch.lap("prepare")
+        tops = Tops(len(self.queries), k)
+        score_on_all_ranks(plan, tops, self.matched.selections)
         with world().local_section():
-            tops = Tops(len(self.queries), k)
-            plan.score(tops, self.matched.selections)
             local = tops.ranking(shard)
             if not tops.are_finite:
                 raise UserError(f"the model {method.bound.model} gives weights whose sum is not finite")

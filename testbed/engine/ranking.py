@@ -89,7 +89,7 @@ class Tops:
     """It lets Python hold a TopK for each query."""
 
     def __init__(self, queries: int, k: int) -> None:
-        self._k, self._keys = k, np.empty((queries, capacity_for(k)), np.int64)
+        self.k, self._keys = k, np.empty((queries, capacity_for(k)), np.int64)
         self.records, self.are_finite = np.empty(queries, TopK.dtype), True
         _open(self.records, self._keys, k)
 
@@ -103,7 +103,7 @@ class Tops:
         """Return this rank's results, whose documents have their numbers in the shard."""
         offsets = np.empty(len(self.records) + 1, np.int64)
         total = _close(self.records, offsets)
-        if self._k > _FEW and total > _FEW:
+        if self.k > _FEW and total > _FEW:
             for query, (start, end) in enumerate(pairwise(offsets.tolist())):
                 if end - start > _FEW:
                     self._keys[query, : end - start].sort()

@@ -170,7 +170,7 @@ def lay_out(
         for place in range(query.size):
             query.terms[place].query = number
         space.term_count += query.size
-    space.private_start = space.private_end
+    space.private_start, space.is_new = space.private_end, True
 
 
 @inline

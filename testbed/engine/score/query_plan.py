@@ -6,6 +6,7 @@ shard at a time as memory allows.
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -26,7 +27,9 @@ from testbed.query.tree import is_one_word
 
 _MOST_UNPACKED = 1 << 24  # At most this many occurrences are matched into arrays at one time.
 _ARENA_BYTES = SHARED_BYTES + (48 << 20)
-_NO_FLAGS = np.zeros(0, bool)
+_NO_FLAGS, _NO_GUESSES = np.zeros(0, bool), np.zeros(0, np.int64)
+
+Selections = dict[int, np.ndarray]
 
 
 class _Room(threading.local):
@@ -47,53 +50,80 @@ class Plan:
     ) -> None:
         self._matched, self._members, self._statistics, self._method = matched, members, statistics, method
         self._one_word = np.array(list(map(is_one_word, matched.nodes)), bool) if method.is_joint else _NO_FLAGS
+        self.windows, self._guesses = method.windows.array, _NO_GUESSES
 
-    def _scopes(self, workspace: np.ndarray) -> Iterator[tuple[int, int]]:
-        """Yield runs of windows, for each of which the terms that need arrays have them."""
-        matched, windows = self._matched, self._method.windows.array
-        nodes = sorted(matched.others.intersection(self._members.nodes.tolist()))
-        count = 1 + sum(map(matched.size_if_not_kept, nodes)) // _MOST_UNPACKED
-        for first, end in pairwise(len(windows) * part // count for part in range(count + 1)):
+    @cached_property
+    def _arrays(self) -> tuple[list[int], int]:
+        """These are the terms that need arrays, and the number of scopes in which those are made."""
+        nodes = sorted(self._matched.others.intersection(self._members.nodes.tolist()))
+        return nodes, 1 + sum(map(self._matched.size_if_not_kept, nodes)) // _MOST_UNPACKED
+
+    def _scopes(self, workspace: np.ndarray, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """Yield runs of the windows start:stop, for each of which the terms that need arrays have them."""
+        windows, (nodes, count) = self.windows, self._arrays
+        for first, end in pairwise(min(max(len(windows) * part // count, start), stop) for part in range(count + 1)):
             if first < end:
                 world().stop_if_another_failed()
                 scope, arrays = DocRange(int(windows["low"][first]), int(windows["high"][end - 1])), []
                 for node in nodes:
-                    arrays.append(matched.arrays(node, scope))  # The kernel reads these by address.
+                    arrays.append(self._matched.arrays(node, scope))  # The kernel reads these by address.
                     attach_arrays(workspace, node, *arrays[-1])
                 yield first, end
 
-    def _run(self, selections: dict[int, np.ndarray], visit: Callable[..., int] | None, *arguments: Any) -> int:
-        """Lay the batch out, call the kernel `visit` for each scope, and return the sum of its results."""
+    def _run(self, selections: Selections, visit: Callable[..., int], first: int, end: int, *more: Any) -> int | None:
+        """Lay the batch out, call the kernel `visit` for each scope of those windows, and add up its results.
+
+        Return None if the arena was too small. It is then larger, and the work must start again.
+        """
         room, matched, method = _room, self._matched, self._method
         workspace, lists = room.workspace, (self._statistics, matched.sources, matched.cursors)
-        while True:
-            try:
-                lay_out(workspace, room.arena, method.struct.array, *self._members, self._one_word, *lists)
-                if matched.adjacencies:
-                    attach_adjacencies(workspace, matched.sources, matched.adjacencies)
-                for number, documents in selections.items():
-                    attach_selection(workspace, number, documents)
-                if visit and matched.others:
-                    return sum(visit(workspace, *scope, *arguments) for scope in self._scopes(workspace))
-                return visit(workspace, 0, len(method.windows.array), *arguments) if visit else 0
-            except OutOfRoomError:
-                room.arena = np.empty(2 * len(room.arena), np.uint8)
-            except WeightError as error:
-                node = matched.nodes[workspace["failed_node"][0]]
-                raise method.bound.failure(error.args[0], room.rows, f"the term {node}") from None
+        try:
+            lay_out(workspace, room.arena, method.struct.array, *self._members, self._one_word, *lists)
+            if matched.adjacencies:
+                attach_adjacencies(workspace, matched.sources, matched.adjacencies)
+            for number, documents in selections.items():
+                attach_selection(workspace, number, documents)
+            if matched.others:
+                return sum(visit(workspace, *scope, *more) for scope in self._scopes(workspace, first, end))
+            return visit(workspace, first, end, *more)
+        except OutOfRoomError:
+            room.arena = np.empty(2 * len(room.arena), np.uint8)
+            return None
+        except WeightError as error:
+            node = matched.nodes[workspace["failed_node"][0]]
+            raise method.bound.failure(error.args[0], room.rows, f"the term {node}") from None
 
-    def score(self, tops: Tops, selections: dict[int, np.ndarray]) -> None:
-        self._run(selections, score, tops.records)
+    def _run_to_the_end(self, selections: Selections, visit: Callable[..., int], end: int, *more: Any) -> int:
+        while (result := self._run(selections, visit, 0, end, *more)) is None:
+            pass
+        return result
+
+    def score_windows(
+        self, tops: Tops, selections: Selections, first: int, end: int, rivals: int = 0, again: bool = False
+    ) -> int:
+        """Do what the kernel `score` does. The windows must be taken in their order."""
+        # A wrong guess is put right by a second look, which would be dear if a scope's arrays had to be made again.
+        if not (first or again or (self._matched.others and self._arrays[1] > 1)):
+            self._guesses = np.empty(len(self.windows) * len(tops.records), np.int64)
+        if again and not len(self._guesses):
+            return 0
+        if (in_doubt := self._run(selections, score, first, end, tops.records, self._guesses, rivals, again)) is None:
+            self._guesses = _NO_GUESSES
+            in_doubt = self._run_to_the_end(selections, score, end, tops.records, _NO_GUESSES, rivals, False)
         if len(_room.arena) > _ARENA_BYTES:  # A new one takes no memory until another batch needs as much.
             _room.arena = np.empty_like(_room.arena)
+        return in_doubt
+
+    def score(self, tops: Tops, selections: Selections) -> None:
+        """Give each top the best of this rank's documents."""
+        if self.score_windows(tops, selections, 0, len(self.windows)):
+            self.score_windows(tops, selections, 0, len(self.windows), again=True)
 
     def terms(self, document: int | None = None) -> np.ndarray:
         """Return the QueryTerms in the order of addition, with what the first query's gave a document of the shard."""
-        if document is None:
-            self._run({}, None)
-        else:
-            tops = Tops(len(self._members.starts) - 1, 1)
-            self._run({0: np.array([document], np.int32)}, score, tops.records)
+        selections = {} if document is None else {0: np.array([document], np.int32)}
+        tops, end = Tops(len(self._members.starts) - 1, 1), len(self.windows) if selections else 0
+        self._run_to_the_end(selections, score, end, tops.records, _NO_GUESSES, 0, False)
         terms = np.empty(_room.workspace["term_count"][0], QueryTerm.dtype)
         copy_terms(_room.workspace, terms)
         return terms
@@ -106,7 +136,7 @@ class Plan:
     def count_matches(self) -> int:
         """Count the documents that the batch's one query would rank, if it selects none."""
         if self._method.all_count:
-            return self._run({}, count_matches)
+            return self._run_to_the_end({}, count_matches, len(self.windows))
         tops = Tops(1, self._matched.corpus.shard.size + 1)
         self.score(tops, {})
         return int(tops.records["count"][0])

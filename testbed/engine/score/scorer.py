@@ -38,7 +38,7 @@ from testbed.engine.score.top_k import (
 from testbed.engine.score.window_lists import enter_window, locate, open_segment
 from testbed.engine.score.windows import Window
 from testbed.machine.reduction import NO_RESULT
-from testbed.native.buffers import copy
+from testbed.native.buffers import Buffer, copy, longs_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.native.lanes import TABLE
 from testbed.native.structs import structs_of
@@ -195,14 +195,14 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool
 
 
 @inline
-def _start_window(space: Workspace, window: Window, documents: int) -> None:
+def _start_window(space: Workspace, window: Window, documents: int, rivals: int) -> None:
     for number in range(space.list_count if window.segment != space.segment else 0):
         open_segment(space.lists[number], window.segment, documents)
     space.segment, space.low, space.high = window.segment, window.low, window.high
     space.classes = space.method[0].classes[0].of_group + window.first_group
     space.allowed = space.method[0].allowed + window.first_group
     space.window_visit = space.query_visit = space.query_visit + 1
-    space.shared_end, space.share = 0, (window.high - window.low) / documents
+    space.shared_end, space.share = 0, (window.high - window.low) / (documents + rivals)
 
 
 @inline
@@ -220,44 +220,56 @@ def _start_scope(space: Workspace, first: int, end: int) -> int:
     return windows[end - 1].high - windows[first].low if first < end else 0
 
 
-@kernel
-def score(workspace: np.ndarray, first: int, end: int, tops: np.ndarray) -> int:
-    """Offer each query's documents in the windows first:end to its top. The first scope starts with empty tops."""
-    space = structs_of(workspace)[0]
-    documents, queries, method = _start_scope(space, first, end), space.query_count, space.method[0]
-    for column in range(0 if first else queries):
-        clear(structs_of(tops)[column])
-    # A wrong guess is put right by a second look, which would be dear if a scope's arrays had to be made again.
-    may_guess, space.private_end = end - first == method.window_count, space.private_start
-    guesses = take_longs(space, end * queries if may_guess else 0)
-    if method.passages[0].is_used and not first:
+@inline
+def _open_tops(space: Workspace, tops: Buffer[TopK], is_first: bool, may_guess: bool) -> None:
+    for column in range(space.query_count):
+        if is_first:
+            clear(tops[column])
+        tops[column].guess = tops[column].guess if may_guess else NO_RESULT
+    space.private_end = space.private_start
+    if space.is_new and space.method[0].passages[0].is_used:
         open_passage_sums(space)
-    space.private_start = space.private_end
-    for again in range(1 + may_guess):
-        space.segment, next_guess = -1, 0.0
-        for number in range(first, end):
-            window, is_started = method.windows[number], False
-            guessing = may_guess and not again and window.high >= next_guess
-            next_guess = window.high * _GUESS_AGAIN if guessing else next_guess
-            for column in range(queries):
-                top, ceiling = structs_of(tops)[column], guesses[number * queries + column] if again else NO_CEILING
-                if ceiling <= top.threshold:
-                    continue
-                if not is_started:
-                    _start_window(space, window, documents)
-                    is_started = True
-                _score_window(space, space.queries[column], top, may_guess, ceiling)
-                if may_guess and not again:
-                    guesses[number * queries + column] = top.guess
-                if number == end - 1:
-                    top.guess = NO_RESULT
-                    cut(top, 0)
-                elif guessing:
-                    guess(top, window.high / documents)
-                elif top.threshold == NO_RESULT:
-                    cut(top, top.k >> 3)
+    space.private_start, space.is_new = space.private_end, False
+
+
+@kernel
+def score(
+    workspace: np.ndarray, first: int, end: int, records: np.ndarray, guesses: np.ndarray, rivals: int, again: bool
+) -> int:
+    """Offer each query's documents in the windows first:end to its top. Return how many tops may lack a result.
+
+    The guess for each window and query is noted in `guesses`. If that is empty, there is no guessing. Scoring `again`
+    offers what too high a guess has passed over. Other ranks have so many documents, the `rivals`.
+    """
+    space, tops, noted = structs_of(workspace)[0], structs_of(records), longs_of(guesses)
+    documents, queries, method = _start_scope(space, first, end), space.query_count, space.method[0]
+    may_guess, next_guess, in_doubt = len(guesses) > 0 and not again, 0.0, 0
+    documents = method.windows[method.window_count - 1].high if len(guesses) else documents
+    _open_tops(space, tops, not (first or again), may_guess)
+    for number in range(first, end):
+        window, is_started = method.windows[number], False
+        guessing = may_guess and not first and window.high >= next_guess  # Later windows have all ranks' guess.
+        next_guess = window.high * _GUESS_AGAIN if guessing else next_guess
+        for column in range(queries):
+            top, ceiling = tops[column], noted[number * queries + column] if again else NO_CEILING
+            if ceiling <= top.threshold:
+                continue
+            if not is_started:
+                _start_window(space, window, documents, rivals)
+                is_started = True
+            _score_window(space, space.queries[column], top, may_guess, ceiling)
+            if may_guess:
+                noted[number * queries + column], top.highest_guess = top.guess, max(top.highest_guess, top.guess)
+            if number == end - 1:
+                top.guess = NO_RESULT
+                cut(top, 0)
+                in_doubt += top.highest_guess > top.threshold
+            elif guessing:
+                guess(top, window.high / (documents + rivals))
+            elif top.threshold == NO_RESULT:
+                cut(top, top.k >> 3)
     space.is_dirty = False
-    return 0
+    return in_doubt
 
 
 @kernel
@@ -266,7 +278,7 @@ def count_matches(workspace: np.ndarray, first: int, end: int) -> int:
     space, matches = structs_of(workspace)[0], 0
     documents, query = _start_scope(space, first, end), space.queries[0]
     for number in range(first, end):
-        _start_window(space, space.method[0].windows[number], documents)
+        _start_window(space, space.method[0].windows[number], documents, 0)
         if _enter(space, query):
             matches += count_holders(space, query)
     space.is_dirty = False

@@ -183,10 +183,11 @@ class Workspace(Struct):
     term_count: int
     failed_node: int
     is_dirty: int  # A kernel was stopped before it had cleared `bounds` and `sums`.
+    is_new: int  # The batch has been laid out, and nothing of it scored.
     segment: int
     low: int
     high: int
-    share: float  # The window has this share of the documents.
+    share: float  # The window has this share of the documents that compete for a top.
     classes: Bytes  # These are the classes of the window's groups.
     allowed: Longs
     window_visit: int

@@ -30,6 +30,7 @@ class TopK(Struct):
     floor: int  # Only a key above this is ever kept.
     threshold: int  # At least k keys reach this, unless it is the floor.
     guess: int
+    highest_guess: int  # No window has been scored against a higher one.
 
 
 def capacity_for(k: int) -> int:
@@ -61,7 +62,7 @@ def least_score(top: TopK) -> float:
 
 @inline
 def clear(top: TopK) -> None:
-    top.count, top.threshold, top.guess = 0, top.floor, NO_RESULT
+    top.count, top.threshold, top.guess, top.highest_guess = 0, top.floor, NO_RESULT, NO_RESULT
 
 
 @helper
