@@ -7,3 +7,5 @@ import numpy as np
 
 float32: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+int32: Callable[[Any], int] = np.int32  # type: ignore[assignment]
+uint16: Callable[[Any], int] = np.uint16  # type: ignore[assignment]

@@ -8,7 +8,7 @@ import numpy as np
 
 from testbed.engine.score.state import TermList
 from testbed.native.buffers import Bytes, Ints
-from testbed.native.casts import float32
+from testbed.native.casts import float32, int32, uint16
 from testbed.native.jit import helper, inline
 from testbed.native.lanes import TABLE
 from testbed.storage.postings import LARGE_COUNT
@@ -27,12 +27,12 @@ def fit_columns(term: TermList, is_fractional: bool) -> None:
 
 @inline
 def _byte_of(scale: float, code: int) -> int:
-    return np.int32(max(min(np.ceil(float32(weight_of(code)) * scale), float32(LARGE_COUNT)), float32(1)))
+    return int32(max(min(np.ceil(float32(weight_of(code)) * scale), float32(LARGE_COUNT)), float32(1)))
 
 
 @inline
 def _column_of(scale: int, byte: int) -> int:
-    return (np.uint16(byte * scale) >> 8) + (byte > 0)
+    return (uint16(byte * scale) >> 8) + (byte > 0)
 
 
 @helper
