@@ -14,7 +14,7 @@ from testbed.machine.world import world
 from testbed.reader.analyses import find_stemming
 from testbed.storage.building import budget_of
 from testbed.storage.deletion import delete_everywhere, find_in
-from testbed.storage.manifest import Manifest, PartitionRecord, read_manifest
+from testbed.storage.manifest import WEIGHTS, Manifest, PartitionRecord, read_manifest
 from testbed.storage.merge_policy import due_for_compaction, due_for_merging, rewrite
 from testbed.storage.partition import Partition
 from testbed.storage.transaction import Transaction, transaction
@@ -45,8 +45,8 @@ def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[
     with open_transaction(path) as (change, manifest):
         # New stems would hide the signs that another release made the old ones, so a suspicion is recorded first.
         manifest = manifest._replace(stemming=find_stemming(path, manifest))
-        reader = open_sources(sources, manifest.fields, reading, manifest)
-        added, old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
+        reader = open_sources(sources, manifest.fields, reading, manifest, vectors=manifest.content == WEIGHTS)
+        (added, _), old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
         to_delete: dict[int, np.ndarray] = {}
         replaced = 0
         for record in added:

@@ -70,7 +70,8 @@ class Delivery:
         sources, self._has_pipes = _find_pipes(sources)
         self._is_shared = world().size > 1 and not (self._has_pipes or self._router.needs_all)
         own = sources if self._is_shared or world().rank == 0 else []
-        self._reader = open_sources(own, self._profiles.only_fields, reading, kind=ArrivalReader)
+        vectors = self._profiles.analysis.is_exact or None
+        self._reader = open_sources(own, self._profiles.only_fields, reading, kind=ArrivalReader, vectors=vectors)
         self._has_ended, self._fault, self._dropped = False, list[UserError](), 0
         self.documents = self.deliveries = self._words = 0
 

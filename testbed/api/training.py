@@ -21,6 +21,7 @@ from testbed.pipeline.settings import TRAINING, build_pipeline, with_defaults
 from testbed.pipeline.topics import read_batch
 from testbed.reader import inspection
 from testbed.reader.snapshot import Snapshot
+from testbed.storage.weights import plain_number
 from testbed.version import __version__
 
 METHODS = ("paper", "rocchio", "learned")  # Each is the function of its name in the module of its name.
@@ -34,11 +35,11 @@ def _stored_scoring(prepared: Prepared) -> dict[str, Any]:
     return named | {"doc_length": scoring.doc_length, "field_weights": dict(scoring.field_weights)}
 
 
-def _vocabulary(corpus: Corpus) -> dict[str, tuple[int, ...]]:
+def _vocabulary(corpus: Corpus) -> dict[str, tuple[float, ...]]:
     """Return each term's cf, df and max tf. A term that occurs once is left out, as an unknown one counts the same."""
     terms, *counts = inspection.vocabulary(corpus)
     rows = zip(*(column.tolist() for column in counts), strict=True)
-    return {str(term): row for term, row in zip(terms, rows, strict=True) if row[0] > 1}
+    return {str(term): tuple(map(plain_number, row)) for term, row in zip(terms, rows, strict=True) if row != (1, 1, 1)}
 
 
 def train(
@@ -52,7 +53,9 @@ def train(
         raise unknown("--method", name, METHODS)
     module = import_module(f"testbed.learning.routing.{name}")
     learn = choose(method, {name: getattr(module, name)}, "--method")
-    defaults = {"fields": "all", "numbers": False} | module.SETTINGS
+    defaults = {"fields": "all", "numbers": snapshot.analysis.is_exact} | module.SETTINGS
+    if not snapshot.shard.has_positions:
+        defaults.pop("phrases", None)
     pipeline = build_pipeline(with_defaults(options, defaults), TRAINING)
     if (phrases := pipeline.settings["phrases"]) not in (False, True) and name != "rocchio":
         raise UserError(f"--method {name} learns each phrase's weight, so phrases must be true or false")
@@ -75,6 +78,7 @@ def train(
         profile.about = {"topic": " ".join(text.split())[:100], "relevant": len(topic.relevant)}
         profile.threshold = None if profile.threshold is None else round_to_digits(profile.threshold, 9)
     nodes = list(dict.fromkeys(node for profile in learnt for node in profile.terms))
+    means = field_means(corpus) if corpus.shard.has_positions else {}
     noted = {key: prepared.settings[key] for key in _NOTED}
     profiles = Profiles(
         dict(zip(batch.topics, learnt, strict=True)),
@@ -83,10 +87,13 @@ def train(
         corpus.collection if bound.whole.passages else bound.whole.collection,
         field_names(corpus),
         snapshot.manifests[0].fields,
-        dict(zip(nodes, map(tuple, term_statistics(corpus, nodes).tolist()), strict=True)),
+        {
+            node: tuple(map(plain_number, row))
+            for node, row in zip(nodes, term_statistics(corpus, nodes).tolist(), strict=True)
+        },
         {"version": __version__, "method": str(Method(name, defaults_of(learn))), "optimise": optimise, **noted},
         own_code={key: options[key] for key in ("model", "position") if is_code(options.get(key))},
-        field_means={field: mean for field, mean in field_means(corpus).items() if mean},
+        field_means={field: mean for field, mean in means.items() if mean},
         vocabulary=_vocabulary(corpus) if needs_vocabulary(scoring.model) else None,
         passage_means=bound.collection[2:] if bound.passages else None,
     )

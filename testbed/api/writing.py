@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from testbed.errors import UserError, notes
+from testbed.errors import UserError, notes, some_of
 from testbed.formats.documents.reader import DocumentReader, Sources
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.files import Decoding
@@ -16,7 +16,7 @@ from testbed.storage.building import budget_of, build_partitions
 from testbed.storage.manifest import WEIGHTS, Manifest, PartitionRecord, total_length
 from testbed.storage.transaction import Transaction, check_vacant, transaction
 from testbed.storage.weights import check_total
-from testbed.text.analysis import EXACT
+from testbed.text.analysis import EXACT, Analysis
 
 _BATCH_BYTES = 1 << 21  # The words of such a batch still fit the processor's cache.
 
@@ -44,7 +44,12 @@ def reading_from(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Rea
 
 
 def open_sources(
-    sources: Sources, fields: Any, reading: Reading, joining: Manifest | None = None, kind: Any = DocumentReader
+    sources: Sources,
+    fields: Any,
+    reading: Reading,
+    joining: Manifest | None = None,
+    kind: Any = DocumentReader,
+    vectors: bool | None = None,
 ) -> Any:
     """Return a reader. Documents that are `joining` an index are read by the rules that it was built with."""
     earlier = joining.reading if joining else {}
@@ -59,7 +64,7 @@ def open_sources(
             decoding=Decoding(reading.encoding, reading.encoding_errors),
             earlier_docno=earlier.get("docno") if earlier else None,
             legacy=earlier is None,
-            vectors=joining.content == WEIGHTS if joining else None,
+            vectors=vectors,
             batch_bytes=min(_BATCH_BYTES, budget_of(reading.memory) // 16),
         )
 
@@ -71,13 +76,19 @@ def read_into(
     reading: Reading,
     stopwatch: Stopwatch,
     adding: bool,
-) -> list[PartitionRecord]:
+) -> tuple[list[PartitionRecord], ReadReport]:
     """Write new partitions, and tell the user what was read."""
     built = build_partitions(change, reader, manifest, budget_of(reading.memory), reading.duplicates, stopwatch)
     if any(record.fractional for record in [*manifest.partitions, *built.partitions]):
         check_total(total_length([*manifest.partitions, *built.partitions]))
-    tell_what_was_read(reader, sum(record.words for record in built.partitions), built.dropped, adding, built.empty)
-    return built.partitions
+    words = sum(record.words for record in built.partitions)
+    report = tell_what_was_read(reader, words, built.dropped, adding, built.empty)
+    for analysis, is_stated in sorted(report.analyses, key=str) if adding else ():
+        if is_stated and not analysis.makes_terms_like(manifest.analysis):
+            raise UserError(
+                f"the terms were made with {analysis}, and the index's with {manifest.analysis}. Nothing was added."
+            )
+    return built.partitions, report
 
 
 def tell_what_was_read(reader: DocumentReader, words: int, dropped: int, adding: bool, empty: int = 0) -> ReadReport:
@@ -104,22 +115,40 @@ def tell_what_was_read(reader: DocumentReader, words: int, dropped: int, adding:
     return report
 
 
+def _analysis_of_terms(report: ReadReport, chosen: Analysis | None) -> Analysis:
+    """Return how queries are to be analysed for terms that came ready made."""
+    found = {analysis for analysis, _ in report.analyses} or {EXACT}
+    if not chosen and len(found) > 1:
+        raise UserError(
+            f"the files' terms were made in different ways ({some_of(sorted(map(str, found)))}). "
+            "Index each file by itself, or say with --case and --stem how to analyse the topics."
+        )
+    analysis = chosen or found.pop()
+    if world().rank == 0 and not chosen and not all(is_stated for _, is_stated in report.analyses):
+        notes.warning(
+            f"CIFF does not say how its terms were made. They look like {analysis}, so topics will be read that way. "
+            "To choose, build with --stem or --language, or with --case exact for topics that are terms already."
+        )
+    elif world().rank == 0 and not analysis.is_exact:
+        notes.info(f"The words of topics will be analysed with {analysis}.")
+    return analysis
+
+
 def build_index(
     path: Path, sources: Sources, blank: Manifest, fields: Any, overwrite: bool, reading: Reading, chosen: bool
 ) -> dict[str, float]:
     """Return this rank's seconds in each phase. `chosen` tells whether the user chose the analysis of `blank`."""
     stopwatch = Stopwatch()
-    reader = open_sources(sources, fields, reading)
+    reader = open_sources(sources, fields, reading, vectors=blank.analysis.is_exact or None)
     manifest = blank._replace(fields=list(reader.report.wanted) or None, reading={"docno": reading.docno})
     world().on_root(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:
         world().on_root(lambda: check_vacant(path, overwrite))  # Another writer may have finished meanwhile.
-        partitions = read_into(change, reader, manifest, reading, stopwatch, adding=False)
+        partitions, report = read_into(change, reader, manifest, reading, stopwatch, adding=False)
         manifest = manifest._replace(partitions=partitions)
-        if partitions[0].length is not None:
-            manifest = manifest._replace(content=WEIGHTS, analysis=manifest.analysis if chosen else EXACT)
-        elif manifest.analysis.is_exact:
-            raise UserError("--case exact is for term vectors and CIFF. For text, --case is fold or keep.")
+        if report.vectors:
+            analysis = _analysis_of_terms(report, blank.analysis if chosen else None)
+            manifest = manifest._replace(content=WEIGHTS, analysis=analysis)
         change.commit(manifest)
     stopwatch.lap("publish")
     return stopwatch.seconds

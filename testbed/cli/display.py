@@ -21,7 +21,7 @@ def _factor(value: float | None) -> Cell:
 
 
 def _explanation(parts: "list[Part]") -> list[str]:
-    are_counts = all(part.occurrences == part.tf for part in parts)
+    are_counts = all(part.occurrences in (part.tf, None) for part in parts)
     shown = [factor for factor in _FACTORS if factor != "occurrences" or not are_counts]
     rows = []
     for part in parts:

@@ -20,6 +20,11 @@ def logarithms(values: np.ndarray) -> np.ndarray:
     return result
 
 
+def damp(tf: np.ndarray) -> np.ndarray:
+    """Return 1 + ln tf, continued below 1 by its tangent so that a fractional weight stays positive."""
+    return np.minimum(tf, 1) + logarithms(np.maximum(tf, 1))
+
+
 def idf(df: np.ndarray, size: float) -> np.ndarray:
     """Return BM25's idf, which stays positive."""
     return logarithms(inverse_frequency(df, size))

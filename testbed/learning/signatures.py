@@ -91,7 +91,8 @@ def _sign(vectors: Vectors, idf: np.ndarray, damped: np.ndarray, keys: np.ndarra
         start, count = vectors.offsets[row], vectors.offsets[row + 1] - vectors.offsets[row]
         for place in range(count):
             tf, column = vectors.counts[start + place], vectors.columns[start + place]
-            keys[place] = _key((damped[tf] if tf < len(damped) else 1 + log(tf)) * idf[column], column)
+            is_listed = tf < len(damped) and tf == int(tf)
+            keys[place] = _key((damped[int(tf)] if is_listed else min(tf, 1) + log(max(tf, 1))) * idf[column], column)
         _keep_heaviest(longs_of(keys), count, out, row)
 
 

@@ -11,6 +11,7 @@ from testbed.learning.batching import allgather_arrays, own_share
 from testbed.learning.idf import idf
 from testbed.machine.world import world
 from testbed.storage.strings import bisect, union_of
+from testbed.storage.weights import UNITS
 from testbed.strings import Strings, offsets_of, strings_of
 from testbed.text.stop import language_stop_words
 
@@ -28,7 +29,9 @@ def _merge_lists(lists: list[Strings], counts: np.ndarray) -> tuple[Strings, np.
     """Return the distinct terms of some sorted lists, their total counts, and each list's terms' numbers among them."""
     firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
     terms, numbers = union_of(lists)
-    totals = np.array([np.bincount(numbers, row, terms.size) for row in counts], np.int64)
+    totals = np.zeros((len(counts), terms.size), np.int64)
+    for total, row in zip(totals, counts, strict=True):
+        np.add.at(total, numbers, row)
     return terms, totals, np.split(numbers, firsts[1:])[:-1]
 
 
@@ -36,6 +39,7 @@ class TermDictionary:
     def __init__(self, corpus: Corpus) -> None:
         ranks = world()
         traverse = any(ranks.allgather(not corpus.as_built or corpus.shard.has_deletions.any()))
+        traverse |= corpus.shard.is_fractional  # Partitions may store their cf in different units.
         with ranks.local_section():
             counts = traversed_counts(corpus).T[[CF, DF]] if traverse else _stored_counts(corpus)
             self.terms, counts, self._columns = _merge_lists([listed.terms for listed in corpus.term_lists], counts)
@@ -43,7 +47,7 @@ class TermDictionary:
             lists, theirs = zip(*ranks.allgather((self.terms, counts)), strict=True)
             self.terms, counts, numbers = _merge_lists(list(lists), np.hstack(theirs))
             self._columns = [numbers[ranks.rank][columns] for columns in self._columns]
-        self.cf, self.df = counts
+        self.cf, self.df = counts[0] / UNITS if corpus.shard.is_fractional else counts[0], counts[1]
         self.corpus, self.documents = corpus, corpus.collection.size
         self.idf = idf(self.df, self.documents)
         self._last_content: tuple[Stop, np.ndarray] | None = None
@@ -65,6 +69,7 @@ class TermDictionary:
             return last[1]
         sizes, initials = np.diff(self.terms.starts), self.terms.text[self.terms.starts[:-1]]
         content = (sizes > 1) & (sizes <= _LONGEST_WORD) & ((initials < ord("0")) | (initials > ord("9")))
+        content |= self.corpus.analysis.is_exact  # A model's tokens all count, whatever they look like.
         listed = stop | language_stop_words(self.corpus.analysis)
         words = [form for word in listed for form in (word, word.capitalize(), word.upper())]
         stopped = self.columns_of(self.corpus.analysis.terms(words))

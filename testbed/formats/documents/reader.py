@@ -12,6 +12,7 @@ from testbed.formats.datasets import is_dataset
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import PAUSE, build_batches, join_small
+from testbed.formats.documents.ciff.format import Ciff
 from testbed.formats.documents.datasets import dataset_documents
 from testbed.formats.documents.docnos import DocnoRule
 from testbed.formats.documents.fields import FieldChoice, parse_fields, plain_name
@@ -68,6 +69,7 @@ class DocumentReader:
         self.report = ReadReport(wanted=parse_fields(fields))
         self.total_bytes = self.bytes_done = 0  # These count stored bytes. `batches` sets the total.
         self._decoding, self._batch_bytes = decoding, batch_bytes
+        self._scratch: PathLike | None = None
         rule = DocnoRule(plain_name(docno or earlier_docno or "") or None, bool(docno), passages=not legacy)
         self._has_vectors = True if vectors is None and str(format).lower() == "vectors" else vectors
         wanted = self.report.wanted
@@ -137,7 +139,9 @@ class DocumentReader:
     def _my_batches(self, format: Format, share: Share) -> Iterator[DocumentBatch]:
         stream, boundary, size = format.stream, format.boundary, self._batch_bytes
         turn_size = min(size, share.length // _TURNS_A_RANK)
-        if _can_split(format):
+        if isinstance(format, Ciff):
+            yield from format.read(size, share, self._scratch)
+        elif _can_split(format):
             stop = share.stop if share.stop < share.length else None
             yield from map(format.parse, stream.chunks(boundary, size, share.start, stop))
         elif share.is_large and boundary:

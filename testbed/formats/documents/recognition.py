@@ -9,6 +9,7 @@ from functools import cache
 from itertools import accumulate
 
 from testbed.errors import UserError
+from testbed.formats.documents.ciff.format import Ciff
 from testbed.formats.documents.format import Format
 from testbed.formats.documents.json_lines import JsonLines
 from testbed.formats.documents.parquet import Parquet
@@ -28,6 +29,7 @@ FORMATS: dict[str, type[Format]] = {
     "smart": Smart,
     "jsonl": JsonLines,
     "vectors": JsonLines,
+    "ciff": Ciff,
     "tsv": Table,
     "csv": QuotedTable,
     "parquet": Parquet,
@@ -45,7 +47,7 @@ _OTHER_SUFFIXES = {
     "text": "txt md markdown rst",
 }
 _BY_SUFFIX = FORMATS | {suffix: FORMATS[name] for name, more in _OTHER_SUFFIXES.items() for suffix in more.split()}
-_WHOLE_FILES = (PlainText, WebPage)
+_WHOLE_FILES, _BINARY = (PlainText, WebPage), (Parquet, Warc, Ciff)
 _TREC_IDS = re.compile(rb"<docno[\s>]|<(?:doc|reuters)\s[^<>]*(?:id|docno)\s*=", re.IGNORECASE)
 _ABOUT_THE_DATA = re.compile(r"read[-_.]?me.*|.*\.(?:readme|dtd)|(?:licen[cs]e|copying)(?:\.txt|\.md)?", re.IGNORECASE)
 _CODE = re.compile(r".*\.(?:s?css|m?js|py|sh|bat|svg|xsd|xslt?)|(?:gnu)?makefile|dockerfile", re.IGNORECASE)
@@ -60,7 +62,7 @@ def _format_by_name(file: SourceFile) -> type[Format] | None:
 def _recognise(file: SourceFile, stream: TextStream) -> type[Format] | None:
     """Return the format that a file's content shows, or else the one that its name gives."""
     named = FORMATS[stream.binary_format] if stream.binary_format else _format_by_name(file)
-    if named in (Parquet, Warc):
+    if named in _BINARY:
         return named
     head = stream.read_head()
     if named in (Table, QuotedTable) or (named is Xml and not _TREC_IDS.search(head)):
@@ -122,7 +124,7 @@ class Recogniser:
     def format_of(self, file: SourceFile, stream: TextStream) -> type[Format] | str:
         """Return the file's format, or the reason to skip it. The stream's head is read, unless it is binary."""
         found = self._forced or _recognise(file, stream)
-        if found in (Parquet, Warc):
+        if found in _BINARY:
             return found
         if self._has_delimiter and found in (None, PlainText) and not self._forced:
             found = Table

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from testbed.errors import UserError, some_of
 from testbed.formats.documents.batch import VALUE_ONLY
 from testbed.formats.values import ADVICE, value_name
+from testbed.text.analysis import Analysis
 
 MIXED = "An index holds either text or term vectors"
 
@@ -28,6 +29,7 @@ def _as_shown(left_out: Iterable[str]) -> list[str]:
 class ReadReport:
     documents: int = 0
     vectors: int = 0  # This many of them are term vectors.
+    analyses: set[tuple[Analysis, bool]] = field(default_factory=set)  # A CIFF file's, and whether it states that.
     wanted: tuple[str, ...] = ()  # The user gave these names as `fields`.
     matched: set[str] = field(default_factory=set)  # Some document had each of these wanted names.
     indexed: dict[str, set[str]] = field(default_factory=dict)  # Each field maps to its names in the files.
@@ -55,6 +57,7 @@ class ReadReport:
         for report in reports:
             whole.documents += report.documents
             whole.vectors += report.vectors
+            whole.analyses |= report.analyses
             whole.wanted = report.wanted
             whole.matched |= report.matched
             whole.left_out |= report.left_out

@@ -15,7 +15,8 @@ from testbed.formats.files import PARQUET, Decoding, Malformed, decode, open_byt
 HEAD_BYTES = 1 << 16
 LONGEST_BOUNDARY = 64
 
-_BINARY_SIGNATURE = re.compile(rb"(?P<warc>WARC/\d+\.\d+\s)|(?P<parquet>%b)" % PARQUET)
+_CIFF = rb"[\x80-\xff]{0,2}[\0-\x7f]\x08\x01[\x10\x18]"  # This is the header's length, and then version 1.
+_BINARY_SIGNATURE = re.compile(rb"(?P<warc>WARC/\d+\.\d+\s)|(?P<parquet>%b)|(?P<ciff>%b)" % (PARQUET, _CIFF))
 
 
 class Chunk(NamedTuple):

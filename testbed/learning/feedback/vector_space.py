@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 
 from testbed.learning.feedback.evidence import Evidence, Terms, ratios, shares
-from testbed.learning.idf import idf, logarithms
+from testbed.learning.idf import damp, idf
 
 
 def _query_length(evidence: Evidence) -> float:
@@ -29,7 +29,7 @@ def _move_query(evidence: Evidence, alpha: float, factors: np.ndarray, terms: in
     unknown = set(compress(evidence.words, evidence.words_df == 0))
     query = {node: weight for node, weight in evidence.query.items() if node not in unknown}
     length = _query_length(evidence)
-    tf = 1 + logarithms(evidence.counts)
+    tf = damp(evidence.counts)
     lengths = np.sqrt(evidence.by_document(np.square(tf * evidence.idf[evidence.terms])))
     shift = evidence.by_term(tf, ratios(factors, lengths))
     moved = {}

@@ -87,8 +87,8 @@ def missing_statistics(profiles: Profiles, scoring: Scoring, trained_passages: P
     return missing
 
 
-def _rows_of(counts: Mapping[Any, tuple[int, ...]], keys: Iterable[Any]) -> np.ndarray:
-    return np.array([counts.get(key, (0, 0, 0)) for key in keys], np.int64).reshape(-1, 3)
+def _rows_of(counts: Mapping[Any, tuple[float, ...]], keys: Iterable[Any]) -> np.ndarray:
+    return np.array([counts.get(key, (0, 0, 0)) for key in keys], np.float64).reshape(-1, 3)
 
 
 def training_statistics(

@@ -130,6 +130,15 @@ def _occurrences(
     return places[order], keys[order]
 
 
+def _cells(training: Training, feature_keys: FeatureKeys, documents: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the document, the key and the tf of each word of these documents of this rank, without positions."""
+    matcher, shard = Matcher(training.corpus, feature_keys.words), training.corpus.shard
+    lists = [matcher.postings(word, DocRange(0, shard.size, documents.astype(np.int32))) for word in feature_keys.words]
+    holders, codes = (np.concatenate([np.zeros(0, np.int32), *(one[column] for one in lists)]) for column in range(2))
+    keys = np.repeat(np.arange(feature_keys.size), [len(one.documents) for one in lists])
+    return holders.astype(np.int64), keys, shard.decode(codes)
+
+
 def features(training: Training, bound: BoundModel, samples: list[Sample], zones: Zones) -> Features:
     """Each rank reads its own documents, and all get the whole matrix."""
     shard, scoring = training.corpus.shard, training.scoring
@@ -138,10 +147,13 @@ def features(training: Training, bound: BoundModel, samples: list[Sample], zones
     frequencies = Frequencies(training.corpus, bound, scoring)
     with world().local_section():
         mine = local_numbers(training.corpus, documents)
-        places, keys = _occurrences(training, feature_keys, mine, zones)
-        opens_cell = first_of_each(keys) | first_of_each(places >> 32)
-        tf = np.bincount(np.cumsum(opens_cell) - 1, frequencies.weights(places)).astype(np.float32)
-        holders, keys, tf = places[opens_cell][tf > 0] >> 32, keys[opens_cell][tf > 0], tf[tf > 0]
+        if shard.has_positions:
+            places, keys = _occurrences(training, feature_keys, mine, zones)
+            opens_cell = first_of_each(keys) | first_of_each(places >> 32)
+            tf = np.bincount(np.cumsum(opens_cell) - 1, frequencies.weights(places)).astype(np.float32)
+            holders, keys, tf = places[opens_cell][tf > 0] >> 32, keys[opens_cell][tf > 0], tf[tf > 0]
+        else:
+            holders, keys, tf = _cells(training, feature_keys, mine)
         values = bound.evaluate("weight", holders, tf)
         if bound.scales is not None:
             values *= bound.scales.take(holders)

@@ -14,10 +14,12 @@ from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
 from testbed.query.tree import Node, Query, walk
+from testbed.storage.weights import plain_number
 from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import Stemming, check_stemming, doubt_about_release, suspect_release
 
 T = TypeVar("T")
+_LEAST_WORDS = 1e-9  # Term vectors may have fractional weights.
 _LARGEST_COUNT = 1 << 53
 
 
@@ -79,10 +81,10 @@ class _Place:
         fits = isinstance(self.value, list) and all(isinstance(name, str) for name in self.value)
         return self.expect(fits, "a list of names")
 
-    def counts(self) -> tuple[int, ...]:
+    def counts(self) -> tuple[float, ...]:
         row = self.value if isinstance(self.value, list) else []
         fits = len(row) == 3 and all(type(count) in (int, float) and 0 <= count <= _LARGEST_COUNT for count in row)
-        return tuple(map(round, self.expect(fits, "three counts, [cf, df, max_tf]")))
+        return tuple(map(plain_number, self.expect(fits, "three counts, [cf, df, max_tf]")))
 
     def mapping(self, read: Callable[["_Place"], T]) -> dict[str, T] | None:
         """Read each value of an object that may be absent."""
@@ -189,7 +191,7 @@ def _means(place: _Place) -> tuple[float, ...]:
 def _collection(place: _Place) -> Collection:
     optional = [*MEANS[1:], "passages", "mean_field_lengths", "only_fields"]
     place.require_keys(["documents", "words", MEANS[0], "fields"], optional)
-    return Collection(place["documents"].number(1), place["words"].number(1, _LARGEST_COUNT), *_means(place))
+    return Collection(place["documents"].number(1), place["words"].number(_LEAST_WORDS, _LARGEST_COUNT), *_means(place))
 
 
 def _profile(place: _Place, terms: _Terms) -> Profile:

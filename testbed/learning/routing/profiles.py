@@ -12,6 +12,7 @@ from testbed.keywords import checks_keywords
 from testbed.methods import IN_PYTHON
 from testbed.models.statistics import Collection
 from testbed.query.tree import IndexTerm, InLead, Node, spell, walk
+from testbed.storage.weights import plain_number
 from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import installed_stemming
 
@@ -42,12 +43,12 @@ class Profiles(Mapping[str, Profile]):
     collection: Collection
     fields: list[str]  # The training documents had these.
     only_fields: list[str] | None  # The training index was built with these as --fields.
-    statistics: dict[Node, tuple[int, ...]]  # These are cf, df and max tf in the training documents.
+    statistics: dict[Node, tuple[float, ...]]  # These are cf, df and max tf in the training documents.
     about: dict[str, Any] = field(default_factory=dict)
     origin: str = "the profiles"
     own_code: dict[str, Any] = field(default_factory=dict)  # The user gave `train` this, and it is never stored.
     field_means: dict[str, float] | None = None  # These are mean lengths in the training documents.
-    vocabulary: dict[str, tuple[int, ...]] | None = None  # A model's norm may need every training term's counts.
+    vocabulary: dict[str, tuple[float, ...]] | None = None  # A model's norm may need every training term's counts.
     passage_means: tuple[float, ...] | None = None  # These are the MEANS of the training documents' passages.
 
     def __getitem__(self, topic: str) -> Profile:
@@ -74,7 +75,7 @@ class Profiles(Mapping[str, Profile]):
             "scoring": self.scoring,
             "collection": {
                 "documents": int(self.collection.size),
-                "words": int(self.collection.words),
+                "words": plain_number(self.collection.words),
                 **_name_means(self.collection[2:]),
                 **({} if self.passage_means is None else {"passages": _name_means(self.passage_means)}),
                 "fields": self.fields,

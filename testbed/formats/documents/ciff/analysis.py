@@ -1,0 +1,24 @@
+"""Queries must be analysed as a CIFF file's terms were. Our own header says how; otherwise the terms show it."""
+
+import re
+
+from testbed.text.analysis import EXACT, Analysis
+from testbed.text.stemmers import stem_words
+
+SAMPLE = 2000  # This many of the commonest terms are looked at.
+_OURS = re.compile(r"cm5-testbed, --case (\w+) --stem (\w+)(?: --language (\w+))?;")
+_PIECE = re.compile(r"##.|[▁Ġ]|[^\w\s]$")  # Only a neural model's tokenizer keeps these.
+_MOST_CHANGED = 0.12  # Stemming changes about one stem in twenty again, and half of all words.
+
+
+def stated_analysis(description: str) -> Analysis | None:
+    return Analysis(*found.groups()).validate() if (found := _OURS.match(description)) else None
+
+
+def infer_analysis(terms: list[str]) -> Analysis:
+    words = [term for term in terms if term.isalpha()]
+    if 2 * len(words) <= len(terms) or any(term != term.lower() or _PIECE.match(term) for term in terms):
+        return EXACT
+    changed = {name: sum(map(str.__ne__, words, stem_words(name, words))) for name in ("porter", "english")}
+    stemmer = min(changed, key=changed.__getitem__)
+    return Analysis("fold", stemmer if changed[stemmer] <= _MOST_CHANGED * len(words) else "none")
