@@ -24,23 +24,24 @@ def plain_weights(vector: Mapping[Any, Any]) -> Collection[float]:
     return [_as_float(term, weight) for term, weight in vector.items()]
 
 
-def query_weights(vector: Any, place: str) -> dict[str, float]:
-    """Check a topic's terms. Its weights may be negative, and one that is zero leaves its term out."""
-    if not isinstance(vector, Mapping) or not all(isinstance(term, str) for term in vector):
-        raise UserError(f'{place}: a vector is like {{"rain": 2.5}}, not {vector!r:.60}')
+def check_weights(terms: Any) -> dict[str, float]:
+    """Return a query's terms, whose weights may be negative."""
+    if not isinstance(terms, Mapping) or not all(isinstance(term, str) for term in terms):
+        raise UserError(f"a query must be {{term: weight}}, not {terms!r:.60}")
     try:
-        weights = dict(zip(vector, map(float, plain_weights(vector)), strict=True))
+        "".join(terms).encode()
+        weights = dict(zip(terms, map(float, plain_weights(terms)), strict=True))
     except ValueError as error:
-        raise UserError(f"{place}: {error}") from None
+        raise UserError(str(error)) from None
     for term, weight in weights.items():
         if not abs(weight) < 1e30:
-            raise UserError(f"{place}: the weight of {term!r:.60} must be a finite number below 1e30, not {weight:g}")
-    return {term: weight for term, weight in weights.items() if weight}
+            raise UserError(f"the weight of {term!r:.60} must be a finite number, not {weight:g}")
+    return weights
 
 
 def _as_float(term: Any, weight: Any) -> float:
     if isinstance(weight, bool) or not isinstance(weight, Real | Decimal):
-        raise ValueError(f"the weight of {term!r:.60} must be a number, not {weight!r:.60}")
+        raise ValueError(f"the weight of {term!r:.60} must be a finite number, not {weight!r:.60}")
     try:
         return float(weight)
     except OverflowError:

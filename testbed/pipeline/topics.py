@@ -1,14 +1,13 @@
 """Topics enter a pipeline as texts or as weighted terms."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Real
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
-from testbed.errors import UserError, locate_errors
+from testbed.errors import UserError
 from testbed.formats.ids import are_plain
 from testbed.formats.topics import read_topics_and_ids
 from testbed.formats.vector_arrays import read_topic_vectors
@@ -16,41 +15,19 @@ from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.run_options import RunOptions
-from testbed.query.tree import IndexTerm, Node, Query
+from testbed.query.tree import Node, NodeLabel, Query
 from testbed.reader.terms import resolve_terms
 
 Weights = dict[str, float]
 _TEXT = frozenset([str])
 
 
-def check_weights(terms: Any) -> Weights:
-    if not isinstance(terms, Mapping) or not all(isinstance(term, str) for term in terms):
-        raise UserError(f"a query must be {{term: weight}}, not {terms!r:.60}")
-    for term, weight in terms.items():
-        if not isinstance(weight, Real) or not abs(float(weight)) < 1e30:
-            raise UserError(f"the weight of {term!r} must be a finite number, not {weight!r:.60}")
-    return {term: float(weight) for term, weight in terms.items()}
-
-
-def _weights_of(topic: object, given: Any) -> Weights | None:
-    """A mapping whose values are texts has a topic's fields, and any other has its weighted terms."""
-    if not isinstance(given, Mapping) or any(isinstance(value, str | dict) for value in given.values()):
-        return None
-    with locate_errors(f"topic {topic}"):
-        return check_weights(given)
-
-
 def _read(source: Any, options: RunOptions) -> tuple[list[str], list[str], Any, Any]:
-    weights = None
-    if type(source) is dict and _TEXT.issuperset(map(type, source.values())):
-        if options.fields is None and not options.renumber and are_plain(source):  # There is nothing to read.
-            return (topics := list(source)), list(source.values()), None, topics
-    elif isinstance(source, Mapping) and any(one is not None for one in map(_weights_of, source, source.values())):
-        weights = list(map(_weights_of, source, source.values()))
-        pairs = zip(source.items(), weights, strict=True)
-        source = {topic: given if terms is None else " ".join(terms) for (topic, given), terms in pairs}
+    are_texts = type(source) is dict and _TEXT.issuperset(map(type, source.values()))
+    if are_texts and options.fields is None and not options.renumber and are_plain(source):  # There is nothing to read.
+        return (topics := list(source)), list(source.values()), None, topics
     texts, written_ids, vectors = read_topics_and_ids(source, **options.topic_options)
-    return list(texts), list(texts.values()), weights or vectors, written_ids
+    return list(texts), list(texts.values()), vectors, written_ids
 
 
 def read_batch(source: Any, options: RunOptions) -> TopicBatch:
@@ -68,14 +45,16 @@ def with_given_vectors(batch: TopicBatch, options: RunOptions) -> TopicBatch:
     return batch._replace(vectors=world().on_root(lambda: read_topic_vectors(options.topic_vectors, batch.topics)))
 
 
-def _as_term(term: str) -> IndexTerm:
-    return term if isinstance(term, IndexTerm) else IndexTerm(term)
+def _exact_terms(terms: Weights) -> dict[Node, float]:
+    """A slice of a string is a plain one, which the engine looks up most quickly."""
+    return {term.node if type(term) is NodeLabel else term[:]: weight for term, weight in terms.items() if weight}
 
 
 def weighted_queries(corpus: Corpus, queries: list[Query], weights: Sequence[Weights | None]) -> list[Query]:
-    """Give queries these terms, or with None leave them theirs. A string that is no term is read as words."""
+    """Give queries these terms, or with None leave them theirs. In an index of text, a non-term is read as words."""
     if corpus.analysis.is_exact or corpus.shard.is_weighted:
-        weights = [terms and {_as_term(term): weight for term, weight in terms.items()} for terms in weights]
+        pairs = zip(queries, weights, strict=True)
+        return [query if terms is None else query._replace(terms=_exact_terms(terms)) for query, terms in pairs]
     given = [term for terms in weights for term in terms or ()]
     nodes, changed = iter(resolve_terms(corpus, given, ())), []
     for query, terms in zip(queries, weights, strict=True):

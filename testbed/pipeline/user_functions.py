@@ -10,6 +10,7 @@ import numpy as np
 
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, locate_errors
+from testbed.formats.term_weights import check_weights
 from testbed.inputs import note_reads_of
 from testbed.learning.rescoring import sort_results
 from testbed.machine.progress import progress
@@ -17,7 +18,7 @@ from testbed.machine.world import alone, world
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.context import Context
 from testbed.pipeline.run_values import keep_allowed
-from testbed.pipeline.topics import check_weights, weighted_queries
+from testbed.pipeline.topics import weighted_queries
 from testbed.pipeline.views import Candidates, QueryView, view_query, view_topics
 from testbed.query.tree import Query
 from testbed.reader.stored import require_numbers

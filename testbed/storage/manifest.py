@@ -119,7 +119,7 @@ def _checksum(content: dict[str, Any]) -> str:
 
 
 def _partition_from(part: dict[str, Any]) -> PartitionRecord:
-    files = {name: part[name] and FileChecksum(**part[name]) for name in ("seal", "deleted")}
+    files: dict[str, Any] = {name: part[name] and FileChecksum(**part[name]) for name in ("seal", "deleted")}
     vectors = (VectorRecord(**file | {"seal": FileChecksum(**file["seal"])}) for file in part.get("vectors", ()))
     return PartitionRecord(**part | files)._replace(vectors=tuple(vectors))
 

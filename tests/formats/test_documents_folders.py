@@ -51,7 +51,7 @@ def test_lz4_files_of_every_kind_are_read(tmp_path):
 
 
 def test_no_words_at_all_is_an_error(tmp_path):
-    vectors = save(tmp_path / "v.jsonl", '{"id": "v", "contents": "", "vector": {"owl": 3}}')
+    vectors = save(tmp_path / "v.jsonl", '{"id": "v", "contents": "", "vector": [3, 1]}')
     for source in (vectors, [{"docno": "a", "text": "..."}]):
         with pytest.raises(UserError, match="no words to index"):
             testbed.build(tmp_path / "index", source)

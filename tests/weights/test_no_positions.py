@@ -54,6 +54,7 @@ def test_characters_are_searched_for_without_their_pairs(tmp_path):
         ("w3x NOT (w1x /s w2x)", {}, "searching for .w1x /s"),
         ("title:w1x", {}, "searching for title:w1x"),
         ("w1x w2x", {"phrases": True}, "--phrases"),
+        ("w1x w2x", {"phrases": True, "preset": "best"}, "--phrases"),
         ("w1x w2x", {"model": "sdm"}, 'searching for "w1x w2x"'),
         ("w1x", {"model": "bm25f"}, "the model bm25f"),
         ("w1x", {"model": "bm25tp"}, "the model bm25tp"),

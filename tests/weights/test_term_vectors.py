@@ -102,7 +102,13 @@ def test_topics_in_jsonl_and_with_repeated_tokens_are_alike(tmp_path):
         f"{topic}\t{' '.join(' '.join([term] * count) for term, count in own.items())}" for topic, own in asked.items()
     ]
     objects = [{"id": topic, "contents": "rain", "vector": own} for topic, own in asked.items()]
-    for source in (asked, save(tmp_path / "topics.tsv", lines), save(tmp_path / "topics.jsonl", objects), objects):
+    for source in (
+        asked,
+        save(tmp_path / "topics.tsv", lines),
+        save(tmp_path / "topics.jsonl", objects),
+        objects,
+        save(tmp_path / "topics.json", [asked]),
+    ):
         run = index.run(source, model="impact")
         assert (run["1"], run["2"]) == ([("##s", 120_000), (",", 12), ('"', 6), ("the", 3)], [("Rain", 3)])
     assert index.run(save(tmp_path / "one.jsonl", [{"id": 2, "vector": {"Rain": 0.5}}]), model="impact")["2"] == [
@@ -130,9 +136,9 @@ def test_zero_weights_are_no_postings_and_large_sums_do_not_wrap(tmp_path):
         ('{"a": 16777217}', "to 16,777,216. Scale"),
         ('{"a": 1' + "0" * 400 + "}", "'a' has the weight inf"),
         (json.dumps(dict.fromkeys("abcdefghijklmnopq", 16e6)), "add up to more than"),
-        ('{"a": "1"}', "must be a number, not '1'"),
-        ('{"a": true}', "must be a number, not True"),
-        ('{"a": null}', "must be a number, not None"),
+        ('{"a": "1"}', "must be a finite number, not '1'"),
+        ('{"a": true}', "must be a finite number, not True"),
+        ('{"a": null}', "must be a finite number, not None"),
         ('{"a": 1, ":": 1, "a" : 2}', "the key 'a' comes twice"),
         ('{"": 1}', "the term '' cannot"),
         ('{"a\\nb": 1}', "no newline"),

@@ -9,6 +9,7 @@ from testbed.formats import datasets, records
 from testbed.formats.files import Decoding
 from testbed.formats.frames import is_frame
 from testbed.formats.ids import check_id, check_not_merged, everywhere, topic_id
+from testbed.formats.json_values import Decimal
 from testbed.formats.term_weights import VECTOR_KEYS
 from testbed.formats.topics import delimited, smart, tagged
 from testbed.formats.topics.fields import choose_text, split_fields
@@ -68,7 +69,7 @@ def read_topics_and_ids(
     if is_path(source):
         _drop_indri_operators(table)
     ids = list(map(str, range(1, len(table.ids) + 1))) if renumber else _check_ids(table)
-    vectors = table.vectors if set(asked) <= {"all", *VECTOR_KEYS} else None
+    vectors = table.vectors if set(asked) <= {"all", *VECTOR_KEYS} or not table.columns else None
     texts = _describe_vectors(table, vectors) if vectors else choose_text(table, asked)
     return dict(zip(ids, texts, strict=True)), None if None in table.ids else table.ids, vectors
 
@@ -108,9 +109,15 @@ def _from_mapping(topics: Mapping[Any, Any], name: str) -> TopicTable:
     items = []
     for key, topic in topics.items():
         if not isinstance(topic, str | Mapping):
-            raise UserError(f"{name}: topic {key} is {topic!r:.60}; give a string, or a mapping from field to string")
-        items.append({"qid": key, "title": topic} if isinstance(topic, str) else {**topic, "qid": key})
-    return tabulate(records.from_items(items, TOPICS, name, everywhere(name)))
+            raise UserError(
+                f"{name}: topic {key} is {topic!r:.60}; give a string, {{field: string}} or {{term: weight}}"
+            )
+        if isinstance(topic, str):
+            topic = {"title": topic}
+        elif not any(isinstance(one, str | dict | list) and type(one) is not Decimal for one in topic.values()):
+            topic = {"vector": topic}  # It has no text, so its keys are terms and not fields.
+        items.append({**topic, "qid": key})
+    return tabulate(records.from_items(items, TOPICS, name, lambda row: f"{name}, topic {items[row]['qid']}"))
 
 
 def _drop_indri_operators(table: TopicTable) -> None:

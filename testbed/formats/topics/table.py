@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from testbed.errors import locate_errors
 from testbed.formats.frames import is_missing
 from testbed.formats.ids import Place, identifiers
 from testbed.formats.json_values import Decimal
 from testbed.formats.records import RecordKind, Records, find, from_items
-from testbed.formats.term_weights import VECTOR_KEYS, query_weights
+from testbed.formats.term_weights import VECTOR_KEYS, check_weights
 
 BREAK = "\n\n"  # No phrase spans a blank line.
 
@@ -67,8 +68,11 @@ def _find_vectors(records: Records) -> list[dict[str, float] | None] | None:
     at = next((at for at, heading in enumerate(records.headings) if str(heading).lower() in VECTOR_KEYS), None)
     if at is None or not any(isinstance(vector, Mapping) for vector in records.column_at(at)):
         return None
-    vectors = enumerate(records.column_at(at))
-    return [None if is_missing(vector) else query_weights(vector, records.place(row)) for row, vector in vectors]
+    vectors = []
+    for row, vector in enumerate(records.column_at(at)):
+        with locate_errors(records.place(row)):
+            vectors.append(None if is_missing(vector) else check_weights(vector))
+    return vectors
 
 
 def tabulate_lines(path: str, topics: list[tuple[int, dict[str, Any]]]) -> TopicTable:

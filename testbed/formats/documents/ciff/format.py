@@ -118,7 +118,7 @@ class Ciff(Format):
             found.append(block.texts(_DOCNO, are_own))
             (messages, numbers), (holders, own) = block.numbers(_NUMBER), block.numbers(_LENGTH)
             lengths.append((holders[are_own(holders)], own[are_own(holders)]))
-            in_place += np.count_nonzero(numbers)
+            in_place += int(np.count_nonzero(numbers))
             is_sound &= bool((numbers == messages - first).all() and (own >= 0).all())
         if not is_sound or in_place != max(count - 1, 0):
             raise self._messages.error("its documents are not numbered 0, 1, 2... in order, or a length is negative")
