@@ -22,7 +22,6 @@ from testbed.machine.world import world
 from testbed.methods import unknown
 from testbed.pipeline.batch import TopicBatch, flow, flow_whole
 from testbed.pipeline.context import Context
-from testbed.pipeline.dense import neural_scorer
 from testbed.pipeline.model_scores import group_by
 from testbed.pipeline.scoring import rewriting_of
 from testbed.pipeline.settings import FEATURES, build_pipeline, changed_settings
@@ -83,9 +82,7 @@ class FeatureRun:
             steps = [stage.prepare(context, 0) for stage in pipelines[group[0]].stages if not stage.ranks_documents]
             columns = [list(weighted)[at] for at in group]
             self._groups.append((columns, steps, context.features([searches[at] for at in group])))
-        for at, one in enumerate(named.values()):
-            if at not in weighted:
-                self._groups.append(([at], [], neural_scorer(context, str(one))))
+        self._groups += [([at], [], context.features(one)) for at, one in enumerate(named.values()) if is_neural(one)]
         self._qrels = None if qrels is None else world().on_root(lambda: self._read_qrels(qrels, best_grade))
 
     @staticmethod

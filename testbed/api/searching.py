@@ -19,7 +19,6 @@ from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.methods import parse_method
 from testbed.pipeline.batch import TopicBatch
-from testbed.pipeline.dense import neural_scorer
 from testbed.pipeline.prepared import Prepared, prepare
 from testbed.pipeline.settings import SEARCH, build_pipeline, flat_settings
 from testbed.pipeline.stages.dense import Dense
@@ -110,7 +109,7 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
     searches = [stage for stage in prepared.pipeline.stages if stage.ranks_documents and not stage.needs_ranking]
     is_dense, products = isinstance(searches[-1], Dense), {}
     if is_dense and explain:
-        scores = neural_scorer(prepared.context, "dense")(answered).tolist()
+        scores = prepared.context.features("dense")(answered)[0].tolist()
         products = dict(zip((ranking.documents - corpus.shard.first).tolist(), scores, strict=True))
 
     def details(numbers: list[int]) -> Iterator[tuple[str, Excerpt | None, list[Part] | None, Passage | None]]:

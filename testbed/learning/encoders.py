@@ -55,7 +55,7 @@ def _construct(kind: str, name: str, revision: str | None) -> Any:
 
 def _construct_or_explain(kind: str, name: str, revision: str | None) -> Any:
     try:
-        return _construct(kind, name, revision)
+        model = _construct(kind, name, revision)
     except (UserError, MemoryError):
         raise
     except Exception as error:  # The libraries raise many kinds, for a name, a network or a file that is at fault.
@@ -63,6 +63,9 @@ def _construct_or_explain(kind: str, name: str, revision: str | None) -> Any:
             raise UserError(f"{name} needs to run code of its own, which the test-bed never allows") from None
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise UserError(f"cannot load {name} as a model's folder or a name on the hub: {reason}") from None
+    for weights in model.parameters():  # Their alignment in a mapped file would change the last bits of a result.
+        weights.data = weights.data.clone()
+    return model
 
 
 def _load(kind: str, name: str, revision: str | None = None) -> Any:

@@ -19,6 +19,7 @@ from testbed.pipeline.model_scores import model_scores
 from testbed.pipeline.run_options import RunOptions
 from testbed.pipeline.run_values import Manner, run_filter, run_values
 from testbed.pipeline.spelling import as_list
+from testbed.pipeline.stages.rescore import is_neural
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
 from testbed.query.analyzer import Analyzer, stop_words
 from testbed.query.tree import IndexTerm
@@ -90,6 +91,19 @@ class Context:
         models = as_list(models)
         key = tuple(model if isinstance(model, str) else id(model) for model in models)
         if key not in self._features:
-            searchers = [Searcher(self.corpus, retrieval_for(model).scoring(self)) for model in models]
-            self._features[key] = models, partial(model_scores, searchers)
+            self._features[key] = models, self._make_scorer(models)
         return self._features[key][1]
+
+    def _make_scorer(self, models: list[Any]) -> Callable[[TopicBatch], np.ndarray]:
+        searchers = [Searcher(self.corpus, retrieval_for(one).scoring(self)) for one in models if not is_neural(one)]
+        if len(searchers) == len(models):
+            return partial(model_scores, searchers)
+        from testbed.pipeline.dense import neural_scorer
+
+        neural = [neural_scorer(self, str(one)) if is_neural(one) else None for one in models]
+
+        def score(batch: TopicBatch) -> np.ndarray:
+            rows = iter(model_scores(searchers, batch))
+            return np.array([own(batch) if own else next(rows) for own in neural])
+
+        return score

@@ -58,6 +58,10 @@ class RankingStage(Stage):
     def uses_pairs(self) -> bool:
         return True  # It may ask for the scores of any model.
 
+    @property
+    def uses_vectors(self) -> bool:
+        return True
+
     def rerank(self, query: "QueryView", candidates: "Candidates") -> Any:
         """Return a score for each candidate, or {docno: score} for any documents of the index."""
         raise UserError(f"{type(self).__name__} needs a method rerank(self, query, candidates)")

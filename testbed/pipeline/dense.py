@@ -1,6 +1,7 @@
 """Topics become dense vectors, and results get scores from those or from a cross-encoder."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from testbed.learning.filters import for_each_row
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
-from testbed.pipeline.context import Context
 from testbed.reader.stored import read_texts, require_text
+
+if TYPE_CHECKING:
+    from testbed.pipeline.context import Context
 
 _PAIRS = 32  # A rank scores this many pairs in a round.
 
 
-def query_vectors(context: Context, batch: TopicBatch) -> np.ndarray:
+def query_vectors(context: "Context", batch: TopicBatch) -> np.ndarray:
     """Return each topic's vector, as a search takes it. The ranks share out any that must be encoded."""
     ranks, embedding, vectors = world(), context.snapshot.dense.embedding, batch.vectors
     if vectors is None:
@@ -37,7 +40,7 @@ def query_vectors(context: Context, batch: TopicBatch) -> np.ndarray:
     return to_unit_length(vectors) if embedding.similarity == "cosine" else vectors
 
 
-def neural_scorer(context: Context, name: str) -> Callable[[TopicBatch], np.ndarray]:
+def neural_scorer(context: "Context", name: str) -> Callable[[TopicBatch], np.ndarray]:
     """Return a function that gives each result a cross-encoder's score or, for "dense", that of a dense search."""
     if name != "dense":
         return _cross_encoder_scorer(context, name)
@@ -45,7 +48,7 @@ def neural_scorer(context: Context, name: str) -> Callable[[TopicBatch], np.ndar
     return lambda batch: index.scores(query_vectors(context, batch), batch.ranking)
 
 
-def _cross_encoder_scorer(context: Context, name: str) -> Callable[[TopicBatch], np.ndarray]:
+def _cross_encoder_scorer(context: "Context", name: str) -> Callable[[TopicBatch], np.ndarray]:
     """Return a function that scores each result's text beside its topic's. The ranks take the results in turn."""
     require_text(context.snapshot)
     with world().local_section():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from xxhash import xxh3_128
@@ -13,6 +14,7 @@ from testbed.inputs import PathLike, is_path
 from testbed.machine.world import world
 from testbed.methods import code_file, file_and_pairs
 from testbed.pipeline.settings import SETTINGS, flat_settings
+from testbed.pipeline.stages.rescore import is_neural
 from testbed.pipeline.value_options import value_files
 from testbed.text.stop import STOP_LISTS
 
@@ -52,9 +54,12 @@ def code_files(settings: Mapping[str, Any]) -> list[str]:
 
 def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files and data sets that the settings name, without their parameters."""
-    for name, value in _settings_naming(settings, "data", "profiles"):
+    for name, value in _settings_naming(settings, "data", "profiles", "rescore"):
         if name == "values":
             yield from value_files(value)
+        elif name == "rescore":  # A cross-encoder may be a folder.
+            folder = file_and_pairs(os.fspath(value))[0] if is_neural(value) else "dense"
+            yield from () if folder == "dense" else sorted(str(one) for one in Path(folder).glob("*") if one.is_file())
         elif is_path(value) and not (name == "stop" and _is_word_list(value)):
             yield file_and_pairs(os.fspath(value))[0]
 

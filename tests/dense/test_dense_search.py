@@ -210,6 +210,8 @@ def test_it_is_a_stage_like_the_others(usual):
     frame = index.features(topics, lexical, ["dense", "bm25"], topic_vectors=queries, k=5)
     assert frame["dense"].tolist() == [scores[row.qid][row.docno] for row in frame.itertuples()]
     assert frame["bm25"].tolist() == [score for topic in topics for _, score in lexical[topic][:5]]
+    second = lambda query, candidates: candidates.features(["bm25", "dense"])[:, 1]  # noqa: E731
+    assert dict(index.run(topics, rescore=second, rescore_depth=30, topic_vectors=queries, k=30)) == dict(rescored)
     qrels = {topic: {dense[topic][0][0]: 1} for topic in ("2", "5")}  # A sweep runs only the judged topics.
     result = testbed.sweep(index, topics, qrels, {"dense": [False, True]}, topic_vectors=queries)
     assert (result.best_score, result.best_settings["dense"]) == (1.0, True)

@@ -190,6 +190,15 @@ def test_a_cross_encoder_rescores_the_top(embedded):
         assert features[features["qid"] == topic][CROSS_ENCODER].tolist() == scores[:4]
 
 
+def test_a_record_has_the_digests_of_a_cross_encoders_folder(index, tmp_path):
+    from sentence_transformers import CrossEncoder
+
+    CrossEncoder(CROSS_ENCODER).save(str(tmp_path / "judge"), create_model_card=False)
+    run = index.run({"1": "news"}, rescore=tmp_path / "judge", rescore_depth=2)
+    assert dict(run) == dict(index.run({"1": "news"}, rescore=f"{CROSS_ENCODER}:depth=2"))
+    assert run.record["fingerprints"]["files"][str(tmp_path / "judge/model.safetensors")]
+
+
 def test_one_kind_of_model_is_not_taken_for_the_other(index):
     with pytest.raises(UserError, match="is not a cross-encoder"):
         index.run(TOPICS, rescore=ENCODER)

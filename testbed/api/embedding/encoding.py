@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import compress, cycle
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -30,7 +30,7 @@ from testbed.storage.texts import join_fields
 
 CHECKPOINTS = ".embedding"
 _CHECKPOINT = re.compile(r"[0-9a-f]{32}")
-_PIECE = 128  # A kill loses no more than this many documents' work on each rank.
+_PIECE = 64  # A kill loses no more than this many documents' work on each rank.
 _FIRST_NOTE, _LONGEST_SILENCE = 5, 300  # A log shows no bar. It gets lines, ever more seconds apart.
 
 
@@ -69,7 +69,9 @@ class EncodedVectors:
     def _own_pieces(self, spans: list[Span]) -> Iterator[tuple[Partition, np.ndarray]]:
         open_partition = lru_cache(1)(lambda number: Partition(self._path, self._manifest.partitions[number]))
         pieces = ((span, low) for span in spans for low in range(span.low, span.high, _PIECE))
-        for span, low in islice(pieces, world().rank, None, world().size):
+        # The turns go back and forth, since later pieces have longer documents.
+        turns = cycle(rank == world().rank for rank in (*range(world().size), *reversed(range(world().size))))
+        for span, low in compress(pieces, turns):
             partition = open_partition(span.partition)
             if len(documents := self._piece(partition, low, span)):
                 yield partition, documents

@@ -91,7 +91,8 @@ class Rescore(Stage):
 
     @property
     def uses_vectors(self) -> bool:
-        return self._find_scorer()[0] == "dense"
+        scorer = self._find_scorer()[0]
+        return scorer == "dense" or isinstance(scorer, partial)  # A function may ask for any model's scores.
 
     def depth_needed(self, depth: int) -> int:
         return max(depth, self._find_scorer()[1])
@@ -105,9 +106,7 @@ class Rescore(Stage):
         if isinstance(scorer, Retrieve):
             score, are_logs = context.features(scorer), "addend" in scorer.scoring(context).model.parts
         elif isinstance(scorer, str):
-            from testbed.pipeline.dense import neural_scorer
-
-            score, are_logs = neural_scorer(context, scorer), False
+            score, are_logs = context.features(scorer), False
         else:
             score, are_logs = partial(scores_by_function, context, function=scorer), False
 
