@@ -11,6 +11,7 @@ import json
 import re
 import tempfile
 from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
@@ -42,10 +43,15 @@ def split(qrels: Qrels, fold: int, held_out: bool) -> Qrels:
     return {topic: docs for topic, docs in parts.items() if docs}
 
 
-def fold_indexes(source: Path, work: Path) -> list[list["testbed.Index"]]:
+def fold_indexes(source: Path, work: Path, encoder: str | None) -> list[list["testbed.Index"]]:
     """For each fold, the index without it and the index of it."""
     docnos = re.findall(r"<DOCNO> *(\S+) *</DOCNO>", read_text(source, Decoding()))
     pairs = [[testbed.build(work / f"{side}-{fold}", [source]) for side in ("rest", "held")] for fold in range(FOLDS)]
+    if encoder:
+        whole = testbed.build(work / "whole", [source], store_text=True)
+        whole.embed(encoder=encoder)
+        for index in chain.from_iterable(pairs):
+            index.embed(vectors=whole.embeddings(docnos), docnos=docnos)
     for fold, (rest, held) in enumerate(pairs):
         rest.delete(docno for docno in docnos if fold_of(docno) == fold)
         held.delete(docno for docno in docnos if fold_of(docno) != fold)
@@ -77,13 +83,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("collections", type=Path, help="the folder that has reuters-routing and reuters21578")
     parser.add_argument("trials", nargs="*", default=["learned", "rocchio", "paper"])
+    parser.add_argument("--encoder", help="give the stories dense vectors from this encoder")
     arguments = parser.parse_args()
     folder = arguments.collections / "reuters-routing"
     qrels = testbed.read_qrels(folder / "qrels.train.txt")
     rarer = rarer_categories(arguments.collections / "reuters21578", qrels)
     sets = (testbed.read_topics(folder / "topics.txt", "all"), qrels), ({label: label for label in rarer}, rarer)
     with tempfile.TemporaryDirectory() as work:
-        indexes = fold_indexes(folder / "train.sgml.gz", Path(work))
+        indexes = fold_indexes(folder / "train.sgml.gz", Path(work), arguments.encoder)
         for trial in arguments.trials:
             print(f"{trial:40}", *(figures(trial, indexes, *topics) for topics in sets), sep="   ", flush=True)
 

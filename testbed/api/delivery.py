@@ -40,6 +40,7 @@ from testbed.storage.building import budget_of, check_keep, describe_repeat
 _SETTINGS = ("model", "position", "values", "missing", "where", "tag")
 _STANDARD_INPUT = "/dev/stdin"
 _GATHERING = 0.02  # While a pipe has more, it is read for this many seconds, or for twice the time of the last round.
+_MEMORY_WITH_VECTORS = "4M"
 _BUFFER_BYTES = 4  # A byte of text costs about this many while it is indexed.
 
 
@@ -63,6 +64,8 @@ class Delivery:
         reading = reading_from({key: value for key, value in options.items() if key not in _SETTINGS}, route)
         self._profiles, pipeline = load_profiles(profiles, {key: options[key] for key in _SETTINGS if key in options})
         note_silent_topics(self._profiles)
+        if self._profiles.embedding:  # Each document then has a score for every topic, so a round must be small.
+            reading = reading._replace(memory=_MEMORY_WITH_VECTORS)
         self._topics, self._tag, self._budget = list(self._profiles), pipeline.options.tag, budget_of(reading.memory)
         self._stopwatch, self._sent_before = Stopwatch(), world().bytes_sent
         self._seen, self._keeps_last = DocnoPlaces(check_keep(reading.duplicates)), reading.duplicates == "last"

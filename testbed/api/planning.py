@@ -19,4 +19,4 @@ def plan_run(snapshot: Snapshot, topics: Any, profiles: Any, settings: Mapping[s
         return PlannedRun(snapshot, prepared, batch, topics)
     from testbed.api.profile_runs import ProfileRun, load_profiles
 
-    return ProfileRun(snapshot, *load_profiles(profiles, settings))
+    return ProfileRun(snapshot, *load_profiles(profiles, settings, snapshot))

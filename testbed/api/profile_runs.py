@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from typing import Any
 
 from testbed.api.running import PlannedRun
@@ -12,16 +13,18 @@ from testbed.inputs import PathLike, is_path
 from testbed.keywords import checks_keywords
 from testbed.learning.routing import profile_reader
 from testbed.learning.routing.profiles import Profiles, is_code
+from testbed.learning.routing.vectors import drop_vectors
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.fingerprints import digest_files
 from testbed.pipeline.prepared import Prepared
-from testbed.pipeline.profile_queries import ProfileQueries
+from testbed.pipeline.profile_queries import ProfileQueries, RetrieveWithVectors
 from testbed.pipeline.settings import PROFILES, Pipeline, build_pipeline, with_defaults
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.stages.threshold import Threshold
 from testbed.reader.snapshot import Snapshot
+from testbed.storage.manifest import Embedding
 
 
 @checks_keywords
@@ -30,8 +33,13 @@ def read_profiles(path: PathLike, *, encoding: str = "utf-8", encoding_errors: s
     return world().on_root(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))
 
 
-def load_profiles(source: Any, settings: Mapping[str, Any]) -> tuple[Profiles, Pipeline]:
-    """Return the profiles and the stages that rank by them. They supply the settings that the user leaves open."""
+def load_profiles(
+    source: Any, settings: Mapping[str, Any], snapshot: Snapshot | None = None
+) -> tuple[Profiles, Pipeline]:
+    """Return the profiles and the stages that rank by them. They supply the settings that the user leaves open.
+
+    With no snapshot, the documents are new ones, whose dense vectors are yet to be made.
+    """
     options = build_pipeline(settings, PROFILES).options
     if is_path(source):
         source = read_profiles(source, encoding=options.encoding, encoding_errors=options.encoding_errors)
@@ -45,7 +53,19 @@ def load_profiles(source: Any, settings: Mapping[str, Any]) -> tuple[Profiles, P
     with locate_errors(f"applying {profiles.origin}"):
         usual = build_pipeline(with_defaults(settings, defaults), PROFILES)
     retrieve = usual.last(Retrieve)
+    if profiles.embedding and (reason := _lack_of_vectors(profiles.embedding, snapshot)):
+        profiles = drop_vectors(profiles, reason)
+    elif profiles.embedding:
+        retrieve = RetrieveWithVectors(*(getattr(retrieve, one.name) for one in fields(retrieve)), profiles)
     return profiles, usual._replace(stages=(ProfileQueries(profiles, retrieve), retrieve, usual.stages[-1]))
+
+
+def _lack_of_vectors(needed: Embedding, snapshot: Snapshot | None) -> str | None:
+    if snapshot is None:
+        return None if needed.encoder else "no encoder is known that could make more"
+    if not snapshot.embedding:
+        return f"{snapshot.paths[0]} has none, which `testbed embed` would make"
+    return None if snapshot.embedding.is_like(needed) else f"{snapshot.paths[0]} has {snapshot.embedding}"
 
 
 def _refuse_code(profiles: Profiles, settings: Mapping[str, Any]) -> None:
@@ -91,7 +111,7 @@ class _Delivered(ProfileRun):
 
 def delivered_from(snapshot: Snapshot, source: Any, settings: Mapping[str, Any]) -> Run:
     """Return all the documents of an index that score above each profile's threshold."""
-    profiles, pipeline = load_profiles(source, settings)
+    profiles, pipeline = load_profiles(source, settings, snapshot)
     thresholds = {topic: profile.threshold for topic, profile in profiles.items() if profile.threshold is not None}
     pipeline = pipeline._replace(stages=(*pipeline.stages[:-1], Threshold(thresholds)))
     return _Delivered(snapshot, profiles, pipeline).collect()

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.dense.mixed import Scored, add_products
 from testbed.engine.standing_queries import StandingQueries
 from testbed.errors import UserError, some_of
 from testbed.formats.documents.batch import DocumentBatch
+from testbed.formats.vector_arrays import to_unit_length
+from testbed.learning.encoders import Encoder
 from testbed.learning.routing import applying
 from testbed.learning.routing.deliveries import NO_DELIVERIES, Deliveries, join_deliveries
 from testbed.learning.routing.profiles import Profiles
+from testbed.learning.routing.vectors import stack_vectors
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import alone, world
 from testbed.pipeline.arrival_values import ArrivalValues
@@ -22,7 +26,8 @@ from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.query.tree import InField, Query, walk
 from testbed.reader.snapshot import Snapshot, State
 from testbed.storage.buffer import DocumentBuffer
-from testbed.storage.manifest import WEIGHTS, Manifest, PartitionRecord
+from testbed.storage.manifest import WEIGHTS, Embedding, Manifest, PartitionRecord
+from testbed.storage.texts import fields_of, join_fields, records_of
 from testbed.storage.vector_buffer import VectorBuffer
 from testbed.strings import strings_of
 
@@ -39,6 +44,24 @@ def join_routed(parts: list[Routed]) -> Routed:
     places = np.concatenate([NO_DELIVERIES.places, *(part.places for part in parts)])
     docnos = [docno for part in parts for docno in part.docnos]
     return Routed(docnos, places, join_deliveries([part.deliveries for part in parts]))
+
+
+class _ArrivalEncoder:
+    """A document is encoded alone and on one thread, since the others of a batch would change its last bits."""
+
+    def __init__(self, profiles: Profiles, embedding: Embedding) -> None:
+        self._encoder, self._embedding, self._documents = Encoder(embedding), embedding, list[np.ndarray]()
+        self._topics = stack_vectors([profile.vector for profile in profiles.values()], embedding.dimensions)
+
+    def add(self, batch: DocumentBatch) -> None:
+        for record in records_of(batch, whole=True).tolist():
+            vector = self._encoder.encode_documents([join_fields(fields_of(record[:-1]))], 1, 1)
+            self._documents.append(to_unit_length(vector) if self._embedding.similarity == "cosine" else vector)
+
+    def add_products(self, by_terms: Scored, order: np.ndarray, allowed: np.ndarray) -> Scored:
+        """Score the documents that were added, which the index has in this order, and forget them."""
+        vectors, self._documents = np.concatenate(self._documents)[order], []
+        return add_products(by_terms, self._topics, vectors.__getitem__, allowed)
 
 
 class Router:
@@ -62,7 +85,12 @@ class Router:
         queries = applying.as_queries(profiles, set())
         thresholds = np.array([profile.threshold for profile in profiles.values()], np.float64)
         queries = [Query({}) if np.isnan(score) else query for query, score in zip(queries, thresholds, strict=True)]
-        self._queries = StandingQueries(queries, np.nan_to_num(thresholds), statistics)
+        self._thresholds = np.nan_to_num(thresholds, nan=np.inf)
+        # With a vector, a score may pass the threshold however little the terms give.
+        floors = np.where([bool(profile.vector) for profile in profiles.values()], -np.inf, self._thresholds)
+        self._queries = StandingQueries(queries, floors, statistics)
+        with world().local_section():
+            self.encoder = _ArrivalEncoder(profiles, profiles.embedding) if profiles.embedding else None
         self._values, self._fields = ArrivalValues(pipeline.options), set(profiles.fields)
         self._partitions: list[tuple[PartitionRecord, np.ndarray]] = []  # Each has its documents' places in `_docnos`.
         self._docnos, self._places, self._indexed = list[bytes](), list[np.ndarray](), 0
@@ -84,21 +112,28 @@ class Router:
         if batch.vectors and not isinstance(self._buffer, VectorBuffer):
             self._buffer = VectorBuffer(self._buffer.budget)
         self._buffer.add(batch, self._profiles.analysis, False)
+        if self.encoder:
+            self.encoder.add(batch)
         self._docnos += batch.docnos
         self._places.append(batch.places)
         self._stopwatch.lap("scan")
         if self._buffer.cost >= self._buffer.budget:
             self._write_partition()
 
-    def _search(self, snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _search(self, snapshot: Snapshot, order: np.ndarray) -> Scored:
         values, where = self._values.of(snapshot)
-        fields = snapshot.layout.field_names
+        fields, allowed = snapshot.layout.field_names, where.allowed if where else snapshot.shard.live
         self._fields.update(fields)
-        if not snapshot.words or not self._profiles or (where and not where.allowed.any()):
-            return NO_DELIVERIES.topics, NO_DELIVERIES.places, NO_DELIVERIES.scores
         weights = {name: weight for name, weight in self._scoring.field_weights.items() if name in fields}
         scoring = self._scoring._replace(values=values, where=where, field_weights=weights)
-        return self._queries.search(snapshot.corpus(), scoring)
+        found = NO_DELIVERIES.topics, NO_DELIVERIES.places, NO_DELIVERIES.scores
+        if snapshot.words and self._profiles and allowed.any():
+            found = self._queries.search(snapshot.corpus(), scoring)
+        if not self.encoder:
+            return found
+        topics, documents, scores = self.encoder.add_products(found, order, allowed)
+        above = scores > self._thresholds[topics]
+        return topics[above], documents[above], scores[above]
 
     def route(self) -> Routed:
         """Return the deliveries of the documents that have been added, and forget them."""
@@ -108,8 +143,8 @@ class Router:
             return join_routed([])
         records, orders = zip(*self._partitions, strict=True)
         with alone():
-            topics, documents, scores = self._search(self._open(list(records)))
-        docnos, places, arrived = self._docnos, np.concatenate(self._places), np.concatenate(orders)[documents]
+            topics, documents, scores = self._search(self._open(list(records)), order := np.concatenate(orders))
+        docnos, places, arrived = self._docnos, np.concatenate(self._places), order[documents]
         self._partitions, self._docnos, self._places, self._indexed = [], [], [], 0
         self._stopwatch.lap("score")
         return Routed(docnos, places, Deliveries(places[arrived], topics, scores, strings_of(docnos).take(arrived)))

@@ -73,10 +73,14 @@ def train(
     judged = judged_topics(corpus, dict(zip(batch.topics, prepared.queries(batch).queries, strict=True)), judgments)
     bound = bind(corpus, scoring)
 
-    learnt = learn(Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged, OBJECTIVES[optimise]))
+    learnt = learn(
+        Training(corpus, scoring, prepared.context.analyzer, bool(phrases), judged, OBJECTIVES[optimise], snapshot)
+    )
     for profile, text, topic in zip(learnt, batch.texts, judged, strict=True):
         profile.about = {"topic": " ".join(text.split())[:100], "relevant": len(topic.relevant)}
-        profile.threshold = None if profile.threshold is None else round_to_digits(profile.threshold, 9)
+        profile.threshold, profile.threshold_without_vector = (
+            score and round_to_digits(score, 9) for score in (profile.threshold, profile.threshold_without_vector)
+        )
     nodes = list(dict.fromkeys(node for profile in learnt for node in profile.terms))
     means = field_means(corpus) if corpus.shard.has_positions else {}
     noted = {key: prepared.settings[key] for key in _NOTED}
@@ -96,6 +100,7 @@ def train(
         field_means={field: mean for field, mean in means.items() if mean},
         vocabulary=_vocabulary(corpus) if needs_vocabulary(scoring.model) else None,
         passage_means=bound.collection[2:] if bound.passages else None,
+        embedding=snapshot.embedding if any(profile.vector for profile in learnt) else None,
     )
     note_silent_topics(profiles)
     return profiles

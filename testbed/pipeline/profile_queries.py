@@ -1,13 +1,16 @@
 """A run of routing profiles starts with this stage, in the place of Parse."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from testbed.engine.dense.mixed import search_mixed
 from testbed.engine.match.checks import check_queries
 from testbed.engine.options import Scoring
 from testbed.errors import UserError, locate_errors, notes, some_of
 from testbed.learning.routing import applying
 from testbed.learning.routing.profiles import Profiles
 from testbed.learning.routing.respelling import respell_profiles
+from testbed.learning.routing.vectors import stack_vectors
 from testbed.machine.world import world
 from testbed.methods import IN_PYTHON
 from testbed.pipeline.batch import TopicBatch
@@ -77,3 +80,19 @@ class ProfileQueries(Stage):
             return batch._replace(queries=[queries[topic] for topic in batch.topics], rewritten_by=rewriting_of(model))
 
         return Step(apply)
+
+
+@dataclass(frozen=True)
+class RetrieveWithVectors(Retrieve):
+    """Rank by the sum of the terms' score and the product of the profile's vector with the document's."""
+
+    profiles: Any = None
+
+    def prepare(self, context: Context, depth: int) -> Step:
+        corpus, scoring, dense = context.corpus, self.scoring(context), context.snapshot.dense
+
+        def apply(batch: TopicBatch) -> TopicBatch:
+            vectors = stack_vectors([self.profiles[topic].vector for topic in batch.topics], dense.embedding.dimensions)
+            return batch.with_ranking(search_mixed(corpus, scoring, dense.local_vectors, batch.queries, vectors, depth))
+
+        return Step(apply, lambda batch: min(depth, int(corpus.collection.size) + 1), "score")

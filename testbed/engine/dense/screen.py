@@ -66,15 +66,20 @@ def quantise_queries(vectors: np.ndarray, centres: np.ndarray) -> Queries:
 
 
 @inline
-def _score(span: Span, row: int, query: Floats, dimensions: int) -> float:
-    """Return a document's score. Its pages are only marked: a damaged number does no harm until they are verified."""
-    start = span.vectors + 4 * dimensions * row
-    is_verified(span.pages, start, 4 * dimensions)
-    vector, whole = as_floats(start), dimensions - dimensions % SUM_LANES
+def dot(vector: Floats, query: Floats, dimensions: int) -> float:
+    whole = dimensions - dimensions % SUM_LANES
     total = sum_products(vector, query, whole)
     for at in range(whole, dimensions):
         total += np.float64(vector[at]) * np.float64(query[at])
     return float32(total) + float32(0)  # Adding zero makes -0 tie with 0.
+
+
+@inline
+def _score(span: Span, row: int, query: Floats, dimensions: int) -> float:
+    """Return a document's score. Its pages are only marked: a damaged number does no harm until they are verified."""
+    start = span.vectors + 4 * dimensions * row
+    is_verified(span.pages, start, 4 * dimensions)
+    return dot(as_floats(start), query, dimensions)
 
 
 @inline

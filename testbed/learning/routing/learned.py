@@ -7,6 +7,7 @@ the comparisons behind the defaults.
 
 import threading
 import warnings
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -25,6 +26,13 @@ _SMOOTHING = 5  # This is added to a term's count among the documents that are n
 _FITTING = threading.Lock()  # The random generator of liblinear and the warning filters belong to the whole process.
 
 
+def _fit_machine(rows: Any, relevant: np.ndarray, **settings: Any) -> tuple[np.ndarray, float]:
+    machine = LinearSVC(dual=True, random_state=0, **settings)
+    with _FITTING, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        machine.fit(rows, relevant)
+    return machine.coef_[0], float(machine.intercept_[0])
+
+
 def learned(
     training: Training,
     c: float = 1.5,
@@ -35,15 +43,17 @@ def learned(
     phrase: float = 0.7,
     stated: float = 0.5,
     prior: float = 0.15,
+    dense: float = 0.4,
 ) -> list[Profile]:
     """`ratio` is the relevance ratio's share of a feature's scale, against idf. `title`, `lead`, `phrase` and
     1 + `stated` multiply the scale of those kinds of term. `prior` is how much of the statement is added to the fit.
+    If the index has dense vectors, a second machine is fitted to those, and `dense` times its score is added.
     """
     check_counts("learned", 1, terms=terms)
     if not (
         1e-6 <= c <= 1e3
         and 0 <= ratio <= 1
-        and all(0 <= value <= 100 for value in (title, lead, phrase, stated, prior))
+        and all(0 <= value <= 100 for value in (title, lead, phrase, stated, prior, dense))
     ):
         raise UserError("learned: c is from 1e-6 to 1000, ratio from 0 to 1, and the other factors from 0 to 100")
     # A pivoted norm is near 1, where the cosine's is near the mean vector length.
@@ -59,13 +69,18 @@ def learned(
         weights = np.zeros(len(df))
         if not len(chosen):
             return weights, 0.0
-        machine = LinearSVC(C=c, dual=True, tol=0.01, random_state=0)
-        with _FITTING, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            machine.fit((examples.matrix[:, chosen] * scales[chosen]).tocsr(), relevant)
-        weights[chosen] = machine.coef_[0] * scales[chosen]
+        fitted, offset = _fit_machine((examples.matrix[:, chosen] * scales[chosen]).tocsr(), relevant, C=c, tol=0.01)
+        weights[chosen] = fitted * scales[chosen]
         weights += prior * np.sqrt(np.square(weights).sum()) * unit(is_stated * examples.idf * by_kind)
         # A common term moves more scores than a rare one of the same weight.
         kept = largest(np.abs(weights) * df**0.25, terms)
-        return weights * np.isin(np.arange(len(df)), kept), float(machine.intercept_[0])
+        return weights * np.isin(np.arange(len(df)), kept), offset
 
-    return fit_profiles(training, fit, Zones(title > 0, lead > 0))
+    def fit_vector(vectors: np.ndarray, relevant: np.ndarray) -> tuple[np.ndarray, float]:
+        length = np.sqrt(np.square(vectors, dtype=np.float64).sum(axis=1).mean()) or 1.0
+        weights, offset = _fit_machine(vectors / length, relevant, C=0.3, tol=0.1, class_weight={True: 3})
+        return dense * weights / length, dense * offset
+
+    return fit_profiles(
+        training, fit, Zones(title > 0, lead > 0), fit_vector if dense and training.snapshot.embedding else None
+    )

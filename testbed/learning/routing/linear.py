@@ -1,6 +1,8 @@
 """The methods that fit weights share their examples, and set their thresholds from held-out scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.sampling import HashSampler, Sample, samples
 from testbed.learning.routing.thresholds import FOLDS, Folds, Results
 from testbed.learning.routing.training import Topic, Training, heaviest_first, round_to_digits
+from testbed.learning.routing.vectors import stack_vectors
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.query.tree import Node
@@ -42,11 +45,14 @@ class Examples(NamedTuple):
 
 # A fit returns each column's weight, and an offset that makes scores from different fits comparable.
 Fit = Callable[[Examples], tuple[np.ndarray, float]]
+# This one is given the documents' dense vectors, and marks for the relevant ones.
+VectorFit = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, float]]
 
 
 class _Fitted(NamedTuple):
     terms: dict[Node, float]
     offset: float
+    vector: list[float] | None = None
 
 
 def unit(vector: np.ndarray) -> np.ndarray:
@@ -83,36 +89,63 @@ def _fit_examples(fit: Fit, found: Features, topic: Topic, documents: np.ndarray
     return _Fitted({found.feature_keys.node(key): round_to_digits(weight) for key, weight in kept}, offset)
 
 
-def _threshold(
-    training: Training, topic: Topic, folds: Folds, fits: list[_Fitted], results: list[Results]
-) -> float | None:
-    shifted = [Results(documents, scores + fit.offset) for (documents, scores), fit in zip(results, fits, strict=False)]
-    cut = training.cut(topic, folds.held_out(shifted))
-    return None if cut is None else cut - fits[FOLDS].offset
+def _add_vector(fit: VectorFit, found: Features, vectors: np.ndarray, job: Sample, fitted: _Fitted) -> _Fitted:
+    if not fitted.terms:
+        return fitted
+    topic, documents = job
+    weights, offset = fit(vectors[np.searchsorted(found.documents, documents)], np.isin(documents, topic.relevant))
+    return _Fitted(fitted.terms, fitted.offset + offset, list(map(round_to_digits, weights.tolist())))
+
+
+def _share_out(work: Callable[[int], _Fitted], count: int) -> list[_Fitted]:
+    ranks = world()
+    with ranks.local_section():
+        mine = list(map(work, range(ranks.rank, count, ranks.size)))
+    shares = ranks.allgather(mine)
+    return [shares[job % ranks.size][job // ranks.size] for job in range(count)]
+
+
+def _thresholds(
+    training: Training, group: list[Sample], folds: list[Folds], fits: list[_Fitted], dimensions: int = 0
+) -> Iterator[float | None]:
+    """Yield each topic's threshold for its last fit, from the scores that its other fits give to unseen documents."""
+    trials = [fitted for job, fitted in enumerate(fits) if job % (FOLDS + 1) < FOLDS]
+    depths = [topic.depth for topic, _ in group for _ in range(FOLDS)]
+    vectors = stack_vectors([fitted.vector for fitted in trials], dimensions) if dimensions else None
+    results = training.retrieve([fitted.terms for fitted in trials], depths, vectors)
+    shifted = (Results(found.documents, found.scores + one.offset) for found, one in zip(results, trials, strict=True))
+    for (topic, _), dealt, last in zip(group, folds, fits[FOLDS :: FOLDS + 1], strict=True):
+        cut = training.cut(topic, dealt.held_out(list(islice(shifted, FOLDS))))
+        yield None if cut is None else cut - last.offset
 
 
 def _profiles(
-    training: Training, fit: Fit, found: Features, sampler: HashSampler, group: list[Sample]
+    training: Training,
+    fit: Fit,
+    fit_vector: VectorFit | None,
+    found: Features,
+    sampler: HashSampler,
+    group: list[Sample],
 ) -> list[Profile]:
-    ranks, folds = world(), [Folds(sampler.hashes, topic.relevant) for topic, _ in group]
+    folds = [Folds(sampler.hashes, topic.relevant) for topic, _ in group]
     # Each topic has one fit without each fold, and one with all the examples.
     jobs = []
     for (topic, documents), dealt in zip(group, folds, strict=True):
         in_fold = dealt.of(documents)
-        jobs += [(topic, documents[in_fold != fold]) for fold in range(FOLDS + 1)]
-    with ranks.local_section():
-        mine = [_fit_examples(fit, found, *job) for job in jobs[ranks.rank :: ranks.size]]
-    shares = ranks.allgather(mine)
-    fits = [shares[job % ranks.size][job // ranks.size] for job in range(len(jobs))]
-    by_topic = [fits[start : start + FOLDS + 1] for start in range(0, len(fits), FOLDS + 1)]
-    trials = [
-        (fitted.terms, topic.depth) for (topic, _), own in zip(group, by_topic, strict=True) for fitted in own[:FOLDS]
-    ]
-    results = training.retrieve([terms for terms, _ in trials], [depth for _, depth in trials])
-    return [
-        Profile(own[FOLDS].terms, _threshold(training, topic, folds[at], own, results[at * FOLDS : (at + 1) * FOLDS]))
-        for at, ((topic, _), own) in enumerate(zip(group, by_topic, strict=True))
-    ]
+        jobs += [Sample(topic, documents[in_fold != fold]) for fold in range(FOLDS + 1)]
+    fits = _share_out(lambda job: _fit_examples(fit, found, *jobs[job]), len(jobs))
+    terms = [fitted.terms for fitted in fits[FOLDS :: FOLDS + 1]]
+    profiles = list(map(Profile, terms, _thresholds(training, group, folds, fits)))
+    if not fit_vector:
+        return profiles
+    vectors = training.snapshot.dense.vectors(found.documents)
+    both = _share_out(lambda job: _add_vector(fit_vector, found, vectors, jobs[job], fits[job]), len(jobs))
+    thresholds = _thresholds(training, group, folds, both, vectors.shape[1])
+    for profile, fitted, threshold in zip(profiles, both[FOLDS :: FOLDS + 1], thresholds, strict=True):
+        if fitted.vector and None not in (threshold, profile.threshold):
+            profile.vector, profile.threshold_without_vector = fitted.vector, profile.threshold
+            profile.threshold = threshold
+    return profiles
 
 
 def _statement(training: Training, topic: Topic) -> dict[Node, float]:
@@ -129,16 +162,17 @@ def _complete(training: Training, topic: Topic, profile: Profile) -> Profile:
     terms, threshold = heaviest_first(profile.terms or _statement(training, topic)), profile.threshold
     if len(topic.relevant) and (threshold is None or not profile.terms):
         threshold = training.cut(topic, training.retrieve([terms], [topic.depth])[0])
-    return Profile(terms, threshold)
+    return replace(profile, terms=terms, threshold=threshold)
 
 
-def fit_profiles(training: Training, fit: Fit, zones: Zones) -> list[Profile]:
+def fit_profiles(training: Training, fit: Fit, zones: Zones, fit_vector: VectorFit | None = None) -> list[Profile]:
     """The examples are whole documents, as they are in feedback, even if the profiles will score passages."""
     of_documents = training._replace(scoring=training.scoring._replace(passages=None))
     bound, sampler = linear_model(of_documents), HashSampler(training.corpus)
     profiles: list[Profile] = []
     with progress("Learning", " topics") as show:
         for group in samples(training, sampler):
-            profiles += _profiles(training, fit, features(of_documents, bound, group, zones), sampler, group)
+            found = features(of_documents, bound, group, zones)
+            profiles += _profiles(training, fit, fit_vector, found, sampler, group)
             show(len(profiles), len(training.topics))
     return [_complete(training, topic, profile) for topic, profile in zip(training.topics, profiles, strict=True)]

@@ -14,6 +14,8 @@ from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
 from testbed.query.tree import Node, Query, walk
+from testbed.storage.dense_vectors import MOST_DIMENSIONS
+from testbed.storage.manifest import Embedding
 from testbed.storage.weights import plain_number
 from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import Stemming, check_stemming, doubt_about_release, suspect_release
@@ -145,7 +147,8 @@ def _open_profiles(path: PathLike, decoding: Decoding) -> _Place:
     if root["format"].number(1) not in (1, FORMAT):
         raise root["format"].error(f"this release reads formats 1 and {FORMAT}; upgrade cm5-testbed")
     return root.require_keys(
-        ["kind", "format", "analysis", "scoring", "collection", "topics"], ["statistics", "vocabulary", "about"]
+        ["kind", "format", "analysis", "scoring", "collection", "topics"],
+        ["statistics", "vocabulary", "embedding", "about"],
     )
 
 
@@ -194,22 +197,49 @@ def _collection(place: _Place) -> Collection:
     return Collection(place["documents"].number(1), place["words"].number(_LEAST_WORDS, _LARGEST_COUNT), *_means(place))
 
 
-def _profile(place: _Place, terms: _Terms) -> Profile:
+def _embedding(place: _Place) -> Embedding | None:
+    if place.value is None:
+        return None
+    dimensions, similarity = (place.require_keys(Embedding._fields)[key] for key in Embedding._fields[:2])
+    dimensions.expect(type(dimensions.value) is int and 0 < dimensions.value <= MOST_DIMENSIONS, "a whole number")
+    similarity.expect(similarity.value in ("cosine", "dot"), "cosine or dot")
+    for key, usual in Embedding._field_defaults.items():
+        if place[key].value != usual:
+            place[key].name()
+    return Embedding(**place.value)
+
+
+def _vector(place: _Place, embedding: Embedding | None) -> list[float] | None:
+    if place.value is None:
+        return None
+    if not embedding:
+        raise place.error('a vector needs the file\'s "embedding", which says what it is multiplied by')
+    fits = isinstance(place.value, list) and len(place.value) == embedding.dimensions
+    fits = fits and all(type(number) in (int, float) and abs(number) <= HEAVIEST for number in place.value)
+    return list(map(float, place.expect(fits, f"a list of {embedding.dimensions:,} numbers")))
+
+
+def _threshold(place: _Place) -> float | None:
+    return None if place.value is None else place.number(-1e38, 1e38)
+
+
+def _profile(place: _Place, terms: _Terms, embedding: Embedding | None) -> Profile:
     if place.keys[-1].split() != [place.keys[-1]]:
         raise place.error("a topic's id must be one word")
-    threshold = place.require_keys(["terms"], ["threshold", "about"])["threshold"]
+    place.require_keys(["terms"], ["threshold", "about", "vector", "threshold_without_vector"])
     weights = {node: weight.number() for node, weight in terms.of(place["terms"]).items()}
-    return Profile(weights, None if threshold.value is None else threshold.number(-1e38, 1e38), place.about())
+    dense = _vector(place["vector"], embedding), _threshold(place["threshold_without_vector"])
+    return Profile(weights, _threshold(place["threshold"]), place.about(), *dense)
 
 
 def read(path: PathLike, decoding: Decoding) -> Profiles:
     root = _open_profiles(path, decoding)
     analysis, collection = _analysis(root["analysis"]), _collection(root["collection"])
     terms, only_fields = _Terms(analysis), root["collection"]["only_fields"]
-    passages = root["collection"]["passages"]
+    passages, embedding = root["collection"]["passages"], _embedding(root["embedding"])
     counted = {} if root["statistics"].value is None else terms.of(root["statistics"])
     profiles = Profiles(
-        {topic: _profile(root["topics"][topic], terms) for topic in root["topics"].members()},
+        {topic: _profile(root["topics"][topic], terms, embedding) for topic in root["topics"].members()},
         analysis,
         _scoring(root["scoring"]),
         collection,
@@ -221,6 +251,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
         field_means=root["collection"]["mean_field_lengths"].mapping(lambda mean: mean.number(0)),
         vocabulary=root["vocabulary"].mapping(_Place.counts),
         passage_means=None if passages.value is None else _means(passages.require_keys(MEANS[:1], MEANS[1:])),
+        embedding=embedding,
     )
     _check_stemmer(root["analysis"], profiles)
     return profiles

@@ -12,6 +12,7 @@ from testbed.keywords import checks_keywords
 from testbed.methods import IN_PYTHON
 from testbed.models.statistics import Collection
 from testbed.query.tree import IndexTerm, InLead, Node, spell, walk
+from testbed.storage.manifest import Embedding
 from testbed.storage.weights import plain_number
 from testbed.text.analysis import Analysis
 from testbed.text.stemmer_releases import installed_stemming
@@ -27,6 +28,8 @@ class Profile:
     terms: dict[Node, float]
     threshold: float | None = None  # A document is delivered if it scores more. With None, none is.
     about: dict[str, Any] = field(default_factory=dict)  # This is for people only.
+    vector: list[float] | None = None  # Its product with a document's dense vector is added to the score.
+    threshold_without_vector: float | None = None
 
     def __post_init__(self) -> None:
         self.terms = {IndexTerm(node) if isinstance(node, str) else node: weight for node, weight in self.terms.items()}
@@ -50,6 +53,7 @@ class Profiles(Mapping[str, Profile]):
     field_means: dict[str, float] | None = None  # These are mean lengths in the training documents.
     vocabulary: dict[str, tuple[float, ...]] | None = None  # A model's norm may need every training term's counts.
     passage_means: tuple[float, ...] | None = None  # These are the MEANS of the training documents' passages.
+    embedding: Embedding | None = None  # The topics' vectors go with documents' vectors of this kind.
 
     def __getitem__(self, topic: str) -> Profile:
         return self.topics[topic]
@@ -69,10 +73,11 @@ class Profiles(Mapping[str, Profile]):
         has_leads = any(isinstance(part, InLead) for node in nodes for part in walk(node))
         content = {
             "kind": KIND,
-            "format": FORMAT if has_leads else 1,  # Release 0.1.0 reads only that.
+            "format": FORMAT if has_leads or self.embedding else 1,  # Release 0.1.0 reads only that.
             "about": self.about,
             "analysis": self.analysis.options() | (stemming._asdict() if stemming else {}),
             "scoring": self.scoring,
+            **({"embedding": self.embedding._asdict()} if self.embedding else {}),
             "collection": {
                 "documents": int(self.collection.size),
                 "words": plain_number(self.collection.words),
@@ -82,10 +87,7 @@ class Profiles(Mapping[str, Profile]):
                 **({} if self.field_means is None else {"mean_field_lengths": self.field_means}),
                 "only_fields": self.only_fields,
             },
-            "topics": {
-                topic: {"about": profile.about, "threshold": profile.threshold, "terms": _spell_keys(profile.terms)}
-                for topic, profile in self.items()
-            },
+            "topics": {topic: _describe(profile) for topic, profile in self.items()},
             "statistics": dict(sorted(_spell_keys(self.statistics).items())),
             **({} if self.vocabulary is None else {"vocabulary": self.vocabulary}),
         }
@@ -104,6 +106,12 @@ def is_code(setting: Any) -> bool:
 def _name_means(means: tuple[float, ...]) -> dict[str, float]:
     """A mean that the model does not use is NaN, and is left out."""
     return {name: mean for name, mean in zip(MEANS, means, strict=True) if not math.isnan(mean)}
+
+
+def _describe(profile: Profile) -> dict[str, Any]:
+    dense = {"threshold_without_vector": profile.threshold_without_vector, "vector": profile.vector}
+    head = {"about": profile.about, "threshold": profile.threshold}
+    return head | (dense if profile.vector else {}) | {"terms": _spell_keys(profile.terms)}
 
 
 def _spell_keys(by_node: Mapping[Node, Any]) -> dict[str, Any]:

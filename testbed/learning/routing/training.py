@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
+from testbed.engine.dense.mixed import search_mixed
 from testbed.engine.options import Scoring
 from testbed.engine.searcher import Searcher
 from testbed.errors import UserError
@@ -14,6 +15,7 @@ from testbed.learning.routing.thresholds import Objective, Results, best_cut
 from testbed.machine.stopwatch import Stopwatch
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Query, spell
+from testbed.reader.snapshot import Snapshot
 
 
 class Topic(NamedTuple):
@@ -34,14 +36,19 @@ class Training(NamedTuple):
     phrases: bool
     topics: list[Topic]
     objective: Objective
+    snapshot: Snapshot
 
     def cut(self, topic: Topic, results: Results) -> float | None:
         return best_cut(self.objective, results, topic.relevant)
 
-    def retrieve(self, queries: list[dict[Node, float]], depths: list[int]) -> list[Results]:
-        ranking = Searcher(self.corpus, self.scoring).search(
-            list(map(Query, queries)), max(depths, default=1), Stopwatch()
-        )
+    def retrieve(
+        self, queries: list[dict[Node, float]], depths: list[int], vectors: np.ndarray | None = None
+    ) -> list[Results]:
+        asked, k = list(map(Query, queries)), max(depths, default=1)
+        if vectors is None:
+            ranking = Searcher(self.corpus, self.scoring).search(asked, k, Stopwatch())
+        else:
+            ranking = search_mixed(self.corpus, self.scoring, self.snapshot.dense.local_vectors, asked, vectors, k)
         return [
             Results(ranking.documents[start:end][:depth], ranking.scores[start:end][:depth])
             for (start, end), depth in zip(pairwise(ranking.offsets.tolist()), depths, strict=True)
