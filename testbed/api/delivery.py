@@ -164,6 +164,7 @@ class Delivery:
             if out is not None and not world().on_root(lambda: Output(out).is_stream):
                 append = held.enter_context(RunOutput(out).stream(lambda: record))
                 found = join_deliveries(list(self._found()))
+                found = found.take(np.argsort(found.topics))
                 for part in pass_in_order(found, found.topics):
                     append(lambda: self._rank(part).lines())  # noqa: B023 (it is called at once)
                 record |= self._record()
@@ -176,7 +177,8 @@ class Delivery:
                     world().on_root(partial(self._print, part, counts, file))
 
     def _print(self, found: Deliveries, counts: np.ndarray, file: IO[bytes]) -> None:
-        found = found.take(np.lexsort((found.topics, found.places)))
+        if world().size > 1:
+            found = found.take(np.argsort(found.places, kind="stable"))
         file.writelines(arrival_lines(Rows(self._topics, found.topics, found.docnos, found.scores), counts, self._tag))
         file.flush()
         self.deliveries += len(found.scores)

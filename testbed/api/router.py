@@ -27,13 +27,14 @@ from testbed.query.tree import InField, Query, walk
 from testbed.reader.snapshot import Snapshot, State
 from testbed.storage.buffer import DocumentBuffer
 from testbed.storage.manifest import WEIGHTS, Embedding, Manifest, PartitionRecord
+from testbed.storage.strings import gather
 from testbed.storage.texts import fields_of, join_fields, records_of
 from testbed.storage.vector_buffer import VectorBuffer
 from testbed.strings import strings_of
 
 
 class Routed(NamedTuple):
-    """These are some documents in the order of their arrival, and their deliveries."""
+    """These are some documents in the order of their arrival, and their deliveries by document and topic."""
 
     docnos: list[bytes]
     places: np.ndarray
@@ -41,6 +42,8 @@ class Routed(NamedTuple):
 
 
 def join_routed(parts: list[Routed]) -> Routed:
+    if len(parts) == 1:
+        return parts[0]
     places = np.concatenate([NO_DELIVERIES.places, *(part.places for part in parts)])
     docnos = [docno for part in parts for docno in part.docnos]
     return Routed(docnos, places, join_deliveries([part.deliveries for part in parts]))
@@ -144,10 +147,13 @@ class Router:
         records, orders = zip(*self._partitions, strict=True)
         with alone():
             topics, documents, scores = self._search(self._open(list(records)), order := np.concatenate(orders))
-        docnos, places, arrived = self._docnos, np.concatenate(self._places), order[documents]
+        docnos, places, arrived = self._docnos, np.concatenate(self._places), order[documents].astype(np.int64)
         self._partitions, self._docnos, self._places, self._indexed = [], [], [], 0
         self._stopwatch.lap("score")
-        return Routed(docnos, places, Deliveries(places[arrived], topics, scores, strings_of(docnos).take(arrived)))
+        rows = np.argsort(arrived * len(self._profiles) + topics)
+        arrived = arrived[rows]
+        found = Deliveries(places[arrived], topics[rows], scores[rows], gather(strings_of(docnos), arrived))
+        return Routed(docnos, places, found)
 
     def finish(self) -> None:
         """Refuse a field or a value that neither training nor any of the documents had."""

@@ -10,7 +10,7 @@ from testbed.formats.ranked_lists import RankedLists, Rows
 from testbed.native.buffers import Bytes, address_in, bytes_of, copy
 from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
-from testbed.strings import Strings, offsets_of, strings_of
+from testbed.strings import Strings, strings_of
 
 _DIGITS = 9  # This many tell any two float32 values apart.
 _MOST_FOR_NUMBERS = 80  # A line has at most this many bytes besides its topic, docno and tag.
@@ -84,7 +84,7 @@ def put_text(at: Bytes, strings: Strings, index: int) -> Bytes:
 @kernel
 def _format(
     offsets: np.ndarray,
-    labels: np.ndarray,
+    tally: tuple[np.ndarray, np.ndarray],
     scores: np.ndarray,
     texts: tuple[Strings, Strings, Strings],
     place: tuple[int, int],
@@ -92,18 +92,19 @@ def _format(
 ) -> tuple[tuple[int, int], int]:
     """Format about `_BYTES_AT_ONCE` from a place, which is a topic and a line. Return the next place and the size.
 
-    `texts` are the topics' openings, the docnos and the one ending. If the lines are not in order of topic,
-    `labels` has the topic and the rank of each.
+    `texts` are the topics' openings, the docnos and the one ending. `tally` has each line's topic, if the lines
+    are not in order of topic, and it counts each topic's lines.
     """
-    openings, docnos, ending = texts
+    (openings, docnos, ending), (codes, counts) = texts, tally
     at, (topic, line) = bytes_of(out), place
     start = address_in(at)
     while line < len(scores) and address_in(at) - start < _BYTES_AT_ONCE:
-        while not len(labels) and offsets[topic + 1] <= line:
+        while not len(codes) and offsets[topic + 1] <= line:
             topic += 1
-        topic, rank = (labels[line, 0], labels[line, 1]) if len(labels) else (topic, line - offsets[topic] + 1)
+        topic = codes[line] if len(codes) else topic
+        counts[topic] += 1
         at = _put(put_text(put_text(at, openings, topic), docnos, line), _SPACE)
-        at = _put(_put_integer(at, rank), _SPACE)
+        at = _put(_put_integer(at, counts[topic]), _SPACE)
         at = put_text(put_score(at, scores[line]), ending, 0)
         line += 1
     return (topic, line), address_in(at) - start
@@ -122,19 +123,15 @@ def _check_ids(topics: list[str], docnos: Strings) -> None:
 
 def run_lines(lists: RankedLists, tag: str) -> Iterator[memoryview]:
     """Yield the six columns, some thousands of lines at a time. Each piece is valid until the next is asked for."""
-    return _lines(lists, np.zeros((0, 2), np.int64), tag)
+    return _lines(lists, (np.zeros(0, np.int64), np.zeros(len(lists.topics), np.int64)), tag)
 
 
 def arrival_lines(rows: Rows, counts: np.ndarray, tag: str) -> Iterator[memoryview]:
     """Yield the rows' lines in their own order. A rank counts the topic's lines so far, which `counts` keeps."""
-    sizes, order = np.bincount(rows.codes, minlength=len(counts)), np.argsort(rows.codes, kind="stable")
-    labels, offsets = np.stack([rows.codes, rows.codes], axis=1), offsets_of(sizes)
-    labels[order, 1] = np.arange(1, len(order) + 1) + np.repeat(counts - offsets[:-1], sizes)
-    counts += sizes
-    return _lines(RankedLists(rows.topics, offsets, rows.scores, rows.docnos), labels, tag)
+    return _lines(RankedLists(rows.topics, np.zeros(1, np.int64), rows.scores, rows.docnos), (rows.codes, counts), tag)
 
 
-def _lines(lists: RankedLists, labels: np.ndarray, tag: str) -> Iterator[memoryview]:
+def _lines(lists: RankedLists, tally: tuple[np.ndarray, np.ndarray], tag: str) -> Iterator[memoryview]:
     if tag.split() != [tag] or not tag.isprintable():
         raise UserError(f"the tag {tag!r} must be one word, as it is a column of the run")
     topics, offsets, scores, docnos = lists
@@ -146,5 +143,5 @@ def _lines(lists: RankedLists, labels: np.ndarray, tag: str) -> Iterator[memoryv
     scores, out = np.ascontiguousarray(scores, np.float32), np.empty(_BYTES_AT_ONCE + longest_line, np.uint8)
     place = 0, 0
     while place[1] < len(scores):
-        place, size = _format(offsets, labels, scores, texts, place, out)
+        place, size = _format(offsets, tally, scores, texts, place, out)
         yield out[:size].data

@@ -7,6 +7,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from testbed.machine.world import world
+from testbed.storage.strings import gather
 from testbed.strings import Strings, join_strings, strings_of
 
 _ROWS_AT_ONCE = 1 << 20
@@ -22,31 +23,37 @@ class Deliveries(NamedTuple):
     docnos: Strings
 
     def take(self, rows: np.ndarray) -> "Deliveries":
-        return Deliveries(self.places[rows], self.topics[rows], self.scores[rows], self.docnos.take(rows))
+        return Deliveries(self.places[rows], self.topics[rows], self.scores[rows], gather(self.docnos, rows))
+
+    def between(self, low: int, high: int) -> "Deliveries":
+        return Deliveries(
+            self.places[low:high], self.topics[low:high], self.scores[low:high], self.docnos.between(low, high)
+        )
 
 
 NO_DELIVERIES = Deliveries(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32), strings_of([]))
 
 
 def join_deliveries(parts: Sequence[Deliveries]) -> Deliveries:
+    if len(parts) == 1:
+        return parts[0]
     *columns, docnos = zip(NO_DELIVERIES, *parts, strict=True)
     places, topics, scores = map(np.concatenate, columns)
     return Deliveries(places, topics, scores, join_strings(docnos))
 
 
 def pass_in_order(own: Deliveries, keys: np.ndarray) -> Iterator[Deliveries]:
-    """Yield all ranks' rows to the first rank, in parts of ascending keys. Equal keys stay in one part.
+    """Yield all ranks' rows to the first rank, in parts of ascending keys. Each rank's own keys must ascend.
 
-    The other ranks get as many empty parts.
+    Equal keys stay in one part, which has each rank's rows in turn. The other ranks get as many empty parts.
     """
-    ranks, order, start = world(), np.argsort(keys, kind="stable"), 0
-    keys, last = keys[order], 0
+    ranks, start, last = world(), 0, 0
     while last < _NEVER:
         full = start + _ROWS_AT_ONCE // ranks.size
         last = -int(ranks.maximum(np.array([-keys[full] if full < len(keys) else -_NEVER]))[0])
         end = int(np.searchsorted(keys, last, "right"))
-        parts = ranks.exchange([own.take(order[start:end]), *[None] * (ranks.size - 1)])
-        yield join_deliveries([part for part in parts if part])
+        part = own.between(start, end) if ranks.rank == 0 else own.take(np.arange(start, end))  # A view sends its base.
+        yield join_deliveries([part for part in ranks.exchange([part, *[None] * (ranks.size - 1)]) if part])
         start = end
 
 
