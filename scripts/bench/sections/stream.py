@@ -1,0 +1,78 @@
+"""`route apply` with a thousand profiles: how soon it delivers a lone document, and its speed against indexing."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, islice
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import testbed
+from scripts.bench.bench import Bench
+from scripts.bench.engines import OURS
+from scripts.bench.rows import Row
+from testbed.formats.documents.reader import DocumentReader
+from testbed.learning.routing.profiles import Profile
+from testbed.storage.texts import fields_of, records_of
+
+_PROFILES, _TOPICS, _LONE, _BYTES = 1000, 25, 30, 400e6
+_MARK = "zzmark"
+TITLE = "Routing a stream"
+METHOD = (
+    f"`route apply` on one rank, with {_PROFILES:,} profiles. They are copies of those trained for {_TOPICS} whole "
+    "topics, with BM25's top 100 for each title as its relevant documents; as many different profiles would have more "
+    f"distinct terms to match. First {_LONE} documents are written to its standard input one at a time, and each is "
+    "timed until its last delivery has been read; the median is given. Then it routes the corpus's first "
+    f"{_BYTES / 1e6:.0f} MB, which is set against indexing them on one rank. Neither figure includes starting up."
+)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    if OURS not in bench.engine_names:
+        return
+    files = sorted(path for path in bench.corpus.folder.rglob("*") if path.is_file() and path.name[0] != ".")
+    files = files[: 1 + sum(size < _BYTES for size in accumulate(path.stat().st_size for path in files))]
+    topic_file = bench.workloads.topic_file(bench.settings.work)
+    topics = dict(islice(testbed.read_topics(topic_file, "all").items(), _TOPICS))
+    with tempfile.TemporaryDirectory(dir=bench.settings.work) as work:
+        index, path = testbed.build(Path(work, "training"), files[:1]), Path(work, "profiles.json")
+        started = perf_counter()
+        testbed.build(Path(work, "all"), files)
+        indexing = perf_counter() - started
+        qrels = {topic: {docno: 1 for docno, _ in found} for topic, found in index.run(topic_file, k=100).items()}
+        for method in ("paper", "rocchio", "learned"):
+            profiles = index.train(topics, qrels, method=method)
+            trained = list(profiles.values())
+            copies = {str(number): trained[number % len(trained)] for number in range(1, _PROFILES)}
+            # The last topic takes each lone document, and so shows that all its deliveries have been written.
+            replace(profiles, topics=copies | {_MARK: Profile({_MARK: 1.0}, 0.0)}).write(path)
+            latency, seconds = _apply(path, files)
+            yield Row(f"`{method}`, ms for a lone document", {OURS: 1000 * latency})
+            yield Row(f"`{method}`, seconds", {OURS: seconds, "indexing": indexing}, baseline="indexing")
+
+
+def _apply(profiles: Path, files: list[Path]) -> tuple[float, float]:
+    records = records_of(next(DocumentReader(files).batches(0, 1)), whole=True).tolist()[:_LONE]
+    command = [sys.executable, "-m", "testbed", "route", "apply", profiles, "-", *files]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdin and process.stdout
+        latencies = []
+        for number, record in enumerate(records):
+            document = dict(fields_of(record[:-1]))
+            document |= {"docno": f"lone-{number}", "text": f"{document.get('text', '')} {_MARK}"}
+            started = perf_counter()
+            process.stdin.write(json.dumps(document).encode() + b"\n")
+            process.stdin.flush()
+            next((line for line in process.stdout if line.startswith(_MARK.encode())), None)
+            latencies.append(perf_counter() - started)
+        started = perf_counter()
+        process.stdin.close()
+        while process.stdout.read(1 << 20):
+            pass
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return median(latencies), perf_counter() - started
