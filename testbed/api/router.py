@@ -7,7 +7,7 @@ import numpy as np
 
 from testbed.engine.dense.mixed import Scored, add_products
 from testbed.engine.standing_queries import StandingQueries
-from testbed.errors import UserError, some_of
+from testbed.errors import UserError, locate_errors, some_of
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.vector_arrays import to_unit_length
 from testbed.learning.encoders import Encoder
@@ -75,10 +75,8 @@ class Router:
         self._nothing = self._open([])
         self.prepared = Prepared(self._nothing, pipeline, list(profiles), start=len(pipeline.stages))
         context, retrieve = self.prepared.context, pipeline.last(Retrieve)
-        try:
+        with locate_errors(f"applying {profiles.origin}"):
             scoring = make_scoring(retrieve, context.model(retrieve.model), context.corpus)
-        except UserError as error:
-            raise UserError(f"applying {profiles.origin}: {error}") from None
         profiles = settle_profiles(profiles, context.corpus.analysis, scoring)
         statistics = applying.training_statistics(profiles, scoring, scoring.passages, set())
         # What the profiles lack is taken from the documents, so all of those must be scored together.
