@@ -48,6 +48,6 @@ def some_of(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(listed[:most]) + rest
 
 
-def count_noun(number: int, one: str, several: str | None = None) -> str:
+def count_noun(number: float, one: str, several: str | None = None) -> str:
     """Return `1 topic` or `1,200 topics`."""
     return f"{number:,} {one if number == 1 else several or one + 's'}"

@@ -21,7 +21,8 @@ def command(indexes: tuple[str, ...], docno: str, as_json: bool) -> None:
         plain = document._asdict() | {"text": document.text}
         print(harmless_json(orjson.dumps(plain, option=orjson.OPT_INDENT_2).decode()))
     else:
-        print(f"docno   {document.docno}\ntitle   {document.title}\nlength  {count_noun(document.length, 'word')}")
+        length = count_noun(round(document.length, 3), "word")
+        print(f"docno   {document.docno}\ntitle   {document.title}\nlength  {length}")
         for name, value in document.values.items():
             print(f"{name:<7} {value}")
         for name, text in document.fields or ():

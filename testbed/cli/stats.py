@@ -23,7 +23,10 @@ def command(index: str, terms: tuple[str, ...], as_json: bool, **analysis: Any) 
     if "embedding" in stats:
         stats["embedding"] = str(opened.snapshot.embedding)
     counts, values = stats.pop("terms"), stats.pop("values")
-    stats |= {"fields": ", ".join(stats["fields"]), "mean_length": round(stats["mean_length"], 1)}
+    stats |= {
+        "fields": ", ".join(stats["fields"]),
+        **{name: round(stats[name], 1) for name in ("words", "mean_length")},
+    }
     for name, value in stats.items():
         print(f"{name:<12} {value if isinstance(value, str) else format(value, ',')}")
     if values:
@@ -35,4 +38,4 @@ def command(index: str, terms: tuple[str, ...], as_json: bool, **analysis: Any) 
         width = max(map(len, ["term", *counts]))
         print(f"\n{'term':<{width}} {'cf':>13} {'df':>13} {'max_tf':>9}")
         for term, row in counts.items():
-            print(f"{term:<{width}} {row['cf']:>13,} {row['df']:>13,} {row['max_tf']:>9,}")
+            print(f"{term:<{width}} {round(row['cf'], 3):>13,} {row['df']:>13,} {round(row['max_tf'], 3):>9,}")

@@ -4,6 +4,7 @@ import json
 import math
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from scipy.sparse import csr_array
 
@@ -115,6 +116,14 @@ def test_topics_in_jsonl_and_with_repeated_tokens_are_alike(tmp_path):
         ("Rain", 1.5)
     ]
     assert index.run(objects, fields="contents", model="impact")["1"] == [("rain", 3)]
+
+
+@pytest.mark.parametrize("kind", [None, pyarrow.map_(pyarrow.string(), pyarrow.float32())])
+def test_parquet_has_vectors_as_structs_or_maps(tmp_path, kind):
+    column = pyarrow.array([{"rain": 1.5}, {"snow": 2.0}, {}], kind)
+    pyarrow.parquet.write_table(pyarrow.table({"id": ["a", "b", "c"], "vector": column}), tmp_path / "vectors.parquet")
+    index = testbed.build(tmp_path / "index", tmp_path / "vectors.parquet")
+    assert index.run({"1": "rain snow"}, model="impact")["1"] == [("b", 2), ("a", 1.5)]
 
 
 def test_zero_weights_are_no_postings_and_large_sums_do_not_wrap(tmp_path):

@@ -63,8 +63,8 @@ def _differences(found: Index, stated: Index) -> Iterator[str]:
     if stated.snapshot.manifests[0].store_text and not found.snapshot.manifests[0].store_text:
         yield "no stored text, but the file states store_text"
     # An index of release 0.1.0 names no language, and has English rules.
-    ours, theirs = ({"language": "english"} | index.stats() for index in (stated, found))
-    for name in ("case", "stem", "language", "fields", "documents", "words"):
+    ours, theirs = ({"language": "english", "content": "positions"} | index.stats() for index in (stated, found))
+    for name in ("case", "stem", "language", "content", "fields", "documents", "words"):
         if (has := _spell(theirs[name])) != (wanted := _spell(ours[name])):
             yield f"{name} {has}, but the file's sources and options give {wanted}"
     for listing, name in ((Index.documents, "documents"), (Index.vocabulary, "words")):

@@ -9,8 +9,10 @@ from testbed.formats.documents.building import build_batches
 from testbed.formats.documents.format import Format
 from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.files import open_parquet
+from testbed.formats.term_weights import VECTOR_KEYS
 
 _ROWS_AT_ONCE = 256
+_BY_TERM = ("map", "struct")
 
 
 class Parquet(Format):
@@ -25,4 +27,13 @@ class Parquet(Format):
             raise UserError(f"{path} is Parquet, which cannot be read from an archive or a pipe. Unpack it to a file.")
         with open_parquet(file, path) as table:
             for rows in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-                yield from rows.to_pylist()
+                keys = [
+                    one.name for one in rows.schema if one.name in VECTOR_KEYS and str(one.type).startswith(_BY_TERM)
+                ]
+                for row in rows.to_pylist():
+                    yield row | {key: _as_vector(row[key]) for key in keys if row[key] is not None} if keys else row
+
+
+def _as_vector(cell: Any) -> dict[str, Any]:
+    """A map comes as pairs. A struct, as pandas writes for dicts, has every row's terms, with nulls for the others."""
+    return {term: weight for term, weight in dict(cell).items() if weight is not None}
