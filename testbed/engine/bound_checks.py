@@ -45,7 +45,7 @@ class Claim(NamedTuple):
             size=len(tf),
             counted=np.zeros(len(tf), bool),
         )
-        return weigh_arrays(part, rows or Instance(Rows), np.arange(len(tf)), tf, term).reshape(shape)
+        return weigh_arrays(part, rows or Instance(Rows, query_weight=1), np.arange(len(tf)), tf, term).reshape(shape)
 
 
 def _refuse(name: str, fault: str) -> bool:
@@ -112,7 +112,9 @@ def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | 
     if by_term and not bound_holds(name, by_term, by_term):
         return False
     rare, usual, common = _terms(hook)
-    for terms in ([usual], [rare, rare], [rare, common], [common, common], [usual] * 3, [rare, usual, common] * 3):
+    queries = [usual], [rare, rare], [rare, common], [common, common], [usual] * 3, [rare, usual, common] * 3
+    for terms, some_weights in product(queries, ([1.0], [0.1], [5.0, 0.2])):
+        weights = np.resize(some_weights, len(terms))
         words, numbers = zip(*_patterns(len(terms)), strict=True)
         lengths = np.array([own[-1] for own in words]) * np.array([1, 1, 20])[np.arange(len(words)) % 3]
         word, starts = np.concatenate(words), np.cumsum([0, *map(len, words)], dtype=np.int32)
@@ -120,7 +122,7 @@ def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | 
             [word, word // 20 + 1, word // 60 + 1, np.ones_like(word), np.concatenate(numbers)], np.int64
         )
         cf, df, _ = np.array(terms, float).T
-        about = np.array([df, cf, np.ones_like(df), np.log(hook.collection[0] / df), df])
+        about = np.array([df, cf, weights, np.log(hook.collection[0] / df), df])
         rows = Instance(
             Rows, coordinates=columns, stride=len(word), match_starts=starts, query_terms=about, query_size=len(terms)
         )
@@ -128,7 +130,8 @@ def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | 
         for number, term in enumerate(terms):
             tf = np.array([share[own == number].sum() for own, share in zip(numbers, shares, strict=True)])
             is_held = [number in own for own in numbers]
-            bounds += np.where(is_held, np.maximum(by_term(tf, lengths, term), 0), 0) if by_term else 0
+            own = by_term(tf, lengths, term, Instance(Rows, query_weight=weights[number])) if by_term else 0
+            bounds += np.where(is_held, np.maximum(own, 0), 0)
         if (hook(np.ones(len(words)), lengths, usual, rows) > bounds * (1 + 1e-5)).any():
             return _refuse(name, "adds more for positions than its bound")
     return True

@@ -51,6 +51,7 @@ class Rows(Struct):
     match_starts: Ints  # Row i has the matches match_starts[i]:match_starts[i + 1].
     query_terms: Doubles  # These are the last five arrays of Matches.
     query_size: int
+    query_weight: float  # The bound of a `positions` hook is for a word of this weight.
     out: Floats
     reads: int  # The loop leaves its bits of STATISTICS here.
     failed_document: int  # These four are the arguments of the row that failed.

@@ -47,6 +47,7 @@ def _by_name_only(sample: Any) -> Any:
 
 _SAMPLE = {
     "tf": 2.0,
+    "weight": 1.0,
     "place": _by_name_only(Place(30, 3, 2, 2, 2, 2)),
     "term": _by_name_only(Term(70.0, 40.0, 6.0)),
     "collection": _by_name_only(Collection(1000.0, 1e5, 100.0, 65.0, 10.0)),
@@ -130,6 +131,10 @@ _READERS = {
     ARGUMENTS["prior"]: (_UNCHANGED, inline(lambda tf, doc, term, collection, rows, row: (doc, collection))),
     ARGUMENTS["field_frequency"]: (inline(lambda rows: rows.fields + rows.first), _field_arguments),
     ARGUMENTS["occurrence"]: (inline(lambda rows: (rows.coordinates + rows.first, rows.stride)), _place_arguments),
+    ARGUMENTS["positions_bound"]: (
+        inline(lambda rows: rows.query_weight),
+        inline(lambda tf, doc, term, collection, weight, row: (tf, weight, doc, term, collection)),
+    ),
     ARGUMENTS["positions"]: (_UNCHANGED, _matches_arguments),
 }
 

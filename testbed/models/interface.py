@@ -35,7 +35,7 @@ ARGUMENTS = {
     "prior": ("doc", "collection"),
     "occurrence": ("place", "doc"),
     "positions": ("matches", "doc", "collection"),
-    "positions_bound": ("tf", "doc", "term", "collection"),
+    "positions_bound": ("tf", "weight", "doc", "term", "collection"),
     "query_weights": ("counts", "terms", "collection"),
     "query_terms": ("words", "pairs"),
 }
@@ -111,8 +111,8 @@ class Weighting:
     ) -> Function:
         """`f(matches, doc, collection)` is added once, and sees all the query's words in the document.
 
-        `bound` is the most that it gives. It may instead be a monotone function of (tf, doc, term, collection), whose
-        sum over the words in the document is the most. A word whose query weight is above 1 counts that many times.
+        `bound` is the most that it gives. It may instead be a monotone function of (tf, weight, doc, term, collection),
+        whose sum over the words in the document is the most. `weight` is the word's weight in the query.
         With a `decay` p, an occurrence adds only (l ** -p + r ** -p) / 2 to that function's tf, where l and r are its
         distances to the matches before and after it.
         """

@@ -80,7 +80,7 @@ def random_model(rng):
         if rng.random() < 0.2:
             model.occurrence(rng.choice([by_sentence, in_company]), bound=3)
         if rng.random() < 0.2:
-            model.positions(repeats, bound=rng.choice([2, lambda tf, doc, term, collection: tf / 3]))
+            model.positions(repeats, bound=rng.choice([2, lambda tf, weight, doc, term, collection: tf / 3]))
         if rng.random() < 0.5:
             model.prior(prior)
         model = model.using(**{name: rng.choice(VALUES[name]) for name in model.parameters})

@@ -52,6 +52,10 @@ def adjacent(matches, doc, collection):
     return total
 
 
+def tf_itself(tf, weight, doc, term, collection):
+    return tf
+
+
 def long_ones(doc, collection):
     return doc.length / collection.mean_length
 
@@ -249,10 +253,10 @@ def test_a_slip_is_found_before_the_run(index, part, hook, line, message):
         ("occurrence", adjacent, {}, r"adjacent must take \(place, doc\)"),
         ("positions", digits, {}, r"digits must take \(matches, doc, collection\)"),
         ("prior", adjacent, {}, r"adjacent must take \(doc, collection\)"),
-        ("positions", adjacent, {"bound": digits}, r"digits must take \(tf, doc, term, collection\)"),
+        ("positions", adjacent, {"bound": digits}, r"digits must take \(tf, weight, doc, term, collection\)"),
         ("positions", adjacent, {"bound": math.nan}, "must be a number or a function"),
         ("positions", adjacent, {"bound": 1, "decay": 2}, "for a bound that is a function"),
-        ("positions", adjacent, {"bound": count, "decay": -1}, "a power from 0 to 8"),
+        ("positions", adjacent, {"bound": tf_itself, "decay": -1}, "a power from 0 to 8"),
         ("occurrence", digits, {"bound": count}, "must be a number$"),
     ],
 )
@@ -292,8 +296,13 @@ except KeyboardInterrupt:
     [
         ("occurrence", digits, {"bound": 1}, "gives an occurrence more than its bound"),
         ("positions", adjacent, {"bound": 0.5}, "adds more for positions than its bound"),
-        ("positions", adjacent, {"bound": lambda tf, doc, term, collection: 0.1}, "adds more for positions than its"),
-        ("positions", adjacent, {"bound": count, "decay": 3}, "adds more for positions than its bound"),
+        (
+            "positions",
+            adjacent,
+            {"bound": lambda tf, weight, doc, term, collection: 0.1},
+            "adds more for positions than its",
+        ),
+        ("positions", adjacent, {"bound": tf_itself, "decay": 3}, "adds more for positions than its bound"),
     ],
 )
 def test_a_false_bound_is_dropped(tmp_path, monkeypatch, caplog, part, hook, declared, note):

@@ -46,7 +46,7 @@ def adjacent(matches, doc, collection):
     return total
 
 
-def tf_itself(tf, doc, term, collection):
+def tf_itself(tf, weight, doc, term, collection):
     return tf
 
 

@@ -30,9 +30,9 @@ def cell_of(space: Workspace, document: int, tf: int) -> int:
 
 
 @inline
-def hook_share(space: Workspace, member: QueryTerm) -> float:
-    """Return how many times the word's bound for the `positions` hook counts."""
-    return max(member.weight, float32(1)) if space.method[0].has_hook_bound and member.number >= 0 else float32(0)
+def bounds_hook(space: Workspace, member: QueryTerm) -> bool:
+    """Return whether the term has a part in the bound of the `positions` hook."""
+    return space.method[0].has_hook_bound != 0 and member.number >= 0
 
 
 @helper
@@ -64,9 +64,6 @@ def fill_bounds(space: Workspace, term: TermList) -> None:
     most, cells = method.rule[0].most * (1 + 1e-6) if method.is_positional else 1.0, classes.classes * TABLE
     copy(rows.length, classes.cell_lengths, cells)
     rows.term = term.statistics
-    if method.has_hook_bound:
-        _fill_frequencies(tf, cells, 1.0, term)
-        _tabulate(space, method.hook_bound[0], cells, term.hook_bounds)
     _fill_frequencies(tf, cells, most, term)
     for cell in range(cells if method.main_field[0].is_used and term.is_packed else 0):
         if cell % TABLE < TABLE - 1:
@@ -77,6 +74,15 @@ def fill_bounds(space: Workspace, term: TermList) -> None:
         True,
         _tabulate(space, method.bound[0], cells, term.bounds) and method.is_monotone != 0,
     )
+
+
+@helper
+def _fill_hook_bounds(space: Workspace, member: QueryTerm) -> None:
+    method, rows, cells = space.method[0], space.rows[0], space.method[0].classes[0].classes * TABLE
+    copy(rows.length, method.classes[0].cell_lengths, cells)
+    rows.term, rows.query_weight = member.list[0].statistics, member.exact_weight
+    _fill_frequencies(space.cell_tf, cells, 1.0, member.list[0])
+    _tabulate(space, method.hook_bound[0], cells, member.hook_bounds)
 
 
 @inline
@@ -126,13 +132,12 @@ def scale_tables(space: Workspace, query: QueryPlan, threshold: float) -> None:
             continue
         weight = max(member.weight, float32(0)) + max(member.near_weight, float32(0))
         # A row is at least the next one, so the first row's last cell bounds the whole list.
-        at_least, bounds, share = space.zeros, term.bounds, hook_share(space, member)
+        at_least, bounds = space.zeros, term.bounds
         for row in range(classes - 1, -1, -1):
             own, factor = bounds + row * TABLE, weight * factors[row]
-            if share:
+            if bounds_hook(space, member):
                 for column in range(TABLE):
-                    hook_bound = share * unscaled[row] * term.hook_bounds[row * TABLE + column]
-                    space.row[column] = own[column] * factor + hook_bound
+                    space.row[column] = own[column] * factor + unscaled[row] * member.hook_bounds[row * TABLE + column]
                 own, factor = space.row, float32(1)
             scale_row(own, factor, at_least, table + row * TABLE)
             at_least = table + row * TABLE
@@ -191,6 +196,8 @@ def has_bounds(space: Workspace, query: QueryPlan) -> bool:
         term = member.list[0]
         if term.max_tf and not term.has_bounds:
             fill_bounds(space, term)
+        if term.max_tf and bounds_hook(space, member):
+            _fill_hook_bounds(space, member)
         if term.max_tf and member.weight < 0 and not term.is_positive:
             return False
     return True
@@ -205,8 +212,8 @@ def provisional_threshold(space: Workspace, query: QueryPlan) -> float:
         for row in range(space.method[0].classes[0].classes if member.list[0].max_tf else 0):
             bound = max(bound, member.list[0].bounds[row * TABLE + TABLE - 1] * finishing.class_scales[row])
         bound = bound * member.weight if math.isfinite(bound) and member.weight > 0 else 0.0
-        if member.list[0].max_tf and hook_share(space, member):
-            bound += min(member.list[0].hook_bounds[TABLE - 1] * hook_share(space, member), _HUGE)
+        if member.list[0].max_tf and bounds_hook(space, member):
+            bound += min(member.hook_bounds[TABLE - 1], _HUGE)
         largest, total = max(largest, bound), total + bound
     offset = query.offset + space.method[0].prior[0].excess[TABLE - 4]
     return query.total * finishing.class_addends[0] + offset + 0.75 * largest + 0.25 * total + _TINY

@@ -131,9 +131,9 @@ def _give_tables(space: Workspace, query: QueryPlan) -> None:
     for place in range(query.size if query.screens else 0):
         member, term = query.terms[place], query.terms[place].list[0]
         member.table = take_bytes(space, cells, False)
+        member.hook_bounds = take_floats(space, cells * method.has_hook_bound, False)
         if not term.has_table:
             term.bounds, term.has_table = take_floats(space, cells, False), True
-            term.hook_bounds = take_floats(space, cells * method.has_hook_bound, False)
 
 
 @kernel

@@ -6,7 +6,7 @@ than merging the matches and calling the hook.
 
 import numpy as np
 
-from testbed.engine.score.bounds import cell_of, hook_share, sum_margin
+from testbed.engine.score.bounds import cell_of, sum_margin
 from testbed.engine.score.candidate_terms import IN_THE_RACE, keep_hits
 from testbed.engine.score.match_bitmaps import mark, mark_matches
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_longs, takes_part
@@ -70,14 +70,14 @@ def _find_nearness(space: Workspace, member: QueryTerm, bits: Longs) -> None:
 
 
 @inline
-def _add_hook_bounds(space: Workspace, member: QueryTerm, share: float) -> None:
+def _add_hook_bounds(space: Workspace, member: QueryTerm, margin: float) -> None:
     rows, unscaled, bounds = space.rows[0], space.unscaled + -space.low, space.weights
-    rows.term = member.list[0].statistics
+    rows.term, rows.query_weight = member.list[0].statistics, member.exact_weight
     for first in range(0, member.hit_count, ROWS):
         documents, size = member.hit_documents + first, min(member.hit_count - first, ROWS)
         is_finite = weigh_rows(space.method[0].hook_bound[0], rows, documents, space.tf + first, size, bounds) == FINITE
         for hit in range(size):
-            unscaled[documents[hit]] += share * max(bounds[hit], ZERO) if is_finite else float32(np.inf)
+            unscaled[documents[hit]] += margin * max(bounds[hit], ZERO) if is_finite else float32(np.inf)
 
 
 @helper
@@ -97,4 +97,4 @@ def bound_by_nearness(space: Workspace, query: QueryPlan, count: int) -> None:
         member = query.terms[index]
         if member.match_count:
             _find_nearness(space, member, bits)
-            _add_hook_bounds(space, member, hook_share(space, member) * margin)
+            _add_hook_bounds(space, member, margin)

@@ -8,7 +8,7 @@ the next term's positions are read. What needs all the words together comes last
 import numpy as np
 
 from testbed.engine.score.best_passage import add_to_passages, score_with_no_match, take_best_passages
-from testbed.engine.score.bounds import cell_of, hook_share, needed_sum, sum_margin
+from testbed.engine.score.bounds import bounds_hook, cell_of, needed_sum, sum_margin
 from testbed.engine.score.by_field import frequencies_by_field, uses_side_list
 from testbed.engine.score.candidate_terms import (
     IN_THE_RACE,
@@ -72,11 +72,10 @@ def _find_hits(space: Workspace, member: QueryTerm, count: int, prunes: bool) ->
         member.hit_bounds, table = take_floats(space, found, False), member.list[0].bounds
         for hit in range(found):
             member.hit_bounds[hit] = table[cell_of(space, documents[hit], counts[hit])]
-    share = hook_share(space, member)
-    if prunes and share:
-        unscaled, table = space.unscaled + -space.low, member.list[0].hook_bounds
+    if prunes and bounds_hook(space, member):
+        unscaled, table = space.unscaled + -space.low, member.hook_bounds
         for hit in range(found):
-            unscaled[documents[hit]] += share * table[cell_of(space, documents[hit], counts[hit])]
+            unscaled[documents[hit]] += table[cell_of(space, documents[hit], counts[hit])]
 
 
 @inline

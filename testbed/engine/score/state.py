@@ -58,7 +58,6 @@ class TermList(Struct):
     column_scale: Int32
     # `bounds.py` fills these in when the list is first screened.
     bounds: Floats
-    hook_bounds: Floats  # These are for the `positions` hook.
     has_table: Int32  # There is room for them.
     has_bounds: Int32
     is_positive: Int32
@@ -92,6 +91,7 @@ class QueryTerm(Struct):
     is_word: Int32  # It has such a second term.
     later: Int32  # The later terms of the query add at most this to a document's bound.
     table: Bytes
+    hook_bounds: Floats  # A word has these for the `positions` hook, at its weight in the query.
     # Positional scoring keeps the candidates that hold the term, its occurrences there, and what it adds to them.
     hit_documents: Ints
     hit_counts: Ints

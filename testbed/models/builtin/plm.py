@@ -29,8 +29,10 @@ def smoothing(doc: Doc, collection: Collection, mu: float, gamma: float) -> floa
     return (1 - gamma) * math.log(mu / (doc.length + mu))
 
 
-def all_at_one_place(tf: float, doc: Doc, term: Term, collection: Collection, mu: float, gamma: float) -> float:
-    return gamma * _log_ratio(tf, term.cf, collection, mu)
+def all_at_one_place(
+    tf: float, weight: float, doc: Doc, term: Term, collection: Collection, mu: float, gamma: float
+) -> float:
+    return gamma * weight * _log_ratio(tf, term.cf, collection, mu)
 
 
 @plm.positions(bound=all_at_one_place)
