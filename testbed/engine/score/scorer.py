@@ -88,30 +88,33 @@ def _guess_from_seeds(space: Workspace, top: TopK, count: int, place: int) -> No
         top.guess = select(keys, live, place, place >> 3) - 1
 
 
-@inline
+@helper
 def _drop_seeds(space: Workspace, count: int, seeds: int) -> int:
-    candidates, kept = space.candidates, 0
+    if not seeds:
+        return count
+    candidates, bounds, scores, kept = space.candidates, space.candidate_bounds, space.scores, 0
     for hit in range(locate(space.seeds, seeds, candidates, count, space.hits, space.frequencies)):
         candidates[space.hits[hit]] = -1
     for at in range(count):
-        candidates[kept], space.scores[kept] = candidates[at], space.scores[at]
+        candidates[kept], bounds[kept], scores[kept] = candidates[at], bounds[at], scores[at]
         kept += candidates[kept] >= 0
     return kept
 
 
 @helper
-def _score_with_threshold(space: Workspace, query: QueryPlan, threshold: float) -> int:
-    """Counts bound a positional tf only loosely. If too many documents pass, whole lists are weighed instead."""
+def _score_with_threshold(space: Workspace, query: QueryPlan, threshold: float, seeds: int) -> int:
+    """Leave out that many seeds, which have been weighed already.
+
+    Counts bound a positional tf only loosely. If too many documents pass, whole lists are weighed instead.
+    """
     if not query.reads_whole_lists:
         count = screen(space, query, prepare_tables(space, query, threshold))
         query.reads_whole_lists = space.method[0].is_positional and whole_lists_are_cheaper(space, query, count)
         if not query.reads_whole_lists:
-            return _weigh_screened(space, query, count, threshold)
-    if not query.has_proximity:
-        return score_every_posting(space, query, threshold, True)
-    return _weigh(
-        space, query, score_every_posting(space, query, lower_threshold(space, query, threshold), True), threshold
-    )
+            return _weigh_screened(space, query, _drop_seeds(space, count, seeds), threshold)
+    least = lower_threshold(space, query, threshold) if query.has_proximity else threshold
+    count = _drop_seeds(space, score_every_posting(space, query, least, True), seeds)
+    return _weigh(space, query, count, threshold) if query.has_proximity else count
 
 
 @helper
@@ -119,7 +122,7 @@ def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, plac
     """Weigh the documents with the highest bounds first, and guess the threshold from that `place` among them."""
     if np.isnan(query.scaled_for):
         prepare_tables(space, query, provisional_threshold(space, query))
-    seeds, seed_cutoff = screen_for_best(space, query, place + place // 2 + 8)
+    seeds, seed_cutoff = screen_for_best(space, query, place)
     copy(space.seeds, space.candidates, seeds)
     count = _weigh(space, query, seeds, -np.inf)
     if seed_cutoff > 1:
@@ -129,7 +132,7 @@ def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, plac
     cutoff, kept = cutoff_for(space, query, threshold) if threshold > -np.inf else 1, 0
     if threshold > -np.inf and cutoff < seed_cutoff and (cutoff < _FINE_CUTOFF or space.method[0].is_positional):
         clear_bounds(space)
-        return _drop_seeds(space, _score_with_threshold(space, query, threshold), seeds)
+        return _score_with_threshold(space, query, threshold, seeds)
     candidates, bounds = space.candidates, space.candidate_bounds
     for at in range(collect(space, cutoff, False) if cutoff < seed_cutoff else 0):
         candidates[kept], bounds[kept] = candidates[at], bounds[at]
@@ -185,7 +188,7 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool
         else:
             count = score_every_posting(space, query, threshold, False)
     elif threshold > -np.inf:
-        count = _score_with_threshold(space, query, threshold)
+        count = _score_with_threshold(space, query, threshold, 0)
     elif ceiling == NO_CEILING:
         count = _score_with_no_threshold(space, query, top, place_of_guess(top, space.share) if may_guess else top.k)
     else:

@@ -242,8 +242,8 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
 
 
 @helper
-def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[int, int]:
-    """Make candidates of about that many documents with the highest bounds. Return their number and their cutoff.
+def screen_for_best(space: Workspace, query: QueryPlan, least: int) -> tuple[int, int]:
+    """Make candidates of at least that many documents with the highest bounds. Return their number and their cutoff.
 
     The caller clears the bounds.
     """
@@ -254,12 +254,17 @@ def screen_for_best(space: Workspace, query: QueryPlan, wanted: int) -> tuple[in
             _unpack_columns(space, member.list[0])
             add_list(space, member)
             postings += member.list[0].density * (space.high - space.low)
+    wanted = least + least // 2 + 8
     cutoff, step, sample = 1, 128 if postings > 2 * wanted else 0, min(max(wanted // 8, 1), 2 * _SAMPLE)
     while step:
         if cutoff + step < 256 and estimate_candidates(space, cutoff + step, sample) >= wanted:
             cutoff += step
         step >>= 1
-    return collect(space, cutoff, wanted < _FEW), cutoff
+    count = collect(space, cutoff, wanted < _FEW)
+    while count < least and cutoff > 1:  # The sample has misled. With too few, all the window would be weighed.
+        cutoff -= 1 + (cutoff >> 4)
+        count = collect(space, cutoff, wanted < _FEW)
+    return count, cutoff
 
 
 @helper
