@@ -28,7 +28,7 @@ def _mpi() -> list[Finding]:
     if launched_as()[1] > 1:
         ranks = world()
         library = " ".join(load_mpi().Get_library_version().splitlines()[0].replace("\0", "").split())
-        hosts = len(set(ranks.allgather(platform.node())))
+        hosts = len(ranks.union([platform.node()]))
         return [Finding("MPI", library), Finding("ranks", f"{ranks.size}, on {count_noun(hosts, 'host')}")]
     library = library_version() or ""
     if not library:

@@ -155,7 +155,7 @@ class Router:
 
     def finish(self) -> None:
         """Refuse a field or a value that neither training nor any of the documents had."""
-        fields = set().union(*world().allgather(self._fields))
+        fields = world().union(self._fields)
         asked = {part.field for node in self._queries.nodes for part in walk(node) if isinstance(part, InField)}
         if unknown := sorted(asked.union(self._scoring.field_weights) - fields):
             origin = self._profiles.origin

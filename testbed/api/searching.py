@@ -141,4 +141,4 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
     with world().local_section():
         excluded = [] if own is None else local_numbers(batch.corpus, own).tolist()
         matches = _count_allowed(batch, excluded) if is_dense else _count_matches(batch, explainer, excluded)
-    return Results(hits, sum(world().allgather(matches)), str(query))
+    return Results(hits, world().total(matches), str(query))

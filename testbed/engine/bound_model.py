@@ -85,8 +85,8 @@ class BoundModel:
                     column = scoring.values.column(name)
                     row[:], lacking = self._spread(column), np.flatnonzero(np.isnan(column) & ranked)
                     examples = [shard.docnos.at(lacking[shard.docno_ranks[lacking].argmin()])] if len(lacking) else []
-                if count := int(world().sum(np.array([len(lacking)]))[0]):
-                    docno = min(docno for theirs in world().allgather(examples) for docno in theirs).decode()
+                if count := world().total(len(lacking)):
+                    docno = world().least(examples)[0].decode()
                     raise UserError(
                         f"the model {self.model} reads doc.{name}, which {count:,} of the documents lack, such as "
                         f"{docno}. Say what they have with --missing {name}=NUMBER, or leave them out with --where."

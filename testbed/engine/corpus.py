@@ -83,7 +83,7 @@ class Corpus:
 
 def field_names(corpus: Corpus) -> list[str]:
     """Return the field names found on any rank."""
-    return corpus.remembered("fields", lambda: sorted(set().union(*world().allgather(corpus.layout.field_names))))
+    return corpus.remembered("fields", lambda: sorted(world().union(corpus.layout.field_names)))
 
 
 def check_fields(corpus: Corpus, asked: Iterable[str]) -> None:

@@ -1,16 +1,14 @@
 """A collective is what the ranks of a job do together, whatever carries their messages."""
 
-import traceback
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import operator
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
 
-from testbed.errors import RankCrashError, UserError
-
 T = TypeVar("T")
+Merge = Callable[[np.ndarray, np.ndarray], object]
 _NO_SECTION = nullcontext()
 
 
@@ -22,7 +20,7 @@ class World:
     """This is a job of one rank, for which every collective is nearly free."""
 
     rank, size = 0, 1
-    bytes_sent = 0  # This rank has put so many bytes into collectives on arrays.
+    bytes_sent = bytes_received = messages_sent = messages_received = 0  # These count all of this rank's traffic.
     # Ranks that outlive a call keep their open indexes here. Those of any other job have None.
     kept: dict[Any, Any] | None = None
 
@@ -33,12 +31,37 @@ class World:
     def maximum(self, values: np.ndarray) -> np.ndarray:
         return values.copy()
 
+    def merge_rows(self, rows: np.ndarray, merge: Merge) -> None:
+        """Merge all ranks' rows in place. `merge(incoming, kept)` changes `kept`, and is given any run of the rows."""
+
+    def reduce(self, value: T, combine: Callable[[T, T], T]) -> T:
+        """Combine all ranks' values, in rank order, on every rank. `combine` must be associative."""
+        return value
+
+    def total(self, count: int) -> int:
+        return self.reduce(int(count), operator.add)
+
+    def union(self, items: Iterable[T]) -> set[T]:
+        return self.reduce(set(items), operator.or_)
+
+    def least(self, items: Iterable[Any], count: int = 1, key: Callable[[Any], Any] | None = None) -> list[Any]:
+        """Return the `count` least of all ranks' items, in order."""
+        return self.reduce(sorted(items, key=key)[:count], lambda some, more: sorted(some + more, key=key)[:count])
+
     def allgather(self, value: T) -> list[T]:
-        """Return every rank's value, on every rank."""
+        """Return every rank's value, on every rank. The values must be shares of a batch, or this does not scale."""
+        return self.reduce([value], operator.add)
+
+    def gather(self, value: T) -> list[T]:
+        """Return every rank's value on the first rank, and nothing on the others."""
         return [value]
 
+    def broadcast(self, value: T) -> T:
+        """Return the first rank's value."""
+        return value
+
     def exchange(self, parcels: list[T]) -> list[T]:
-        """Send parcel i to rank i, and return what each rank sent here."""
+        """Send parcel i to rank i, and return what each rank sent here. A parcel of None costs nothing."""
         return parcels
 
     def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
@@ -55,71 +78,3 @@ class World:
 
     def stop_if_another_failed(self) -> None:
         """Long work in a local section calls this now and then, so that a failure ends the job promptly."""
-
-
-class SharedWorld(World, ABC):
-    """This is a job of several ranks. A subclass carries the messages."""
-
-    _is_local = False
-
-    @abstractmethod
-    def _all_reduce(self, values: np.ndarray, operation: np.ufunc) -> None:
-        """Combine all ranks' values in place, by `np.add` or `np.maximum`."""
-
-    @abstractmethod
-    def _broadcast(self, value: Any) -> Any:
-        """Return the first rank's value."""
-
-    @abstractmethod
-    def _any_failed(self, has_failed: bool) -> bool:
-        """End a local section. If this rank has failed, the others' `stop_if_another_failed` learns of it."""
-
-    def end_others(self) -> bool:
-        """End the other ranks if this one can, and return whether it has. It may then raise what it likes."""
-        return False
-
-    def sum(self, counts: np.ndarray) -> np.ndarray:
-        return self._combine(super().sum(counts), np.add)
-
-    def maximum(self, values: np.ndarray) -> np.ndarray:
-        return self._combine(values.copy(), np.maximum)
-
-    def _combine(self, values: np.ndarray, operation: np.ufunc) -> np.ndarray:
-        self.bytes_sent += values.nbytes
-        self._all_reduce(values, operation)
-        return values
-
-    def on_root(self, work: Callable[[], T]) -> T:
-        with self.local_section():
-            result = work() if self.rank == 0 else None
-        return self._broadcast(result)
-
-    def local_section(self) -> AbstractContextManager[None]:
-        return _NO_SECTION if self._is_local else self._share_failure()
-
-    @contextmanager
-    def _share_failure(self) -> Iterator[None]:
-        failure: Exception | None = None
-        self._is_local = True
-        try:
-            yield
-        except StoppedError:
-            pass
-        except (UserError, OSError, MemoryError) as error:
-            failure = self.sendable(error)
-        except BaseException as error:
-            if self.end_others() or not isinstance(error, Exception):
-                raise
-            failure = self.sendable(error)
-        finally:
-            self._is_local = False
-        if self._any_failed(failure is not None):
-            raise next(error for error in self.allgather(failure) if error)
-
-    def sendable(self, error: Exception) -> Exception:
-        """Return the error as the other ranks are to raise it."""
-        if isinstance(error, UserError | OSError | RankCrashError):
-            return error
-        if isinstance(error, MemoryError):
-            return MemoryError()  # NumPy's own kind cannot be unpickled.
-        return RankCrashError(f"rank {self.rank} crashed:\n{''.join(traceback.format_exception(error)).rstrip()}")

@@ -4,52 +4,70 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from testbed.machine.collectives import SharedWorld, StoppedError
+from testbed.machine.collectives import StoppedError
+from testbed.machine.shared_world import SharedWorld
 
-T = TypeVar("T")
 _PATIENCE = 3.0  # A failed rank waits this many seconds for the others.
-_STOP, _ARRAY = 1, 2  # These are the tags of messages between two ranks.
+_MOST_BYTES = 1 << 30  # Open MPI counts a message's bytes in 32 bits, so more than this go in pieces.
+_VALUE, _ARRAY, _PASSED, _FAILED = range(4)  # These are the tags of messages.
 
 
 class MpiWorld(SharedWorld):
     def __init__(self, mpi: Any) -> None:
         self._mpi = mpi
         # Duplicates keep our messages apart from those of the user's own program.
-        self._comm, self._farewell = mpi.COMM_WORLD.Dup(), mpi.COMM_WORLD.Dup()
-        self.rank, self.size = self._comm.rank, self._comm.size
+        self._comm, self._verdicts, self._farewell = (mpi.COMM_WORLD.Dup() for _ in range(3))
+        super().__init__(self._comm.rank, self._comm.size)
 
-    def _all_reduce(self, values: np.ndarray, operation: np.ufunc) -> None:
-        self._comm.Allreduce(self._mpi.IN_PLACE, values, self._mpi.SUM if operation is np.add else self._mpi.MAX)
-
-    def _broadcast(self, value: Any) -> Any:
-        return self._comm.bcast(value)
-
-    def allgather(self, value: T) -> list[T]:
-        return self._comm.allgather(value)
-
-    def exchange(self, parcels: list[T]) -> list[T]:
-        return self._comm.alltoall(parcels)
+    def _trade_bytes(self, partner: int, outgoing: bytes | None, receives: bool) -> Any:
+        """A piece that is not full is the last."""
+        sending, pieces = [], list[bytearray]()
+        for start in range(0, len(outgoing) + 1, _MOST_BYTES) if outgoing is not None else ():
+            piece = memoryview(outgoing or b"")[start : start + _MOST_BYTES]
+            sending.append(self._comm.Isend(piece, partner, _VALUE))
+            self._count_sent(len(piece))
+        while receives and (not pieces or len(pieces[-1]) == _MOST_BYTES):
+            self._comm.Probe(partner, _VALUE, status := self._mpi.Status())
+            pieces.append(bytearray(status.Get_count()))
+            self._comm.Recv(pieces[-1], partner, _VALUE)
+            self._count_received(len(pieces[-1]))
+        self._mpi.Request.Waitall(sending)
+        return pieces[0] if len(pieces) == 1 else b"".join(pieces)
 
     def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
-        self.bytes_sent += outgoing.nbytes
-        self._comm.Sendrecv(outgoing, partner, _ARRAY, incoming, partner, _ARRAY)
+        outgoing, incoming = outgoing.reshape(-1).view(np.uint8), incoming.reshape(-1).view(np.uint8)
+        for start in range(0, max(len(outgoing), len(incoming)), _MOST_BYTES):
+            given, taken = outgoing[start : start + _MOST_BYTES], incoming[start : start + _MOST_BYTES]
+            self._comm.Sendrecv(given, partner, _ARRAY, taken, partner, _ARRAY)
+            self._count_sent(len(given))
+            self._count_received(len(taken))
 
     def _any_failed(self, has_failed: bool) -> bool:
-        others = [rank for rank in range(self.size) if rank != self.rank] if has_failed else []
-        calls = [self._comm.isend(None, rank, _STOP) for rank in others]
-        failed = np.array([has_failed], np.int64)
-        self._all_reduce(failed, np.add)
-        for _ in range(failed[0] - has_failed):
-            self._comm.recv(tag=_STOP)
-        self._mpi.Request.waitall(calls)
-        return bool(failed[0])
+        """A rank sends one verdict to each neighbour in the tree, however many ranks fail.
+
+        It passes a failure on at once. It tells a neighbour that all is well once all its other neighbours have.
+        """
+        neighbours = [*self._children, self._parent] if self.rank else self._children
+        verdicts = [self._verdicts.Irecv(bytearray(), neighbour) for neighbour in neighbours]
+        untold, unheard, sending, status = set(neighbours), set(neighbours), [], self._mpi.Status()
+        while True:
+            for neighbour in [neighbour for neighbour in untold if has_failed or unheard <= {neighbour}]:
+                sending.append(self._verdicts.Isend(b"", neighbour, _FAILED if has_failed else _PASSED))
+                self._count_sent(0)
+                untold.remove(neighbour)
+            if not unheard:
+                self._mpi.Request.Waitall(sending)
+                return has_failed
+            unheard.remove(neighbours[self._mpi.Request.Waitany(verdicts, status)])
+            self._count_received(0)
+            has_failed |= status.tag == _FAILED
 
     def stop_if_another_failed(self) -> None:
-        if self._comm.Iprobe(tag=_STOP):
+        if self._verdicts.Iprobe(tag=_FAILED):
             raise StoppedError
 
     def choose_speaker(self, report: Callable[[], object] | None) -> bool:

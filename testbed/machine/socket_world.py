@@ -1,23 +1,23 @@
 """Each two ranks on one host share a socket pair. The sockets have no address, and a waiting rank sleeps.
 
-A message is one byte for its kind, eight for its length, and its content. Of two ranks the lower sends first, and every
-rank takes its partners in ascending order, so no two ever wait for each other.
+A message is one byte for its kind, eight for its length, and its content. Of two ranks the lower sends first, so no
+two ever wait for each other. At the end of a local section a rank hears from all others, and so finds any that died.
 """
 
 import pickle
 import socket
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from enum import IntEnum, auto
-from functools import reduce
 from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
 
 from testbed.errors import RankCrashError, UserError
-from testbed.machine.collectives import SharedWorld, StoppedError
+from testbed.machine.collectives import StoppedError
+from testbed.machine.shared_world import SharedWorld
 
 T = TypeVar("T")
 _HEADER = struct.Struct("<BQ")
@@ -42,8 +42,8 @@ class Kind(IntEnum):
 class SocketWorld(SharedWorld):
     def __init__(self, rank: int, sockets: dict[int, socket.socket], end: Callable[[], object] | None = None) -> None:
         """`sockets` lead to the other ranks. The first rank is also given a way to end them."""
-        self.rank, self.size, self.kept = rank, len(sockets) + 1, {}
-        self.sockets, self._end = dict(sorted(sockets.items())), end
+        super().__init__(rank, len(sockets) + 1)
+        self.sockets, self._end, self.kept = dict(sorted(sockets.items())), end, {}
         for link in sockets.values():
             link.setblocking(True)  # The program may have set a default timeout.
             link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
@@ -65,6 +65,7 @@ class SocketWorld(SharedWorld):
 
     def send(self, partner: int, kind: Kind, content: Any = b"") -> None:
         """If the partner has gone, that is found out when it is next read from, since it may have said why."""
+        self._count_sent(len(content))
         for part in filter(len, (_HEADER.pack(kind, len(content)), content)):
             self._guard(self.sockets[partner].sendall, part, _NO_SIGNAL)
 
@@ -85,6 +86,7 @@ class SocketWorld(SharedWorld):
         kind, length = _HEADER.unpack(self._fill(partner, bytearray(_HEADER.size)))
         fits = into is not None and kind in expected and length == len(into)
         content = self._fill(partner, into if fits else bytearray(length))
+        self._count_received(length)
         if kind in expected and (fits or into is None):
             return kind, content
         error = pickle.loads(content) if kind == Kind.RETURNED else None
@@ -97,33 +99,22 @@ class SocketWorld(SharedWorld):
             return waiting[0] if waiting else Kind.FAILED
         return None
 
-    def _trade(self, partner: int, kind: Kind, content: Any, into: np.ndarray | None = None) -> Any:
-        if self.rank < partner:
+    def _trade(self, partner: int, kind: Kind, content: Any, receives: bool, into: np.ndarray | None = None) -> Any:
+        if content is not None and self.rank < partner:
             self.send(partner, kind, content)
-        received = self.receive(partner, kind, into=into)[1]
-        if self.rank > partner:
+        received = self.receive(partner, kind, into=into)[1] if receives else None
+        if content is not None and self.rank > partner:
             self.send(partner, kind, content)
         return received
 
-    def _trade_values(self, own: T, pickles: Iterator[bytes]) -> list[T]:
-        values = [pickle.loads(self._trade(partner, Kind.VALUE, next(pickles))) for partner in self.sockets]
-        return [*values[: self.rank], own, *values[self.rank :]]
+    def _pickle(self, value: Any) -> bytes:
+        return cloudpickle.dumps(value)
 
-    def allgather(self, value: T) -> list[T]:
-        return self._trade_values(value, iter([cloudpickle.dumps(value)] * self.size))
-
-    def exchange(self, parcels: list[T]) -> list[T]:
-        return self._trade_values(parcels[self.rank], (cloudpickle.dumps(parcels[rank]) for rank in self.sockets))
-
-    def _broadcast(self, value: Any) -> Any:
-        return self.allgather(value)[0]
-
-    def _all_reduce(self, values: np.ndarray, operation: np.ufunc) -> None:
-        values[...] = reduce(operation, self.allgather(values))
+    def _trade_bytes(self, partner: int, outgoing: bytes | None, receives: bool) -> Any:
+        return self._trade(partner, Kind.VALUE, outgoing, receives)
 
     def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
-        self.bytes_sent += outgoing.nbytes
-        self._trade(partner, Kind.ARRAY, outgoing.reshape(-1).view(np.uint8), incoming.reshape(-1).view(np.uint8))
+        self._trade(partner, Kind.ARRAY, outgoing.reshape(-1).view(np.uint8), True, incoming.reshape(-1).view(np.uint8))
 
     def _any_failed(self, has_failed: bool) -> bool:
         for partner in self.sockets:

@@ -70,9 +70,9 @@ class ArrivalValues:
 
     def finish(self) -> None:
         """Refuse a condition on a value that no document had, and tell of those that lacked one."""
-        seen, lacking = zip(*world().allgather((self._seen, self._lacking)), strict=True)
+        seen, lacking = world().union(self._seen), world().total(self._lacking)
         with locate_errors("--where"):
-            names = " or ".join(dict.fromkeys(known_name(name, set().union(*seen)) for name in self._asked))
-        if sum(lacking) and world().rank == 0:
-            documents = count_noun(sum(lacking), "document")
+            names = " or ".join(dict.fromkeys(known_name(name, seen) for name in self._asked))
+        if lacking and world().rank == 0:
+            documents = count_noun(lacking, "document")
             notes.warning(f"--where leaves out {documents} with no {names}; --missing gives a default.")

@@ -57,7 +57,7 @@ def _is_split_anew(corpus: Corpus) -> bool:
     low, high = ([chr(code).encode() for code in codes] for codes in zip(*SPLIT_ANEW, strict=True))
     with world().local_section():
         found = any((first < end).any() for _, first, end in corpus.term_ranges(low, high))
-    return any(world().allgather(found))
+    return world().total(found) > 0
 
 
 def shared_analysis(paths: list[Path], manifests: list[Manifest]) -> Analysis:

@@ -45,14 +45,14 @@ def read_column(shard: Shard, name: str, source: str | GivenValues, decoding: De
         opening = opening or block.docnos.between(0, min(rows, _MOST_NAMED)).decode()
         with ranks.local_section():
             conflicts = column.fill(block)
-        if conflicts := [conflict for theirs in ranks.allgather(conflicts) for conflict in theirs]:
-            raise UserError(f"{place}:{min(conflicts)[0]}: {min(conflicts)[1]}; remove one of them")
+        if conflicts := ranks.least(conflicts):
+            raise UserError(f"{place}:{conflicts[0][0]}: {conflicts[0][1]}; remove one of them")
     if not rows:
         raise UserError(f"{place} has no values; give a docno and a number on each line")
-    if not (matched := sum(ranks.allgather(column.matched))):
+    if not (matched := ranks.total(column.matched)):
         with ranks.local_section():
             own = shard.docnos.take(shard.by_docno[shard.live[shard.by_docno]][:_MOST_NAMED]).decode()
-        usual = sorted(docno for theirs in ranks.allgather(own) for docno in theirs)[:_MOST_NAMED]
+        usual = ranks.least(own, _MOST_NAMED)
         raise UserError(
             f"{place}: none of its docnos is in the index. It starts with {some_of(opening)}, "
             f"and the index has {some_of(usual) or 'none'}. Spell them alike, with the docno before the number."

@@ -37,8 +37,8 @@ def count_lacking(shard: Shard) -> tuple[int, str]:
     with world().local_section():
         lacking = np.flatnonzero(np.concatenate([np.zeros(0, bool), *map(lacks_vector, shard.segments)]))
         docno = shard.docnos.at(lacking[np.argmin(shard.docno_ranks[lacking])]).decode() if len(lacking) else ""
-    count = int(world().sum(np.array([len(lacking)]))[0])
-    return count, min(filter(None, world().allgather(docno))) if count else ""
+    count = world().total(len(lacking))
+    return count, world().least(filter(None, [docno]))[0] if count else ""
 
 
 class DenseIndex:

@@ -32,7 +32,7 @@ class StoredValues(DocumentValues):
         self.shard, self._columns = shard, Recent(_MOST_COLUMNS)
         with world().local_section():
             mine = {name for segment in shard.segments for name in _live_names(segment.partition)}
-        self.names = frozenset().union(*world().allgather(mine))
+        self.names = frozenset(world().union(mine))
 
     def column(self, name: str) -> np.ndarray:
         return self._columns(name, lambda: self._read_column(name))
@@ -60,9 +60,7 @@ class StoredValues(DocumentValues):
             for partition, low, high in self.shard.segments:
                 values, live = partition.values, partition.live[low:high]
                 mine.update({name: int(live[values[name].between(low, high).documents].sum()) for name in values})
-        totals = Counter[str]()
-        for theirs in world().allgather(mine):
-            totals.update(theirs)
+        totals = world().reduce(mine, Counter.__add__)
         return {name: totals[name] for name in sorted(self.names)}
 
     def of_document(self, document: int) -> dict[str, float | date]:

@@ -103,7 +103,7 @@ def build_partitions(
     ranks = world()
 
     def describe(first: np.void, second: np.void) -> str:
-        record = ranks.allgather(written)[first["rank"]][first["partition"]]
+        record = ranks.least([written[first["partition"]]] if ranks.rank == first["rank"] else [])[0]
         [docno] = Partition(change.folder, record).docnos_between(first["document"], first["document"] + 1).decode()
         return describe_repeat(reader, docno, *((int(at["source"]), int(at["place"])) for at in (first, second)))
 

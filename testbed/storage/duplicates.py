@@ -72,10 +72,8 @@ class DocnoLog:
             elif len(later):
                 first = np.lexsort([later["place"], later["source"]])[0]
                 clashes.append((earlier[first], later[first]))
-        clashes = [clash for found in world().allgather(clashes) for clash in found]
-        if clashes:
-            pair = min(clashes, key=lambda clash: (clash[1]["source"], clash[1]["place"]))
-            raise UserError(describe(*pair))
+        if clashes := world().least(clashes, key=lambda clash: (clash[1]["source"], clash[1]["place"])):
+            raise UserError(describe(*clashes[0]))
         return np.concatenate([np.empty(0, LOG_ROW), *lost])
 
 

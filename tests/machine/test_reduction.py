@@ -12,7 +12,7 @@ for queries, k, most_bytes in (1, 1, 999), (3, 4, 999), (37, 20, 1 << 20), (9, 2
     ranks.bytes_sent = 0
     reduction.reduce_top(mine)
     assert mine.tolist() == [sorted(query.reshape(-1, 3).tolist(), reverse=True)[:k] for query in rows]
-    assert sum(ranks.allgather(ranks.bytes_sent)) == 2 * (ranks.size - 1) * mine.nbytes
+    assert ranks.total(ranks.bytes_sent) == 2 * (ranks.size - 1) * mine.nbytes
 """
 
 

@@ -36,7 +36,8 @@ def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:
         for listed, firsts, ends in ranges:
             if len(terms) <= MOST_EXPANDED:
                 terms.update(listed.terms.between(firsts[number], ends[number]).tolist())
-        if len(set().union(*ranks.allgather(terms))) > MOST_EXPANDED:
+        terms = ranks.reduce(terms, lambda some, more: some if len(some) > MOST_EXPANDED else some | more)
+        if len(terms) > MOST_EXPANDED:
             raise UserError(f"{prefixes[number]}* stands for more than {MOST_EXPANDED:,} terms. Type more of the word.")
 
 

@@ -88,7 +88,7 @@ def digest_index_inputs(sources: list[str], options: dict[str, Any], libraries: 
     with ranks.local_section():
         mine = [digest_value([name, digest_source(name, "docs")]) for name in names[ranks.rank :: ranks.size]]
     # A sum is the same for any number of ranks.
-    content = sum(ranks.allgather(sum(int(digest, 16) for digest in mine)))
+    content = ranks.total(sum(int(digest, 16) for digest in mine))
     empty = [file.path for file in files if not (file.size or Path(file.path).name.startswith("."))]
     return ranks.on_root(
         lambda: digest_value([sources, options, content, empty, _digest_code(_NOT_FOR_INDEXING), libraries])

@@ -88,7 +88,7 @@ class DocnoPlaces:
         owned = np.concatenate([theirs for _, theirs in parcels]).tolist()
         repeats = self._note([docno for theirs, _ in parcels for docno in theirs], owned)
         if self._keep == "error":
-            first = min(filter(None, ranks.allgather(min(repeats, default=None))), default=None)
+            first = min(ranks.least(repeats), default=None)
             return Repeats(places[places >= (first[0] if first else _NEVER)], first)
         dropped = np.array([place for place, _, _ in repeats], np.int64)
         return Repeats(np.concatenate(ranks.exchange([np.intersect1d(theirs, dropped) for _, theirs in parcels])), None)
