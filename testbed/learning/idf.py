@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from testbed.models.builtin.bm25 import inverse_frequency
 from testbed.native.jit import kernel
 from testbed.native.logarithms import log
 
@@ -26,5 +25,8 @@ def damp(tf: np.ndarray) -> np.ndarray:
 
 
 def idf(df: np.ndarray, size: float) -> np.ndarray:
-    """Return BM25's idf, which stays positive."""
-    return logarithms(inverse_frequency(df, size))
+    """Return ln((size + 1) / (df + 0.5)). This is BM25's idf, which stays positive.
+
+    The model spells it ln(1 + (size - df + 0.5) / (df + 0.5)), which rounds differently. Runs depend on both roundings.
+    """
+    return logarithms((size + 1) / (df + 0.5))

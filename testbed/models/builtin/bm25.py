@@ -1,7 +1,6 @@
 """Okapi BM25 (Robertson and others, TREC-3, 1994), with an idf that stays positive."""
 
 import math
-from typing import Any
 
 from testbed.models.interface import weighting
 from testbed.models.statistics import Collection, Doc, Term
@@ -9,13 +8,8 @@ from testbed.models.statistics import Collection, Doc, Term
 RANGES = {"k1": (0, math.inf), "b": (0, 1)}
 
 
-def inverse_frequency(df: Any, size: float) -> Any:
-    """Return size / df, smoothed. Feedback and routing call this with an array of df."""
-    return 1 + (size - df + 0.5) / (df + 0.5)
-
-
 def idf(term: Term, collection: Collection) -> float:
-    return math.log(inverse_frequency(term.df, collection.size))
+    return math.log(1 + (collection.size - term.df + 0.5) / (term.df + 0.5))
 
 
 @weighting(monotone=True, ranges=RANGES)
