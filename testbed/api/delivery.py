@@ -6,8 +6,8 @@ arrived in rounds. A score depends on the profile alone, so no division of the d
 
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -36,6 +36,8 @@ from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.records import make_record
 from testbed.storage.building import budget_of, check_keep, describe_repeat
+
+Show = Callable[[float, float], None]
 
 _SETTINGS = ("model", "position", "values", "missing", "where", "tag")
 _STANDARD_INPUT = "/dev/stdin"
@@ -95,9 +97,9 @@ class Delivery:
             self._fault.append(fault)
         self._has_ended = True
 
-    def _route_own_share(self) -> Iterator[Routed]:
+    def _route_own_share(self, show: Show) -> Iterator[Routed]:
         ranks, parts = world(), []
-        with ranks.local_section(), progress("Routing", "B") as show:
+        with ranks.local_section():
             batches = self._reader.batches(ranks.rank, ranks.size)
             while not self._has_ended:
                 for batch in self._gather(batches, math.inf):
@@ -107,7 +109,7 @@ class Delivery:
                 parts.append(self._router.route())
         yield join_routed(parts)
 
-    def _route_in_rounds(self) -> Iterator[Routed]:
+    def _route_in_rounds(self, show: Show) -> Iterator[Routed]:
         ranks, arrivals, seconds = world(), self._reader.arrivals(), 0.0
         while not ranks.on_root(lambda: self._has_ended):
             batches: Iterable[DocumentBatch] = self._gather(arrivals, max(_GATHERING, 2 * seconds))
@@ -118,15 +120,19 @@ class Delivery:
             with ranks.local_section():
                 for batch in batches:
                     self._router.add(batch)
+                    show(self._reader.bytes_done, self._reader.total_bytes)
                 started = monotonic()
                 routed = self._router.route()
                 seconds = monotonic() - started
             yield routed
 
+    def _rounds(self) -> Iterator[Routed]:
+        with nullcontext(lambda done, total: None) if self._has_pipes else progress("Routing", "B") as show:
+            yield from self._route_own_share(show) if self._is_shared else self._route_in_rounds(show)
+
     def _found(self) -> Iterator[Deliveries]:
         """Yield this rank's deliveries, round by round."""
-        ranks = world()
-        rounds = self._route_own_share() if self._is_shared else self._route_in_rounds()
+        ranks, rounds = world(), self._rounds()
         for docnos, places, found in [join_routed(list(rounds))] if self._keeps_last else rounds:
             repeats = self._seen.find_repeats(docnos, places)
             self._dropped += len(repeats.places)

@@ -17,7 +17,9 @@ def stack_vectors(vectors: list[list[float] | None], dimensions: int) -> np.ndar
 def drop_vectors(profiles: Profiles, reason: str) -> Profiles:
     """Return the profiles with their terms alone, and with the thresholds that were set for that."""
     if world().rank == 0:
-        notes.warning(f"{profiles.origin} learnt from {profiles.embedding}, but {reason}. The terms are used alone.")
+        notes.warning(
+            f"The terms of {profiles.origin} are used alone: training had {profiles.embedding}, but {reason}."
+        )
     topics = {
         topic: Profile(one.terms, one.threshold_without_vector if one.vector else one.threshold, one.about)
         for topic, one in profiles.items()
