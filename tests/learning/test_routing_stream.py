@@ -26,6 +26,7 @@ FORMATS = {
     "feed.jsonl": ("\ufeff", '{{"id": "{}", "text": "{}"}}\r\n'),
     "tabs": ("", "{}\t{}\n"),
     "feed.csv": ("docno,text\n", '{},"{}\n"\n'),
+    "titled.csv": ("sep=;\nThe news;\ndocno;text\n", "{};{}\r\n"),
 }
 
 

@@ -19,8 +19,10 @@ from testbed.formats.files import Decoding, open_bytes
 
 # A writer that has filled this much of the pipe is taken to have more, and is given this many seconds to go on.
 _BURST, _PATIENCE = 1 << 14, 0.01
-# Such a head has a whole record of JSON Lines, SGML, SMART or a table, which is enough to tell the format by.
-_ENOUGH = rb"(?is:\s*(?:\{[^\n]*\S[^\n]*\n|<.*</(?:doc|reuters)\s*>|\.I\s.*\n\.I\s|[^\s<{\[][^\n]*[%b][^\n]*\n))"
+# A head that has a whole record of JSON Lines, SGML or SMART is enough to tell the format by.
+_RECORD = rb"(?is:\s*(?:\{[^\n]*\S[^\n]*\n|<.*</(?:doc|reuters)\s*>|\.I\s.*\n\.I\s))"
+# So is one with a full row of a table. A title above the header has a space in its first cell, or empty cells.
+_ROW = rb"(?!\s*[<{\[])(?:.*\n)*?[^\sDELIMITERS]+(?:[DELIMITERS][^\r\nDELIMITERS]+)+\r?\n"
 
 
 class _PipeStream(TextStream):
@@ -28,7 +30,7 @@ class _PipeStream(TextStream):
 
     def __init__(self, path: str, file: io.BufferedReader, decoding: Decoding, is_table: bool) -> None:
         super().__init__(path, file, decoding)
-        self._enough = re.compile(_ENOUGH % (rb"\t,;|" if is_table else rb"\t"))
+        self._enough = re.compile(_RECORD + b"|" + _ROW.replace(b"DELIMITERS", rb"\t,;|" if is_table else rb"\t"))
         self._patience = 0.0
 
     def _byte_reader(self) -> Callable[[int], bytes]:
