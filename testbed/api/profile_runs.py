@@ -56,7 +56,9 @@ def load_profiles(
     if profiles.embedding and (reason := _lack_of_vectors(profiles.embedding, snapshot)):
         profiles = drop_vectors(profiles, reason)
     elif profiles.embedding:
-        retrieve = RetrieveWithVectors(*(getattr(retrieve, one.name) for one in fields(retrieve)), profiles)
+        retrieve = RetrieveWithVectors(
+            **{one.name: getattr(retrieve, one.name) for one in fields(retrieve)}, profiles=profiles
+        )
     return profiles, usual._replace(stages=(ProfileQueries(profiles, retrieve), retrieve, usual.stages[-1]))
 
 
