@@ -1,12 +1,12 @@
-"""Mean average precision of default BM25 and of --preset best, beside Anserini's, as a Markdown table.
+"""The presets' gain on Anserini, with settings that are chosen by leaving one collection out, as Markdown tables.
 
-python scripts/effectiveness.py COLLECTIONS
+python scripts/effectiveness.py COLLECTIONS [--preset best] [--indexes FOLDER]
 """
 
 import argparse
 import logging
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -38,44 +38,74 @@ COLLECTIONS = {
         "reuters-routing", "test.sgml.gz", "topics.txt", "qrels.test.txt", (0.6969, 0.7279, 0.6981, 0.7314), _REUTERS
     ),
 }
-REUTERS_TRAINING = Collection("reuters-routing", "train.sgml.gz", "topics.txt", "qrels.train.txt", (), _REUTERS)
-Precisions = dict[str, float]  # by topic
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_SMOOTH = [f"cosine:docs=200,rounds=3,mutual=0.5,weight={weight}" for weight in (0.4, 0.6)]
+_MODELS = [f"bm25:k1=1,b={b}" for b in (0.5, 0.75)]
+GRIDS: dict[str, dict[str, list[Any]]] = {
+    "best": {
+        "model": _MODELS,
+        "feedback": ["topical:beta=0.4", "topical:beta=0.6"],
+        "boost_lead": [0.5, 1],
+        "smooth": _SMOOTH,
+    },
+    "hybrid": {"model": _MODELS, "blend_weight": [0.4, 0.5], "smooth": _SMOOTH},
+}
+Means = dict[str, float]  # These are by measure.
 
 
-def average_precisions(root: Path, collection: Collection) -> Iterator[Precisions]:
-    """Of BM25, then of the preset."""
-    folder = root / collection.folder
+def measure(root: Path, collection: Collection, indexes: Path, preset: str, grid: list[dict[str, Any]]) -> list[Means]:
+    """Evaluate the preset at each point of the grid."""
+    folder, path = root / collection.folder, indexes / collection.folder
     qrels = testbed.read_qrels(folder / collection.qrels)
     topics = testbed.read_topics(folder / collection.topics, **collection.reading)
-    with TemporaryDirectory() as scratch:
-        index = testbed.build(Path(scratch, "index"), folder / collection.documents)
-        for preset in (None, "best"):
-            run = index.run({topic: topics[topic] for topic in qrels}, preset=preset)
-            yield testbed.evaluate(qrels, run, ["map"]).per_topic["map"]
+    topics, more = {topic: topics[topic] for topic in qrels}, {}
+    index = testbed.open(path) if path.exists() else testbed.build(path, folder / collection.documents, store_text=True)
+    if preset == "hybrid":
+        from sentence_transformers import SentenceTransformer
+
+        index.embed(ENCODER)
+        more["topic_vectors"] = SentenceTransformer(ENCODER).encode(list(topics.values()))  # All the runs share these.
+    runs = (index.run(topics, preset=preset, **point, **more) for point in grid)
+    measures = ["map", "ndcg_cut_10"] if collection is COLLECTIONS["NFCorpus"] else ["map"]
+    evaluations = (testbed.evaluate(qrels, run, measures).per_topic for run in runs)
+    return [{name: fmean(each[name].values()) for name in measures} for each in evaluations]
 
 
-def half(precisions: Precisions, parity: int) -> Precisions:
-    return {topic: value for topic, value in precisions.items() if int(re.sub(r"\D", "", topic)) % 2 == parity}
+def report(preset: str, grid: list[dict[str, Any]], results: dict[str, list[Means]]) -> None:
+    def gain(name: str, point: int) -> float:
+        return results[name][point]["map"] / max(COLLECTIONS[name].anserini) - 1
+
+    def mean_gain(point: int, left_out: str = "") -> float:
+        return fmean(gain(name, point) for name in results if name != left_out)
+
+    def spell(point: int) -> str:
+        return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in grid[point].items())
+
+    points = range(len(grid))
+    chosen = {name: max(points, key=lambda point: mean_gain(point, name)) for name in results}
+    print(f"| `{preset}` | Anserini's best | MAP | Gain | Chosen on the other four |\n" + "|---" * 5 + "|")
+    for name, point in chosen.items():
+        average, theirs = results[name][point]["map"], max(COLLECTIONS[name].anserini)
+        print(f"| {name} | {theirs:.4f} | {average:.4f} | {gain(name, point):+.1%} | `{spell(point)}` |")
+    print(f"| Mean | | | {fmean(map(gain, chosen, chosen.values())):+.1%} | |\n")
+    print(f"On NFCorpus, nDCG@10 is {results['NFCorpus'][chosen['NFCorpus']]['ndcg_cut_10']:.4f}.")
+    worst, *_, best = sorted(points, key=mean_gain)
+    print(f"With no collection held out, the gains run from {mean_gain(worst):+.1%} to {mean_gain(best):+.1%}.")
+    print(f"The highest is that of `{spell(best)}`.\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collections", type=Path, help="the folder of the public test collections")
-    root = parser.parse_args().collections
+    parser.add_argument("--preset", choices=GRIDS, help="only this one; hybrid needs the extra [neural]")
+    parser.add_argument("--indexes", type=Path, help="keep the indexes and their vectors in this folder")
+    options = parser.parse_args()
     logging.getLogger("testbed").setLevel(logging.ERROR)
-    print("| MAP | Odd: BM25 | best | Even: BM25 | best | All: BM25 | best | Anserini's best | Gain on it |")
-    print("|---" * 9 + "|")
-    gains = []
-    for name, collection in COLLECTIONS.items():
-        whole = list(average_precisions(root, collection))
-        if name == "Reuters":  # its halves are of the documents, not of the topics
-            halves = [*average_precisions(root, REUTERS_TRAINING), *whole]
-        else:
-            halves = [half(precisions, parity) for parity in (1, 0) for precisions in whole]
-        means = [*(fmean(precisions.values()) for precisions in halves + whole), max(collection.anserini)]
-        gains.append(means[-2] / means[-1] - 1)
-        print(f"| {name} | {' | '.join(f'{mean:.4f}' for mean in means)} | {gains[-1]:+.1%} |")
-    print(f"| Mean {'| ' * 8}{fmean(gains):+.1%} |")
+    with TemporaryDirectory() as scratch:
+        root, indexes = options.collections, options.indexes or Path(scratch)
+        for preset in [options.preset] if options.preset else GRIDS:
+            grid = [dict(zip(GRIDS[preset], values, strict=True)) for values in product(*GRIDS[preset].values())]
+            report(preset, grid, {name: measure(root, one, indexes, preset, grid) for name, one in COLLECTIONS.items()})
 
 
 if __name__ == "__main__":

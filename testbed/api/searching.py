@@ -21,6 +21,7 @@ from testbed.methods import parse_method
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.prepared import Prepared, prepare
 from testbed.pipeline.settings import SEARCH, build_pipeline, flat_settings
+from testbed.pipeline.stages.blend import Blend
 from testbed.pipeline.stages.dense import Dense
 from testbed.pipeline.topics import own_documents, with_given_vectors
 from testbed.query.tree import label
@@ -140,5 +141,6 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
     own = own_documents(corpus, answered) if prepared.options.exclude_self else None
     with world().local_section():
         excluded = [] if own is None else local_numbers(batch.corpus, own).tolist()
-        matches = _count_allowed(batch, excluded) if is_dense else _count_matches(batch, explainer, excluded)
+        ranks_all = is_dense or any(isinstance(stage, Blend) for stage in prepared.pipeline.stages)
+        matches = _count_allowed(batch, excluded) if ranks_all else _count_matches(batch, explainer, excluded)
     return Results(hits, world().total(matches), str(query))

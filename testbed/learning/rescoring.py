@@ -4,22 +4,40 @@ import numpy as np
 
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError
-from testbed.learning.filters import for_each_row, places_of, take_rows
+from testbed.learning.filters import cut, for_each_row, places_of, take_rows
+from testbed.strings import Strings
 
 _MAGNITUDE = 0x7FFFFFFF
 
 
-def sort_results(ranking: Ranking) -> Ranking:
-    """Order each query's results by score and then by docno, both descending."""
-    docnos, queries = ranking.docnos(), for_each_row(ranking, np.arange(len(ranking.offsets) - 1))
-    order = np.lexsort((-ranking.scores, queries))
+def _sorted_rows(ranking: Ranking, docnos: Strings) -> np.ndarray:
+    queries, bits = for_each_row(ranking, np.arange(len(ranking.offsets) - 1)), ranking.scores.view(np.int32)
+    order = np.argsort((queries << 32) - np.where(bits < 0, -(bits & _MAGNITUDE), bits))
     scores = ranking.scores[order]
     same = (scores[1:] == scores[:-1]) & (queries[1:] == queries[:-1])
     if len(tied := np.flatnonzero(np.append(same, False) | np.append(False, same))):  # Docnos are slow to sort.
         order[tied] = order[tied][
             np.lexsort((*docnos.take(order[tied]).sort_keys(), scores[tied], -queries[tied]))[::-1]
         ]
-    return take_rows(ranking._replace(docnos=lambda: docnos), ranking.offsets, order)
+    return order
+
+
+def sort_results(ranking: Ranking) -> Ranking:
+    """Order each query's results by score and then by docno, both descending."""
+    docnos = ranking.docnos()
+    return take_rows(ranking._replace(docnos=lambda: docnos), ranking.offsets, _sorted_rows(ranking, docnos))
+
+
+def reorder_top(ranking: Ranking, depth: int, new: np.ndarray) -> Ranking:
+    """Give each query's best `depth` results new scores that keep them ahead of the rest, and sort only those."""
+    rows, scores, order = (
+        np.flatnonzero(places_of(ranking) < depth),
+        ranking.scores.copy(),
+        np.arange(ranking.offsets[-1]),
+    )
+    docnos, scores[rows] = ranking.docnos(), new
+    order[rows] = rows[_sorted_rows(cut(ranking, depth)._replace(scores=new), docnos.take(rows))]
+    return take_rows(ranking._replace(scores=scores, docnos=lambda: docnos), ranking.offsets, order)
 
 
 def _move_below(scores: np.ndarray, limit: np.float32) -> np.ndarray:

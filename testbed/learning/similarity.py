@@ -9,10 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.learning.signatures import Signatures
+from testbed.native.bit_operations import trailing_zeros
+from testbed.native.buffers import Floats, floats_of
+from testbed.native.casts import float32
 from testbed.native.jit import allocating_helper, allocating_kernel, helper
+from testbed.native.lanes import floats_at_least
 
 MEASURES = ("cosine", "dice", "jaccard")
 _COSINE, _DICE = 0, 1
+_LANES = 64  # A vector instruction compares this many similarities.
+_SCATTER_COST = 16  # Adding one cell of a list costs as much as adding this many of a whole row.
 
 
 class Nearest(NamedTuple):
@@ -47,7 +53,13 @@ def _invert(targets: Signatures, lists: np.ndarray) -> _Inverted:
             number = lists[targets.columns[row, place]] + 1
             inverted.rows[starts[number]], inverted.weights[starts[number]] = row, targets.weights[row, place]
             starts[number] += 1
-    return inverted
+    return _Inverted(starts[: count + 2], inverted.rows, inverted.weights)
+
+
+@helper
+def _add_times(sums: Floats, values: Floats, factor: float, count: int) -> None:
+    for at in range(count):
+        sums[at] += factor * values[at]
 
 
 @helper
@@ -65,33 +77,74 @@ def _normalise(products: np.ndarray, square: float, squares: np.ndarray, measure
 
 
 @helper
-def _keep_best(similarities: np.ndarray, targets: np.ndarray, best: np.ndarray) -> None:
+def _threshold(similarities: np.ndarray, count: int, maxima: np.ndarray) -> float:
+    """Return a value that the best `count` reach. It is that far down among the maxima of some groups of them."""
+    maxima[:] = 0
+    for start in range(0, len(similarities), len(maxima)):
+        values = floats_of(similarities) + start
+        for lane in range(len(maxima)):
+            maxima[lane] = values[lane] if values[lane] > maxima[lane] else maxima[lane]
+    threshold = float32(0)
+    for value in maxima:
+        reaching = 0
+        for lane in range(len(maxima)):
+            reaching += maxima[lane] >= value
+        threshold = max(threshold, value * float32(reaching >= count))
+    return threshold
+
+
+@helper
+def _keep_best(similarities: np.ndarray, threshold: float, targets: np.ndarray, best: np.ndarray) -> None:
     """Keep the best by insertion sort, since they are few. The earlier of two equal targets wins."""
-    least = best[-1]
-    for row in range(len(similarities)):
-        if similarities[row] > least:
-            place = len(best) - 1
-            while place and best[place - 1] < similarities[row]:
-                best[place], targets[place] = best[place - 1], targets[place - 1]
-                place -= 1
-            best[place], targets[place] = similarities[row], row
-            least = best[-1]
+    for start in range(0, len(similarities), _LANES):
+        passed = floats_at_least(floats_of(similarities) + start, threshold)
+        while passed:
+            row, passed = start + trailing_zeros(passed), passed & passed - 1
+            if similarities[row] > best[-1]:
+                place = len(best) - 1
+                while place and best[place - 1] < similarities[row]:
+                    best[place], targets[place] = best[place - 1], targets[place - 1]
+                    place -= 1
+                best[place], targets[place] = similarities[row], row
+
+
+@allocating_helper
+def _spread_long_lists(inverted: _Inverted, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give each long list a row with a weight for every target. Return each list's row, or -1, and the rows."""
+    starts, rows, weights = inverted
+    numbers, count = np.empty(len(starts) - 1, np.int32), 0
+    for number in range(len(numbers)):
+        is_long = np.int64(starts[number + 1]) - np.int64(starts[number]) > width // _SCATTER_COST
+        numbers[number], count = count if is_long else -1, count + is_long
+    spread = np.zeros((count, width), np.float32)
+    for number in range(len(numbers)):
+        for cell in range(starts[number], starts[number + 1] if numbers[number] >= 0 else 0):
+            spread[numbers[number], rows[cell]] = weights[cell]
+    return numbers, spread
 
 
 @allocating_kernel
 def _find(asked: Signatures, targets: Signatures, same: bool, measure: int, lists: np.ndarray, out: Nearest) -> None:
-    starts, rows, weights = _invert(targets, lists)
-    products = np.empty(len(targets.sizes), np.float32)
+    inverted, size = _invert(targets, lists), len(targets.sizes)
+    products, maxima = np.empty(-(-size // _LANES) * _LANES, np.float32), np.empty(_LANES // 2, np.float32)
+    (starts, rows, weights), (spread_rows, spread) = inverted, _spread_long_lists(inverted, len(products))
     for row in range(len(asked.sizes)):
         products[:] = 0
         for place in range(asked.sizes[row]):
             number, weight = lists[asked.columns[row, place]], asked.weights[row, place]
-            for cell in range(np.uint64(starts[number]), np.uint64(starts[number + 1])):
-                products[rows[cell]] += weight * weights[cell]
+            if spread_rows[number] >= 0:
+                _add_times(
+                    floats_of(products), floats_of(spread) + spread_rows[number] * len(products), weight, len(products)
+                )
+            else:
+                for cell in range(np.uint64(starts[number]), np.uint64(starts[number + 1])):
+                    products[rows[cell]] += weight * weights[cell]
         if same:
             products[row] = 0
-        _normalise(products, asked.squares[row], targets.squares, measure)
-        _keep_best(products, out.targets[row], out.similarities[row])
+        _normalise(products[:size], asked.squares[row], targets.squares, measure)
+        _keep_best(
+            products, _threshold(products, out.targets.shape[1], maxima), out.targets[row], out.similarities[row]
+        )
     for column in targets.columns.ravel():
         lists[column] = 0
 

@@ -14,15 +14,15 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError
 from testbed.learning.batching import split_by_size
-from testbed.learning.filters import take_rows
+from testbed.learning.filters import cut, places_of
+from testbed.learning.rescoring import reorder_top
 from testbed.learning.signatures import SIGNATURES_AT_ONCE, fetch_signatures, shared_words
 from testbed.learning.similarity import MEASURES, Nearest, Similarity
 from testbed.learning.term_dictionary import Stop, term_dictionary
 from testbed.machine.world import world
 from testbed.methods import choose
-from testbed.strings import offsets_of
 
-_MOST = {"docs": 10_000, "neighbours": 1_000}
+_MOST = {"docs": 10_000, "neighbours": 1_000, "rounds": 100}
 _LONG_LIST = 10_000  # A longer list is skipped if its term is in over a tenth of the documents, and so weighs little.
 _PRIOR = 0.05  # An imaginary neighbour with the lowest score has this weight, so faint likenesses count for little.
 
@@ -32,6 +32,10 @@ class Smoothing(NamedTuple):
     docs: int = 300
     neighbours: int = 10
     weight: float = 0.5
+    rounds: int = 1
+    mutual: float = (
+        0.0  # This share of each link's pull acts on the neighbour, and the rest on the result that chose it.
+    )
 
 
 def find_smoothing(text: Any) -> Smoothing:
@@ -41,17 +45,27 @@ def find_smoothing(text: Any) -> Smoothing:
         value = getattr(smoothing, name)
         if not isinstance(value, int) or not 1 <= value <= most:
             raise UserError(f"--smooth: {name} must be a whole number from 1 to {most:,}, not {value}")
-    if not 0 <= smoothing.weight <= 1:
-        raise UserError(f"--smooth: weight must be from 0 to 1, not {smoothing.weight}")
+    for name in ("weight", "mutual"):
+        if not 0 <= getattr(smoothing, name) <= 1:
+            raise UserError(f"--smooth: {name} must be from 0 to 1, not {getattr(smoothing, name)}")
     return smoothing
 
 
-def _mix_scores(scores: np.ndarray, nearest: Nearest, weight: float) -> np.ndarray:
+def _mix_scores(scores: np.ndarray, nearest: Nearest, smoothing: Smoothing) -> np.ndarray:
     """Mix each score with its neighbours'. None falls to the last, so all stay ahead of later results at any k."""
-    last = scores[-1]
+    last, targets, mutual = scores[-1], np.maximum(nearest.targets, 0, dtype=np.intp), smoothing.mutual
     leads, pulls = scores.astype(np.float64) - last, np.square(nearest.similarities, dtype=np.float64)
-    around = (pulls * leads[nearest.targets]).sum(axis=1) / (pulls.sum(axis=1) + _PRIOR)
-    new = (scores + weight * (around - leads)).astype(np.float32)
+
+    def pull(values: np.ndarray) -> np.ndarray:
+        own = (pulls * values[targets]).sum(axis=1)
+        if not mutual:
+            return own
+        return (1 - mutual) * own + mutual * np.bincount(targets.ravel(), (pulls * values[:, None]).ravel(), len(own))
+
+    totals, changes = pull(np.ones(len(leads))) + _PRIOR, np.zeros(len(leads))
+    for _ in range(smoothing.rounds):
+        changes = smoothing.weight * (pull(leads + changes) / totals - leads)
+    new = (scores + changes).astype(np.float32)
     return np.maximum(new, np.where(leads > 0, np.nextafter(last, np.float32(np.inf)), last))
 
 
@@ -69,7 +83,7 @@ def _own_scores(
         by_topic = list(zip(pools[group], np.split(rows, np.cumsum(sizes[group])[:-1]), strict=True))
         for pool, own_rows in by_topic[ranks.rank :: ranks.size]:
             nearest = similarity.nearest(fetched.rows(own_rows), smoothing.neighbours)
-            yield pool, _mix_scores(ranking.scores[pool], nearest, smoothing.weight)
+            yield pool, _mix_scores(ranking.scores[pool], nearest, smoothing)
         del fetched  # Otherwise it would be held while the next group's are fetched.
 
 
@@ -79,9 +93,7 @@ def smooth(corpus: Corpus, ranking: Ranking, smoothing: Smoothing, stop: Stop, k
     ends = starts + np.minimum(sizes, smoothing.docs)
     pools = [slice(start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if end - start > 1]
     parts = world().allgather(list(_own_scores(corpus, ranking, pools, smoothing, stop)))
-    scores, docnos, order = ranking.scores.copy(), ranking.docnos(), np.arange(len(ranking.scores))
+    scores = ranking.scores.copy()
     for pool, new in chain.from_iterable(parts):
-        by_docno = docnos.between(pool.start, pool.stop).sort_keys()
-        scores[pool], order[pool] = new, pool.start + np.lexsort((*by_docno, new))[::-1]
-    order = order[np.arange(len(order)) - np.repeat(starts, sizes) < k]
-    return take_rows(ranking._replace(scores=scores, docnos=lambda: docnos), offsets_of(np.minimum(sizes, k)), order)
+        scores[pool] = new
+    return cut(reorder_top(ranking, smoothing.docs, scores[places_of(ranking) < smoothing.docs]), k)

@@ -4,6 +4,8 @@
 """
 
 from testbed.pipeline.custom import QueryStage, RankingStage
+from testbed.pipeline.stages.blend import Blend
+from testbed.pipeline.stages.boost import Boost
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
 from testbed.pipeline.stages.dense import Dense
@@ -21,6 +23,8 @@ from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
 from testbed.pipeline.stages.threshold import Threshold
 
 __all__ = [
+    "Blend",
+    "Boost",
     "ClusterSearch",
     "Cut",
     "Dense",

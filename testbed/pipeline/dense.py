@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _PAIRS = 32  # A rank scores this many pairs in a round.
 
 
-def query_vectors(context: "Context", batch: TopicBatch) -> np.ndarray:
-    """Return each topic's vector, as a search takes it. The ranks share out any that must be encoded."""
+def with_vectors(context: "Context", batch: TopicBatch) -> TopicBatch:
+    """Give the batch its topics' vectors, if it has none. The ranks share out the encoding."""
     ranks, embedding, vectors = world(), context.snapshot.dense.embedding, batch.vectors
     if vectors is None:
         if not embedding.encoder:
@@ -34,7 +34,14 @@ def query_vectors(context: "Context", batch: TopicBatch) -> np.ndarray:
             for at in range(ranks.rank, len(vectors), ranks.size):
                 vectors[at] = encoder.encode_query(batch.texts[at])  # type: ignore[union-attr]
                 show(at + 1, len(vectors))
-        vectors = ranks.maximum(vectors)
+        batch = batch._replace(vectors=ranks.maximum(vectors))
+    return batch
+
+
+def query_vectors(context: "Context", batch: TopicBatch) -> np.ndarray:
+    """Return each topic's vector, as a search takes it."""
+    embedding, vectors = context.snapshot.dense.embedding, with_vectors(context, batch).vectors
+    assert vectors is not None
     if vectors.shape[1] != embedding.dimensions:
         raise UserError(f"--topic-vectors has {vectors.shape[1]:,} dimensions, and the index has {embedding}")
     return to_unit_length(vectors) if embedding.similarity == "cosine" else vectors

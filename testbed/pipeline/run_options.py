@@ -59,7 +59,9 @@ class RunOptions(WordOptions):
     topic_vectors: Any = option(
         None, _ARRAY, "The topics' dense vectors, a row for each in order.  [default: encode them]", "FILE.npy"
     )
-    preset: str | None = option(None, TEXT, "best: phrases, feedback and smoothing. Other options override it.", "NAME")
+    preset: str | None = option(
+        None, TEXT, "best, or hybrid, which adds dense vectors. Other options override it.", "NAME"
+    )
     stage: Any = option(
         None,
         ANYTHING._replace(spelling="repeated"),

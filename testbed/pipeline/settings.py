@@ -13,6 +13,8 @@ from testbed.pipeline.run_options import TOPIC_SETTINGS, RunOptions, WordOptions
 from testbed.pipeline.spelling import as_list, as_table, make_stage, plain
 from testbed.pipeline.stage import BUILT_IN, USUAL_DEPTH, Stage, plan_depths, stage_name
 from testbed.pipeline.stage_lists import add_implied_stages, insert_stage, remove_stages, replace_fields, walk_stages
+from testbed.pipeline.stages.blend import Blend
+from testbed.pipeline.stages.boost import Boost
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
 from testbed.pipeline.stages.dense import Dense
@@ -27,19 +29,16 @@ from testbed.pipeline.stages.thesaurus_expansion import ThesaurusExpansion
 
 S = TypeVar("S", bound=Stage)
 
+_SEARCH = (Retrieve, Dense, Boost, Blend)  # These also make the ranking that pseudo feedback reads.
 # The fields of these stages are the settings of a run, and this is their usual order.
-USUAL = (Parse, Phrases, ThesaurusExpansion, Rerank, ClusterSearch, Feedback, Retrieve, Dense, Smooth, Rescore, Cut)
+USUAL = (Parse, Phrases, ThesaurusExpansion, Rerank, ClusterSearch, Feedback, *_SEARCH, Smooth, Rescore, Cut)
 _ALWAYS = (RunOptions, Parse, Retrieve)  # Any other stage is there only if one of its settings is given.
 
 
+_LEXICAL = [Feedback("topical"), Retrieve("bm25:k1=1,b=0.5"), Boost()]
 PRESETS: dict[str, list[Stage]] = {
-    "best": [
-        Parse(phrase_budget=10_000),
-        Phrases(0.2),
-        Feedback("rocchio:docs=20,terms=30,beta=1,common=0.25"),
-        Retrieve("bm25:k1=1.2,b=0.6"),
-        Smooth("cosine:docs=300,neighbours=10,weight=0.5"),
-    ],
+    "best": [*_LEXICAL, Smooth("cosine:docs=200,rounds=3,mutual=0.5,weight=0.6")],
+    "hybrid": [*_LEXICAL, Blend(), Smooth("cosine:docs=200,rounds=3,mutual=0.5,weight=0.4")],
 }
 
 
@@ -135,7 +134,10 @@ def _with_preset(given: dict[str, Any]) -> dict[str, Any]:
         raise unknown("--preset", preset, PRESETS)
     if given.get("stages") is not None:
         raise UserError("a preset is a list of stages, so give either preset or stages")
-    return {name: value for stage in PRESETS[preset] for name, value in changed_settings(stage).items()} | given
+    settings = {name: value for stage in PRESETS[preset] for name, value in changed_settings(stage).items()}
+    if given.get("phrases") is not None:  # The user's phrases, or none, replace the preset's.
+        settings["boost_phrases"] = 0
+    return settings | given
 
 
 def _fields_for(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -164,9 +166,11 @@ def _usual_stages(given: Mapping[str, Any]) -> list[Stage]:
         stages.remove(Retrieve())
     for at, stage in enumerate(stages):
         if isinstance(stage, Feedback) and stage.needs_ranking:
-            # A user judges the list that a run would show. Reordering it for pseudo feedback would only cost time.
-            later = [other for other in stages[at + 1 :] if not isinstance(other, Cut)]
-            return [*stages[:at], *(later[:1] if stage.judgments is None else later), *stages[at:]]
+            # A user judges the list that a run would show. Pseudo feedback does as well with a quicker one.
+            first = [one for one in stages[at + 1 :] if not isinstance(one, Cut)]
+            if stage.judgments is None:
+                first = [one.for_feedback() for one in first if isinstance(one, _SEARCH)]
+            return [*stages[:at], *first, *stages[at:]]
     return stages
 
 
@@ -216,9 +220,9 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
         settings["k"] = USUAL_DEPTH
     if (parse := pipeline.last(Parse)).phrase_budget is not None and not parse.pairs and "phrases" not in given:
         raise UserError("--phrase-budget limits a query's phrases, and it has none; add --phrases or --model sdm")
-    may_read_vectors = "dense" in given or any(stage.uses_vectors for stage in stages)
+    may_read_vectors = "dense" in given or "blend" in given or any(stage.uses_vectors for stage in stages)
     if options.topic_vectors is not None and not may_read_vectors:
-        raise UserError("nothing uses --topic-vectors; add --dense")
+        raise UserError("nothing uses --topic-vectors; add --dense or --blend")
     return pipeline
 
 

@@ -57,6 +57,10 @@ class Stage(Declared):
         """Return how many results must reach this stage, if so many must leave it."""
         return depth
 
+    def for_feedback(self) -> "Stage":
+        """Return the stage as it runs before pseudo feedback, which reads only the first few results."""
+        return self
+
     def with_branches(self, change: Callable[[Sequence["Stage"]], Sequence["Stage"]]) -> "Stage":
         """Return the stage with a change made to each list of stages within it."""
         return self

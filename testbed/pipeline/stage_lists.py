@@ -9,6 +9,7 @@ from testbed.errors import UserError
 from testbed.methods import unknown
 from testbed.pipeline.spelling import PLACES, as_table, make_stage, name_of
 from testbed.pipeline.stage import EVERY, Stage, check_order, stage_name
+from testbed.pipeline.stages.blend import Blend
 from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
 from testbed.pipeline.stages.dense import Dense
@@ -21,7 +22,7 @@ from testbed.pipeline.stages.smooth import Smooth
 from testbed.pipeline.stages.stored_run import StoredRun
 from testbed.pipeline.stages.threshold import Threshold
 
-_IGNORE_QUERIES = (Cut, Dense, Exclude, Smooth, StoredRun, Threshold)
+_IGNORE_QUERIES = (Blend, Cut, Dense, Exclude, Smooth, StoredRun, Threshold)
 
 
 def walk_stages(stages: Sequence[Stage]) -> Iterator[Stage]:

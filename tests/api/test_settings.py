@@ -77,6 +77,13 @@ class Materials:
             "where": "size > 3",
             "dense": True,
             "topic_vectors": {topic: rng.normal(size=4) for topic in TOPICS},
+            "boost": True,
+            "boost_docs": 2,
+            "boost_lead": 2,
+            "boost_phrases": 2,
+            "blend": True,
+            "blend_weight": 0.9,
+            "blend_feedback": 3,
             "rescore": "dph",
             "rescore_depth": 2,
             "stage": "cut:k=2",
@@ -126,7 +133,7 @@ FOR_FILES = {"delimiter", "quoting", "encoding", "encoding_errors", "save_querie
 FROM_TOPICS = "fields renumber syntax stop numbers phrases thesaurus"
 LATER_STAGES = (
     "phrase_budget feedback judgments rerank clusters exclude_self smooth preset rescore rescore_depth stage stages "
-    "dense topic_vectors"
+    "dense topic_vectors boost boost_docs boost_lead boost_phrases blend blend_weight blend_feedback"
 )
 REFUSED = {
     "run": "",
@@ -137,9 +144,13 @@ REFUSED = {
     "route": f"k case stem proximity passages doc_length field_weights threshold idf_from {FROM_TOPICS} {LATER_STAGES}",
 }
 # These settings have an effect only beside others.
+VECTORS = {"topic_vectors": {"1": [1, 0, 0, 0], "2": [0, 1, 0, 0]}}
 BASES = {
-    "dense": {"dense": False, "topic_vectors": {"1": [1, 0, 0, 0], "2": [0, 1, 0, 0]}},
-    "topic_vectors": {"dense": True, "topic_vectors": {"1": [1, 0, 0, 0], "2": [0, 1, 0, 0]}},
+    **{name: {"boost": True} for name in ("boost_docs", "boost_lead", "boost_phrases")},
+    **dict.fromkeys(["blend_weight", "blend_feedback"], {"blend": True} | VECTORS),
+    "blend": {"blend": False} | VECTORS,
+    "dense": {"dense": False} | VECTORS,
+    "topic_vectors": {"dense": True} | VECTORS,
     "phrase_budget": {"phrases": True},
     "rescore_depth": {"rescore": "dph"},
     "values": {"model": by_size},

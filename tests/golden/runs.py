@@ -39,6 +39,14 @@ _MODELS = """
     smart:scheme=atc.atc smart:scheme=Lnu.ltu smart:scheme=bnn.nnn smart:scheme=mpn.bpn smart:scheme=dtb.nnn
     smart:scheme=nfp.lnc,slope=0.5
 """.split()
+# These options are what `--preset best` stood for in release 0.1.0.
+FIRST_BEST = {
+    "model": "bm25:k1=1.2,b=0.6",
+    "phrases": 0.2,
+    "phrase_budget": 10_000,
+    "feedback": "rocchio:docs=20,terms=30,beta=1,common=0.25",
+    "smooth": "cosine:docs=300,neighbours=10,weight=0.5",
+}
 _HEAVIEST = {"phrases": True, "position": "ip", "proximity": "sentence"}
 
 # A case is the keywords of `Index.run`. "index" and "topics" choose among the attributes of `Materials`, and a value
@@ -130,6 +138,7 @@ class Materials:
     def digest(self, case, k):
         """Return the SHA-256 of the run file that the case gives."""
         options = {"index": "@index", "topics": "@topics"} | case
+        options = (FIRST_BEST if options.pop("preset", None) else {}) | options
         options = {key: getattr(self, value[1:]) if str(value)[0] == "@" else value for key, value in options.items()}
         path = self.folder / "run.txt"
         options.pop("index").run(options.pop("topics"), k=k, **options).write(path)

@@ -14,7 +14,7 @@ TEXTS = {
     "e": "bird seed",
     "f": "cat bird",
 }
-METHODS = ["rm3", "rocchio", "ide", "ide-dec-hi", "rsj"]
+METHODS = ["rm3", "rocchio", "ide", "ide-dec-hi", "rsj", "topical"]
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +69,17 @@ def test_rocchio_takes_means_and_ide_sums(expanded):
     assert expanded("cat", "ide:docs=0", grades) == {"cat": QUERY + A["cat"] - B["cat"] - F["cat"], "dog": A["dog"]}
     moved = {"cat": QUERY + A["cat"] - B["cat"], "dog": A["dog"], "fish": -B["fish"]}
     assert expanded("cat", "ide-dec-hi:docs=0,negative=5", grades) == moved
+
+
+def test_topical_feedback_favours_repeated_words_and_raises_no_query_word(expanded):
+    cat, net = math.sqrt(4 / 3), 1
+    length = math.hypot(cat * idf("cat"), net * idf("net"))
+    dog, fish = A["dog"], B["fish"] * math.sqrt(4 / 2)
+    added = math.hypot(dog * idf("dog"), fish * idf("fish")) / 0.25
+    moved = {"cat": cat / length, "net": net / length, "dog": dog / added, "fish": fish / added}
+    assert expanded("cat net unheard", "topical:docs=0,beta=0.25", {"a": 1, "b": 1}) == moved
+    one = {"cat": 1 / idf("cat"), "fish": 0.25 / idf("fish")}
+    assert expanded("cat", "topical:docs=0,beta=0.25,terms=1", {"a": 1, "b": 1}) == one
 
 
 def test_relevance_weights_replace_the_idf(expanded):

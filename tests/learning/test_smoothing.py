@@ -2,6 +2,7 @@ import math
 from collections import Counter
 
 import generate
+import numpy as np
 import pytest
 from oracle import as_text
 
@@ -51,6 +52,21 @@ def test_scores_are_those_of_plain_arithmetic(index, measure):
     generate.assert_close(run["1"], list(expected.items()))
 
 
+def test_mutual_links_pull_both_ways_in_every_round(index):
+    vectors, plain = weighted_vectors(), index.run({"1": "w8x w20x w30x"})["1"]
+    pool, last, pulls = [vectors[docno] for docno, _ in plain[:30]], plain[29][1], np.zeros((30, 30))
+    for at, x in enumerate(pool):
+        alike = np.array([(y is not x) * MEASURES["cosine"](dot(x, y), dot(x, x), dot(y, y)) for y in pool])
+        near = np.argsort(-alike, kind="stable")[:4]
+        pulls[at, near] = alike[near] ** 2
+    pulls = 0.75 * pulls + 0.25 * pulls.T
+    mixed = leads = np.array([score - last for _, score in plain[:30]])
+    for _ in range(3):
+        mixed = 0.4 * leads + 0.6 * pulls @ mixed / (pulls.sum(axis=1) + 0.05)
+    run = index.run({"1": "w8x w20x w30x"}, smooth="cosine:docs=30,neighbours=4,weight=0.6,rounds=3,mutual=0.25")
+    generate.assert_close(run["1"], [*zip(dict(plain), last + mixed, strict=False), *plain[30:]])
+
+
 @pytest.mark.parametrize(
     "settings", [{"preset": "best"}, {"smooth": "dice:docs=20,weight=1", "model": "coordination"}, {"feedback": "rsj"}]
 )
@@ -62,7 +78,7 @@ def test_neither_k_nor_the_batch_changes_a_result(index, settings):
 
 
 def test_options_override_the_preset_and_the_record_holds_the_outcome(index):
-    run = index.run(TOPICS, preset="best", feedback="none", smooth=None, phrases=False, model="bm25")
+    run = index.run(TOPICS, preset="best", feedback="none", smooth=None, boost=False, model="bm25")
     assert dict(run) == dict(index.run(TOPICS))
     best = index.run(TOPICS, preset="best")
     assert dict(index.run(TOPICS, **best.record["settings"] | {"preset": None})) == dict(best) != dict(run)

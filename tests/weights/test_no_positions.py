@@ -34,9 +34,9 @@ def test_it_is_smaller_sound_and_searchable(indexes):
     assert [hit[:4] for hit in small.search(query, explain=True)] == [hit[:4] for hit in full.search(query)]
 
 
-def test_a_preset_goes_without_its_phrases(indexes):
+def test_a_preset_goes_without_its_boost(indexes):
     full, small = indexes
-    assert small.run(TOPICS, preset="best") == full.run(TOPICS, preset="best", phrases=False)
+    assert small.run(TOPICS, preset="best") == full.run(TOPICS, preset="best", boost=False)
 
 
 def test_characters_are_searched_for_without_their_pairs(tmp_path):

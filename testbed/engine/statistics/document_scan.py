@@ -47,11 +47,12 @@ def _scan(cursor: PostingCursor, mask: Longs, low: int, high: int, scratch: np.n
             start += 1
         while start < end and block[end - 1] >= high:
             end -= 1
-        for place in range(start, end):
-            if mask[block[place] >> 6] >> (block[place] & 63) & 1:
-                documents[found], counts[found] = block[place], place
-                found += 1
+        for place in range(start, end):  # A branch here would be mispredicted at every wanted document.
+            counts[found] = place
+            found += mask[block[place] >> 6] >> (block[place] & 63) & 1
         if found > before:
+            for hit in range(before, found):
+                documents[hit] = block[counts[hit]]
             unpack_frequencies(cursor, block)
             for hit in range(before, found):
                 counts[hit] = block[counts[hit]]

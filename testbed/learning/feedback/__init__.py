@@ -12,6 +12,7 @@ from testbed.learning.feedback.bose_einstein import bo1
 from testbed.learning.feedback.evidence import Terms
 from testbed.learning.feedback.relevance_model import rm3
 from testbed.learning.feedback.relevance_weights import rsj
+from testbed.learning.feedback.topical import topical
 from testbed.learning.feedback.vector_space import ide, ide_dec_hi, rocchio
 from testbed.methods import choose, defaults_of
 
@@ -22,6 +23,7 @@ METHODS: dict[str, Callable[..., Terms]] = {
     "ide-dec-hi": ide_dec_hi,
     "rsj": rsj,
     "bo1": bo1,
+    "topical": topical,
 }
 _COUNTS, _SHARES = ("docs", "terms", "negative"), ("original", "common")
 _LARGEST = 1_000_000

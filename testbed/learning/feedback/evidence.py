@@ -43,9 +43,12 @@ class Evidence:
         self.words = [node for node in query if isinstance(node, str)]
         word_columns = dictionary.columns_of(self.words)
         self.words_df = dictionary.df_of(word_columns)
+        self.words_cf = np.zeros(len(word_columns))
+        self.words_cf[word_columns >= 0] = dictionary.cf[word_columns[word_columns >= 0]]
         # Other topics' words were fetched too, and must leave no trace.
         kept = eligible[vectors.columns]
-        kept[~kept] = np.isin(vectors.columns[~kept], word_columns)
+        others, own = vectors.columns[~kept], np.sort(word_columns)
+        kept[~kept] = own.searchsorted(others) < own.searchsorted(others, "right")
         self.counts = vectors.counts[kept]
         self.rows = np.repeat(np.arange(len(judged.documents)), np.diff(vectors.offsets))[kept]
         self._columns, self.terms = _distinct(vectors.columns[kept], len(eligible))

@@ -24,7 +24,7 @@ class Feedback(Stage):
     method: Any = option(
         "rocchio",
         METHOD,
-        "rm3, rocchio, ide, ide-dec-hi, rsj, bo1, file.py:function or none.",
+        "rm3, rocchio, ide, ide-dec-hi, rsj, bo1, topical, file.py:function or none.",
         "NAME:KEY=VALUE",
         setting="feedback",
     )

@@ -24,11 +24,8 @@ class Phrases(Stage):
         return True
 
     def prepare(self, context: "Context", depth: int) -> Step:
-        from testbed.pipeline.settings import PRESETS
         from testbed.query.tree import Phrase, Query
 
-        if not context.corpus.shard.has_positions and self in PRESETS.get(context.options.preset or "", ()):
-            return Step(lambda batch: batch)  # A preset does what the index allows.
         context.corpus.shard.require_positions("--phrases")
 
         def add_phrases(query: Query) -> Query:
