@@ -1,15 +1,20 @@
 """`Index.cluster` checks its options and groups the collection's documents."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from testbed.errors import UserError
 from testbed.formats.documents.fields import canonical, plain_name
-from testbed.learning.clusters.docno_order import docno_order
-from testbed.learning.clusters.file import Clusters
-from testbed.learning.clusters.grouping import group_by_class, make_clusters, number_groups
+from testbed.formats.outputs.appending import stream_file, stream_printed
+from testbed.inputs import PathLike
+from testbed.learning.clusters.classes import memberships
+from testbed.learning.clusters.docno_order import docno_places
+from testbed.learning.clusters.file import Cluster, Clusters
+from testbed.learning.clusters.grouping import make_clusters, order_groups
 from testbed.learning.clusters.reallocation import reallocate
 from testbed.learning.signatures import shared_words
 from testbed.learning.similarity import MEASURES
@@ -50,18 +55,34 @@ def _check_options(given: Mapping[str, Any]) -> ClusterOptions:
     return options
 
 
-def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
+def find_clusters(snapshot: Snapshot, **given: Any) -> Iterator[list[Cluster]]:
+    """Group the documents now, and return rounds of clusters, which only the first rank gets."""
     options = _check_options(given)
     corpus = snapshot.corpus(options.case, options.stem)
     stop = world().on_root(lambda: stop_words(options.stop, options.decoding, corpus.analysis))
     if not snapshot.documents:
         raise UserError("the index has no documents to cluster")
-    dictionary, by_docno = term_dictionary(corpus), docno_order(corpus)
+    dictionary, places = term_dictionary(corpus), docno_places(corpus.shard, snapshot.documents)
     words = shared_words(dictionary, stop)
     if options.field:
-        groups = group_by_class(dictionary, by_docno, canonical(plain_name(options.field)))
+        groups = order_groups(corpus.shard, places, *memberships(dictionary, canonical(plain_name(options.field))))
     else:
         count = options.clusters or min(round(math.sqrt(snapshot.documents)), _MOST_CLUSTERS)
-        labels = reallocate(dictionary, by_docno, words, options.similarity, count, options.passes, options.threshold)
-        groups = number_groups(labels)
-    return make_clusters(dictionary, by_docno, groups, options.terms, words)
+        labels = reallocate(dictionary, places, words, options.similarity, count, options.passes, options.threshold)
+        members = np.flatnonzero(corpus.shard.live)[labels >= 0]
+        groups = order_groups(corpus.shard, places, None, labels[labels >= 0], members)
+    return make_clusters(dictionary, places, groups, options.terms, words)
+
+
+def cluster(snapshot: Snapshot, **given: Any) -> Clusters:
+    return Clusters([one for part in find_clusters(snapshot, **given) for one in world().broadcast(part)])
+
+
+def write_clusters(snapshot: Snapshot, out: PathLike | None, **given: Any) -> list[tuple[str, int, list[str]]]:
+    """Write the clusters, or with None print them. On the first rank, return each one's name, size and terms."""
+    rounds, summary = find_clusters(snapshot, **given), []
+    with stream_printed() if out is None else stream_file(out, "clusters") as append:
+        for part in rounds:
+            append(Clusters(part).lines)
+            summary += [(name, len(docnos), terms) for name, terms, docnos in part]
+    return summary

@@ -1,4 +1,3 @@
-import sys
 from typing import Any
 
 import click
@@ -25,12 +24,12 @@ _SHOWN = 10
 @options.ranks
 def command(indexes: tuple[str, ...], out: str | None, **settings: Any) -> None:
     """Group similar documents, and say what each group is about."""
+    from testbed.api.clustering import write_clusters
+
     index = testbed.open(indexes)
-    clusters = index.cluster(**options.given(settings))
+    clusters = write_clusters(index.snapshot, out, **options.given(settings))
     if out is None:
-        sys.stdout.buffer.writelines(clusters.lines())
         return
-    clusters.write(out)
-    for name, terms, docnos in clusters[:_SHOWN]:
-        notes.info(f"{name:>8} {len(docnos):>9,}  {' '.join(terms)}")
+    for name, size, terms in clusters[:_SHOWN]:
+        notes.info(f"{name:>8} {size:>9,}  {' '.join(terms)}")
     notes.info(f"Wrote {count_noun(len(clusters), 'cluster')} of {count_noun(len(index), 'document')} to {out}.")

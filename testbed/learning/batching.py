@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.docnos import local_numbers, values_of
+from testbed.engine.docnos import values_of
+from testbed.machine.parcels import own_slice, owners_of
 from testbed.machine.world import world
 from testbed.strings import offsets_of
 
@@ -49,10 +50,23 @@ def split_documents(corpus: Corpus, documents: np.ndarray) -> list[np.ndarray]:
     return np.split(documents, np.flatnonzero(np.diff(words // _WORDS_AT_ONCE)) + 1)
 
 
-def own_share(corpus: Corpus, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return this rank's distinct documents by shard number, and each given document's row among all ranks' shares."""
-    distinct, rows = np.unique(documents, return_inverse=True)
-    return local_numbers(corpus, distinct), rows
+class Fetch:
+    """Each topic has an owner, which alone is sent its documents. All ranks are given every topic's documents."""
+
+    def __init__(self, corpus: Corpus, documents: list[np.ndarray]) -> None:
+        sizes, numbers = np.array(list(map(len, documents)), np.int64), np.concatenate(documents)
+        self.topics, offsets = own_slice(len(documents)), offsets_of(sizes)
+        bounds = offsets[self.topics.start : self.topics.stop + 1]
+        # An owner gets its distinct documents in ascending order. These are each of its topics' rows among them.
+        distinct, rows = np.unique(numbers[bounds[0] : bounds[-1]], return_inverse=True)
+        self.rows = np.split(rows, bounds[1:] - bounds[0])[:-1]
+        if world().size == 1:
+            self.local = distinct
+            return
+        local, owners = numbers - corpus.shard.first, np.repeat(owners_of(np.arange(len(sizes)), len(sizes)), sizes)
+        pairs = np.unique((owners << 32 | local)[(local >= 0) & (local < corpus.shard.size)])
+        # This rank reads its documents `local`, and sends the one at sent[i] to receivers[i].
+        (self.local, self.sent), self.receivers = np.unique(pairs & 0xFFFFFFFF, return_inverse=True), pairs >> 32
 
 
 def allgather_arrays(*arrays: np.ndarray) -> list[np.ndarray]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from testbed.engine.score.top_k import key_of, score_of
 from testbed.engine.vectors import Vectors
-from testbed.learning.batching import allgather_arrays, own_share, split_documents
-from testbed.learning.term_dictionary import Stop, TermDictionary
+from testbed.learning.batching import Fetch, split_documents
+from testbed.learning.term_dictionary import ShardDictionary, Stop, TermDictionary
 from testbed.machine.world import world
 from testbed.native.buffers import Longs, longs_of
 from testbed.native.casts import float32
@@ -101,7 +101,7 @@ def shared_words(dictionary: TermDictionary, stop: Stop) -> np.ndarray:
     return dictionary.content(stop) & (dictionary.df > 1)
 
 
-def local_signatures(dictionary: TermDictionary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
+def local_signatures(dictionary: ShardDictionary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
     """Return the signatures of some of this rank's documents, given by their ascending numbers in its shard."""
     vectors = dictionary.local_vectors(documents, wanted)
     out, keys = Signatures.blank(len(documents), DOCUMENT_TERMS), np.diff(vectors.offsets).max(initial=1)
@@ -109,15 +109,22 @@ def local_signatures(dictionary: TermDictionary, documents: np.ndarray, wanted: 
     return out
 
 
-def fetch_signatures(
-    dictionary: TermDictionary, documents: np.ndarray, wanted: np.ndarray
-) -> tuple[Signatures, np.ndarray]:
-    """Return the signatures of the distinct documents, and each given document's row. All ranks get the same."""
-    mine, rows = own_share(dictionary.corpus, documents)
+def read_signatures(dictionary: ShardDictionary, documents: np.ndarray, wanted: np.ndarray) -> Signatures:
+    """Do what `local_signatures` does, for any number of documents. All ranks call this."""
     with world().local_section():
-        parts = [local_signatures(dictionary, part, wanted) for part in split_documents(dictionary.corpus, mine)]
-    arrays = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    return Signatures(*allgather_arrays(*arrays)), rows
+        parts = [local_signatures(dictionary, part, wanted) for part in split_documents(dictionary.corpus, documents)]
+    return parts[0] if len(parts) == 1 else Signatures(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def fetch_signatures(
+    dictionary: ShardDictionary, fetch: Fetch, wanted: np.ndarray
+) -> tuple[TermDictionary, Signatures]:
+    """Return the signatures that this rank's own topics need, and the dictionary that they are over."""
+    local = read_signatures(dictionary, fetch.local, wanted)
+    if world().size == 1:
+        return dictionary, local
+    joined, arrays = dictionary.send(fetch.receivers, lambda items: local.rows(fetch.sent[items]))
+    return joined, Signatures(*arrays)
 
 
 @kernel

@@ -13,7 +13,7 @@ import numpy as np
 from testbed.engine.corpus import Corpus
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError
-from testbed.learning.batching import split_by_size
+from testbed.learning.batching import Fetch, split_by_size
 from testbed.learning.filters import cut, places_of
 from testbed.learning.rescoring import reorder_top
 from testbed.learning.signatures import SIGNATURES_AT_ONCE, fetch_signatures, shared_words
@@ -73,15 +73,14 @@ def _own_scores(
     corpus: Corpus, ranking: Ranking, pools: list[slice], smoothing: Smoothing, stop: Stop
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield the new scores of this rank's share of the topics. All ranks fetch the signatures together."""
-    dictionary, ranks = term_dictionary(corpus), world()
-    similarity = Similarity(smoothing.measure, dictionary.terms.size)
+    dictionary = term_dictionary(corpus)
     wanted = shared_words(dictionary, stop) & (dictionary.df <= max(dictionary.documents / 10, _LONG_LIST))
     sizes = [pool.stop - pool.start for pool in pools]
     for group in split_by_size(sizes, SIGNATURES_AT_ONCE):
-        documents = np.concatenate([ranking.documents[pool] for pool in pools[group]])
-        fetched, rows = fetch_signatures(dictionary, documents, wanted)
-        by_topic = list(zip(pools[group], np.split(rows, np.cumsum(sizes[group])[:-1]), strict=True))
-        for pool, own_rows in by_topic[ranks.rank :: ranks.size]:
+        fetch = Fetch(corpus, [ranking.documents[pool] for pool in pools[group]])
+        joined, fetched = fetch_signatures(dictionary, fetch, wanted)
+        similarity = Similarity(smoothing.measure, joined.terms.size)
+        for pool, own_rows in zip(pools[group][fetch.topics], fetch.rows, strict=True):
             nearest = similarity.nearest(fetched.rows(own_rows), smoothing.neighbours)
             yield pool, _mix_scores(ranking.scores[pool], nearest, smoothing)
         del fetched  # Otherwise it would be held while the next group's are fetched.

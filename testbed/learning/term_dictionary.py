@@ -1,55 +1,58 @@
-"""The collection's terms are numbered in sorted order, alike on every rank. Documents are vectors over them."""
+"""Documents are vectors over a dictionary, which has some terms in sorted order and their counts in the collection.
+
+No rank has all the terms. Each has a dictionary of its own documents' terms. When vectors go to another rank, just the
+terms that they use go with them, and make a new dictionary there. Every dictionary keeps the terms' order, so a tie is
+broken alike in all.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.statistics.collection_scan import traversed_counts
-from testbed.engine.statistics.counts import CF, DF
+from testbed.engine.statistics.collection_scan import total_counts, traversed_counts
+from testbed.engine.statistics.counts import MAX_TF
 from testbed.engine.statistics.document_scan import local_cells
 from testbed.engine.vectors import Vectors
-from testbed.learning.batching import allgather_arrays, own_share
+from testbed.learning.batching import Fetch
 from testbed.learning.idf import idf
+from testbed.machine.parcels import send_items
 from testbed.machine.world import world
-from testbed.storage.strings import bisect, union_of
-from testbed.storage.weights import UNITS
+from testbed.storage.strings import bisect, gather, union_of
+from testbed.storage.weights import FIRST_FLOAT, UNITS
 from testbed.strings import Strings, offsets_of, strings_of
+from testbed.text.analysis import Analysis
 from testbed.text.stop import language_stop_words
 
 Stop = frozenset[str]
+Entries = tuple[Strings, np.ndarray, np.ndarray]  # These are sorted terms, with their cf and their df.
 _LONGEST_WORD = 40  # This is in bytes.
+_SORTING_COST = 32  # Sorting one cell takes about as long as looking at this many terms of the dictionary.
 
 
-def _stored_counts(corpus: Corpus) -> np.ndarray:
-    """Return the stored cf and df of this rank's term lists, end to end. Only a partition's first rank reports them."""
-    lists = [(listed.cursors, listed.cursors["low"] == listed.cursors["base"]) for listed in corpus.term_lists]
-    return np.hstack([np.zeros((2, 0), int), *(np.array([own["cf"], own["df"]]) * is_first for own, is_first in lists)])
+def distinct_columns(columns: np.ndarray, terms: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct columns in order, and each given column's place among them."""
+    if columns.size < terms // _SORTING_COST:
+        return np.unique(columns, return_inverse=True)
+    held, places = np.zeros(terms, bool), np.empty(terms, np.int64)
+    held[columns] = True
+    distinct = np.flatnonzero(held)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[columns]
 
 
-def _merge_lists(lists: list[Strings], counts: np.ndarray) -> tuple[Strings, np.ndarray, list[np.ndarray]]:
-    """Return the distinct terms of some sorted lists, their total counts, and each list's terms' numbers among them."""
-    firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
-    terms, numbers = union_of(lists)
-    totals = np.zeros((len(counts), terms.size), np.int64)
-    for total, row in zip(totals, counts, strict=True):
-        np.add.at(total, numbers, row)
-    return terms, totals, np.split(numbers, firsts[1:])[:-1]
+@lru_cache(4)
+def _stop_terms(analysis: Analysis, stop: Stop) -> Strings:
+    words = [form for word in stop | language_stop_words(analysis) for form in (word, word.capitalize(), word.upper())]
+    return strings_of([term.encode() for term in analysis.terms(words)])
 
 
 class TermDictionary:
-    def __init__(self, corpus: Corpus) -> None:
-        ranks = world()
-        traverse = any(ranks.allgather(not corpus.as_built or corpus.shard.has_deletions.any()))
-        traverse |= corpus.shard.is_fractional  # Partitions may store their cf in different units.
-        with ranks.local_section():
-            counts = traversed_counts(corpus).T[[CF, DF]] if traverse else _stored_counts(corpus)
-            self.terms, counts, self._columns = _merge_lists([listed.terms for listed in corpus.term_lists], counts)
-        if ranks.size > 1:
-            lists, theirs = zip(*ranks.allgather((self.terms, counts)), strict=True)
-            self.terms, counts, numbers = _merge_lists(list(lists), np.hstack(theirs))
-            self._columns = [numbers[ranks.rank][columns] for columns in self._columns]
-        self.cf, self.df = counts[0] / UNITS if corpus.shard.is_fractional else counts[0], counts[1]
-        self.corpus, self.documents = corpus, corpus.collection.size
-        self.idf = idf(self.df, self.documents)
+    def __init__(self, corpus: Corpus, terms: Strings, cf: np.ndarray, df: np.ndarray) -> None:
+        self.corpus, self.terms, self.cf, self.df = corpus, terms, cf, df
+        self.documents = corpus.collection.size
+        self.idf = idf(df, self.documents)
         self._last_content: tuple[Stop, np.ndarray] | None = None
 
     def columns_of(self, terms: list[str]) -> np.ndarray:
@@ -70,27 +73,92 @@ class TermDictionary:
         sizes, initials = np.diff(self.terms.starts), self.terms.text[self.terms.starts[:-1]]
         content = (sizes > 1) & (sizes <= _LONGEST_WORD) & ((initials < ord("0")) | (initials > ord("9")))
         content |= self.corpus.analysis.is_exact  # A model's tokens all count, whatever they look like.
-        listed = stop | language_stop_words(self.corpus.analysis)
-        words = [form for word in listed for form in (word, word.capitalize(), word.upper())]
-        stopped = self.columns_of(self.corpus.analysis.terms(words))
-        content[stopped[stopped >= 0]] = False
+        places, found = bisect(self.terms, _stop_terms(self.corpus.analysis, stop))
+        content[places[found]] = False
         self._last_content = stop, content
         return content
+
+    def excerpt(self, columns: np.ndarray) -> tuple[Entries, np.ndarray]:
+        """Return the entries that these columns use, and the columns among those. Padding may be 0 with no term."""
+        used, places = distinct_columns(columns.ravel(), self.terms.size + 1)
+        used = used[used < self.terms.size]
+        return (gather(self.terms, used), self.cf[used], self.df[used]), places.astype(np.int32).reshape(columns.shape)
+
+    def _entries_anywhere(self, words: Sequence[str]) -> Entries:
+        """Return the entries of those of the words that any rank has. All ranks give the same words."""
+        terms = strings_of(sorted({word.encode() for word in words}))
+        (places, found), counts = bisect(self.terms, terms), np.zeros((2, terms.size), self.cf.dtype)
+        counts[:, found] = self.cf[places[found]], self.df[places[found]]
+        cf, df = world().maximum(counts) if words else counts
+        return gather(terms, np.flatnonzero(df)), cf[df > 0], df[df > 0].astype(np.int64)
+
+    def send(
+        self, receivers: np.ndarray, pack: Callable[[np.ndarray], Sequence[np.ndarray]], words: Sequence[str] = ()
+    ) -> tuple["TermDictionary", list[np.ndarray]]:
+        """Send items to their receivers. `pack` gives some items' arrays, of which the first has their columns.
+
+        Return a dictionary of the `words` and of all that came to this rank, and the arrays joined in rank order.
+        """
+
+        def pack_with_entries(items: np.ndarray) -> tuple:
+            columns, *others = pack(items)
+            return *self.excerpt(columns), *others
+
+        entries, columns, *others = zip(*send_items(receivers, pack_with_entries), strict=True)
+        lists, cf, df = zip(*entries, self._entries_anywhere(words), strict=True)
+        terms, numbers = union_of(lists)
+        sources = np.empty(terms.size, np.int64)
+        sources[numbers] = np.arange(len(numbers))
+        numbers, firsts = np.append(numbers, np.int32(0)), offsets_of(np.array([part.size for part in lists]))
+        renumbered = [numbers[first:].take(part) for first, part in zip(firsts, columns, strict=False)]
+        joined = TermDictionary(self.corpus, terms, np.concatenate(cf)[sources], np.concatenate(df)[sources])
+        return joined, [np.concatenate(parts) for parts in (renumbered, *others)]
+
+
+def _stored_counts(corpus: Corpus) -> np.ndarray:
+    """Return the stored cf and df of this rank's term lists, end to end. Only a partition's first rank reports them."""
+    parts = [np.zeros((2, 0), np.int64)]
+    for _, cursors, _ in corpus.term_lists:
+        parts.append(np.array([cursors["cf"], cursors["df"]], np.int64) * (cursors["low"] == cursors["base"]))
+        if corpus.shard.is_fractional:
+            parts[-1][0, cursors["max_tf"] < FIRST_FLOAT] *= UNITS
+    return np.hstack(parts).T
+
+
+class ShardDictionary(TermDictionary):
+    """It has the terms of this rank's documents."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        traverse = world().total(not corpus.as_built or corpus.shard.has_deletions.any())
+        with world().local_section():
+            counts = traversed_counts(corpus)[:, :MAX_TF] if traverse else _stored_counts(corpus)
+        terms, totals, numbers = total_counts(corpus, counts)
+        cf, df = np.ascontiguousarray(totals.T)
+        super().__init__(corpus, terms, cf / UNITS if corpus.shard.is_fractional else cf, df)
+        self._columns = np.split(numbers, np.cumsum([listed.terms.size for listed in corpus.term_lists], dtype=int))[
+            :-1
+        ]
 
     def local_vectors(self, documents: np.ndarray, wanted: np.ndarray) -> Vectors:
         """Fetch the wanted terms of some of this rank's documents, given by their ascending numbers in its shard."""
         numbers = np.where(wanted, np.arange(len(wanted), dtype=np.int32), np.int32(-1))
         return Vectors(self.terms, *local_cells(self.corpus, documents, [numbers.take(at) for at in self._columns]))
 
-    def vectors(self, documents: np.ndarray, wanted: np.ndarray) -> tuple[Vectors, np.ndarray]:
-        """Return the vectors of the distinct documents, and each given document's row. All ranks get the same."""
-        mine, rows = own_share(self.corpus, documents)
+    def vectors(self, fetch: Fetch, wanted: np.ndarray, words: Sequence[str]) -> tuple[TermDictionary, Vectors]:
+        """Return the vectors that this rank's own topics need, over a dictionary that has the `words` too."""
         with world().local_section():
-            _, offsets, columns, counts = self.local_vectors(mine, wanted)
-        sizes, columns, counts = allgather_arrays(np.diff(offsets), columns, counts)
-        return Vectors(self.terms, offsets_of(sizes), columns, counts), rows
+            vectors = self.local_vectors(fetch.local, wanted)
+        if world().size == 1:
+            return self, vectors
+
+        def pack(items: np.ndarray) -> tuple[np.ndarray, ...]:
+            _, offsets, columns, counts = vectors.rows(fetch.sent[items])
+            return columns, counts, np.diff(offsets)
+
+        dictionary, (columns, counts, sizes) = self.send(fetch.receivers, pack, words)
+        return dictionary, Vectors(dictionary.terms, offsets_of(sizes), columns, counts)
 
 
-def term_dictionary(corpus: Corpus) -> TermDictionary:
-    """Return the corpus's dictionary, which all ranks make together on first use."""
-    return corpus.remembered("term dictionary", lambda: TermDictionary(corpus))
+def term_dictionary(corpus: Corpus) -> ShardDictionary:
+    """Return this rank's dictionary. All ranks make theirs together, on first use."""
+    return corpus.remembered("term dictionary", lambda: ShardDictionary(corpus))

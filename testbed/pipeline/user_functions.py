@@ -13,6 +13,7 @@ from testbed.errors import UserError, locate_errors
 from testbed.formats.term_weights import check_weights
 from testbed.inputs import note_reads_of
 from testbed.learning.rescoring import sort_results
+from testbed.machine.parcels import own_slice
 from testbed.machine.progress import progress
 from testbed.machine.world import alone, world
 from testbed.pipeline.batch import TopicBatch
@@ -28,8 +29,7 @@ from testbed.user_code import call_users, file_of
 
 def _share(batch: TopicBatch) -> slice:
     """Return the topics that this rank shows to the user's function."""
-    ranks, count = world(), len(batch.topics)
-    return slice(count * ranks.rank // ranks.size, count * (ranks.rank + 1) // ranks.size)
+    return own_slice(len(batch.topics))
 
 
 def _ask(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], read: Callable[..., Any]) -> list[Any]:

@@ -16,17 +16,18 @@ from testbed.engine.match.passages import PassageTable
 from testbed.engine.options import TermCounts
 from testbed.engine.statistics.counts import CF, DF, MAX_TF, decode_counts, seen_once, tally
 from testbed.errors import UserError
+from testbed.machine.parcels import ask
 from testbed.machine.world import world
 from testbed.models.calling import weigh
 from testbed.models.compiler import Loop
 from testbed.native.buffers import bytes_of, doubles_of, floats_of, ints_of
 from testbed.native.jit import kernel
 from testbed.native.structs import Instance, structs_of
-from testbed.storage.strings import sort_keys, union_of
+from testbed.storage.string_owners import string_owners
+from testbed.storage.strings import gather, union_of
 from testbed.storage.weights import sum_runs, weight_of
 from testbed.strings import Strings, offsets_of
 
-_PRIME = (1 << 31) - 1
 _POSTINGS_AT_ONCE = 1 << 18
 
 
@@ -98,16 +99,29 @@ def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray, fractional: 
         counts[row, CF], counts[row, DF], counts[row, MAX_TF] = found
 
 
-def _totals(parcels: list[tuple[Strings, np.ndarray]]) -> tuple[Strings, np.ndarray, np.ndarray]:
+def _totals(lists: list[Strings], counts: np.ndarray) -> tuple[Strings, np.ndarray, np.ndarray]:
     """Return the distinct terms of some sorted lists, their total counts, and each listed term's number among them."""
-    terms, numbers = union_of([terms for terms, _ in parcels])
-    counts, totals = (
-        np.concatenate([np.zeros((0, 3), np.int64), *(c for _, c in parcels)]),
-        np.zeros((3, terms.size), np.int64),
-    )
-    for column, combine in ((CF, np.add), (DF, np.add), (MAX_TF, np.maximum)):
-        combine.at(totals[column], numbers, counts[:, column])
+    terms, numbers = union_of(lists)
+    totals = np.zeros((counts.shape[1], terms.size), np.int64)
+    for column, total in enumerate(totals):
+        (np.maximum if column == MAX_TF else np.add).at(total, numbers, counts[:, column])
     return terms, totals.T, numbers
+
+
+def total_counts(corpus: Corpus, counts: np.ndarray) -> tuple[Strings, np.ndarray, np.ndarray]:
+    """Return what `_totals` does for this rank's term lists, but with the counts of all ranks.
+
+    One rank totals each term, so none holds the whole vocabulary.
+    """
+
+    def add_up(parcels: list[tuple[Strings, np.ndarray]]) -> np.ndarray:
+        _, owned, places = _totals([terms for terms, _ in parcels], np.concatenate([rows for _, rows in parcels]))
+        return owned[places]
+
+    terms, totals, numbers = _totals([listed.terms for listed in corpus.term_lists], counts)
+    if world().size > 1:
+        totals = ask(string_owners(terms), lambda some: (gather(terms, some), totals[some]), add_up)
+    return terms, totals, numbers
 
 
 def traversed_counts(corpus: Corpus) -> np.ndarray:
@@ -119,25 +133,12 @@ def traversed_counts(corpus: Corpus) -> np.ndarray:
 
 
 def all_term_counts(corpus: Corpus) -> np.ndarray:
-    """Return those counts for the whole collection. One rank totals each term, so none holds the whole vocabulary."""
+    """Return those counts for the whole collection."""
 
     def scan() -> np.ndarray:
-        ranks = world()
-        with ranks.local_section():
-            lists = [listed.terms for listed in corpus.term_lists]
-            counts = np.split(traversed_counts(corpus), np.cumsum([terms.size for terms in lists], dtype=int))
-            terms, totals, numbers = _totals(list(zip(lists, counts, strict=False)))
-        if ranks.size > 1:
-            owners = np.empty(terms.size, np.int64)
-            sort_keys(terms, owners)
-            owners = owners % _PRIME % ranks.size
-            shares = np.split(
-                np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners, minlength=ranks.size))[:-1]
-            )
-            parcels = ranks.exchange([(terms.take(share), totals[share]) for share in shares])
-            _, owned, places = _totals(parcels)
-            answers = np.split(owned[places], np.cumsum([len(counts) for _, counts in parcels])[:-1])
-            totals[np.concatenate(shares)] = np.concatenate(ranks.exchange(answers))
+        with world().local_section():
+            counts = traversed_counts(corpus)
+        _, totals, numbers = total_counts(corpus, counts)
         return decode_counts(totals[numbers], corpus.shard)
 
     return corpus.remembered("term counts", scan)

@@ -2,26 +2,31 @@
 
 import numpy as np
 
-from testbed.learning.batching import split_by_size
+from testbed.learning.batching import Fetch, split_by_size
 from testbed.learning.clusters.docno_order import evenly_spaced
 from testbed.learning.signatures import SIGNATURES_AT_ONCE, centroids, fetch_signatures
-from testbed.learning.term_dictionary import TermDictionary
+from testbed.learning.term_dictionary import ShardDictionary
+from testbed.machine.world import world
 from testbed.query.tree import IndexTerm
 
 _MEMBERS_READ = 50
 
 
 def telling_terms(
-    dictionary: TermDictionary, groups: list[np.ndarray], count: int, wanted: np.ndarray
+    dictionary: ShardDictionary, groups: list[np.ndarray], count: int, wanted: np.ndarray
 ) -> list[list[str]]:
-    """Return each group's heaviest terms, from the centroid of an evenly spaced sample of its members."""
-    read = [evenly_spaced(members, _MEMBERS_READ) for members in groups]
+    """Return each group's heaviest terms, from the centroid of an evenly spaced sample of its members.
+
+    Only the first rank gives the groups and gets the terms.
+    """
+    read = world().broadcast([members[evenly_spaced(len(members), _MEMBERS_READ)] for members in groups])
     terms: list[list[str]] = []
-    sizes = list(map(len, read))
-    for part in split_by_size(sizes, SIGNATURES_AT_ONCE):
-        fetched, rows = fetch_signatures(dictionary, np.concatenate(read[part]), wanted)
-        members, numbers = fetched.rows(rows), np.arange(len(read[part]))
-        means = centroids(members, np.repeat(numbers, sizes[part]), len(numbers), max(count, 1), unit=True)
-        for row in numbers.tolist():
-            terms.append([IndexTerm(dictionary.terms.at(column).decode()) for column in means.heaviest(row, count)])
+    for part in split_by_size(map(len, read), SIGNATURES_AT_ONCE):
+        fetch = Fetch(dictionary.corpus, read[part])
+        joined, fetched = fetch_signatures(dictionary, fetch, wanted)
+        members, numbers = fetched.rows(np.concatenate([np.zeros(0, int), *fetch.rows])), np.arange(len(fetch.rows))
+        labels = np.repeat(numbers, np.array(list(map(len, fetch.rows)), int))
+        means = centroids(members, labels, len(numbers), max(count, 1), unit=True)
+        own = [joined.terms.take(means.heaviest(row, count)).decode() for row in numbers.tolist()]
+        terms += (list(map(IndexTerm, words)) for theirs in world().gather(own) for words in theirs)
     return terms

@@ -1,43 +1,71 @@
-"""Documents are grouped by class or by similarity, and each group is then named and described."""
+"""Groups of documents are ordered, named and described. The first rank is given a few whole groups at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from testbed.learning.clusters.classes import memberships
+from testbed.learning.batching import split_by_size
 from testbed.learning.clusters.description import telling_terms
-from testbed.learning.clusters.docno_order import DocnoOrder
-from testbed.learning.clusters.file import Cluster, Clusters
-from testbed.learning.term_dictionary import TermDictionary
+from testbed.learning.clusters.file import Cluster
+from testbed.learning.term_dictionary import ShardDictionary
+from testbed.machine.world import world
+from testbed.storage.numbering import inverse_permutation
+from testbed.storage.shard import Shard
+from testbed.storage.strings import gather
+from testbed.strings import join_strings
 
-Groups = dict[str, np.ndarray]  # Each group has its members' places in docno order.
 REST = "(rest)"  # This cluster has the documents that are in no other.
+_MEMBERS_AT_ONCE = 1 << 16  # A round may have this many members, or as many as the largest shard has documents.
 
 
-def _group_by_label(labels: np.ndarray, places: np.ndarray) -> dict[int, np.ndarray]:
-    """Return each label's places in ascending order. The largest group is first; ties go by the first place."""
-    order = np.lexsort((places, labels))
-    different, firsts = np.unique(labels[order], return_index=True)
-    groups = zip(different.tolist(), np.split(places[order], firsts[1:]), strict=False)
-    return dict(sorted(groups, key=lambda group: (-len(group[1]), group[1][0])))
+class Groups(NamedTuple):
+    """All ranks have the names and sizes. This rank's document members[i] is in the group labels[i]; those ascend."""
+
+    names: list[str]
+    sizes: np.ndarray
+    labels: np.ndarray
+    members: np.ndarray
 
 
-def group_by_class(dictionary: TermDictionary, by_docno: DocnoOrder, field: str) -> Groups:
-    columns, members = memberships(dictionary, field)
-    groups = _group_by_label(columns, by_docno.places(members))
-    return {dictionary.terms.at(column).decode(): group for column, group in groups.items()}
-
-
-def number_groups(labels: np.ndarray) -> Groups:
-    """Name the groups 1, 2, 3... by size, given each document's label or -1 for none."""
-    places = np.flatnonzero(labels >= 0)
-    return {str(number): group for number, group in enumerate(_group_by_label(labels[places], places).values(), 1)}
+def order_groups(
+    shard: Shard, places: np.ndarray, names: list[str] | None, labels: np.ndarray, members: np.ndarray
+) -> Groups:
+    """Put the largest group first, ties by their first docnos, and the rest last. With no names, count from 1."""
+    ranks = world()
+    count = int(ranks.maximum(np.array([labels.max(initial=-1)], np.int64))[0]) + 1
+    rest = np.flatnonzero(shard.live & (np.bincount(members, minlength=shard.size) == 0))
+    labels, members = np.append(labels, np.full(len(rest), count)), np.append(members, rest)
+    sizes = ranks.sum(np.bincount(labels, minlength=count + 1))
+    firsts = np.full(count + 1, np.iinfo(np.int64).max)
+    np.minimum.at(firsts, labels, places[members])
+    order = np.lexsort((-ranks.maximum(-firsts), -sizes, np.arange(count + 1) == count, sizes == 0))
+    labels, order = inverse_permutation(order.astype(np.int32))[labels], order[sizes[order] > 0]
+    called = [
+        REST if label == count else str(number) if names is None else names[label]
+        for number, label in enumerate(order.tolist(), 1)
+    ]
+    by_label = np.argsort(labels, kind="stable")
+    return Groups(called, sizes[order], labels[by_label], members[by_label])
 
 
 def make_clusters(
-    dictionary: TermDictionary, by_docno: DocnoOrder, groups: Groups, terms: int, wanted: np.ndarray
-) -> Clusters:
-    grouped = np.concatenate([np.zeros(0, np.int64), *groups.values()])
-    if len(rest := np.flatnonzero(np.bincount(grouped, minlength=len(by_docno.documents)) == 0)):
-        groups = groups | {REST: rest}
-    described = telling_terms(dictionary, [by_docno.documents[group] for group in groups.values()], terms, wanted)
-    docnos = (by_docno.docnos.take(group).decode() for group in groups.values())
-    return Clusters(list(map(Cluster, groups, described, docnos)))
+    dictionary: ShardDictionary, places: np.ndarray, groups: Groups, terms: int, wanted: np.ndarray
+) -> Iterator[list[Cluster]]:
+    """Yield the clusters in rounds. On any rank but the first, a round is empty."""
+    ranks, shard = world(), dictionary.corpus.shard
+    most = max(_MEMBERS_AT_ONCE, int(ranks.maximum(np.array([shard.size]))[0]))
+    for part in split_by_size(groups.sizes.tolist(), most):
+        own = slice(*np.searchsorted(groups.labels, [part.start, part.stop]))
+        members = groups.members[own]
+        parcels = ranks.gather(
+            (gather(shard.docnos, members), members + shard.first, places[members], groups.labels[own])
+        )
+        documents, docnos = [], []
+        if parcels:
+            lists, *columns = zip(*parcels, strict=True)
+            joined, (numbers, *keys) = join_strings(lists), map(np.concatenate, columns)
+            for rows in np.split(np.lexsort(keys), np.cumsum(groups.sizes[part])[:-1]):
+                documents.append(numbers[rows])
+                docnos.append(gather(joined, rows).decode())
+        yield list(map(Cluster, groups.names[part], telling_terms(dictionary, documents, terms, wanted), docnos))

@@ -1,7 +1,8 @@
 """Reallocation (k-means) clusters documents by their signatures.
 
-Representatives are refined on a sample of bounded size. Each rank then passes once over its own documents, a portion
-at a time, and gives each to its nearest representative.
+Representatives are refined on a sample of bounded size, of which each rank keeps its own part. In a pass, a cluster's
+owner is sent its members and averages them in docno order, and all ranks get the new representatives. Each rank then
+passes once over its own documents, a portion at a time, and gives each to its nearest representative.
 """
 
 from collections.abc import Callable
@@ -9,62 +10,105 @@ from collections.abc import Callable
 import numpy as np
 
 from testbed.learning.batching import allgather_arrays, split_documents
-from testbed.learning.clusters.docno_order import DocnoOrder, evenly_spaced
-from testbed.learning.signatures import Signatures, centroids, fetch_signatures, local_signatures
+from testbed.learning.clusters.docno_order import evenly_spaced
+from testbed.learning.signatures import Signatures, centroids, local_signatures, read_signatures
 from testbed.learning.similarity import Similarity
-from testbed.learning.term_dictionary import TermDictionary
+from testbed.learning.term_dictionary import ShardDictionary, TermDictionary
+from testbed.machine.parcels import own_slice, owners_of
 from testbed.machine.progress import progress
 from testbed.machine.world import world
+from testbed.storage.strings import bisect
 
 SAMPLE = 100_000  # The representatives are refined on this many documents.
 _REPRESENTATIVE_TERMS = 100
 
 
-def _refine(
-    sample: Signatures, count: int, passes: int, similarity: Similarity, advance: Callable[[int], None]
+def _share(own: ShardDictionary, dictionary: TermDictionary, mine: Signatures) -> Signatures:
+    """Return all ranks' signatures over this rank's own terms. Any other term gets a column that nothing matches."""
+    (terms, _, _), columns = dictionary.excerpt(mine.columns)
+    parts = []
+    for their_terms, theirs in world().allgather((terms, mine._replace(columns=columns))):
+        places, found = bisect(own.terms, their_terms)
+        numbers = np.append(np.where(found, places, own.terms.size), 0).astype(np.int32)
+        parts.append(theirs._replace(columns=numbers[theirs.columns]))
+    return Signatures(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _seeds(own: ShardDictionary, sample: Signatures, places: np.ndarray, size: int, count: int) -> Signatures:
+    """Return evenly spaced signatures that are not empty. `places` are those of this rank's part of the sample."""
+    is_usable = np.zeros(size, bool)
+    is_usable[places] = sample.sizes > 0
+    usable = np.flatnonzero(np.unpackbits(world().reduce(np.packbits(is_usable), np.bitwise_or)))
+    mine = np.flatnonzero(np.isin(places, usable[evenly_spaced(len(usable), count)]))
+    return _share(own, own, sample.rows(mine)).rows(np.argsort(allgather_arrays(places[mine])[0]))
+
+
+def _average(
+    own: ShardDictionary, sample: Signatures, places: np.ndarray, groups: np.ndarray, count: int, unit: bool
 ) -> Signatures:
-    ranks, size = world(), len(sample.sizes)
-    mine = sample.rows(np.arange(size * ranks.rank // ranks.size, size * (ranks.rank + 1) // ranks.size))
-    representatives, before = sample.rows(evenly_spaced(np.flatnonzero(sample.sizes), count)), None
+    if world().size == 1:
+        return centroids(sample, groups, count, _REPRESENTATIVE_TERMS, unit)
+    rows, owned = np.flatnonzero(groups >= 0), own_slice(count)
+
+    def pack(items: np.ndarray) -> tuple[np.ndarray, ...]:
+        return *sample.rows(rows[items]), groups[rows[items]], places[rows[items]]
+
+    dictionary, (*arrays, their_groups, their_places) = own.send(owners_of(groups[rows], count), pack)
+    order = np.argsort(their_places)
+    members, their_groups = Signatures(*arrays).rows(order), their_groups[order] - owned.start
+    return _share(
+        own, dictionary, centroids(members, their_groups, owned.stop - owned.start, _REPRESENTATIVE_TERMS, unit)
+    )
+
+
+def _refine(
+    own: ShardDictionary,
+    sample: Signatures,
+    places: np.ndarray,
+    count: int,
+    passes: int,
+    similarity: Similarity,
+    advance: Callable[[int], None],
+) -> Signatures:
+    representatives, before = _seeds(own, sample, places, world().total(len(places)), count), None
     for _ in range(passes):
-        [groups] = allgather_arrays(similarity.nearest(mine, 1, representatives).targets[:, 0])
-        if before is not None and np.array_equal(groups, before):
+        groups = similarity.nearest(sample, 1, representatives).targets[:, 0]
+        if before is not None and not world().total(not np.array_equal(groups, before)):
             break
-        unit = similarity.measure == "cosine"
-        representatives, before = centroids(sample, groups, count, _REPRESENTATIVE_TERMS, unit), groups
-        advance(len(mine.sizes))
+        representatives, before = _average(own, sample, places, groups, count, similarity.measure == "cosine"), groups
+        advance(len(places))
     return representatives
 
 
 def reallocate(
-    dictionary: TermDictionary,
-    by_docno: DocnoOrder,
+    dictionary: ShardDictionary,
+    places: np.ndarray,
     wanted: np.ndarray,
     measure: str,
     count: int,
     passes: int,
     threshold: float,
 ) -> np.ndarray:
-    """Return each document's cluster in docno order, or -1 if no representative is more similar than the threshold."""
+    """Return the cluster of each live document of this rank, or -1 if none is more similar than the threshold."""
     shard, similarity = dictionary.corpus.shard, Similarity(measure, dictionary.terms.size)
-    chosen, mine = evenly_spaced(by_docno.documents, SAMPLE), np.flatnonzero(shard.live)
-    done, total, groups = 0, (passes + 1) * len(chosen) // world().size + len(mine), []
+    spaced, mine = evenly_spaced(int(dictionary.documents), SAMPLE), np.flatnonzero(shard.live)
+    chosen = np.flatnonzero(np.isin(places, spaced))
+    done, total, groups = 0, (passes + 1) * len(chosen) + len(mine), []
     with progress("Clustering", " documents") as show:
 
         def advance(documents: int) -> None:
             nonlocal done
             show(done := min(done + documents, total), total)
 
-        sample = Signatures.rows(*fetch_signatures(dictionary, chosen, wanted))
-        advance(len(chosen) // world().size)
-        representatives = _refine(sample, count, passes, similarity, advance)
+        order = np.argsort(places[chosen])
+        sample = read_signatures(dictionary, chosen, wanted).rows(order)
+        advance(len(chosen))
+        in_sample = np.searchsorted(spaced, places[chosen[order]])
+        representatives = _refine(dictionary, sample, in_sample, count, passes, similarity, advance)
         with world().local_section():
             for part in split_documents(dictionary.corpus, mine):
                 world().stop_if_another_failed()
                 nearest = similarity.nearest(local_signatures(dictionary, part, wanted), 1, representatives)
                 groups.append(np.where(nearest.similarities > threshold, nearest.targets, -1)[:, 0])
                 advance(len(part))
-    # The ranks' documents, end to end, are in the order of their numbers.
-    by_place = np.empty(len(by_docno.documents), np.int32)
-    by_place[np.argsort(by_docno.documents)] = allgather_arrays(np.concatenate(groups))[0]
-    return by_place
+    return np.concatenate(groups)

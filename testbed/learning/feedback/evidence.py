@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.vectors import Vectors
-from testbed.learning.term_dictionary import TermDictionary
+from testbed.learning.term_dictionary import TermDictionary, distinct_columns
 from testbed.query.tree import Node
 
 Terms = dict[Node, float]
-_SORTING_COST = 32  # Sorting one cell takes about as long as looking at this many terms of the dictionary.
 
 
 class Judged(NamedTuple):
@@ -19,17 +18,6 @@ class Judged(NamedTuple):
     documents: np.ndarray
     relevant: np.ndarray
     beliefs: np.ndarray | None = None  # In pseudo feedback, each document's score as a share of the best.
-
-
-def _distinct(columns: np.ndarray, terms: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct columns in order, and each given column's place among them."""
-    if len(columns) < terms // _SORTING_COST:
-        return np.unique(columns, return_inverse=True)
-    held, places = np.zeros(terms, bool), np.empty(terms, np.int64)
-    held[columns] = True
-    distinct = np.flatnonzero(held)
-    places[distinct] = np.arange(len(distinct))
-    return distinct, places[columns]
 
 
 class Evidence:
@@ -51,7 +39,7 @@ class Evidence:
         kept[~kept] = own.searchsorted(others) < own.searchsorted(others, "right")
         self.counts = vectors.counts[kept]
         self.rows = np.repeat(np.arange(len(judged.documents)), np.diff(vectors.offsets))[kept]
-        self._columns, self.terms = _distinct(vectors.columns[kept], len(eligible))
+        self._columns, self.terms = distinct_columns(vectors.columns[kept], len(eligible))
         self.cf, self.df, self.idf = (
             column[self._columns] for column in (dictionary.cf, dictionary.df, dictionary.idf)
         )

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-
-import numpy as np
+from itertools import chain
 
 from testbed.engine.corpus import Corpus
-from testbed.learning.batching import split_topics
+from testbed.learning.batching import Fetch, split_topics
 from testbed.learning.feedback.evidence import Evidence, Judged, Terms
 from testbed.learning.term_dictionary import Stop, term_dictionary
+from testbed.machine.world import world
 from testbed.query.tree import Query
 
 Method = partial[Terms]
@@ -23,25 +23,32 @@ def _round_weights(terms: Terms) -> Terms:
 
 def _expand_in_one_sweep(
     corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop
-) -> Iterator[Query]:
-    dictionary = term_dictionary(corpus)
-    most = max(method.keywords["common"] * dictionary.documents, _NEVER_COMMON)
-    eligible = dictionary.content(stop) & (dictionary.df <= most)
-    wanted = eligible.copy()
-    asked = dictionary.columns_of([node for query in queries for node in query.terms if isinstance(node, str)])
+) -> Iterator[Terms]:
+    """Yield the new terms of this rank's own topics."""
+    own, fetch = term_dictionary(corpus), Fetch(corpus, [topic.documents for topic in judged])
+    most = max(method.keywords["common"] * own.documents, _NEVER_COMMON)
+    eligible = own.content(stop) & (own.df <= most)
+    words = [node for query in queries for node in query.terms if isinstance(node, str)]
+    wanted, asked = eligible.copy(), own.columns_of(words)
     wanted[asked[asked >= 0]] = True
-    fetched, rows = dictionary.vectors(np.concatenate([topic.documents for topic in judged]), wanted)
-    ends = np.cumsum([len(topic.documents) for topic in judged])
-    for query, topic, own_rows in zip(queries, judged, np.split(rows, ends[:-1]), strict=True):
-        if len(own_rows):
-            evidence = Evidence(query.terms, topic, fetched.rows(own_rows), dictionary, eligible)
-            query = query._replace(terms=_round_weights(method(evidence)))
-        yield query
+    dictionary, fetched = own.vectors(fetch, wanted, words)
+    if dictionary is not own:
+        eligible = dictionary.content(stop) & (dictionary.df <= most)
+    for query, topic, rows in zip(queries[fetch.topics], judged[fetch.topics], fetch.rows, strict=True):
+        if len(rows):
+            evidence = Evidence(query.terms, topic, fetched.rows(rows), dictionary, eligible)
+            yield _round_weights(method(evidence))
+        else:
+            yield query.terms
 
 
 def expand_queries(
     corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop
 ) -> list[Query]:
     """Apply a feedback method. A query keeps its Boolean selection, and one with no documents stays as it is."""
-    parts = split_topics(corpus, [topic.documents for topic in judged])
-    return [new for part in parts for new in _expand_in_one_sweep(corpus, queries[part], judged[part], method, stop)]
+    expanded: list[Terms] = []
+    for part in split_topics(corpus, [topic.documents for topic in judged]):
+        own = list(_expand_in_one_sweep(corpus, queries[part], judged[part], method, stop))
+        expanded += chain.from_iterable(world().allgather(own))
+    # A selection may list a rank's own documents, so only the terms have travelled.
+    return [query._replace(terms=terms) for query, terms in zip(queries, expanded, strict=True)]

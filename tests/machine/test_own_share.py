@@ -1,0 +1,58 @@
+"""No rank has every term or every docno, and the answers are still those of one rank."""
+
+import generate
+import pytest
+from oracle import as_text
+
+import testbed
+from testbed.learning.clusters import grouping
+from testbed.learning.term_dictionary import term_dictionary
+from testbed.machine.world import world
+
+DOCUMENTS = list(map(as_text, generate.documents(5, 300)))
+TOPICS = generate.topics(5, 7)
+
+
+@pytest.fixture(scope="module")
+def indexes(tmp_path_factory):
+    """Each document has a word that only one other shares, so the ranks' vocabularies differ."""
+    documents = [
+        document | {"rare": f"rare{number % 150}x", "class": f"c{number % 7} c{number % 3}" * (number % 5 > 0)}
+        for number, document in enumerate(DOCUMENTS)
+    ]
+    path = tmp_path_factory.mktemp("shares") / "index"
+    with testbed.build(path, documents, ranks=3) as three:
+        three.delete(document["docno"] for document in documents[::17])
+        yield testbed.open(path), three
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"feedback": name} for name in ("rm3", "rocchio", "rsj", "bo1:docs=200")] + [{"smooth": True}, {"preset": "best"}],
+    ids=str,
+)
+def test_feedback_and_smoothing(indexes, settings):
+    one, three = indexes
+    for topics in TOPICS | {"rare": "rare140x rare3x unheard", "none": "unheard"}, {"lone": "rare3x"}:
+        assert three.run(topics, **settings) == one.run(topics, **settings)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"k": 2, "threshold": 0.3}, {"similarity": "dice"}, {"field": "class"}], ids=str
+)
+def test_clusters(indexes, options, monkeypatch):
+    one, three = indexes
+    assert list(three.cluster(**options)) == (whole := list(one.cluster(**options)))
+    monkeypatch.setattr(grouping, "split_by_size", lambda sizes, most: [slice(at, at + 1) for at in range(len(sizes))])
+    assert list(one.cluster(**options)) == whole
+
+
+def test_a_rank_holds_only_its_own_terms_with_the_counts_of_all(indexes):
+    def read(index):
+        dictionary = term_dictionary(index.snapshot.corpus())
+        return world().allgather(dict(zip(dictionary.terms.decode(), dictionary.df.tolist(), strict=True)))
+
+    one, three = indexes
+    [whole] = read(one)
+    shares = three._team.call(dict, read, three)
+    assert all(own.items() <= whole.items() for own in shares) and min(map(len, shares)) < len(whole)
