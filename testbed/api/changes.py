@@ -8,17 +8,20 @@ import numpy as np
 
 from testbed.api.writing import Reading, open_sources, read_into
 from testbed.errors import UserError, some_of
+from testbed.formats.documents.listing import list_once
 from testbed.formats.documents.reader import Sources
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.reader.analyses import find_stemming
 from testbed.storage.building import budget_of
-from testbed.storage.deletion import delete_everywhere, find_in
+from testbed.storage.deletion import delete_everywhere, find_in, find_replaced
 from testbed.storage.manifest import WEIGHTS, Manifest, PartitionRecord, read_manifest
 from testbed.storage.merge_policy import due_for_compaction, due_for_merging, rewrite
 from testbed.storage.partition import Partition
 from testbed.storage.transaction import Transaction, transaction
 from testbed.strings import Strings, strings_of
+
+_MOST_NAMED = 8
 
 
 @contextmanager
@@ -40,24 +43,28 @@ def _find_docnos(
     return world().maximum(held) > 0, {number: documents for number, (_, documents) in found.items()}
 
 
+def _name_some(change: Transaction, records: list[PartitionRecord], found: dict[int, np.ndarray], count: int) -> str:
+    docnos = []
+    with world().local_section():
+        for number, documents in found.items():
+            partition = Partition(change.folder, records[number])
+            docnos += partition.docnos_at(np.sort(partition.array("docno_ranks")[documents])[:_MOST_NAMED]).decode()
+    return some_of(world().least(docnos, _MOST_NAMED)) + f" and {count - _MOST_NAMED:,} more" * (count > _MOST_NAMED)
+
+
 def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[int, int]:
     """Return how many documents were read, and how many of those replaced others."""
     with open_transaction(path) as (change, manifest):
         # New stems would hide the signs that another release made the old ones, so a suspicion is recorded first.
         manifest = manifest._replace(stemming=find_stemming(path, manifest))
-        reader = open_sources(sources, manifest.fields, reading, manifest, vectors=manifest.content == WEIGHTS)
+        reader = open_sources(
+            list_once(sources), manifest.fields, reading, manifest, vectors=manifest.content == WEIGHTS
+        )
         (added, _), old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
-        to_delete: dict[int, np.ndarray] = {}
-        replaced = 0
-        for record in added:
-            with world().local_section():
-                docnos = Partition(change.folder, record).sorted_docnos
-            held, found = _find_docnos(change, old, docnos)
-            if held.any() and not replace:
-                names = some_of(docnos.at(number).decode() for number in np.flatnonzero(held).tolist())
-                raise UserError(f"{path} already has {names}. Nothing was added; to replace them, use --replace.")
-            replaced += int(held.sum())
-            to_delete = {number: np.append(more, to_delete.get(number, more[:0])) for number, more in found.items()}
+        to_delete = find_replaced(change, old, added)
+        if (replaced := world().total(sum(map(len, to_delete.values())))) and not replace:
+            names = _name_some(change, old, to_delete, replaced)
+            raise UserError(f"{path} already has {names}. Nothing was added; to replace them, use --replace.")
         records, budget = delete_everywhere(change, old, to_delete) + added, budget_of(reading.memory)
         change.commit(manifest._replace(partitions=rewrite(change, records, due_for_merging(records, budget), budget)))
     return sum(record.documents for record in added), replaced

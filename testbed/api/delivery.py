@@ -22,6 +22,7 @@ from testbed.errors import UserError
 from testbed.formats.documents.arrivals import ArrivalReader
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import PAUSE
+from testbed.formats.documents.listing import list_once
 from testbed.formats.outputs import Output
 from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.ranked_lists import Rows, rank
@@ -74,7 +75,7 @@ class Delivery:
         self._router = Router(self._profiles, pipeline, self._budget, self._stopwatch)
         sources, self._has_pipes = _find_pipes(sources)
         self._is_shared = world().size > 1 and not (self._has_pipes or self._router.needs_all)
-        own = sources if self._is_shared or world().rank == 0 else []
+        own = list_once(sources) if self._is_shared else [] if world().rank else sources
         vectors = self._profiles.analysis.is_exact or None
         self._reader = open_sources(own, self._profiles.only_fields, reading, kind=ArrivalReader, vectors=vectors)
         self._has_ended, self._fault, self._dropped = False, list[UserError](), 0

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from testbed.errors import UserError, notes, some_of
+from testbed.formats.documents.listing import list_once
 from testbed.formats.documents.reader import DocumentReader, Sources
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.files import Decoding
@@ -139,7 +140,7 @@ def build_index(
 ) -> dict[str, float]:
     """Return this rank's seconds in each phase. `chosen` tells whether the user chose the analysis of `blank`."""
     stopwatch = Stopwatch()
-    reader = open_sources(sources, fields, reading, vectors=blank.analysis.is_exact or None)
+    reader = open_sources(list_once(sources), fields, reading, vectors=blank.analysis.is_exact or None)
     manifest = blank._replace(fields=list(reader.report.wanted) or None, reading={"docno": reading.docno})
     world().on_root(lambda: check_vacant(path, overwrite))
     with transaction(path) as change:

@@ -129,7 +129,7 @@ class ShardDictionary(TermDictionary):
     """It has the terms of this rank's documents."""
 
     def __init__(self, corpus: Corpus) -> None:
-        traverse = world().total(not corpus.as_built or corpus.shard.has_deletions.any())
+        traverse = world().total(not corpus.as_built or bool(corpus.shard.has_deletions.any()))
         with world().local_section():
             counts = traversed_counts(corpus)[:, :MAX_TF] if traverse else _stored_counts(corpus)
         terms, totals, numbers = total_counts(corpus, counts)

@@ -1,8 +1,10 @@
 """A snapshot opens one state of one or more indexes as a single collection. Later changes do not affect it."""
 
 import os
+from bisect import bisect
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,8 +18,7 @@ from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis
 from testbed.reader.values import StoredValues
 from testbed.storage.manifest import Embedding, Manifest, PartitionRecord, read_manifest, total_length
-from testbed.storage.partition import Partition
-from testbed.storage.shard import Shard, first_shared_docno
+from testbed.storage.shard import Shard
 
 if TYPE_CHECKING:
     from testbed.reader.dense import DenseIndex
@@ -53,7 +54,7 @@ class Snapshot:
             return
         self.paths = self._folders = source
         self._open_latest()
-        with world().local_section():
+        if len(source) > 1:
             self._check_docnos_differ()
         check_stemmers(self.paths, self.manifests, self.shard)
         self.state = State(source, [path.absolute() for path in source], self.manifests)
@@ -81,17 +82,12 @@ class Snapshot:
         self.layout = Layout(self.shard)
 
     def _check_docnos_differ(self) -> None:
-        """Each rank looks for its own documents in the later indexes."""
-        for number in range(1, len(self.paths)):
-            earlier = {path / record.seal.file for path, record in self._records(range(number))}
-            mine = [segment for segment in self.shard.segments if segment.partition.container.path in earlier]
-            others = [Partition(*record) for record in self._records([number])] if mine else []
-            for segment in mine:
-                if docno := first_shared_docno(segment, others):
-                    raise UserError(
-                        f"the docno {docno} is in both {segment.partition.container.path.parent} and "
-                        f"{self.paths[number]}. Delete it from one of them."
-                    )
+        from testbed.storage.docno_directory import DocnoDirectory
+
+        if repeat := DocnoDirectory.of_shard(self.shard, self.shard.first).first_repeat():
+            ends = list(accumulate(sum(record.stored for record in one.partitions) for one in self.manifests))
+            one, other = (self.paths[bisect(ends, document)] for document in repeat[1:])
+            raise UserError(f"the docno {repeat[0]} is in both {one} and {other}. Delete it from one of them.")
 
     def _records(self, indexes: Iterable[int]) -> list[tuple[Path, PartitionRecord]]:
         return [(self._folders[number], record) for number in indexes for record in self.manifests[number].partitions]

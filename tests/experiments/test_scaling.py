@@ -11,7 +11,7 @@ from testbed.experiments.scaling.launching import usable_cores
 from testbed.experiments.scaling.points import Point
 from testbed.experiments.scaling.study import Study
 from testbed.experiments.scaling.synthetic import write_collection
-from testbed.formats.documents.reader import Portion
+from testbed.formats.documents.listing import Portion
 
 
 def rows_of(path):

@@ -5,6 +5,7 @@ import pytest
 from oracle import as_text
 
 import testbed
+from testbed.errors import UserError
 from testbed.learning.clusters import grouping
 from testbed.learning.term_dictionary import term_dictionary
 from testbed.machine.world import world
@@ -56,3 +57,34 @@ def test_a_rank_holds_only_its_own_terms_with_the_counts_of_all(indexes):
     [whole] = read(one)
     shares = three._team.call(dict, read, three)
     assert all(own.items() <= whole.items() for own in shares) and min(map(len, shares)) < len(whole)
+
+
+def test_a_search_through_clusters(indexes):
+    one, three = indexes
+    clusters = one.cluster(field="class"), 2
+    assert three.run(TOPICS, clusters=clusters) == one.run(TOPICS, clusters=clusters) != one.run(TOPICS)
+
+
+def test_many_added_docnos_meet_the_old_ones_by_hash(tmp_path):
+    def documents(numbers, text):
+        return [{"docno": f"d{number:04}", "text": text} for number in numbers]
+
+    with testbed.build(tmp_path / "index", documents(range(1000), "old"), ranks=3) as index:
+        index.add(documents(range(1000, 1010), "old"))
+        index.delete("d0902")
+        with pytest.raises(UserError, match=r"already has d0900, d0901, d0903, .*d0908 and 101 more"):
+            index.add(documents(range(900, 2000), "new"))
+        assert index.add(documents(range(900, 2000), "new"), replace=True) == (1100, 109)
+        assert sorted(dict(index.run({"1": "old"})["1"])) == [f"d{number:04}" for number in range(900)]
+
+
+def test_a_rank_that_is_told_only_of_its_own_files_reads_as_one_rank_does(tmp_path):
+    (folder := tmp_path / "documents").mkdir()
+    for name in "ab":
+        (folder / name).write_text("".join(f"<DOC><DOCNO>{name}{at}</DOCNO>word</DOC>\n" for at in range(9)))
+    (folder / "notes.txt").write_text("The last rank has nothing but this, and it is no document. " * 9)
+    with testbed.build(tmp_path / "index", folder, ranks=3) as index:
+        assert len(index) == 18
+        (folder / "c").write_text("<DOC><DOCNO>c</DOCNO></DOC>\n<DOC><DOCNO>c d</DOCNO></DOC>\n")
+        with pytest.raises(UserError, match="documents/c:2: "):
+            index.add(folder)

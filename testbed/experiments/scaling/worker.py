@@ -14,7 +14,7 @@ from testbed.api.index import Index, build
 from testbed.errors import UserError
 from testbed.experiments.scaling import traffic
 from testbed.experiments.scaling.hosts import Hosts
-from testbed.formats.documents.reader import Portion
+from testbed.formats.documents.listing import Portion
 from testbed.machine.world import world
 
 _LEAST_SECONDS = 0.3  # Each repeat lasts this long, since the time of quick work is noisier.

@@ -92,12 +92,12 @@ class ArrivalReader(DocumentReader):
         if not self.has_pipes:
             yield from self.batches(0, 1)
             return
-        for is_pipe, shares in groupby(shares_of(self._files, 0, 1), lambda share: self._files[share.number].is_pipe):
+        for is_pipe, shares in groupby(shares_of(self._files, 0, 1), lambda share: self._file(share.number).is_pipe):
             batches = (batch for share in shares for batch in self._announce_and_read(share))
             yield from batches if is_pipe else join_small(batches, self._batch_bytes)
 
     def _announce_and_read(self, share: Share) -> Iterator[DocumentBatch]:
-        if self._files[share.number].is_pipe:
+        if self._file(share.number).is_pipe:
             yield PAUSE  # Opening a named pipe waits for its writer.
         yield from self._check_batches(self._read(share), share.number << limits.OFFSET_BITS)
 
@@ -112,7 +112,7 @@ class ArrivalReader(DocumentReader):
                 yield TextStream(file.path, opened, self._decoding)
 
     def _my_batches(self, format: Format, share: Share) -> Iterator[DocumentBatch]:
-        if not self._files[share.number].is_pipe:
+        if not self._file(share.number).is_pipe:
             yield from super()._my_batches(format, share)
         elif format.stream.is_pipe and format.boundary:
             for chunk in format.stream.chunks(format.boundary, self._batch_bytes):

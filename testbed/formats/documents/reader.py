@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from testbed.errors import UserError
 from testbed.formats.datasets import is_dataset
@@ -17,10 +17,11 @@ from testbed.formats.documents.datasets import dataset_documents
 from testbed.formats.documents.docnos import DocnoRule
 from testbed.formats.documents.fields import FieldChoice, parse_fields, plain_name
 from testbed.formats.documents.format import Context, Format, Remark
+from testbed.formats.documents.listing import Listing, Portion
 from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.recognition import Recogniser
 from testbed.formats.documents.report import ReadReport
-from testbed.formats.documents.sources import Share, SourceFile, list_files, shares_of
+from testbed.formats.documents.sources import Share, SourceFile, list_files, refuse_pipes, shares_of
 from testbed.formats.documents.stream import TextStream, locate, open_text
 from testbed.formats.documents.values import ValueFinder
 from testbed.formats.documents.vectors import starts_with_vector, take_vectors
@@ -33,13 +34,6 @@ from testbed.inputs import PathLike
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _SPACE = re.compile(rb"[\0- ]")
 _TURNS_A_RANK = 8  # A shared file is cut into this many batches or more, so that a small one is shared evenly too.
-
-
-class Portion(NamedTuple):
-    """The sources are cut into this many shares, and each rank reads one. Weak scaling grows its input so."""
-
-    sources: Sources
-    shares: int
 
 
 class DocumentReader:
@@ -78,17 +72,21 @@ class DocumentReader:
         self._context = Context(wanted, rule, delimiter, quoting, legacy, self.report, {}, reads_vectors)
         self._choice, self._values = FieldChoice(self._context), ValueFinder(self.report)
         sources, self._shares = sources if isinstance(sources, Portion) else (sources, 1)
-        self._files, self._documents = _files_or_documents(sources)
-        self._recogniser = Recogniser(self._files, format, decoding, has_delimiter=delimiter is not None)
+        self._listing, self._documents = _files_or_documents(sources)
+        self._files = self._listing.files
+        self._recogniser = Recogniser(self._files, format, decoding, delimiter is not None, self._listing.samples)
+
+    def _file(self, number: int) -> SourceFile:
+        return self._files[number - self._listing.first]
 
     def batches(self, rank: int, size: int, scratch: PathLike | None = None) -> Iterator[DocumentBatch]:
         """Yield this rank's share. Over all ranks, every document comes exactly once. Any spill goes to `scratch`."""
         size, self._scratch = max(size, self._shares), scratch
         if self._documents is not None:
             return self._check_batches(self._read_documents(self._documents, rank, size), 0)
-        if size > 1 and (pipe := next((file for file in self._files if file.is_pipe), None)):
-            raise UserError(f"{pipe.path} is a pipe, which ranks cannot share. Save it to a file, or use one rank.")
-        shares = shares_of(self._files, rank, size)
+        if size > 1:
+            refuse_pipes(self._files)
+        shares = shares_of(self._files, rank, size) if self._listing.shares is None else self._listing.shares
         if not any(file.is_pipe for file in self._files):
             self.total_bytes = sum(share.stop - share.start for share in shares)
         by_file = (self._check_batches(self._read(share), share.number << limits.OFFSET_BITS) for share in shares)
@@ -99,7 +97,7 @@ class DocumentReader:
         if self._documents is not None:
             return f"document {place + 1}"
         number, offset = divmod(int(place), 1 << limits.OFFSET_BITS)
-        return locate(self._files[number].path, self._decoding, offset)
+        return locate(self._file(number).path, self._decoding, offset)
 
     def _check_batches(self, batches: Iterator[DocumentBatch], base: int) -> Iterator[DocumentBatch]:
         try:
@@ -121,7 +119,7 @@ class DocumentReader:
         return open_text(file.path, self._decoding)
 
     def _read(self, share: Share) -> Iterator[DocumentBatch]:
-        file, done_before = self._files[share.number], self.bytes_done
+        file, done_before = self._file(share.number), self.bytes_done
         found: type[Format] | str | None = self._recogniser.reason_to_skip(file)
         if not found:
             with self._open(file) as stream:
@@ -176,19 +174,23 @@ def _progress(format: Format, share: Share) -> int:
     return min(mine, max(stored - share.start, 0) if _can_split(format) else stored * mine // share.length)
 
 
-def _files_or_documents(sources: Any) -> tuple[list[SourceFile], Iterator[Any] | None]:
+def _files_or_documents(sources: Any) -> tuple[Listing, Iterator[Any] | None]:
+    if isinstance(sources, Listing):
+        return sources, None
     if isinstance(sources, str | os.PathLike):
         sources = [sources]
     if is_frame(sources):  # Iterating over a data frame would give its columns' names.
-        return [], (dict(zip(sources.columns, row, strict=True)) for row in sources.itertuples(index=False))
+        return Listing([]), (dict(zip(sources.columns, row, strict=True)) for row in sources.itertuples(index=False))
     if isinstance(sources, Mapping) or not isinstance(sources, Iterable):
         raise UserError(f'give paths or a list of {{"docno": ..., "text": ...}}, not a {type(sources).__name__}')
     rest = iter(sources)
     first = list(islice(rest, 1))
     if first and isinstance(first[0], str | os.PathLike):
         paths = [*first, *rest]
-        return ([], dataset_documents(paths)) if any(map(is_dataset, paths)) else (list_files(paths), None)
-    return [], chain(first, rest)
+        if any(map(is_dataset, paths)):
+            return Listing([]), dataset_documents(paths)
+        return Listing(list_files(paths)), None
+    return Listing([]), chain(first, rest)
 
 
 def _check_docnos(batch: DocumentBatch, rule: DocnoRule) -> None:

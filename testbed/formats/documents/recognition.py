@@ -53,6 +53,7 @@ _ABOUT_THE_DATA = re.compile(r"read[-_.]?me.*|.*\.(?:readme|dtd)|(?:licen[cs]e|c
 _CODE = re.compile(r".*\.(?:s?css|m?js|py|sh|bat|svg|xsd|xslt?)|(?:gnu)?makefile|dockerfile", re.IGNORECASE)
 _TOPICS_OR_QRELS = re.compile(r"(?:.*/)?(?:(?:queries|query|topics|qrels)\b.*|.*\.(?:qry|rel|qrels))", re.IGNORECASE)
 _SAMPLES = 9
+Samples = dict[str | None, list[SourceFile]] | None
 
 
 def _format_by_name(file: SourceFile) -> type[Format] | None:
@@ -81,13 +82,25 @@ def _is_binary(head: bytes, text_expected: bool) -> bool:
     return head.count(0, 0, 512) > len(head[:512]) // 8 if text_expected else 0 in head
 
 
+def sample_files(files: list[SourceFile], folder: str | None) -> list[SourceFile]:
+    """Return the files at evenly spaced bytes of a folder, or of the files named singly."""
+    group = [file for file in files if file.folder == folder and file.size and not file.is_pipe]
+    group = [file for file in group if not (_ABOUT_THE_DATA.fullmatch(file.base) or _CODE.fullmatch(file.base))]
+    ends = list(accumulate(file.size for file in group))
+    return [group[bisect(ends, ends[-1] * (2 * at + 1) // (2 * _SAMPLES))] for at in range(_SAMPLES if group else 0)]
+
+
 class Recogniser:
-    def __init__(self, files: list[SourceFile], forced: str | None, decoding: Decoding, has_delimiter: bool) -> None:
+    def __init__(
+        self, files: list[SourceFile], forced: str | None, decoding: Decoding, has_delimiter: bool, samples: Samples
+    ) -> None:
+        """If these are only some of the files, `samples` has a sample of the whole of each of their folders."""
         if forced is not None and forced.lower() not in _BY_SUFFIX:
             raise UserError(f"unknown format {forced!r}; --format takes {', '.join(FORMATS)}")
         self._files, self._decoding, self._has_delimiter = files, decoding, has_delimiter
         self._forced = _BY_SUFFIX[forced.lower()] if forced else None
-        self._is_alone = len(files) == 1 and files[0].folder is None
+        self._samples = samples
+        self._is_alone = samples is None and len(files) == 1 and files[0].folder is None
         self._holds_records = cache(self._sample_folder)
 
     def named_format(self, file: SourceFile) -> type[Format] | None:
@@ -111,11 +124,8 @@ class Recogniser:
 
     def _sample_folder(self, folder: str | None) -> bool:
         """Tell whether most bytes of a folder, or of the files named singly, are in files of records."""
-        group = [file for file in self._files if file.folder == folder and file.size and not file.is_pipe]
-        group = [file for file in group if not (_ABOUT_THE_DATA.fullmatch(file.base) or _CODE.fullmatch(file.base))]
-        ends, votes = list(accumulate(file.size for file in group)), 0
-        for sample in range(_SAMPLES if group else 0):
-            file = group[bisect(ends, ends[-1] * (2 * sample + 1) // (2 * _SAMPLES))]
+        votes = 0
+        for file in sample_files(self._files, folder) if self._samples is None else self._samples[folder]:
             with open_text(file.path, self._decoding._replace(errors="replace")) as stream:
                 has_records = _recognise(file, stream) not in (None, Xml, *_WHOLE_FILES)
                 votes += 1 if has_records else 0 if 0 in stream.head else -1

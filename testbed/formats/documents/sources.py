@@ -1,9 +1,11 @@
-"""The user's paths stand for files, which all ranks list in one order and then share."""
+"""The user's paths stand for files, which are listed in one order and then shared among the ranks."""
 
 import os
 import re
 import stat
+from bisect import bisect, bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,13 +87,22 @@ class Share(NamedTuple):
 
 
 def shares_of(files: list[SourceFile], rank: int, size: int) -> list[Share]:
-    lengths = [file.size + 1 for file in files]  # An empty file needs an owner too.
-    total = sum(lengths)
-    low, high = total * rank // size, total * (rank + 1) // size
-    shares, at = [], 0
-    for number, length in enumerate(lengths):
-        start, stop = max(low - at, 0), min(high - at, length)
-        if start < stop:
-            shares.append(Share(number, start, stop, length, 2 * length * size > 3 * total))
-        at += length
-    return shares
+    return next(shares_by_rank(files, [rank], size))
+
+
+def shares_by_rank(files: list[SourceFile], ranks: Iterable[int], size: int) -> Iterator[list[Share]]:
+    starts = list(accumulate((file.size + 1 for file in files), initial=0))  # An empty file needs an owner too.
+    total = starts[-1]
+    for rank in ranks:
+        low, high, shares = total * rank // size, total * (rank + 1) // size, []
+        for number in range(bisect(starts, low) - 1, bisect_left(starts, high) if low < high else 0):
+            at, length = starts[number], starts[number + 1] - starts[number]
+            shares.append(
+                Share(number, max(low - at, 0), min(high - at, length), length, 2 * length * size > 3 * total)
+            )
+        yield shares
+
+
+def refuse_pipes(files: list[SourceFile]) -> None:
+    if pipe := next((file for file in files if file.is_pipe), None):
+        raise UserError(f"{pipe.path} is a pipe, which ranks cannot share. Save it to a file, or use one rank.")

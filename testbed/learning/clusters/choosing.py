@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.docnos import local_numbers
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.statistics.counts import DF
@@ -31,9 +30,9 @@ def _tally(documents: np.ndarray, starts: np.ndarray, clusters: np.ndarray, coun
 
 class Representatives:
     def __init__(self, corpus: Corpus, members: list[np.ndarray]) -> None:
-        """`members` are each cluster's documents, numbered as in a Ranking."""
-        self._corpus, self._sizes = corpus, np.array(list(map(len, members)))
-        self._local = [local_numbers(corpus, documents).astype(np.int32) for documents in members]
+        """`members` are each cluster's documents on this rank, as its shard numbers them."""
+        self._corpus, self._sizes = corpus, world().sum(np.array(list(map(len, members))))
+        self._local = members
         documents = np.concatenate(self._local)
         # This rank's document d is in the clusters _clusters[_starts[d]:_starts[d + 1]].
         self._starts = offsets_of(np.bincount(documents, minlength=corpus.shard.size))

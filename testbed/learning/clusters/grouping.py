@@ -9,6 +9,7 @@ from testbed.learning.batching import split_by_size
 from testbed.learning.clusters.description import telling_terms
 from testbed.learning.clusters.file import Cluster
 from testbed.learning.term_dictionary import ShardDictionary
+from testbed.machine.parcels import send_parcels
 from testbed.machine.world import world
 from testbed.storage.numbering import inverse_permutation
 from testbed.storage.shard import Shard
@@ -58,9 +59,8 @@ def make_clusters(
     for part in split_by_size(groups.sizes.tolist(), most):
         own = slice(*np.searchsorted(groups.labels, [part.start, part.stop]))
         members = groups.members[own]
-        parcels = ranks.gather(
-            (gather(shard.docnos, members), members + shard.first, places[members], groups.labels[own])
-        )
+        parcel = gather(shard.docnos, members), members + shard.first, places[members], groups.labels[own]
+        parcels = send_parcels({0: parcel} if len(members) else {}).values()
         documents, docnos = [], []
         if parcels:
             lists, *columns = zip(*parcels, strict=True)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.docnos import numbers_of
 from testbed.errors import UserError, count_noun, notes, some_of
 from testbed.formats.files import Decoding
 from testbed.learning.clusters.file import Clusters, read_members
+from testbed.machine.parcels import send_items
 from testbed.machine.world import world
+from testbed.storage.docno_directory import DocnoDirectory
+from testbed.strings import strings_of
 
 
 def _docnos_of(source: Any, decoding: Decoding) -> list[list[str]]:
@@ -23,14 +25,23 @@ def _docnos_of(source: Any, decoding: Decoding) -> list[list[str]]:
 
 
 def find_members(corpus: Corpus, source: Any, decoding: Decoding) -> list[np.ndarray]:
-    """Return the numbers of each cluster's documents, less those that the index lacks."""
-    listed = world().on_root(lambda: _docnos_of(source, decoding))
+    """Return each cluster's documents on this rank, as its shard numbers them. Only the first rank reads the source."""
+    ranks = world()
+    with ranks.local_section():
+        listed = [] if ranks.rank else _docnos_of(source, decoding)
     docnos = list(chain.from_iterable(listed))
-    numbers = numbers_of(corpus, docnos)
-    held = np.count_nonzero(np.bincount(numbers[numbers >= 0]))
+    directory = DocnoDirectory.of_shard(corpus.shard, ranks.rank << 32)
+    numbers = directory.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
+    labels, numbers = (
+        np.repeat(np.arange(len(listed)), list(map(len, listed)) or 0)[numbers >= 0],
+        numbers[numbers >= 0],
+    )
+    parcels = send_items(numbers >> 32, lambda some: (labels[some], numbers[some].astype(np.int32)))
+    labels, documents = map(np.concatenate, zip(*parcels, strict=True))
+    held, (count, named) = ranks.total(len(np.unique(documents))), ranks.broadcast((len(listed), some_of(docnos, 3)))
     if not held:
-        raise UserError(f"--clusters: the index has none of their documents ({some_of(docnos, 3)})")
-    if held < corpus.collection.size and world().rank == 0:
+        raise UserError(f"--clusters: the index has none of their documents ({named})")
+    if held < corpus.collection.size and ranks.rank == 0:
         strays = count_noun(int(corpus.collection.size - held), "document is", "documents are")
         notes.warning(f"{strays} in no cluster, and so cannot be found.")
-    return [part[part >= 0] for part in np.split(numbers, np.cumsum(list(map(len, listed)))[:-1])]
+    return np.split(documents, np.searchsorted(labels, np.arange(1, count)))

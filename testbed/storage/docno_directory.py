@@ -1,0 +1,49 @@
+"""Docnos of different ranks meet on the rank that their hash names, so no rank sees more than its share of them."""
+
+import numpy as np
+
+from testbed.machine.parcels import ask, send_items
+from testbed.machine.world import world
+from testbed.storage.shard import Shard
+from testbed.storage.string_owners import string_owners
+from testbed.storage.strings import bisect, distinct, gather
+from testbed.strings import Strings, join_strings
+
+
+class DocnoDirectory:
+    """Each rank enters some docnos, with a number from 0 up for each. All ranks make the same calls."""
+
+    def __init__(self, docnos: Strings, numbers: np.ndarray) -> None:
+        if world().size > 1:
+            parcels = send_items(string_owners(docnos), lambda some: (gather(docnos, some), numbers[some]))
+            docnos, numbers = join_strings([part for part, _ in parcels]), np.concatenate([part for _, part in parcels])
+        self._docnos, self._places = distinct(docnos)
+        self._entered = numbers
+
+    @classmethod
+    def of_shard(cls, shard: Shard, first: int) -> "DocnoDirectory":
+        """Enter the shard's live documents, numbered from `first`."""
+        with world().local_section():
+            live = shard.by_docno[shard.live[shard.by_docno]]
+            docnos = gather(shard.docnos, live)
+        return cls(docnos, live.astype(np.int64) + first)
+
+    def first_repeat(self) -> tuple[str, int, int] | None:
+        """Return the least docno that was entered twice, and its two least numbers."""
+        repeats = []
+        for place in np.flatnonzero(np.bincount(self._places) > 1)[:1].tolist():
+            repeats.append(
+                (self._docnos.at(place).decode(), *np.sort(self._entered[self._places == place])[:2].tolist())
+            )
+        return min(world().least(repeats), default=None)
+
+    def find(self, docnos: Strings) -> np.ndarray:
+        """Return each docno's number, or -1. Each rank asks for docnos of its own."""
+
+        def look_up(parcels: list[Strings]) -> np.ndarray:
+            numbers = np.full(self._docnos.size + 1, -1, np.int64)
+            numbers[self._places] = self._entered
+            places, found = bisect(self._docnos, join_strings(parcels))
+            return numbers[np.where(found, places, -1)]
+
+        return ask(string_owners(docnos), lambda some: gather(docnos, some), look_up)
