@@ -14,8 +14,11 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_bm25_is_as_good_as_anserinis(collections, tmp_path, name):
+def test_bm25_is_as_good_as_anserinis_and_the_preset_is_better(collections, tmp_path, name):
     *files, settings, anserini = CASES[name]
     documents, topics, qrels = (collections / name / file for file in files)
-    run = testbed.build(tmp_path / "index", documents).run(topics, **settings)
-    assert testbed.evaluate(qrels, run, ["map"])["map"] >= 0.98 * anserini
+    index = testbed.build(tmp_path / "index", documents)
+    texts = testbed.read_topics(topics, **settings)
+    judged = {topic: texts[topic] for topic in testbed.read_qrels(qrels)}
+    for preset, least in ((None, 0.98), ("best", 1.03 if name == "reuters-routing" else 1.15)):
+        assert testbed.evaluate(qrels, index.run(judged, preset=preset), ["map"])["map"] >= least * anserini

@@ -115,7 +115,7 @@ def _spread_long_lists(inverted: _Inverted, width: int) -> tuple[np.ndarray, np.
     numbers, count = np.empty(len(starts) - 1, np.int32), 0
     for number in range(len(numbers)):
         is_long = np.int64(starts[number + 1]) - np.int64(starts[number]) > width // _SCATTER_COST
-        numbers[number], count = count if is_long else -1, count + is_long
+        numbers[number], count = count if is_long else -1, count + int(is_long)
     spread = np.zeros((count, width), np.float32)
     for number in range(len(numbers)):
         for cell in range(starts[number], starts[number + 1] if numbers[number] >= 0 else 0):
