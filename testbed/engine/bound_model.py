@@ -1,5 +1,6 @@
 """A bound model has been compiled, and supplied with the statistics of one corpus."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from testbed.storage.weights import weights_of
 _MEANS = ("mean_distinct", "mean_vector_length")
 _FIXED_POINT = 1 << 20
 _VALUE_SAMPLES = 37
+_SORTED_VALUES = 1 << 10  # Those are chosen from this many.
 _NO_TERM = Term(np.nan, np.nan, np.nan)
 
 
@@ -134,11 +136,19 @@ class BoundModel:
             mean = (wholes + fractions / _FIXED_POINT) / max(count, 1)
             self.collection = self.collection._replace(**{f"mean_{column}": mean})
 
-    def _claim(self, part: str) -> Claim:
+    @cached_property
+    def _value_samples(self) -> bytes:
+        """Return some of each document value, from its least to its greatest."""
         samples = np.zeros((len(self._value_names), _VALUE_SAMPLES))
         if "values" in self.columns and self.counted.any():
-            samples[:] = np.quantile(self.columns["values"][:, self.counted], np.linspace(0, 1, _VALUE_SAMPLES), 1).T
-        return Claim(self.loops[part], constants_for(self.model, part, self.collection).tobytes(), samples.tobytes())
+            for own, column in zip(samples, self.columns["values"], strict=True):
+                column = column if self.counted.all() else column[self.counted]
+                some = np.append(column[:: len(column) // _SORTED_VALUES + 1], [column.min(), column.max()])
+                own[:] = np.quantile(some, np.linspace(0, 1, _VALUE_SAMPLES))
+        return samples.tobytes()
+
+    def _claim(self, part: str) -> Claim:
+        return Claim(self.loops[part], constants_for(self.model, part, self.collection).tobytes(), self._value_samples)
 
     def _can_tabulate(self, part: str) -> bool:
         """A table of bounds knows nothing of a document but its length."""
