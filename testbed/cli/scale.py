@@ -21,13 +21,25 @@ from testbed.pipeline.settings import SERIES
 @options.memory
 @click.option("--synthetic", metavar="SIZE", help="Make up a collection, such as 500M or 2G, with its own topics.")
 @click.option("--seed", type=click.IntRange(min=0), help="Of that collection.  [default: 0]")
+@options.list_option(
+    "--works",
+    metavar="NAME,NAME",
+    help="Of build, search, search+write, train, route, cluster, sweep and add.  [default: the first three]",
+)
+@click.option("--scaling", metavar="strong|weak", help="Measure only this.  [default: both]")
+@click.option("--qrels", metavar="FILE", help="For train, route and sweep.  [default: made up from a plain run]")
+@click.option("--method", metavar="NAME:KEY=VALUE", help="That of train.  [default: learned]")
+@click.option("--cluster-count", type=int, metavar="K", help="For cluster.  [default: the root of the documents]")
+@click.option("--passes", type=int, help="For cluster, at most.  [default: 10]")
+@click.option("--grid", multiple=True, metavar="NAME=VALUES", help="For sweep.  [default: b=0.3,0.5,0.7,0.9]")
 @click.option("--repeats", type=click.IntRange(min=1), help="Each time is the best of so many.  [default: 3]")
 @click.option("--launcher", metavar="COMMAND", help="Such as 'srun -n {ranks}'.  [default: the one that -n uses]")
 @click.option("--bandwidth", type=float, metavar="GB/S", help="A node's, for the projection.  [default: 10]")
+@click.option("--latency", type=float, metavar="MICROSECONDS", help="A message's, likewise.  [default: 2]")
 @options.topics
 @setting_options(SERIES.settings - {"tag"})
 def command(indexes: tuple[str, ...], out: str, most_ranks: int | None, **settings: Any) -> None:
-    """Measure how building and searching speed up with more ranks. It starts the ranks itself."""
+    """Measure how the work speeds up with more ranks, and what it costs each. It starts the ranks itself."""
     from testbed.experiments.scaling.launching import doublings
 
     if most_ranks and settings["ranks"]:

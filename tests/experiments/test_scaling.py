@@ -8,7 +8,7 @@ from document_reading import read
 
 import testbed
 from testbed.experiments.scaling.launching import usable_cores
-from testbed.experiments.scaling.points import Point
+from testbed.experiments.scaling.points import WORKS, Counts, Point, largest_counts
 from testbed.experiments.scaling.study import Study
 from testbed.experiments.scaling.synthetic import write_collection
 from testbed.formats.documents.listing import Portion
@@ -24,19 +24,28 @@ def point(ranks, scaling="strong", share=None, oversubscribed=False, slowed=1):
     phases = {"analyse": 1, "all-reduce": math.log2(ranks) / 2, "score": 2 + 800 * share, "reduce": 4 - 4 / ranks}
     phases = {phase: seconds * slowed for phase, seconds in phases.items()}
     others = [phases | {"score": phases["score"] / 2, "reduce": 99}] * (ranks - 1)
-    return Point(
-        "search", scaling, ranks, share, 1, oversubscribed, 0, sum(phases.values()), [phases, *others], 0, 0, 3e9
-    )
+    counts = [Counts(round(3e9 * (1 - 1 / ranks)), 0, 0, round(1e5 * math.log2(ranks)))] * ranks
+    seconds = sum(phases.values())
+    return Point("search", scaling, ranks, share, 1, oversubscribed, 0, seconds, [phases, *others], counts, counts)
 
 
-def test_the_model_recovers_a_known_machine_and_ignores_oversubscribed_points():
-    study = Study([point(1), point(2), point(4, oversubscribed=True, slowed=9)], bandwidth=1)
+def test_the_model_recovers_a_known_machine_and_ignores_the_times_of_oversubscribed_points():
+    points = [point(1), point(2), point(4, oversubscribed=True, slowed=9)]
+    study = Study(points, bandwidth=1, latency=2)
     projected = {(row.scaling, row.nodes): row for row in study.projection}
-    network = 3 * 1023 / 1024
+    network = 3 * 1023 / 1024 + 2
     assert projected["strong", 1024].seconds == pytest.approx(point(1024).seconds + network)
     assert projected["weak", 1024].efficiency == pytest.approx(803 / (point(1024, share=1).seconds + network))
-    assert projected["strong", 1024].largest_phase == "all-reduce"
+    assert projected["strong", 1024].largest_phase == "all-reduce" and projected["strong", 1024].messages == 10**6
     assert "Projection, not measured" in repr(study)
+    assert "search, strong: latency 98%" in repr(Study(points, bandwidth=1, latency=1000))
+
+
+def test_the_projection_shows_traffic_that_grows_as_the_ranks():
+    counts = {ranks: [Counts(0, 10**9 * (ranks - 1), 0, ranks - 1)] for ranks in (1, 2, 4, 8, 16)}
+    study = Study([point(ranks)._replace(timed_counts=own) for ranks, own in counts.items()])
+    last = next(row for row in study.projection if row.nodes == 1024)
+    assert (last.largest_phase, last.messages) == ("bandwidth", 1023) and last.bytes == pytest.approx(1023e9)
 
 
 def test_efficiency_and_imbalance_by_hand():
@@ -72,13 +81,34 @@ def test_a_study_of_building_and_searching(cli, tmp_path):
     one, three = rows["search", "strong", 1], rows["search", "strong", 3]
     assert float(three["efficiency"]) == pytest.approx(float(one["seconds"]) / float(three["seconds"]) / 3)
     assert one["oversubscribed"] == "no" and (three["oversubscribed"] == "yes" or len(usable_cores()) >= 3)
+    assert rows["search+write", "strong", 1]["answer"] == rows["search+write", "strong", 3]["answer"] != ""
+    assert rows["search+write", "weak", 1]["answer"] != rows["search+write", "strong", 1]["answer"]
+    assert len(rows_of(tmp_path / "counts.csv")) == 3 * 2 * (1 + 3)
     phases = {(row["rank"], row["phase"]) for row in rows_of(tmp_path / "phases.csv")}
     assert phases >= {("2", phase) for phase in "scan invert match all-reduce score reduce write".split()}
     assert (tmp_path / "speedup.png").read_bytes().startswith(b"\x89PNG")
     assert [path.name for path in tmp_path.glob(".*")] == [".testbed-digests"]
 
 
-def test_the_kernels_count_of_traffic_matches_the_model(root, tmp_path):
+def test_with_a_fixed_share_a_ranks_counts_grow_no_faster_than_the_logarithm(tmp_path):
+    """From 2 ranks to 4, a count that follows the logarithm doubles, and one that follows the others triples."""
+    options = {"scaling": "weak", "repeats": 1, "cluster_count": 8, "passes": 1, "method": "rocchio"}
+    topics = {topic: fields["title"] for topic, fields in list(write_collection(tmp_path / "few", 1).items())[:8]}
+    options |= {"preset": "best", "k": 20, "topics": topics}
+    works = set(WORKS) - {"search", "sweep"}
+    study = testbed.scale(synthetic="4M", ranks=[2, 4], works=works, **options)
+    assert {series.work for series in study.series} == works
+    for work, _, points in study.series:
+        for point in points:
+            sent, received = (sum(own[column] for own in point.counts) for column in (0, 1))
+            assert sent == received > 0 and all(own.files_opened and own.peak_memory for own in point.counts)
+        few, many = (largest_counts(point.counts[work in ("route", "cluster") :]) for point in points)
+        # In so small a collection, the samples of training grow with the documents.
+        assert many.bytes_received < 2.3 * few.bytes_received or work == "train", work
+        assert many.files_opened <= 1.3 * few.files_opened + 1, work
+
+
+def test_the_kernels_count_of_traffic_matches_the_ranks_own(root, tmp_path):
     loopback = root / "scripts" / "on_loopback.sh"
     if subprocess.run([loopback, "true"], capture_output=True, check=False).returncode:
         pytest.skip("a network namespace cannot be made here")
@@ -88,7 +118,7 @@ def test_the_kernels_count_of_traffic_matches_the_model(root, tmp_path):
     arguments = "-m testbed scale index --topics topics --ranks 3 --repeats 2 --out study".split()
     subprocess.run([loopback, sys.executable, *arguments], cwd=tmp_path, check=True, timeout=400)
     for row in rows_of(tmp_path / "study" / "scaling.csv"):
-        assert int(row["network_bytes"]) == pytest.approx(int(row["model_bytes"]), rel=0.05)
+        assert int(row["network_bytes"]) == pytest.approx(int(row["bytes_sent"]), rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -96,6 +126,10 @@ def test_the_kernels_count_of_traffic_matches_the_model(root, tmp_path):
     [
         ({"ranks": "1,0"}, "cannot read --ranks"),
         ({"ranks": "1000000"}, "would not fit"),
+        ({"works": "serch"}, "--works.*serch"),
+        ({"synthetic": None, "index": "ix", "works": "add"}, "add needs --source"),
+        ({"synthetic": None, "index": "ix", "works": "cluster", "scaling": "weak"}, "builds a collection"),
+        ({"latency": -1}, "--latency"),
         ({"launcher": "srun"}, "with {ranks} in it"),
         ({"synthetic": "lots"}, "cannot read --synthetic"),
         ({"synthetic": "9000T"}, "will not fit"),

@@ -7,7 +7,7 @@ import pytest
 
 import testbed
 from testbed import UserError
-from testbed.experiments.scaling.points import Point
+from testbed.experiments.scaling.points import Counts, Point
 from testbed.experiments.scaling.study import Study
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -57,9 +57,10 @@ def test_an_experiment_replaces_its_own_tables(command, has_digests):
 
 
 def test_a_study_replaces_its_own_files_and_removes_none_of_the_users(files):
-    study = Study([Point("search", "strong", 1, 1.0, 1, False, 0.0, 1.0, [{"score": 1.0}], 0, 0, 0.0)])
+    study = Study([Point("search", "strong", 1, 1.0, 1, False, 0.0, 1.0, [{"score": 1.0}], [Counts()], [Counts()])])
     study.write("study")
-    Path("study/.testbed-digests").unlink()  # The first release kept none.
+    Path("study/.testbed-digests").unlink()  # The first release kept none,
+    Path("study/counts.csv").unlink()  # and wrote no counts.
     study.write("study")
     Path("study/model.csv").write_text("my own model\n")  # This study has no model, and would remove a stale one.
     before = files()

@@ -1,4 +1,4 @@
-"""Efficiency on two ranks, and traffic against the model, as `testbed scale` measures them."""
+"""Efficiency on two ranks, and traffic against the ranks' own count, as `testbed scale` measures them."""
 
 import csv
 import subprocess
@@ -33,9 +33,9 @@ def rows(bench: Bench) -> Iterator[Row]:
         return
     for point in _scale(bench, "traffic", [LOOPBACK], "--ranks", TRAFFIC_RANKS):
         if point["work"] == "search":
-            model, measured = int(point["model_bytes"]), int(point["network_bytes"])
-            work = f"traffic on {point['ranks']} ranks: % off the model's {model / 1e6:.1f} MB"
-            yield Row(work, {OURS: 100 * abs(measured / model - 1)})
+            counted, measured = int(point["bytes_sent"]), int(point["network_bytes"])
+            work = f"traffic on {point['ranks']} ranks: % off the counted {counted / 1e6:.1f} MB"
+            yield Row(work, {OURS: 100 * abs(measured / counted - 1)})
 
 
 def _scale(bench: Bench, name: str, wrapper: list[str], *options: str) -> list[dict[str, str]]:

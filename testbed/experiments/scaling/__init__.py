@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING, Any
 from testbed.errors import UserError, count_noun, notes
 from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling.launching import check_portable, launchers, rank_counts, run_job, usable_cores
-from testbed.experiments.scaling.points import Point
+from testbed.experiments.scaling.points import WORKS, Counts, Point
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.inputs import PathLike, is_path
+from testbed.methods import unknown
 
 if TYPE_CHECKING:
     from testbed.experiments.scaling.study import Study
 
 _PRIMER_BYTES = 50_000
+_NOTHING_GIVEN = "give an INDEX and --topics, a --source to build, or --synthetic 500M"
+_GRID = "b=0.3,0.5,0.7,0.9"
+_OF_SOURCES = {"build", "route", "add"}  # These works read the sources.
 
 
 def scale(
@@ -29,20 +33,29 @@ def scale(
     sources: PathLike | Iterable[PathLike] = (),
     synthetic: str | float | None = None,
     seed: int = 0,
+    works: str | Iterable[str] | None = None,
+    scaling: str | None = None,
+    qrels: PathLike | None = None,
+    method: str | None = None,
+    cluster_count: int | None = None,
+    passes: int | None = None,
+    grid: Any = None,
     repeats: int = 3,
     launcher: str | None = None,
     bandwidth: float = 10.0,
+    latency: float = 2.0,
     format: str | None = None,
     memory: str | int = "1G",
     **settings: Any,
 ) -> "Study":
-    """Time searching an index, or building and searching a collection. Other keywords are those of `Index.run`.
+    """Time and count some works on an index or on a collection. Other keywords are those of `Index.run`.
 
     >>> scale("partitions/news", "topics/51-100.txt", ranks=[1, 2, 4], out="runs/scaling", fields="desc,con")
-    >>> scale(synthetic="500M", ranks=[1, 2])
+    >>> scale(synthetic="500M", ranks=[1, 2], works="search,train,route", preset="best")
     """
     from testbed.experiments.scaling.study import Study
-    from testbed.experiments.scaling.synthetic import bytes_of, write_collection
+    from testbed.experiments.scaling.synthetic import bytes_of, write_collection, write_vectors
+    from testbed.experiments.sweep.grid import read_grid
     from testbed.formats.documents.reader import DocumentReader
     from testbed.formats.topics import read_topics
     from testbed.models.registry import find_model
@@ -52,15 +65,24 @@ def scale(
     check_setting_keywords(scale, settings)
     commands = launchers(rank_counts(ranks), launcher)
     indexes, sources = _paths(getattr(index, "paths", index)), _paths(sources)
-    _check_inputs(indexes, sources, synthetic is not None, topics, out)
+    _check_inputs(indexes, sources, synthetic is not None, out)
+    is_made_up = synthetic is not None
+    works = _choose_works(works, bool(sources) or is_made_up, topics is not None or is_made_up, qrels)
+    if scaling not in (None, "strong", "weak"):
+        raise UserError(f"--scaling is strong or weak, not {scaling!r}")
+    if scaling == "weak" and not (is_made_up or (sources and (not indexes or _OF_SOURCES.intersection(works)))):
+        raise UserError("weak scaling builds a collection for each job, so give --source or --synthetic and no INDEX")
+    if not 0 <= latency < math.inf:
+        raise UserError("--latency must be a number of microseconds from 0 up")
     if repeats < 1 or not 0 < bandwidth < math.inf:
         raise UserError("--repeats and --bandwidth must be above zero")
-    chosen, size = build_pipeline(settings).options, None if synthetic is None else bytes_of(synthetic)
+    pipeline = build_pipeline(settings)
+    chosen, size = pipeline.options, None if synthetic is None else bytes_of(synthetic)
     decoding: dict[str, Any] = {"encoding": chosen.encoding, "encoding_errors": chosen.encoding_errors}
-    building = _analysis(indexes, chosen) | decoding | {"format": format, "memory": memory}
+    analysis, reading = _analysis(indexes, chosen), decoding | {"format": format, "memory": memory}
     settings = {name: value for name, value in settings.items() if name not in TOPIC_SETTINGS}
     # Mistakes are found now, and not after a long build.
-    check_portable(settings)
+    check_portable(settings | {"qrels": qrels, "grid": (grid := read_grid(grid or _GRID))})
     find_model(settings.get("model") or "bm25")
     if sources:
         DocumentReader(sources, format=format, decoding=chosen.decoding)
@@ -75,10 +97,17 @@ def scale(
             sources = [str(scratch / "synthetic")]
             own_topics = write_collection(scratch / "synthetic", size, seed)
             topics = topics or read_topics(own_topics, chosen.fields or "desc")
+        embeds = is_made_up and any(stage.uses_vectors for stage in pipeline.stages)
+        if embeds:
+            write_vectors(scratch, scratch / "synthetic", len(topics), seed)
+            settings = settings | {"topic_vectors": scratch / "topics.npy"}
         if sources:
             write_collection(scratch / "primer", _PRIMER_BYTES)
-        job = {"indexes": indexes, "sources": sources, "building": building, "topics": topics, "settings": settings}
-        study = Study(_measure(job | {"scratch": str(scratch), "repeats": repeats}, commands), bandwidth)
+        job = {"indexes": indexes, "sources": sources, "topics": topics, "settings": settings, "works": works}
+        job |= {"reading": reading, "building": analysis | reading, "embeds": embeds, "scratch": str(scratch)}
+        job |= {"qrels": qrels, "method": method, "grid": grid, "repeats": repeats}
+        job |= {"clustering": {"clusters": cluster_count, "passes": passes}}
+        study = Study(_measure(job, commands, scaling), bandwidth, latency)
     if out is not None:
         study.write(out)
     return study
@@ -88,17 +117,37 @@ def _paths(given: Any) -> list[str]:
     return [os.fspath(path) for path in ([given] if is_path(given) else given or ())]
 
 
-def _check_inputs(indexes: list[str], sources: list[str], synthetic: bool, topics: Any, out: PathLike | None) -> None:
+def _check_inputs(indexes: list[str], sources: list[str], synthetic: bool, out: PathLike | None) -> None:
     from testbed.experiments.scaling.study import FILES
 
     if synthetic and (indexes or sources):
         raise UserError("--synthetic makes its own collection and index; give it no INDEX and no --source")
-    if not (synthetic or sources or (indexes and topics is not None)):
-        raise UserError("give an INDEX and --topics, a --source to build, or --synthetic 500M")
+    if not (synthetic or sources or indexes):
+        raise UserError(_NOTHING_GIVEN)
     if out is not None:
         OutputFolder(out, older_study_files).check(FILES)
         if inside := [path for path in sources if Path(out).resolve().is_relative_to(Path(path).resolve())]:
             raise UserError(f"--out {out} is within the source {inside[0]}; name a folder outside it")
+
+
+def _choose_works(asked: Any, has_sources: bool, has_topics: bool, qrels: Any) -> list[str]:
+    """By default, build and search what there is, and study routing too if there are judgments."""
+    needs = {
+        "--source or --synthetic": (_OF_SOURCES, has_sources),
+        "--topics": ({"search", "search+write", "train", "route", "sweep"}, has_topics),
+    }
+    lacking = {work: option for option, (works, is_given) in needs.items() for work in works if not is_given}
+    if asked is None:
+        usual = ["build", "search", "search+write", *["train", "route"] * (qrels is not None)]
+        if not (asked := [work for work in usual if work not in lacking]):
+            raise UserError(_NOTHING_GIVEN)
+    asked = asked.replace(",", " ").split() if isinstance(asked, str) else list(asked)
+    for work in asked or [""]:
+        if work not in WORKS:
+            raise unknown("--works", work, WORKS)
+        if work in lacking:
+            raise UserError(f"--works {work} needs {lacking[work]}")
+    return [work for work in WORKS if work in asked]
 
 
 def _analysis(indexes: list[str], settings: Any) -> dict[str, Any]:
@@ -111,22 +160,24 @@ def _analysis(indexes: list[str], settings: Any) -> dict[str, Any]:
     return manifest.analysis._asdict() | {"fields": manifest.fields, "store_text": manifest.store_text}
 
 
-def _measure(job: dict[str, Any], commands: dict[int, list[str]]) -> list[Point]:
+def _measure(job: dict[str, Any], commands: dict[int, list[str]], only: str | None) -> list[Point]:
     """Under weak scaling each rank has the share that it has in the largest job, so that job is a point of both."""
     most, points = max(commands), []
-    has_weak = bool(job["sources"]) and len(commands) > 1
+    # An index that was given cannot grow with the ranks.
+    weak = [work for work in job["works"] if work in _OF_SOURCES or not job["indexes"]]
+    scalings = {"strong": job["works"], "weak": weak if job["sources"] and (only or len(commands) > 1) else []}
+    scalings = {scaling: works for scaling, works in scalings.items() if works and only in (None, scaling)}
     for count, command in commands.items():
-        for scaling in ("strong", "weak")[: 1 + has_weak]:
+        for number, (scaling, works) in enumerate(scalings.items()):
             shares = count if scaling == "strong" else most
-            # An index that was given cannot grow with the ranks.
-            works = ["build"] if scaling == "weak" and job["indexes"] else ["build", "search", "search+write"]
-            if scaling == "strong" or count < most:
+            if not number or count < most:
                 notes.info(f"Measuring {scaling} scaling on {count_noun(count, 'rank')}...")
-                asked = job | {"shares": shares} | ({} if "search" in works else {"topics": None})
-                answer = run_job(command, asked, Path(job["scratch"]))
+                answer = run_job(command, job | {"shares": shares, "works": works}, Path(job["scratch"]))
             if answer["ranks"] != count:
                 raise UserError(f"the launcher was to start {count} ranks, but MPI saw {answer['ranks']}; correct it")
             where = {name: answer[name] for name in ("ranks", "hosts", "oversubscribed", "startup")}
-            timed = [(work, answer["works"][work]) for work in works if work in answer["works"]]
-            points += [Point(work, scaling, share=1 / shares, **where, **figures) for work, figures in timed]
+            for work in works:
+                figures = answer["works"][work]
+                counts = {name: [Counts(*own) for own in figures[name]] for name in ("counts", "timed_counts")}
+                points.append(Point(work, scaling, share=1 / shares, **where, **figures | counts))
     return points

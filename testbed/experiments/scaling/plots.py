@@ -6,15 +6,19 @@ from typing import Any
 
 from testbed.experiments.drawing import COLOURS, MARKERS
 from testbed.experiments.scaling.model import Projected
-from testbed.experiments.scaling.points import Point, Series
+from testbed.experiments.scaling.points import WORKS, Point, Series
 
-_WORKS = ("build", "search", "search+write")
 _GUIDE = {"color": "#999999", "linewidth": 1, "linestyle": ":"}
 
 
 def _style(work: str, scaling: str) -> dict[str, Any]:
-    number, line = _WORKS.index(work), "-" if scaling == "strong" else "--"
-    return {"color": COLOURS[number + 1], "marker": MARKERS[number], "linestyle": line, "label": f"{work}, {scaling}"}
+    number, line = WORKS.index(work), "-" if scaling == "strong" else "--"
+    return {
+        "color": COLOURS[(number + 1) % len(COLOURS)],
+        "marker": MARKERS[number],
+        "linestyle": line,
+        "label": f"{work}, {scaling}",
+    }
 
 
 def _set_ticks(axis: Any, ticks: list[int]) -> None:

@@ -1,18 +1,38 @@
 """A point is one piece of work, timed on one number of ranks."""
 
+from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-# The work of these phases is divided among the ranks.
-_DIVIDED = {"build": ("read", "scan", "invert", "duplicates"), "search": ("match", "score", "feedback")}
+WORKS = ("build", "search", "search+write", "train", "route", "cluster", "sweep", "add")
+# The work of any other phase is divided among the ranks.
+_UNDIVIDED = {
+    "build": ("wait", "publish"),
+    "search": ("read", "analyse", "all-reduce", "prepare", "reduce", "write"),
+}
 
 
-def divided_phases(work: str) -> tuple[str, ...]:
-    return _DIVIDED[work.partition("+")[0]]
+def is_divided(work: str, phase: str) -> bool:
+    return phase not in _UNDIVIDED.get(work.partition("+")[0], ())
+
+
+class Counts(NamedTuple):
+    """These are one rank's."""
+
+    bytes_sent: int = 0
+    bytes_received: int = 0
+    messages_sent: int = 0
+    messages_received: int = 0
+    files_opened: int = 0
+    peak_memory: int = 0
+
+
+def largest_counts(counts: Iterable[Counts]) -> Counts:
+    return Counts(*map(max, zip(*counts, strict=True)))
 
 
 class Point(NamedTuple):
-    work: str  # This is build, search or search+write.
+    work: str
     scaling: str  # This is strong or weak.
     ranks: int
     share: float  # Each rank has this part of the whole collection.
@@ -21,22 +41,23 @@ class Point(NamedTuple):
     startup: float
     seconds: float
     phases: list[dict[str, float]]  # Each rank has its seconds by phase.
-    bytes_sent: int | None  # The ranks have counted this many between them.
-    network_bytes: int  # Their hosts have counted this many.
-    payload: float
+    timed_counts: list[Counts]  # Each rank has its counts in the turn that was timed,
+    counts: list[Counts]  # and in one that began by opening the index, as a command does.
+    network_bytes: int = 0  # The hosts' interfaces carried this many in the turn that was timed.
+    answer: str = ""  # This is a digest of what the work gave.
 
     @property
-    def model_bytes(self) -> int:
-        return round((self.ranks - 1) * self.payload)
+    def bytes_sent(self) -> int:
+        return sum(counts.bytes_sent for counts in self.timed_counts)
 
     def _busy(self, phases: dict[str, float]) -> float:
-        return sum(phases.get(phase, 0.0) for phase in divided_phases(self.work))
+        return sum(seconds for phase, seconds in phases.items() if is_divided(self.work, phase))
 
     @property
-    def imbalance(self) -> float:
-        """Return the busiest rank's own work over the mean."""
+    def imbalance(self) -> float | None:
+        """Return the busiest rank's own work over the mean. Without phases, work cannot be told from waiting."""
         busy = list(map(self._busy, self.phases))
-        return max(busy) / fmean(busy)
+        return max(busy) / fmean(busy) if len(self.phases[0]) > 1 else None
 
     @property
     def critical_phases(self) -> dict[str, float]:

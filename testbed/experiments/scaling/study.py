@@ -1,22 +1,23 @@
 """What a scaling study found is written as tables and plots."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from testbed.experiments.drawing import Drawing
 from testbed.experiments.older_outputs import older_study_files
 from testbed.experiments.scaling import plots
-from testbed.experiments.scaling.model import MOST_NODES, fit_model
-from testbed.experiments.scaling.points import Point, Series, group_series
+from testbed.experiments.scaling.model import MOST_NODES, Network, fit_model
+from testbed.experiments.scaling.points import Counts, Point, Series, group_series, largest_counts
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
 from testbed.tabulation import Cell, Table, figure
 
-_TABLES = ("scaling", "phases", "model", "projection")
+_TABLES = ("scaling", "counts", "phases", "model", "projection")
 _PLOTS = ("speedup", "efficiency", "phases-build", "phases-search", "projection")
 FILES = [*(f"{name}.csv" for name in _TABLES), *(f"{name}.png" for name in _PLOTS)]
+_COUNTS = " ".join(Counts._fields)
 _INCHES = (7, 4)
 
 
@@ -35,8 +36,8 @@ def _table(header: str, rows: Iterable[Iterable[Any]]) -> Table:
 def _row(series: Series, point: Point) -> list[Any]:
     return [
         *(point.work, point.scaling, point.ranks, point.seconds, series.speedup(point), series.efficiency(point)),
-        *(point.imbalance, point.startup, point.oversubscribed, point.bytes_sent, point.model_bytes),
-        *(point.network_bytes, point.hosts),
+        *(point.imbalance, point.startup, point.oversubscribed, point.bytes_sent),
+        *(point.network_bytes, point.hosts, point.answer),
     ]
 
 
@@ -44,33 +45,56 @@ def _row(series: Series, point: Point) -> list[Any]:
 class Study:
     """`series` holds the measurements, and `projection` what the cost model makes of them."""
 
-    def __init__(self, points: list[Point], bandwidth: float = 10.0) -> None:
-        self.points, self.series, self.bandwidth = points, group_series(points), bandwidth
+    def __init__(self, points: list[Point], bandwidth: float = 10.0, latency: float = 2.0) -> None:
+        self.points, self.series, self.network = points, group_series(points), Network(bandwidth, latency)
         works = dict.fromkeys(series.work for series in self.series)
         self.models = [model for work in works if (model := fit_model([p for p in points if p.work == work]))]
-        self.projection = [row for model in self.models for row in model.projection(bandwidth * 1e9)]
+        self.projection = [row for model in self.models for row in model.projection(self.network)]
 
     def table(self) -> Table:
         return _table(
             "work scaling ranks seconds speedup efficiency imbalance startup_seconds oversubscribed bytes_sent "
-            "model_bytes network_bytes hosts",
+            "network_bytes hosts answer",
             (_row(series, point) for series in self.series for point in series.points),
         )
 
     def _projection_table(self, least_nodes: int = 1) -> Table:
         return _table(
-            "work scaling nodes projected_seconds projected_speedup projected_efficiency largest_phase",
+            "work scaling nodes projected_seconds projected_speedup projected_efficiency largest_phase "
+            "projected_bytes projected_messages",
             (row for row in self.projection if row.nodes >= least_nodes),
         )
 
+    def counts(self) -> Table:
+        """Return, for each point, the most that any rank counted."""
+        points = (point for series in self.series for point in series.points)
+        return _table(f"work scaling ranks {_COUNTS}", ((*one[:3], *largest_counts(one.counts)) for one in points))
+
+    def _limits(self) -> Iterator[str]:
+        """Say what would take the longest on the most nodes."""
+        for model in self.models:
+            for scaling, share in ("strong", 1 / MOST_NODES), ("weak", 1):
+                phases = model.phases(MOST_NODES, share, self.network)
+                shown = [name for name in sorted(phases, key=phases.__getitem__, reverse=True)[:3] if phases[name]]
+                parts = ", ".join(f"{name} {phases[name] / sum(phases.values()):.0%}" for name in shown)
+                yield f"  {model.work}, {scaling}: {parts}"
+
     def __repr__(self) -> str:
         measured = self.table()
-        shown = Table(measured.header[:-2], [row[:-2] for row in measured.rows]).text()
+        shown = Table(measured.header[:-3], [row[:-3] for row in measured.rows]).text()
+        shown += f"\n\nThe most that any rank counted, from opening the index:\n{self.counts().text()}"
         if not self.models:
             return f"{shown}\n\nNo projection: it takes two rank counts at which every rank has a core."
         counts = sorted({point.ranks for point in self.points if not point.oversubscribed})
-        basis = f"a cost model fitted on {counts[0]} to {counts[-1]} ranks, and {self.bandwidth:g} GB/s a node"
-        return f"{shown}\n\nProjection, not measured ({basis}):\n{self._projection_table(MOST_NODES).text()}"
+        network = f"{self.network.bandwidth:g} GB/s a node and {self.network.latency:g} microseconds a message"
+        return "\n".join(
+            [
+                f"{shown}\n\nProjection, not measured (fitted on {counts[0]} to {counts[-1]} ranks, with {network}):",
+                self._projection_table(MOST_NODES).text(),
+                f"\nWhat would limit {MOST_NODES:,} ranks, by its share of the projected time:",
+                *self._limits(),
+            ]
+        )
 
     def _tables(self) -> dict[str, Table]:
         phases = (
@@ -80,8 +104,15 @@ class Study:
             for rank, seconds in enumerate(point.phases)
             for timed in seconds.items()
         )
+        counts = (
+            (*point[:3], rank, *own)
+            for series in self.series
+            for point in series.points
+            for rank, own in enumerate(point.counts)
+        )
         tables = {
             "scaling.csv": self.table(),
+            "counts.csv": _table(f"work scaling ranks rank {_COUNTS}", counts),
             "phases.csv": _table("work scaling ranks rank phase seconds oversubscribed", phases),
         }
         if self.models:
@@ -93,7 +124,7 @@ class Study:
     def _plots(self) -> dict[str, Any]:
         drawings = {f"{draw.__name__}.png": partial(draw, self.series) for draw in (plots.speedup, plots.efficiency)}
         for series in self.series:
-            if series.scaling == "strong" and series.work != "search":
+            if series.scaling == "strong" and series.work in ("build", "search+write"):
                 drawings[f"phases-{series.work.partition('+')[0]}.png"] = partial(plots.phases, series)
         return drawings | ({"projection.png": partial(plots.projection, self.projection)} if self.models else {})
 

@@ -20,6 +20,7 @@ _FRAME = _DOCNO_DIGITS + _TITLE_WORDS + 4  # A document has this many tokens bes
 _MEDIAN_WORDS = 400
 _FILE_BYTES = 1 << 22
 _TOPICS = 100
+_DIMENSIONS = 128
 _BEND = 10_000  # From this rank on, words get rarer faster.
 
 
@@ -81,3 +82,12 @@ def write_collection(folder: Path, size: int, seed: int = 0) -> dict[str, dict[s
         written += (folder / f"{documents:0{_DOCNO_DIGITS}}.sgml").write_bytes(text.text[: ends[count - 1]].data)
         documents += count
     return topics
+
+
+def write_vectors(folder: Path, collection: Path, topics: int, seed: int) -> None:
+    """Write random dense vectors for a synthetic collection's documents and its topics, and the documents' docnos."""
+    last, random = max(collection.iterdir()), np.random.default_rng(seed)
+    documents = int(last.stem) + last.read_bytes().count(b"<DOC>")
+    (folder / "docnos").write_text("".join(f"S{number:0{_DOCNO_DIGITS}}\n" for number in range(documents)))
+    for name, rows in ("documents", documents), ("topics", topics):
+        np.save(folder / f"{name}.npy", random.standard_normal((rows, _DIMENSIONS), np.float32))
