@@ -23,6 +23,11 @@ _MOST_QUERIES, _MOST_TERMS, _MOST_RESULTS = 1 << 10, 1 << 15, 1 << 21
 _MOST_SELECTED = 1 << 26  # This limits a rank's documents times the queries that might select them all.
 
 
+def check_sums(are_finite: bool, model: Weighting) -> None:
+    if not are_finite:
+        raise UserError(f"the model {model} gives weights whose sum is not finite")
+
+
 class Batch:
     """Making one does the matching and counting. It can then be ranked with any values of the model's parameters."""
 
@@ -54,8 +59,7 @@ class Batch:
         score_on_all_ranks(plan, tops, self.matched.selections)
         with world().local_section():
             local = tops.ranking(shard)
-            if not tops.are_finite:
-                raise UserError(f"the model {method.bound.model} gives weights whose sum is not finite")
+            check_sums(tops.are_finite, method.bound.model)
             self._stopwatch.lap("score")
         ranking = merge_results(local, shard, k)
         self._stopwatch.lap("reduce")

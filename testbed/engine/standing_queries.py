@@ -6,6 +6,7 @@ little, however many terms the queries have.
 
 import numpy as np
 
+from testbed.engine.batch import check_sums
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.terms import MatchedTerms, list_members
 from testbed.engine.options import OtherStatistics, Scoring
@@ -14,7 +15,6 @@ from testbed.engine.score.method import ScoringMethod, scoring_method
 from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import QueryTerms, weigh_query_terms
 from testbed.engine.statistics.counts import seen_once
-from testbed.errors import UserError
 from testbed.query.tree import InField, InLead, Node, Phrase, Query, SameUnit, Window
 from testbed.storage.strings import bisect
 from testbed.strings import offsets_of, strings_of_words
@@ -75,8 +75,7 @@ class StandingQueries:
             tops.keep_above(self._thresholds[waiting])
             Plan(matched, members, statistics, method).score(tops, {})
             offsets, scores, documents, _ = tops.ranking(corpus.shard)
-            if not tops.are_finite:
-                raise UserError(f"the model {method.bound.model} gives weights whose sum is not finite")
+            check_sums(tops.are_finite, method.bound.model)
             sizes = np.diff(offsets)
             is_whole = np.repeat(sizes < k, sizes)
             found.append((np.repeat(waiting, sizes)[is_whole], documents[is_whole], scores[is_whole]))

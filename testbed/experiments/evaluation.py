@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from itertools import pairwise, starmap
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 from testbed.errors import UserError, notes, some_of
@@ -19,7 +18,6 @@ from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.formats.ranked_lists import top_docnos
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, load_run
-from testbed.inputs import is_path
 from testbed.keywords import check_keywords, checks_keywords, keywords_of
 
 _COUNTED_HERE = {"runid", "num_q", "num_ret", "num_rel", "fallout"}
@@ -67,6 +65,7 @@ class Evaluator:
         _check_numbers(level, depth, collection_size, residual)
         self._level = level = int(level)
         self._measures = parse_measures(measures)
+        self._is_filtering = any(measure.is_of_filtering for measure in self._measures)
         self._depth, self._judged_only, self._collection_size = depth, judged_only, collection_size
         self._decoding = Decoding(encoding, encoding_errors)
         self._said: set[str] = set()
@@ -89,15 +88,14 @@ class Evaluator:
 
     def __call__(self, run: RunSource, name: str | None = None) -> Figures:
         """Score a run. `name` says in notes and errors which of several runs this is."""
-        is_filtering = any(measure.is_of_filtering for measure in self._measures)
-        if is_filtering and is_path(run) and Path(run).is_file() and not Path(run).stat().st_size:
-            run = {topic: {} for topic in self._judged}  # Nothing was delivered.
-        run = load_run(run, self._decoding)
+        run, is_filtering = self.load(run), self._is_filtering
         results = _by_topic(run)
         counts: dict[str, int] = {}
         computed = self._calculator.figures(self._rankings(run, counts))
         answered = [topic for topic in self._judged if topic in counts or is_filtering]
         searched = {topic: None for topic in results if topic in self._judged or topic not in self._seen}
+        if is_filtering and not results:
+            searched = dict.fromkeys(self._judged)
         settings = run.record.get("settings")
         renumbered = isinstance(settings, dict) and bool(settings.get("renumber"))
         whose = f"{name}: " if name else ""
@@ -115,6 +113,10 @@ class Evaluator:
             if measure.family != "runid"
         }
         return Figures(values, run.tag if Measure("runid") in self._measures else None, answered)
+
+    def load(self, run: RunSource) -> Run:
+        """Read a run. For a measure of filtering, an empty one has delivered nothing."""
+        return load_run(run, self._decoding, may_be_empty=self._is_filtering)
 
     def is_judged(self, topic: str, docno: str) -> bool:
         """Return whether this pair takes part in the scoring."""

@@ -30,6 +30,10 @@ _HINTS = {
 }
 
 
+class _EmptyRunError(UserError):
+    """A file has no results."""
+
+
 class ResultBlock(NamedTuple):
     """A block has some rows of a run in their written order. Neighbouring rows of one topic make a group."""
 
@@ -49,9 +53,14 @@ def read_run(source: RunSource, *, encoding: str = "utf-8", encoding_errors: str
     return load_run(source, Decoding(encoding, encoding_errors))
 
 
-def load_run(source: RunSource, decoding: Decoding) -> Run:
-    with _load(source, decoding) as loaded:
-        run = loaded if isinstance(loaded, Run) else _from_columns(loaded, str(source))
+def load_run(source: RunSource, decoding: Decoding, may_be_empty: bool = False) -> Run:
+    try:
+        with _load(source, decoding) as loaded:
+            run = loaded if isinstance(loaded, Run) else _from_columns(loaded, str(source))
+    except _EmptyRunError:
+        if not may_be_empty:
+            raise
+        run = load_run({}, decoding)
     if is_path(source):
         run.record = read_record(source)
     return run
@@ -85,7 +94,7 @@ def _load(source: RunSource, decoding: Decoding) -> Iterator[Run | Iterator[str]
             return
     lists = lists_from_mapping(loaded, name) if isinstance(loaded, Mapping) else lists_from_records(loaded, name)
     if is_path(source) and not len(lists.scores):
-        raise UserError(f"{name}: the run is empty; give each topic's docnos and their scores")
+        raise _EmptyRunError(f"{name}: the run is empty; give each topic's docnos and their scores")
     yield Run(*lists, "run")
 
 
@@ -115,7 +124,7 @@ def _parse(texts: Iterator[str], path: str) -> Iterator[tuple[ResultBlock, np.nd
             yield results, _scores(block, path), block.row(-1)[_TAG]
     check_not_merged(map(bytes.decode, ids), path)
     if not ids:
-        raise UserError(f"{path}: the run is empty; it needs lines of topic, Q0, docno, rank, score and tag")
+        raise _EmptyRunError(f"{path}: the run is empty; it needs lines of topic, Q0, docno, rank, score and tag")
 
 
 def _check_widths(block: Block, path: str, is_first: bool) -> None:

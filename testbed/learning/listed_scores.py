@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.batch import Batch
+from testbed.engine.batch import Batch, check_sums
 from testbed.engine.match.arrays import lower_bound
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.terms import MatchedTerms
 from testbed.engine.options import Scoring
 from testbed.engine.score.method import ScoringMethod
 from testbed.engine.score.term_scorer import add_weights, finish
-from testbed.errors import UserError
 from testbed.models.calling import Rows, weigh
 from testbed.native.buffers import doubles_of, floats_of, ints_of
 from testbed.native.jit import kernel
@@ -149,6 +148,5 @@ def score_listed(batch: Batch, methods: Sequence[tuple[Scoring, ScoringMethod]],
         if bound.scales is not None:
             totals = np.bincount(owners, terms["exact_weight"], count).astype(np.float64)
             _finish(listing, totals, bound.scales, bound.addends, own)
-        if not np.isfinite(own).all():
-            raise UserError(f"the model {bound.model} gives weights whose sum is not finite")
+        check_sums(bool(np.isfinite(own).all()), bound.model)
     return scores

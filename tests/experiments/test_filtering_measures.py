@@ -1,5 +1,7 @@
 """T11SU and F0.5, worked by hand from the definitions of TREC 2002's filtering track."""
 
+import gzip
+
 import pytest
 
 import testbed
@@ -17,13 +19,18 @@ def test_worked_cases():
     assert "T11SU                 \t4\t0.3333" in figures.table(per_topic=True)
 
 
-def test_a_file_with_no_deliveries_is_scored(tmp_path):
-    (tmp_path / "nothing").touch()
-    assert dict(testbed.evaluate(QRELS, tmp_path / "nothing", "T11SU F0.5")) == pytest.approx(
-        {"T11SU": 1 / 3, "F0.5": 0}
-    )
+@pytest.mark.parametrize("content", [b"", b"\r\n", gzip.compress(b""), b"{}", b"qid,docno,score\n"])
+def test_a_file_with_no_deliveries_is_scored(tmp_path, content):
+    (nothing := tmp_path / "nothing").write_bytes(content)
+    assert dict(testbed.evaluate(QRELS, nothing, "T11SU F0.5")) == pytest.approx({"T11SU": 1 / 3, "F0.5": 0})
+    assert "0.3333" in str(testbed.compare(QRELS, {"some": RUN, "none": nothing}, "T11SU"))
     with pytest.raises(testbed.UserError, match="empty"):
-        testbed.evaluate(QRELS, tmp_path / "nothing", "map")
+        testbed.evaluate(QRELS, nothing, "map")
+
+
+@pytest.mark.parametrize("nothing", [{}, []])
+def test_an_object_with_no_deliveries_is_scored(nothing):
+    assert testbed.evaluate(QRELS, nothing, "T11SU")["T11SU"] == pytest.approx(1 / 3)
 
 
 def test_a_sweep_and_a_comparison_count_topics_with_nothing_delivered(tmp_path):

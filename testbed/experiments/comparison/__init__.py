@@ -13,10 +13,9 @@ from testbed.experiments.comparison.seen_judgments import has_seen_judgments
 from testbed.experiments.evaluation import Evaluator
 from testbed.experiments.figures import Figures
 from testbed.experiments.measures import averaged_measures
-from testbed.formats.files import Decoding
 from testbed.formats.qrels import QrelsSource
 from testbed.formats.run import Run
-from testbed.formats.run_reader import RunSource, load_run
+from testbed.formats.run_reader import RunSource
 from testbed.inputs import is_path
 from testbed.keywords import check_keywords, keywords_of
 from testbed.machine.world import world
@@ -52,7 +51,7 @@ def compare(
         evaluator = Evaluator(qrels, [*names, "iprec_at_recall"], **options)
         figures, untested = {}, []
         for name, source in named.items():
-            run = load_run(source, Decoding.of(options))
+            run = evaluator.load(source)
             figures[name] = evaluator(run, name)
             if has_seen_judgments(run.record, evaluator, residual_depth):
                 untested.append(name)
