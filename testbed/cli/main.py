@@ -14,6 +14,7 @@ import click
 from testbed.errors import RankCrashError, UserError, notes
 from testbed.inputs import job
 from testbed.machine.launcher import ignore_launcher, launched_as, started_by_srun
+from testbed.machine.standard_input import take_over_input
 from testbed.printing import guard_standard_streams
 from testbed.version import __version__
 
@@ -36,6 +37,8 @@ class _Commands(click.Group):
         return import_module(f"testbed.cli.{name}").command if name in COMMANDS else None
 
     def invoke(self, context: click.Context) -> Any:
+        if launched_as()[0] == 0:
+            take_over_input()
         with job():  # Everything that the command reads is an input of everything that it writes.
             return super().invoke(context)
 

@@ -9,6 +9,7 @@ import click
 
 from testbed.errors import UserError
 from testbed.machine.launcher import ignore_launcher, launch_command, launched_as, python_command, started_by_srun
+from testbed.machine.standard_input import hand_over_input
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _RELAUNCHED = "TESTBED_RELAUNCHED"
@@ -33,6 +34,7 @@ def _relaunch(context: click.Context, option: click.Parameter, ranks: int | None
     if running > 1 or _RELAUNCHED in os.environ:
         raise UserError(f"-n {ranks} was given, but a launcher has started {running} ranks; use one or the other")
     command = [*launch_command(ranks), *python_command("-m", "testbed", *sys.argv[1:])]
+    hand_over_input()
     os.execve(command[0], command, os.environ | {_RELAUNCHED: "1"})
 
 
