@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 import testbed
+from testbed.learning.routing.thresholds import objective_name
 
 QRELS = {topic: dict.fromkeys("abcd", 1) for topic in "1234"} | {"5": {"a": 0}, "6": {"a": 0}}
 RUN = {"1": list("abcd"), "2": list("abx"), "3": list("astuvwxyz"), "5": ["a"]}
@@ -17,6 +18,12 @@ def test_worked_cases():
     assert figures["t11f"] == figures["F0.5"] == figures["set_F.0.25"] == pytest.approx(1.75 / 6)
     assert figures.per_topic["F1"]["2"] == pytest.approx(4 / 7)
     assert "T11SU                 \t4\t0.3333" in figures.table(per_topic=True)
+
+
+@pytest.mark.parametrize("name", ["F05", "f_0.5", "F0.50", "T11F"])
+def test_training_and_evaluation_take_the_same_spellings(name):
+    assert testbed.evaluate(QRELS, RUN, name)[name] == pytest.approx(1.75 / 6)
+    assert objective_name(name) == "F0.5"
 
 
 @pytest.mark.parametrize("content", [b"", b"\r\n", gzip.compress(b""), b"{}", b"qid,docno,score\n"])

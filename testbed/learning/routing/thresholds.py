@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.methods import unknown
-from testbed.utility import scaled_utility
+from testbed.utility import parse_beta, scaled_utility
 
 FOLDS = 3
 Objective = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # It takes the hits, the deliveries and the relevant.
@@ -28,6 +28,7 @@ OBJECTIVES["T11SU"] = scaled_utility
 
 def objective_name(given: Any) -> str:
     name = "F1" if given is None else str(given).upper()
+    name = name if (beta := parse_beta(name)) is None else f"F{beta:g}"
     if name not in OBJECTIVES:
         raise unknown("--optimise", str(given), OBJECTIVES)
     return name
