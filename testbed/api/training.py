@@ -31,7 +31,7 @@ _NOTED = ("fields", "stop", "numbers", "phrases")  # The file notes these settin
 def _stored_scoring(prepared: Prepared) -> dict[str, Any]:
     scoring, named = prepared.context.last_scoring, {name: prepared.settings[name] for name in SCORING}
     if not scoring.passages:
-        del named["passages"]  # Release 0.1.0 refuses a key that it does not know.
+        del named["passages"]
     return named | {"doc_length": scoring.doc_length, "field_weights": dict(scoring.field_weights)}
 
 

@@ -123,6 +123,17 @@ def test_repeats_are_found_however_far_apart(tmp_path, capfd):
     assert capfd.readouterr().out.split() == first[:6]
 
 
+@pytest.mark.parametrize(("name", "format"), [("feed", None), ("feed.jsonl", None), ("tabs", "tsv")])
+@pytest.mark.parametrize(("docno", "message"), [(b"a b", "has a space"), (b"caf\xe9", "(?i)utf-8")])
+def test_all_that_came_before_a_bad_record_is_delivered(tmp_path, capfd, expected, name, format, docno, message):
+    pieces = records(name, [*TEXTS, ("BAD", "crude oil"), ("later", "crude oil")])
+    os.mkfifo(tmp_path / name)
+    with ThreadPoolExecutor() as pool, pytest.raises(UserError, match=message):
+        pool.submit(feed, tmp_path / name, [b"".join(pieces).replace(b"BAD", docno)])
+        printed(capfd, tmp_path / name, format=format)
+    assert capfd.readouterr().out == expected
+
+
 def test_a_value_need_not_be_in_every_round(tmp_path, caplog):
     new = [{"docno": f"d{n}", "text": "crude oil " * 500} for n in range(30)] + [{"docno": "z", "text": "crude oil"}]
     dated = [*new[:-1], new[-1] | {"date": "2021-05-01"}]
@@ -160,3 +171,8 @@ def test_three_ranks_give_the_same_lines(tmp_path, python, expected):
 
 def test_the_command_reads_standard_input(cli, expected):
     assert cli("route", "apply", STORED, "-", input=b"".join(records("feed")).decode()).stdout == expected
+
+
+def test_ranks_read_standard_input_that_comes_faster_than_they_start(cli, expected):
+    pieces = records("feed", [*((f"x{n}", "tea " * 5000) for n in range(50)), *TEXTS])
+    assert cli("route", "apply", STORED, "-", "-n", "2", input=b"".join(pieces).decode()).stdout == expected

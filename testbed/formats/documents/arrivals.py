@@ -5,8 +5,9 @@ import re
 import select
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from testbed.errors import UserError
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import PAUSE, join_small
@@ -23,6 +24,7 @@ _BURST, _PATIENCE = 1 << 14, 0.01
 _RECORD = rb"(?is:\s*(?:\{[^\n]*\S[^\n]*\n|<.*</(?:doc|reuters)\s*>|\.I\s.*\n\.I\s))"
 # So is one with a full row of a table. A title above the header has a space in its first cell, or empty cells.
 _ROW = rb"(?!\s*[<{\[])(?:.*\n)*?[^\sDELIMITERS]+(?:[DELIMITERS][^\r\nDELIMITERS]+)+\r?\n"
+_NOTHING = Chunk(bytearray(), 0)
 
 
 class _PipeStream(TextStream):
@@ -31,7 +33,7 @@ class _PipeStream(TextStream):
     def __init__(self, path: str, file: io.BufferedReader, decoding: Decoding, is_table: bool) -> None:
         super().__init__(path, file, decoding)
         self._enough = re.compile(_RECORD + b"|" + _ROW.replace(b"DELIMITERS", rb"\t,;|" if is_table else rb"\t"))
-        self._patience = 0.0
+        self._patience, self._in_hand = 0.0, _NOTHING
 
     def _byte_reader(self) -> Callable[[int], bytes]:
         return self.file.read1  # type: ignore[attr-defined]
@@ -71,7 +73,9 @@ class _PipeStream(TextStream):
                 self._buffer += (more := self._read_some())
                 has_ended = not more
             if cut := len(self._buffer) if has_ended else self._last_boundary(boundary, searched):
+                self._in_hand = Chunk(self._buffer[:cut], self._offset)
                 yield self._take(cut)
+                self._in_hand = _NOTHING
             if has_ended:
                 return
             check_record_size(len(self._buffer), self._offset)
@@ -81,8 +85,17 @@ class _PipeStream(TextStream):
             self._buffer += (more := self._read_some())
             has_ended = not more
 
+    def repeat_by_record(self, boundary: re.Pattern[bytes]) -> Iterator[Chunk]:
+        """Yield each record of the chunk at which reading stopped, as a chunk of its own."""
+        content, offset = self._in_hand
+        for start, end in pairwise([0, *(found.end() for found in boundary.finditer(content))]):
+            self.validate(record := Chunk(content[start:end], offset + start))
+            yield record
+
 
 class ArrivalReader(DocumentReader):
+    _again: Iterator[DocumentBatch] = iter(())
+
     @property
     def has_pipes(self) -> bool:
         return any(file.is_pipe for file in self._files)
@@ -99,7 +112,12 @@ class ArrivalReader(DocumentReader):
     def _announce_and_read(self, share: Share) -> Iterator[DocumentBatch]:
         if self._file(share.number).is_pipe:
             yield PAUSE  # Opening a named pipe waits for its writer.
-        yield from self._check_batches(self._read(share), share.number << limits.OFFSET_BITS)
+        base = share.number << limits.OFFSET_BITS
+        try:
+            yield from self._check_batches(self._read(share), base)
+        except UserError:  # A pipe cannot be read again, so the sound records before the fault must not be lost.
+            yield from self._check_batches(self._again, base)
+            raise
 
     @contextmanager
     def _open(self, file: SourceFile) -> Iterator[TextStream]:
@@ -114,7 +132,8 @@ class ArrivalReader(DocumentReader):
     def _my_batches(self, format: Format, share: Share) -> Iterator[DocumentBatch]:
         if not self._file(share.number).is_pipe:
             yield from super()._my_batches(format, share)
-        elif format.stream.is_pipe and format.boundary:
+        elif isinstance(format.stream, _PipeStream) and format.boundary:
+            self._again = map(format.parse, format.stream.repeat_by_record(format.boundary))
             for chunk in format.stream.chunks(format.boundary, self._batch_bytes):
                 yield format.parse(chunk) if chunk.content else PAUSE
         else:

@@ -73,7 +73,7 @@ class Profiles(Mapping[str, Profile]):
         has_leads = any(isinstance(part, InLead) for node in nodes for part in walk(node))
         content = {
             "kind": KIND,
-            "format": FORMAT if has_leads or self.embedding else 1,  # Release 0.1.0 reads only that.
+            "format": FORMAT if has_leads or self.embedding else 1,
             "about": self.about,
             "analysis": self.analysis.options() | (stemming._asdict() if stemming else {}),
             "scoring": self.scoring,
