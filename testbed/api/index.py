@@ -274,8 +274,8 @@ class Index:
         """Return the stored dense vectors of these documents, or of all in the order of `documents`."""
         from testbed.reader.stored import require_numbers
 
-        docnos = self.documents().docnos if docnos is None else [docnos] if isinstance(docnos, str) else docnos
-        return self.snapshot.dense.vectors(require_numbers(self.snapshot.corpus(), list(map(str, docnos))))
+        listed = list_docnos(self.documents().docnos if docnos is None else docnos)
+        return self.snapshot.dense.vectors(require_numbers(self.snapshot.corpus(), listed))
 
     def _change(self, work: Callable[..., T], *arguments: Any) -> T:
         if len(self.paths) > 1:

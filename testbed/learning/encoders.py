@@ -5,7 +5,6 @@ A model is data. Its own code is never run, and its weights are read as safetens
 
 import os
 import re
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +18,6 @@ from xxhash import xxh3_128
 from testbed.engine.recent import Recent
 from testbed.errors import UserError
 from testbed.formats.vector_arrays import LARGEST
-from testbed.machine.world import world
 from testbed.storage.manifest import Embedding
 
 # These families need prompts that their configurations do not state. Each has one for queries and one for documents.
@@ -32,6 +30,8 @@ _DATA_ONLY = {"weights_only": True, "use_kernels": False, "allow_all_kernels": F
     ("kernel_config", "attn_implementation", "experts_implementation")
 )
 _CLASSIFIER = "ForSequenceClassification"
+_SETTINGS = "max_seq_length", "query_length", "document_length", "pooling_mode", "include_prompt"
+_PROBE = "The ÉCONOMIE's 1,987 (東京) is unbelievably large."  # Its tokens show how text is folded and split.
 _models = Recent(4)
 _in_use = threading.RLock()  # A tokenizer cannot be shared, and torch's number of threads is the process's.
 
@@ -94,14 +94,6 @@ def _using_threads(count: int) -> Iterator[None]:
             torch.set_num_threads(before)
 
 
-def threads_of_rank() -> int:
-    """Return this rank's share of its cores, which other ranks of the host may have too. All ranks call this."""
-    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
-    host = socket.gethostname()
-    rivals = sum(other == host and not cores.isdisjoint(theirs) for other, theirs in world().allgather((host, cores)))
-    return max(len(cores) // rivals, 1)
-
-
 def _check_output(output: Any, name: str) -> np.ndarray:
     if not (np.abs(output := np.asarray(output, np.float32)) <= LARGEST).all():
         raise UserError(f"{name} gives numbers that are not finite")
@@ -109,25 +101,29 @@ def _check_output(output: Any, name: str) -> np.ndarray:
 
 
 @lru_cache(4)
-def _digest_weights(model: Any) -> str:
+def _digest(model: Any) -> str:
+    """Digest what decides the vectors. The settings are chosen so that a new release of a library leaves it alone."""
     import torch
 
-    digest = xxh3_128()
+    steps = [[type(module).__name__, *(getattr(module, name, None) for name in _SETTINGS)] for module in model]
+    with _in_use:
+        tokens = model.preprocess([_PROBE], task="document").get("input_ids", torch.empty(0)).tolist()
+    digest = xxh3_128(ascii([steps, model.truncate_dim, tokens]).encode())
     for name, weights in model.named_parameters():
         if ".pooler." not in name:  # It is not used, and is made at random if the model's file lacks it.
             digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()
 
 
-def describe_encoder(name: str) -> Embedding:
+def describe_encoder(name: str, revision: str | None = None) -> Embedding:
     """Load an encoder, and return what an index records of it."""
     is_folder = os.path.isdir(name)  # noqa: PTH112
-    model = _load("SentenceTransformer", name := str(Path(name).resolve()) if is_folder else name)
+    model = _load("SentenceTransformer", name := str(Path(name).resolve()) if is_folder else name, revision)
     if _CLASSIFIER in _architectures(model):
         raise UserError(f"{name} is a cross-encoder, which makes no vectors; give it to --rescore")
     from huggingface_hub import try_to_load_from_cache
 
-    cached = None if is_folder else try_to_load_from_cache(name, "config.json")
+    cached = None if is_folder else try_to_load_from_cache(name, "config.json", revision=revision)
     revision = Path(cached).parent.name if isinstance(cached, str) else None
     if revision:
         _models(("SentenceTransformer", name, revision), lambda: model)  # It need not be loaded again.
@@ -138,7 +134,7 @@ def describe_encoder(name: str) -> Embedding:
         if not any(prompts) and re.search(family, Path(name.partition("/snapshots/")[0]).name.lower()):
             prompts = known
     dimensions = len(_encode_query(model, name, "", "a"))
-    return Embedding(dimensions, model.similarity_fn_name, name, revision, _digest_weights(model), *prompts)
+    return Embedding(dimensions, model.similarity_fn_name, name, revision, _digest(model), *prompts)
 
 
 class Encoder:
@@ -147,7 +143,7 @@ class Encoder:
     def __init__(self, embedding: Embedding) -> None:
         self._embedding, self._name = embedding, str(embedding.encoder)
         self._model = _load("SentenceTransformer", self._name, embedding.revision)
-        if _digest_weights(self._model) != embedding.weights:
+        if _digest(self._model) != embedding.weights:
             raise UserError(f"{self._name} has changed since it made the index's vectors. Embed with --overwrite.")
 
     def encode_documents(self, texts: list[str], batch_size: int, threads: int) -> np.ndarray:

@@ -27,7 +27,7 @@ class Embedding(NamedTuple):
     similarity: str  # For "cosine" the stored vectors have unit length. For "dot" they are as they came.
     encoder: str | None = None  # This is a name on the hub, or an absolute path.
     revision: str | None = None  # This is the hub's commit.
-    weights: str | None = None  # This is a digest of the encoder's weights.
+    weights: str | None = None  # This is a digest of the encoder's weights, tokenizer and pooling.
     query_prompt: str = ""
     document_prompt: str = ""
 

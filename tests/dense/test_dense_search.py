@@ -308,6 +308,28 @@ def test_files_are_read_as_users_save_them(tmp_path, dtype):
     assert index.embeddings(["a", "b", "c"]).tolist() == vectors[[2, 3, 0]].tolist()
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("docnos", [["7", "5"], [b"7", b"5"], [7, 5]])
+def test_docnos_and_vectors_may_be_in_numpys_files_or_a_frame(tmp_path, save, docnos):
+    index, vectors = testbed.build(tmp_path / "index", make_documents("57")), np.array([[1.0, 2], [3, 4]])
+    save(both := tmp_path / "both.npz", ids=docnos, rows=vectors, model="name", notes=np.array([Trap()]))
+    np.save(tmp_path / "ids.npy", docnos)
+    frame = pytest.importorskip("pandas").DataFrame({"docno": docnos, "vector": list(vectors)})
+    for rows, ids in (both, both), (both, tmp_path / "ids.npy"), (frame["vector"], frame["docno"]):
+        assert index.embed(vectors=rows, docnos=ids, overwrite=True) == 2
+        assert index.embeddings([5, 7]).tolist() == [[3, 4], [1, 2]]
+    save(tmp_path / "two.npz", documents=vectors, topics=vectors)
+    (tmp_path / "cut.npz").write_bytes(both.read_bytes()[:-30])
+    for rows, ids, message in [
+        (tmp_path / "two.npz", docnos, "2 arrays that could be the vectors"),
+        (tmp_path / "cut.npz", docnos, "not a whole NumPy array"),
+        (vectors, set(docnos), "in the order of the vectors"),
+        (vectors, frame, "one list of docnos"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            index.embed(vectors=rows, docnos=ids)
+
+
 @pytest.mark.mpi
 def test_any_ranks_give_the_same_bytes_and_the_record_replays(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

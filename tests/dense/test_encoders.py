@@ -107,12 +107,16 @@ def test_an_index_without_text_is_encoded_from_its_sources(embedded, tmp_path):
     for sources, message in [
         (None, "does not store its documents' text"),
         (DOCUMENTS[1:], "the sources lack d0"),
-        ([*DOCUMENTS, {"docno": "d3", "text": "other"}], "two texts for d3"),
+        ([*DOCUMENTS, DOCUMENTS[3] | {"title": "Other"}], "two texts for d3"),
+        ([*DOCUMENTS[1:], {"docno": "d0", "text": "An older text."}], "text of d0 is not what"),
     ]:
         with pytest.raises(UserError, match=message):
             index.embed(ENCODER, sources=sources)
     index.embed(ENCODER, sources=DOCUMENTS[::-1])
     assert np.array_equal(index.embeddings(), embedded.embeddings())
+    index.add(later := [DOCUMENTS[1] | {"docno": "d0"}], replace=True)
+    assert index.embed(sources=[*later, *DOCUMENTS]) == 1
+    assert np.allclose(index.embeddings("d0"), index.embeddings("d1"), rtol=0, atol=1e-6)
 
 
 def test_prompts_are_recorded_and_used(index, model, folder):
@@ -140,6 +144,27 @@ def test_a_folder_may_move_but_not_change(index, folder):
     (moved / "model.safetensors").write_bytes(weights)
     with pytest.raises(UserError, match="has changed since"):
         index.run(TOPICS, dense=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        ("1_Pooling/config.json", lambda config: config | {"pooling_mode": "cls"}),
+        ("sentence_bert_config.json", lambda config: config | {"max_seq_length": 5}),
+        ("tokenizer_config.json", lambda config: config | {"do_lower_case": False}),
+    ],
+)
+def test_a_change_of_pooling_or_tokenizer_is_refused_until_all_is_encoded_again(index, folder, file, change):
+    index.embed(folder, query_prompt="ask: ")
+    before = index.embeddings()
+    edit(folder / file, change)
+    with pytest.raises(UserError, match="has changed since"):
+        index.run(TOPICS, dense=True)
+    with pytest.raises(UserError, match="--overwrite"):
+        index.embed(folder)
+    assert index.embed(overwrite=True) == len(DOCUMENTS)
+    assert not np.allclose(index.embeddings(), before, atol=1e-3)
+    assert index.run(TOPICS, dense=True).record and index.stats()["embedding"]["query_prompt"] == "ask: "
 
 
 def test_unused_weights_may_be_missing_and_kernels_are_not_fetched(index, embedded, folder):

@@ -7,11 +7,11 @@ import pytest
 from document_reading import read
 
 import testbed
-from testbed.experiments.scaling.launching import usable_cores
 from testbed.experiments.scaling.points import WORKS, Counts, Point, largest_counts
 from testbed.experiments.scaling.study import Study
 from testbed.experiments.scaling.synthetic import write_collection
 from testbed.formats.documents.listing import Portion
+from testbed.machine.cores import usable_cores
 
 
 def rows_of(path):

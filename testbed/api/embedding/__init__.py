@@ -51,6 +51,9 @@ def _choose_embedding(path: Path, recorded: Embedding | None, options: EmbedOpti
     chosen = None if options.encoder is None else describe_encoder(os.fspath(options.encoder))
     if chosen and recorded and chosen.weights == recorded.weights and not options.overwrite:
         chosen = recorded._replace(encoder=chosen.encoder, revision=chosen.revision)  # Its folder may have moved.
+    if options.overwrite and options.vectors is None and not chosen and recorded and recorded.encoder:
+        now = describe_encoder(recorded.encoder, recorded.revision)  # It may have changed.
+        chosen = recorded._replace(dimensions=now.dimensions, weights=now.weights)
     if options.vectors is not None:
         name = name_of(options.vectors, "vectors")
         dimensions = open_vectors(options.vectors, name).shape[1]
@@ -68,7 +71,7 @@ def _choose_embedding(path: Path, recorded: Embedding | None, options: EmbedOpti
     if chosen.dimensions > MOST_DIMENSIONS:
         raise UserError(f"a vector may have {MOST_DIMENSIONS:,} dimensions, not {chosen.dimensions:,}; give one a row")
     if recorded and not options.overwrite and not chosen._replace(query_prompt=recorded.query_prompt).is_like(recorded):
-        other = "from other weights" if str(chosen) == str(recorded) else chosen
+        other = "from another state of that encoder" if str(chosen) == str(recorded) else chosen
         remedy = ", or name the --encoder that made these" * bool(recorded.encoder and not chosen.encoder)
         raise UserError(f"{path} has {recorded}, and these would be {other}. Replace all with --overwrite{remedy}.")
     return chosen

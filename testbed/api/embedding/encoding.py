@@ -20,7 +20,8 @@ from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 from testbed.api.embedding.source_texts import spool_texts
 from testbed.api.writing import Reading, open_sources
 from testbed.errors import UserError, count_noun, notes
-from testbed.learning.encoders import Encoder, threads_of_rank
+from testbed.learning.encoders import Encoder
+from testbed.machine.cores import threads_of_rank
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.storage.dense_vectors import Span, lacks_vector
@@ -97,7 +98,7 @@ class EncodedVectors:
             if total and sources is not None:
                 reader = open_sources(sources, self._manifest.fields, reading, self._manifest)
                 with ranks.local_section():
-                    read = held.enter_context(spool_texts(reader, left, reading.duplicates, self._path))
+                    read = held.enter_context(spool_texts(reader, left, reading.duplicates, self._path, self._manifest))
             with ranks.local_section():
                 if left:
                     encode = partial(Encoder(self._embedding).encode_documents, batch_size=batch_size, threads=threads)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from testbed.errors import UserError, count_noun, notes
 from testbed.experiments.older_outputs import older_study_files
-from testbed.experiments.scaling.launching import check_portable, launchers, rank_counts, run_job, usable_cores
+from testbed.experiments.scaling.launching import check_portable, launchers, rank_counts, run_job
 from testbed.experiments.scaling.points import WORKS, Counts, Point
 from testbed.formats.outputs.drafts import scratch_folder
 from testbed.formats.outputs.folder import OutputFolder
 from testbed.inputs import PathLike, is_path
+from testbed.machine.cores import usable_cores
 from testbed.methods import unknown
 
 if TYPE_CHECKING:

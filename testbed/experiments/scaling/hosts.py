@@ -3,7 +3,7 @@
 import platform
 from pathlib import Path
 
-from testbed.experiments.scaling.launching import usable_cores
+from testbed.machine.cores import usable_cores
 from testbed.machine.world import world
 
 _INTERFACES, _QUOTA = Path("/proc/net/dev"), Path("/sys/fs/cgroup/cpu.max")

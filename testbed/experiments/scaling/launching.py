@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 
 from testbed.errors import UserError
+from testbed.machine.cores import usable_cores
 from testbed.machine.launcher import launch_command, launched_as, python_command
 
 _RANK_BYTES = 200 << 20  # Python, Numba and MPI take this much in each rank.
@@ -20,10 +21,6 @@ _ALLOCATIONS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE", "HYDRA_
 
 def doublings(most: int) -> list[int]:
     return sorted({most, *(1 << power for power in range(most.bit_length()))})
-
-
-def usable_cores() -> set[int]:
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def rank_counts(given: str | int | Iterable[int] | None) -> list[int]:
