@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from testbed.errors import UserError, count_noun
 from testbed.keywords import checks_keywords
-from testbed.machine.launcher import launch_command, launched_as, library_version, load_mpi, python_command
+from testbed.machine.launcher import find_library, launch_command, load_mpi, python_command
+from testbed.machine.membership import launched_as
 from testbed.machine.world import world
 from testbed.native.cache import cache_root
 from testbed.native.target import lanes
@@ -25,14 +26,14 @@ class Finding(NamedTuple):
 
 
 def _mpi() -> list[Finding]:
-    if launched_as()[1] > 1:
+    if launched_as().size > 1:
         ranks = world()
         library = " ".join(load_mpi().Get_library_version().splitlines()[0].replace("\0", "").split())
         hosts = len(ranks.union([platform.node()]))
         return [Finding("MPI", library), Finding("ranks", f"{ranks.size}, on {count_noun(hosts, 'host')}")]
-    library = library_version() or ""
-    if not library:
+    if not (found := find_library()):
         return [Finding("MPI", "none, so everything runs as one rank; for more, pip install '.[mpich]'")]
+    library = f"{found.version} ({found.path})"
     try:
         command = launch_command(2)
         trial = subprocess.run(

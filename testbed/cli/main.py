@@ -13,7 +13,7 @@ import click
 
 from testbed.errors import RankCrashError, UserError, notes
 from testbed.inputs import job
-from testbed.machine.launcher import ignore_launcher, launched_as, started_by_srun
+from testbed.machine.membership import can_meet, is_slurm_task, launched_as, leave_job
 from testbed.machine.standard_input import take_over_input
 from testbed.printing import guard_standard_streams
 from testbed.version import __version__
@@ -27,6 +27,7 @@ COMMANDS = """
     fuse eval compare sweep experiment scale doctor
 """.split()
 _WITHOUT_RANKS = {"eval", "compare", "fuse"}  # These read no index, so more ranks cannot help them.
+_LOOK_UPS = {"stats", "show"}  # These are quick on one rank and write no file, so separate tasks may each do them.
 
 
 class _Commands(click.Group):
@@ -37,7 +38,7 @@ class _Commands(click.Group):
         return import_module(f"testbed.cli.{name}").command if name in COMMANDS else None
 
     def invoke(self, context: click.Context) -> Any:
-        if launched_as()[0] == 0:
+        if launched_as().rank == 0:
             take_over_input()
         with job():  # Everything that the command reads is an input of everything that it writes.
             return super().invoke(context)
@@ -66,17 +67,22 @@ def _act_as_one(ranks: "World") -> None:
 
 def _share_out_printing() -> None:
     """A command prints once for each job. Tasks that srun starts are separate jobs until they meet through MPI."""
-    rank, size = launched_as()
+    rank, size, _, by_srun = launched_as()
     if size == 1:
         return
     needs_ranks = not _WITHOUT_RANKS.intersection(sys.argv[1:2])
-    if started_by_srun() and not needs_ranks:
-        ignore_launcher()
+    # A shell that srun started can meet the others only once, and a look-up must not use that up.
+    is_apart = bool(_LOOK_UPS.intersection(sys.argv[1:2])) and (not can_meet() or (by_srun and not is_slurm_task()))
+    if is_apart:
+        notes.info(f"Task {rank} of {size} answers by itself.")
+    if is_apart or (by_srun and not needs_ranks):
+        leave_job()
         return
     from testbed.machine.world import after_joining
 
     after_joining.append(_act_as_one)
-    if rank and not started_by_srun() and (needs_ranks or not stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)):
+    has_own_file = stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    if rank and not by_srun and (can_meet() if needs_ranks else not has_own_file):
         _fall_silent()
 
 
@@ -108,7 +114,7 @@ def main() -> None:
     _share_out_printing()
     status, message = _run()
     report = partial(print, message, file=sys.stderr, flush=True) if message else None
-    rank, size = launched_as()
+    rank, size, *_ = launched_as()
     if size > 1:
         from testbed.machine.world import conclude
 

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from testbed.errors import UserError
-from testbed.machine.launcher import ignore_launcher, launch_command, launched_as, python_command, started_by_srun
+from testbed.machine.launcher import launch_command, python_command
+from testbed.machine.membership import can_meet, launched_as, leave_job
 from testbed.machine.standard_input import hand_over_input
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -25,11 +26,16 @@ def together(*options: Decorator) -> Decorator:
 
 
 def _relaunch(context: click.Context, option: click.Parameter, ranks: int | None) -> None:
-    running = launched_as()[1]
-    if ranks is None or ranks == running:
+    if ranks is None:
         return
-    if ranks == 1 and started_by_srun():
-        ignore_launcher()
+    if ranks == 1 and (launched_as().by_srun or not can_meet()):
+        leave_job()
+    running = launched_as().size
+    if not launched_as().is_size_known:
+        from testbed.machine.world import world
+
+        running = world().size
+    if ranks == running:
         return
     if running > 1 or _RELAUNCHED in os.environ:
         raise UserError(f"-n {ranks} was given, but a launcher has started {running} ranks; use one or the other")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
-from testbed.machine.launcher import launched_as
+from testbed.machine.membership import launched_as
 
 _DELAY, _INTERVAL = 0.5, 0.1  # A bar appears after the first of these many seconds, and changes after the second.
 
@@ -75,7 +75,7 @@ class progress:
 
     def _open(self, done: float, total: float) -> _TerminalBar | _NotebookBar | None:
         style: dict[str, Any] = {"desc": self._title, "unit": self._unit, "unit_scale": self._unit == "B"}
-        if launched_as()[0]:
+        if launched_as().rank:
             return None
         if _is_notebook():
             return _NotebookBar(self._started, **style)

@@ -1,13 +1,17 @@
 """`world` gives the ranks of the running code. With no launcher, a program is one rank and needs no MPI."""
 
+import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import NoReturn
 
 from testbed.machine.collectives import World
-from testbed.machine.launcher import launched_as, load_mpi, started_by_srun
+from testbed.machine.launcher import load_mpi
+from testbed.machine.membership import launched_as
 from testbed.machine.mpi_world import MpiWorld
 
 ONE_RANK = World()
@@ -36,7 +40,7 @@ def alone() -> AbstractContextManager[None]:
 
 @cache
 def _launched_world() -> World:
-    mpi = load_mpi() if launched_as()[1] > 1 or "mpi4py.MPI" in sys.modules else None
+    mpi = load_mpi() if launched_as().size > 1 or "mpi4py.MPI" in sys.modules else None
     if mpi is None or mpi.COMM_WORLD.size == 1:
         return ONE_RANK
     ranks = MpiWorld(mpi)
@@ -57,7 +61,18 @@ def conclude(report: Callable[[], object] | None) -> bool:
     if isinstance(ranks, MpiWorld):
         is_speaker = ranks.choose_speaker(report)
     else:
-        is_speaker = launched_as()[0] == 0 or started_by_srun()  # Slurm's tasks are separate until they have met.
+        launch = launched_as()  # Slurm's tasks are separate until they have met, and rank 0 may not know of others.
+        is_speaker = launch.rank == 0 or launch.by_srun or not launch.is_size_known
     if report and is_speaker:
         report()
     return bool(report and is_speaker)
+
+
+def abandon(report: Callable[[], object]) -> NoReturn:
+    """End the whole job from a place where no exception can be raised."""
+    if not conclude(report):
+        time.sleep(1)  # The rank that speaks must not be killed before it has.
+    if _launched_world.cache_info().currsize and isinstance(_launched_world(), MpiWorld):
+        time.sleep(0.2)  # The launcher needs time to pass the message on.
+        load_mpi().COMM_WORLD.Abort(1)
+    os._exit(1)

@@ -30,7 +30,8 @@ def test_each_of_sruns_tasks_prints_its_own_evaluation(cli, more):
 
 
 def test_a_task_that_needs_ranks_and_finds_none_fails_aloud_or_is_told_to_work_alone(cli):
-    assert "add -n 1" in cli("stats", "index", env=SECOND_TASK, ok=False).stderr
+    assert "add -n 1" in cli("search", "index", "rye", "--out", "hits", env=SECOND_TASK, ok=False).stderr
+    assert "Task 1 of 2 answers by itself" in cli("stats", "index", env=SECOND_TASK).stderr
     assert cli("stats", "index", "-n", 1, env=SECOND_TASK).stdout.split()[:2] == ["documents", "2"]
 
 

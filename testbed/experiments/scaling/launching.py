@@ -13,7 +13,8 @@ import orjson
 
 from testbed.errors import UserError
 from testbed.machine.cores import usable_cores
-from testbed.machine.launcher import launch_command, launched_as, python_command
+from testbed.machine.launcher import launch_command, python_command
+from testbed.machine.membership import launched_as
 
 _RANK_BYTES = 200 << 20  # Python, Numba and MPI take this much in each rank.
 _ALLOCATIONS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE", "HYDRA_HOST_FILE")
@@ -34,7 +35,7 @@ def rank_counts(given: str | int | Iterable[int] | None) -> list[int]:
 
 def launchers(counts: list[int], template: str | None) -> dict[int, list[str]]:
     """Return, for each count, the words to put before the worker."""
-    if launched_as()[1] > 1 or "mpi4py.MPI" in sys.modules:
+    if launched_as().size > 1 or "mpi4py.MPI" in sys.modules:
         raise UserError("scale starts the ranks itself. Run it without mpirun or srun, and give --ranks 1,2,4.")
     if template is not None:
         try:
