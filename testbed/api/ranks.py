@@ -45,6 +45,7 @@ def on_ranks(function: Function) -> Function:
         index: Any = given[0] if given else keywords.get("index")
         if (team := getattr(index, "_team", None)) is None:
             return function(*given, **keywords)
+        index.snapshot.check_files()
         return team.call(partial(prepare_ranks, index._views), _Named(function), *given, **keywords)
 
     return cast(Function, call)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbed.engine.corpus import Corpus
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from testbed.reader.dense import DenseIndex
 
 _MOST_ANALYSES, _MOST_DERIVED = 3, 8
+_CHECK_SECONDS = 1.0  # The files are checked no more often, so that a quick call stays quick.
 
 
 def paths_of(paths: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -80,6 +82,14 @@ class Snapshot:
             allow_open_files(sum(8 + 4 * len(one.vectors) for _, one in owned))  # Each map holds a descriptor.
             self.shard = Shard.of_rank(owned, ranks.rank, ranks.size)
         self.layout = Layout(self.shard)
+        self._checked_at = monotonic()
+
+    def check_files(self) -> None:
+        """Raise if a file has been taken away since the last call, as may happen on NFS to an index that is idle."""
+        if monotonic() - self._checked_at > _CHECK_SECONDS:
+            for segment in self.shard.segments:
+                segment.partition.check_files()
+            self._checked_at = monotonic()
 
     def _check_docnos_differ(self) -> None:
         from testbed.storage.docno_directory import DocnoDirectory

@@ -36,7 +36,11 @@ class Views:
         """Return this rank's share in the present job. All its ranks call this together."""
         ranks = world()
         found = self._snapshots.get(ranks) if ranks.kept is None else ranks.kept.get(self)
-        return self._keep(Snapshot(self.state)) if found is None else found
+        if found is None:
+            return self._keep(Snapshot(self.state))
+        if ranks.size == 1:  # One of several ranks could not raise without the others.
+            found.check_files()
+        return found
 
     def _keep(self, snapshot: Snapshot) -> Snapshot:
         ranks = world()

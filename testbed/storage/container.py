@@ -20,6 +20,7 @@ import orjson
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from testbed.errors import DamagedIndexError
+from testbed.storage.maps import GONE, check_map, map_bytes
 from testbed.strings import PADDING
 
 _PAGE, _PAGE_OF_FORMAT_1 = 1 << 14, 1 << 16  # A short list costs its whole page to verify.
@@ -73,8 +74,10 @@ def map_file(folder: Path, recorded: FileChecksum) -> np.ndarray:
             size = os.fstat(file.fileno()).st_size
             if size != recorded.bytes:
                 raise damage_error(path, f"it has {size:,} bytes and should have {recorded.bytes:,}")
-            content = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
-    except FileNotFoundError:
+            content = map_bytes(file.fileno(), path)
+    except OSError as error:
+        if error.errno not in GONE:
+            raise
         raise damage_error(path, "it is missing") from None
     if xxh3_64_hexdigest(content[: recorded.head_bytes].data) != recorded.checksum:
         raise damage_error(path, "its header fails its checksum")
@@ -115,6 +118,9 @@ class Container:
         self.first_page_address: int = content.ctypes.data + recorded.head_bytes
         self.verified, self.wanted = np.zeros((2, -(-len(self._pages) // self.page_bytes)), bool)
         self._checksums = content[recorded.head_bytes - 8 * len(self.verified) : recorded.head_bytes].data.cast("Q")
+
+    def check_file(self) -> None:
+        check_map(self._content)
 
     def view_unverified(self, name: str) -> np.ndarray:
         """Return an array whose parts the caller verifies before it reads them."""

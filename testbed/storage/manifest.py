@@ -1,5 +1,6 @@
 """The manifest is the one small file that says what an index is. An index changes only when it is replaced."""
 
+import errno
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -124,6 +125,15 @@ def _partition_from(part: dict[str, Any]) -> PartitionRecord:
     return PartitionRecord(**part | files)._replace(vectors=tuple(vectors))
 
 
+def _read_latest(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        if error.errno != errno.ESTALE:
+            raise
+    return path.read_bytes()  # On NFS, another host replaced the file after it was opened here.
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
@@ -131,7 +141,7 @@ def read_manifest(folder: Path) -> Manifest:
             raise damage_error(path, "it is missing")
         raise UserError(f"there is no index at {folder}. Build one with `testbed index {folder} SOURCE...`.")
     try:
-        content = orjson.loads(path.read_bytes())
+        content = orjson.loads(_read_latest(path))
         newer, checksum = content["format"] > FORMAT, content.pop("checksum")
     except (orjson.JSONDecodeError, KeyError, TypeError):
         raise damage_error(path, "it is not a manifest") from None

@@ -14,6 +14,7 @@ from testbed.storage.docnos import read_docnos
 from testbed.storage.format_1 import convert
 from testbed.storage.lexicon import SegmentLexicon
 from testbed.storage.manifest import PartitionRecord
+from testbed.storage.maps import check_map
 from testbed.storage.numbering import inverse_permutation, stratum_starts
 from testbed.storage.pages import pages_of
 from testbed.storage.strings import bisect, gather
@@ -37,6 +38,13 @@ class Partition:
         self.values = ValueReader(self.container)
         self.vector_files = [VectorFile(folder, file) for file in record.vectors]
         self._arrays: dict[str, np.ndarray] = {}
+
+    def check_files(self) -> None:
+        """Raise if one of its files is known to have been taken away."""
+        for container in (self.container, *(file.container for file in self.vector_files)):
+            container.check_file()
+        if self._deleted_bits is not None:
+            check_map(self._deleted_bits)
 
     def array(self, name: str) -> np.ndarray:
         """Return one of the partition's arrays, verified and in the present format."""

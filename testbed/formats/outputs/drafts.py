@@ -42,9 +42,13 @@ def _remove(draft: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _remove_and_die(number: int, frame: Any) -> None:
+def remove_open_drafts() -> None:
     for draft in list(_open_drafts):
         _remove(draft)
+
+
+def _remove_and_die(number: int, frame: Any) -> None:
+    remove_open_drafts()
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 
