@@ -13,7 +13,7 @@ from testbed.errors import count_noun, notes
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--case", type=click.Choice(["fold", "keep", "exact"]), help="[default: fold; exact for term vectors]")
 @click.option("--language", metavar="NAME", help="fr, french...: the stemmer, stop list and folding.  [default: en]")
-@click.option("--stem", metavar="NAME", help="porter, none or a Snowball language.  [default: the language's]")
+@click.option("--stem", metavar="NAME", help="porter, lucene, none or a Snowball language.  [default: the language's]")
 @options.list_option(
     "--fields", metavar="head,text", help="Index only these fields.  [default: all but labels and ids]"
 )

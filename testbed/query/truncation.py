@@ -24,7 +24,7 @@ def _completions(analysis: Analysis) -> list[str]:
 def truncation(word: str, analysis: Analysis) -> Truncation:
     """Return the node for a prefix. As it may reach into an ending, it is finished in each likely way and stemmed."""
     [prefix] = analysis.fold_words([word])
-    endings = _ENDINGS if analysis.stem in ("english", "porter") else []
+    endings = _ENDINGS if analysis.stem in ("english", "porter", "lucene") else []
     words = [prefix + end[cut:] for end in endings for cut in range(1, len(end)) if prefix.endswith(end[:cut])]
     stems = analysis.terms([prefix, *words])
     if not endings and analysis.stem != "none" and analysis.language not in (None, "english"):

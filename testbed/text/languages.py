@@ -121,7 +121,7 @@ LANGUAGES = {
 }
 _NAMES = {name: name for name in LANGUAGES} | {language.code: name for name, language in LANGUAGES.items()}
 _NAMES |= {"nb": "norwegian", "nn": "norwegian"}
-_OTHER_STEMMERS = {"porter": "english", "dutch_porter": "dutch"}
+_OTHER_STEMMERS = {"porter": "english", "lucene": "english", "dutch_porter": "dutch"}
 
 
 def find_language(name: str) -> str | None:

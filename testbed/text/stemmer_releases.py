@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
 
-import Stemmer
 from xxhash import xxh3_64_hexdigest
 
 from testbed.errors import UserError
-from testbed.text.stemmers import check_name, installed_release, stem_words
+from testbed.text.stemmers import check_name, installed_release, is_installed, stem_words
 
 # These releases were compared on large word lists. Only the stemmers below differ, and each line gives a word
 # with its stem in the first release and in the second.
@@ -67,7 +66,7 @@ def check_stemming(stemmer: str, recorded: Stemming | None, owner: object, redo:
     """Refuse terms that the installed stemmer would not make. `redo` says how their owner is made again."""
     if recorded is None or recorded.is_suspected:
         return
-    installed = installed_stemming(stemmer) if stemmer in Stemmer.algorithms() else None
+    installed = installed_stemming(stemmer) if is_installed(stemmer) else None
     if installed is None or installed.fingerprint != recorded.fingerprint:
         raise UserError(
             f"{owner} was stemmed by PyStemmer {recorded.release}. The installed one, {installed_release()}, stems "

@@ -1,10 +1,12 @@
 """Words are stemmed by Snowball's stemmers, through PyStemmer."""
 
 import threading
+from functools import partial
 
 import Stemmer
 
 from testbed.errors import UserError
+from testbed.text.lucene_porter import stem_as_lucene
 
 
 class _Stemmers(threading.local):
@@ -17,15 +19,21 @@ class _Stemmers(threading.local):
 _STEMMERS = _Stemmers()
 
 
+def is_installed(stemmer: str) -> bool:
+    return stemmer == "lucene" or stemmer in Stemmer.algorithms()
+
+
 def check_name(stemmer: str) -> None:
-    if stemmer != "none" and stemmer not in Stemmer.algorithms():
+    if stemmer != "none" and not is_installed(stemmer):
         raise UserError(
             f"unknown stemmer {stemmer!r}; PyStemmer {installed_release()} has {', '.join(Stemmer.algorithms())}. "
-            "Choose one of those, or none."
+            "Choose one of those, lucene or none."
         )
 
 
 def stem_words(stemmer: str, words: list[str]) -> list[str]:
+    if stemmer == "lucene":
+        return stem_as_lucene(words, partial(stem_words, "porter"))
     stemmers = _STEMMERS.by_name
     if stemmer not in stemmers:
         stemmers[stemmer] = Stemmer.Stemmer(stemmer, 0)  # A cache only costs time, as callers stem each word once.

@@ -2,10 +2,10 @@
 
 import random
 from collections import Counter
+from itertools import pairwise
 
 import generate
 import pytest
-import Stemmer
 from ciff_toolkit.ciff_pb2 import DocRecord, Header, Posting, PostingsList
 from ciff_toolkit.write import CiffWriter
 
@@ -13,12 +13,13 @@ import testbed
 from testbed.ecosystem.ciff import export
 from testbed.errors import UserError
 from testbed.formats.documents.ciff import spill
+from testbed.text.stemmers import stem_words
 
 
-def write(path, lists, records):
+def write(path, lists, records, **totals):
     """Each list is a term and its (gap, tf) pairs, and each record a number, a docno and a length."""
     with CiffWriter(path) as writer:
-        writer.write_header(Header(version=1, num_postings_lists=len(lists), num_docs=len(records), description="?"))
+        writer.write_header(Header(version=1, num_postings_lists=len(lists), num_docs=len(records), **totals))
         writer.write_postings_lists(
             PostingsList(term=term, df=len(pairs), postings=[Posting(docid=gap, tf=tf) for gap, tf in pairs])
             for term, pairs in lists
@@ -68,24 +69,50 @@ def test_the_files_lengths_outlast_changes(tmp_path):
         index.add(tmp_path / "fr.ciff")
 
 
-@pytest.mark.parametrize("stem", ["porter", "english", "none", "pieces"])
+@pytest.mark.parametrize("stem", ["lucene", "porter", "english", "none", "pieces"])
 def test_the_terms_of_another_engine_show_how_to_read_topics(root, tmp_path, stem):
     words = list(Counter(filter(str.isalpha, (root / "demo" / "train.sgml").read_text().lower().split())))
-    terms = {"none": words, "pieces": [*words, "##ing"]}.get(stem) or Stemmer.Stemmer(stem).stemWords(words)
+    words += ["technology", "😀"]
+    terms = {"none": words, "pieces": [*words, "##ing"]}.get(stem) or stem_words(stem, words)
     path = write(tmp_path / "a.ciff", [(term, [(0, 1)]) for term in set(terms)], [(0, "a", 9)])
-    expected = {"porter": ["dai"], "english": ["day"], "none": ["days"], "pieces": ["Days,"]}[stem]
-    assert testbed.build(tmp_path / "index", path).analyze("Days,") == expected
+    expected = {"lucene": "dai technolog", "porter": "dai technologi", "english": "day technolog"}
+    expected |= {"none": "days technology", "pieces": "Days, technology"}
+    assert testbed.build(tmp_path / "index", path).analyze("Days, technology") == expected[stem].split()
     assert testbed.build(tmp_path / "exact", path, case="exact").analyze("the Days,") == ["the", "Days,"]
+
+
+def test_the_lucene_stemmer_gives_anserinis_stems():
+    """These are from the default analyzer of Anserini 2.4.0."""
+    pairs = """
+        us us, is is, technologies technolog, ecology ecolog, biology biologi, possibly possibl, assembly assembl,
+        ably abli, probably probabl, trekking trek, revved rev, running run, days dai"""
+    words, stems = map(list, zip(*map(str.split, pairs.split(",")), strict=True))
+    assert stem_words("lucene", words) == stems
+
+
+def test_documents_may_come_in_any_order_and_with_gaps(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(spill, "_BUCKET", 50)
+    choose = random.Random(2)
+    numbers = [*sorted(choose.sample(range(1, 3000), 900)), 4000]
+    lists = [("rain", [(after - before, after) for before, after in pairwise([0, *numbers])])]
+    records = choose.sample([(number, f"d{number}", 2 * number) for number in [0, *numbers]], 902)
+    path = write(tmp_path / "a.ciff", lists, records, total_docs=4000, total_postings_lists=7)
+    index = testbed.build(tmp_path / "index", path, memory="64K")
+    assert dict(zip(*index.postings("rain"), strict=True)) == {f"d{number}": number for number in numbers}
+    assert dict(zip(*index.documents(), strict=True)) == {docno: length for _, docno, length in records}
+    assert "has only 1 of its collection's 7 terms" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("lists", "records", "message"),
     [
-        ([("a", [(2, 1)])], [(0, "x", 1), (1, "y", 1)], "out of range"),
+        ([("a", [(2, 1)])], [(0, "x", 1), (1, "y", 1)], "has no record"),
+        ([("a", [(3, 1)])], [(0, "x", 1), (1, "y", 1)], "out of range"),
+        ([("a", [(0, 1)])], [(0, "x", 1), (3, "y", 1)], "out of range"),
         ([("a", [(1, 1), (0, 1)])], [(0, "x", 1), (1, "y", 1)], "repeated"),
         ([("a", [(0, -1)])], [(0, "x", 1)], "frequency that is not from 0"),
         ([("a", [(0, 1)]), ("a", [(0, 1)])], [(0, "x", 1)], "'a' comes twice"),
-        ([("a", [(0, 1)])], [(1, "x", 1), (0, "y", 1)], "not numbered"),
+        ([("a", [(0, 1)])], [(0, "x", 1), (0, "y", 1)], "the same number"),
         ([("a", [(0, 1)])], [(0, "x", 1), (1, "", 1)], "record 2: this document has no docno"),
         ([("a", [(0, 1)])], [(0, "x", 1), (1, "x", 1)], "record 1 and again at .*record 2"),
     ],

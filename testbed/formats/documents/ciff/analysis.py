@@ -7,7 +7,13 @@ from testbed.text.stemmers import stem_words
 
 SAMPLE = 2000  # This many of the commonest terms are looked at.
 _OURS = re.compile(r"cm5-testbed, --case (\w+) --stem (\w+)(?: --language (\w+))?;")
-_PIECE = re.compile(r"##.|[▁Ġ]|[^\w\s]$")  # Only a neural model's tokenizer keeps these.
+_PIECE = re.compile(r"##.|[▁Ġ]|[.,;:!?()'\"-]$")  # Only a neural model's tokenizer keeps these. Lucene's keeps emoji.
+_STEMMERS = ("lucene", "porter", "english")  # The likeliest is first, and wins a tie.
+_TELLTALES = """
+    day way say play key money boy buy pay stay away survey journey valley monday delay display highway turkey general
+    community communism generous news use one age technology psychology ecology methodology terminology morphology
+    pathology physiology archaeology mythology possibly assembly
+""".split()
 _MOST_CHANGED = 0.12  # Stemming changes about one stem in twenty again, and half of all words.
 
 
@@ -19,6 +25,8 @@ def infer_analysis(terms: list[str]) -> Analysis:
     words = [term for term in terms if term.isalpha()]
     if 2 * len(words) <= len(terms) or any(term != term.lower() or _PIECE.match(term) for term in terms):
         return EXACT
-    changed = {name: sum(map(str.__ne__, words, stem_words(name, words))) for name in ("porter", "english")}
-    stemmer = min(changed, key=changed.__getitem__)
-    return Analysis("fold", stemmer if changed[stemmer] <= _MOST_CHANGED * len(words) else "none")
+    # Stemming the terms again changes as many with the wrong stemmer as with the right one, so words must tell which.
+    held = set(words)
+    stemmer = max(_STEMMERS, key=lambda name: len(held.intersection(stem_words(name, _TELLTALES))))
+    changed = sum(map(str.__ne__, words, stem_words(stemmer, words)))
+    return Analysis("fold", stemmer if changed <= _MOST_CHANGED * len(words) else "none")

@@ -16,7 +16,14 @@ from testbed.inputs import PathLike
 from testbed.strings import PADDING, Strings, join_strings, offsets_of
 from testbed.text.vocabulary import WordTable
 
-_VERSION, _LISTS, _DOCUMENTS, _DESCRIPTION = 1, 2, 3, 8  # These are the fields of the header,
+_VERSION, _LISTS, _DOCUMENTS, _ALL_LISTS, _ALL_DOCUMENTS, _DESCRIPTION = (
+    1,
+    2,
+    3,
+    4,
+    5,
+    8,
+)  # These are the fields of the header,
 _TERM, _DF = 1, 2  # of a list,
 _NUMBER, _DOCNO, _LENGTH = 1, 2, 3  # and of a document.
 _WHOLE = Share(0, 0, 1, 1, False)
@@ -49,32 +56,42 @@ def _texts_by_message(count: int, first: int, found: list[tuple[np.ndarray, Stri
 class Ciff(Format):
     def read(self, size: int, share: Share = _WHOLE, scratch: PathLike | None = None) -> Iterator[DocumentBatch]:
         self._messages = MessageStream(self.stream.file, self.stream.path, size)
-        lists, documents, description = self._read_header()
-        low, high = (documents * cut // share.length for cut in (share.start, share.stop))
-        self._messages.keep_documents(low, high, documents)
+        lists, documents, limit, description = self._read_header()
+        low = documents * share.start // share.length
+        high = documents * share.stop // share.length if share.stop < share.length else limit
+        self._messages.keep_documents(low, high, limit)
         with tempfile.TemporaryFile(dir=scratch) as file:
             spill = Spill(file, high - low, size // 2)
             terms = self._read_lists(lists, spill, description)
-            docnos, lengths = self._read_documents(1 + lists, documents, low, high)
+            numbers, docnos, lengths = self._read_documents(1 + lists + documents, low, high, limit)
             self._messages.check_end()
-            for start, end, rows in spill.by_document():
-                vectors = _vectors_of(rows, start, terms, lengths[start:end])
+            for start, end, rows in spill.by_document(numbers):
+                if not np.isin(rows[:, 0], numbers[start:end]).all():
+                    raise self._messages.error("a posting's document has no record")
+                vectors = _vectors_of(rows, numbers[start:end], terms, lengths[start:end])
                 no_pieces = np.zeros(PADDING, np.uint8), np.zeros((0, 3), np.int64), np.zeros(end - start + 1, np.int64)
                 names = [
                     docno.decode(errors="backslashreplace").encode() for docno in docnos.between(start, end).tolist()
                 ]
-                yield DocumentBatch(*no_pieces, [], names, 0, low + np.arange(start, end), vectors=vectors)
+                yield DocumentBatch(*no_pieces, [], names, 0, low + numbers[start:end], vectors=vectors)
 
-    def _read_header(self) -> tuple[int, int, str]:
+    def _read_header(self) -> tuple[int, int, int, str]:
+        """Return the counts of lists and of documents, a number above every document's, and the description."""
         blocks = list(self._messages.read_to(1))
-        version, lists, documents = (
+        version, lists, documents, all_lists, all_documents = (
             int(_by_message(1, 0, [block.numbers(field) for block in blocks])[0])
-            for field in (_VERSION, _LISTS, _DOCUMENTS)
+            for field in (_VERSION, _LISTS, _DOCUMENTS, _ALL_LISTS, _ALL_DOCUMENTS)
         )
         if version not in (0, 1) or not (0 <= lists < _MOST and 0 <= documents <= _MOST):
             raise self._messages.error("it does not start with a header of version 1")
+        if lists < all_lists:
+            self.context.report.notices.add(
+                f"{self.stream.path} has only {lists:,} of its collection's {all_lists:,} terms. Other words will "
+                "match nothing, and feedback and similarity will see only these."
+            )
         description = b"".join(text for block in blocks for text in block.texts(_DESCRIPTION)[1].tolist())
-        return lists, documents, description.decode(errors="replace")
+        # An export from a database may count from 1, and leave out the empty documents.
+        return lists, documents, min(max(documents, all_documents) + 1, _MOST), description.decode(errors="replace")
 
     def _read_lists(self, count: int, spill: Spill, description: str) -> _Terms:
         found, frequencies = [], []
@@ -107,31 +124,31 @@ class Ciff(Format):
             )
         return _Terms(texts.text, starts, ends)
 
-    def _read_documents(self, first: int, count: int, low: int, high: int) -> tuple[Strings, np.ndarray]:
-        """Return the docnos and lengths of documents low:high. Document 0 is the message `first`."""
+    def _read_documents(self, last: int, low: int, high: int, limit: int) -> tuple[np.ndarray, Strings, np.ndarray]:
+        """Return the ascending numbers, less `low`, of the documents low:high, with their docnos and lengths."""
+        docnos, kept = [], [np.zeros((2, 0), np.int64)]
+        for block in self._messages.read_to(last):
+            span = len(block.messages), block.messages.start
+            both = np.stack([_by_message(*span, [block.numbers(field)]) for field in (_NUMBER, _LENGTH)])
+            if (both < 0).any() or (both[0] >= limit).any():
+                raise self._messages.error("a document's number is out of range, or its length is negative")
+            texts, places = _texts_by_message(*span, [block.texts(_DOCNO)])
+            own = (low <= both[0]) & (both[0] < high)
+            docnos.append(texts.take(places[own]))
+            kept.append(both[:, own])
+        numbers, lengths = np.hstack(kept)
+        order = numbers.argsort(kind="stable")
+        if (np.diff(numbers[order]) == 0).any():
+            raise self._messages.error("two documents have the same number")
+        return numbers[order] - low, join_strings(docnos).take(order), lengths[order]
 
-        def are_own(messages: np.ndarray) -> np.ndarray:
-            return (first + low <= messages) & (messages < first + high)
 
-        found, lengths, in_place, is_sound = [], [], 0, True
-        for block in self._messages.read_to(first + count):
-            found.append(block.texts(_DOCNO, are_own))
-            (messages, numbers), (holders, own) = block.numbers(_NUMBER), block.numbers(_LENGTH)
-            lengths.append((holders[are_own(holders)], own[are_own(holders)]))
-            in_place += int(np.count_nonzero(numbers))
-            is_sound &= bool((numbers == messages - first).all() and (own >= 0).all())
-        if not is_sound or in_place != max(count - 1, 0):
-            raise self._messages.error("its documents are not numbered 0, 1, 2... in order, or a length is negative")
-        docnos, numbers = _texts_by_message(high - low, first + low, found)
-        return docnos.take(numbers), _by_message(high - low, first + low, lengths)
-
-
-def _vectors_of(rows: np.ndarray, first: int, terms: _Terms, lengths: np.ndarray) -> TermVectors:
+def _vectors_of(rows: np.ndarray, documents: np.ndarray, terms: _Terms, lengths: np.ndarray) -> TermVectors:
     """A document that has terms but no length takes the sum of its frequencies."""
     starts, ends = terms.starts.take(rows[:, 1]), terms.ends.take(rows[:, 1])
     if not (named := starts < ends).all():
         rows, starts, ends = rows[named], starts[named], ends[named]
-    bounds = rows[:, 0].searchsorted(first + np.arange(len(lengths) + 1))
+    bounds = np.append(rows[:, 0].searchsorted(documents), len(rows))
     lengths = np.where(lengths > 0, lengths, np.diff(offsets_of(rows[:, 2])[bounds]))
     weights = rows[:, 2].astype(np.float32)
     return TermVectors(terms.text, starts, ends, weights, np.diff(bounds), lengths.astype(np.float32))

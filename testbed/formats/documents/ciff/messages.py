@@ -1,9 +1,9 @@
 """Reading CIFF's protocol buffer messages as a stream. `ecosystem/ciff/messages.py` lists their fields.
 
-One list may be larger than memory, so reading can stop and go on at any field.
+One list may be larger than memory, so reading can stop and go on at any field of a long message.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -24,6 +24,7 @@ _FAULTS = {
     _BAD_TF: f"has a frequency that is not from 0 to {limits.GREATEST_WEIGHT:,}",
 }
 _HEAVIEST, _LONGEST = limits.GREATEST_WEIGHT, limits.LARGEST_RECORD
+_SHORT = 1 << 16  # A shorter message, such as a document's, is never divided between blocks.
 
 
 class _Cursor(Struct):
@@ -74,7 +75,7 @@ def _scan(block: np.ndarray, state: np.ndarray, last: int, fields: np.ndarray, p
     while at < size and (cursor.remaining or cursor.message < last):
         if not cursor.remaining:
             length, start = _read_varint(data, at)
-            if start > size:
+            if start + (length if 0 < length < _SHORT else 0) > size:
                 break
             cursor.message, cursor.remaining, cursor.document, at = cursor.message + 1, length, -1, start
             continue
@@ -102,17 +103,16 @@ def _scan(block: np.ndarray, state: np.ndarray, last: int, fields: np.ndarray, p
 class Block:
     """The fields in some bytes of the file. Each posting is a row of its document, its list and its tf."""
 
-    def __init__(self, data: np.ndarray, fields: np.ndarray, postings: np.ndarray) -> None:
-        self._data, self._fields, self.postings = data, fields, postings
+    def __init__(self, data: np.ndarray, fields: np.ndarray, postings: np.ndarray, messages: range) -> None:
+        self._data, self._fields, self.postings, self.messages = data, fields, postings, messages
 
     def numbers(self, field: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the messages that have this field, counted from the header, and its values."""
         rows = self._fields[self._fields[:, 1] == field << 3]
         return rows[:, 0], rows[:, 2]
 
-    def texts(self, field: int, keep: Callable[[np.ndarray], np.ndarray] | None = None) -> tuple[np.ndarray, Strings]:
+    def texts(self, field: int) -> tuple[np.ndarray, Strings]:
         rows = self._fields[self._fields[:, 1] == field << 3 | _COUNTED]
-        rows = rows[keep(rows[:, 0])] if keep else rows
         return rows[:, 0].copy(), pack(self._data, rows[:, 3], rows[:, 2])
 
 
@@ -133,14 +133,17 @@ class MessageStream:
         while cursor["message"] < last or cursor["remaining"]:
             if has_read:
                 if not (more := self._file.read(max(self._block_bytes, len(self._held)))):
-                    raise self.error(f"it is cut short, in message {cursor['message']:,}")
+                    raise self.error(f"it is cut short, near message {cursor['message'] + 1:,}")
                 self._held += more
             data, most, has_read = np.frombuffer(self._held + bytes(PADDING), np.uint8), len(self._held) // 2, True
             fields, postings = np.empty((most, 4), np.int64), np.empty((most, 3), np.int32)
+            first = cursor["message"] - bool(cursor["remaining"])
             if (used := _scan(data, self._cursor.array, last, fields, postings)) < 0:
                 raise self.error(f"message {cursor['message']:,} {_FAULTS[used]}")
             self._held = self._held[used:]
-            yield Block(data, fields[: cursor["fields"]], postings[: cursor["postings"]].copy())
+            yield Block(
+                data, fields[: cursor["fields"]], postings[: cursor["postings"]].copy(), range(first, cursor["message"])
+            )
 
     def check_end(self) -> None:
         if self._held or self._file.read(1):

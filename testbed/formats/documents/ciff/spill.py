@@ -1,6 +1,7 @@
 """CIFF lists postings by term, and partitions divide them by document. They wait on disk to be turned round."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -13,12 +14,11 @@ class Spill:
     """Each row is three int32, of which the first is a document. Runs of rows are written in buckets of documents."""
 
     def __init__(self, file: IO[bytes], documents: int, run_rows: int) -> None:
-        self._file, self._documents, self._run_rows = file, documents, run_rows
+        self._file, self._run_rows = file, run_rows
         self._width = max(_BUCKET, -(-documents // _MOST_BUCKETS))
-        self._buckets = -(-documents // self._width)
         self._held: list[np.ndarray] = []
         self._held_rows = 0
-        self._runs: list[np.ndarray] = []  # Each has the offset of each bucket, and of its end.
+        self._runs: list[np.ndarray] = []  # Each has the offset of each bucket up to its last, and of its end.
 
     def add(self, rows: np.ndarray) -> None:
         self._held.append(rows)
@@ -29,7 +29,7 @@ class Spill:
     def _write_run(self) -> None:
         rows, self._held, self._held_rows = _join(self._held), [], 0
         buckets = (rows[:, 0] // self._width).astype(np.uint16)
-        sizes = np.append(0, np.bincount(buckets, minlength=self._buckets))
+        sizes = np.append(0, np.bincount(buckets))
         self._runs.append(self._file.tell() + _ROW_BYTES * sizes.cumsum())
         self._file.write(rows.take(buckets.argsort(kind="stable"), axis=0).tobytes())
 
@@ -37,13 +37,16 @@ class Spill:
         self._file.seek(start)
         return np.frombuffer(self._file.read(end - start), np.int32).reshape(-1, 3)
 
-    def by_document(self) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Yield each range of documents with its rows, which are sorted by document."""
+    def by_document(self, documents: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Yield ranges of these ascending documents, with the rows of their buckets sorted by document."""
         self._write_run()
-        for bucket, low in enumerate(range(0, self._documents, self._width)):
-            rows = _join([self._read(*run[bucket : bucket + 2].tolist()) for run in self._runs])
-            order = (rows[:, 0] - low).astype(np.uint16).argsort(kind="stable")
-            yield low, min(low + self._width, self._documents), rows.take(order, axis=0)
+        buckets = max([*(len(run) - 1 for run in self._runs), int(documents.max(initial=0)) // self._width + 1])
+        for bucket, (start, end) in enumerate(pairwise(documents.searchsorted(np.arange(buckets + 1) * self._width))):
+            rows = _join(
+                [self._read(*run[bucket : bucket + 2].tolist()) for run in self._runs if bucket + 1 < len(run)]
+            )
+            order = (rows[:, 0] - bucket * self._width).astype(np.uint16).argsort(kind="stable")
+            yield int(start), int(end), rows.take(order, axis=0)
 
 
 def _join(parts: list[np.ndarray]) -> np.ndarray:
