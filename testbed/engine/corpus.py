@@ -89,4 +89,4 @@ def field_names(corpus: Corpus) -> list[str]:
 def check_fields(corpus: Corpus, asked: Iterable[str]) -> None:
     for name in asked:
         if name not in field_names(corpus):
-            raise UserError(f"the index has no field {name!r}; it has {some_of(field_names(corpus), 20)}")
+            raise UserError(f"the index has no field {name!r}; it has {some_of(field_names(corpus), 20) or 'none'}")

@@ -24,6 +24,22 @@ def plain_weights(vector: Mapping[Any, Any]) -> Collection[float]:
     return [_as_float(term, weight) for term, weight in vector.items()]
 
 
+def is_vector(cell: Any) -> bool:
+    """Tell whether a table's cell has weighted terms. Parquet's maps come as lists of pairs."""
+    return isinstance(cell, Mapping) or (
+        isinstance(cell, list) and {type(one) is tuple and len(one) for one in cell} == {2}
+    )
+
+
+def as_vector(cell: Any) -> Any:
+    """Return a table's cell as {term: weight} if it can be. A struct has nulls for other rows' terms."""
+    if not (is_vector(cell) or (isinstance(cell, list) and not cell)):
+        return cell
+    if len(vector := dict(cell)) < len(cell):
+        raise UserError("a term comes twice in this vector. Keep one of its weights.")
+    return {term: weight for term, weight in vector.items() if weight is not None}
+
+
 def check_weights(terms: Any) -> dict[str, float]:
     """Return a query's terms, whose weights may be negative."""
     if not isinstance(terms, Mapping) or not all(isinstance(term, str) for term in terms):

@@ -7,7 +7,7 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import numbers_of
-from testbed.errors import UserError
+from testbed.errors import UserError, locate_errors
 from testbed.formats.ids import are_plain
 from testbed.formats.topics import read_topics_and_ids
 from testbed.formats.vector_arrays import read_topic_vectors
@@ -56,7 +56,8 @@ def weighted_queries(corpus: Corpus, queries: list[Query], weights: Sequence[Wei
         pairs = zip(queries, weights, strict=True)
         return [query if terms is None else query._replace(terms=_exact_terms(terms)) for query, terms in pairs]
     given = [term for terms in weights for term in terms or ()]
-    nodes, changed = iter(resolve_terms(corpus, given, ())), []
+    with locate_errors("the index holds text, so weighted terms are read as words"):
+        nodes, changed = iter(resolve_terms(corpus, given, ())), []
     for query, terms in zip(queries, weights, strict=True):
         resolved: dict[Node, float] = {}
         for weight, node in zip((terms or {}).values(), nodes, strict=False):

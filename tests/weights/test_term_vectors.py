@@ -4,12 +4,14 @@ import json
 import math
 
 import numpy as np
+import pandas
 import pyarrow.parquet
 import pytest
 from scipy.sparse import csr_array
 
 import testbed
 from testbed.errors import UserError
+from testbed.formats.topics import read_topics
 
 MODELS = ["impact", "bm25", "dirichlet", "dph", "smart:scheme=anc.ltc"]
 
@@ -122,8 +124,22 @@ def test_topics_in_jsonl_and_with_repeated_tokens_are_alike(tmp_path):
 def test_parquet_has_vectors_as_structs_or_maps(tmp_path, kind):
     column = pyarrow.array([{"rain": 1.5}, {"snow": 2.0}, {}], kind)
     pyarrow.parquet.write_table(pyarrow.table({"id": ["a", "b", "c"], "vector": column}), tmp_path / "vectors.parquet")
-    index = testbed.build(tmp_path / "index", tmp_path / "vectors.parquet")
-    assert index.run({"1": "rain snow"}, model="impact")["1"] == [("b", 2), ("a", 1.5)]
+    for source in (tmp_path / "vectors.parquet", pandas.read_parquet(tmp_path / "vectors.parquet")):
+        index = testbed.build(tmp_path / "index", source, overwrite=True)
+        assert index.run({"1": "rain snow"}, model="impact")["1"] == [("b", 2), ("a", 1.5)]
+        run = index.run(source, model="impact")  # They serve as topics too.
+        assert (run["a"], run["b"]) == ([("a", 2.25)], [("b", 4)])
+
+
+def test_a_map_may_not_repeat_a_term(tmp_path):
+    column = pyarrow.array([[("a", 1)], [("a", 1), ("a", 2)]], pyarrow.map_(pyarrow.string(), pyarrow.int32()))
+    pyarrow.parquet.write_table(pyarrow.table({"id": ["a", "b"], "vector": column}), tmp_path / "vectors.parquet")
+    with pytest.raises(UserError, match="record 2: a term comes twice"):
+        testbed.build(tmp_path / "index", tmp_path / "vectors.parquet")
+
+
+def test_a_weighted_topic_keeps_its_text():
+    assert read_topics([{"id": 1, "contents": "Rains fell", "vector": {"rain": 2}}]) == {"1": "Rains fell"}
 
 
 def test_zero_weights_are_no_postings_and_large_sums_do_not_wrap(tmp_path):

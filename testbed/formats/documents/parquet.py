@@ -8,6 +8,7 @@ from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import build_batches
 from testbed.formats.documents.format import Format
 from testbed.formats.documents.mappings import MappingReader
+from testbed.formats.documents.vectors import convert_cells
 from testbed.formats.files import open_parquet
 from testbed.formats.term_weights import VECTOR_KEYS
 
@@ -26,14 +27,6 @@ class Parquet(Format):
         if not file.seekable():
             raise UserError(f"{path} is Parquet, which cannot be read from an archive or a pipe. Unpack it to a file.")
         with open_parquet(file, path) as table:
-            for rows in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-                keys = [
-                    one.name for one in rows.schema if one.name in VECTOR_KEYS and str(one.type).startswith(_BY_TERM)
-                ]
-                for row in rows.to_pylist():
-                    yield row | {key: _as_vector(row[key]) for key in keys if row[key] is not None} if keys else row
-
-
-def _as_vector(cell: Any) -> dict[str, Any]:
-    """A map comes as pairs. A struct, as pandas writes for dicts, has every row's terms, with nulls for the others."""
-    return {term: weight for term, weight in dict(cell).items() if weight is not None}
+            keys = [one.name for one in table.schema_arrow if str(one.type).startswith(_BY_TERM)]
+            rows = (row for rows in table.iter_batches(_ROWS_AT_ONCE, use_threads=False) for row in rows.to_pylist())
+            yield from convert_cells(rows, [key for key in keys if key in VECTOR_KEYS])

@@ -24,11 +24,11 @@ from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, refuse_pipes, shares_of
 from testbed.formats.documents.stream import TextStream, locate, open_text
 from testbed.formats.documents.values import ValueFinder
-from testbed.formats.documents.vectors import starts_with_vector, take_vectors
+from testbed.formats.documents.vectors import convert_cells, starts_with_vector, take_vectors
 from testbed.formats.files import Decoding, Malformed
 from testbed.formats.frames import is_frame
 from testbed.formats.tables import find_dialect
-from testbed.formats.term_weights import VECTOR_KEYS
+from testbed.formats.term_weights import VECTOR_KEYS, is_vector
 from testbed.inputs import PathLike
 
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
@@ -180,7 +180,9 @@ def _files_or_documents(sources: Any) -> tuple[Listing, Iterator[Any] | None]:
     if isinstance(sources, str | os.PathLike):
         sources = [sources]
     if is_frame(sources):  # Iterating over a data frame would give its columns' names.
-        return Listing([]), (dict(zip(sources.columns, row, strict=True)) for row in sources.itertuples(index=False))
+        rows = (dict(zip(sources.columns, row, strict=True)) for row in sources.itertuples(index=False))
+        keys = [key for key in VECTOR_KEYS if key in sources.columns and any(map(is_vector, sources[key]))]
+        return Listing([]), convert_cells(rows, keys)
     if isinstance(sources, Mapping) or not isinstance(sources, Iterable):
         raise UserError(f'give paths or a list of {{"docno": ..., "text": ...}}, not a {type(sources).__name__}')
     rest = iter(sources)

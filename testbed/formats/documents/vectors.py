@@ -4,16 +4,17 @@ A format gives a vector as one piece: a float64 for each weight, and then each t
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from testbed.errors import UserError
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch, TermVectors
 from testbed.formats.documents.report import MIXED
 from testbed.formats.files import Malformed
-from testbed.formats.term_weights import plain_weights
+from testbed.formats.term_weights import as_vector, plain_weights
 from testbed.native.buffers import as_doubles, as_longs, bytes_of
 from testbed.native.casts import float32
 from testbed.native.jit import kernel
@@ -37,6 +38,15 @@ def vector_piece(vector: Mapping[Any, Any], place: int) -> tuple[str, bytes]:
     if terms.count(b"\n") != len(vector) or b"\0" in terms or "" in vector:
         raise Malformed(place, describe_bad_term(next(term for term in vector if not term or {"\n", "\0"} & {*term})))
     return VECTOR, struct.pack(f"<q{len(weights)}d", len(weights), *weights) + terms
+
+
+def convert_cells(rows: Iterable[dict[Any, Any]], keys: list[str]) -> Iterator[dict[Any, Any]]:
+    """Yield the rows of Parquet or of a frame, with the cells under these keys as JSON would have them."""
+    for place, row in enumerate(rows):
+        try:
+            yield row | {key: as_vector(row[key]) for key in keys} if keys else row
+        except UserError as error:
+            raise Malformed(place, str(error)) from None
 
 
 def describe_bad_term(term: str) -> str:

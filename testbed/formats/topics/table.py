@@ -1,7 +1,6 @@
 """Every source of topics is read into one table of ids and fields."""
 
 import re
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from testbed.errors import locate_errors
@@ -9,7 +8,7 @@ from testbed.formats.frames import is_missing
 from testbed.formats.ids import Place, identifiers
 from testbed.formats.json_values import Decimal
 from testbed.formats.records import RecordKind, Records, find, from_items
-from testbed.formats.term_weights import VECTOR_KEYS, check_weights
+from testbed.formats.term_weights import VECTOR_KEYS, as_vector, check_weights, is_vector
 
 BREAK = "\n\n"  # No phrase spans a blank line.
 
@@ -66,12 +65,12 @@ def tabulate(records: Records) -> TopicTable:
 
 def _find_vectors(records: Records) -> list[dict[str, float] | None] | None:
     at = next((at for at, heading in enumerate(records.headings) if str(heading).lower() in VECTOR_KEYS), None)
-    if at is None or not any(isinstance(vector, Mapping) for vector in records.column_at(at)):
+    if at is None or not any(map(is_vector, cells := records.column_at(at))):
         return None
     vectors = []
-    for row, vector in enumerate(records.column_at(at)):
+    for row, vector in enumerate(cells):
         with locate_errors(records.place(row)):
-            vectors.append(None if is_missing(vector) else check_weights(vector))
+            vectors.append(None if is_missing(vector) else check_weights(as_vector(vector)))
     return vectors
 
 
