@@ -2,8 +2,10 @@
 
 import json
 import math
+import random
 
 import numpy as np
+import orjson
 import pandas
 import pyarrow.parquet
 import pytest
@@ -11,6 +13,9 @@ from scipy.sparse import csr_array
 
 import testbed
 from testbed.errors import UserError
+from testbed.formats.documents.reader import DocumentReader
+from testbed.formats.documents.vector_lines import VectorLines
+from testbed.formats.documents.vectors import PackedVector
 from testbed.formats.topics import read_topics
 
 MODELS = ["impact", "bm25", "dirichlet", "dph", "smart:scheme=anc.ltc"]
@@ -129,6 +134,34 @@ def test_parquet_has_vectors_as_structs_or_maps(tmp_path, kind):
         assert index.run({"1": "rain snow"}, model="impact")["1"] == [("b", 2), ("a", 1.5)]
         run = index.run(source, model="impact")  # They serve as topics too.
         assert (run["a"], run["b"]) == ([("a", 2.25)], [("b", 4)])
+
+
+def test_the_short_cut_reads_a_line_as_the_parser_does(tmp_path, monkeypatch):
+    choose = random.Random(5)
+    terms = ["a", "b", "é", "a b", "}", ":", ",", "vector", *(f"t{number}" for number in range(30))]
+    weights = [0, 7, 3.0, 16777216, 0.1, 1 + 2**-24, 1 + 2**-24 + 2**-52, *(choose.random() * 9 for _ in range(40))]
+    vectors = [{term: choose.choice(weights) for term in choose.sample(terms, 4)} for _ in range(60)]
+    lines = [
+        json.dumps({"id": 1, "vector": vector}, ensure_ascii=False, separators=choose.choice([None, (",", ":")]))
+        for vector in [*vectors, dict.fromkeys(map(str, range(2000)), 1)]
+    ]
+    lines += ['{"meta": {"vector": {"a": 1}}, "id": 1, "toks": {"b": 2}}', '{"id": 1, "vector": {"a": 1, "a": 2}}']
+    lines += ['{"id": 1, "vector": {"a": 1}, "vector": {"b": 1}}', '{"id": "", "vector": {"a": 1}}']
+    plain = '{"id": 1, "vector": {"a": 10, "b": 0.5}, "year": 1}'
+    lines += [plain[:at] + mark + plain[at + 1 :] for at in range(19, 41) for mark in ["", *'0."e-, }\\\t']]
+
+    def read(line):
+        try:
+            [batch] = DocumentReader(save(tmp_path / "one.jsonl", [line])).batches(0, 1)
+        except UserError as error:
+            return str(error)
+        text, starts, ends, weights, _, lengths = batch.vectors
+        return [*(text[slice(*span)].tobytes() for span in zip(starts, ends, strict=True)), *weights, *lengths]
+
+    assert type(VectorLines().parse(plain.encode())[1]["vector"]) is PackedVector
+    quick = list(map(read, lines))
+    monkeypatch.setattr(VectorLines, "parse", lambda _, line: (line, orjson.loads(line)))
+    assert quick == list(map(read, lines))
 
 
 def test_a_map_may_not_repeat_a_term(tmp_path):

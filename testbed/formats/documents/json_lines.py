@@ -13,6 +13,7 @@ from testbed.formats.documents.building import Document, build_batch
 from testbed.formats.documents.format import LINE_END, Context, Format
 from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.stream import Chunk, TextStream
+from testbed.formats.documents.vector_lines import OPENING, VectorLines
 from testbed.formats.files import Malformed
 from testbed.formats.json_values import json_values
 
@@ -23,7 +24,7 @@ _NOT_IN_LINES = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)")
 def _may_repeat_a_key(line: bytes | bytearray, document: dict[str, Any]) -> bool:
     """orjson keeps only the last of a repeated key, and so loses a colon."""
     colons = line.count(b":")
-    keys = len(document) + sum(len(value) for value in document.values() if type(value) is dict)
+    keys = len(document) + sum(len(value) for value in document.values() if isinstance(value, dict))
     return colons != keys and colons != orjson.dumps(document).count(b":")
 
 
@@ -42,13 +43,15 @@ class JsonLines(Format):
 
     def _documents(self, chunk: Chunk) -> Iterator[Document | None]:
         offset, read = chunk.offset, self._mappings.read
+        vectors = VectorLines() if self.context.reads_vectors and OPENING.search(chunk.content, 0, 1 << 16) else None
         for line in io.BytesIO(chunk.content) if self.boundary else [chunk.content]:
             try:
-                document = read(offset, parsed := orjson.loads(line))
+                rest, parsed = vectors.parse(line) if vectors else (line, orjson.loads(line))
+                document = read(offset, parsed)
                 if (
                     document
-                    and type(parsed.get("vector") or parsed.get("toks")) is dict
-                    and _may_repeat_a_key(line, parsed)
+                    and isinstance(parsed.get("vector") or parsed.get("toks"), dict)
+                    and _may_repeat_a_key(rest, parsed)
                 ):
                     raise Malformed(offset, "a key comes twice")
                 yield document

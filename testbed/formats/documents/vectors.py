@@ -24,7 +24,15 @@ _NEWLINE = ord("\n")
 _LIGHTEST, _HEAVIEST, _LONGEST = limits.LEAST_WEIGHT, limits.GREATEST_WEIGHT, limits.GREATEST_LENGTH
 
 
+class PackedVector(dict[str, int]):
+    """This stands in a document for a vector whose piece is made already."""
+
+    piece: bytes
+
+
 def vector_piece(vector: Mapping[Any, Any], place: int) -> tuple[str, bytes]:
+    if type(vector) is PackedVector:
+        return VECTOR, vector.piece
     try:
         weights = plain_weights(vector)
         terms = "\n".join([*vector, ""]).encode()
