@@ -89,7 +89,7 @@ class VectorBuffer(DocumentBuffer):
         self.lengths.append(lengths)
         self.values.add(batch.values, batch.value_names, len(self.docnos))
         self.accept(batch.docnos, sizes, records_of(batch, store_text))
-        return int((sizes == 0).sum())
+        return int((lengths == 0).sum())
 
     def write(self, path: Path | None, analysis: Analysis | None) -> tuple[PartitionRecord, np.ndarray]:
         """The terms are kept as they are, under any analysis."""
