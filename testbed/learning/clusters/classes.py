@@ -15,6 +15,7 @@ _TERMS_AT_ONCE = 1 << 10
 def memberships(dictionary: TermDictionary, field: str) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Return the sorted classes of all ranks, and the class and the document of each membership on this rank."""
     corpus, shard, size = dictionary.corpus, dictionary.corpus.shard, dictionary.terms.size
+    corpus.shard.require_positions("--field")
     check_fields(corpus, [field])
     columns, members = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
     with progress("Reading classes", " terms") as show, world().local_section():
