@@ -26,7 +26,13 @@ _ARABIC = Language(
     "ar",
     variants=(_ARABIC_MARKS, _ALEF, ("ی", "ي"), ("ک", "ك"), ("ئو", "ؤو")),
     # The stemmer leaves "and" before the article, and half of the feminine plural. "Parent" only looks so.
-    endings=(("ى$", "ي"), (r"^و(?!الد(?:[ته]|يه))(?=(?:[بك]?ال|لل)\w{3})", ""), (r"(?<=\w{3})ات$", "ة")),
+    # A word with the article takes no pronoun, so its last heh is mostly a teh marbuta without the dots.
+    endings=(
+        ("ى$", "ي"),
+        (r"^و(?!الد(?:[ته]|يه))(?=(?:[بك]?ال|لل)\w{3})", ""),
+        (r"(?<=\w{3})ات$", "ة"),
+        (r"^((?:[بك]?ال|لل)\w{2,}[^\Wا])ه$", "\\1ة"),
+    ),
 )
 _PERSIAN = Language(
     "fa",
@@ -44,7 +50,14 @@ _HINDI_VARIANTS = (
 _DANISH_VARIANTS = (("aa", "å"), ("ä", "æ"), ("ö", "ø"))
 _SERBIAN_LATIN = "a b v g d đ e ž z i j k l lj m n nj o p r s t ć u f h c č dž š".split()
 _SERBIAN_VARIANTS = tuple(zip("абвгдђежзијклљмнњопрстћуфхцчџш", _SERBIAN_LATIN, strict=True))
-_FRENCH_ENDINGS = (("ee(?=s?$)", "e"), ("iere(?=s?$|ment$)", "ière"), (r"(?<=\w{4})ite(?=s?$)", "ité"))
+_FRENCH_ENDINGS = (
+    ("ee(?=s?$)", "e"),
+    ("iere(?=s?$|ment$)", "ière"),
+    (r"(?<=\w{4})ite(?=s?$)", "ité"),
+    ("^(l|r|empl|env|conv|tourn)ois$", "\\1oi"),  # The stemmer keeps this s, for the sake of "chinois".
+)
+# The stemmer takes the iota off some cases of a word such as "οικονομία", and leaves it on the others.
+_GREEK_ENDINGS = ((r"(?<=\w[^αεου])ι([αε]σ?|ο[σι]?|ουσ?|ων)$", "ι"),)
 _PORTUGUESE_ENDINGS = (
     ("c(ao|oes)$", "ção"),
     ("(aos?|oes)$", "ão"),
@@ -57,6 +70,7 @@ _SPANISH_ENDINGS = (
     ("ia(?=(n|mos|is)$)", "ía"),
     ("logia(?=s?$)", "logía"),
     (r"(?<=\w{3})(?<![ae]nc)i[ao]s?$", "ió"),
+    (r"^(?!dios)(\w\w[ao])s$", "\\1"),  # The stemmer leaves a word as short as "años" alone.
 )
 # An ending with no accent is an exception to a shorter one.
 _CZECH_ACCENTED = "ý vé tí ím ám ým ům ích ého ých ému rát ými ího ách ími ímu mín omí ium čina brat írat činy ínat"
@@ -88,7 +102,7 @@ LANGUAGES = {
     "finnish": Language("fi", "åäö"),
     "french": Language("fr", endings=_FRENCH_ENDINGS),
     "german": Language("de", "äöü"),
-    "greek": Language("el"),
+    "greek": Language("el", endings=_GREEK_ENDINGS),
     "hindi": Language("hi", variants=_HINDI_VARIANTS),
     "hungarian": Language("hu", "áéíóöőúüű"),
     "indonesian": Language("id"),
@@ -116,7 +130,8 @@ LANGUAGES = {
     "tamil": Language("ta"),
     # A tone mark may be typed before or after the ring of sara am.
     "thai": Language("th", variants=(("\u0e4d([\u0e48-\u0e4b])", "\\1\u0e4d"),), has_stemmer=False),
-    "turkish": Language("tr", "çğöşü", capitals=(("I", "ı"), ("İ", "i"))),
+    # A first I is mostly that of a name such as IBM or Istanbul. The endings of "ırk" and "ırz" need their vowel.
+    "turkish": Language("tr", "çğöşü", capitals=(("I", "ı"), ("İ", "i")), variants=(("^ı(?!r[kz])", "i"),)),
     "yiddish": Language("yi", variants=(("[\u05b0-\u05bd\u05bf\u05c1\u05c2]", ""),)),  # This drops the points.
 }
 _NAMES = {name: name for name in LANGUAGES} | {language.code: name for name, language in LANGUAGES.items()}

@@ -44,7 +44,8 @@ FUNCTION_WORDS = {
         jotka jossa näin tämän noin eikä siis sillä itse onko siinä jonka kuten miksi siihen ettei tästä joten
         tätä kuinka ilman niitä olivat tällä minä sinä missä tähän nämä olet heidän mistä meidän niiden jota
         kuka jotta ssa ssä sta stä lla llä lle lta ltä ksi n""",
-    "french": "a ça cet cette où dont lorsqu puisqu jusqu quoiqu",
+    "french": "a ça cet cette où dont lorsqu puisqu jusqu quoiqu quel quelle quels quelles quoi comment pourquoi",
+    "german": "fuer ueber waehrend koennen koennte",
     "greek": """
         είναι στην τους ήταν στον έχει έχουν αλλά αυτό αυτή αυτός αυτά στις όταν μετά κατά στους ένας έναν ενός
         μιας πριν προς τότε όπως οποίο οποία οποίος ποιος ποια γιατί""",
@@ -67,9 +68,9 @@ FUNCTION_WORDS = {
     "persian": """
         برای باید کرده دارد کردن دارم خیلی نیست داشته کنید دیگر کردم بوده باشد هستند اینکه بدون داشت توسط کنیم
         درباره میشود همین هنوز بودن وقتی دارند کنند کردند نبود همچنین آنها خواهد""",
-    "russian": "это эта",
+    "russian": "это эта какие какое который которая которое которые почему",
     "serbian": "ko šta gde takođe posle pre",
-    "spanish": "si ser",
+    "spanish": "si ser cómo cuál cuáles cuándo dónde quién quiénes",
     "swedish": "s ska",
     "tamil": """
         ஒரு ஓர் இந்த அந்த எந்த மற்றும் அல்லது ஆனால் என்ற என்று என என்பது என்ன ஏன் எப்படி நான் நாம் நீ நீங்கள்

@@ -21,6 +21,7 @@ FORMS = {
         "الَّتِي",
         "كتاب الكتاب كِتَابٌ كتـــاب والكتاب ﻛﺘﺎﺏ کتاب",
         "أطفال الاطفال",
+        "حكومة الحكومة الحكومه والحكومه",
         "مستشفى مستشفي",
         "شركة شركه الشركات",
         "مسؤول مسئول",
@@ -49,10 +50,20 @@ FORMS = {
         "économie ECONOMIE économies l’économie",
         "élevé élevées ELEVEE",
         "cœur COEURS",
+        "emploi emplois",
         "national nationalité",
     ),
     "german": ("de", "für", "Haus Häuser HAEUSER HAUSER", "Straße STRASSEN STRAẞE"),
-    "greek": ("el", "ΕΙΝΑΙ", "άνθρωπος ΑΝΘΡΩΠΟΣ ανθρώπων ἄνθρωπος ανθρωποσ", "προϊόν ΠΡΟΙΟΝ"),
+    "greek": (
+        "el",
+        "ΕΙΝΑΙ",
+        "άνθρωπος ΑΝΘΡΩΠΟΣ ανθρώπων ἄνθρωπος ανθρωποσ",
+        "προϊόν ΠΡΟΙΟΝ",
+        "οικονομία οικονομίας οικονομίες οικονομιών",
+        "βιβλίο βιβλία βιβλίου",
+        "παιδί παιδιά",
+        "δημόσιος δημόσια δημόσιοι δημόσιους",
+    ),
     "hindi": ("hi", "में", "लड़का लड़के लड़कों लडका", "हिंदी हिन्दी", "आँख आंखों", "डॉक्टर डाक्टरों", "२०२० 2020"),
     "hungarian": ("hu", "között", "ház HÁZAK házban"),
     "indonesian": ("id", "yang", "makan MAKANAN dimakan", "saté sate"),
@@ -68,14 +79,25 @@ FORMS = {
     "russian": ("ru", "её", "кни́га КНИГИ книгами", "ёлка елки"),
     "serbian": ("sr", "који", "Београд beograda BEOGRADU", "Ђоковић Đoković Djokovic", "школа škole skola"),
     "sesotho": ("st", "le", "motho batho MOTHO mōthō"),
-    "spanish": ("es", "más", "canción CANCION canciones", "economía ECONOMIAS", "hablar hablábamos HABLABAMOS"),
+    "spanish": (
+        "es",
+        "más",
+        "canción CANCION canciones",
+        "economía ECONOMIAS",
+        "hablar hablábamos HABLABAMOS",
+        "año AÑOS",
+        "día dias",
+    ),
     "swedish": ("sv", "och", "båt BÅTAR båtarna", "idé ide", "Malmö Malmø"),
     "tamil": ("ta", "மற்றும்", "மரங்கள் மரங்களை", "கோடு கோடுகள்"),
     "turkish": (
         "tr",
         "İÇİN",
         "İzmir izmir İZMİR İzmir'de İZMİR’İN",
-        "IŞIKLAR ışıklar",
+        "IŞIKLAR ışıklar ışığı",
+        "İstanbul Istanbul ISTANBUL istanbul",
+        "IBM ibm",
+        "ırk IRKLAR",
         "kâğıt kağıt",
         "kitap kitapları",
     ),
@@ -143,7 +165,16 @@ def test_content_words_are_not_stopped(tmp_path, stem, words):
 
 
 @pytest.mark.parametrize(
-    ("language", "words"), [("ro", "si dupa"), ("pl", "sie ktory"), ("fr", "A ETAIT"), ("sr", "је")]
+    ("language", "words"),
+    [
+        ("ro", "si dupa"),
+        ("pl", "sie ktory"),
+        ("fr", "A ETAIT quelles"),
+        ("sr", "је"),
+        ("de", "fuer ÜBER"),
+        ("es", "cómo dónde"),
+        ("ru", "который"),
+    ],
 )
 def test_stop_words_are_stopped_however_they_are_typed(tmp_path, language, words):
     assert found(build(tmp_path, [words], language=language), words) == []
