@@ -17,6 +17,7 @@ from testbed.formats.ids import everywhere, identifiers
 from testbed.formats.lines import content_lines
 from testbed.formats.records import DOCNO, find
 from testbed.formats.tables import WHITE_SPACE, Row, find_dialect, split_header, split_rows, trim_cells
+from testbed.formats.value_styles import COMMA, DOTTED, read_cell
 from testbed.formats.values import ADVICE, read_value, value_name, value_text
 from testbed.methods import IN_PYTHON
 from testbed.strings import Strings, strings_of
@@ -44,6 +45,22 @@ def _blocks(rows: Iterator[_Entry]) -> Iterator[ValueBlock]:
         yield _block(some)
 
 
+class _MarkCheck:
+    """Beside a decimal comma, the point of 1.234 may mark the thousands. A call says so once both are seen."""
+
+    def __init__(self) -> None:
+        self._firsts: dict[int, str] = {}
+
+    def __call__(self, text: str) -> str | None:
+        firsts = self._firsts
+        may_be_comma = COMMA not in firsts and ("," in text or text.count(".") > 1)
+        if may_be_comma or (DOTTED not in firsts and text[-4:-3] == "." and text[0] != "0"):
+            firsts.setdefault(read_cell(text)[0], text)
+            if COMMA in firsts and DOTTED in firsts:
+                return f"beside {firsts[COMMA]}, the point of {firsts[DOTTED]} may mark the thousands; {ADVICE}"
+        return None
+
+
 class GivenValues:
     """These are a program's own values. A run's record has only their digest."""
 
@@ -53,10 +70,13 @@ class GivenValues:
     def _rows(self) -> Iterator[_Entry]:
         """None and NaN are how Python and pandas say that a value is missing."""
         docnos = identifiers(list(self.source.keys()), everywhere(self.place))
+        check = _MarkCheck()
         for position, (docno, (_, given)) in enumerate(zip(docnos, self.source.items(), strict=True), 1):
             if type(given) is float and math.isfinite(given):
                 yield docno, given + 0.0, False, position
             elif value := read_value(text := value_text(given)):
+                if clash := check(text.strip()):
+                    raise UserError(f"{self.place}: {clash}")
                 yield docno, value.number, value.is_date, position
             elif isinstance(given, str) or not (is_missing(given) or text in ("nan", "NaT")):
                 raise UserError(f"{self.place}: the value of {docno} is {given!r:.60}; {ADVICE}")
@@ -107,6 +127,7 @@ def _numbered_lines(texts: Iterator[str]) -> Iterator[tuple[int, str]]:
 def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[_Entry]:
     header, rows = split_header(rows, path, partial(_count_headings, name))
     (docno_at, value_at), width = _columns(header, name, path), max(len(header), 2)
+    check = _MarkCheck()
     for line, cells in rows:
         if len(cells) < width or any(map(str.strip, cells[width:])):
             wanted = some_of(header) or "a docno and a number"
@@ -116,6 +137,8 @@ def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[_Entry]:
             raise Malformed(line, f"the value is {cells[value_at].strip()[:60]!r}; {ADVICE}, or remove the line")
         if not docno:
             raise Malformed(line, "the docno is blank; fill it in or remove the line")
+        if clash := check(cells[value_at].strip()):
+            raise Malformed(line, clash)
         yield docno, value.number, value.is_date, line
 
 

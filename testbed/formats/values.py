@@ -31,7 +31,6 @@ _LOCAL_NUMBERS = [
 ]
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2212\u2019０１２３４５６７８９．，－／：", "   -'0123456789.,-/:")
 _EITHER_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
-_EITHER_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d\d(?:\d\d)?(?:[ T,].*)?", re.ASCII)
 _MONTHS = "january february march april may june july august september october november december".split()
 _MONTH_NUMBERS = {short: number for number, name in enumerate(_MONTHS, 1) for short in (name, name[:3])} | {"sept": 9}
 _DAYS = "mon(?:day)?|tue(?:sday)?|wed(?:nesday)?|thu(?:rsday)?|fri(?:day)?|sat(?:urday)?|sun(?:day)?"
@@ -122,16 +121,15 @@ def _plain_spelling(text: str) -> str | None:
     return None
 
 
-def is_ambiguous(text: str) -> bool:
-    """Return whether a text that gives no value looks like a number or a date that can be read in several ways."""
-    return bool(_EITHER_NUMBER.fullmatch(text) or _EITHER_DATE.fullmatch(text))
+def plain_typography(text: str) -> str:
+    return text if text.isascii() else text.translate(_TYPOGRAPHY).strip()
 
 
 def read_value(text: str) -> Value | None:
     """Return the number or the date that is the whole of a text, or else None."""
     if len(text := text.strip(BLANKS)) > LONGEST:
         return None
-    text = text if text.isascii() else text.translate(_TYPOGRAPHY).strip()
+    text = plain_typography(text)
     if digits := text if _NUMBER.fullmatch(text) else _plain_spelling(text):
         number = float(digits) + 0.0  # Adding zero turns -0 into 0.
         return Value(number, math.nextafter(number, math.inf), False) if math.isfinite(number) else None
@@ -150,5 +148,6 @@ def value_text(given: Any) -> str:
         return given.isoformat()
     if isinstance(given, float | int | Real | Decimal) and not isinstance(given, bool):
         with suppress(OverflowError, ValueError, TypeError):
-            return repr(float(given))
+            text = repr(float(given))  # It must not look like 1.234, nor give a whole number a decimal mark.
+            return text + "0" if text[-4:-3] == "." else text.removesuffix(".0")
     return str(given) if type(given).__name__ == "datetime64" else ""

@@ -1,7 +1,7 @@
 """An index stores numbers and dates for its documents, and they are read as columns."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import date
 
 import numpy as np
@@ -10,10 +10,12 @@ from testbed.engine.docnos import find_own
 from testbed.engine.options import DocumentValues
 from testbed.engine.recent import Recent
 from testbed.errors import UserError, some_of
+from testbed.formats.value_styles import name_and_style, require_settled, settle, stored_name, styles_to_read
 from testbed.formats.values import date_of, value_name
 from testbed.machine.world import world
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard
+from testbed.storage.values import ValueList
 
 _MOST_COLUMNS = 16
 
@@ -25,6 +27,10 @@ def _live_names(partition: Partition) -> list[str]:
     return [name for name, count in counts if count > deleted or partition.live[values[name].documents].any()]
 
 
+def _names_in(partition: Partition) -> list[str]:
+    return sorted({name_and_style(stored)[0] for stored in partition.values})
+
+
 class StoredValues(DocumentValues):
     """All ranks make this together."""
 
@@ -32,44 +38,55 @@ class StoredValues(DocumentValues):
         self.shard, self._columns = shard, Recent(_MOST_COLUMNS)
         with world().local_section():
             mine = {name for segment in shard.segments for name in _live_names(segment.partition)}
-        self.names = frozenset(world().union(mine))
+        self.styles: dict[str, set[int]] = {}
+        for name, style in map(name_and_style, world().union(mine)):
+            self.styles.setdefault(name, set()).add(style)
+        self.names = frozenset(self.styles)
+
+    def _lists(self, name: str, partition: Partition, low: int, high: int) -> Iterator[ValueList]:
+        """Yield the settled values of the documents low:high, in a list for each style."""
+        styles = self.styles.get(name, set())
+        for style in styles_to_read(styles):
+            if (stored := stored_name(name, style)) in partition.values:
+                found = partition.values[stored].between(low, high)
+                yield found._replace(numbers=settle(found.numbers, style, styles))
 
     def column(self, name: str) -> np.ndarray:
         return self._columns(name, lambda: self._read_column(name))
 
     def _read_column(self, name: str) -> np.ndarray:
+        require_settled(name, self.styles.get(name, set()))
         column = np.full(self.shard.size, np.nan)
-        for (partition, low, high), first in zip(self.shard.segments, self.shard.starts, strict=False):
-            if name in partition.values:
-                documents, numbers, _ = partition.values[name].between(low, high)
+        for segment, first in zip(self.shard.segments, self.shard.starts, strict=False):
+            for documents, numbers, _ in self._lists(name, *segment):
                 column[first + documents] = numbers
         return column
 
     def has_dates(self, name: str) -> bool:
-        for partition, low, high in self.shard.segments:
-            if name in partition.values:
-                documents, _, are_dates = partition.values[name].between(low, high)
-                if partition.live[low + documents[are_dates]].any():
-                    return True
-        return False
+        return any(
+            partition.live[low + documents[are_dates]].any()
+            for partition, low, high in self.shard.segments
+            for documents, _, are_dates in self._lists(name, partition, low, high)
+        )
 
     def counts(self) -> dict[str, int]:
         """Return how many live documents have each value. All ranks call this."""
         mine = Counter[str]()
         with world().local_section():
             for partition, low, high in self.shard.segments:
-                values, live = partition.values, partition.live[low:high]
-                mine.update({name: int(live[values[name].between(low, high).documents].sum()) for name in values})
+                for name in _names_in(partition):
+                    lists = self._lists(name, partition, low, high)
+                    mine[name] += sum(int(partition.live[low + found.documents].sum()) for found in lists)
         totals = world().reduce(mine, Counter.__add__)
         return {name: totals[name] for name in sorted(self.names)}
 
     def of_document(self, document: int) -> dict[str, float | date]:
         """Return the values of one of the shard's documents, with dates as dates and whole numbers as integers."""
         [(partition, [number])] = self.shard.by_partition([document])
-        lists = ((name, partition.values[name].between(number, number + 1)) for name in partition.values)
         return {
             name: date_of(value) if is_date else int(value) if value.is_integer() and abs(value) < 2**53 else value
-            for name, (_, numbers, are_dates) in lists
+            for name in _names_in(partition)
+            for _, numbers, are_dates in self._lists(name, partition, number, number + 1)
             for value, is_date in zip(numbers.tolist(), are_dates.tolist(), strict=True)
         }
 

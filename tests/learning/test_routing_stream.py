@@ -143,6 +143,10 @@ def test_a_value_need_not_be_in_every_round(tmp_path, caplog):
     assert list(dict(attached["51"])) == ["z"]
     with pytest.raises(UserError, match="no document has a value 'dote'"):
         testbed.route(STORED, dated, where="dote > 2020")
+    for cells in (["1/5/2018", "1/31/2018"], ["1.234", "0,5"]):  # Whatever arrives with it, a cell is read alike.
+        unclear = [{"docno": f"u{number}", "text": "rain", "x": cell} for number, cell in enumerate(cells)]
+        with pytest.raises(testbed.UserError, match=f"is read by itself, but x has .* such as {cells[0]}"):
+            testbed.route(STORED, unclear, where="x > 0")
 
 
 SCRIPT = """

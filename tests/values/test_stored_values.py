@@ -18,18 +18,20 @@ from hypothesis import strategies as st
 import testbed
 from testbed.errors import DamagedIndexError, UserError
 from testbed.formats.documents.reader import DocumentReader
-from testbed.formats.values import read_value
+from testbed.formats.value_styles import NO_VALUE, SHORT_YEAR, name_and_style, read_cell, stored_name
 from testbed.storage.values import ValueWriter
 
 
-def found(sources, ranks=1, **options):
+def found(sources, ranks=1, styled=False, **options):
     """Return {docno: {name: number}}, as the reader gives them."""
     documents = {}
     for rank in range(ranks):
         for batch in DocumentReader(sources, **options).batches(rank, ranks):
             documents |= {docno.decode(): {} for docno in batch.docnos}
             for document, name, number, _ in batch.values.tolist():
-                documents[batch.docnos[document].decode()][batch.value_names[name]] = number
+                bare, style = name_and_style(stored := batch.value_names[name])
+                if styled or style != SHORT_YEAR:
+                    documents[batch.docnos[document].decode()].setdefault(stored if styled else bare, number)
     return documents
 
 
@@ -104,11 +106,15 @@ def test_small_files_keep_their_own_values(tmp_path):
     assert found(tmp_path) == expected
 
 
-@given(st.lists(st.text("0123456789.-+e /", max_size=20) | st.floats().map(repr) | st.decimals().map(str), min_size=1))
+CELLS = st.text("0123456789.-+e /,", max_size=20) | st.from_regex(r"[-+]?[0-9]{0,4}[.,][0-9e-]{2,4}", fullmatch=True)
+
+
+@given(st.lists(CELLS | st.floats().map(repr) | st.decimals().map(str), min_size=1))
 def test_the_kernel_reads_what_the_rule_does(texts):
     documents = [{"docno": str(number), "x": text} for number, text in enumerate(texts)]
-    values = map(read_value, texts)
-    assert found(documents) == {str(at): {"x": value.number} if value else {} for at, value in enumerate(values)}
+    cells = (read_cell(text.strip())[:2] for text in texts)
+    expected = [[] if style == NO_VALUE else [(stored_name("x", style), number)] for style, number in cells]
+    assert [list(own.items())[:1] for own in found(documents, styled=True).values()] == expected
 
 
 def make_documents(rng, docnos):
@@ -183,7 +189,7 @@ def test_the_commands_show_values_on_any_ranks(tmp_path, cli):
     save(tmp_path / "a.jsonl", "\n".join(map(json.dumps, rows)))
     report = cli("index", "ix", "a.jsonl", ranks=3, cwd=tmp_path).stderr
     assert "Fields indexed and kept as values: date, sent\nValues kept, not indexed: length_, year\n" in report
-    assert "No value in 1 of 2 cells of date, such as '03/04/05' in 2," in report
+    assert "whose year has only two digits. The first is '03/04/05' in 2." in report
     assert ["year", "2"] in map(str.split, cli("stats", "ix", ranks=3, cwd=tmp_path).stdout.splitlines())
     assert "date    2020-07-02\nyear    1999\n" in cli("show", "ix", "1", ranks=3, cwd=tmp_path).stdout
     sent = datetime(2021, 3, 4, 9, 30, tzinfo=UTC)
@@ -201,13 +207,13 @@ def test_cells_that_give_no_value_are_reported(tmp_path, options):
         "e|x| ||Day|",
     ]
     path = save(tmp_path / "a.tsv", "\n".join(rows).replace("|", "\t"))
-    remedy = "which can be read in more than one way. To keep them, write a number such as 1234.5, or a date such as"
-    assert [line for line in read(path, **options).report.lines() if line.startswith("No value")] == [
-        f"No value in 2 of 2 cells of due, such as '1/2/03' in a, {remedy} 2020-01-31.",
-        f"No value in 2 of 4 cells of sales, such as '1,234' in b, {remedy} 2020-01-31.",
-        f"No value in 2 of 3 cells of sent, such as '1/5/2018' in b, {remedy} 2020-01-31.",
+    remedy = "write a number such as 1234.5, or a date such as 2020-01-31."
+    assert [line for line in read(path, **options).report.lines() if line.endswith(remedy)] == [
+        "due has dates such as 03/04/05, whose year has only two digits. The first is '1/2/03' in a. "
+        f"While that is so, no run can use due; {remedy}",
+        f"No value in 1 of 4 cells of sales, such as 'n/a' in a. To keep them, {remedy}",
     ]
-    assert found(path, **options)["c"] == {"sales": 1234.5}
+    assert found(path, **options)["c"]["sales"] == 1234.5
 
 
 def test_a_string_is_a_word_and_a_value_and_is_listed_once():

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 from testbed.errors import UserError, some_of
 from testbed.formats.documents.batch import VALUE_ONLY
+from testbed.formats.value_styles import NO_VALUE, describe_doubt, unsettled
 from testbed.formats.values import ADVICE, value_name
 from testbed.text.analysis import Analysis
 
 MIXED = "An index holds either text or term vectors"
 
 
-class ValueCounts(NamedTuple):
-    """These count the cells of one name that are not blank."""
+class Cells(NamedTuple):
+    """These are the cells of one name and style that are not blank. The example is the first of them."""
 
-    read: int = 0
-    unread: int = 0
-    ambiguous: int = 0  # These are among the unread.
-    example: tuple[tuple[bool, int, str], ...] = ()  # It is the first ambiguous cell, or else the first unread one.
+    total: int
+    place: int
+    example: str
 
 
 def _as_shown(left_out: Iterable[str]) -> list[str]:
@@ -34,7 +34,7 @@ class ReadReport:
     matched: set[str] = field(default_factory=set)  # Some document had each of these wanted names.
     indexed: dict[str, set[str]] = field(default_factory=dict)  # Each field maps to its names in the files.
     left_out: set[str] = field(default_factory=set)
-    values: dict[str, ValueCounts] = field(default_factory=dict)
+    values: dict[str, dict[int, Cells]] = field(default_factory=dict)  # These are by name and style.
     skipped: dict[str, str] = field(default_factory=dict)  # Each file maps to the reason.
     notices: set[str] = field(default_factory=set)  # These are whole sentences, and concern no one place.
     remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # Each has a count and its first place.
@@ -43,10 +43,9 @@ class ReadReport:
         earlier = self.remarks.get(what, (0, place, where))
         self.remarks[what] = (earlier[0] + count, *min((place, where), earlier[1:]))
 
-    def count_values(self, name: str, more: ValueCounts) -> None:
-        read, unread, ambiguous, example = self.values.get(name, ValueCounts())
-        example = tuple(sorted(example + more.example)[:1])
-        self.values[name] = ValueCounts(read + more.read, unread + more.unread, ambiguous + more.ambiguous, example)
+    def count_values(self, name: str, style: int, more: Cells) -> None:
+        earlier = self.values.setdefault(name, {}).get(style, more._replace(total=0))
+        self.values[name][style] = Cells(earlier.total + more.total, *min(earlier[1:], more[1:]))
 
     def note_docno_key(self, key: str) -> None:
         self.notices.add(f"The docno is taken from {key}; --docno names another.")
@@ -65,15 +64,16 @@ class ReadReport:
             whole.notices |= report.notices
             for name, spellings in report.indexed.items():
                 whole.indexed.setdefault(name, set()).update(spellings)
-            for name, cells in report.values.items():
-                whole.count_values(name, cells)
+            for name, styles in report.values.items():
+                for style, cells in styles.items():
+                    whole.count_values(name, style, cells)
             for what, details in report.remarks.items():
                 whole.remark(what, *details)
         return whole
 
     def lines(self) -> list[str]:
         both = set(filter(self._has_values, self.indexed))
-        kept = {name for name, cells in self.values.items() if cells.read}
+        kept = {name for name, styles in self.values.items() if styles.keys() - {NO_VALUE}}
         lists = {
             "Fields indexed": self._indexed_names(self.indexed.keys() - both),
             "Fields indexed and kept as values": self._indexed_names(both),
@@ -97,15 +97,22 @@ class ReadReport:
         return lines
 
     def _has_values(self, key: str) -> bool:
-        return self.values.get(value_name(key.removesuffix(VALUE_ONLY)), ValueCounts()).read > 0
+        return bool(self.values.get(value_name(key.removesuffix(VALUE_ONLY)), {}).keys() - {NO_VALUE})
 
     def _value_warnings(self) -> Iterable[str]:
-        for name, (read, unread, ambiguous, example) in sorted(self.values.items()):
-            if unread and read + ambiguous >= unread - ambiguous:  # Any other is text, in which a number is a chance.
-                why = ", which can be read in more than one way" if ambiguous else ""
+        for name, styles in sorted(self.values.items()):
+            total, unread = sum(cells.total for cells in styles.values()), styles.get(NO_VALUE)
+            if unread and 2 * unread.total > total:  # This is text, in which a number is a chance.
+                continue
+            if unread:
                 yield (
-                    f"No value in {unread:,} of {read + unread:,} cells of {name}, such as {example[0][2]}{why}. "
+                    f"No value in {unread.total:,} of {total:,} cells of {name}, such as {unread.example}. "
                     f"To keep them, {ADVICE}."
+                )
+            if style := unsettled(styles.keys()):
+                yield (
+                    f"{describe_doubt(name, style)}. The first is {styles[style].example}. "
+                    f"While that is so, no run can use {name}; {ADVICE}."
                 )
         for name in sorted(name for name in self.indexed if name + VALUE_ONLY in self.left_out):
             yield (

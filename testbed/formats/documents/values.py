@@ -1,6 +1,6 @@
 """A field whose whole text is a number or a date is also kept as a value, whether or not it is indexed.
 
-Each piece is judged by itself, so a document's values do not depend on the others that are read with it.
+Each piece is judged by itself, so what is kept of a document does not depend on the others that are read with it.
 """
 
 import math
@@ -12,8 +12,19 @@ from testbed.formats.columns import to_numbers
 from testbed.formats.documents.batch import VALUE_ONLY, VALUE_ROW, DocumentBatch
 from testbed.formats.documents.fields import BOOKKEEPING, canonical, is_title_or_text
 from testbed.formats.documents.labels import LABEL
-from testbed.formats.documents.report import ReadReport, ValueCounts
-from testbed.formats.values import LONGEST, is_ambiguous, read_value, value_name
+from testbed.formats.documents.report import Cells, ReadReport
+from testbed.formats.value_styles import (
+    DOTTED,
+    IF_DAY,
+    IF_MONTH,
+    NO_VALUE,
+    PLAIN,
+    POINT,
+    STYLES,
+    read_cell,
+    stored_name,
+)
+from testbed.formats.values import LONGEST, value_name
 from testbed.native.buffers import Bytes, bytes_of
 from testbed.native.jit import inline, kernel
 from testbed.strings import pack
@@ -22,7 +33,6 @@ _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b" +-.09e"
 _FULL_WIDTH = 0xEF  # Full-width digits start with this byte.
 _EXACT_DIGITS = 15  # A float holds these exactly, so one division rounds as `float` does.
 _MAY_BE_NUMBER, _MAY_BE_EITHER = math.inf, -math.inf
-_NO_VALUE, _AMBIGUOUS, _NUMBER, _DATE = range(4)
 
 
 @inline
@@ -48,8 +58,19 @@ def _plain_number(text: Bytes, size: int) -> float:
     return (-whole if text[0] == _MINUS else whole) / 10 ** (size - 1 - point if point >= 0 else 0)
 
 
+@inline
+def _plain_style(text: Bytes, size: int) -> int:
+    """Return the style of a number that has no comma and no groups."""
+    first = int(text[0] == _MINUS or text[0] == _PLUS)
+    for at in range(size):
+        if text[at] == _POINT:
+            is_dotted = at == size - 4 and 1 <= at - first <= 3 and text[first] != _ZERO
+            return DOTTED if is_dotted and max(text[at + 1], text[at + 2]) <= _NINE else POINT
+    return PLAIN
+
+
 @kernel
-def _screen(text: np.ndarray, pieces: np.ndarray, numbers: np.ndarray) -> None:
+def _screen(text: np.ndarray, pieces: np.ndarray, numbers: np.ndarray, styles: np.ndarray) -> None:
     """Trim the pieces, and settle most of them, since a table has too many cells for a Python call each."""
     for row in range(len(pieces)):
         start, end = pieces[row, 0], pieces[row, 1]
@@ -59,6 +80,7 @@ def _screen(text: np.ndarray, pieces: np.ndarray, numbers: np.ndarray) -> None:
             end -= 1
         pieces[row, 0], pieces[row, 1] = start, end
         numbers[row] = _plain_number(bytes_of(text) + start, end - start) if end - start <= LONGEST else math.nan
+        styles[row] = NO_VALUE if math.isnan(numbers[row]) else _plain_style(bytes_of(text) + start, end - start)
 
 
 def _texts(text: np.ndarray, pieces: np.ndarray) -> list[bytes]:
@@ -66,11 +88,8 @@ def _texts(text: np.ndarray, pieces: np.ndarray) -> list[bytes]:
 
 
 @lru_cache(maxsize=1 << 15)  # Many documents share a date.
-def _read_cell(text: bytes) -> tuple[float, int]:
-    """Return the cell's number and its kind."""
-    if value := read_value(text.decode()):
-        return value.number, _DATE if value.is_date else _NUMBER
-    return math.nan, _AMBIGUOUS if is_ambiguous(text.decode()) else _NO_VALUE
+def _read_cell(text: bytes) -> tuple[int, float, bool, float]:
+    return read_cell(text.decode())
 
 
 @lru_cache(maxsize=1 << 14)
@@ -88,49 +107,54 @@ class ValueFinder:
         self._numbers: dict[str, int] = {}
         self._names: list[str] = []
 
-    def _number(self, field: str) -> int:
-        if (name := _name_for(field)) not in self._numbers:
+    def _number(self, field: str, style: int) -> int:
+        if (name := stored_name(_name_for(field), style)) not in self._numbers:
             self._numbers[name] = len(self._names)
             self._names.append(name)
         return self._numbers[name]
 
-    def _count(self, batch: DocumentBatch, rows: np.ndarray, pieces: np.ndarray, kinds: np.ndarray, base: int) -> None:
-        """Tell the report how many cells of each field gave a value, and which is the first that did not."""
+    def _numbers_of(self, batch: DocumentBatch, fields: np.ndarray, styles: np.ndarray | int) -> np.ndarray:
+        counts = np.bincount(groups := len(STYLES) * fields + styles)
+        names, used = np.zeros(len(counts), np.int32), counts.nonzero()[0].tolist()
+        names[used] = [self._number(batch.fields[group // len(STYLES)], group % len(STYLES)) for group in used]
+        return names[groups]
+
+    def _count(self, batch: DocumentBatch, rows: np.ndarray, pieces: np.ndarray, styles: np.ndarray, base: int) -> None:
+        """Tell the report how many cells of each field have each style, and which is the first."""
         filled = np.flatnonzero(pieces[:, 1] > pieces[:, 0])
-        groups = 4 * pieces[filled, 2] + kinds[filled]
-        counts, firsts = np.bincount(groups), np.full(4 * len(batch.fields), len(rows))
+        counts = np.bincount(groups := len(STYLES) * pieces[filled, 2] + styles[filled])
+        firsts = np.full(len(counts), len(rows))
         np.minimum.at(firsts, groups, filled)
         for group in counts.nonzero()[0].tolist():
-            (field, kind), count, first = divmod(group, 4), int(counts[group]), firsts[group]
-            if kind >= _NUMBER:
-                cells = ValueCounts(read=count)
-            else:
-                document, (start, end, _) = batch.first_piece.searchsorted(rows[first], "right") - 1, pieces[first]
-                text = batch.text[start:end][:LONGEST].tobytes().decode(errors="ignore")
-                example = f"{text!r} in {batch.docnos[document].decode(errors='replace')}"
-                place = base + int(batch.places[document])
-                cells = ValueCounts(0, count, count * (kind == _AMBIGUOUS), ((kind == _NO_VALUE, place, example),))
-            self._report.count_values(_name_for(batch.fields[field]), cells)
+            (field, style), first = divmod(group, len(STYLES)), firsts[group]
+            document, (start, end, _) = batch.first_piece.searchsorted(rows[first], "right") - 1, pieces[first]
+            text = batch.text[start:end][:LONGEST].tobytes().decode(errors="ignore")
+            example = f"{text!r} in {batch.docnos[document].decode(errors='replace')}"
+            cells = Cells(int(counts[group]), base + int(batch.places[document]), example)
+            self._report.count_values(_name_for(batch.fields[field]), style, cells)
 
     def _find(self, batch: DocumentBatch, rows: np.ndarray, base: int) -> np.ndarray:
         """Return the values of these pieces. If a document has several of one name, the first counts."""
-        pieces, numbers = batch.pieces[rows], np.empty(len(rows))
-        _screen(batch.text, pieces, numbers)
+        pieces, (numbers, seconds) = batch.pieces[rows], np.empty((2, len(rows)))
+        styles, are_dates = np.empty(len(rows), np.int64), np.zeros(len(rows), bool)
+        _screen(batch.text, pieces, numbers, styles)
         long, others = np.flatnonzero(numbers == _MAY_BE_NUMBER), np.flatnonzero(numbers == _MAY_BE_EITHER)
         numbers[long] = to_numbers(_texts(batch.text, pieces[long])) + 0.0
-        kinds = np.where(np.isfinite(numbers), _NUMBER, _NO_VALUE)
         if len(others):
-            numbers[others], kinds[others] = zip(*map(_read_cell, _texts(batch.text, pieces[others])), strict=True)
-        self._count(batch, rows, pieces, kinds, base)
-        found = np.flatnonzero(np.isfinite(numbers))
-        fields, names = pieces[found, 2], np.zeros(len(batch.fields), np.int32)
-        used = np.bincount(fields).nonzero()[0]
-        names[used] = [self._number(batch.fields[field]) for field in used.tolist()]
+            cells = map(_read_cell, _texts(batch.text, pieces[others]))
+            styles[others], numbers[others], are_dates[others], seconds[others] = zip(*cells, strict=True)
+        styles[~np.isfinite(numbers)] = NO_VALUE
+        self._count(batch, rows, pieces, styles, base)
+        found, documents = np.flatnonzero(styles != NO_VALUE), batch.first_piece.searchsorted(rows, "right") - 1
+        keys = documents[found] << 32 | self._numbers_of(batch, pieces[found, 2], PLAIN)
+        found = found if (keys[1:] > keys[:-1]).all() else found[np.unique(keys, return_index=True)[1]]
+        found = found.repeat(1 + (styles[found] == IF_DAY))
+        styles, numbers, again = styles[found], numbers[found], np.flatnonzero(found[1:] == found[:-1]) + 1
+        styles[again], numbers[again] = IF_MONTH, seconds[found[again]]
         values = np.empty(len(found), VALUE_ROW)
-        values["document"], values["name"] = batch.first_piece.searchsorted(rows[found], "right") - 1, names[fields]
-        values["number"], values["is_date"] = numbers[found], kinds[found] == _DATE
-        keys = values["document"].astype(np.int64) << 32 | values["name"]
-        return values if (keys[1:] > keys[:-1]).all() else values[np.unique(keys, return_index=True)[1]]
+        values["document"], values["name"] = documents[found], self._numbers_of(batch, pieces[found, 2], styles)
+        values["number"], values["is_date"] = numbers, are_dates[found]
+        return values
 
     def apply(self, batch: DocumentBatch, base: int) -> DocumentBatch:
         """Return the batch with its values, and without the pieces that were there only for those.
