@@ -1,6 +1,6 @@
 """Check that a rank's costs follow its own share, and that many ranks give the answers of one.
 
-    python scripts/many_ranks.py [--ranks 4,16,64] [--share 16] [--cap MIB] [--only NAME,NAME]
+    python scripts/many_ranks.py [--ranks 4,16,64] [--share 16] [--cap MIB] [--spare MIB] [--only NAME,NAME]
 
 Each rank has the same share of a synthetic collection. From the fewest ranks to the most, a rank's peak memory must
 grow by under 20%, and its bytes received by no more than log(ranks) does. The answers of the most ranks must be those
@@ -10,9 +10,15 @@ that one rank gives on the whole collection. The exit status is 1 if any of this
 import argparse
 import math
 import os
+import re
 import shlex
+import signal
 import sys
+import threading
+import time
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import testbed
@@ -42,6 +48,17 @@ def costs(point: Point) -> Counts:
     return most
 
 
+def guard_memory(spare: int) -> None:
+    """A rank reserves far more than it uses, so caps that let it run add up to more than the machine may have."""
+    while True:
+        time.sleep(0.1)
+        if int(re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0]) >> 10 < spare:
+            for job in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+                print(f"Under {spare:,} MiB of memory are left, so the job is ended.", file=sys.stderr)
+                with suppress(ProcessLookupError):
+                    os.kill(int(job), signal.SIGTERM)
+
+
 def check(name: str, counts: list[int], share: float, cap: int) -> Iterator[list[Any]]:
     options = STUDIES[name] | {"repeats": 1, "memory": "400M", "scaling": "weak"}
     launcher = shlex.join(["prlimit", f"--data={cap << 20}", *launch_command(1)[:-1], "{ranks}"])
@@ -64,13 +81,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--ranks", default="4,16,64")
     parser.add_argument("--share", type=float, default=16, help="a rank's megabytes of documents")
-    parser.add_argument("--cap", type=int, help="a rank's MiB of data; by default, its part of 90%% of the memory")
+    parser.add_argument("--cap", type=int, default=1500, help="a rank's MiB of data, reserved or used")
+    parser.add_argument("--spare", type=int, default=1500, help="end the job if the machine has fewer MiB left")
     parser.add_argument("--only", default=",".join(STUDIES), help="by default, %(default)s")
     asked = parser.parse_args()
     counts, names = rank_counts(asked.ranks), asked.only.split(",")
     if len(counts) < 2 or counts[0] < 2 or not STUDIES.keys() >= set(names):
         parser.error(f"give two or more --ranks from 2 up, and --only some of {', '.join(STUDIES)}")
-    cap = asked.cap or int(0.9 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / counts[-1]) >> 20
+    cap = asked.cap
+    threading.Thread(target=guard_memory, args=[asked.spare], daemon=True).start()
     print(f"From {counts[0]} to {counts[-1]} ranks, each with {asked.share:g} MB and at most {cap:,} MiB of data.")
     header, rows = "study work peak_MiB growth KiB_received growth messages files answer verdict".split(), []
     for name in names:
@@ -80,4 +99,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except testbed.UserError as error:
+        sys.exit(str(error))
