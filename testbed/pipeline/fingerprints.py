@@ -52,6 +52,11 @@ def code_files(settings: Mapping[str, Any]) -> list[str]:
     return [code_file(method) for method in methods if ".py:" in method]
 
 
+def files_under(path: str) -> list[str]:
+    """Return the file, or all those of the folder. A model's name on the hub has none."""
+    return sorted(str(one) for one in (Path(path), *Path(path).rglob("*")) if one.is_file())
+
+
 def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files and data sets that the settings name, without their parameters."""
     for name, value in _settings_naming(settings, "data", "profiles", "rescore"):
@@ -59,7 +64,7 @@ def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
             yield from value_files(value)
         elif name == "rescore":  # A cross-encoder may be a folder.
             folder = file_and_pairs(os.fspath(value))[0] if is_neural(value) else "dense"
-            yield from () if folder == "dense" else sorted(str(one) for one in Path(folder).glob("*") if one.is_file())
+            yield from () if folder == "dense" else files_under(folder)
         elif is_path(value) and not (name == "stop" and _is_word_list(value)):
             yield file_and_pairs(os.fspath(value))[0]
 

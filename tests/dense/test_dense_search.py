@@ -228,12 +228,16 @@ def test_an_experiment_embeds_its_index(root, tmp_path, monkeypatch):
         indexes.test = {{ sources = "{root}/demo/test.sgml", vectors = "vectors.npy", docnos = "docnos.txt" }}
         variants.dense = {{ dense = true, topic_vectors = "topics.npy" }}
     """)
-    np.save("topics.npy", [[1, 2, 3]])
-    for seed in (0, 1):  # New vectors make the run again.
-        np.save("vectors.npy", vectors := np.random.default_rng(seed).normal(size=(len(docnos), 3)))
+    for width in (2, 3):  # New vectors make the run again.
+        np.save("topics.npy", query := [[1, 2, 3][:width]])
+        np.save("vectors.npy", vectors := np.random.default_rng(width).normal(size=(len(docnos), width)))
         testbed.experiment("plan.toml")
         [run] = (tmp_path / "results").rglob("dense.txt")
-        assert dict(testbed.read_run(run)) == expected(dict(zip(docnos, vectors, strict=True)), [[1, 2, 3]], 1000)
+        assert dict(testbed.read_run(run)) == expected(dict(zip(docnos, vectors, strict=True)), query, 1000)
+    (tmp_path / "docnos.txt").write_text("\n".join(docnos[1:]))
+    np.save("vectors.npy", vectors[1:])
+    with pytest.raises(UserError, match="no vector"):  # The first document does not keep the one that it had.
+        testbed.experiment("plan.toml")
 
 
 def test_pyterrier_takes_vectors_by_topic(usual):

@@ -13,7 +13,14 @@ from testbed.formats.datasets import is_dataset
 from testbed.formats.documents.sources import list_files
 from testbed.formats.outputs import Output
 from testbed.machine.world import world
-from testbed.pipeline.fingerprints import code_files, data_files, digest_source, digest_value, other_indexes
+from testbed.pipeline.fingerprints import (
+    code_files,
+    data_files,
+    digest_source,
+    digest_value,
+    files_under,
+    other_indexes,
+)
 from testbed.storage.manifest import read_manifest
 
 _PACKAGE = Path(__file__).parents[2]
@@ -85,6 +92,8 @@ def digest_index_inputs(sources: list[str], options: dict[str, Any], libraries: 
     if any(file.is_pipe for file in files):
         return None
     names = [*(file.path for file in files if file.size), *filter(is_dataset, sources)]
+    embedded_from = (options[key] for key in ("encoder", "vectors", "docnos") if key in options)
+    names += ranks.on_root(lambda: [file for path in embedded_from for file in files_under(path)])
     with ranks.local_section():
         mine = [digest_value([name, digest_source(name, "docs")]) for name in names[ranks.rank :: ranks.size]]
     # A sum is the same for any number of ranks.
