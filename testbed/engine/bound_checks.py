@@ -63,9 +63,9 @@ def _lengths(claim: Claim) -> np.ndarray:
 
 
 @lru_cache(maxsize=256)
-def bound_holds(name: str, weight: Claim, bound: Claim, factor: Claim | None = None) -> bool:
+def bound_holds(name: str, weight: Claim, bound: Claim, factor: Claim | None = None, least: float = 0.05) -> bool:
     """Return whether the bound is monotone, and whether it times the factor is never below the weight."""
-    tf, lengths = np.meshgrid([0.05, 0.5, 1, 2, 3, 5, 10, 30, 1000], _lengths(bound))
+    tf, lengths = np.meshgrid([least, 0.05, 0.5, 1, 2, 3, 5, 10, 30, 1000], _lengths(bound))
     for term in _terms(bound):
         weights, bounds = (np.maximum(part(tf, lengths, term), 0) for part in (weight, bound))
         room = bounds * _ROOM
@@ -109,7 +109,7 @@ def _nearness(words: np.ndarray, decay: float) -> np.ndarray:
 
 @lru_cache(maxsize=256)
 def positions_bound_holds(name: str, hook: Claim, most: float, by_term: Claim | None, decay: float) -> bool:
-    if by_term and not bound_holds(name, by_term, by_term):
+    if by_term and not bound_holds(name, by_term, by_term, None, 50.0 ** -max(decay, 1)):
         return False
     rare, usual, common = _terms(hook)
     queries = [usual], [rare, rare], [rare, common], [common, common], [usual] * 3, [rare, usual, common] * 3
