@@ -87,7 +87,7 @@ def report(preset: str, grid: list[dict[str, Any]], results: dict[str, list[Mean
     for name, point in chosen.items():
         average, theirs = results[name][point]["map"], max(COLLECTIONS[name].anserini)
         print(f"| {name} | {theirs:.4f} | {average:.4f} | {gain(name, point):+.1%} | `{spell(point)}` |")
-    print(f"| Mean | | | {fmean(map(gain, chosen, chosen.values())):+.1%} | |\n")
+    print(f"| Mean | | | {fmean(map(gain, chosen, chosen.values())):+.2%} | |\n")
     print(f"On NFCorpus, nDCG@10 is {results['NFCorpus'][chosen['NFCorpus']]['ndcg_cut_10']:.4f}.")
     worst, *_, best = sorted(points, key=mean_gain)
     print(f"With no collection held out, the gains run from {mean_gain(worst):+.1%} to {mean_gain(best):+.1%}.")

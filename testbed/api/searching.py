@@ -141,6 +141,6 @@ def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, expl
     own = own_documents(corpus, answered) if prepared.options.exclude_self else None
     with world().local_section():
         excluded = [] if own is None else local_numbers(batch.corpus, own).tolist()
-        ranks_all = is_dense or any(isinstance(stage, Blend) for stage in prepared.pipeline.stages)
+        ranks_all = is_dense or any(isinstance(stage, Blend) and stage.is_on for stage in prepared.pipeline.stages)
         matches = _count_allowed(batch, excluded) if ranks_all else _count_matches(batch, explainer, excluded)
     return Results(hits, world().total(matches), str(query))

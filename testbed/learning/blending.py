@@ -23,7 +23,10 @@ def _scales(ranking: Ranking, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray
     floors, units = np.zeros(len(sizes)), np.ones(len(sizes))
     for query, (start, end) in enumerate(pairwise(ranking.offsets.tolist())):
         if len(scores := ranking.scores[start : min(end, start + sizes[query])].astype(np.float64)):
-            floors[query] = scores[-1] if len(scores) == sizes[query] else 0 if scores[-1] > 0 else scores[-1] - 1
+            if len(scores) == sizes[query]:
+                floors[query] = scores[-1]
+            elif scores[-1] <= 0:  # A document that matches must still lead those that do not.
+                floors[query] = scores[-1] - 1
             units[query] = (scores - floors[query]).sum() / sizes[query] or 1
     return floors, units
 

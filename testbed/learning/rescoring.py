@@ -10,9 +10,15 @@ from testbed.strings import Strings
 _MAGNITUDE = 0x7FFFFFFF
 
 
+def _order_keys(scores: np.ndarray) -> np.ndarray:
+    """Return integers that are in the order of the float32 scores. Neighbouring floats have neighbouring keys."""
+    bits = scores.view(np.int32).astype(np.int64)
+    return np.where(bits < 0, -(bits & _MAGNITUDE), bits)
+
+
 def _sorted_rows(ranking: Ranking, docnos: Strings) -> np.ndarray:
-    queries, bits = for_each_row(ranking, np.arange(len(ranking.offsets) - 1)), ranking.scores.view(np.int32)
-    order = np.argsort((queries << 32) - np.where(bits < 0, -(bits & _MAGNITUDE), bits))
+    queries = for_each_row(ranking, np.arange(len(ranking.offsets) - 1))
+    order = np.argsort((queries << 32) - _order_keys(ranking.scores))
     scores = ranking.scores[order]
     same = (scores[1:] == scores[:-1]) & (queries[1:] == queries[:-1])
     if len(tied := np.flatnonzero(np.append(same, False) | np.append(False, same))):  # Docnos are slow to sort.
@@ -30,12 +36,9 @@ def sort_results(ranking: Ranking) -> Ranking:
 
 def reorder_top(ranking: Ranking, depth: int, new: np.ndarray) -> Ranking:
     """Give each query's best `depth` results new scores that keep them ahead of the rest, and sort only those."""
-    rows, scores, order = (
-        np.flatnonzero(places_of(ranking) < depth),
-        ranking.scores.copy(),
-        np.arange(ranking.offsets[-1]),
-    )
-    docnos, scores[rows] = ranking.docnos(), new
+    rows, order = np.flatnonzero(places_of(ranking) < depth), np.arange(ranking.offsets[-1])
+    docnos, scores = ranking.docnos(), ranking.scores.copy()
+    scores[rows] = new
     order[rows] = rows[_sorted_rows(cut(ranking, depth)._replace(scores=new), docnos.take(rows))]
     return take_rows(ranking._replace(scores=scores, docnos=lambda: docnos), ranking.offsets, order)
 
@@ -44,9 +47,8 @@ def _move_below(scores: np.ndarray, limit: np.float32) -> np.ndarray:
     """Shift descending scores to start 1 under the limit. Rounding neither makes a tie nor breaks one."""
     with np.errstate(over="ignore"):
         shifted = np.append(limit, (scores.astype(np.float64) - scores[0] + (limit - 1.0)).astype(np.float32))
-    bits = shifted.view(np.int32).astype(np.int64)
-    # Neighbouring floats have neighbouring keys, so each fall in score can be made at least one key.
-    keys, falls = np.where(bits < 0, -(bits & _MAGNITUDE), bits), np.cumsum(np.append([0, 1], scores[1:] < scores[:-1]))
+    # Each fall in score is made at least one key.
+    keys, falls = _order_keys(shifted), np.cumsum(np.append([0, 1], scores[1:] < scores[:-1]))
     keys = (np.minimum.accumulate(keys + falls) - falls)[1:]
     if -keys[-1] > np.finfo(np.float32).max.view(np.int32):
         raise UserError("--rescore: the new scores are so low that the other results cannot follow them")

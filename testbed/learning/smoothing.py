@@ -33,9 +33,7 @@ class Smoothing(NamedTuple):
     neighbours: int = 10
     weight: float = 0.5
     rounds: int = 1
-    mutual: float = (
-        0.0  # This share of each link's pull acts on the neighbour, and the rest on the result that chose it.
-    )
+    mutual: float = 0.0  # This share of a link pulls the neighbour, and the rest pulls the result that chose it.
 
 
 def find_smoothing(text: Any) -> Smoothing:

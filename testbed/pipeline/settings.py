@@ -134,6 +134,8 @@ def _with_preset(given: dict[str, Any]) -> dict[str, Any]:
         raise unknown("--preset", preset, PRESETS)
     if given.get("stages") is not None:
         raise UserError("a preset is a list of stages, so give either preset or stages")
+    if given.get("dense"):
+        raise UserError("a preset ranks by a model, which --dense replaces; to use both, give --preset hybrid alone")
     settings = {name: value for stage in PRESETS[preset] for name, value in changed_settings(stage).items()}
     if given.get("phrases") is not None:  # The user's phrases, or none, replace the preset's.
         settings["boost_phrases"] = 0

@@ -105,6 +105,29 @@ def test_neither_k_nor_the_batch_changes_a_hybrid_result(index, model, monkeypat
         assert alone[topic] == whole[topic][: 25 * k]
 
 
+def test_a_blend_with_no_dense_share_is_the_models_ranking(index):
+    assert dict(index.run(TOPICS, blend_weight=0, topic_vectors=ASKED)) == dict(index.run(TOPICS))
+    assert index.search("w30x", blend_weight=0, topic_vectors=VECTORS[:1]).matches == index.search("w30x").matches
+
+
+def test_a_preset_beside_dense_is_refused_in_its_own_name(index):
+    with pytest.raises(testbed.UserError, match="give --preset hybrid alone"):
+        index.run(TOPICS, dense=True, **HYBRID)
+
+
+def test_a_cross_validated_preset_is_repeated_with_its_boost(index, tmp_path):
+    qrels = {topic: dict.fromkeys(DOCNOS[:30], 1) for topic in TOPICS}
+    run = testbed.sweep(index, TOPICS, qrels, {"boost_lead": [1, 2]}, folds=2, preset="best").run()
+    run.write(tmp_path / "run")
+    assert dict(testbed.experiment(tmp_path / "run.json")) == dict(run)
+
+
+def test_saved_queries_repeat_a_preset_that_has_no_boost(index, tmp_path):
+    run = index.run(TOPICS, preset="best", boost=False, save_queries=tmp_path / "saved.tsv")
+    scoring = {name: run.record["settings"][name] for name in ("model", "smooth")}
+    assert dict(index.run(tmp_path / "saved.tsv", syntax=True, **scoring)) == dict(run)
+
+
 def test_hybrid_ranks_only_the_documents_that_are_allowed(index):
     one, vector = {DOCNOS[0]: "w0x w5x"}, {DOCNOS[0]: VECTORS[0]}
     assert set(dict(index.run(one, preset="hybrid", topic_vectors=vector, exclude_self=True)[DOCNOS[0]])) == {

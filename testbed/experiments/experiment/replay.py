@@ -167,9 +167,9 @@ def _folds_of(record: Record) -> list[FoldSettings]:
 
 def _keywords_of(record: Record, own: dict[str, Any]) -> dict[str, Any]:
     """Return the keywords of `Index.run` that a record, with a fold's own settings, stands for."""
-    settings = {"exclude_self": False} | record["settings"] | own  # Release 0.1.0 never excluded a document.
-    if settings.get("preset") and "folds" not in record:  # The record holds all that its release's preset stood for.
-        settings = {"boost": False} | settings
+    settings = {"exclude_self": False} | record["settings"] | own  # Release 0.1.0 never excluded a document,
+    if settings.get("preset"):  # and its preset had no boost.
+        settings.setdefault("boost", False)
     settings.pop("save_queries", None)  # A record does not get to choose a file to write.
     match record:
         case {"profiles": {"file": str(profiles)}}:

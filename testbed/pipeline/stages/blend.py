@@ -36,6 +36,11 @@ class Blend(Stage):
     def uses_vectors(self) -> bool:
         return True
 
+    @property
+    def is_on(self) -> bool:
+        """With no dense share, all that the model did not rank high would tie, and k would decide which are seen."""
+        return self.blend and self.weight > 0
+
     def depth_needed(self, depth: int) -> int:
         from testbed.learning.blending import POOL
 
@@ -51,7 +56,7 @@ class Blend(Stage):
         from testbed.pipeline.dense import query_vectors, with_vectors
         from testbed.pipeline.scoring import search_costs
 
-        if not self.blend:
+        if not self.is_on:
             return Step(lambda batch: batch.with_ranking(cut(batch.ranking, depth)))
         index, deepest = context.snapshot.dense, self.depth_needed(depth)
         search = prepare_steps([Dense(), *[Exclude()] * bool(context.options.exclude_self)], context, deepest)
