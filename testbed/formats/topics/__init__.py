@@ -77,9 +77,6 @@ def read_topics_and_ids(
 def _describe_vectors(table: TopicTable, vectors: list[dict[str, float] | None]) -> list[str]:
     """A topic with weighted terms keeps its own text, as for a cross-encoder. If it has none, its terms stand in."""
     texts = next(filter(None, map(table.columns.get, ("title", "text", "contents", "content"))), [""] * len(vectors))
-    for row, (text, vector) in enumerate(zip(texts, vectors, strict=True)):
-        if vector is None and not text:
-            raise UserError(f"{table.place(row)}: this topic has neither a vector nor a text; give it one")
     return [text or " ".join(vector or ()) for text, vector in zip(texts, vectors, strict=True)]
 
 
