@@ -1,5 +1,7 @@
 """A batch of queries is matched, its statistics are all-reduced, and its results are scored and merged."""
 
+import math
+
 import numpy as np
 
 from testbed.engine.corpus import Corpus
@@ -74,7 +76,9 @@ def split_queries(corpus: Corpus, queries: list[Query], k: int) -> list[list[Que
     step = min(_MOST_QUERIES, _MOST_RESULTS // min(k, size))
     if any(query.select is not None for query in queries):
         step = min(step, _MOST_SELECTED * world().size // size)
-    parts, start, terms = [], 0, 0
+    # The batches are made equal, since the queries of a small last one would share few lists.
+    count = max(len(queries) / max(step, 1), sum(len(query.terms) for query in queries) / _MOST_TERMS)
+    step, parts, start, terms = math.ceil(len(queries) / math.ceil(count)), [], 0, 0
     for end, query in enumerate(queries):
         terms += len(query.terms)
         if end > start and (end - start >= step or terms > _MOST_TERMS):
