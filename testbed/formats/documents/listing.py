@@ -1,11 +1,10 @@
 """The first rank lists the sources, and tells each other rank of its own files alone."""
 
 from collections.abc import Iterator
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 from testbed.formats.datasets import is_dataset
-from testbed.formats.documents.recognition import Samples, sample_files
+from testbed.formats.documents.recognition import Samples, sample_folders
 from testbed.formats.documents.sources import Share, SourceFile, list_files, refuse_pipes, shares_by_rank
 from testbed.inputs import is_path
 from testbed.machine.world import world
@@ -24,20 +23,20 @@ class Listing(NamedTuple):
     files: list[SourceFile]
     first: int = 0
     shares: list[Share] | None = None
-    samples: Samples = None
+    samples: Samples | None = None
 
 
 def _list_for_ranks(paths: Any, count: int) -> Iterator[Listing]:
     """The first rank keeps every file, since it describes any place that a message names."""
     files = list_files(paths)
     refuse_pipes(files)
-    sample = cache(partial(sample_files, files))
+    samples = sample_folders(files)
     for rank, shares in enumerate(shares_by_rank(files, range(world().size), count)):
         own = [files[share.number] for share in shares]
         if rank == 0 or len(files) == 1:
             yield Listing(files, 0, shares)
         else:
-            yield Listing(own, shares[0].number if own else 0, shares, {one.folder: sample(one.folder) for one in own})
+            yield Listing(own, shares[0].number if own else 0, shares, {one.folder: samples[one.folder] for one in own})
 
 
 def list_once(sources: Any) -> Any:

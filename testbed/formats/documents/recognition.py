@@ -53,7 +53,7 @@ _ABOUT_THE_DATA = re.compile(r"read[-_.]?me.*|.*\.(?:readme|dtd)|(?:licen[cs]e|c
 _CODE = re.compile(r".*\.(?:s?css|m?js|py|sh|bat|svg|xsd|xslt?)|(?:gnu)?makefile|dockerfile", re.IGNORECASE)
 _TOPICS_OR_QRELS = re.compile(r"(?:.*/)?(?:(?:queries|query|topics|qrels)\b.*|.*\.(?:qry|rel|qrels))", re.IGNORECASE)
 _SAMPLES = 9
-Samples = dict[str | None, list[SourceFile]] | None
+Samples = dict[str | None, list[SourceFile]]
 
 
 def _format_by_name(file: SourceFile) -> type[Format] | None:
@@ -82,17 +82,28 @@ def _is_binary(head: bytes, text_expected: bool) -> bool:
     return head.count(0, 0, 512) > len(head[:512]) // 8 if text_expected else 0 in head
 
 
-def sample_files(files: list[SourceFile], folder: str | None) -> list[SourceFile]:
-    """Return the files at evenly spaced bytes of a folder, or of the files named singly."""
-    group = [file for file in files if file.folder == folder and file.size and not file.is_pipe]
-    group = [file for file in group if not (_ABOUT_THE_DATA.fullmatch(file.base) or _CODE.fullmatch(file.base))]
+def _evenly_spaced(group: list[SourceFile]) -> list[SourceFile]:
     ends = list(accumulate(file.size for file in group))
     return [group[bisect(ends, ends[-1] * (2 * at + 1) // (2 * _SAMPLES))] for at in range(_SAMPLES if group else 0)]
 
 
+def sample_folders(files: list[SourceFile]) -> Samples:
+    """Return the files at evenly spaced bytes of each folder. The files named singly have the folder None."""
+    groups: Samples = {file.folder: [] for file in files}
+    for file in files:
+        if file.size and not (file.is_pipe or _ABOUT_THE_DATA.fullmatch(file.base) or _CODE.fullmatch(file.base)):
+            groups[file.folder].append(file)
+    return {folder: _evenly_spaced(group) for folder, group in groups.items()}
+
+
 class Recogniser:
     def __init__(
-        self, files: list[SourceFile], forced: str | None, decoding: Decoding, has_delimiter: bool, samples: Samples
+        self,
+        files: list[SourceFile],
+        forced: str | None,
+        decoding: Decoding,
+        has_delimiter: bool,
+        samples: Samples | None,
     ) -> None:
         """If these are only some of the files, `samples` has a sample of the whole of each of their folders."""
         if forced is not None and forced.lower() not in _BY_SUFFIX:
@@ -125,7 +136,8 @@ class Recogniser:
     def _sample_folder(self, folder: str | None) -> bool:
         """Tell whether most bytes of a folder, or of the files named singly, are in files of records."""
         votes = 0
-        for file in sample_files(self._files, folder) if self._samples is None else self._samples[folder]:
+        self._samples = self._samples or sample_folders(self._files)
+        for file in self._samples[folder]:
             with open_text(file.path, self._decoding._replace(errors="replace")) as stream:
                 has_records = _recognise(file, stream) not in (None, Xml, *_WHOLE_FILES)
                 votes += 1 if has_records else 0 if 0 in stream.head else -1
