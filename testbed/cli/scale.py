@@ -24,7 +24,8 @@ from testbed.pipeline.settings import SERIES
 @options.list_option(
     "--works",
     metavar="NAME,NAME",
-    help="Of build, search, search+write, train, route, cluster, sweep and add.  [default: the first three]",
+    help="Of build, search, search+write, train, route, cluster, sweep and add.  "
+    "[default: the first three, and with --qrels the first five]",
 )
 @click.option("--scaling", metavar="strong|weak", help="Measure only this.  [default: both]")
 @click.option("--qrels", metavar="FILE", help="For train, route and sweep.  [default: made up from a plain run]")

@@ -7,6 +7,7 @@ import pytest
 from document_reading import read
 
 import testbed
+from testbed.experiments.scaling.launching import run_job
 from testbed.experiments.scaling.points import WORKS, Counts, Point, largest_counts
 from testbed.experiments.scaling.study import Study
 from testbed.experiments.scaling.synthetic import write_collection
@@ -90,6 +91,23 @@ def test_a_study_of_building_and_searching(cli, tmp_path):
     assert [path.name for path in tmp_path.glob(".*")] == [".testbed-digests"]
 
 
+def test_sources_that_are_only_routed_are_not_indexed(tmp_path):
+    topics = {topic: fields["title"] for topic, fields in write_collection(tmp_path / "primer", 50_000).items()}
+    testbed.build(tmp_path / "given", tmp_path / "primer")
+    asked = {"indexes": [tmp_path / "given"], "sources": [tmp_path / "primer"], "shares": 1, "scratch": tmp_path}
+    asked |= {"works": ["route"], "topics": dict(list(topics.items())[:3]), "method": "rocchio", "repeats": 1}
+    asked |= {"settings": {}, "qrels": None, "reading": {}, "building": {}, "embeds": False}
+    assert run_job([], asked, tmp_path)["works"]["route"]["answer"] and not (tmp_path / "index").exists()
+
+
+def test_judgments_are_read_once_in_the_encoding_given(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    testbed.build(tmp_path / "index", [{"docno": "é", "text": "wheat"}, {"docno": "e", "text": "corn"}])
+    (tmp_path / "qrels").write_text("1 0 é 1\n", "latin-1")
+    options = {"works": "train", "method": "rocchio", "ranks": [1], "repeats": 1, "encoding": "latin-1"}
+    assert testbed.scale(tmp_path / "index", {"1": "wheat"}, qrels=tmp_path / "qrels", **options).points[0].answer
+
+
 def test_with_a_fixed_share_a_ranks_counts_grow_no_faster_than_the_logarithm(tmp_path):
     """From 2 ranks to 4, a count that follows the logarithm doubles, and one that follows the others triples."""
     options = {"scaling": "weak", "repeats": 1, "cluster_count": 8, "passes": 1, "method": "rocchio"}
@@ -130,6 +148,7 @@ def test_the_kernels_count_of_traffic_matches_the_ranks_own(root, tmp_path):
         ({"synthetic": None, "index": "ix", "works": "add"}, "add needs --source"),
         ({"synthetic": None, "index": "ix", "works": "cluster", "scaling": "weak"}, "builds a collection"),
         ({"latency": -1}, "--latency"),
+        ({"qrels": "missing.qrels", "launcher": "false {ranks}"}, "cannot read missing.qrels"),
         ({"launcher": "srun"}, "with {ranks} in it"),
         ({"synthetic": "lots"}, "cannot read --synthetic"),
         ({"synthetic": "9000T"}, "will not fit"),

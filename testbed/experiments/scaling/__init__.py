@@ -58,6 +58,7 @@ def scale(
     from testbed.experiments.scaling.synthetic import bytes_of, write_collection, write_vectors
     from testbed.experiments.sweep.grid import read_grid
     from testbed.formats.documents.reader import DocumentReader
+    from testbed.formats.qrels import load_qrels
     from testbed.formats.topics import read_topics
     from testbed.models.registry import find_model
     from testbed.pipeline.run_options import TOPIC_SETTINGS
@@ -83,12 +84,14 @@ def scale(
     analysis, reading = _analysis(indexes, chosen), decoding | {"format": format, "memory": memory}
     settings = {name: value for name, value in settings.items() if name not in TOPIC_SETTINGS}
     # Mistakes are found now, and not after a long build.
-    check_portable(settings | {"qrels": qrels, "grid": (grid := read_grid(grid or _GRID))})
+    check_portable(settings | {"grid": (grid := read_grid(grid or _GRID))})
     find_model(settings.get("model") or "bm25")
     if sources:
         DocumentReader(sources, format=format, decoding=chosen.decoding)
     if topics is not None:
         topics = read_topics(topics, **chosen.topic_options)
+    if qrels is not None:
+        qrels = load_qrels(qrels, chosen.decoding)
 
     if launcher is None and (load := os.getloadavg()[0]) > len(usable_cores()) / 2:
         notes.warning(f"This machine has been busy (load {load:.1f}). Other programs would distort the figures.")

@@ -93,7 +93,6 @@ class _Study:
     def __init__(self, asked: dict[str, Any]) -> None:
         self.asked, self.works = asked, _Works(asked)
         self.hosts, self.meter = Hosts(), Meter()
-        self.measuring = 0.0  # This many seconds have been spent on the works.
 
     def _turn(self, name: str) -> dict[str, Any]:
         """Time the work once, from a common start until the last rank is done. Only the first rank has all of this."""
@@ -113,19 +112,20 @@ class _Study:
 
     def _measure(self, name: str) -> dict[str, Any]:
         """A first turn loads the kernels. The next opens the index anew and is counted, and any others keep it open."""
-        start, repeats, works = perf_counter(), self.asked["repeats"], self.works
+        repeats, works = self.asked["repeats"], self.works
         world().on_root(lambda: works.out.unlink(missing_ok=True))
         if name != "build":
             self._turn(name)
         works.opened = None
         gc.collect()
         counted = self._turn(name)
+        # Opening the index is a small part of any work but a search, so that turn is one of the repeats.
         turns = [] if name.startswith("search") else [counted]
         while len(turns) < repeats or (
             len(turns) < repeats * _MOST_TURNS and sum(turn["seconds"] for turn in turns) < repeats * _LEAST_SECONDS
         ):
             turns.append(self._turn(name))
-        works.opened, self.measuring = None, self.measuring + perf_counter() - start
+        works.opened = None
         answer = world().on_root(lambda: _digest(works.profiles if name == "train" else works.out))
         return min(turns, key=lambda turn: turn["seconds"]) | {"counts": counted["timed_counts"], "answer": answer}
 
@@ -133,6 +133,8 @@ class _Study:
         asked, works, found = self.asked, self.works, {}
         if asked["sources"]:
             build(works.scratch / "primer-index", works.scratch / "primer", overwrite=True)  # This loads the kernels.
+        start = perf_counter()  # What the works need first is no part of the job's start-up.
+        if not asked["indexes"] or {"build", "add"}.intersection(asked["works"]):
             found["build"] = self._measure("build") if "build" in asked["works"] else self._turn("build")
         if asked["embeds"]:
             works.embed()
@@ -142,7 +144,7 @@ class _Study:
             works.train()
         found |= {name: self._measure(name) for name in asked["works"] if name != "build"}
         where = {"ranks": world().size, "hosts": self.hosts.count, "oversubscribed": self.hosts.oversubscribed}
-        return {"works": found, "measuring": self.measuring, **where}
+        return {"works": found, "measuring": perf_counter() - start, **where}
 
 
 def _digest(path: Path) -> str:
