@@ -56,7 +56,7 @@ class TermDictionary:
         self._last_content: tuple[Stop, np.ndarray] | None = None
 
     def columns_of(self, terms: list[str]) -> np.ndarray:
-        """Map terms to their numbers. A term that the collection lacks gets -1."""
+        """Map terms to their numbers. A term that this dictionary lacks gets -1."""
         places, found = bisect(self.terms, strings_of([term.encode() for term in terms]))
         return np.where(found, places, -1)
 
@@ -79,7 +79,8 @@ class TermDictionary:
         return content
 
     def excerpt(self, columns: np.ndarray) -> tuple[Entries, np.ndarray]:
-        """Return the entries that these columns use, and the columns among those. Padding may be 0 with no term."""
+        """Return the entries that these columns use, and the columns' numbers among those."""
+        # Signatures are padded with column 0, even if the dictionary is empty.
         used, places = distinct_columns(columns.ravel(), self.terms.size + 1)
         used = used[used < self.terms.size]
         return (gather(self.terms, used), self.cf[used], self.df[used]), places.astype(np.int32).reshape(columns.shape)
@@ -126,7 +127,7 @@ def _stored_counts(corpus: Corpus) -> np.ndarray:
 
 
 class ShardDictionary(TermDictionary):
-    """It has the terms of this rank's documents."""
+    """This dictionary has the terms of this rank's documents."""
 
     def __init__(self, corpus: Corpus) -> None:
         traverse = world().total(not corpus.as_built or bool(corpus.shard.has_deletions.any()))
@@ -135,9 +136,8 @@ class ShardDictionary(TermDictionary):
         terms, totals, numbers = total_counts(corpus, counts)
         cf, df = np.ascontiguousarray(totals.T)
         super().__init__(corpus, terms, cf / UNITS if corpus.shard.is_fractional else cf, df)
-        self._columns = np.split(numbers, np.cumsum([listed.terms.size for listed in corpus.term_lists], dtype=int))[
-            :-1
-        ]
+        ends = np.cumsum([listed.terms.size for listed in corpus.term_lists], dtype=int)
+        self._columns = np.split(numbers, ends)[:-1]
 
     def local_vectors(self, documents: np.ndarray, wanted: np.ndarray) -> Vectors:
         """Fetch the wanted terms of some of this rank's documents, given by their ascending numbers in its shard."""

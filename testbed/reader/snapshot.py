@@ -18,7 +18,7 @@ from testbed.machine.launcher import allow_open_files
 from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis
 from testbed.reader.values import StoredValues
-from testbed.storage.manifest import Embedding, Manifest, PartitionRecord, read_manifest, total_length
+from testbed.storage.manifest import Embedding, Manifest, read_manifest, total_length
 from testbed.storage.shard import Shard
 
 if TYPE_CHECKING:
@@ -74,7 +74,8 @@ class Snapshot:
 
     def _open(self) -> None:
         self.analysis = shared_analysis(self.paths, self.manifests)
-        owned = self._records(range(len(self.paths)))
+        indexes = zip(self._folders, self.manifests, strict=True)
+        owned = [(folder, record) for folder, one in indexes for record in one.partitions]
         self.documents = sum(record.documents for _, record in owned)
         self.words = total_length(record for _, record in owned)
         ranks = world()
@@ -98,9 +99,6 @@ class Snapshot:
             ends = list(accumulate(sum(record.stored for record in one.partitions) for one in self.manifests))
             one, other = (self.paths[bisect(ends, document)] for document in repeat[1:])
             raise UserError(f"the docno {repeat[0]} is in both {one} and {other}. Delete it from one of them.")
-
-    def _records(self, indexes: Iterable[int]) -> list[tuple[Path, PartitionRecord]]:
-        return [(self._folders[number], record) for number in indexes for record in self.manifests[number].partitions]
 
     def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:
         analysis = self.analysis.coarsen(case, stem)

@@ -47,7 +47,8 @@ def find_replaced(
         with ranks.local_section():
             return {number: documents for number, (_, documents) in find_in(change, old, docnos).items()}
     directory, replaced = DocnoDirectory(docnos, np.zeros(docnos.size, np.int8)), {}
-    for number in range(ranks.rank, ranks.rank + len(old) + -len(old) % ranks.size, ranks.size):
+    for first in range(0, len(old), ranks.size):
+        number = first + ranks.rank  # A rank that has no partition left must still answer the others.
         with ranks.local_section():
             docnos, documents, live = strings_of([]), np.zeros(0, int), np.zeros(0, bool)
             if number < len(old):

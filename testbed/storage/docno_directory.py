@@ -32,9 +32,8 @@ class DocnoDirectory:
         """Return the least docno that was entered twice, and its two least numbers."""
         repeats = []
         for place in np.flatnonzero(np.bincount(self._places) > 1)[:1].tolist():
-            repeats.append(
-                (self._docnos.at(place).decode(), *np.sort(self._entered[self._places == place])[:2].tolist())
-            )
+            first, second, *_ = sorted(self._entered[self._places == place].tolist())
+            repeats.append((self._docnos.at(place).decode(), first, second))
         return min(world().least(repeats), default=None)
 
     def find(self, docnos: Strings) -> np.ndarray:

@@ -59,6 +59,44 @@ def test_a_rank_holds_only_its_own_terms_with_the_counts_of_all(indexes):
     assert all(own.items() <= whole.items() for own in shares) and min(map(len, shares)) < len(whole)
 
 
+def test_the_dictionarys_cf_adds_whole_weights_and_fractions(tmp_path):
+    def check(index, expected):
+        dictionary = term_dictionary(index.snapshot.corpus())
+        own = dict(zip(dictionary.terms.decode(), dictionary.cf.tolist(), strict=True))
+        assert world().union(own.items()) == expected.items()
+
+    whole = [{"docno": f"w{number}", "vector": {"both": 2, "whole": 3}} for number in range(9)]
+    fractions = [{"docno": f"f{number}", "vector": {"both": 0.25, "part": 1.5}} for number in range(3)]
+    paths = [tmp_path / "whole", tmp_path / "fractions"]
+    first, _ = map(testbed.build, paths, (whole, fractions))
+    for left in 9, 8:  # The stored counts serve until a document is deleted.
+        expected = {"both": 2 * left + 0.75, "whole": 3 * left, "part": 4.5}
+        check(testbed.open(paths), expected)
+        with testbed.open(paths, ranks=3) as three:
+            three._team.call(dict, check, three, expected)
+        first.delete(f"w{left - 1}")
+
+
+def test_more_ranks_than_documents_and_topics(tmp_path):
+    documents = [{"docno": "a", "text": "wheat corn", "class": "x"}, {"docno": "b", "text": "wheat corn rice"}]
+    with testbed.build(tmp_path / "index", documents, ranks=5) as five:
+        one = testbed.open(tmp_path / "index")
+        assert five.run({"1": "rice"}, preset="best") == one.run({"1": "rice"}, preset="best")
+        for options in {"k": 9}, {"field": "class"}:
+            assert list(five.cluster(**options)) == list(one.cluster(**options))
+
+
+def test_a_docno_of_two_indexes_is_named_with_both_until_it_is_deleted(tmp_path):
+    paths = [tmp_path / name for name in ("first", "second", "third")]
+    for path, docnos in zip(paths, ("abc", "dxy", "zyx"), strict=True):
+        testbed.build(path, [{"docno": docno, "text": "word"} for docno in docnos])
+    with pytest.raises(UserError, match=r"docno x is in both \S*second and \S*third"):
+        testbed.open(paths, ranks=3)
+    testbed.open(paths[1]).delete(["x", "y"])
+    with testbed.open(paths, ranks=3) as index:
+        assert len(index) == 7
+
+
 def test_a_search_through_clusters(indexes):
     one, three = indexes
     clusters = one.cluster(field="class"), 2

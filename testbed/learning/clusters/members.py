@@ -30,16 +30,15 @@ def find_members(corpus: Corpus, source: Any, decoding: Decoding) -> list[np.nda
     with ranks.local_section():
         listed = [] if ranks.rank else _docnos_of(source, decoding)
     docnos = list(chain.from_iterable(listed))
+    # A document's number has its rank in the high half, and its number in that rank's shard in the low half.
     directory = DocnoDirectory.of_shard(corpus.shard, ranks.rank << 32)
     numbers = directory.find(strings_of([docno.encode(errors="replace") for docno in docnos]))
-    labels, numbers = (
-        np.repeat(np.arange(len(listed)), list(map(len, listed)) or 0)[numbers >= 0],
-        numbers[numbers >= 0],
-    )
+    labels = np.repeat(np.arange(len(listed)), np.array(list(map(len, listed)), int))
+    labels, numbers = labels[numbers >= 0], numbers[numbers >= 0]
     parcels = send_items(numbers >> 32, lambda some: (labels[some], numbers[some].astype(np.int32)))
     labels, documents = map(np.concatenate, zip(*parcels, strict=True))
-    held, (count, named) = ranks.total(len(np.unique(documents))), ranks.broadcast((len(listed), some_of(docnos, 3)))
-    if not held:
+    count, named = ranks.broadcast((len(listed), some_of(docnos, 3)))
+    if not (held := ranks.total(np.count_nonzero(np.bincount(documents)))):
         raise UserError(f"--clusters: the index has none of their documents ({named})")
     if held < corpus.collection.size and ranks.rank == 0:
         strays = count_noun(int(corpus.collection.size - held), "document is", "documents are")
