@@ -36,7 +36,7 @@ def scale(
     seed: int = 0,
     works: str | Iterable[str] | None = None,
     scaling: str | None = None,
-    qrels: PathLike | None = None,
+    qrels: Any = None,
     method: str | None = None,
     cluster_count: int | None = None,
     passes: int | None = None,

@@ -38,7 +38,7 @@ def find_members(corpus: Corpus, source: Any, decoding: Decoding) -> list[np.nda
     parcels = send_items(numbers >> 32, lambda some: (labels[some], numbers[some].astype(np.int32)))
     labels, documents = map(np.concatenate, zip(*parcels, strict=True))
     count, named = ranks.broadcast((len(listed), some_of(docnos, 3)))
-    if not (held := ranks.total(np.count_nonzero(np.bincount(documents)))):
+    if not (held := ranks.total(int(np.count_nonzero(np.bincount(documents))))):
         raise UserError(f"--clusters: the index has none of their documents ({named})")
     if held < corpus.collection.size and ranks.rank == 0:
         strays = count_noun(int(corpus.collection.size - held), "document is", "documents are")
