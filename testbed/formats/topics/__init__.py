@@ -71,6 +71,9 @@ def read_topics_and_ids(
     ids = list(map(str, range(1, len(table.ids) + 1))) if renumber else _check_ids(table)
     vectors = table.vectors if set(asked) <= {"all", *VECTOR_KEYS} or not table.columns else None
     texts = _describe_vectors(table, vectors) if vectors else choose_text(table, asked)
+    for row, vector in enumerate(vectors if vectors and is_path(source) else ()):
+        if vector is None and not texts[row]:
+            raise UserError(f"{table.place(row)}: this topic has neither a vector nor a text; give it one")
     return dict(zip(ids, texts, strict=True)), None if None in table.ids else table.ids, vectors
 
 
