@@ -22,6 +22,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "neural: needs the extra [neural] and downloads two models; `make test-neural`")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Parallel workers must agree on the tests' names, and packed bytes hold the time at which they were made."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def root():
     """The checkout, which has the demo collection."""
