@@ -5,7 +5,7 @@ from types import ModuleType
 
 NAMES = """
     build size formats search single phrases dependence bm25f boolean structure hooks models titles command
-    routing stream feedback features clustering changes sweep fuse impact dense embed ranks scaling
+    routing stream feedback features clustering changes sweep fuse impact dense embed ranks scaling growth
 """.split()
 
 
