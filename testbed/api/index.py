@@ -14,6 +14,7 @@ from testbed.formats.run import Run
 from testbed.inputs import PathLike, job
 from testbed.keywords import check_keywords, checks_keywords
 from testbed.machine.shipping import is_shipping
+from testbed.machine.world import world
 from testbed.pipeline.context import Context
 from testbed.pipeline.option import options_of
 from testbed.pipeline.run_options import RunOptions
@@ -89,15 +90,21 @@ class Index:
     def __repr__(self) -> str:
         return f"<Index {', '.join(map(str, self.paths))}: {count_noun(len(self), 'document')}>"
 
-    @on_ranks
     def run(self, topics: Any = None, *, profiles: Any = None, **settings: Any) -> Run:
         """Rank documents for a topic file, or for {id: text}. The keywords are the options of `testbed run`.
 
         >>> index.run({"51": "airbus subsidies"}, model="bm25:k1=0.9,b=0.4", k=100)
         """
         check_setting_keywords(Index.run, settings)
+        if self._team and world().size == 1:
+            return self._run_on_team(topics, profiles, **settings)
         with job():
             return plan_run(self.snapshot, topics, profiles, settings).collect()
+
+    @on_ranks
+    @job()
+    def _run_on_team(self, topics: Any, profiles: Any, **settings: Any) -> Run:
+        return plan_run(self.snapshot, topics, profiles, settings).collect_for_caller()
 
     def search(
         self,

@@ -18,14 +18,21 @@ from testbed.pipeline.batch import MOST_RESULTS, QUERY_COST, TopicBatch, flow, t
 from testbed.pipeline.prepared import Prepared
 from testbed.pipeline.records import make_record
 from testbed.reader.snapshot import Snapshot
+from testbed.strings import strings_of
 
 _TOO_FEW_FOR_PROGRESS = 16  # So few topics are one batch, unless they are ranked very deeply.
 _FEWEST_STREAMED = 1 << 17  # A batch that is written at once may always have this many results.
+_NO_RESULTS = Ranking(NO_DOCUMENTS, NO_DOCUMENTS, NO_DOCUMENTS, lambda: strings_of([]))
 
 
 class Written(NamedTuple):
     topics: int
     results: int
+
+
+def _join(rankings: list[Ranking]) -> Ranking:
+    """A Run has no use for the documents' numbers, which would be two thirds of the copying."""
+    return concatenate([ranking._replace(documents=NO_DOCUMENTS) for ranking in rankings])
 
 
 class PlannedRun:
@@ -74,10 +81,27 @@ class PlannedRun:
                 self._note_empty(topics_without_results(batch))
         else:
             rankings: list[Ranking] = []
-            # A Run has no use for the documents' numbers, which would be two thirds of the copying.
-            self._flow(lambda topics, ranking: rankings.append(ranking._replace(documents=NO_DOCUMENTS)))
-            ranking = concatenate(rankings)
-        record = self._record_maker()
+            self._flow(lambda topics, ranking: rankings.append(ranking))
+            ranking = _join(rankings)
+        return self._run_of(ranking)
+
+    def collect_for_caller(self) -> Run:
+        """Do what `collect` does, on the ranks of a team. Only the first is sure to get the whole run."""
+        from testbed.machine.socket_world import SocketWorld
+        from testbed.pipeline.topic_shares import are_topics_divisible, rank_in_shares
+
+        ranks, prepared, batch = world(), self._prepared, self._batch
+        if not isinstance(ranks, SocketWorld) or not are_topics_divisible(prepared, len(batch.topics), ranks.size):
+            return self.collect()
+        with progress("Searching", " topics") as show:
+            rankings = rank_in_shares(ranks, prepared, batch, show)
+        if ranks.rank:
+            return self._run_of(_NO_RESULTS)
+        self._note_empty(topics_without_results(batch.with_ranking(ranking := _join(rankings))))
+        return self._run_of(ranking)
+
+    def _run_of(self, ranking: Ranking) -> Run:
+        prepared, batch, record = self._prepared, self._batch, self._record_maker()
         is_lazy = prepared.is_kept and not batch.weights  # Files and weights could change before it is asked for.
         return Run(
             batch.topics,

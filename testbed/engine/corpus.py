@@ -39,7 +39,6 @@ class Corpus:
         self.analysis = asked
         self.as_built = asked == built  # A term is then one list in each segment.
         self.collection = Collection(float(totals[0]), float(totals[1]), totals[1] / max(totals[0], 1))
-        self.whole: Corpus | None = None  # A rank on the caller's own host also has all the documents, here.
         self.reader = ListReader()
         # Tests set TESTBED_WINDOW, so that a small collection has many windows. It changes no run.
         self.window_size = int(os.environ.get("TESTBED_WINDOW", STRATUM))

@@ -4,10 +4,11 @@ A message is one byte for its kind, eight for its length, and its content. Of tw
 two ever wait for each other. At the end of a local section a rank hears from all others, and so finds any that died.
 """
 
+import os
 import pickle
 import socket
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import IntEnum, auto
 from typing import Any, TypeVar
@@ -20,7 +21,7 @@ from testbed.machine.collectives import StoppedError
 from testbed.machine.shared_world import SharedWorld
 
 T = TypeVar("T")
-_HEADER = struct.Struct("<BQ")
+_HEADER, _TURN = struct.Struct("<BQ"), struct.Struct("<H")
 _BUFFER_BYTES = 1 << 21  # A sender seldom has to wait, if the system grants this much.
 _NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
 
@@ -40,10 +41,16 @@ class Kind(IntEnum):
 
 
 class SocketWorld(SharedWorld):
-    def __init__(self, rank: int, sockets: dict[int, socket.socket], end: Callable[[], object] | None = None) -> None:
-        """`sockets` lead to the other ranks. The first rank is also given a way to end them."""
+    def __init__(
+        self, rank: int, sockets: dict[int, socket.socket], turns: list[int], end: Callable[[], object] | None = None
+    ) -> None:
+        """`sockets` lead to the other ranks, and `turns` are the ends of a pipe that all share.
+
+        The first rank is also given a way to end the others.
+        """
         super().__init__(rank, len(sockets) + 1)
-        self.sockets, self._end, self.kept = dict(sorted(sockets.items())), end, {}
+        self.sockets, self.turns, self._end, self.kept = dict(sorted(sockets.items())), turns, end, {}
+        os.set_blocking(turns[0], False)
         for link in sockets.values():
             link.setblocking(True)  # The program may have set a default timeout.
             link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
@@ -115,6 +122,28 @@ class SocketWorld(SharedWorld):
 
     def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
         self._trade(partner, Kind.ARRAY, outgoing.reshape(-1).view(np.uint8), True, incoming.reshape(-1).view(np.uint8))
+
+    def send_array(self, partner: int, array: np.ndarray) -> None:
+        self.send(partner, Kind.ARRAY, array.view(np.uint8))
+
+    def receive_array(self, partner: int, array: np.ndarray) -> np.ndarray:
+        self.receive(partner, Kind.ARRAY, into=array.view(np.uint8))
+        return array
+
+    def offer_turns(self, count: int) -> Iterator[int]:
+        """Return an iterator that gives each number below `count` to whichever rank asks first. All ranks call this."""
+
+        def take() -> Iterator[int]:
+            with suppress(BlockingIOError):
+                while True:
+                    yield from _TURN.unpack(os.read(self.turns[0], _TURN.size))
+
+        def offer() -> None:
+            list(take())  # A call that failed may have left some.
+            os.write(self.turns[1], b"".join(map(_TURN.pack, range(count))))
+
+        self.on_root(offer)
+        return take()
 
     def _any_failed(self, has_failed: bool) -> bool:
         for partner in self.sockets:

@@ -1,7 +1,7 @@
 """A team needs no launcher. The caller is its first rank, and worker processes on this host are the others.
 
-A call is sent to the workers, and then all ranks run the same code as they would under mpirun. Every rank gets the
-answer, so nothing has to come back: the caller has its own result, error, notes and progress bar.
+A call is sent to the workers, and then all ranks run the same code as they would under mpirun. The caller is one of
+them, so it has its own result, error, notes and progress bar.
 """
 
 import os
@@ -30,18 +30,20 @@ root, path, rank, *descriptors = sys.argv[1:]
 sys.path[:0] = filter(None, path.split(":"))
 spec = importlib.machinery.PathFinder.find_spec("testbed", [root])
 spec.loader.exec_module(sys.modules.setdefault("testbed", importlib.util.module_from_spec(spec)))
-importlib.import_module("testbed.machine.worker").serve(int(rank), list(map(int, descriptors)))
+importlib.import_module("testbed.machine.worker").serve(int(rank), *map(int, descriptors))
 """
 _teams: "weakref.WeakSet[Team]" = weakref.WeakSet()
 
 
-def _end(workers: list[subprocess.Popen[bytes]], sockets: dict[int, socket.socket]) -> None:
+def _end(workers: list[subprocess.Popen[bytes]], sockets: dict[int, socket.socket], turns: list[int]) -> None:
     for worker in workers:
         worker.kill()
     for worker in workers:
         worker.wait()
     for link in sockets.values():
         link.close()
+    while turns:
+        os.close(turns.pop())
 
 
 class Team:
@@ -56,7 +58,8 @@ class Team:
     def _start(self) -> None:
         self._workers: list[subprocess.Popen[bytes]] = []
         ends: list[dict[int, socket.socket]] = [{} for _ in range(self.size)]  # ends[a][b] leads from a to b.
-        self._end = weakref.finalize(self, _end, self._workers, ends[0])
+        turns = list(os.pipe())
+        self._end = weakref.finalize(self, _end, self._workers, ends[0], turns)
         allow_open_files(self.size**2 // 2)
         start = python_command("-c", _START_WORKER, str(Path(__file__).parents[2]), ":".join(shipping.import_path()))
         for rank in range(self.size):
@@ -64,7 +67,7 @@ class Team:
                 ends[rank][later], ends[later][rank] = socket.socketpair()
             if rank:
                 with ExitStack() as given:
-                    descriptors = [given.enter_context(link).fileno() for link in ends[rank].values()]
+                    descriptors = turns + [given.enter_context(link).fileno() for link in ends[rank].values()]
                     # In a session of its own, a worker does not get the terminal's Ctrl-C. The caller decides.
                     worker = subprocess.Popen(
                         [*start, *map(str, [rank, *descriptors])],
@@ -75,7 +78,7 @@ class Team:
                         start_new_session=True,
                     )
                     self._workers.append(worker)
-        self._ranks = SocketWorld(0, ends[0], self._end)
+        self._ranks = SocketWorld(0, ends[0], turns, self._end)
 
     def close(self) -> None:
         """End the workers now or, if they are in the middle of a call, when that is over."""
@@ -157,7 +160,7 @@ def _forget_teams() -> None:
     for team in _teams:
         team.is_closed = True
         team._end.detach()
-        _end([], team._ranks.sockets)
+        _end([], team._ranks.sockets, team._ranks.turns)
 
 
 os.register_at_fork(after_in_child=_forget_teams)

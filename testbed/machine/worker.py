@@ -79,8 +79,8 @@ def _serve_one_call(ranks: SocketWorld, own_path: list[str]) -> None:
     os.chdir("/")  # An idle worker does not keep the caller's folder in use.
 
 
-def serve(rank: int, descriptors: list[int]) -> None:
-    """`descriptors` are the sockets to the other ranks, in their order."""
+def serve(rank: int, turns_out: int, turns_in: int, *descriptors: int) -> None:
+    """The ends of the team's pipe come first. `descriptors` are the sockets to the other ranks, in their order."""
     others = (other for other in range(len(descriptors) + 1) if other != rank)
     sockets = {other: socket.socket(fileno=number) for other, number in zip(others, descriptors, strict=True)}
     threading.Thread(target=_exit_with_caller, args=[sockets[0]], daemon=True).start()
@@ -89,7 +89,7 @@ def serve(rank: int, descriptors: list[int]) -> None:
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     gc.freeze()  # Otherwise a full collection would keep the other ranks waiting.
     sys.meta_path.append(_refused)
-    ranks, own_path = SocketWorld(rank, sockets), sys.path.copy()
+    ranks, own_path = SocketWorld(rank, sockets, [turns_out, turns_in]), sys.path.copy()
     with enter(ranks):
         while True:
             _serve_one_call(ranks, own_path)

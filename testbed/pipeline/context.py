@@ -64,7 +64,7 @@ class Context:
             return weakref.proxy(self)
         self._whole_snapshot = self.snapshot.whole or Snapshot(self.snapshot.state)
         whole = Context(self._whole_snapshot, replace(self.options, stop=None), [])
-        whole.manner = self.manner._replace(is_quiet=True)
+        whole.analyzer, whole.manner, whole._models = self.analyzer, self.manner._replace(is_quiet=True), self._models
         return whole
 
     @cached_property

@@ -102,13 +102,8 @@ class Snapshot:
 
     def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:
         analysis = self.analysis.coarsen(case, stem)
-
-        def make() -> Corpus:
-            corpus = Corpus(self.shard, self.layout, (self.documents, self.words), self.analysis, analysis)
-            corpus.whole = self.whole.corpus(case, stem) if self.whole else None
-            return corpus
-
-        return self._corpora(analysis, make)
+        totals = self.documents, self.words
+        return self._corpora(analysis, lambda: Corpus(self.shard, self.layout, totals, self.analysis, analysis))
 
     def forget_prepared(self) -> None:
         for corpus in self._corpora.values():

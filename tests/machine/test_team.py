@@ -99,6 +99,39 @@ def test_runs_are_those_of_one_rank(one, three, settings):
     assert_same_run(three, one, {"1": "w2x w7x"}, **settings)
 
 
+MANY_TOPICS = {str(number): f"w{number % 31}x w{number % 17}x" for number in range(700)} | {"none": "zebra"}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"k": 3, "model": "sdm", "stop": ["w1x", "w2x"]},
+        {"model": "smart", "phrases": True, "phrase_budget": 300},
+        {"model": lambda tf, doc, term, collection: tf / term.df, "syntax": True},
+        {"stages": ["retrieve", {"stage": "threshold", "score": 2.5}]},
+    ],
+    ids=["plain", "stop list", "phrases", "own model", "threshold"],
+)
+def test_a_large_batch_is_divided_by_topics(one, three, settings, caplog):
+    run = three.run(MANY_TOPICS, **settings)
+    assert caplog.text.count("No results") == 1
+    assert run == one.run(MANY_TOPICS, **settings)
+    assert run.record["bytes_sent"] < 2000  # The first rank would send results if the documents were divided.
+
+
+def test_a_share_that_fails_ends_the_call_and_spoils_no_other(one, three):
+    with pytest.raises(testbed.UserError, match="topic 3"):
+        three.run(MANY_TOPICS | {"3": "(w1x"}, syntax=True)
+    assert_same_run(three, one, dict(itertools.islice(MANY_TOPICS.items(), 200)))
+
+
+def test_a_large_batch_may_still_need_every_rank(one, three, tmp_path):
+    assert_same_run(three, one, MANY_TOPICS, k=5, idf_from=one)
+    assert_same_run(three, one, MANY_TOPICS, k=5, save_queries=tmp_path / "queries")
+    assert len((tmp_path / "queries").read_text().splitlines()) == len(MANY_TOPICS)
+
+
 def test_runs_and_indexes_may_be_arguments(one, three):
     assert_same_run(three, one, rerank=one.run(TOPICS, k=9), model="dph")
     assert_same_run(three, one, ["w1* AND NOT w0x", "w3x OR w4x", '"w0x w1x"', "w9x"], syntax=True)
