@@ -12,6 +12,8 @@ from testbed.machine.collectives import StoppedError
 from testbed.machine.shared_world import SharedWorld
 
 _PATIENCE = 3.0  # A failed rank waits this many seconds for the others.
+_LONGEST_SLEEP = 0.02
+_RANKS_OF_HOST = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"  # MPICH and Open MPI set these.
 _MOST_BYTES = 1 << 30  # Open MPI counts a message's bytes in 32 bits, so more than this go in pieces.
 _VALUE, _ARRAY, _PASSED, _FAILED = range(4)  # These are the tags of messages.
 
@@ -22,6 +24,17 @@ class MpiWorld(SharedWorld):
         # Duplicates keep our messages apart from those of the user's own program.
         self._comm, self._verdicts, self._farewell = (mpi.COMM_WORLD.Dup() for _ in range(3))
         super().__init__(self._comm.rank, self._comm.size)
+        self._is_oversubscribed = any(int(os.environ.get(name, 1)) > (os.cpu_count() or 1) for name in _RANKS_OF_HOST)
+
+    def _sleep_until(self, is_ready: Callable[[], bool]) -> None:
+        """MPI spins while it waits. With more ranks than cores, that would take a core from a rank that has work."""
+        started = time.monotonic()
+        while self._is_oversubscribed and not is_ready():
+            time.sleep(min((time.monotonic() - started) / 4, _LONGEST_SLEEP))
+
+    def _complete(self, requests: list[Any]) -> None:
+        self._sleep_until(lambda: self._mpi.Request.Testall(requests))
+        self._mpi.Request.Waitall(requests)
 
     def _trade_bytes(self, partner: int, outgoing: bytes | None, receives: bool) -> Any:
         """A piece that is not full is the last."""
@@ -31,18 +44,19 @@ class MpiWorld(SharedWorld):
             sending.append(self._comm.Isend(piece, partner, _VALUE))
             self._count_sent(len(piece))
         while receives and (not pieces or len(pieces[-1]) == _MOST_BYTES):
+            self._sleep_until(lambda: self._comm.Iprobe(partner, _VALUE))
             self._comm.Probe(partner, _VALUE, status := self._mpi.Status())
             pieces.append(bytearray(status.Get_count()))
-            self._comm.Recv(pieces[-1], partner, _VALUE)
+            self._complete([self._comm.Irecv(pieces[-1], partner, _VALUE)])
             self._count_received(len(pieces[-1]))
-        self._mpi.Request.Waitall(sending)
+        self._complete(sending)
         return pieces[0] if len(pieces) == 1 else b"".join(pieces)
 
     def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
         outgoing, incoming = outgoing.reshape(-1).view(np.uint8), incoming.reshape(-1).view(np.uint8)
         for start in range(0, max(len(outgoing), len(incoming)), _MOST_BYTES):
             given, taken = outgoing[start : start + _MOST_BYTES], incoming[start : start + _MOST_BYTES]
-            self._comm.Sendrecv(given, partner, _ARRAY, taken, partner, _ARRAY)
+            self._complete([self._comm.Irecv(taken, partner, _ARRAY), self._comm.Isend(given, partner, _ARRAY)])
             self._count_sent(len(given))
             self._count_received(len(taken))
 
@@ -60,8 +74,9 @@ class MpiWorld(SharedWorld):
                 self._count_sent(0)
                 untold.remove(neighbour)
             if not unheard:
-                self._mpi.Request.Waitall(sending)
+                self._complete(sending)
                 return has_failed
+            self._sleep_until(lambda: any(verdict and verdict.Get_status() for verdict in verdicts))
             unheard.remove(neighbours[self._mpi.Request.Waitany(verdicts, status)])
             self._count_received(0)
             has_failed |= status.tag == _FAILED
