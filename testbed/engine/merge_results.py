@@ -13,50 +13,58 @@ from testbed.engine.score.top_k import key_of, score_of
 from testbed.machine.reduction import NO_RESULT, reduce_top
 from testbed.machine.world import world
 from testbed.native.bit_operations import swap_bytes
-from testbed.native.buffers import fetch_ahead, longs_of
+from testbed.native.buffers import bytes_of, fetch_ahead, floats_of, longs_of
 from testbed.native.jit import kernel
 from testbed.storage.shard import Shard
-from testbed.storage.strings import gather, sort_key, string_at
-from testbed.strings import Strings, join_strings, offsets_of, pack, strings_of
+from testbed.storage.strings import gather, sort_key
+from testbed.strings import Strings, join_strings, pack, strings_of
 
 _SHORT_DOCNO, _LONGEST_IN_A_RECORD = 32, 128  # These are in bytes.
 _USUAL = 0.98  # A record has room for this share of the different docnos that were retrieved.
 _DOCUMENT_BITS = 40  # A record ends with the number of its long docno, from 1, above its document.
-_LOOK_AHEAD = 48  # This many results lie between asking for a cache line and reading it.
+_BYTES_A_RANK = 1 << 18
 
 _Results = tuple[np.ndarray, np.ndarray, np.ndarray]  # These are offsets, scores and documents.
 
 
 @kernel
 def _to_records(ranking: _Results, floors: np.ndarray, docnos: Strings, labels: np.ndarray, out: np.ndarray) -> None:
-    offsets, scores, documents = ranking
-    starts, last = longs_of(docnos.starts), len(documents) - 1
+    (offsets, scores, documents), (_, k, width) = ranking, out.shape
+    starts, text = longs_of(docnos.starts), bytes_of(docnos.text)
     for query in range(len(out)):
-        for at in range(offsets[query], min(offsets[query] + _LOOK_AHEAD, last)):
-            fetch_ahead(starts + documents[at])
-        for place in range(out.shape[1]):
-            at = offsets[query] + place
-            if at >= offsets[query + 1] or scores[at] < floors[query]:
-                out[query, place, 0] = NO_RESULT
-                continue
-            fetch_ahead(starts + documents[min(at + _LOOK_AHEAD, last)])
-            fetch_ahead(string_at(docnos, documents[min(at + _LOOK_AHEAD // 2, last)])[0])
-            text, length = string_at(docnos, documents[at])
-            out[query, place, 0], out[query, place, -1] = key_of(scores[at]), labels[at]
-            for piece in range(out.shape[2] - 2):
-                rest = max(length - 8 * piece, 0)
-                out[query, place, 1 + piece] = sort_key(text + (length - rest), rest)
+        first, records, count = offsets[query], longs_of(out[query]), 0
+        own_scores, own_documents = floats_of(scores) + first, longs_of(documents) + first
+        while count < min(offsets[query + 1] - first, k) and not own_scores[count] < floors[query]:
+            fetch_ahead(starts + own_documents[count])
+            count += 1
+        for place in range(count):
+            fetch_ahead(text + starts[own_documents[place]])
+        for place in range(count):
+            record, start, end = records + place * width, starts[own_documents[place]], starts[own_documents[place] + 1]
+            record[0], record[width - 1], column = key_of(own_scores[place]), longs_of(labels)[first + place], 1
+            while column < width - 1:
+                record[column] = sort_key(text + start, end - start)
+                start, column = min(start + 8, end), column + 1
+        for place in range(count, k):
+            records[place * width] = NO_RESULT
 
 
 @kernel
 def _from_records(records: np.ndarray, ranking: _Results, docnos: np.ndarray) -> None:
-    offsets, scores, labels = ranking
+    """Append the records' results. `offsets` begins with the number of those that are there already."""
+    (offsets, scores, labels), (_, k, width) = ranking, records.shape
+    all_scores, all_labels, pieces, at = floats_of(scores), longs_of(labels), longs_of(docnos), offsets[0]
     for query in range(len(records)):
-        for place in range(offsets[query + 1] - offsets[query]):
-            at = offsets[query] + place
-            scores[at], labels[at] = score_of(records[query, place, 0]), records[query, place, -1]
-            for piece in range(docnos.shape[1]):
-                docnos[at, piece] = swap_bytes(records[query, place, 1 + piece] ^ NO_RESULT)
+        for place in range(k):
+            record, column = longs_of(records) + (query * k + place) * width, 0
+            if record[0] == NO_RESULT:
+                break
+            all_scores[at], all_labels[at] = score_of(record[0]), record[width - 1]
+            while column < width - 2:
+                pieces[at * (width - 2) + column] = swap_bytes(record[1 + column] ^ NO_RESULT)
+                column += 1
+            at += 1
+        offsets[query + 1] = at
 
 
 def _floors(local: Ranking, k: int) -> np.ndarray:
@@ -98,14 +106,21 @@ def merge_results(local: Ranking, shard: Shard, k: int) -> Ranking:
     """Return the best k of all ranks' results."""
     if world().size == 1 or len(local.offsets) == 1:
         return local
-    pieces, labels, long_docnos = _label(local, shard)
-    records = np.empty((len(local.offsets) - 1, k, pieces + 2), np.int64)
-    table, indexes = shard.docno_table(local.documents)
-    _to_records((local.offsets, local.scores, indexes), _floors(local, k), table, labels, records)
-    reduce_top(records)
-    offsets = offsets_of((records[:, :, 0] != NO_RESULT).sum(axis=1))
-    scores, labels = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int64)
-    docnos = np.empty((offsets[-1], pieces), np.int64)
-    _from_records(records, (offsets, scores, labels), docnos)
-    beginnings, documents = docnos.view(f"S{8 * pieces}").reshape(-1), labels & (1 << _DOCUMENT_BITS) - 1
+    pieces, own_labels, long_docnos = _label(local, shard)
+    (table, indexes), floors = shard.docno_table(local.documents), _floors(local, k)
+    total = int(world().sum(np.diff(local.offsets)).clip(max=k).sum())
+    offsets, scores, labels = np.zeros_like(local.offsets), np.empty(total, np.float32), np.empty(total, np.int64)
+    docnos = np.empty((total, pieces), np.int64)
+    # A few queries at a time stay in the cache. With many ranks there are more, so that no message is tiny.
+    step = max(_BYTES_A_RANK * world().size // (8 * k * (pieces + 2)), 1)
+    records = np.empty((min(step, len(floors)), k, pieces + 2), np.int64)
+    for start in range(0, len(floors), step):
+        some = records[: len(floors) - start]
+        _to_records((local.offsets[start:], local.scores, indexes), floors[start:], table, own_labels, some)
+        reduce_top(some)
+        _from_records(some, (offsets[start:], scores, labels), docnos)
+    beginnings, documents = (
+        docnos.view(f"S{8 * pieces}").reshape(-1),
+        labels & (1 << _DOCUMENT_BITS) - 1 if long_docnos else labels,
+    )
     return Ranking(offsets, scores, documents, lambda: _whole_docnos(beginnings, labels >> _DOCUMENT_BITS, long_docnos))
