@@ -39,8 +39,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# On a synthetic collection, unless SHARED is given or OPTIONS names another.
 bench: $(VENV)/.installed-bench
-	$(BIN)/python -m scripts.bench --shared $(SHARED) --work $(or $(WORK),partitions/bench) $(OPTIONS)
+	$(BIN)/python -m scripts.bench --work $(or $(WORK),partitions/bench) \
+		$(if $(filter-out file,$(origin SHARED)),--shared $(SHARED)) $(OPTIONS)
 
 # Needs uv.
 constraints:

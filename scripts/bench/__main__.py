@@ -10,7 +10,7 @@ import click
 
 import testbed
 from scripts.bench import corpora, engines, own_corpus, sections
-from scripts.bench.bench import Bench, Settings
+from scripts.bench.bench import Bench, Settings, SkippedError
 from scripts.bench.engines.base import UnavailableError
 from scripts.bench.report import Report
 from scripts.bench.workloads import HELD_OUT, USUAL, OwnWorkloads, Workloads
@@ -18,31 +18,37 @@ from scripts.bench.workloads import HELD_OUT, USUAL, OwnWorkloads, Workloads
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
 USUAL_CORPORA = ("large", "wikipedia", "small")
+USUAL_SIZE = "100M"
 
 
 def names_option(flag: str, name: str, known: Collection[str], default: Collection[str], purpose: str) -> Callable:
     """Make an option that takes some of the known names, with commas between, and gives them in the known order."""
 
     def parse(context: click.Context, parameter: click.Parameter, value: str) -> tuple[str, ...]:
-        chosen = set(filter(None, value.split(",")))
+        chosen = set(known if value == "all" else filter(None, value.split(",")))
         if unknown := chosen.difference(known):
             raise click.BadParameter(f"{', '.join(sorted(unknown))}: choose from {', '.join(known)}")
         return tuple(each for each in known if each in chosen)
 
-    description = f"{purpose}: {', '.join(known)}.{'  [default: all]' if default == known else ''}"
+    description = f"{purpose}: {', '.join(known)}."
+    if default:
+        description += f"  [default: {'all' if default == known else ', '.join(default)}]"
     return click.option(flag, name, default=",".join(default), callback=parse, help=description)
 
 
 @click.command()
 @click.option("--work", required=True, type=FOLDER, help="Where corpora, indexes and results are kept between runs.")
-@click.option("--shared", type=FOLDER, default="../shared", help="The folder with collections/ and tools/.")
-@names_option("--corpus", "corpus_names", corpora.MAKERS, (), f"Corpora (by default {', '.join(USUAL_CORPORA)})")
-@click.option("--source", "sources", type=EXISTING, multiple=True, help="Your own documents, in place of the corpora.")
-@click.option("--topics", type=EXISTING, help="Your own topics, in place of TREC's.")
+@click.option("--synthetic", metavar="SIZE", help=f"The size of the made-up collection.  [default: {USUAL_SIZE}]")
+@click.option("--source", "sources", type=EXISTING, multiple=True, help="Your own documents, in its place.")
+@click.option("--topics", type=EXISTING, help="Your own topics.  [default: queries cut from the documents]")
 @click.option("--fields", help="The fields of those topics to search for.  [default: the title]")
 @click.option("--encoding", default="utf-8", show_default=True, help="The encoding of your documents and topics.")
+@click.option(
+    "--shared", type=FOLDER, help="A folder with collections/ and tools/: use its corpora and TREC's queries."
+)
+@names_option("--corpus", "corpus_names", corpora.MAKERS, (), "Its corpora (by default the first three)")
 @click.option("--held-out", is_flag=True, help="Use the TREC queries that are kept apart from tuning.")
-@names_option("--only", "section_names", sections.NAMES, sections.NAMES, "Sections")
+@names_option("--only", "section_names", sections.NAMES, sections.USUAL, "`all`, or some sections")
 @names_option("--engines", "engine_names", engines.NAMES, engines.NAMES, "Engines")
 @names_option("--rebuild", "rebuild", engines.NAMES, (), "Engines whose kept index is to be built again")
 @click.option("--repeats", type=click.IntRange(1), default=3, show_default=True, help="Timed passes of each batch.")
@@ -57,7 +63,8 @@ def main(**options: Any) -> None:
 
 def _run(
     work: Path,
-    shared: Path,
+    synthetic: str | None,
+    shared: Path | None,
     corpus_names: tuple[str, ...],
     sources: tuple[Path, ...],
     topics: Path | None,
@@ -73,23 +80,41 @@ def _run(
         raise click.UsageError("--held-out chooses among TREC's queries, so it does not go with --topics")
     if fields and not topics:
         raise click.UsageError("--fields chooses among the fields of --topics, which is not given")
-    workloads = OwnWorkloads(topics, fields, encoding) if topics else Workloads(shared, HELD_OUT if held_out else USUAL)
+    if (corpus_names or held_out) and not shared:
+        raise click.UsageError("--corpus and --held-out need --shared FOLDER, which is SHARED=FOLDER for make")
+    if synthetic and (sources or shared):
+        raise click.UsageError("--synthetic makes its own collection, so it does not go with --source or --shared")
+    if topics and not (sources or shared):
+        raise click.UsageError("--topics would find nothing in the synthetic collection; name documents with --source")
+    workloads: Workloads | None = None
+    if topics:
+        workloads = OwnWorkloads(topics, fields, encoding)
+    elif shared:
+        workloads = Workloads(shared, HELD_OUT if held_out else USUAL)
     work.mkdir(parents=True, exist_ok=True)
     skipped = dict(_unavailable(engine_names, work))
     settings = Settings(work, tuple(name for name in engine_names if name not in skipped), rebuild, workloads, repeats)
     report = Report(settings, skipped)
 
     def chosen_corpora() -> Iterator[corpora.Corpus]:
+        if not (sources or shared):
+            yield corpora.synthesize(synthetic or USUAL_SIZE, work)
         if sources:
             yield own_corpus.convert(sources, encoding, work)
-        for name in corpus_names or (() if sources else USUAL_CORPORA):
-            yield corpora.make(name, shared, work)
+        if shared:
+            for name in corpus_names or (() if sources else USUAL_CORPORA):
+                yield corpora.make(name, shared, work)
 
     for corpus in chosen_corpora():
         with Bench(corpus, settings) as bench:
             report.add_corpus(bench)
             for section in map(sections.load, section_names):
-                if rows := [row for row in section.rows(bench) if row.figures]:
+                try:
+                    rows = [row for row in section.rows(bench) if row.figures]
+                    bench.require(rows, "an engine that is not in this run")
+                except SkippedError as error:
+                    report.add_skip(section, str(error))
+                else:
                     report.add_table(corpus.name, section, rows)
     report.add_summary()
     if report.path.exists():
@@ -102,7 +127,7 @@ def _unavailable(names: tuple[str, ...], work: Path) -> Iterator[tuple[str, str]
         try:
             engines.load(name).prepare(work)
         except ModuleNotFoundError as error:
-            raise click.ClickException(f"{error}: install the extra [bench], or pass --engines testbed") from None
+            yield name, f"{error.name} is not installed; it comes with the extra [bench]"
         except UnavailableError as error:
             yield name, str(error)
 

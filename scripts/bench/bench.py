@@ -1,20 +1,28 @@
-"""What a section works with: one corpus, its indexes in the work folder, and the queries."""
+"""What a section works with: one corpus, its indexes in the work folder, and the queries.
+
+An index is built again when its corpus or its engine's version changes, and ours after any edit to the package.
+"""
 
 import shutil
 import sys
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
 from scripts.bench import engines
-from scripts.bench.corpora import Corpus
+from scripts.bench.corpora import MAKERS, Corpus
 from scripts.bench.engines.base import Engine
 from scripts.bench.hardware import memory_bytes
 from scripts.bench.process import Cost, measure
-from scripts.bench.workloads import Workloads
+from scripts.bench.workloads import SampledWorkloads, Workloads
 
 BUILD_MEMORY_SHARE = 0.65  # A peer that would need more of the machine's memory than this is not run.
+
+
+class SkippedError(Exception):
+    """A section cannot be timed here. The report gives the reason, and the benchmark goes on."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,7 @@ class Settings:
     work: Path
     engines: tuple[str, ...]
     rebuild: tuple[str, ...]
-    workloads: Workloads
+    workloads: Workloads | None  # With none, queries are cut from each corpus.
     repeats: int
 
 
@@ -30,7 +38,6 @@ class Bench:
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         self.corpus = corpus
         self.settings = settings
-        self.workloads = settings.workloads
         self.notes: list[str] = []
         self._to_rebuild = set(map(_builder, settings.rebuild))
         self._opened: dict[str, Engine] = {}
@@ -41,6 +48,21 @@ class Bench:
     def __exit__(self, *exception: object) -> None:
         while self._opened:
             self._opened.popitem()[1].close()
+
+    @cached_property
+    def workloads(self) -> Workloads:
+        return self.settings.workloads or SampledWorkloads(self.corpus.folder)
+
+    def require(self, condition: object, need: str) -> None:
+        """Skip the section unless the condition holds."""
+        if not condition:
+            raise SkippedError(f"it needs {need}")
+
+    def require_extra(self, module: str) -> None:
+        """Skip a section with its own data and peer, unless the peer is installed and this corpus is the one for it."""
+        self.require(find_spec(module), f"the module {module}, which is not installed")
+        if self.corpus.name in MAKERS.keys() - {"small"}:
+            raise SkippedError("of the named corpora, it is timed only with `small`")
 
     @cached_property
     def engine_names(self) -> list[str]:

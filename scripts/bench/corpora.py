@@ -14,6 +14,7 @@ from xxhash import xxh3_64_hexdigest
 
 from scripts.bench.documents import read_documents
 from testbed import UserError
+from testbed.experiments.scaling.synthetic import bytes_of, write_collection
 
 
 class Corpus(NamedTuple):
@@ -22,6 +23,11 @@ class Corpus(NamedTuple):
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether its words are made up, so that no real query finds them."""
+        return self.name.startswith("synthetic-")
 
     @property
     def files(self) -> list[Path]:
@@ -70,7 +76,13 @@ def make(name: str, shared: Path, work: Path) -> Corpus:
     return keep(work / name, partial(MAKERS[name], shared))
 
 
-def keep(folder: Path, write: Callable[[Path], None]) -> Corpus:
+def synthesize(size: str, work: Path) -> Corpus:
+    """Return the collection that `testbed scale --synthetic` makes."""
+    text_bytes = bytes_of(size)
+    return keep(work / f"synthetic-{text_bytes / 1e6:g}M", partial(write_collection, size=text_bytes))
+
+
+def keep(folder: Path, write: Callable[[Path], object]) -> Corpus:
     """Return the corpus in that folder, which `write` makes if it is not there yet."""
     if not folder.exists():
         print(f"Making the corpus {folder.name}", file=sys.stderr)

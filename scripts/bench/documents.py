@@ -33,7 +33,8 @@ def _json_lines(data: bytes) -> Iterator[Document]:
 def _trec(text: str) -> Iterator[Document]:
     for record in text.split("</DOC>")[:-1]:
         docno = _between(record, "<DOCNO>", "</DOCNO>").strip()
-        yield docno, _between(record, "<HEAD>", "</HEAD>"), _between(record, "<TEXT>", "</TEXT>")
+        title = _between(record, "<HEAD>", "</HEAD>") or _between(record, "<TITLE>", "</TITLE>")
+        yield docno, title, _between(record, "<TEXT>", "</TEXT>")
 
 
 def _wikipedia(text: str) -> Iterator[Document]:

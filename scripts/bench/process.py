@@ -17,12 +17,17 @@ class Cost(NamedTuple):
     peak_bytes: int  # of its largest process: one rank, under a launcher
 
 
-def measure(command: list[str], log: Path) -> Cost:
+def measure(command: list[str], log: Path, folder: Path = ROOT) -> Cost:
+    """Run the command in that folder, with its output in the log."""
     # A child starts with its parent's peak memory, and ours may be gigabytes, so a small process does the starting.
     # os.environ leaves out whatever an MPI library has set in this process since.
     with log.open("w") as output:
         timer = subprocess.run(
-            [sys.executable, "-m", __name__, *command], stdout=subprocess.PIPE, stderr=output, cwd=ROOT, env=os.environ
+            [sys.executable, "-m", __name__, folder, *command],
+            stdout=subprocess.PIPE,
+            stderr=output,
+            cwd=ROOT,
+            env=os.environ,
         )
     if timer.returncode:
         ending = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
@@ -30,9 +35,9 @@ def measure(command: list[str], log: Path) -> Cost:
     return Cost(*json.loads(timer.stdout))
 
 
-def _time(command: list[str]) -> int:
+def _time(folder: str, *command: str) -> int:
     start = time.perf_counter()
-    status = subprocess.run(command, stdout=sys.stderr).returncode
+    status = subprocess.run(command, stdout=sys.stderr, cwd=folder).returncode
     seconds = time.perf_counter() - start
     unit = 1 if sys.platform == "darwin" else 1024
     print(json.dumps(Cost(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)))
@@ -40,4 +45,4 @@ def _time(command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_time(sys.argv[1:]))
+    sys.exit(_time(*sys.argv[1:]))

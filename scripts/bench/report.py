@@ -13,6 +13,7 @@ from typing import Any
 from scripts.bench import engines, hardware, timing
 from scripts.bench.bench import Bench, Settings
 from scripts.bench.rows import Row
+from scripts.bench.workloads import SampledWorkloads
 
 
 class Report:
@@ -25,7 +26,7 @@ class Report:
             "Load at the start": f"{os.getloadavg()[0]:.2f}",
             "Versions": ", ".join(versions),
             **{f"Skipped {name}": reason for name, reason in skipped.items()},
-            "Queries": settings.workloads.description,
+            "Queries": (settings.workloads or SampledWorkloads).description,
             "Method": timing.METHOD.format(repeats=settings.repeats),
         }
         self.corpora: dict[str, dict[str, Any]] = {}
@@ -45,6 +46,10 @@ class Report:
         _paragraph(f"## {corpus.name} ({corpus.text_bytes / 1e6:,.0f} MB)")
         for note in bench.notes:
             _paragraph(note)
+
+    def add_skip(self, section: ModuleType, reason: str) -> None:
+        _paragraph(f"### {section.TITLE}")
+        _paragraph(f"This was skipped: {reason}.")
 
     def add_table(self, corpus: str, section: ModuleType, rows: list[Row]) -> None:
         _paragraph(f"### {section.TITLE}")

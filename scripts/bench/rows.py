@@ -6,7 +6,7 @@ from typing import Self
 
 from scripts.bench.engines import OURS
 
-LEAST_OVERLAP = 0.5  # Tokenisers, idf formulas and ties differ a little; a broken adapter is far below this.
+LEAST_OVERLAP = 0.5  # A broken adapter is far below this.
 
 
 @dataclass

@@ -1,4 +1,8 @@
-"""Times a batch on every engine by one rule, and checks that they found much the same."""
+"""Times a batch on every engine by one rule, and checks that they found much the same.
+
+The overlap falls short of 100% because tokenisers, idf formulas and the order of ties differ, and because Lucene and
+tantivy round lengths to one byte. PISA and tantivy may also split other scripts differently.
+"""
 
 import time
 from collections.abc import Sequence

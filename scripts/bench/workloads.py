@@ -1,15 +1,18 @@
-"""The batches of queries, from TREC's topics and the Million Query log, or from a user's file."""
+"""The batches of queries, from TREC's topics and the Million Query log, from a user's file, or from the corpus."""
 
 import json
+import random
 import re
+from collections import Counter
 from collections.abc import Iterable
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import Stemmer
 
 import testbed
+from scripts.bench.documents import read_documents
 from scripts.bench.queries import Batch, Form
 from testbed.text.stop import ENGLISH
 
@@ -100,6 +103,42 @@ class OwnWorkloads(Workloads):
 
     def texts(self, name: str) -> tuple[list[str], int]:
         return self._texts, LOG_QUERIES_IN_BATCH
+
+
+class SampledWorkloads(Workloads):
+    """Queries cut from a corpus's first documents, so that their words and their phrases occur in it.
+
+    The text is split at its stop words, its commonest words and its punctuation. A title is up to three words of one
+    piece, a web query is two, and a long query is eight titles.
+    """
+
+    description = "cut from the documents: 3 adjacent words at most for a short one, and 8 such pieces for a long one"
+    DOCUMENTS, COMMONEST = 2000, 30
+
+    def __init__(self, corpus: Path) -> None:
+        bodies = [body for _, _, body in islice(read_documents(corpus), self.DOCUMENTS)]
+        clauses = [_words(clause) for body in bodies for clause in re.split(r"[.,;:!?]\s|\n\n", body)]
+        counts = Counter(word for clause in clauses for word in clause)
+        common = {word for word, _ in counts.most_common(self.COMMONEST)}
+        groups = (groupby(clause, lambda word: _kept(word) and word not in common) for clause in clauses)
+        pieces = [list(words) for clause in groups for is_kept, words in clause if is_kept]
+        self._pieces = [words for words in pieces if len(words) > 1]
+        if not self._pieces:
+            raise testbed.UserError("these documents have too few words to cut queries from; name some with --topics")
+
+    def topic_file(self, work: Path) -> Path:
+        return write_topics(work / "sampled-topics.jsonl", self.texts("long")[0][:50])
+
+    def texts(self, name: str) -> tuple[list[str], int]:
+        pieces, words, size = {
+            "titles": (1, 3, TOPICS_IN_BATCH),
+            "web": (1, 2, LOG_QUERIES_IN_BATCH),
+            "long": (8, 3, TOPICS_IN_BATCH),
+        }[name]
+        draw = random.Random(name).choices
+        return [
+            ", ".join(" ".join(piece[:words]) for piece in draw(self._pieces, k=pieces)) for _ in range(5 * size)
+        ], size
 
 
 def write_topics(path: Path, texts: Iterable[str]) -> Path:

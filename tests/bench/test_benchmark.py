@@ -2,17 +2,20 @@
 
 import json
 import os
+import sys
 
 import pytest
+from click.testing import CliRunner
 
-from scripts.bench import engines, own_corpus, sections
+from scripts.bench import corpora, engines, own_corpus, sections
+from scripts.bench.__main__ import main
 from scripts.bench.bench import Bench, Settings
 from scripts.bench.documents import read_documents
 from scripts.bench.engines.base import UnavailableError
 from scripts.bench.queries import Form
 from scripts.bench.rows import Row
 from scripts.bench.timing import enter
-from scripts.bench.workloads import OwnWorkloads
+from scripts.bench.workloads import OwnWorkloads, SampledWorkloads
 
 TABLE = """\
 docno,title,text,author
@@ -53,6 +56,24 @@ def test_changed_documents_make_a_new_corpus(source, tmp_path):
 
 def test_queries_lose_stop_words_numbers_and_repeats(topics):
     assert OwnWorkloads(topics, None, "utf-8").ranked("topics").spell({}) == ["harbour strike", "grains"]
+
+
+def test_the_default_collection_has_titles_and_its_queries_phrases(tmp_path):
+    corpus = corpora.synthesize("300K", tmp_path)
+    workloads, text = SampledWorkloads(corpus.folder), corpus.files[0].read_text()
+    assert corpus.has_titles
+    phrases = workloads.pairs("web", Form.PHRASE).spell({})
+    assert len(phrases) == 1000 and all(f"{phrase} " in text for phrase in phrases)
+    assert max(map(len, workloads.ranked("titles").queries)) == 3 < min(map(len, workloads.ranked("long").queries))
+
+
+def test_a_missing_peer_and_an_unfit_section_are_skipped_with_the_reason(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tantivy", None)
+    monkeypatch.delitem(sys.modules, "scripts.bench.engines.tantivy_engine", raising=False)
+    monkeypatch.setattr("logging.Logger.setLevel", lambda *_: None)  # Other tests read the notes.
+    options = ["--work", str(tmp_path), "--synthetic", "20K", "--engines", "testbed,tantivy", "--only", "changes"]
+    printed = CliRunner().invoke(main, options, catch_exceptions=False).stdout
+    assert "tantivy is not installed" in printed and "skipped: it needs 100 SGML files" in printed
 
 
 def test_the_ratio_is_against_the_right_column():

@@ -15,8 +15,8 @@ METHOD = (
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    if bench.corpus.has_titles:
-        for name in bench.workloads.choose("titles", "web", "long"):
-            batch = bench.workloads.ranked(name, Form.BM25F)
-            for k in (1000, 10):
-                yield compare(bench, name, batch, k)
+    bench.require(bench.corpus.has_titles, "documents with titles")
+    for name in bench.workloads.choose("titles", "web", "long"):
+        batch = bench.workloads.ranked(name, Form.BM25F)
+        for k in (1000, 10):
+            yield compare(bench, name, batch, k)

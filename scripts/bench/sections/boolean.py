@@ -20,5 +20,6 @@ def rows(bench: Bench) -> Iterator[Row]:
     (name,) = bench.workloads.choose("titles")
     for work, form in FORMS.items():
         batch = bench.workloads.pairs(name, form)
+        bench.require(batch.queries, "queries with two adjacent words that are not stop words")
         for k in (1000, 10):
             yield compare(bench, work, batch, k)

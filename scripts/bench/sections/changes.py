@@ -32,7 +32,9 @@ DOCNO = re.compile(rb"<DOCNO>\s*([^\s<]+)")
 
 def rows(bench: Bench) -> Iterator[Row]:
     files = bench.corpus.files
-    if OURS in bench.engine_names and len(files) >= FEWEST_FILES and files[0].suffix == ".sgml":
+    if OURS in bench.engine_names:
+        is_fit = len(files) >= FEWEST_FILES and files[0].suffix == ".sgml"
+        bench.require(is_fit, f"{FEWEST_FILES} SGML files, as --synthetic 500M has")
         with tempfile.TemporaryDirectory(dir=bench.settings.work) as folder:
             trial = Trial(bench, files, Path(folder))
             yield from trial.growing()

@@ -23,8 +23,9 @@ def _cost(index: Path, scratch: Path) -> tuple[int, float, float]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    if OURS not in bench.engine_names or len(bench.corpus.files) < 2:
+    if OURS not in bench.engine_names:
         return
+    bench.require(len(bench.corpus.files) > 1, "a corpus of several files")
     with TemporaryDirectory(dir=bench.settings.work) as folder:
         scratch = Path(folder)
         testbed.build(scratch / "quarter", bench.corpus.files[::4])

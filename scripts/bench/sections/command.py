@@ -51,7 +51,7 @@ def rows(bench: Bench) -> Iterator[Row]:
             searching = _searching_seconds(bench, texts)
             figures = {OURS: time_run(index, texts), "start-up": start_up, "searching": searching}
             yield Row(f"{len(texts):,} queries, {name}", figures | {BASELINE: start_up + searching}, baseline=BASELINE)
-        if bench.corpus.name == "small":
+        if bench.corpus.name == "small" or bench.corpus.is_synthetic:
             yield Row("first use", {OURS: _first_use(folder)})
 
 

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from scripts.bench.timing import Entrant, race
 DOCUMENTS, DIMENSIONS, BATCH, SINGLY = 1_000_000, 384, 200, 5
 TITLE = f"Exact dense search of {DOCUMENTS:,} vectors of {DIMENSIONS} dimensions, ms a query"
 METHOD = (
-    "The vectors are synthetic, so this is timed once, with the small corpus. They are normal deviates scaled to unit "
+    "The vectors are synthetic, whatever the corpus. They are normal deviates scaled to unit "
     f"length. A batch has {BATCH} queries. Both sides start from the queries' vectors. FAISS is `IndexFlatIP`, with "
     "one thread for each of our ranks. It is made to use BLAS for the batch, which by default it does only for "
     "larger ones."
@@ -45,8 +44,9 @@ def _entrants(index: testbed.Index, flat: Any, calls: list[list[Any]], k: int) -
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    if OURS not in bench.engine_names or bench.corpus.name != "small" or not find_spec("faiss"):
+    if OURS not in bench.engine_names:
         return
+    bench.require_extra("faiss")
     import faiss
     from threadpoolctl import threadpool_limits
 

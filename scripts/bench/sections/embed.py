@@ -3,7 +3,6 @@
 import tempfile
 import time
 from collections.abc import Iterator
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
@@ -16,15 +15,16 @@ from scripts.bench.rows import Row
 ENCODER, DOCUMENTS, PEER = "sentence-transformers/all-MiniLM-L6-v2", 640, "sentence-transformers"
 TITLE = f"Encoding {DOCUMENTS} documents with all-MiniLM-L6-v2 on two cores, seconds"
 METHOD = (
-    "This needs the extra [neural], and is timed only with the small corpus, on its first documents. Both sides have "
+    "This needs the extra [neural], and is timed on the corpus's first documents. Both sides have "
     "loaded the model, and use batches of 32. The peer encodes a list of texts in memory, on two threads. The test-bed "
     "reads them from an index, saves checkpoints, and publishes the vectors. The better of two passes counts."
 )
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    if OURS not in bench.engine_names or bench.corpus.name != "small" or not find_spec("sentence_transformers"):
+    if OURS not in bench.engine_names:
         return
+    bench.require_extra("sentence_transformers")
     import torch
     from sentence_transformers import SentenceTransformer
 

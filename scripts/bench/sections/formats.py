@@ -17,7 +17,7 @@ from scripts.bench.rows import Row
 
 TITLE = "Building from other forms, seconds"
 METHOD = (
-    "The whole command on 2 ranks, on the first 440 MB of the large corpus. The non-ASCII form has every letter "
+    "The whole command on 2 ranks, on the first 440 MB of the corpus. The non-ASCII form has every letter "
     "outside the tags turned into a Cyrillic one, so it has the same words in nearly twice the bytes."
 )
 MOST_BYTES = 440e6
@@ -43,8 +43,9 @@ FORMS: dict[str, tuple[str, Callable[[Path], bytes]]] = {
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    if bench.corpus.name != "large" or OURS not in bench.engine_names:
+    if OURS not in bench.engine_names:
         return
+    bench.require(bench.corpus.name == "large" or bench.corpus.is_synthetic, "the corpus `large`, or --synthetic")
     paths = bench.corpus.files
     paths = paths[: round(len(paths) * MOST_BYTES / bench.corpus.text_bytes)]
     seconds = {}

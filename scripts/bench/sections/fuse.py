@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from scripts.bench.rows import Row
 TOPICS, DEPTH = 5000, 1000
 TITLE = f"Fusing two runs of {TOPICS:,} topics, seconds"
 METHOD = (
-    f"The runs are synthetic, so this is timed once, with the small corpus. Each has {DEPTH:,} results a topic, about "
+    f"The runs are synthetic, whatever the corpus. Each has {DEPTH:,} results a topic, about "
     "half of which the other has too, with docnos of 13 bytes. Both sides start from their own runs in memory and end "
     "with a sorted run. ranx has been compiled, and uses every core; the test-bed uses one. Overlap is the share of "
     "a hundred topics whose fused scores agree."
@@ -43,8 +42,9 @@ def _time(fuse: Callable[[], Any]) -> tuple[float, np.ndarray]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    if OURS not in bench.engine_names or bench.corpus.name != "small" or not find_spec("ranx"):
+    if OURS not in bench.engine_names:
         return
+    bench.require_extra("ranx")
     import ranx
 
     ours, theirs = zip(*((testbed.read_run(run), ranx.Run(run)) for run in map(_make_run, (1, 2))), strict=True)

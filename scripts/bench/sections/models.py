@@ -27,7 +27,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     if OURS not in bench.engine_names:
         return
     ours, mine = bench.open(OURS), _users_bm25(time.time())
-    compiling = _first_use(ours.index, mine)
+    word = bench.workloads.ranked(*bench.workloads.choose("titles")).queries[0][0]
+    compiling = _first_use(ours.index, mine, word)
     models = {model: model for model in MODELS} | {"a user's BM25": mine}
     searches = [ours.search(BASELINE, k=K), *(ours.search(label, k=K, model=model) for label, model in models.items())]
     for name in bench.workloads.choose("titles", "long"):
@@ -37,7 +38,7 @@ def rows(bench: Bench) -> Iterator[Row]:
             yield times.extract(label, [BASELINE], work=f"{label}, {name}", baseline=BASELINE)
     yield Row("once: compiling a user's BM25, ms", {OURS: compiling})
     fresh = testbed.open(bench.index(OURS))
-    yield Row("once an index: cosine norms (ltc), ms", {OURS: _first_use(fresh, "smart:scheme=ltc.ltc")})
+    yield Row("once an index: cosine norms (ltc), ms", {OURS: _first_use(fresh, "smart:scheme=ltc.ltc", word)})
 
 
 def _users_bm25(unique: float) -> Any:
@@ -51,7 +52,7 @@ def _users_bm25(unique: float) -> Any:
     return mine
 
 
-def _first_use(index: Any, model: Any) -> float:
+def _first_use(index: Any, model: Any, word: str) -> float:
     start = time.perf_counter()
-    index.run({"1": "oil"}, model=model)
+    index.run({"1": word}, model=model)
     return 1000 * (time.perf_counter() - start)

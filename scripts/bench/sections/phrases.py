@@ -14,5 +14,6 @@ METHOD = "Adjacent words of the queries, each pair as one phrase. Neither Lucene
 def rows(bench: Bench) -> Iterator[Row]:
     for name in bench.workloads.choose("titles", "web"):
         batch = bench.workloads.pairs(name, Form.PHRASE)
+        bench.require(batch.queries, "queries with two adjacent words that are not stop words")
         for k in (1000, 10):
             yield compare(bench, batch.name, batch, k)

@@ -1,0 +1,1 @@
+"""Turns saved results into the tables of docs/benchmarks.md and the chart in the README."""
