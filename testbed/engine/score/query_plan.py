@@ -50,7 +50,7 @@ class Plan:
     ) -> None:
         self._matched, self._members, self._statistics, self._method = matched, members, statistics, method
         self._one_word = np.array(list(map(is_one_word, matched.nodes)), bool) if method.is_joint else _NO_FLAGS
-        self.windows, self._guesses = method.windows.array, _NO_GUESSES
+        self.windows, self._guesses, self._is_laid_out = method.windows.array, _NO_GUESSES, False
 
     @cached_property
     def _arrays(self) -> tuple[list[int], int]:
@@ -70,30 +70,36 @@ class Plan:
                     attach_arrays(workspace, node, *arrays[-1])
                 yield first, end
 
+    def _lay_out(self, selections: Selections) -> None:
+        room, matched = _room, self._matched
+        workspace, lists = room.workspace, (self._statistics, matched.sources, matched.cursors)
+        lay_out(workspace, room.arena, self._method.struct.array, *self._members, self._one_word, *lists)
+        if matched.adjacencies:
+            attach_adjacencies(workspace, matched.sources, matched.adjacencies)
+        for number, documents in selections.items():
+            attach_selection(workspace, number, documents)
+
     def _run(self, selections: Selections, visit: Callable[..., int], first: int, end: int, *more: Any) -> int | None:
-        """Lay the batch out, call the kernel `visit` for each scope of those windows, and add up its results.
+        """Call the kernel `visit` for each scope of those windows, and add up its results.
 
         Return None if the arena was too small. It is then larger, and the work must start again.
         """
-        room, matched, method = _room, self._matched, self._method
-        workspace, lists = room.workspace, (self._statistics, matched.sources, matched.cursors)
+        workspace = _room.workspace
         try:
-            lay_out(workspace, room.arena, method.struct.array, *self._members, self._one_word, *lists)
-            if matched.adjacencies:
-                attach_adjacencies(workspace, matched.sources, matched.adjacencies)
-            for number, documents in selections.items():
-                attach_selection(workspace, number, documents)
-            if matched.others:
+            if not self._is_laid_out:
+                self._lay_out(selections)
+            if self._matched.others:
                 return sum(visit(workspace, *scope, *more) for scope in self._scopes(workspace, first, end))
             return visit(workspace, first, end, *more)
         except OutOfRoomError:
-            room.arena = np.empty(2 * len(room.arena), np.uint8)
+            _room.arena = np.empty(2 * len(_room.arena), np.uint8)
             return None
         except WeightError as error:
-            node = matched.nodes[workspace["failed_node"][0]]
-            raise method.bound.failure(error.args[0], room.rows, f"the term {node}") from None
+            node = self._matched.nodes[workspace["failed_node"][0]]
+            raise self._method.bound.failure(error.args[0], _room.rows, f"the term {node}") from None
 
     def _run_to_the_end(self, selections: Selections, visit: Callable[..., int], end: int, *more: Any) -> int:
+        self._is_laid_out = False
         while (result := self._run(selections, visit, 0, end, *more)) is None:
             pass
         return result
@@ -101,16 +107,19 @@ class Plan:
     def score_windows(
         self, tops: Tops, selections: Selections, first: int, end: int, rivals: int = 0, again: bool = False
     ) -> int:
-        """Do what the kernel `score` does. The windows must be taken in their order."""
-        # A wrong guess is put right by a second look, which would be dear if a scope's arrays had to be made again.
-        if not (first or again or (self._matched.others and self._arrays[1] > 1)):
-            self._guesses = np.empty(len(self.windows) * len(tops.records), np.int64)
+        """Do what the kernel `score` does. The windows must be taken in order, with no other plan's in between."""
+        if not (first or again):
+            self._is_laid_out = False
+            # A wrong guess is put right by a second look, which would be dear if arrays had to be made again.
+            if not (self._matched.others and self._arrays[1] > 1):
+                self._guesses = np.empty(len(self.windows) * len(tops.records), np.int64)
         if again and not len(self._guesses):
             return 0
         if (in_doubt := self._run(selections, score, first, end, tops.records, self._guesses, rivals, again)) is None:
             self._guesses = _NO_GUESSES
             in_doubt = self._run_to_the_end(selections, score, end, tops.records, _NO_GUESSES, rivals, False)
-        if len(_room.arena) > _ARENA_BYTES:  # A new one takes no memory until another batch needs as much.
+        self._is_laid_out = len(_room.arena) == _ARENA_BYTES
+        if not self._is_laid_out:  # A new one takes no memory until another batch needs as much.
             _room.arena = np.empty_like(_room.arena)
         return in_doubt
 
@@ -121,9 +130,11 @@ class Plan:
 
     def terms(self, document: int | None = None) -> np.ndarray:
         """Return the QueryTerms in the order of addition, with what the first query's gave a document of the shard."""
-        selections = {} if document is None else {0: np.array([document], np.int32)}
-        tops, end = Tops(len(self._members.starts) - 1, 1), len(self.windows) if selections else 0
-        self._run_to_the_end(selections, score, end, tops.records, _NO_GUESSES, 0, False)
+        if document is None:
+            self._run_to_the_end({}, lambda *_: 0, 0)
+        else:
+            tops, selections = Tops(len(self._members.starts) - 1, 1), {0: np.array([document], np.int32)}
+            self._run_to_the_end(selections, score, len(self.windows), tops.records, _NO_GUESSES, 0, False)
         terms = np.empty(_room.workspace["term_count"][0], QueryTerm.dtype)
         copy_terms(_room.workspace, terms)
         return terms
