@@ -40,16 +40,17 @@ class PlannedRun:
 
     def __init__(self, snapshot: Snapshot, prepared: Prepared, batch: TopicBatch, source: Any = None) -> None:
         self._snapshot, self._prepared, self._batch, self._source = snapshot, prepared, batch, source
-        self._sent_before = world().bytes_sent
+        self._ranks = world()
+        self._sent_before = self._ranks.bytes_sent
 
     def _record_maker(self) -> Callable[[], dict[str, Any]]:
         """Call this after the last batch. What it returns holds nothing that the user could change meanwhile."""
         source = self._source.copy() if type(self._source) in (dict, list) else self._source
-        sent = world().bytes_sent - self._sent_before
-        return partial(make_record, self._prepared, self._snapshot.description, source, self._batch, world().size, sent)
+        ranks, sent = self._ranks.size, self._ranks.bytes_sent - self._sent_before
+        return partial(make_record, self._prepared, self._snapshot.description, source, self._batch, ranks, sent)
 
     def _note_empty(self, empty: list[str]) -> None:
-        if empty and world().rank == 0:
+        if empty and self._ranks.rank == 0:
             names = f"topic{'s' * (len(empty) > 1)} {some_of(empty)}"
             notes.warning(f"No results for {names}: no search word is left, or nothing matches.")
 
@@ -90,7 +91,7 @@ class PlannedRun:
         from testbed.machine.socket_world import SocketWorld
         from testbed.pipeline.topic_shares import are_topics_divisible, rank_in_shares
 
-        ranks, prepared, batch = world(), self._prepared, self._batch
+        ranks, prepared, batch = self._ranks, self._prepared, self._batch
         if not isinstance(ranks, SocketWorld) or not are_topics_divisible(prepared, len(batch.topics), ranks.size):
             return self.collect()
         with progress("Searching", " topics") as show:

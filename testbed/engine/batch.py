@@ -57,15 +57,23 @@ class Batch:
         plan, shard = self.plan(method), self.corpus.shard
         k = min(k, int(self.corpus.collection.size)) or 1
         self._stopwatch.lap("prepare")
-        tops = Tops(len(self.queries), k)
-        score_on_all_ranks(plan, tops, self.matched.selections)
-        with world().local_section():
-            local = tops.ranking(shard)
-            check_sums(tops.are_finite, method.bound.model)
-            self._stopwatch.lap("score")
-        ranking = merge_results(local, shard, k)
+        tops, ranks = Tops(len(self.queries), k), world()
+        if ranks.size == 1:
+            plan.score(tops, self.matched.selections)
+            ranking = self._close(tops, method)
+        else:
+            score_on_all_ranks(plan, tops, self.matched.selections)
+            with ranks.local_section():
+                local = self._close(tops, method)
+            ranking = merge_results(local, shard, k)
         self._stopwatch.lap("reduce")
         return ranking
+
+    def _close(self, tops: Tops, method: ScoringMethod) -> Ranking:
+        local = tops.ranking(self.corpus.shard)
+        check_sums(tops.are_finite, method.bound.model)
+        self._stopwatch.lap("score")
+        return local
 
 
 def split_queries(corpus: Corpus, queries: list[Query], k: int) -> list[list[Query]]:

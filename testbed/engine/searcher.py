@@ -18,6 +18,8 @@ class Searcher:
 
     def search(self, queries: list[Query], k: int, stopwatch: Stopwatch) -> Ranking:
         """Return each query's best k documents."""
+        if len(queries) == 1:
+            return Batch(self.corpus, queries, self.scoring, stopwatch).rank(self.method, k)
         rankings = []
         for some in split_queries(self.corpus, queries, k):
             rankings.append(Batch(self.corpus, some, self.scoring, stopwatch).rank(self.method, k))

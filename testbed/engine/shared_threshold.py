@@ -72,8 +72,7 @@ def _find_doubtful(tops: Tops) -> np.ndarray:
 def score_on_all_ranks(plan: Plan, tops: Tops, selections: Selections) -> None:
     """Leave each top with at least those of this rank's documents that are among the collection's best."""
     ranks, records = world(), tops.records
-    if ranks.size == 1 or not len(records):
-        plan.score(tops, selections)
+    if not len(records):
         return
     bounds = np.append(0, plan.windows["high"])
     ends = [*np.searchsorted(bounds, np.multiply(_MEETINGS, bounds[-1])).tolist(), len(plan.windows)]

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from testbed.methods import recorded_name
 from testbed.pipeline.batch import TopicBatch, flow_whole
@@ -16,7 +15,6 @@ from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.reader.snapshot import Snapshot
 
 _MOST_KEPT = 32
-_kept = WeakKeyDictionary[Snapshot, dict[Any, "Prepared"]]()
 
 
 class Prepared:
@@ -66,7 +64,7 @@ def prepare(
     key = (
         (use.work, type(source) is str and source.startswith("irds:beir/"), kinds, *given.items()) if is_plain else None
     )
-    kept = _kept.get(snapshot) or _kept.setdefault(snapshot, {})
+    kept = snapshot.pipelines
     if prepared := kept.get(key):
         return prepared, read(source, prepared.options)
     pipeline = build_pipeline(given, use, source)

@@ -47,6 +47,7 @@ class Snapshot:
     """It holds this rank's share of the documents."""
 
     def __init__(self, source: list[Path] | State) -> None:
+        self.pipelines: dict[Any, Any] = {}  # These have been prepared, and are kept under their settings.
         self.whole: Snapshot | None = None  # A rank on the caller's own host also has all the documents, here.
         self._corpora = Recent(_MOST_ANALYSES)
         self.derived_values = Recent(_MOST_DERIVED)  # These are runs' attached values, defaults and filters.

@@ -69,7 +69,9 @@ class Analysis(NamedTuple):
         """Stem words that have been folded by these rules."""
         if self.stem == "none":
             return plain
-        return strip_accents(restore_emptied(stem_words(self.stem, restore_endings(plain, rules)), plain), rules)
+        is_plain = rules is _PLAIN  # Such rules change no word, and a lone query would notice the calls.
+        stems = restore_emptied(stem_words(self.stem, plain if is_plain else restore_endings(plain, rules)), plain)
+        return stems if is_plain else strip_accents(stems, rules)
 
     def terms_and_stop_forms(self, words: list[str]) -> tuple[list[str], list[str]]:
         if self.folds_case_only():  # One folding then serves for both.

@@ -20,14 +20,20 @@ _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Ot
 
 def list_members(queries: list[Query]) -> tuple[list[Node], QueryTerms]:
     """Return the queries' distinct terms, and the queries with numbers for them."""
-    starts, listed, weights = [0], list[Node](), list[float]()
+    listed: list[Node]
+    weights: list[float]
+    starts, listed, weights = [0], [], []
     for terms, _, _ in queries:
         listed += terms
         weights += terms.values()
         starts.append(len(listed))
-    numbers: dict[Node, int] = {}
-    nodes = [numbers.setdefault(node, len(numbers)) for node in listed]
-    return list(numbers), QueryTerms(np.array(starts), np.array(nodes, np.int64), np.array(weights, np.float64))
+    if len(queries) == 1:  # One query has no term twice.
+        nodes = np.arange(len(listed))
+    else:
+        numbers: dict[Node, int] = {}
+        nodes = np.array([numbers.setdefault(node, len(numbers)) for node in listed], np.int64)
+        listed = list(numbers)
+    return listed, QueryTerms(np.array(starts), nodes, np.array(weights, np.float64))
 
 
 class MatchedTerms:
@@ -45,10 +51,14 @@ class MatchedTerms:
         most_kept: int | None = None,
     ) -> None:
         """Queries that come as `list_members` gives them are not checked, and a field that is absent has no match."""
-        self.corpus, self._with_positions, self._is_checked = corpus, with_positions, isinstance(queries, list)
-        self.nodes, self.members = list_members(queries) if isinstance(queries, list) else queries
-        selects = enumerate(query.select for query in queries) if isinstance(queries, list) else ()
-        self._selects = {number: node for number, node in selects if node is not None}
+        self.corpus, self._with_positions, self._is_checked = corpus, with_positions, False
+        self._selects: dict[int, Node] = {}
+        if isinstance(queries, list):
+            for number, (_, _, select) in enumerate(queries):
+                if select is not None:
+                    self._selects[number] = select
+            queries, self._is_checked = list_members(queries), True
+        self.nodes, self.members = queries
         self.adjacencies: Matches | None = None
         self.others: set[int] = set()
         self.selections: dict[int, np.ndarray] = {}
