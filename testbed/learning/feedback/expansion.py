@@ -1,6 +1,5 @@
 """A method turns a batch's queries and their judged documents into new queries."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
@@ -23,8 +22,8 @@ def _round_weights(terms: Terms) -> Terms:
 
 def _expand_in_one_sweep(
     corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop
-) -> Iterator[Terms]:
-    """Yield the new terms of this rank's own topics."""
+) -> list[Terms]:
+    """Return the new terms of this rank's own topics."""
     own, fetch = term_dictionary(corpus), Fetch(corpus, [topic.documents for topic in judged])
     most = max(method.keywords["common"] * own.documents, _NEVER_COMMON)
     eligible = own.content(stop) & (own.df <= most)
@@ -34,12 +33,14 @@ def _expand_in_one_sweep(
     dictionary, fetched = own.vectors(fetch, wanted, words)
     if dictionary is not own:
         eligible = dictionary.content(stop) & (dictionary.df <= most)
-    for query, topic, rows in zip(queries[fetch.topics], judged[fetch.topics], fetch.rows, strict=True):
-        if len(rows):
-            evidence = Evidence(query.terms, topic, fetched.rows(rows), dictionary, eligible)
-            yield _round_weights(method(evidence))
-        else:
-            yield query.terms
+    topics = zip(queries[fetch.topics], judged[fetch.topics], fetch.rows, strict=True)
+    with world().local_section():
+        return [
+            _round_weights(method(Evidence(query.terms, topic, fetched.rows(rows), dictionary, eligible)))
+            if len(rows)
+            else query.terms
+            for query, topic, rows in topics
+        ]
 
 
 def expand_queries(
@@ -48,7 +49,7 @@ def expand_queries(
     """Apply a feedback method. A query keeps its Boolean selection, and one with no documents stays as it is."""
     expanded: list[Terms] = []
     for part in split_topics(corpus, [topic.documents for topic in judged]):
-        own = list(_expand_in_one_sweep(corpus, queries[part], judged[part], method, stop))
+        own = _expand_in_one_sweep(corpus, queries[part], judged[part], method, stop)
         expanded += chain.from_iterable(world().allgather(own))
     # A selection may list a rank's own documents, so only the terms have travelled.
     return [query._replace(terms=terms) for query, terms in zip(queries, expanded, strict=True)]
