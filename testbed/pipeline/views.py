@@ -1,6 +1,6 @@
 """A user's function sees one query and its results at a time.
 
-Only if it asks for texts, vectors, values or counts does its rank open the rest of the index.
+Only if it asks for vectors, values or counts does its rank open the rest of the index.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -75,7 +75,7 @@ class Candidates:
     @cached_property
     def texts(self) -> list[str]:
         """These need an index that was built with --store-text."""
-        return texts_of(self._context.whole.snapshot, self._topic.ranking.documents)
+        return texts_of(self._context.snapshot.whole or self._context.snapshot, self._topic.ranking.documents)
 
     @cached_property
     def vectors(self) -> list[dict[IndexTerm, int]]:

@@ -19,6 +19,7 @@ from testbed.machine.world import world
 from testbed.reader.analyses import check_stemmers, shared_analysis
 from testbed.reader.values import StoredValues
 from testbed.storage.manifest import Embedding, Manifest, read_manifest, total_length
+from testbed.storage.partition import Partition
 from testbed.storage.shard import Shard
 
 if TYPE_CHECKING:
@@ -83,8 +84,17 @@ class Snapshot:
         with ranks.local_section():
             allow_open_files(sum(8 + 4 * len(one.vectors) for _, one in owned))  # Each map holds a descriptor.
             self.shard = Shard.of_rank(owned, ranks.rank, ranks.size)
-        self.layout = Layout(self.shard)
+        self.layout, self.partitions = Layout(self.shard), owned
+        self._others: dict[int, Partition] = {}
         self._checked_at = monotonic()
+
+    def partition(self, number: int) -> Partition:
+        """Return any partition of the collection, whichever rank it belongs to. It is opened on first use."""
+        if number not in self._others:
+            folder, record = self.partitions[number]
+            own = (part for part, _, _ in self.shard.segments if part.record is record)
+            self._others[number] = next(own, None) or Partition(folder, record)
+        return self._others[number]
 
     def check_files(self) -> None:
         """Raise if a file has been taken away since the last call, as may happen on NFS to an index that is idle."""

@@ -15,6 +15,7 @@ from testbed.reader.values import look_up
 from testbed.storage.shard import Shard
 from testbed.storage.texts import Fields, join_fields
 from testbed.storage.weights import plain_number, weights_of
+from testbed.strings import offsets_of
 
 T = TypeVar("T")
 
@@ -78,13 +79,25 @@ def read_texts(shard: Shard, documents: list[int]) -> Iterator[str]:
 
 
 def texts_of(snapshot: Snapshot, documents: np.ndarray) -> list[str]:
-    """Return the texts of documents that are numbered as in a Ranking."""
+    """Return the texts of documents that are numbered as in a Ranking. One rank may call this by itself.
+
+    It opens only the partitions that hold them.
+    """
     require_text(snapshot)
-    return from_owners(snapshot.corpus(), documents.tolist(), lambda own: read_texts(snapshot.shard, own))
+    firsts = offsets_of(np.array([record.stored for _, record in snapshot.partitions], np.int64))
+    distinct, places = np.unique(documents, return_inverse=True)
+    found: list[str] = []
+    for number, own in enumerate(np.split(distinct, np.searchsorted(distinct, firsts[1:-1]))):
+        if len(own):
+            found += map(join_fields, snapshot.partition(number).stored_fields((own - firsts[number]).tolist()))
+    return [found[place] for place in places.tolist()]
 
 
 def texts(snapshot: Snapshot, docnos: list[str]) -> list[str]:
-    return texts_of(snapshot, require_numbers(snapshot.corpus(), docnos))
+    corpus = snapshot.corpus()
+    documents = require_numbers(corpus, docnos).tolist()
+    require_text(snapshot)
+    return from_owners(corpus, documents, lambda own: read_texts(snapshot.shard, own))
 
 
 def values(snapshot: Snapshot, name: str, docnos: list[str]) -> np.ndarray:

@@ -97,6 +97,21 @@ def test_a_docno_of_two_indexes_is_named_with_both_until_it_is_deleted(tmp_path)
         assert len(index) == 7
 
 
+def test_a_function_that_reads_texts_opens_only_their_partitions(tmp_path, python):
+    with testbed.build(tmp_path / "index", [{"docno": "first", "text": "wanted"}], store_text=True) as index:
+        for number in range(5):
+            index.add([{"docno": f"d{number}", "text": f"filler {'and more ' * 10**number}"}])
+    script = """
+import sys, testbed
+from testbed.storage.partition import Partition
+index, opened, open_one = testbed.open(sys.argv[1]), [], Partition.__init__
+Partition.__init__ = lambda self, *given: (opened.append(given), open_one(self, *given))[1]
+run = index.run(["wanted", "wanted"], rescore=lambda query, candidates: [len(text) for text in candidates.texts])
+assert run["1"] == run["2"] == [("first", 6.0)] and len(opened) <= 1 < index.stats()["partitions"]
+"""
+    python("-c", script, tmp_path / "index", ranks=2)
+
+
 def test_a_search_through_clusters(indexes):
     one, three = indexes
     clusters = one.cluster(field="class"), 2
