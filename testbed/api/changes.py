@@ -1,6 +1,6 @@
 """Documents are added and deleted, and an index is compacted. All ranks make the same call."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,13 +43,19 @@ def _find_docnos(
     return world().maximum(held) > 0, {number: documents for number, (_, documents) in found.items()}
 
 
-def _name_some(change: Transaction, records: list[PartitionRecord], found: dict[int, np.ndarray], count: int) -> str:
+def name_some(docnos: Collection[bytes], count: int | None = None) -> str:
+    """Name the least of all ranks' docnos, of which there are `count` if these are not all. All ranks call this."""
+    rest = (count or world().total(len(docnos))) - _MOST_NAMED
+    return some_of(map(bytes.decode, world().least(docnos, _MOST_NAMED))) + f" and {rest:,} more" * (rest > 0)
+
+
+def _name_found(change: Transaction, records: list[PartitionRecord], found: dict[int, np.ndarray], count: int) -> str:
     docnos = []
     with world().local_section():
         for number, documents in found.items():
             partition = Partition(change.folder, records[number])
-            docnos += partition.docnos_at(np.sort(partition.array("docno_ranks")[documents])[:_MOST_NAMED]).decode()
-    return some_of(world().least(docnos, _MOST_NAMED)) + f" and {count - _MOST_NAMED:,} more" * (count > _MOST_NAMED)
+            docnos += partition.docnos_at(np.sort(partition.array("docno_ranks")[documents])[:_MOST_NAMED]).tolist()
+    return name_some(docnos, count)
 
 
 def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[int, int]:
@@ -63,7 +69,7 @@ def add(path: Path, sources: Sources, replace: bool, reading: Reading) -> tuple[
         (added, _), old = read_into(change, reader, manifest, reading, Stopwatch(), adding=True), manifest.partitions
         to_delete = find_replaced(change, old, added)
         if (replaced := world().total(sum(map(len, to_delete.values())))) and not replace:
-            names = _name_some(change, old, to_delete, replaced)
+            names = _name_found(change, old, to_delete, replaced)
             raise UserError(f"{path} already has {names}. Nothing was added; to replace them, use --replace.")
         records, budget = delete_everywhere(change, old, to_delete) + added, budget_of(reading.memory)
         change.commit(manifest._replace(partitions=rewrite(change, records, due_for_merging(records, budget), budget)))

@@ -1,5 +1,7 @@
 """A check compares every byte of an index with its checksum, and then every stored count with a traversal."""
 
+from bisect import bisect
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +17,11 @@ from testbed.machine.world import world
 from testbed.reader.analyses import check_stored_words, check_unsuspected
 from testbed.storage.container import damage_error
 from testbed.storage.dense_vectors import is_sound
+from testbed.storage.docno_directory import DocnoDirectory
 from testbed.storage.manifest import Manifest, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.positions import POSITION_MASK
-from testbed.storage.shard import Segment, Shard, first_shared_docno
+from testbed.storage.shard import Segment, Shard
 from testbed.storage.texts import read_records
 
 
@@ -79,8 +82,10 @@ def _check_state(path: Path, manifest: Manifest) -> None:
             for file in partition.vector_files:
                 if not (manifest.embedding and is_sound(file, manifest.embedding.dimensions)):
                     raise damage_error(file.container.path, "its codes are not those of its vectors")
-            earlier = (Partition(path, record) for record in records[:number])
-            if docno := first_shared_docno(Segment(partition, 0, partition.record.stored), earlier):
-                raise damage_error(partition.container.path, f"another partition has the docno {docno} too")
             show(number + 1, len(records))
+    with ranks.local_section():
+        shard = Shard.of_rank([(path, record) for record in records], ranks.rank, ranks.size)
+    if repeat := DocnoDirectory.of_shard(shard, shard.first).first_repeat():
+        record = records[bisect(list(accumulate(record.stored for record in records)), repeat[2])]
+        raise damage_error(path / record.seal.file, f"another partition has the docno {repeat[0]} too")
     check_unsuspected(path, manifest)

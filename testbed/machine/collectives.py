@@ -1,7 +1,7 @@
 """A collective is what the ranks of a job do together, whatever carries their messages."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
@@ -63,6 +63,10 @@ class World:
     def exchange(self, parcels: list[T]) -> list[T]:
         """Send parcel i to rank i, and return what each rank sent here. A parcel of None costs nothing."""
         return parcels
+
+    def deal(self, items: Iterator[T]) -> Iterator[T | None]:
+        """Give the first rank's items to the ranks in order, one each a round. In the last, some may get None."""
+        return items
 
     def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
         """Send one contiguous array to the partner, and fill another with what the partner sends."""

@@ -177,6 +177,26 @@ class SharedWorld(World, ABC):
                 received[partner] = pickle.loads(content if is_due else arrived[partner])
         return received
 
+    def deal(self, items: Iterator[T]) -> Iterator[T | None]:
+        while True:
+            with self.local_section():
+                own = self._receive_value(0) if self.rank else self._deal_round(items)
+            if self.broadcast(own is None):
+                return
+            yield own
+
+    def _deal_round(self, items: Iterator[T]) -> T | None:
+        served = 1
+        try:
+            own = next(items, None)
+            while served < self.size:
+                self._send_value(served, next(items, None))
+                served += 1
+            return own
+        finally:
+            for rank in range(served, self.size):  # Reading has failed, and these ranks must not wait for it.
+                self._send_value(rank, None)
+
     def on_root(self, work: Callable[[], T]) -> T:
         with self.local_section():
             result: Any = work() if self.rank == 0 else None

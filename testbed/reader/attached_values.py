@@ -1,4 +1,4 @@
-"""The values of --values become a column. One rank reads them a block at a time, and each keeps its own."""
+"""The values of --values become a column. Each row goes only to the rank that has its document."""
 
 import numpy as np
 
@@ -6,9 +6,12 @@ from testbed.errors import UserError, count_noun, notes, some_of
 from testbed.formats.files import Decoding
 from testbed.formats.value_files import GivenValues, ValueBlock, read_value_file
 from testbed.machine.world import world
+from testbed.storage.docno_directory import address_finder, send_to_addresses
 from testbed.storage.shard import Shard
+from testbed.strings import strings_of
 
 _MOST_NAMED = 3
+_NO_ROWS = ValueBlock(strings_of([]), np.zeros(0), np.zeros(0, bool), np.zeros(0, np.int64))
 
 
 class Column:
@@ -17,22 +20,19 @@ class Column:
         self.numbers, self._lines = np.full(shard.size, np.nan), np.zeros(shard.size, np.int64)
         self.matched, self.has_dates = 0, False
 
-    def fill(self, block: ValueBlock) -> list[tuple[int, str]]:
-        """Keep this rank's rows. Return the first that disagrees with an earlier one, as its line and a message."""
-        found = self._shard.find(block.docnos)
-        rows = np.flatnonzero(found >= 0)
-        self.matched += len(rows)
-        self.has_dates |= bool(block.are_dates[rows].any())
-        firsts = rows[np.unique(found[rows], return_index=True)[1]]
-        firsts = firsts[self._lines[found[firsts]] == 0]
-        self.numbers[found[firsts]], self._lines[found[firsts]] = block.numbers[firsts], block.lines[firsts]
-        return [
-            (
-                int(block.lines[row]),
-                f"{block.docnos.at(row).decode()} has another value here than on line {self._lines[found[row]]}",
-            )
-            for row in rows[self.numbers[found[rows]] != block.numbers[rows]][:1]
-        ]
+    def fill(
+        self, documents: np.ndarray, numbers: np.ndarray, are_dates: np.ndarray, lines: np.ndarray
+    ) -> list[tuple[int, str]]:
+        """Keep these rows. Return the first that disagrees with an earlier one, as its line and a message."""
+        self.matched += len(documents)
+        self.has_dates |= bool(are_dates.any())
+        firsts = np.unique(documents, return_index=True)[1]
+        firsts = firsts[self._lines[documents[firsts]] == 0]
+        self.numbers[documents[firsts]], self._lines[documents[firsts]] = numbers[firsts], lines[firsts]
+        for row in np.flatnonzero(self.numbers[documents] != numbers)[:1]:
+            docno, earlier = self._shard.docnos.at(documents[row]).decode(), self._lines[documents[row]]
+            return [(int(lines[row]), f"{docno} has another value here than on line {earlier}")]
+        return []
 
 
 def read_column(shard: Shard, name: str, source: str | GivenValues, decoding: Decoding, is_quiet: bool) -> Column:
@@ -40,19 +40,22 @@ def read_column(shard: Shard, name: str, source: str | GivenValues, decoding: De
     ranks, column, rows, opening = world(), Column(shard), 0, list[str]()
     place = source if isinstance(source, str) else source.place
     blocks = read_value_file(source, name, decoding) if isinstance(source, str) else iter(source.blocks)
-    while block := ranks.on_root(lambda: next(blocks, None)):
-        rows += len(block.lines)
-        opening = opening or block.docnos.between(0, min(rows, _MOST_NAMED)).decode()
+    find = address_finder(shard)
+    for block in ranks.deal(blocks):
+        docnos, *columns = block or _NO_ROWS
+        rows += docnos.size
+        opening = opening or docnos.between(0, min(rows, _MOST_NAMED)).decode()
+        own_rows = send_to_addresses(find(docnos), *columns)
         with ranks.local_section():
-            conflicts = column.fill(block)
+            conflicts = column.fill(*own_rows)
         if conflicts := ranks.least(conflicts):
             raise UserError(f"{place}:{conflicts[0][0]}: {conflicts[0][1]}; remove one of them")
-    if not rows:
+    if not (rows := ranks.total(rows)):
         raise UserError(f"{place} has no values; give a docno and a number on each line")
     if not (matched := ranks.total(column.matched)):
         with ranks.local_section():
             own = shard.docnos.take(shard.by_docno[shard.live[shard.by_docno]][:_MOST_NAMED]).decode()
-        usual = ranks.least(own, _MOST_NAMED)
+        usual, opening = ranks.least(own, _MOST_NAMED), ranks.broadcast(opening)
         raise UserError(
             f"{place}: none of its docnos is in the index. It starts with {some_of(opening)}, "
             f"and the index has {some_of(usual) or 'none'}. Spell them alike, with the docno before the number."

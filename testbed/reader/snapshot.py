@@ -109,6 +109,8 @@ class Snapshot:
         if repeat := DocnoDirectory.of_shard(self.shard, self.shard.first).first_repeat():
             ends = list(accumulate(sum(record.stored for record in one.partitions) for one in self.manifests))
             one, other = (self.paths[bisect(ends, document)] for document in repeat[1:])
+            if world().on_root(lambda: one.samefile(other)):
+                raise UserError(f"the index {other} is named twice. Name it once.")
             raise UserError(f"the docno {repeat[0]} is in both {one} and {other}. Delete it from one of them.")
 
     def corpus(self, case: str | None = None, stem: str | None = None) -> Corpus:

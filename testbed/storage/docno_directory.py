@@ -1,5 +1,7 @@
 """Docnos of different ranks meet on the rank that their hash names, so no rank sees more than its share of them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from testbed.machine.parcels import ask, send_items
@@ -18,7 +20,8 @@ class DocnoDirectory:
             parcels = send_items(string_owners(docnos), lambda some: (gather(docnos, some), numbers[some]))
             docnos, numbers = join_strings([part for part, _ in parcels]), np.concatenate([part for _, part in parcels])
         self._docnos, self._places = distinct(docnos)
-        self._entered = numbers
+        self._entered, self._numbers = numbers, np.full(self._docnos.size + 1, -1, np.int64)
+        self._numbers[self._places] = numbers
 
     @classmethod
     def of_shard(cls, shard: Shard, first: int) -> "DocnoDirectory":
@@ -40,9 +43,19 @@ class DocnoDirectory:
         """Return each docno's number, or -1. Each rank asks for docnos of its own."""
 
         def look_up(parcels: list[Strings]) -> np.ndarray:
-            numbers = np.full(self._docnos.size + 1, -1, np.int64)
-            numbers[self._places] = self._entered
             places, found = bisect(self._docnos, join_strings(parcels))
-            return numbers[np.where(found, places, -1)]
+            return self._numbers[np.where(found, places, -1)]
 
         return ask(string_owners(docnos), lambda some: gather(docnos, some), look_up)
+
+
+def address_finder(shard: Shard) -> Callable[[Strings], np.ndarray]:
+    """Return a function that all ranks call together. It gives each docno's address, rank << 32 | document, or -1."""
+    return shard.find if world().size == 1 else DocnoDirectory.of_shard(shard, world().rank << 32).find
+
+
+def send_to_addresses(addresses: np.ndarray, *columns: np.ndarray) -> list[np.ndarray]:
+    """Send each row that has an address there. Return the documents and columns that came here, in rank order."""
+    known, columns = np.flatnonzero(addresses >= 0), (addresses.astype(np.uint32), *columns)
+    parcels = send_items(addresses[known] >> 32, lambda some: [column[known[some]] for column in columns])
+    return list(map(np.concatenate, zip(*parcels, strict=True)))

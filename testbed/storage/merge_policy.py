@@ -4,6 +4,7 @@ from bisect import bisect
 from itertools import accumulate
 from pathlib import Path
 
+from testbed.machine.parcels import own_slice
 from testbed.machine.world import world
 from testbed.storage.buffer import BYTES_A_SLOT
 from testbed.storage.manifest import PartitionRecord
@@ -37,9 +38,11 @@ def due_for_merging(records: list[PartitionRecord], budget: int) -> list[Partiti
 
 def due_for_compaction(folder: Path, records: list[PartitionRecord], budget: int) -> list[PartitionRecord]:
     """Choose the partitions that are small, have deletions, or are of format 1, which is slower to search."""
-    outdated = world().on_root(lambda: [record for record in records if Partition(folder, record).format == 1])
-    small = _small(records, budget)
-    chosen = [record for record in records if record.deleted or record in small or record in outdated]
+    with world().local_section():
+        own = [record.seal for record in records[own_slice(len(records))] if Partition(folder, record).format == 1]
+    outdated = world().union(own)
+    due = outdated | {record.seal for record in _small(records, budget)}
+    chosen = [record for record in records if record.deleted or record.seal in due]
     return chosen if len(chosen) > 1 or outdated or any(record.deleted for record in chosen) else []
 
 
@@ -49,11 +52,11 @@ def rewrite(
     """Merge the chosen partitions, and return all. Few ranks share a small merge, or its result would be small too."""
     if not chosen:
         return records
-    ranks = world()
-    chosen = [record for record in records if record in chosen]
+    ranks, seals = world(), {record.seal for record in chosen}
+    chosen = [record for record in records if record.seal in seals]
     writers = min(max(sum(map(_size, chosen)) // _SMALL, 1), ranks.size)
     with ranks.local_section():
         written = merge(change, chosen, list(share_of(chosen, ranks.rank, writers)), budget)
-    return [record for record in records if record not in chosen] + [
+    return [record for record in records if record.seal not in seals] + [
         new for news in ranks.allgather(written) for new in news
     ]

@@ -1,7 +1,7 @@
 """The documents that one rank owns: segments of partitions, numbered from zero as one collection."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -28,17 +28,6 @@ class Segment(NamedTuple):
     partition: Partition
     low: int
     high: int
-
-
-def first_shared_docno(segment: Segment, others: Iterable[Partition]) -> str | None:
-    """Return a docno that is live both in the segment and in one of the other partitions."""
-    partition, low, high = segment
-    docnos = partition.docnos_between(low, high)
-    for other in others:
-        shared = np.flatnonzero((other.find(docnos) >= 0) & partition.live[low:high])
-        if len(shared):
-            return docnos.at(shared[0]).decode()
-    return None
 
 
 def share_of(records: Sequence[PartitionRecord], rank: int, size: int) -> Iterator[tuple[int, int, int]]:

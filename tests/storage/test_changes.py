@@ -102,9 +102,11 @@ def test_indexes_that_cannot_be_one_collection_are_refused(path, tmp_path):
     with pytest.raises(UserError, match=r"--stem english.*--stem none"):
         testbed.open(path, tmp_path / "unstemmed")
     other = testbed.build(tmp_path / "other", documents("b", "d"))
-    for twice in (path, other.paths[0]):
-        with pytest.raises(UserError, match=r"the docno [ab] is in both"):
-            testbed.open(path, twice)
+    with pytest.raises(UserError, match=r"the docno b is in both"):
+        testbed.open(path, other.paths[0])
+    for again in path, path / ".." / path.name:
+        with pytest.raises(UserError, match=r"the index .* is named twice"):
+            testbed.open(path, again)
     other.delete("b")
     assert len(testbed.open(path, other.paths[0])) == 4
 

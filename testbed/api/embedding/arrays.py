@@ -1,5 +1,6 @@
 """Vectors may come from a user's array. Each rank finds the rows of its own documents, and reads no others."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,18 @@ from testbed.formats.files import Decoding
 from testbed.formats.vector_arrays import docno_blocks, name_of, open_vectors, read_rows
 from testbed.machine.world import world
 from testbed.storage.dense_vectors import Span
+from testbed.storage.docno_directory import address_finder, send_to_addresses
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.partition import Partition
 from testbed.storage.shard import Segment, Shard
 from testbed.strings import strings_of
+
+
+def _with_first_rows(blocks: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
+    first = 0
+    for docnos in blocks:
+        yield first, docnos
+        first += len(docnos)
 
 
 class GivenVectors:
@@ -32,20 +41,29 @@ class GivenVectors:
             bounds[span.partition] = bounds.get(span.partition, (span.low,))[0], span.high
         with ranks.local_section():
             shard = Shard([Segment(Partition(path, records[number]), *cuts) for number, cuts in bounds.items()])
-        rows, count, unknown, first_unknown = np.full(shard.size, -1), 0, 0, ""
+        rows, find, count, unknown = np.full(shard.size, -1), address_finder(shard), 0, 0
+        strangers: list[tuple[int, str]] = []
         blocks = docno_blocks(self._docnos, Decoding(reading.encoding, reading.encoding_errors))
-        while docnos := ranks.on_root(lambda: next(blocks, None)):
-            with ranks.local_section():
-                found = shard.find(strings_of([docno.encode() for docno in docnos]))
-                mine = np.flatnonzero(found >= 0)
-                earlier, rows[found[mine]] = rows[found[mine]], count + mine
-                if len(twice := mine[(earlier >= 0) | (rows[found[mine]] != count + mine)]):
-                    raise UserError(
-                        f"{name}:{count + twice[0] + 1}: {docnos[twice[0]]} comes twice; give it one vector"
-                    )
-            if len(absent := np.flatnonzero(ranks.maximum(found) < 0)) and not unknown:
-                first_unknown = f"{name}:{count + absent[0] + 1}: {path} has no document {docnos[absent[0]]:.80}"
+        for block in ranks.deal(_with_first_rows(blocks)):
+            first, docnos = block or (0, [])
+            addresses = find(strings_of([docno.encode() for docno in docnos]))
+            absent = np.flatnonzero(addresses < 0)
+            strangers = strangers or [(first + at, docnos[at]) for at in absent[:1].tolist()]
             count, unknown = count + len(docnos), unknown + len(absent)
+            documents, given = send_to_addresses(addresses, first + np.arange(len(docnos)))
+            with ranks.local_section():
+                firsts = np.unique(documents, return_index=True)[1]
+                firsts = firsts[rows[documents[firsts]] < 0]
+                rows[documents[firsts]] = given[firsts]
+                twice = [
+                    (given[at], shard.docnos.at(documents[at])) for at in np.flatnonzero(rows[documents] != given)[:1]
+                ]
+            for row, docno in ranks.least(twice):
+                raise UserError(f"{name}:{row + 1}: {docno.decode()} comes twice; give it one vector")
+        count, unknown = ranks.sum(np.array([count, unknown])).tolist()
+        first_unknown = "".join(
+            f"{name}:{row + 1}: {path} has no document {docno:.80}" for row, docno in ranks.least(strangers)
+        )
         if count != len(self._array):
             raise UserError(
                 f"{self._name} has {count_noun(len(self._array), 'vector')}, but {name} has "

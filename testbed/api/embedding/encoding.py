@@ -1,4 +1,4 @@
-"""Vectors may come from an encoder. The ranks take pieces of the collection in turn, and save each as a checkpoint.
+"""Vectors may come from an encoder. Each rank takes some pieces of the collection, and saves each as a checkpoint.
 
 A checkpoint is named after the encoder and the documents, so any later job finds it, with any number of ranks. It holds
 float32 vectors and then their XXH3. Neighbouring documents are of like length, so a piece needs little padding.
@@ -6,10 +6,11 @@ float32 vectors and then their XXH3. Neighbouring documents are of like length, 
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
-from functools import lru_cache, partial
-from itertools import compress, cycle
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -20,8 +21,10 @@ from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 from testbed.api.embedding.source_texts import spool_texts
 from testbed.api.writing import Reading, open_sources
 from testbed.errors import UserError, count_noun, notes
+from testbed.formats.documents.listing import list_once
 from testbed.learning.encoders import Encoder
 from testbed.machine.cores import threads_of_rank
+from testbed.machine.parcels import own_slice
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.storage.dense_vectors import Span, lacks_vector
@@ -68,14 +71,21 @@ class EncodedVectors:
         return low + np.flatnonzero(lacks_vector((partition, low, min(low + _PIECE, span.high))))
 
     def _own_pieces(self, spans: list[Span]) -> Iterator[tuple[Partition, np.ndarray]]:
-        open_partition = lru_cache(1)(lambda number: Partition(self._path, self._manifest.partitions[number]))
-        pieces = ((span, low) for span in spans for low in range(span.low, span.high, _PIECE))
-        # The turns go back and forth, since later pieces have longer documents.
-        turns = cycle(rank == world().rank for rank in (*range(world().size), *reversed(range(world().size))))
-        for span, low in compress(pieces, turns):
-            partition = open_partition(span.partition)
-            if len(documents := self._piece(partition, low, span)):
-                yield partition, documents
+        """Yield an even share of the pieces, from as few partitions as can be."""
+        size, counts = world().size, Counter[int]()
+        for span in spans:
+            counts[span.partition] += len(range(span.low, span.high, _PIECE))
+        own, before = own_slice(counts.total()), 0
+        for number, some in groupby(spans, lambda span: span.partition):
+            start, stop, before = max(own.start - before, 0), own.stop - before, before + counts[number]
+            if start < min(stop, counts[number]):
+                partition = Partition(self._path, self._manifest.partitions[number])
+                pieces = [(low, span) for span in some for low in range(span.low, span.high, _PIECE)]
+                # Later pieces have longer documents, so they are ordered by turns that go back and forth.
+                order = sorted(range(len(pieces)), key=lambda at: min(at % (2 * size), ~at % (2 * size)))
+                for at in sorted(order[start:stop]):
+                    if len(documents := self._piece(partition, *pieces[at])):
+                        yield partition, documents
 
     def encode(self, spans: list[Span], sources: Any, reading: Reading, batch_size: int) -> None:
         """Make a checkpoint of every piece that has none. All ranks call this."""
@@ -96,9 +106,8 @@ class EncodedVectors:
         with ExitStack() as held:
             read: Callable[[Partition, np.ndarray], list[str]] = _stored_texts
             if total and sources is not None:
-                reader = open_sources(sources, self._manifest.fields, reading, self._manifest)
-                with ranks.local_section():
-                    read = held.enter_context(spool_texts(reader, left, reading.duplicates, self._path, self._manifest))
+                reader = open_sources(list_once(sources), self._manifest.fields, reading, self._manifest)
+                read = held.enter_context(spool_texts(reader, left, reading.duplicates, self._path, self._manifest))
             with ranks.local_section():
                 if left:
                     encode = partial(Encoder(self._embedding).encode_documents, batch_size=batch_size, threads=threads)
