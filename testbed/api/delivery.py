@@ -100,7 +100,7 @@ class Delivery:
 
     def _route_own_share(self, show: Show) -> Iterator[Routed]:
         ranks, parts = world(), []
-        with ranks.local_section():
+        with ranks.local_section(), self._reader.dealing():
             batches = self._reader.batches(ranks.rank, ranks.size)
             while not self._has_ended:
                 for batch in self._gather(batches, math.inf):

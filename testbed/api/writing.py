@@ -95,6 +95,7 @@ def read_into(
 def tell_what_was_read(reader: DocumentReader, words: int, dropped: int, adding: bool, empty: int = 0) -> ReadReport:
     """Return the report of all ranks, unless it shows a mistake."""
     report = world().reduce(ReadReport.merge([reader.report]), lambda *reports: ReadReport.merge(reports))
+    reader.locate_remarks(report)
     if adding:
         report.wanted = ()  # What is added need not have all the index's fields.
     report.check()

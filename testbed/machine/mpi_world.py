@@ -15,7 +15,7 @@ _PATIENCE = 3.0  # A failed rank waits this many seconds for the others.
 _LONGEST_SLEEP = 0.02
 _RANKS_OF_HOST = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"  # MPICH and Open MPI set these.
 _MOST_BYTES = 1 << 30  # Open MPI counts a message's bytes in 32 bits, so more than this go in pieces.
-_VALUE, _ARRAY, _PASSED, _FAILED = range(4)  # These are the tags of messages.
+_VALUE, _ARRAY, _REQUEST, _PASSED, _FAILED = range(5)  # These are the tags of messages.
 
 
 class MpiWorld(SharedWorld):
@@ -59,6 +59,20 @@ class MpiWorld(SharedWorld):
             self._complete([self._comm.Irecv(taken, partner, _ARRAY), self._comm.Isend(given, partner, _ARRAY)])
             self._count_sent(len(given))
             self._count_received(len(taken))
+
+    def send_request(self, dealer: int, wants: bool) -> None:
+        self._comm.Send(bytes([wants]), dealer, _REQUEST)
+        self._count_sent(1)
+
+    def wait_for_request(self, members: set[int]) -> int:
+        self._sleep_until(lambda: self._comm.Iprobe(tag=_REQUEST))
+        self._comm.Probe(tag=_REQUEST, status=(status := self._mpi.Status()))
+        return status.source
+
+    def read_request(self, member: int) -> bool:
+        self._comm.Recv(wants := bytearray(1), member, _REQUEST)
+        self._count_received(1)
+        return bool(wants[0])
 
     def _any_failed(self, has_failed: bool) -> bool:
         """A rank sends one verdict to each neighbour in the tree, however many ranks fail.

@@ -49,6 +49,17 @@ class SharedWorld(World, ABC):
     def _any_failed(self, has_failed: bool) -> bool:
         """End a local section. If this rank has failed, the others' `stop_if_another_failed` learns of it."""
 
+    @abstractmethod
+    def send_request(self, dealer: int, wants: bool) -> None:
+        """Tell the dealer of a `Crew` whether this rank wants another item."""
+
+    @abstractmethod
+    def wait_for_request(self, members: set[int]) -> int:
+        """Return a member whose request has come."""
+
+    @abstractmethod
+    def read_request(self, member: int) -> bool: ...
+
     def _pickle(self, value: Any) -> bytes:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
@@ -60,10 +71,10 @@ class SharedWorld(World, ABC):
         self.bytes_received += size
         self.messages_received += 1
 
-    def _send_value(self, partner: int, value: Any) -> None:
+    def send_value(self, partner: int, value: Any) -> None:
         self._trade_bytes(partner, self._pickle(value), False)
 
-    def _receive_value(self, partner: int) -> Any:
+    def receive_value(self, partner: int) -> Any:
         return pickle.loads(self._trade_bytes(partner, None, True))
 
     def _trade_value(self, partner: int, value: T) -> T:
@@ -117,21 +128,21 @@ class SharedWorld(World, ABC):
     def reduce(self, value: T, combine: Callable[[T, T], T]) -> T:
         mate = self._mate
         if mate is not None and mate < self.rank:
-            self._send_value(mate, value)
-            return self._receive_value(mate)
+            self.send_value(mate, value)
+            return self.receive_value(mate)
         if mate is not None:
-            value = combine(value, self._receive_value(mate))
+            value = combine(value, self.receive_value(mate))
         for partner in self._partners:
             theirs = self._trade_value(partner, value)
             value = combine(value, theirs) if self.rank < partner else combine(theirs, value)
         if mate is not None:
-            self._send_value(mate, value)
+            self.send_value(mate, value)
         return value
 
     def gather(self, value: T) -> list[T]:
-        values = [value, *(theirs for child in self._children for theirs in self._receive_value(child))]
+        values = [value, *(theirs for child in self._children for theirs in self.receive_value(child))]
         if self.rank:
-            self._send_value(self._parent, values)
+            self.send_value(self._parent, values)
         return [] if self.rank else values
 
     def broadcast(self, value: T) -> T:
@@ -144,17 +155,17 @@ class SharedWorld(World, ABC):
         """Pass (receiver, sender, content) along the butterfly, and return the letters that are for this rank."""
         mate, place = self._mate, self._place_of(self.rank)
         if mate is not None and mate < self.rank:
-            self._send_value(mate, letters)
-            return self._receive_value(mate)
+            self.send_value(mate, letters)
+            return self.receive_value(mate)
         if mate is not None:
-            letters += self._receive_value(mate)
+            letters += self.receive_value(mate)
         for step, partner in enumerate(self._partners):
             kept, given = sides = list[Any](), list[Any]()
             for letter in letters:
                 sides[(self._place_of(letter[0]) ^ place) >> step & 1].append(letter)
             letters = kept + self._trade_value(partner, given)
         if mate is not None:
-            self._send_value(mate, [letter for letter in letters if letter[0] == mate])
+            self.send_value(mate, [letter for letter in letters if letter[0] == mate])
         return [letter for letter in letters if letter[0] == self.rank]
 
     def exchange(self, parcels: list[T]) -> list[T]:
@@ -180,7 +191,7 @@ class SharedWorld(World, ABC):
     def deal(self, items: Iterator[T]) -> Iterator[T | None]:
         while True:
             with self.local_section():
-                own = self._receive_value(0) if self.rank else self._deal_round(items)
+                own = self.receive_value(0) if self.rank else self._deal_round(items)
             if self.broadcast(own is None):
                 return
             yield own
@@ -190,12 +201,12 @@ class SharedWorld(World, ABC):
         try:
             own = next(items, None)
             while served < self.size:
-                self._send_value(served, next(items, None))
+                self.send_value(served, next(items, None))
                 served += 1
             return own
         finally:
             for rank in range(served, self.size):  # Reading has failed, and these ranks must not wait for it.
-                self._send_value(rank, None)
+                self.send_value(rank, None)
 
     def on_root(self, work: Callable[[], T]) -> T:
         with self.local_section():

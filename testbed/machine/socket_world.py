@@ -6,6 +6,7 @@ two ever wait for each other. At the end of a local section a rank hears from al
 
 import os
 import pickle
+import select
 import socket
 import struct
 from collections.abc import Callable, Iterator
@@ -144,6 +145,18 @@ class SocketWorld(SharedWorld):
 
         self.on_root(offer)
         return take()
+
+    def send_request(self, dealer: int, wants: bool) -> None:
+        self.send_value(dealer, wants)
+
+    def wait_for_request(self, members: set[int]) -> int:
+        waiting, by_descriptor = select.poll(), {self.sockets[member].fileno(): member for member in members}
+        for descriptor in by_descriptor:
+            waiting.register(descriptor, select.POLLIN)
+        return by_descriptor[(self._guard(waiting.poll) or [])[0][0]]
+
+    def read_request(self, member: int) -> bool:
+        return self.receive_value(member)
 
     def _any_failed(self, has_failed: bool) -> bool:
         for partner in self.sockets:

@@ -88,9 +88,12 @@ def check_keep(keep: str) -> str:
 
 def describe_repeat(reader: DocumentReader, docno: str, *places: tuple[int, int]) -> str:
     """Say where two documents with one docno are, given the source and the place of each. All ranks call this."""
+    if path := world().on_root(lambda: reader.file_given_twice(*(place for _, place in places))):
+        return f"the file {path} is given twice, and so is its docno {docno}. Give it once, or use --duplicates first."
     one, other = world().on_root(lambda: [reader.describe(*place) for place in places])
+    where = f"twice at {one}" if one == other else f"at {one} and again at {other}"
     return (
-        f"the docno {docno} is at {one} and again at {other}. If these are different documents, name the key that "
+        f"the docno {docno} is {where}. If these are different documents, name the key that "
         "tells them apart with --docno. Otherwise keep one with --duplicates first or last."
     )
 
@@ -109,7 +112,7 @@ def build_partitions(
 
     stemming = ranks.on_root(lambda: manifest.with_stemming().stemming)
     with ExitStack() as held:
-        with ranks.local_section():
+        with ranks.local_section(), reader.dealing():
             check_stemming(manifest.analysis.stem, stemming, change.folder, REBUILD)  # Nodes may differ.
             docno_log = DocnoLog(held.enter_context(tempfile.TemporaryFile(dir=change.folder)))
             written, empty = _read_share(change, reader, manifest, budget, docno_log, stopwatch)

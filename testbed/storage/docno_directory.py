@@ -9,18 +9,32 @@ from testbed.machine.world import world
 from testbed.storage.shard import Shard
 from testbed.storage.string_owners import string_owners
 from testbed.storage.strings import bisect, distinct, gather
-from testbed.strings import Strings, join_strings
+from testbed.strings import PADDING, Strings, offsets_of
+
+_Packed = tuple[bytes, np.ndarray]
+
+
+def _pack(docnos: Strings, some: np.ndarray) -> _Packed:
+    """Return the text and the lengths. With many ranks a parcel is passed on several times, so its size matters."""
+    text, starts = gather(docnos, some)
+    lengths = np.diff(starts)
+    return text[: starts[-1]].tobytes(), lengths.astype(np.min_scalar_type(lengths.max(initial=0)))
+
+
+def _unpack(parcels: list[_Packed]) -> Strings:
+    texts, lengths = zip(*parcels, strict=True)
+    return Strings(np.frombuffer(bytearray().join([*texts, bytes(PADDING)]), np.uint8), offsets_of(np.hstack(lengths)))
 
 
 class DocnoDirectory:
-    """Each rank enters some docnos, with a number from 0 up for each. All ranks make the same calls."""
+    """Each rank enters some docnos, with a signed number from 0 up for each. All ranks make the same calls."""
 
     def __init__(self, docnos: Strings, numbers: np.ndarray) -> None:
         if world().size > 1:
-            parcels = send_items(string_owners(docnos), lambda some: (gather(docnos, some), numbers[some]))
-            docnos, numbers = join_strings([part for part, _ in parcels]), np.concatenate([part for _, part in parcels])
+            parcels = send_items(string_owners(docnos), lambda some: (_pack(docnos, some), numbers[some]))
+            docnos, numbers = _unpack([part for part, _ in parcels]), np.concatenate([part for _, part in parcels])
         self._docnos, self._places = distinct(docnos)
-        self._entered, self._numbers = numbers, np.full(self._docnos.size + 1, -1, np.int64)
+        self._entered, self._numbers = numbers, np.full(self._docnos.size + 1, -1, numbers.dtype)
         self._numbers[self._places] = numbers
 
     @classmethod
@@ -42,11 +56,11 @@ class DocnoDirectory:
     def find(self, docnos: Strings) -> np.ndarray:
         """Return each docno's number, or -1. Each rank asks for docnos of its own."""
 
-        def look_up(parcels: list[Strings]) -> np.ndarray:
-            places, found = bisect(self._docnos, join_strings(parcels))
+        def look_up(parcels: list[_Packed]) -> np.ndarray:
+            places, found = bisect(self._docnos, _unpack(parcels))
             return self._numbers[np.where(found, places, -1)]
 
-        return ask(string_owners(docnos), lambda some: gather(docnos, some), look_up)
+        return ask(string_owners(docnos), lambda some: _pack(docnos, some), look_up)
 
 
 def address_finder(shard: Shard) -> Callable[[Strings], np.ndarray]:

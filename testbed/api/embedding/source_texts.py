@@ -54,7 +54,7 @@ def _read_in_rounds(reader: DocumentReader, folder: Path, manifest: Manifest, wa
     if ranks.size == 1:
         yield from _read_share(reader, folder, manifest)
         return
-    with ranks.local_section():
+    with ranks.local_section(), reader.dealing():
         for texts in _read_share(reader, folder, manifest):
             starts.append(waiting.tell())
             pickle.dump(texts, waiting)

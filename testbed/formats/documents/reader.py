@@ -1,10 +1,11 @@
-"""The reader turns the user's paths or dicts into one rank's batches, with no talk between the ranks."""
+"""The reader turns the user's paths or dicts into one rank's batches."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from testbed.errors import UserError
@@ -30,6 +31,8 @@ from testbed.formats.frames import is_frame
 from testbed.formats.tables import find_dialect
 from testbed.formats.term_weights import VECTOR_KEYS, is_vector
 from testbed.inputs import PathLike
+from testbed.machine.crew import SMALLEST_CREW, Crew
+from testbed.machine.world import world
 
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _SPACE = re.compile(rb"[\0- ]")
@@ -64,6 +67,8 @@ class DocumentReader:
         self.total_bytes = self.bytes_done = 0  # These count stored bytes. `batches` sets the total.
         self._decoding, self._batch_bytes = decoding, batch_bytes
         self._scratch: PathLike | None = None
+        self._crew: Crew | None = None
+        self._is_dealing, self._dealt_bytes = False, 0
         rule = DocnoRule(plain_name(docno or earlier_docno or "") or None, bool(docno), passages=not legacy)
         self._has_vectors = True if vectors is None and str(format).lower() == "vectors" else vectors
         wanted = self.report.wanted
@@ -78,6 +83,20 @@ class DocumentReader:
 
     def _file(self, number: int) -> SourceFile:
         return self._files[number - self._listing.first]
+
+    @contextmanager
+    def dealing(self) -> Iterator[None]:
+        """Let one rank read for many what can only be read from its start. Otherwise each of them reads it through.
+
+        All ranks enter this first thing in a local section, and read all their `batches` within it.
+        """
+        self._is_dealing = self._shares <= world().size
+        self._crew = Crew(self._listing.crew) if self._is_dealing and self._listing.crew else None
+        try:
+            yield
+        finally:
+            if self._crew:
+                self._crew.leave()
 
     def batches(self, rank: int, size: int, scratch: PathLike | None = None) -> Iterator[DocumentBatch]:
         """Yield this rank's share. Over all ranks, every document comes exactly once. Any spill goes to `scratch`."""
@@ -99,6 +118,12 @@ class DocumentReader:
         number, offset = divmod(int(place), 1 << limits.OFFSET_BITS)
         return locate(self._file(number).path, self._decoding, offset)
 
+    def file_given_twice(self, one: int, other: int) -> str | None:
+        """Return the path of the second place's file, if the first place is in an earlier reading of that file."""
+        numbers = {one >> limits.OFFSET_BITS, other >> limits.OFFSET_BITS}
+        paths = [self._file(number).path for number in sorted(numbers) if len(numbers) > 1]
+        return paths[1] if paths and Path(paths[0]).samefile(paths[1]) else None
+
     def _check_batches(self, batches: Iterator[DocumentBatch], base: int) -> Iterator[DocumentBatch]:
         try:
             for batch in batches:
@@ -119,7 +144,7 @@ class DocumentReader:
         return open_text(file.path, self._decoding)
 
     def _read(self, share: Share) -> Iterator[DocumentBatch]:
-        file, done_before = self._file(share.number), self.bytes_done
+        file, done_before, self._dealt_bytes = self._file(share.number), self.bytes_done, 0
         found: type[Format] | str | None = self._recogniser.reason_to_skip(file)
         if not found:
             with self._open(file) as stream:
@@ -127,7 +152,7 @@ class DocumentReader:
                 if not isinstance(found, str):
                     format = found(stream, file.name, self._context)
                     for batch in self._my_batches(format, share):
-                        self.bytes_done = done_before + _progress(format, share)
+                        self.bytes_done = done_before + _progress(format, share, self._dealt_bytes)
                         yield batch
                     self._keep_remarks(format.remarks, share.number << limits.OFFSET_BITS)
         if isinstance(found, str):
@@ -137,7 +162,11 @@ class DocumentReader:
     def _my_batches(self, format: Format, share: Share) -> Iterator[DocumentBatch]:
         stream, boundary, size = format.stream, format.boundary, self._batch_bytes
         turn_size = min(size, share.length // _TURNS_A_RANK)
-        if isinstance(format, Ciff):
+        is_stream = isinstance(format, Ciff) or format.sequential or (boundary and not stream.seekable)
+        if is_stream and share.crew and self._is_dealing:
+            if world().rank in share.crew:
+                yield from self._deal(format, min(size, share.length // len(share.crew)))
+        elif isinstance(format, Ciff):
             yield from format.read(size, share, self._scratch)
         elif _can_split(format):
             stop = share.stop if share.stop < share.length else None
@@ -152,25 +181,56 @@ class DocumentReader:
         elif share.takes(0):
             yield from format.read(size)
 
+    def _deal(self, format: Format, size: int) -> Iterator[DocumentBatch]:
+        """The dealer parses only what cannot be cut into records otherwise."""
+        assert self._crew
+        items: Iterable[Any]
+        if isinstance(format, Ciff):
+            items = format.read_to_deal(self._batch_bytes, self._scratch)
+        else:
+            items = format.stream.chunks(format.boundary, size) if format.boundary else format.read(size)
+        for done, item in self._crew.share((format.stream.stored_bytes_read(), item) for item in items):
+            self._dealt_bytes = done
+            yield format.parse(item) if format.boundary else item
+
     def _read_documents(self, documents: Iterator[Any], rank: int, size: int) -> Iterator[DocumentBatch]:
-        """The ranks take a program's documents in turn. A document's place is its position."""
+        """Unless they are dealt, the ranks take the documents in turn. A document's place is its position."""
         remarks: list[Remark] = []
-        mine = islice(enumerate(documents), rank, None, size)
-        yield from build_batches(MappingReader(self._context, remarks).read_all(mine), self._batch_bytes)
+        if world().size > 1 and world().kept is None and not self._crew:
+            documents = self._note_given(documents)
+        mine = enumerate(documents) if self._crew else islice(enumerate(documents), rank, None, size)
+        batches = build_batches(MappingReader(self._context, remarks).read_all(mine), self._batch_bytes)
+        yield from self._crew.share(batches) if self._crew else batches
         self._keep_remarks(remarks, 0)
 
+    def _note_given(self, documents: Iterator[Any]) -> Iterator[Any]:
+        """Each rank of a launcher has its own copy of the documents. Note enough to tell that the copies differ."""
+        count, first = 0, None
+        for count, document in enumerate(documents, 1):
+            first = first or MappingReader(self._context, []).read(count - 1, document)
+            yield document
+        self.report.given.add((count, first[0] if first else b""))
+
     def _keep_remarks(self, remarks: list[Remark], base: int) -> None:
+        """Finding a line reads the file again. So only the first is found, and with ranks only by `locate_remarks`."""
         for what, times, offset in remarks:
-            where = "" if what in self.report.remarks else self.describe(0, base + offset)  # Only the first is shown.
+            where = "" if what in self.report.remarks or world().size > 1 else self.describe(0, base + offset)
             self.report.remark(what, times, base + offset, where)
+
+    def locate_remarks(self, report: ReadReport) -> None:
+        """Complete the report of all ranks. All ranks call this."""
+        remarks = report.remarks.items()
+        report.remarks = world().on_root(
+            lambda: {what: (times, place, where or self.describe(0, place)) for what, (times, place, where) in remarks}
+        )
 
 
 def _can_split(format: Format) -> bool:
     return format.stream.seekable and format.boundary is not None
 
 
-def _progress(format: Format, share: Share) -> int:
-    stored, mine = format.stream.stored_bytes_read(), share.stop - share.start
+def _progress(format: Format, share: Share, dealt: int) -> int:
+    stored, mine = dealt or format.stream.stored_bytes_read(), share.stop - share.start
     return min(mine, max(stored - share.start, 0) if _can_split(format) else stored * mine // share.length)
 
 
@@ -190,7 +250,8 @@ def _files_or_documents(sources: Any) -> tuple[Listing, Iterator[Any] | None]:
     if first and isinstance(first[0], str | os.PathLike):
         paths = [*first, *rest]
         if any(map(is_dataset, paths)):
-            return Listing([]), dataset_documents(paths)
+            crew = range(world().size if world().size >= SMALLEST_CREW else 0)
+            return Listing([], crew=crew), dataset_documents(paths)
         return Listing(list_files(paths)), None
     return Listing([]), chain(first, rest)
 

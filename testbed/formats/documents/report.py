@@ -38,6 +38,7 @@ class ReadReport:
     skipped: dict[str, str] = field(default_factory=dict)  # Each file maps to the reason.
     notices: set[str] = field(default_factory=set)  # These are whole sentences, and concern no one place.
     remarks: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # Each has a count and its first place.
+    given: set[tuple[int, bytes]] = field(default_factory=set)  # A rank was given so many documents, from this docno.
 
     def remark(self, what: str, count: int, place: int, where: str) -> None:
         earlier = self.remarks.get(what, (0, place, where))
@@ -61,6 +62,7 @@ class ReadReport:
             whole.matched |= report.matched
             whole.left_out |= report.left_out
             whole.skipped |= report.skipped
+            whole.given = set(sorted(whole.given | report.given)[:2])
             whole.notices |= report.notices
             for name, spellings in report.indexed.items():
                 whole.indexed.setdefault(name, set()).update(spellings)
@@ -128,6 +130,11 @@ class ReadReport:
 
     def check(self) -> None:
         """Refuse, once all ranks' reports are merged, a reading that cannot be what the user meant."""
+        if len(self.given) > 1:
+            raise UserError(
+                "the ranks were given different documents. Give every rank all of them, in the same order, and each "
+                "will take its share. Or save them to files, and give the paths."
+            )
         if not self.documents:
             advice = "No documents were found. Check the paths, or name the format with --format."
             raise UserError("\n".join([advice, *self.lines()]))

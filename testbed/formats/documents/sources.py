@@ -76,6 +76,7 @@ class Share(NamedTuple):
     stop: int
     length: int  # This is the file's size plus one.
     is_large: bool  # A large file is too much for one rank.
+    crew: range = range(0)  # If the file can only be read from its start, these ranks may deal it out.
 
     def takes(self, turn: int) -> bool:
         """Tell whether this rank takes that chunk of a file which can only be read from its start.

@@ -13,7 +13,7 @@ from testbed.formats.documents.ciff.spill import Spill
 from testbed.formats.documents.format import Format
 from testbed.formats.documents.sources import Share
 from testbed.inputs import PathLike
-from testbed.strings import PADDING, Strings, join_strings, offsets_of
+from testbed.strings import PADDING, Strings, join_strings, offsets_of, pack
 from testbed.text.vocabulary import WordTable
 
 _VERSION, _LISTS, _DOCUMENTS, _ALL_LISTS, _ALL_DOCUMENTS, _DESCRIPTION = (
@@ -74,6 +74,16 @@ class Ciff(Format):
                     docno.decode(errors="backslashreplace").encode() for docno in docnos.between(start, end).tolist()
                 ]
                 yield DocumentBatch(*no_pieces, [], names, 0, low + numbers[start:end], vectors=vectors)
+
+    def read_to_deal(self, size: int, scratch: PathLike | None) -> Iterator[DocumentBatch]:
+        """Yield all the documents, in batches that carry their own terms and not the whole file's."""
+        for batch in self.read(size, _WHOLE, scratch):
+            vectors = batch.vectors
+            assert vectors
+            starts, rows, terms = np.unique(vectors.starts, return_index=True, return_inverse=True)
+            text, bounds = pack(vectors.text, starts, vectors.ends[rows] - starts)
+            bounds = bounds.astype(np.int32)
+            yield batch._replace(vectors=vectors._replace(text=text, starts=bounds[terms], ends=bounds[terms + 1]))
 
     def _read_header(self) -> tuple[int, int, int, str]:
         """Return the counts of lists and of documents, a number above every document's, and the description."""
