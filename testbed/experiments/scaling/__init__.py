@@ -106,7 +106,7 @@ def scale(
             write_vectors(scratch, scratch / "synthetic", len(topics), seed)
             settings = settings | {"topic_vectors": scratch / "topics.npy"}
         if sources:
-            write_collection(scratch / "primer", _PRIMER_BYTES)
+            write_collection(scratch / "primer", _PRIMER_BYTES * max(commands))  # Every rank must load the kernels.
         job = {"indexes": indexes, "sources": sources, "topics": topics, "settings": settings, "works": works}
         job |= {"reading": reading, "building": analysis | reading, "embeds": embeds, "scratch": str(scratch)}
         job |= {"qrels": qrels, "method": method, "grid": grid, "repeats": repeats}
