@@ -108,7 +108,7 @@ def folder(tmp_path_factory):
         content = gzip.compress(text.encode(), 1) if name.endswith(".gz") else text.encode()
         (folder / name).write_bytes(content[:-9999] if name.startswith("cut") else content)
     np.save(folder / "vectors.npy", np.arange(COUNT, dtype=np.float32)[:, None])
-    export(testbed.build(folder / "many", folder / "all.tsv", memory="6M"), folder / "all.ciff.gz")
+    export(testbed.build(folder / "many", folder / "all.tsv", memory="4M"), folder / "all.ciff.gz")
     return folder
 
 
