@@ -115,17 +115,27 @@ def _digest(model: Any) -> str:
     return digest.hexdigest()
 
 
+def hub_commit(name: str, revision: str | None = None) -> str | None:
+    """Return the commit of a model that has been loaded from the hub, or None for a folder."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = None if os.path.isdir(name) else try_to_load_from_cache(name, "config.json", revision=revision)  # noqa: PTH112
+    return Path(cached).parent.name if isinstance(cached, str) else None
+
+
+def split_commit(name: str) -> tuple[str, str | None]:
+    """Return the two parts of NAME@COMMIT. A folder, or a name with no commit, comes back with None."""
+    pinned = None if os.path.isdir(name) else re.fullmatch(r"(.+)@([0-9a-f]{40})", name)  # noqa: PTH112
+    return (pinned[1], pinned[2]) if pinned else (name, None)
+
+
 def describe_encoder(name: str, revision: str | None = None) -> Embedding:
     """Load an encoder, and return what an index records of it."""
     is_folder = os.path.isdir(name)  # noqa: PTH112
     model = _load("SentenceTransformer", name := str(Path(name).resolve()) if is_folder else name, revision)
     if _CLASSIFIER in _architectures(model):
         raise UserError(f"{name} is a cross-encoder, which makes no vectors; give it to --rescore")
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = None if is_folder else try_to_load_from_cache(name, "config.json", revision=revision)
-    revision = Path(cached).parent.name if isinstance(cached, str) else None
-    if revision:
+    if revision := hub_commit(name, revision):
         _models(("SentenceTransformer", name, revision), lambda: model)  # It need not be loaded again.
     own = model.prompts
     usual = own.get(model.default_prompt_name) or ""
@@ -164,7 +174,7 @@ def _encode_query(model: Any, name: str, prompt: str, text: str) -> np.ndarray:
 
 class CrossEncoder:
     def __init__(self, name: str) -> None:
-        self._model, self._name = _load("CrossEncoder", name), name
+        self._model, self._name = _load("CrossEncoder", *split_commit(name)), name
         if not re.search(f"{_CLASSIFIER}|ForCausalLM", _architectures(self._model)) or self._model.num_labels > 2:
             raise UserError(f"{name} is not a cross-encoder of relevance. If it makes vectors, give it to `embed`.")
 

@@ -57,14 +57,29 @@ def files_under(path: str) -> list[str]:
     return sorted(str(one) for one in (Path(path), *Path(path).rglob("*")) if one.is_file())
 
 
+def _cross_encoders(settings: Mapping[str, Any]) -> list[str]:
+    """Return the cross-encoders that the settings name. Each is a folder or a name on the hub."""
+    scorers = (flat.get("rescore") for flat in flat_settings(settings))
+    names = (file_and_pairs(os.fspath(scorer))[0] for scorer in scorers if scorer and is_neural(scorer))
+    return [name for name in names if name != "dense"]
+
+
+def hub_commits(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Map each cross-encoder from the hub to the commit that was loaded, unless its name gives one already."""
+    if not (names := _cross_encoders(settings)):
+        return {}
+    from testbed.learning.encoders import hub_commit, split_commit
+
+    commits = world().on_root(lambda: {name: hub_commit(name) for name in names if not split_commit(name)[1]})
+    return {name: commit for name, commit in commits.items() if commit}
+
+
 def data_files(settings: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files and data sets that the settings name, without their parameters."""
-    for name, value in _settings_naming(settings, "data", "profiles", "rescore"):
+    yield from (file for name in _cross_encoders(settings) for file in files_under(name))
+    for name, value in _settings_naming(settings, "data", "profiles"):
         if name == "values":
             yield from value_files(value)
-        elif name == "rescore":  # A cross-encoder may be a folder.
-            folder = file_and_pairs(os.fspath(value))[0] if is_neural(value) else "dense"
-            yield from () if folder == "dense" else files_under(folder)
         elif is_path(value) and not (name == "stop" and _is_word_list(value)):
             yield file_and_pairs(os.fspath(value))[0]
 

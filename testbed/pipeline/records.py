@@ -5,7 +5,7 @@ from typing import Any
 
 from testbed.inputs import is_path
 from testbed.pipeline.batch import TopicBatch
-from testbed.pipeline.fingerprints import digest_files, digest_value
+from testbed.pipeline.fingerprints import digest_files, digest_value, hub_commits
 from testbed.pipeline.prepared import Prepared
 from testbed.pipeline.spelling import plain
 from testbed.version import __version__
@@ -24,6 +24,8 @@ def make_record(
 ) -> dict[str, Any]:
     """Describe a finished run. All ranks call this together, unless the settings name no file."""
     fingerprints: dict[str, Any] = {"files": digest_files(prepared.settings)}
+    if commits := hub_commits(prepared.settings):
+        fingerprints["commits"] = commits
     if is_path(source):  # Other topics are in the record whole.
         fingerprints["topics"] = digest_value(dict(zip(batch.topics, batch.texts, strict=True)))
     return {

@@ -215,6 +215,17 @@ def test_a_cross_encoder_rescores_the_top(embedded):
         assert features[features["qid"] == topic][CROSS_ENCODER].tolist() == scores[:4]
 
 
+@pytest.mark.parametrize("setting", [{"rescore": CROSS_ENCODER}, {"stage": f"rescore:scorer={CROSS_ENCODER},depth=2"}])
+def test_a_record_pins_the_commit_of_a_cross_encoder_from_the_hub(index, tmp_path, monkeypatch, setting):
+    run = index.run({"1": "news"}, **setting)
+    run.write(tmp_path / "run")
+    [(name, commit)] = run.record["fingerprints"]["commits"].items()
+    asked, load = [], encoders._load
+    monkeypatch.setattr(encoders, "_load", lambda *given: asked.append(given) or load(*given))
+    assert dict(testbed.experiment(tmp_path / "run.json")) == dict(run)
+    assert (name, len(commit), asked) == (CROSS_ENCODER, 40, [("CrossEncoder", CROSS_ENCODER, commit)])
+
+
 def test_a_record_has_the_digests_of_a_cross_encoders_folder(index, tmp_path):
     from sentence_transformers import CrossEncoder
 

@@ -1,5 +1,6 @@
 """A run is made again from the record beside it. A record is data, so it starts no code unless the user allows it."""
 
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -13,7 +14,7 @@ from testbed.api.index import Index
 from testbed.api.planning import plan_run
 from testbed.api.running import PlannedRun, Written
 from testbed.errors import UserError, locate_errors, notes, some_of
-from testbed.experiments.experiment.nested_texts import texts_in
+from testbed.experiments.experiment.nested_texts import map_texts, texts_in
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
 from testbed.formats.digests import digest_chunks
 from testbed.formats.files import Decoding, open_bytes, read_text
@@ -165,12 +166,20 @@ def _folds_of(record: Record) -> list[FoldSettings]:
     return folds
 
 
+def _pin_commits(commits: dict[str, str], text: str) -> str:
+    """Write each of the hub's models in a text as NAME@COMMIT."""
+    return re.sub(r"[^:,=\s]+", lambda name: f"{name[0]}@{commits[name[0]]}" if name[0] in commits else name[0], text)
+
+
 def _keywords_of(record: Record, own: dict[str, Any]) -> dict[str, Any]:
     """Return the keywords of `Index.run` that a record, with a fold's own settings, stands for."""
     settings = {"exclude_self": False} | record["settings"] | own  # Release 0.1.0 never excluded a document,
     if settings.get("preset"):  # and its preset had no boost.
         settings.setdefault("boost", False)
     settings.pop("save_queries", None)  # A record does not get to choose a file to write.
+    if isinstance(commits := record.get("fingerprints", {}).get("commits"), dict):
+        for name in settings.keys() & {"rescore", "stage", "stages"}:
+            settings[name] = map_texts(partial(_pin_commits, commits), settings[name])
     match record:
         case {"profiles": {"file": str(profiles)}}:
             # A run of profiles refuses the other settings, which were recorded at the defaults of their release.

@@ -58,11 +58,14 @@ def _merge_records(folds: list[tuple[list[str], dict[str, Any]]]) -> dict[str, A
         if all(name in other and other[name] == value for other in settings)
     }
     searches = list({id(record): record for record in records}.values())
-    files = {file: digest for record in searches for file, digest in record["fingerprints"]["files"].items()}
+    fingerprints = dict(records[0]["fingerprints"])
+    for kind in ("files", "commits"):
+        if named := dict(pair for record in searches for pair in record["fingerprints"].get(kind, {}).items()):
+            fingerprints[kind] = named
     phases = dict.fromkeys(phase for record in searches for phase in record["seconds"])
     return records[0] | {
         "settings": shared,
-        "fingerprints": records[0]["fingerprints"] | {"files": files},
+        "fingerprints": fingerprints,
         "seconds": {phase: sum(record["seconds"].get(phase, 0) for record in searches) for phase in phases},
         "bytes_sent": sum(record["bytes_sent"] for record in searches),
         "folds": [
