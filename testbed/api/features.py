@@ -69,7 +69,9 @@ class FeatureRun:
         if topics is None or run is None or not named:
             raise UserError("give the topics, a run whose documents to score (--rerank), and one or more models")
         # A phrase budget, or the topics' vectors, may be meant for one model.
-        shared = build_pipeline({"phrases": None, "dense": None} | settings, FEATURES)
+        shared = build_pipeline(
+            {"phrases": None, "dense": None} | settings, FEATURES, None, snapshot.shard.has_positions
+        )
         # Each model has the stages that a run would have, so that its scores are that run's.
         weighted = {at: retrieval_for(one) for at, one in enumerate(named.values()) if not is_neural(one)}
         pipelines = [build_pipeline(shared.settings | changed_settings(one)) for one in weighted.values()]

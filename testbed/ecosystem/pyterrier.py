@@ -37,7 +37,8 @@ class Retriever(pyterrier.Transformer):
         self.settings = settings
 
     def __repr__(self) -> str:
-        return f"testbed({', '.join(f'{name}={value}' for name, value in ({'model': 'bm25'} | self.settings).items())})"
+        settings = self.settings if self.settings.get("dense") else {"model": "bm25"} | self.settings
+        return f"testbed({', '.join(f'{name}={value}' for name, value in settings.items())})"
 
     def transform(self, frame: pandas.DataFrame) -> pandas.DataFrame:
         columns = self.transform_outputs(list(frame.columns))
@@ -110,7 +111,7 @@ class Retriever(pyterrier.Transformer):
                 return getattr(stage, field)
         if name in SETTINGS:
             return settings.get(name)
-        parameters = find_model(settings.get("model", "bm25")).parameters
+        parameters = find_model(settings.get("model") or "bm25").parameters
         return parameters[name] if name in parameters else super().get_parameter(name)
 
     def set_parameter(self, name: str, value: Any) -> None:

@@ -67,7 +67,7 @@ def prepare(
     kept = snapshot.pipelines
     if prepared := kept.get(key):
         return prepared, read(source, prepared.options)
-    pipeline = build_pipeline(given, use, source)
+    pipeline = build_pipeline(given, use, source, snapshot.shard.has_positions)
     batch = read(source, pipeline.options)
     prepared = Prepared(snapshot, pipeline, batch.topics)
     if is_plain and not prepared.context.is_for_one_run and names_nothing(pipeline.settings):

@@ -12,7 +12,14 @@ from testbed.pipeline.option import REQUIRED, Option, options_of, settle_value
 from testbed.pipeline.run_options import TOPIC_SETTINGS, RunOptions, WordOptions
 from testbed.pipeline.spelling import as_list, as_table, make_stage, plain
 from testbed.pipeline.stage import BUILT_IN, USUAL_DEPTH, Stage, plan_depths, stage_name
-from testbed.pipeline.stage_lists import add_implied_stages, insert_stage, remove_stages, replace_fields, walk_stages
+from testbed.pipeline.stage_lists import (
+    add_implied_stages,
+    insert_stage,
+    reads_terms,
+    remove_stages,
+    replace_fields,
+    walk_stages,
+)
 from testbed.pipeline.stages.blend import Blend
 from testbed.pipeline.stages.boost import Boost
 from testbed.pipeline.stages.cluster_search import ClusterSearch
@@ -113,12 +120,16 @@ def _is_off(name: str, value: Any) -> bool:
     )
 
 
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def _check_names(given: Mapping[str, Any], use: Use) -> None:
     for name, value in given.items():
         if name not in _ALL:
             raise UserError(f"there is no setting {name!r}; {suggest(name, sorted(use.settings))} {_MODEL_PARAMETERS}")
         if name not in use.settings and not (value is None or _is_off(name, value)):
-            raise UserError(f"--{name.replace('_', '-')} has no part in {use.work}; leave it out")
+            raise UserError(f"{_flag(name)} has no part in {use.work}; leave it out")
 
 
 def changed_settings(stage: Stage) -> dict[str, Any]:
@@ -127,7 +138,8 @@ def changed_settings(stage: Stage) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not DEFAULTS[name]}
 
 
-def _with_preset(given: dict[str, Any]) -> dict[str, Any]:
+def _with_preset(given: dict[str, Any], has_positions: bool) -> dict[str, Any]:
+    """A preset goes without its boost if there are no positions. One that the user asks for is refused later."""
     if (preset := given.get("preset")) is None:
         return given
     if not isinstance(preset, str) or preset not in PRESETS:
@@ -136,8 +148,9 @@ def _with_preset(given: dict[str, Any]) -> dict[str, Any]:
         raise UserError("a preset is a list of stages, so give either preset or stages")
     if given.get("dense"):
         raise UserError("a preset ranks by a model, which --dense replaces; to use both, give --preset hybrid alone")
-    settings = {name: value for stage in PRESETS[preset] for name, value in changed_settings(stage).items()}
-    if given.get("phrases") is not None:  # The user's phrases, or none, replace the preset's.
+    stages = [stage for stage in PRESETS[preset] if has_positions or not isinstance(stage, Boost)]
+    settings = {name: value for stage in stages for name, value in changed_settings(stage).items()}
+    if has_positions and given.get("phrases") is not None:  # The user's phrases, or none, replace the preset's.
         settings["boost_phrases"] = 0
     return settings | given
 
@@ -162,10 +175,10 @@ def _stage_from(owner: type[Stage], given: Mapping[str, Any]) -> Stage | None:
 def _usual_stages(given: Mapping[str, Any]) -> list[Stage]:
     stages: list[Stage] = list(filter(None, (_stage_from(owner, given) for owner in USUAL)))
     if Dense() in stages:
-        if Retrieve() not in stages:
-            name = next(name for name in _BY_OWNER[Retrieve] if given.get(name) not in (None, DEFAULTS[name]))
-            raise UserError(f"--{name.replace('_', '-')} has no part in --dense; add a model with --rescore or --stage")
-        stages.remove(Retrieve())
+        for name in _BY_OWNER[Retrieve]:
+            if given.get(name) is not None and not _is_off(name, given[name]):
+                raise UserError(f"{_flag(name)} has no part in --dense; add a model with --rescore or --stage")
+        stages = [stage for stage in stages if not isinstance(stage, Retrieve)]
     for at, stage in enumerate(stages):
         if isinstance(stage, Feedback) and stage.needs_ranking:
             # A user judges the list that a run would show. Pseudo feedback does as well with a quicker one.
@@ -198,12 +211,34 @@ def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
     return [*stages, *filter(None, [_stage_from(Cut, given)])]
 
 
+def _check_effects(pipeline: Pipeline, given: Mapping[str, Any], use: Use, has_positions: bool) -> None:
+    """Refuse a setting that none of the stages would read."""
+    parse, options, stages = pipeline.last(Parse), pipeline.options, pipeline.stages[1:]
+    if parse.phrase_budget is not None and not has_positions:
+        raise UserError("--phrase-budget limits phrases, which need word positions, and the index has none; omit it")
+    if parse.phrase_budget is not None and not parse.pairs and "phrases" not in given:
+        raise UserError(
+            "--phrase-budget limits a query's phrases, and it has none; "
+            "leave it out or, if the index has word positions, add --phrases or --model sdm"
+        )
+    may_read_vectors = "dense" in given or "blend" in given or any(stage.uses_vectors for stage in stages)
+    if options.topic_vectors is not None and not may_read_vectors:
+        raise UserError("nothing uses --topic-vectors; add --dense or --blend")
+    # A search shows where its results have the query's words, and the query language selects documents by words.
+    if pipeline.settings.get("dense") and not (reads_terms(stages) or use is SEARCH or options.syntax):
+        for name in ("stop", "case", "stem", "numbers"):
+            if getattr(options, name) not in (None, DEFAULTS[name]):
+                raise UserError(f"{_flag(name)} has no part in --dense, which encodes a topic's text as it is")
+
+
 @job()
-def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None) -> Pipeline:
+def build_pipeline(
+    given: Mapping[str, Any], use: Use = RUN, topics: Any = None, has_positions: bool = True
+) -> Pipeline:
     """Check the user's settings, and return the stages that they stand for. This runs the user's files of stages."""
     given = {name: settle_value(value) for name, value in given.items()}
     _check_names(given, use)
-    given = _with_preset(given)
+    given = _with_preset(given, has_positions)
     if given.get("exclude_self") is None and is_path(topics):
         given["exclude_self"] = os.fspath(topics).startswith("irds:beir/")
     options = RunOptions(**_fields_for(RunOptions, given))
@@ -211,6 +246,7 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
     stages = _usual_stages(given) if is_usual else _listed_stages(given)
     if is_usual:
         settings = DEFAULTS | {name: value for stage in stages for name, value in changed_settings(stage).items()}
+        settings |= {"model": None} if settings["dense"] else {}
     else:  # A default would replace what a listed stage says.
         settings = {name: value for name, value in given.items() if value is not None}
     settings |= {name: getattr(options, name) for name in _BY_OWNER[RunOptions]}
@@ -220,11 +256,7 @@ def build_pipeline(given: Mapping[str, Any], use: Use = RUN, topics: Any = None)
     plan_depths(pipeline.stages)
     if is_usual and settings["k"] is None and settings["rerank"] is None and options.stage is None:
         settings["k"] = USUAL_DEPTH
-    if (parse := pipeline.last(Parse)).phrase_budget is not None and not parse.pairs and "phrases" not in given:
-        raise UserError("--phrase-budget limits a query's phrases, and it has none; add --phrases or --model sdm")
-    may_read_vectors = "dense" in given or "blend" in given or any(stage.uses_vectors for stage in stages)
-    if options.topic_vectors is not None and not may_read_vectors:
-        raise UserError("nothing uses --topic-vectors; add --dense or --blend")
+    _check_effects(pipeline, given, use, has_positions)
     return pipeline
 
 

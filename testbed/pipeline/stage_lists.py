@@ -14,12 +14,14 @@ from testbed.pipeline.stages.cluster_search import ClusterSearch
 from testbed.pipeline.stages.cut import Cut
 from testbed.pipeline.stages.dense import Dense
 from testbed.pipeline.stages.exclude import Exclude
+from testbed.pipeline.stages.feedback import Feedback
 from testbed.pipeline.stages.fuse import Fuse
 from testbed.pipeline.stages.model_terms import ModelTerms
 from testbed.pipeline.stages.rerank import Rerank
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.stages.smooth import Smooth
 from testbed.pipeline.stages.stored_run import StoredRun
+from testbed.pipeline.stages.term_threshold import TermThreshold
 from testbed.pipeline.stages.threshold import Threshold
 
 _IGNORE_QUERIES = (Blend, Cut, Dense, Exclude, Smooth, StoredRun, Threshold)
@@ -70,6 +72,27 @@ def _exclude_self(stages: Sequence[Stage]) -> list[Stage]:
     return changed
 
 
+def _threshold_before_feedback(stages: Sequence[Stage]) -> list[Stage]:
+    """A threshold is on the scale of a topic's counts. After feedback has made small weights, it would drop all."""
+    at = next((at for at, stage in enumerate(stages) if isinstance(stage, Feedback)), len(stages))
+    before, after = [stage.with_branches(_threshold_before_feedback) for stage in stages[:at]], list(stages[at:])
+    searches = [stage for stage in walk_stages(after) if isinstance(stage, Retrieve)]
+    if len(thresholds := {search.threshold for search in searches}) > 1:
+        raise UserError("a threshold drops terms before Feedback, so give every Retrieve after that the same one")
+    if (threshold := next(iter(thresholds), None)) is None:
+        return before + after
+    return [
+        *before,
+        TermThreshold(threshold, searches[0].idf_from),
+        *replace_fields(Retrieve, {"threshold": None}, after),
+    ]
+
+
+def reads_terms(stages: Sequence[Stage]) -> bool:
+    """Return whether the words of the queries or of the documents have a part in the results."""
+    return any(isinstance(stage, Smooth) or not isinstance(stage, _IGNORE_QUERIES) for stage in walk_stages(stages))
+
+
 def _check_queries_are_used(stages: Sequence[Stage]) -> None:
     """Only a search heeds a restriction to some documents, but a rescoring reads a query's terms too."""
     for at, stage in enumerate(stages):
@@ -85,10 +108,11 @@ def _check_queries_are_used(stages: Sequence[Stage]) -> None:
 
 
 def add_implied_stages(stages: list[Stage], exclude_self: bool) -> tuple[Stage, ...]:
-    """Check the order, and add the last Cut, the model's own terms and any exclusion of the topic's document."""
+    """Check the order, and add the stages that the user need not list, such as the last Cut."""
     parse, *rest = stages
     check_order(rest[:-1] if len(rest) > 1 and isinstance(rest[-1], Cut) else rest)
     _check_queries_are_used(rest)
+    rest = _threshold_before_feedback(rest)
     last_search = max(at for at, stage in enumerate(rest) if stage.ranks_documents and not stage.needs_ranking)
     keeps_all = isinstance(rest[last_search], StoredRun) or Rerank in map(type, rest[:last_search])
     if Cut not in map(type, rest[last_search:]) and not keeps_all:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from itertools import pairwise
+from itertools import pairwise, product
 
 import generate
 import numpy as np
@@ -73,9 +73,33 @@ def test_boosting_reads_every_form_of_a_word_that_is_stemmed_at_run_time(tmp_pat
 
 def test_only_a_preset_goes_without_positions(tmp_path):
     index = testbed.build(tmp_path / "index", map(as_text, DOCUMENTS[:20]), positions=False)
-    assert index.run(["w0x w1x"], preset="best")["1"]
-    with pytest.raises(testbed.UserError, match="--boost"):
-        index.run(["w0x w1x"], boost=True)
+    run = index.run(["w0x w1x"], preset="best", phrases=False)
+    assert run["1"]
+    assert run.record["settings"]["boost"] is False
+    assert index.run(["w0x w1x"], **run.record["settings"]) == run
+    assert testbed.sweep(index, ["w0x"], {"1": dict.fromkeys(DOCNOS, 1)}, "b=0.5", preset="best").best_score > 0
+    for preset, typed in product([None, "best"], [{"boost": True}, {"boost_lead": 1}, {"phrase_budget": 9}]):
+        with pytest.raises(testbed.UserError, match=r"^--(boost needs|phrase-budget .* need) word positions") as error:
+            index.run(["w0x w1x"], preset=preset, **typed)
+        assert "--phrases" not in str(error.value)
+
+
+@pytest.mark.parametrize("settings", [{"preset": "best", "boost": False}, {"feedback": "rm3"}, {"feedback": "rocchio"}])
+@pytest.mark.parametrize("has_training", [False, True])
+def test_a_threshold_drops_the_topics_common_words_before_feedback(index, settings, has_training):
+    settings = settings | {"idf_from": index if has_training else None}
+    idf = {word: math.log(300 / term["df"]) for word, term in index.stats(["w0x", "w30x"])["terms"].items()}
+    assert idf["w0x"] < 1 < idf["w30x"]
+    run = index.run(["w0x w30x unheard", "w0x"], threshold=1, **settings)
+    assert run["1"] == index.run(["w30x" + " unheard" * has_training], **settings)["1"] != []
+    assert run["2"] == []
+    assert index.run(["w0x w30x unheard", "w0x"], **run.record["settings"]) == run
+
+
+def test_a_dense_runs_record_names_no_model(index):
+    run = index.run(TOPICS, dense=True, topic_vectors=ASKED)
+    assert run.record["settings"]["model"] is None
+    assert index.run(TOPICS, **run.record["settings"]) == run
 
 
 @pytest.mark.parametrize("topic", ["1", "9", "10"])

@@ -7,7 +7,7 @@ from typing import Any
 from testbed.api.index import Index
 from testbed.api.profile_runs import delivered_from
 from testbed.api.running import PlannedRun
-from testbed.errors import notes
+from testbed.errors import locate_errors, notes
 from testbed.experiments.experiment.leakage import find_shared_topics, judged_documents_in, read_texts
 from testbed.experiments.experiment.plan import Variant
 from testbed.experiments.experiment.receipts import Receipt, digest_run_inputs
@@ -41,7 +41,10 @@ class Runner:
         self.reused: list[str] = []
         for variant in variants:
             if not (variant.train or variant.tune or "profiles" in variant.settings):
-                self._pipelines[variant.name] = pipeline = build_pipeline(_settings_of(variant), SERIES, variant.topics)
+                with locate_errors(f"variant {variant.name!r}"):
+                    has_positions = self._open(variant.indexes).snapshot.shard.has_positions
+                    pipeline = build_pipeline(_settings_of(variant), SERIES, variant.topics, has_positions)
+                self._pipelines[variant.name] = pipeline
                 self._shared.add(variant.name, pipeline, key_of([variant.indexes, variant.topics]))
 
     def _open(self, paths: list[str]) -> Index:

@@ -52,9 +52,9 @@ def sweep(
             raise UserError(f"--run reads the topics again for each fold, but {topics} is a pipe; save them to a file")
     axes, asked = read_grid(grid), averaged_measures(measures or "map")
     settings = {name: settle_value(value) for name, value in settings.items()}
-    points = []
+    index, points = index if isinstance(index, Index) else Index(index), []
     for keywords in options_at_each(points_of(axes), settings):
-        points.append(build_pipeline(keywords, SERIES, topics))
+        points.append(build_pipeline(keywords, SERIES, topics, index.snapshot.shard.has_positions))
         for file in (*code_files(keywords), *data_files(keywords)):
             note_input(file)  # If a late point's file is an output, that is refused before the first point.
     decoding = points[0].options.decoding
@@ -63,7 +63,6 @@ def sweep(
         division = {} if run is None else deal_folds(judged)
     else:
         division = world().on_root(lambda: make_folds(folds, judged, decoding))
-    index = index if isinstance(index, Index) else Index(index)
     values = GridRunner(index.snapshot, topics, judged, asked, level).values(points)
     names = [measure.name for measure in asked]
     files = {"topics": topics, "qrels": qrels}

@@ -41,8 +41,8 @@ class Boost(Stage):
         from testbed.learning.rescoring import reorder_top
 
         corpus = context.corpus
-        if not self.boost or (context.options.preset and not corpus.shard.has_positions):
-            return Step(lambda batch: batch.with_ranking(cut(batch.ranking, depth)))  # A preset does what it can.
+        if not self.boost:
+            return Step(lambda batch: batch.with_ranking(cut(batch.ranking, depth)))
         corpus.shard.require_positions("--boost")
 
         def apply(batch: "TopicBatch") -> "TopicBatch":

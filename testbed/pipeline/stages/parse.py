@@ -23,7 +23,7 @@ class Parse(Stage):
 
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.engine.match.checks import check_queries
-        from testbed.learning.pairs import limit_pairs
+        from testbed.learning.query_pruning import limit_pairs
         from testbed.pipeline.batch import QUERY_COST
         from testbed.pipeline.topics import weighted_queries
         from testbed.query.parser import parse_queries

@@ -1,0 +1,39 @@
+"""Queries lose their costliest phrases or their commonest terms."""
+
+from itertools import accumulate, compress
+
+from testbed.engine.corpus import Corpus
+from testbed.engine.match.terms import term_statistics
+from testbed.engine.options import OtherStatistics
+from testbed.engine.statistics.counts import DF, seen_once
+from testbed.learning.idf import logarithms
+from testbed.query.tree import Node, Query
+
+
+def limit_pairs(corpus: Corpus, queries: list[Query], budget: float) -> list[Query]:
+    """Keep each query's cheapest pairs. A pair costs the df of its rarer word, as positions are read there."""
+    words: list[Node] = list(dict.fromkeys(word for query in queries for pair in query.pairs for word in pair))
+    df = dict(zip(words, term_statistics(corpus, words)[:, DF].tolist(), strict=True))
+
+    def limit(query: Query) -> Query:
+        costs = {pair: min(df[word] for word in pair) for pair in query.pairs}
+        cheapest = sorted(costs, key=costs.__getitem__)
+        spent = dict(zip(cheapest, accumulate(map(costs.__getitem__, cheapest)), strict=True))
+        return query._replace(pairs=tuple(pair for pair in query.pairs if spent[pair] <= budget))
+
+    return list(map(limit, queries))
+
+
+def drop_common_terms(
+    corpus: Corpus, queries: list[Query], threshold: float, training: OtherStatistics | None
+) -> list[Query]:
+    """Keep the terms that a search with this threshold keeps, which have |count| * ln(N / df) >= threshold."""
+    nodes = list(dict.fromkeys(node for query in queries for node in query.terms))
+    df = (seen_once(training.of_nodes(nodes)) if training else term_statistics(corpus, nodes))[:, DF]
+    size = (training or corpus).collection.size
+    idf = dict(zip(compress(nodes, df), logarithms(size / df[df > 0]).tolist(), strict=True))
+
+    def keep(query: Query) -> dict[Node, float]:
+        return {node: own for node, own in query.terms.items() if node in idf and abs(own) * idf[node] >= threshold}
+
+    return [query._replace(terms=keep(query)) for query in queries]
