@@ -107,7 +107,8 @@ def test_an_index_without_text_is_encoded_from_its_sources(embedded, tmp_path):
     for sources, message in [
         (None, "does not store its documents' text"),
         (DOCUMENTS[1:], "the sources lack d0"),
-        ([*DOCUMENTS, DOCUMENTS[3] | {"title": "Other"}], "two texts for d3"),
+        ([*DOCUMENTS, DOCUMENTS[3] | {"title": "NEWS"}], "two texts for d3"),
+        ([*DOCUMENTS[1:], {"docno": "d0", "text": "The automobile would not stop."}], "text of d0 is not what"),
         ([*DOCUMENTS[1:], {"docno": "d0", "text": "An older text."}], "text of d0 is not what"),
     ]:
         with pytest.raises(UserError, match=message):

@@ -21,6 +21,7 @@ TEXTS = {
     for _ in range(COUNT)
 }
 LINES = [f"{docno}\t{text}\n" for docno, text in TEXTS.items()]
+REORDERED = " ".join(sorted(next(iter(TEXTS.values())).split()))
 TOPICS = {"1": "w1 w2 w3", "2": "w899"}
 
 # Each piece of work leaves, for each rank, its bytes decompressed, bytes received, files opened, records and error.
@@ -99,7 +100,7 @@ def folder(tmp_path_factory):
         "blanks.jsonl.gz": blanks,
         "bad.tsv.gz": "".join([*LINES[:3000], "a b\tc\n", *LINES[3000:]]),
         "bad.tsv": "a\tb\na b\tc\n",
-        "later.tsv": f"{next(iter(TEXTS))}\t{'w1 ' * 40}\n",
+        "later.tsv": f"{next(iter(TEXTS))}\t{REORDERED}\n",
         "values.tsv": "".join(f"{docno}\t{number}\n" for number, docno in enumerate(TEXTS)),
         "docnos.txt": "\n".join(TEXTS),
         "works.json": json.dumps(WORKS),
@@ -185,7 +186,7 @@ def test_each_document_is_encoded_from_its_own_text(folder, found):
 
     assert testbed.open(folder / "many").embeddings(list(TEXTS))[:, 0].tolist() == codes(TEXTS.values())
     kept = testbed.open(folder / "ordered").embeddings(list(TEXTS)[:2])[:, 0].tolist()
-    assert kept == codes([" ".join(["w1"] * 40), list(TEXTS.values())[1]])
+    assert kept == codes([REORDERED, list(TEXTS.values())[1]])
 
 
 def test_ranks_without_a_launcher_deal_too(folder, tmp_path):

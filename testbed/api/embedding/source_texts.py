@@ -9,12 +9,14 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from testbed.api.changes import name_some
+from testbed.api.embedding.term_digests import digest_postings, digest_texts
 from testbed.errors import UserError
 from testbed.formats.documents.reader import DocumentReader
 from testbed.machine.world import world
@@ -23,17 +25,16 @@ from testbed.storage.manifest import POSITIONS, Manifest
 from testbed.storage.partition import Partition
 from testbed.storage.texts import fields_of, join_fields, records_of
 from testbed.strings import strings_of
-from testbed.text.words import find_words
 
 
 class _Texts(NamedTuple):
     docnos: list[bytes]
     places: np.ndarray
-    lengths: np.ndarray
+    digests: np.ndarray
     records: np.ndarray  # Each is a document's fields, as bytes.
 
 
-_NO_TEXTS = _Texts([], np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, object))
+_NO_TEXTS = _Texts([], np.zeros(0, np.int64), np.zeros(0, np.uint64), np.zeros(0, object))
 
 
 def _docnos(partition: Partition, documents: np.ndarray) -> list[bytes]:
@@ -43,9 +44,8 @@ def _docnos(partition: Partition, documents: np.ndarray) -> list[bytes]:
 def _read_share(reader: DocumentReader, folder: Path, manifest: Manifest) -> Iterator[_Texts]:
     for batch in reader.batches(world().rank, world().size, folder):
         world().stop_if_another_failed()
-        words = find_words(batch.text, batch.pieces, manifest.analysis.legacy)
         records = np.array(records_of(batch, whole=True).tolist(), object)
-        yield _Texts(batch.docnos, batch.places, np.diff(words.first_word[batch.first_piece]), records)
+        yield _Texts(batch.docnos, batch.places, digest_texts(batch, manifest.analysis), records)
 
 
 def _read_in_rounds(reader: DocumentReader, folder: Path, manifest: Manifest, waiting: IO[bytes]) -> Iterator[_Texts]:
@@ -74,28 +74,28 @@ def spool_texts(
 ) -> Iterator[Callable[[Partition, np.ndarray], list[str]]]:
     """Give a function that returns a piece's texts. `keep` is the value of --duplicates. All ranks call this.
 
-    The sources may have a document as it was before it was replaced. So a text of another length than the indexed one
+    The sources may have a document as it was before it was replaced. So a text with other terms than the indexed one
     is passed over, unless the index may have been built from counts or weights that were made elsewhere.
     """
-    ranks, docnos, lengths = world(), list[bytes](), list[int]()
+    ranks, docnos, digests = world(), list[bytes](), list[int]()
+    is_checked, digests_of = manifest.content == POSITIONS, lru_cache(1)(digest_postings)
     others: set[bytes] = set()
-    kept: dict[
-        bytes, tuple[int, int, int]
-    ] = {}  # Each text has its offset and size here, and its place in the sources.
+    # Each text has its offset and size in the spool, and its place in the sources.
+    kept: dict[bytes, tuple[int, int, int]] = {}
     with ExitStack() as held:
         with ranks.local_section():
             spool, waiting = (held.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in range(2))
             for partition, documents in pieces:
                 docnos += _docnos(partition, documents)
-                lengths += partition.array("lengths")[documents].tolist()
+                digests += digests_of(partition, manifest.analysis)[documents].tolist() if is_checked else []
 
         def read(docno: bytes) -> bytes:
             spool.seek(kept[docno][0])
             return spool.read(kept[docno][1])
 
-        def offer(number: int, place: int, length: int, record: bytes) -> None:
+        def offer(number: int, place: int, digest: int, record: bytes) -> None:
             docno, text = docnos[number], join_fields(fields_of(record[:-1])).encode()
-            if manifest.content == POSITIONS and length != lengths[number]:
+            if is_checked and digest != digests[number]:
                 others.add(docno)
             elif docno not in kept or keep == ("last" if place > kept[docno][2] else "first"):
                 kept[docno] = spool.seek(0, os.SEEK_END), len(text), place
