@@ -11,13 +11,18 @@ _SHOWN = 10
 
 @click.command("cluster")
 @options.indexes
-@options.out_option("FILE", "JSON Lines, one cluster a line.")
+@options.out_option("FILE", "The JSON Lines file to write.")
 @click.option("--similarity", "--measure", metavar="NAME", help="cosine, dice or jaccard.  [default: cosine]")
-@click.option("-k", "--clusters", type=int, help="At most so many.  [default: the root of the number of documents]")
-@click.option("--passes", type=int, help="Of reallocation, at most.  [default: 10]")
+@click.option(
+    "-k",
+    "--clusters",
+    type=int,
+    help="The most clusters to make.  [default: the square root of the number of documents]",
+)
+@click.option("--passes", type=int, help="The most rounds of k-means.  [default: 10]")
 @click.option("--threshold", type=float, help="A member must be more similar than this to its cluster.  [default: 0]")
-@click.option("--field", metavar="NAME", help="Group by the class numbers in this field, not by similarity.")
-@click.option("--terms", type=int, help="Telling terms for each cluster.  [default: 10]")
+@click.option("--field", metavar="NAME", help="Make one cluster for each word of this field, such as a class number.")
+@click.option("--terms", type=int, help="How many terms describe each cluster.  [default: 10]")
 @click.option("--stop", metavar="LIST|FILE", help="Words to ignore, besides the language's stop list.")
 @options.analysis
 @options.encoding

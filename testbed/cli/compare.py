@@ -11,21 +11,30 @@ from testbed.errors import notes
 @click.command("compare")
 @click.argument("qrels")
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
-@click.option("-m", "--measure", "measures", multiple=True, metavar="MEASURE", help="[default: map, P.10, ndcg_cut.10]")
+@click.option(
+    "-m",
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="MEASURE",
+    help="A measure. May be repeated.  [default: map, P.10, ndcg_cut.10]",
+)
 @click.option("--baseline", metavar="RUN", help="The run that the others are tested against.  [default: the first]")
 @click.option(
     "--report", metavar="FILE.html", callback=options.output_file, help="Also write one page with the tables and plots."
 )
 @table
-@click.option("--resamples", type=click.IntRange(1, 10**8), help="Of the randomisation test.  [default: 100000]")
-@click.option("--seed", type=click.IntRange(min=0), help="Of the randomisation test.  [default: 0]")
+@click.option(
+    "--resamples", type=click.IntRange(1, 10**8), help="Samples for the randomisation test.  [default: 100000]"
+)
+@click.option("--seed", type=click.IntRange(min=0), help="The seed of the randomisation test.  [default: 0]")
 @judging
 @options.encoding
 @options.ranks
 def command(
     qrels: str, runs: tuple[str, ...], report: str | None, out: str | None, format: str | None, **settings: Any
 ) -> None:
-    """Set runs side by side, with paired significance tests and wins and losses by topic."""
+    """Compare runs with a baseline, by paired significance tests."""
     from testbed.experiments.table_formats import PAGE_SUFFIXES
     from testbed.formats.outputs.suffixes import check_suffix
 

@@ -10,14 +10,20 @@ from testbed.errors import count_noun, notes
 @click.command("embed")
 @click.argument("index")
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
-@click.option("--encoder", metavar="NAME", help="A model on the hub, or a folder.  [default: the index's]")
-@click.option("--from", "vectors", metavar="FILE.npy", help="Take the vectors from this .npy or .npz, a row each.")
-@click.option("--docnos", metavar="FILE", help="The docno of each of those rows, one a line or in an array.")
-@click.option("--skip-unknown", is_flag=True, help="Pass over the rows of docnos that the index does not have.")
-@click.option("--similarity", type=click.Choice(["cosine", "dot"]), help="[default: the encoder's, or else dot]")
-@click.option("--query-prompt", metavar="TEXT", help="What goes before a topic.  [default: the encoder's]")
-@click.option("--document-prompt", metavar="TEXT", help="What goes before a document.  [default: the encoder's]")
-@click.option("--batch-size", type=click.IntRange(min=1), help="Documents encoded together.  [default: 32]")
+@click.option("--encoder", metavar="NAME", help="A Hugging Face model, or a folder.  [default: the index's]")
+@click.option(
+    "--from", "vectors", metavar="FILE.npy", help="Import vectors from this .npy or .npz file, one row per document."
+)
+@click.option("--docnos", metavar="FILE", help="The docnos of those rows, one per line or as a NumPy array.")
+@click.option("--skip-unknown", is_flag=True, help="Skip rows whose docnos are not in the index.")
+@click.option(
+    "--similarity",
+    type=click.Choice(["cosine", "dot"]),
+    help="How vectors are compared.  [default: the encoder's, or else dot]",
+)
+@click.option("--query-prompt", metavar="TEXT", help="A prefix for topics.  [default: the encoder's]")
+@click.option("--document-prompt", metavar="TEXT", help="A prefix for documents.  [default: the encoder's]")
+@click.option("--batch-size", type=click.IntRange(min=1), help="Documents per batch, up to 64.  [default: 32]")
 @click.option("--overwrite", is_flag=True, help="Replace all the vectors that the index has.")
 @options.reading
 @options.ranks

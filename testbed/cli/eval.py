@@ -15,7 +15,7 @@ from testbed.cli.evaluation_options import judging
     "measures",
     multiple=True,
     metavar="MEASURE",
-    help="A measure (map, P.5,10, nDCG@10, RR@10, Judged@10) or a set (official, set, all_trec). May be repeated.",
+    help="A measure, such as map or nDCG@10, or a set of them. May be repeated.  [default: official]",
 )
 @click.option("-q", "--per-topic", is_flag=True, help="Print each topic's figures too.")
 @click.option("-c", is_flag=True, expose_value=False, help="Count judged topics with no results as zero. Always on.")

@@ -33,7 +33,7 @@ grading = options.together(
     click.option(
         "--best-grade",
         type=click.Choice(["highest", "lowest"]),
-        help="Which positive grade is best.  [default: highest; graded measures ask if the qrels may be Cranfield's]",
+        help="Which positive grade is best. Cranfield's qrels need lowest.  [default: highest]",
     ),
 )
 judging = options.together(
@@ -46,7 +46,7 @@ judging = options.together(
         "--residual",
         metavar="RUN:DEPTH",
         callback=_run_and_depth,
-        help="Take each topic's top DEPTH documents of this run out of both the qrels and the run that is scored.",
+        help="Remove this run's top DEPTH documents from the qrels and from the run that is scored.",
     ),
     click.option(
         "-N",
@@ -56,7 +56,9 @@ judging = options.together(
         help="The number of documents, for fallout.  [default: from RUN.json]",
     ),
 )
-table_format = click.option("--format", type=click.Choice(["text", "csv", "latex", "markdown"]), help="[default: text]")
+table_format = click.option(
+    "--format", type=click.Choice(["text", "csv", "latex", "markdown"]), help="The table's format.  [default: text]"
+)
 table = options.together(
     table_format, options.out_option("FILE", "Write the table here; .csv, .tex or .md sets its format.", _table_file)
 )

@@ -21,7 +21,7 @@ def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str
 @click.command("experiment")
 @click.argument("file", metavar="FILE.toml|RUN.json")
 @click.option(
-    "--out", metavar="FOLDER|RUN", help="Where the results go.  [default: runs/FILE; a repeated run: standard output]"
+    "--out", metavar="FOLDER|RUN", help="Where the results go.  [default: runs/FILE, or standard output for RUN.json]"
 )
 @click.option(
     "--set",
@@ -33,7 +33,7 @@ def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str
 )
 @table_format
 @click.option("--force", is_flag=True, help="Make every run again, or repeat a RUN.json whose inputs have changed.")
-@click.option("--allow-code", is_flag=True, help="Let a RUN.json start the file.py:function that it names.")
+@click.option("--allow-code", is_flag=True, help="Let a RUN.json run the file.py:function that it names.")
 @options.encoding
 @options.ranks
 def command(file: str, out: str | None, format: str | None, **settings: Any) -> None:

@@ -11,7 +11,7 @@ from testbed.errors import count_noun, notes
     required=True,
     metavar="FILE.ciff[.gz]",
     callback=options.output_file,
-    help="Compressed if its name ends in .gz.",
+    help="The file to write.",
 )
 @options.ranks
 def command(indexes: tuple[str, ...], out: str) -> None:

@@ -19,12 +19,20 @@ from testbed.pipeline.settings import FEATURES
     multiple=True,
     required=True,
     metavar="NAME:KEY=VALUE",
-    help="A feature: a built-in model, such as bm25:b=0.4,position=ip, or file.py:function. May be repeated.",
+    help="A model whose score is a feature, such as bm25:b=0.4,position=ip. May be repeated.",
 )
 @click.option("--qrels", metavar="FILE", help="Label each document with its grade, or 0.")
-@click.option("--best-grade", type=click.Choice(["highest", "lowest"]), help="Needed if the grades may be Cranfield's.")
+@click.option(
+    "--best-grade",
+    type=click.Choice(["highest", "lowest"]),
+    help="Which positive grade is best. Cranfield's qrels need lowest.  [default: highest]",
+)
 @options.out
-@click.option("--format", type=click.Choice(["svmlight", "csv"]), help="[default: csv for FILE.csv, or svmlight]")
+@click.option(
+    "--format",
+    type=click.Choice(["svmlight", "csv"]),
+    help="The format to write.  [default: csv for FILE.csv, or else svmlight]",
+)
 @setting_options(FEATURES.settings, k="Score only each topic's best k.  [default: all]")
 @options.ranks
 def command(

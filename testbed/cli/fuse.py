@@ -13,9 +13,9 @@ from testbed.cli.display import note_run
 @click.option("--method", metavar="NAME", help="rrf:k=60, combsum, combmnz or file.py:function.  [default: rrf]")
 @options.list_option("--weights", "W,W...", "A weight for each run.  [default: all 1]")
 @click.option(
-    "--norm", metavar="NAME", help="min-max, z-score, sum, max, rank or none; not for rrf.  [default: min-max]"
+    "--norm", metavar="NAME", help="Normalise scores by min-max, z-score, sum, max, rank or none.  [default: min-max]"
 )
-@click.option("-k", type=click.IntRange(min=1), help="Results for each topic.  [default: all]")
+@click.option("-k", type=click.IntRange(min=1), help="How many results each topic gets.  [default: all]")
 @click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
 @options.run_out
 @options.encoding

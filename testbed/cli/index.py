@@ -11,16 +11,26 @@ from testbed.errors import count_noun, notes
 @click.command("index")
 @click.argument("index")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option("--case", type=click.Choice(["fold", "keep", "exact"]), help="[default: fold; exact for term vectors]")
-@click.option("--language", metavar="NAME", help="fr, french...: the stemmer, stop list and folding.  [default: en]")
-@click.option("--stem", metavar="NAME", help="porter, lucene, none or a Snowball language.  [default: the language's]")
+@click.option(
+    "--case",
+    type=click.Choice(["fold", "keep", "exact"]),
+    help="Fold or keep case and accents. exact takes terms as they are.  [default: fold; exact for term vectors]",
+)
+@click.option("--language", metavar="NAME", help="A language, such as fr or french.  [default: en]")
+@click.option(
+    "--stem",
+    metavar="NAME",
+    help="The stemmer: porter, lucene, none or a Snowball language.  [default: the language's]",
+)
 @options.list_option(
     "--fields", metavar="head,text", help="Index only these fields.  [default: all but labels and ids]"
 )
 @options.reading
-@click.option("--store-text", is_flag=True, help="Keep the text, for `show` and for the snippets of `search`.")
+@click.option("--store-text", is_flag=True, help="Keep the text, for `show`, snippets and reranking.")
 @click.option(
-    "--positions/--no-positions", default=None, help="Without them an index is small, but has no phrases or fields."
+    "--positions/--no-positions",
+    default=None,
+    help="Keep word positions, which phrases and fields need.  [default: on]",
 )
 @click.option("--overwrite", is_flag=True, help="Replace INDEX if it exists.")
 @options.ranks

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # Each command is `command` in the module of its name, imported only when asked for.
 COMMANDS = """
     index embed add delete compact check stats export run features search show route cluster
-    fuse eval compare sweep experiment scale doctor
+    fuse eval compare sweep experiment scale doctor demo
 """.split()
 _WITHOUT_RANKS = {"eval", "compare", "fuse"}  # These read no index, so more ranks cannot help them.
 _LOOK_UPS = {"stats", "show"}  # These are quick on one rank and write no file, so separate tasks may each do them.
@@ -47,7 +47,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="cm5-testbed")
 def testbed() -> None:
-    """An information retrieval test-bed that computes its weights at run time, on any number of MPI ranks."""
+    """An information retrieval test-bed that computes its weights at run time, on any number of MPI processes."""
 
 
 def _fall_silent() -> None:

@@ -83,10 +83,10 @@ def out_option(metavar: str, help: str, callback: Callable[..., str | None] = ou
 ranks = click.option(
     "-n",
     type=click.IntRange(min=1),
-    metavar="RANKS",
+    metavar="N",
     callback=_relaunch,
     expose_value=False,
-    help="Start this many MPI ranks.",
+    help="Run on this many MPI processes.",
 )
 
 encoding = together(
@@ -113,14 +113,15 @@ table = together(
     ),
 )
 
-memory = click.option("--memory", metavar="SIZE", help="The most memory that a rank may use.  [default: 1G]")
+memory = click.option("--memory", metavar="SIZE", help="The most memory that each process may use.  [default: 1G]")
 
 reading = together(
     click.option(
         "--format",
-        help="trec, smart, jsonl, vectors, ciff, tsv, csv, parquet, warc, xml, html or text.  [default: recognised]",
+        metavar="NAME",
+        help="trec, smart, jsonl, vectors, ciff, tsv, csv, parquet, warc, xml, html or text.  [default: detected]",
     ),
-    click.option("--docno", metavar="KEY", help="The key, column or tag of the docnos.  [default: a usual name]"),
+    click.option("--docno", metavar="KEY", help="The key, column or tag that holds the docno.  [default: detected]"),
     table,
     encoding,
     click.option(
@@ -132,14 +133,14 @@ reading = together(
 )
 
 analysis = together(
-    click.option("--case", type=click.Choice(["fold", "keep"]), help="[default: as the index was built]"),
-    click.option("--stem", metavar="NAME", help="english, porter, none...  [default: as the index was built]"),
+    click.option("--case", type=click.Choice(["fold", "keep"]), help="Fold or keep case.  [default: the index's]"),
+    click.option("--stem", metavar="NAME", help="The stemmer, or none.  [default: the index's]"),
 )
 
-topics = click.option("--topics", metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV.")
+topics = click.option("--topics", metavar="FILE", help="The topics: a file, or irds:NAME.")
 
-out = out_option("FILE", "Write here.")
-run_out = out_option("RUN", "The run file; RUN.json is written beside it.", output_run)
+out = out_option("FILE", "The file to write.")
+run_out = out_option("RUN", "The run file. Its record, RUN.json, is written beside it.", output_run)
 indexes = click.argument("indexes", nargs=-1, required=True, metavar="INDEX...")
 
 

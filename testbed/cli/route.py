@@ -17,7 +17,7 @@ def command() -> None:
 
 @command.command("train")
 @options.indexes
-@click.option("--topics", required=True, metavar="FILE", help="TREC, NIST XML, SMART, JSON Lines, TSV or CSV.")
+@click.option("--topics", required=True, metavar="FILE", help="The topics: a file, or irds:NAME.")
 @click.option("--qrels", required=True, metavar="FILE", help="Judgments of the index's documents.")
 @options.out_option("PROFILES", "The JSON file to write.")
 @click.option("--method", metavar="NAME:KEY=VALUE", help="paper, rocchio or learned.  [default: learned]")
@@ -25,9 +25,9 @@ def command() -> None:
 @setting_options(
     TRAINING.settings,
     fields="The topic fields to use.  [default: all]",
-    numbers="Whether numbers are terms.  [default: they are not]",
-    phrases="Whether adjacent words are terms.  [default: by method]",
-    model="A built-in model or file.py:function.  [default: by method]",
+    numbers="Use numbers as terms.  [default: off]",
+    phrases="Use pairs of adjacent words as terms.  [default: the method's]",
+    model="A built-in model or file.py:function.  [default: the method's]",
 )
 @options.ranks
 def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **settings: Any) -> None:
@@ -43,10 +43,10 @@ def train(indexes: tuple[str, ...], topics: str, qrels: str, out: str | None, **
 @command.command("apply")
 @click.argument("profiles")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@options.out_option("RUN", "Write the list as a run, by topic and score, when the input ends.", options.output_run)
-@click.option("--tag", metavar="NAME", help="Its sixth column.  [default: testbed]")
+@options.out_option("RUN", "Write the deliveries as a run when the input ends.", options.output_run)
+@click.option("--tag", metavar="NAME", help="The run's sixth column.  [default: testbed]")
 @click.option("--model", metavar="FILE.py:FUNCTION", help="Your own model, if the profiles were trained with one.")
-@click.option("--position", metavar="FILE.py:FUNCTION", help="Your own position weight, likewise.")
+@click.option("--position", metavar="FILE.py:FUNCTION", help="Your own position weight, if they were trained with one.")
 @setting_options(("values", "missing", "where"))
 @options.reading
 @options.ranks

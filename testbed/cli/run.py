@@ -12,7 +12,7 @@ from testbed.pipeline.settings import RUN
 @click.command("run")
 @options.indexes
 @options.topics
-@click.option("--profiles", metavar="FILE", help="Routing profiles, in place of topics.")
+@click.option("--profiles", metavar="FILE", help="Run these routing profiles instead of topics.")
 @options.run_out
 @setting_options(RUN.settings)
 @options.ranks

@@ -62,21 +62,21 @@ def _no_fields(context: click.Context, option: click.Parameter, fields: str | No
 @click.option("--interactive", is_flag=True, help="Mark results relevant or not, and search again.")
 @click.option("--like", metavar="DOCNO", multiple=True, help="Move the query toward this document; QUERY is optional.")
 @click.option("--unlike", metavar="DOCNO", multiple=True, help="Move the query away from this document.")
-@click.option("--topic", metavar="ID", help="Which topic of --judgments or --rerank the query is.")
-@click.option("--print-query", is_flag=True, help="Print the query as it was finally asked.")
+@click.option("--topic", metavar="ID", help="The query's topic id, for --judgments, --rerank or --exclude-self.")
+@click.option("--print-query", is_flag=True, help="Print the query after any expansion.")
 @click.option(
     "--save-query",
     metavar="FILE",
     callback=options.output_file,
-    help="Save it as a topic file for `run --syntax`.",
+    help="Save that query as a topic file for `run --syntax`.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each search.")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON per search.")
 @options.out
 @click.option("--fields", hidden=True, expose_value=False, callback=_no_fields)
 @setting_options(
     SEARCH.settings,
-    k="Results to show.  [default: 10]",
-    syntax="Read the query language, or plain words.  [default: syntax]",
+    k="How many results to show.  [default: 10]",
+    syntax="Read the query in the query language.  [default: on]",
 )
 @options.ranks
 def command(

@@ -12,7 +12,10 @@ from testbed.pipeline.option import Option
 from testbed.pipeline.settings import DEFAULTS, SETTINGS
 
 _PHRASE_WEIGHT = click.option(
-    "--phrase-weight", type=click.FloatRange(min=0), help="The same, with this weight in place of 1."
+    "--phrase-weight",
+    type=click.FloatRange(min=0),
+    metavar="W",
+    help="Add those phrases with this weight instead of 1.",
 )
 
 

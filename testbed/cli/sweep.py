@@ -19,14 +19,22 @@ from testbed.pipeline.settings import SERIES
     multiple=True,
     required=True,
     metavar="NAME=VALUES",
-    help="A parameter or setting, with FIRST:LAST:STEP or a list: k1=0.6:2.0:0.2, stem=english,none. May be repeated.",
+    help="What to vary, as in k1=0.6:2.0:0.2 (first:last:step) or stem=english,none. May be repeated.",
 )
 @click.option(
-    "-m", "--measure", "measures", multiple=True, metavar="MEASURE", help="The first one chooses.  [default: map]"
+    "-m",
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="MEASURE",
+    help="A measure. The first one given chooses the best point.  [default: map]",
 )
 @click.option("--folds", metavar="N|FILE", help="Cross-validate over N folds of the topics, or over those of a file.")
 @click.option(
-    "--run", metavar="RUN", callback=options.output_run, help="Write the cross-validated run, by default with 5 folds."
+    "--run",
+    metavar="RUN",
+    callback=options.output_run,
+    help="Write the cross-validated run. It has 5 folds unless you give --folds.",
 )
 @click.option(
     "--plot",

@@ -19,10 +19,13 @@ class WordOptions(Declared):
     """These say how text becomes terms. Runs and clustering both have them."""
 
     stop: Any = option(
-        "auto", _STOP_LIST, "fr, lucene, none, a file or word,word.  [default: by language]", "LIST|FILE"
+        "auto",
+        _STOP_LIST,
+        "The stop list: a language, lucene, none, a file or word,word.  [default: the language's]",
+        "LIST|FILE",
     )
-    case: str | None = option(None, TEXT, "[default: as the index was built]", "fold|keep")
-    stem: str | None = option(None, TEXT, "english, porter, none...  [default: as the index was built]", "NAME")
+    case: str | None = option(None, TEXT, "Fold or keep case.  [default: the index's]", "fold|keep")
+    stem: str | None = option(None, TEXT, "The stemmer, or none.  [default: the index's]", "NAME")
     encoding: str = option("utf-8", TEXT, "The encoding of the files read.", "NAME")
     encoding_errors: str = option(
         "strict", TEXT, "Stop at bytes that do not decode, or replace them.", "strict|replace"
@@ -36,7 +39,7 @@ class WordOptions(Declared):
 @dataclass(frozen=True)
 class RunOptions(WordOptions):
     syntax: bool = option(False, SWITCH, "Read the topics in the query language.")
-    numbers: bool = option(True, SWITCH, "Whether numbers are search words.  [default: they are]")
+    numbers: bool = option(True, SWITCH, "Search for numbers too.  [default: on]")
     fields: Any = option(None, NAMES, "The topic fields to search for.  [default: the title]", "title,desc")
     renumber: bool = option(False, SWITCH, "Number the topics 1, 2, 3... by position, as Cranfield's qrels do.")
     delimiter: str | None = option(
@@ -46,7 +49,7 @@ class RunOptions(WordOptions):
         None, TEXT, "Whether a table's cells are quoted as in CSV, or its quotation marks are text.", "csv|none"
     )
     exclude_self: bool = option(
-        False, SWITCH, "Leave out the document that has the topic's id.  [default: for irds:beir/ topics]"
+        False, SWITCH, "Leave out the document whose docno is the topic's id.  [default: on for irds:beir/ topics]"
     )
     values: Any = option(
         None,
@@ -54,14 +57,14 @@ class RunOptions(WordOptions):
         "Attach a value to the documents, from lines of docno and number. May be repeated.",
         "NAME=FILE",
     )
-    missing: Any = option(None, _BY_NAME, "The value of the documents that lack it. May be repeated.", "NAME=NUMBER")
-    where: str | None = option(None, TEXT, 'Rank only these documents, as in "year >= 2020 AND rank > 0".', "CONDITION")
+    missing: Any = option(
+        None, _BY_NAME, "The default for documents that lack a value. May be repeated.", "NAME=NUMBER"
+    )
+    where: str | None = option(None, TEXT, 'Filter on values, as in "year >= 2020 AND cites > 0".', "CONDITION")
     topic_vectors: Any = option(
-        None, _ARRAY, "The topics' dense vectors, a row for each in order.  [default: encode them]", "FILE.npy"
+        None, _ARRAY, "The topics' dense vectors, one row each in file order.  [default: encode them]", "FILE.npy"
     )
-    preset: str | None = option(
-        None, TEXT, "best, or hybrid, which adds dense vectors. Other options override it.", "NAME"
-    )
+    preset: str | None = option(None, TEXT, "A tuned pipeline: best, or hybrid, which adds dense vectors.", "NAME")
     stage: Any = option(
         None,
         ANYTHING._replace(spelling="repeated"),

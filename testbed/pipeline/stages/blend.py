@@ -22,12 +22,16 @@ class Blend(Stage):
 
     blend: bool = option(True, SWITCH, "Add the scores of a dense search to the model's.")
     weight: float = option(
-        0.5, number(0, 1, "a share from 0 to 1"), "The dense share.  [default: 0.5]", "W", setting="blend_weight"
+        0.5,
+        number(0, 1, "a share from 0 to 1"),
+        "The dense scores' share of the blend.  [default: 0.5]",
+        "W",
+        setting="blend_weight",
     )
     feedback: float = option(
         1.0,
         number(0, 1000, "a weight from 0 to 1,000"),
-        "How far the top results move a topic's vector.  [default: 1]",
+        "The weight of dense feedback in the blend.  [default: 1]",
         "W",
         setting="blend_feedback",
     )

@@ -21,9 +21,11 @@ class Boost(Stage):
     ranks_documents: ClassVar[bool] = True
 
     boost: bool = option(True, SWITCH, "Reward the top results for early query words and for phrases.")
-    docs: int = option(200, whole_number(1, 10_000), "How many.  [default: 200]", "N", setting="boost_docs")
-    lead: float = option(1.0, _WEIGHT, "The weight of early words.  [default: 1]", "W", setting="boost_lead")
-    phrases: float = option(0.2, _WEIGHT, "The weight of phrases.  [default: 0.2]", "W", setting="boost_phrases")
+    docs: int = option(
+        200, whole_number(1, 10_000), "How many results to boost.  [default: 200]", "N", setting="boost_docs"
+    )
+    lead: float = option(1.0, _WEIGHT, "The boost for early words.  [default: 1]", "W", setting="boost_lead")
+    phrases: float = option(0.2, _WEIGHT, "The boost for phrases.  [default: 0.2]", "W", setting="boost_phrases")
 
     @property
     def uses_pairs(self) -> bool:

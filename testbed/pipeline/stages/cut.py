@@ -17,7 +17,9 @@ class Cut(Stage):
 
     ranks_documents: ClassVar[bool] = True
 
-    k: int = option(USUAL_DEPTH, whole_number(1), "Results for each topic.  [default: 1000; with --rerank, all]")
+    k: int = option(
+        USUAL_DEPTH, whole_number(1), "How many results each topic gets.  [default: 1000; with --rerank, all]"
+    )
 
     def depth_needed(self, depth: int) -> int:
         return min(depth, self.k)

@@ -20,7 +20,7 @@ class Dense(Stage):
 
     ranks_documents: ClassVar[bool] = True
 
-    dense: bool = option(True, SWITCH, "Rank by the vectors that `testbed embed` made, in the place of a model.")
+    dense: bool = option(True, SWITCH, "Rank by the vectors that `testbed embed` made, instead of a model.")
 
     @property
     def needs_ranking(self) -> bool:

@@ -24,11 +24,13 @@ class Feedback(Stage):
     method: Any = option(
         "rocchio",
         METHOD,
-        "rm3, rocchio, ide, ide-dec-hi, rsj, bo1, topical, file.py:function or none.",
+        "Expand queries by rm3, rocchio, ide, ide-dec-hi, rsj, bo1, topical, file.py:function or none.",
         "NAME:KEY=VALUE",
         setting="feedback",
     )
-    judgments: Any = option(None, DATA, "Feed back from these, not from the top results.", "QRELS")
+    judgments: Any = option(
+        None, DATA, "Use these judgments for feedback, instead of taking the top results as relevant.", "QRELS"
+    )
 
     def _find_method(self) -> tuple[partial[Any], int, bool]:
         """Return the method with its parameters, how many results it is given, and whether it is the user's own."""

@@ -17,7 +17,10 @@ class Parse(Stage):
     """Make each topic's query from its text, or from its weighted terms. Every list of stages starts with this."""
 
     phrase_budget: float | None = option(
-        None, number(0, math.inf, "a number of documents"), "Keep only the cheapest pairs of adjacent words.", "DF"
+        None,
+        number(0, math.inf, "a number of documents"),
+        "Keep a query's rarest word pairs, until the dfs of their rarer words add up to DF.",
+        "DF",
     )
     pairs: bool = False  # The pipeline sets this if a later stage reads the adjacent words.
 

@@ -17,7 +17,7 @@ _WEIGHT = either(SWITCH, number(-1e12, 1e12, ""), "True, False or a weight")
 class Phrases(Stage):
     """Add each pair of adjacent words in the topic to its query, as a phrase of this weight."""
 
-    weight: float = option(1.0, _WEIGHT, "Add each pair of adjacent words as a term.", setting="phrases")
+    weight: float = option(1.0, _WEIGHT, "Add each pair of adjacent query words as a phrase.", setting="phrases")
 
     @property
     def uses_pairs(self) -> bool:

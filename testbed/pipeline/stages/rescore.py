@@ -61,7 +61,9 @@ class Rescore(Stage):
         "NAME:depth=100",
         setting="rescore",
     )
-    depth: int | None = option(None, whole_number(1), "How many.  [default: 100]", setting="rescore_depth")
+    depth: int | None = option(
+        None, whole_number(1), "How many results to rescore.  [default: 100]", setting="rescore_depth"
+    )
 
     def _find_scorer(self) -> tuple[Retrieve | partial[Any] | str, int]:
         name, pairs = file_and_pairs(os.fspath(self.scorer)) if is_neural(self.scorer) else ("", "")

@@ -24,11 +24,11 @@ class Retrieve(Stage):
     ranks_documents: ClassVar[bool] = True
 
     model: Any = option("bm25", METHOD, "A built-in model or file.py:function.", "NAME:KEY=VALUE")
-    position: Any = option(None, METHOD, "Weigh occurrences by paragraph: ip, log, decay, lead.", "NAME")
+    position: Any = option(None, METHOD, "Weigh occurrences by paragraph: ip, log, decay or lead.", "NAME")
     proximity: str | None = option(
         None,
         BUILT_IN_METHOD._replace(description="sentence or paragraph"),
-        "Reward query words in one sentence, or in one paragraph.",
+        "Reward query words that share a sentence or a paragraph.",
         "UNIT",
     )
     passages: str | None = option(
@@ -37,8 +37,10 @@ class Retrieve(Stage):
         "Give a document the score of its best sentence, paragraph or window:size=150,step=75.",
         "UNIT",
     )
-    doc_length: bool = option(False, SWITCH, "Divide each score by the root of the document's length.")
-    field_weights: Any = option(None, _WEIGHTS, "What an occurrence in each field counts for.", "title=2")
+    doc_length: bool = option(False, SWITCH, "Divide each score by the square root of the document's length.")
+    field_weights: Any = option(
+        None, _WEIGHTS, "The weight of an occurrence in each field; 0 ignores the field.", "title=2"
+    )
     threshold: float | None = option(None, NUMBER, "Drop query terms whose count times idf is below W.", "W")
     idf_from: Any = option(None, INDEX, "Take the terms' statistics from this training index.", "INDEX")
 

@@ -22,7 +22,7 @@ class Smooth(Stage):
     measure: Any = option(
         "cosine",
         _MEASURE,
-        "Mix each top result's score with its neighbours': cosine, dice, jaccard or none.",
+        "Mix each top score with those of similar results, by cosine, dice, jaccard or none.",
         "[NAME:KEY=VALUE]",
         setting="smooth",
         bare="cosine",

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 class ThesaurusExpansion(Stage):
     """Add the terms that a thesaurus relates to the topic's words. `file` is FILE, or FILE:key=value,key=value."""
 
-    file: Any = option(
-        REQUIRED, FILE, "Expand the words from a table or from SKOS.", "FILE[:KEY=VALUE]", setting="thesaurus"
-    )
+    file: Any = option(REQUIRED, FILE, "Add related terms from a thesaurus.", "FILE[:KEY=VALUE]", setting="thesaurus")
 
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.machine.world import world
