@@ -208,6 +208,10 @@ def route(
 
     `sources` and the keywords for reading them are those of `testbed.build`. `tag` names the run. `model` and
     `position` name the user's own code, if the profiles were trained with some. The others are as in `Index.run`.
+
+    From a pipe, SGML, JSON Lines, TSV and CSV are delivered record by record, and other or compressed input a block at
+    a time. CSV on standard input needs `format`. Each docno is remembered, at about 130 bytes, so that a repeat is
+    found. `duplicates="last"` holds all deliveries until the input ends.
     """
     settings = {"model": model, "position": position, "values": values, "missing": missing, "where": where, "tag": tag}
     return Delivery(profiles, sources, reading | settings).collect()

@@ -121,6 +121,10 @@ class Index:
 
         `like` and `unlike` are docnos to feed back as relevant and as not relevant.
 
+        A hit has `rank`, `docno`, `score` and `title`. It has `sentence` if text is stored, `passage` with `passages=`,
+        and `explanation` with `explain=True`. The best sentence is the one whose distinct terms have the greatest sum
+        of query weight times idf.
+
         >>> [(hit.docno, hit.title) for hit in index.search('"wind power" NOT coal', k=3)]
         """
         from testbed.api.searching import search
@@ -302,7 +306,13 @@ class Index:
 
 @checks_keywords
 def open(*paths: PathLike | Iterable[PathLike], ranks: int | None = None) -> Index:
-    """Open an index, or several as one collection. With `ranks`, that many processes share the work of long calls."""
+    """Open an index, or several as one collection. With `ranks`, that many processes share the work of long calls.
+
+    The workers sleep between calls, and end with `close`, a `with` block or the program. They are sent the caller's
+    functions, modules and environment at each call, but print nothing and import nothing from the current folder. A
+    call that needs them to, or that cannot be pickled, runs in the caller alone with a note. So do quick calls such as
+    `search`, with no note. Under mpirun, leave `ranks` out.
+    """
     return Index([path for given in paths for path in paths_of(given)], ranks=ranks)
 
 

@@ -27,6 +27,10 @@ _MATCH_OPERATOR = re.compile(r"#(?:combine|syn|band|base64|prefix|fuzzy|tag|(?:u
 class Retriever(pyterrier.Transformer):
     """Retrieve for a frame of queries, or re-rank a frame of results. The keywords are those of `Index.run`.
 
+    Ranks count from 0, as PyTerrier's do. Results are all re-ranked, whatever `k` is, and need a `docno`. They are
+    scored from the index and not from a `text` column. A query that Terrier's expansion wrote is read as weighted
+    terms, and operators such as #combine are refused.
+
     >>> bm25 = Retriever("partitions/news", model="bm25:k1=0.9", k=100)
     >>> pyterrier.Experiment([bm25, bm25 >> Retriever("partitions/news", model="sdm")], topics, qrels, ["map"])
     """

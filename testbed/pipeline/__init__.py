@@ -1,5 +1,11 @@
 """A run is a list of stages. These are the built-in ones, and the two classes from which users derive their own.
 
+No stage finds more results than the later ones look at, so `Retrieve` has no depth of its own. Without a `Cut`, a run
+has 1,000 results a topic, or all of them if they come from `StoredRun` or from a search after `Rerank`.
+
+An option that is given beside the list replaces that field in every stage that has it, and "none" takes the stage out.
+A stage may also be written as "threshold:score=5" or as {"stage": "retrieve", "model": "bm25:k1=0.9"}.
+
 >>> index.run(topics, stages=[Retrieve("bm25"), Feedback("rm3"), Retrieve("dph"), Rescore(mine, depth=50)])
 """
 

@@ -1,4 +1,8 @@
-"""A thesaurus is named as FILE, or as FILE:key=value,key=value."""
+"""A thesaurus is named as FILE, or as FILE:key=value,key=value.
+
+`relations`, `depth`, `cutoff`, `uf`, `bt`, `nt` and `rt` steer the expansion. `language` chooses among SKOS labels, and
+`delimiter` and `quoting` say how a table is read. The step to a preferred term does not count towards the depth.
+"""
 
 import gc
 import os

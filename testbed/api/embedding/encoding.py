@@ -2,6 +2,9 @@
 
 A checkpoint is named after the encoder and the documents, so any later job finds it, with any number of ranks. It holds
 float32 vectors and then their XXH3. Neighbouring documents are of like length, so a piece needs little padding.
+
+An encoder's last bits depend on its batch. With all-MiniLM-L6-v2 on 141 documents of NFCorpus, no component differed by
+more than 2e-7 between `embed`, a later replacement, and sentence-transformers on single texts.
 """
 
 import re

@@ -54,6 +54,11 @@ def experiment(
     inputs have changed. `allow_code` lets a RUN.json start a `file.py:function`, as a TOML file always may.
     With `ranks`, that many processes share the work.
 
+    Every call reads an index's sources to see whether they have changed. To skip that, name the index by `path` alone.
+    In a variant, `false` takes a shared setting away, and `index` or `topics` replaces the file's. `tune` takes `grid`,
+    `index`, `topics`, `qrels`, `measure` and `folds`, and `train` takes `index`, `topics`, `qrels`, `method` and
+    `optimise`.
+
     >>> testbed.experiment("experiments/demo.toml").figures["phrases"]["map"]
     """
     if ranks is not None:

@@ -1,4 +1,9 @@
-"""A list of measures may mix trec_eval's names (`map`, `P.5,10`) with those of ir_measures (`nDCG@10`)."""
+"""A list of measures may mix trec_eval's names (`map`, `P.5,10`) with those of ir_measures (`nDCG@10`).
+
+Those of ir_measures are AP, P, R, RR, Rprec, Success, IPrec, nDCG, Judged, ERR, RBP, Compat, Bpref, infAP and its Set
+and Num measures, with parameters such as `rel`, `judged_only` and `gains`. The parameter of trec_eval's `set_F` is beta
+squared, so F0.5 is `set_F.0.25`. Where trec_eval would divide zero by zero, the value is 0.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,11 @@
-"""What a scaling study found is written as tables and plots."""
+"""What a scaling study found is written as tables and plots.
+
+`startup_seconds` is the rest of a job: launching, imports, loading the kernels and ending. `bytes_sent` is the ranks'
+own count of every message, without MPI's headers. `network_bytes` is what Linux counted on the hosts' interfaces, so it
+leaves out shared memory and RDMA and includes other programs; scripts/on_loopback.sh makes it exact. `files_opened`
+counts opened files and listed folders, but not calls of `stat`. `peak_memory` is resident bytes, with mapped files,
+whatever earlier works left behind, and the compiler if the kernel cache was cold.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial

@@ -42,6 +42,11 @@ def sweep(
     `folds` is a number of folds, or the folds themselves: a file, {topic: fold}, {fold: topics} or lists of topics.
     `run` names a file for the cross-validated run, which has five folds by default.
 
+    A bare name in the grid is the model's parameter if it has one. Otherwise it belongs to your own stage or function,
+    or else to the feedback or the rescoring. `retrieve2.k1` is that of the second such stage in a list. The earliest
+    point wins a tie. A sweep is quickest over a monotone model's parameters, with no positional option or prior, and
+    with measures such as map, P, recall and ndcg, which are computed on arrays.
+
     >>> result = sweep(index, "topics/news.txt", "qrels/news.txt", {"k1": "0.6:2.0:0.2", "b": [0.3, 0.75]}, folds=5)
     >>> result.best, result.best_score, result.cross_validated
     """

@@ -1,4 +1,26 @@
-"""Routing profiles are stored as JSON. docs/routing.md defines the formats, which every later release must read."""
+"""Routing profiles are stored as JSON, in formats that every later release must read.
+
+Format 1 is one object with these keys:
+
+    kind, format  "cm5-testbed routing profiles", and 1.
+    analysis      `case` and `stem`. Newer files add `language`, and the stemmer's `release` and `fingerprint`.
+    scoring       `model`, and any of the other settings in SCORING. The same options of `run` override them.
+    collection    The training collection's `documents`, `words`, `mean_length` and `fields`. These are optional:
+                  `mean_field_lengths`, `mean_distinct`, `mean_vector_length`, `passages` (the means of the training
+                  passages) and `only_fields` (the --fields of the training index, which `route apply` reads too).
+    topics        For each id, `terms` as {term in the query language: weight}, and a `threshold` or null.
+    statistics    Each term's [cf, df, max tf] in training. A term that has none counts as seen once.
+    vocabulary    The same counts for every training term that occurs twice or more, if the model's norm needs them.
+    about         Notes for people, at the top or in a topic. They have no effect.
+
+Format 2 adds LEAD terms and dense vectors, and a file with neither is written as format 1. It has `embedding` as an
+index's manifest does, and a topic may have a `vector` and a `threshold_without_vector`. Only `dimensions` and
+`similarity` are required in `embedding`. If the encoder's folder has moved, edit `encoder`; null uses the terms alone.
+The order of a topic's `terms` can change a score's last digit.
+
+If a model needs a statistic that the profiles lack, it comes from the documents that are ranked, with a warning. That
+is so for release 0.1.0's profiles under `bm25f` or `ltc`.
+"""
 
 import json
 import math

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Blend(Stage):
-    """Add the standardised scores of a dense search to those of the ranking. Then do so again, with dense feedback."""
+    """Add the standardised scores of a dense search to those of the ranking. Then do so again, with dense feedback.
+
+    A document outside the model's top 1,000 gets nothing from the model, but its dense score is always exact. The
+    topic's vector gains `feedback` times a difference: the mean of the top ten results' vectors, weighted by 1 / rank,
+    less the mean of the next 90. A blend that comes before pseudo feedback does no dense feedback.
+    """
 
     ranks_documents: ClassVar[bool] = True
 

@@ -16,7 +16,14 @@ _WEIGHT = number(0, 1000, "a weight from 0 to 1,000")
 
 @dataclass(frozen=True)
 class Boost(Stage):
-    """Add to each top result's score for the query words that come early in it, and for the topic's adjacent words."""
+    """Add to each top result's score for the query words that come early in it, and for the topic's adjacent words.
+
+    Only plain words count: those next to another in the topic, and the ten heaviest of the rest. A pair takes the
+    lesser of its words' query weights. Its df is estimated as the rarer word's df, times the share of the top results
+    with that word that have the pair. The idf is BM25's, so the gains suit models whose scores are of that size.
+
+    Before pseudo feedback only the top 50 are boosted. --field-weights, --threshold and --idf-from have no effect here.
+    """
 
     ranks_documents: ClassVar[bool] = True
 
