@@ -68,6 +68,10 @@ class World:
         """Give the first rank's items to the ranks in order, one each a round. In the last, some may get None."""
         return items
 
+    def collect(self, value: T, consume: Callable[[T], object]) -> None:
+        """Have the first rank consume every rank's value, in rank order. It holds only one at a time."""
+        consume(value)
+
     def swap(self, partner: int, outgoing: np.ndarray, incoming: np.ndarray) -> None:
         """Send one contiguous array to the partner, and fill another with what the partner sends."""
         incoming[...] = outgoing

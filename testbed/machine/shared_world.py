@@ -8,8 +8,10 @@ A broadcast and a gather follow a binomial tree.
 import pickle
 import traceback
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -207,6 +209,23 @@ class SharedWorld(World, ABC):
         finally:
             for rank in range(served, self.size):  # Reading has failed, and these ranks must not wait for it.
                 self.send_value(rank, None)
+
+    def collect(self, value: T, consume: Callable[[T], object]) -> None:
+        with self.local_section():
+            if self.rank:
+                self.receive_value(0)  # MPI might otherwise keep many ranks' values in the first rank's memory.
+                self.send_value(0, value)
+                return
+            others = map(self._fetch, range(1, self.size))
+            try:
+                for each in chain([value], others):
+                    consume(each)
+            finally:
+                deque(others, 0)  # If consuming has failed, the other ranks must not wait for it.
+
+    def _fetch(self, rank: int) -> Any:
+        self.send_value(rank, None)
+        return self.receive_value(rank)
 
     def on_root(self, work: Callable[[], T]) -> T:
         with self.local_section():

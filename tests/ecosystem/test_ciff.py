@@ -10,7 +10,7 @@ from ciff_toolkit.read import CiffReader
 from ciff_toolkit.write import CiffWriter
 
 import testbed
-from testbed.ecosystem.ciff import export, lists
+from testbed.ecosystem.ciff import export, lists, ranges
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +61,7 @@ def test_only_the_set_of_documents_counts(documents, tmp_path, cli, monkeypatch)
     assert (tmp_path / "ranks.ciff.gz").read_bytes() == (tmp_path / "plain.ciff.gz").read_bytes()
     monkeypatch.setattr(lists, "_POSTINGS_AT_ONCE", 100)
     monkeypatch.setattr(lists, "_ENTRIES_AT_ONCE", 200)
+    monkeypatch.setattr(ranges, "_POSTINGS_A_RANGE", 300)
     export(changed, tmp_path / "pieces.ciff")
     assert (tmp_path / "pieces.ciff").read_bytes() == gzip.decompress((tmp_path / "plain.ciff.gz").read_bytes())
 

@@ -30,7 +30,7 @@ import json, sys, zlib, ir_datasets, numpy as np, testbed
 from collections import Counter
 from types import SimpleNamespace
 from testbed.api import embedding
-from testbed.ecosystem.ciff import export
+from testbed.ecosystem.ciff import export, ranges
 from testbed.formats import files, value_files, vector_arrays
 from testbed.machine.world import world
 from testbed.storage.manifest import Embedding
@@ -38,6 +38,7 @@ from testbed.storage.manifest import Embedding
 ranks, counts, found, read_into = world(), Counter(), {}, files._Decompressed.readinto
 sys.addaudithook(lambda event, given: event == "open" and counts.update([str(given[0]).rpartition(".")[2]]))
 value_files._ROWS_AT_ONCE = vector_arrays._BLOCK = 500
+ranges._POSTINGS_A_RANGE = 9000
 
 def count_read(self, buffer):
     counts["decompressed"] += (size := read_into(self, buffer))
@@ -60,7 +61,7 @@ for name, work in json.load(open("works.json")).items():
     before, error = ranks.bytes_received, ""
     try:
         exec(work)
-    except testbed.UserError as raised:
+    except (testbed.UserError, OSError) as raised:
         error = str(raised)
     found[name] = ranks.gather(counts | Counter(received=ranks.bytes_received - before)), error
 if ranks.rank == 0:
@@ -83,7 +84,8 @@ WORKS = {
     "from": "testbed.open('between').embed(vectors='vectors.npy', docnos='docnos.txt')",
     "encode": "index.embed('any', sources='parts')",
     "keep last": "testbed.open('ordered').embed('any', sources=['parts', 'later.tsv'], duplicates='last')",
-    "export": "export(index, 'many.ciff')",
+    "export": "export(index, 'many.ciff.gz')",
+    "full disk": "export(index, '/dev/full')",
 }
 
 
@@ -178,6 +180,12 @@ def test_a_rank_opens_its_own_sources_and_partitions(folder, found):
     assert counts_of(found, "encode", "tsv")[-1] <= 20 // RANKS + 2
     for work, readings in ("check", 3), ("encode", 3):
         assert counts_of(found, work, "h5")[-1] <= readings * (partitions // RANKS + 2)
+
+
+def test_the_ranks_export_what_one_does(folder, found):
+    assert (folder / "many.ciff.gz").read_bytes() == (folder / "all.ciff.gz").read_bytes()
+    assert counts_of(found, "export", "h5") == [0] * RANKS  # Each has its share open already.
+    assert "No space left" in found["full disk"][1]
 
 
 def test_each_document_is_encoded_from_its_own_text(folder, found):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +10,20 @@ from testbed.engine.match.arrays import Postings
 from testbed.engine.match.list_reader import DocRange, ListReader
 from testbed.native.jit import kernel
 from testbed.storage.shard import Shard
-from testbed.storage.strings import union_of
+from testbed.storage.strings import gather, union_of
 from testbed.strings import Strings, offsets_of, strings_of
 
 _POSTINGS_AT_ONCE = 1 << 18
 _ENTRIES_AT_ONCE = 1 << 16
 _LONG_LIST = 256  # From this length on, a call of NumPy's sort costs less than it saves.
+
+
+class Lists(NamedTuple):
+    """Term i has postings[offsets[i]:offsets[i + 1]], ascending, each a document << 32 | tf."""
+
+    terms: Strings
+    offsets: np.ndarray
+    postings: np.ndarray
 
 
 def _slices(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -28,24 +37,26 @@ def _read(shard: Shard, reader: ListReader, cursors: np.ndarray) -> tuple[Postin
     return reader.each_list(cursors, int(cursors["df"].sum()), DocRange(0, shard.size))
 
 
-def _live_terms(shard: Shard, segment: int) -> Strings:
-    terms, cursors = shard.lexicon(segment)
-    if not shard.has_deletions[segment]:
-        return terms
-    reader, alive = ListReader(), np.zeros(terms.size, bool)
+def _live_terms(shard: Shard, segment: int) -> tuple[Strings, np.ndarray]:
+    """Return the terms of the segment's live documents, and how many of those have each."""
+    (terms, cursors), (partition, first, end) = shard.lexicon(segment), shard.segments[segment]
+    if end - first == partition.record.documents == partition.record.stored:
+        return terms, cursors["df"]
+    reader, df = ListReader(), np.zeros(terms.size, np.int64)
     for low, high in _slices(shard.verify_lists(cursors)["df"]):
         postings, offsets = _read(shard, reader, cursors[low:high])
-        alive[low:high] = np.diff(offsets_of(shard.live[postings.documents])[offsets]) > 0
-    return terms.take(np.flatnonzero(alive))
+        df[low:high] = np.diff(offsets_of(shard.live[postings.documents])[offsets])
+    return terms.take(np.flatnonzero(df)), df[df > 0]
 
 
-def vocabulary(shard: Shard) -> Strings:
-    """Return the terms of live documents, sorted. Only one partition's lexicon is unpacked at a time."""
-    terms = strings_of([])
+def vocabulary(shard: Shard) -> tuple[Strings, np.ndarray]:
+    """Return the terms of live documents, sorted, and their df. Only one partition's lexicon is unpacked at a time."""
+    terms, df = strings_of([]), np.zeros(0, np.int64)
     for segment in range(len(shard.segments)):
-        more = _live_terms(shard, segment)
-        terms, _ = union_of([terms, more])
-    return terms
+        more, more_df = _live_terms(shard, segment)
+        terms, numbers = union_of([terms, more])
+        df = np.bincount(numbers, np.append(df, more_df)).astype(np.int64)
+    return terms, df
 
 
 @kernel
@@ -65,8 +76,8 @@ def _renumber(found: Postings, offsets: np.ndarray, numbers: np.ndarray, out: np
         ends[term + 1] = count
 
 
-def read_lists(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
-    """Yield some terms at a time, with offsets and postings. `numbers` renumbers the documents, and -1 drops one."""
+def read_lists(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[Lists]:
+    """Yield the lists of some terms at a time. `numbers` renumbers the documents, and -1 drops one."""
     reader, segments = ListReader(), max(len(shard.segments), 1)
     step = _ENTRIES_AT_ONCE // segments + 1
     for start in range(0, terms.size, step):
@@ -78,4 +89,4 @@ def read_lists(shard: Shard, terms: Strings, numbers: np.ndarray) -> Iterator[tu
             _renumber(found, offsets, numbers, postings, ends)
             for term in np.flatnonzero(np.diff(offsets) >= _LONG_LIST).tolist():
                 postings[ends[term] : ends[term + 1]].sort()
-            yield terms.between(start + low, start + high), ends, postings
+            yield Lists(gather(terms, np.arange(start + low, start + high)), ends, postings[: ends[-1]])

@@ -81,7 +81,6 @@ def _room(texts: Strings, postings: int = 0) -> np.ndarray:
 
 
 def postings_lists(terms: Strings, offsets: np.ndarray, postings: np.ndarray) -> memoryview:
-    """Term i has postings[offsets[i]:offsets[i + 1]], ascending, each a document << 32 | tf."""
     out = _room(terms, len(postings))
     return out[: _put_lists(terms, offsets, postings, out)].data
 
