@@ -32,6 +32,7 @@ from types import SimpleNamespace
 from testbed.api import embedding
 from testbed.ecosystem.ciff import export, ranges
 from testbed.formats import files, value_files, vector_arrays
+from testbed.formats.documents import reader
 from testbed.machine.world import world
 from testbed.storage.manifest import Embedding
 
@@ -39,6 +40,7 @@ ranks, counts, found, read_into = world(), Counter(), {}, files._Decompressed.re
 sys.addaudithook(lambda event, given: event == "open" and counts.update([str(given[0]).rpartition(".")[2]]))
 value_files._ROWS_AT_ONCE = vector_arrays._BLOCK = 500
 ranges._POSTINGS_A_RANGE = 9000
+reader._SMALLEST_CIFF_CREW = 5
 
 def count_read(self, buffer):
     counts["decompressed"] += (size := read_into(self, buffer))

@@ -37,6 +37,8 @@ from testbed.machine.world import world
 Sources = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _SPACE = re.compile(rb"[\0- ]")
 _TURNS_A_RANK = 8  # A shared file is cut into this many batches or more, so that a small one is shared evenly too.
+# Dealing CIFF takes five times as long as scanning it, so it waits until so many readers would crowd the file system.
+_SMALLEST_CIFF_CREW = 64
 
 
 class DocumentReader:
@@ -162,7 +164,8 @@ class DocumentReader:
     def _my_batches(self, format: Format, share: Share) -> Iterator[DocumentBatch]:
         stream, boundary, size = format.stream, format.boundary, self._batch_bytes
         turn_size = min(size, share.length // _TURNS_A_RANK)
-        is_stream = isinstance(format, Ciff) or format.sequential or (boundary and not stream.seekable)
+        is_stream = format.sequential or (boundary and not stream.seekable)
+        is_stream = is_stream or (isinstance(format, Ciff) and len(share.crew) >= _SMALLEST_CIFF_CREW)
         if is_stream and share.crew and self._is_dealing:
             if world().rank in share.crew:
                 yield from self._deal(format, min(size, share.length // len(share.crew)))
