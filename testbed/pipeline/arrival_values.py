@@ -73,8 +73,9 @@ class ArrivalValues:
 
     def _attach(self, snapshot: Snapshot, name: str) -> Column:
         column, source = Column(snapshot.shard), self._options.values[name]
-        for block in self._blocks[name]:
-            for line, conflict in column.fill(block):
+        for docnos, *columns in self._blocks[name]:
+            rows = np.flatnonzero((found := snapshot.shard.find(docnos)) >= 0)
+            for line, conflict in column.fill(found[rows], *(one[rows] for one in columns)):
                 raise UserError(f"{getattr(source, 'place', source)}:{line}: {conflict}; remove one of them")
         return column
 

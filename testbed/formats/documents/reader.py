@@ -23,7 +23,7 @@ from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.recognition import Recogniser
 from testbed.formats.documents.report import ReadReport
 from testbed.formats.documents.sources import Share, SourceFile, list_files, refuse_pipes, shares_of
-from testbed.formats.documents.stream import TextStream, locate, open_text
+from testbed.formats.documents.stream import Chunk, TextStream, locate, open_text
 from testbed.formats.documents.values import ValueFinder
 from testbed.formats.documents.vectors import convert_cells, starts_with_vector, take_vectors
 from testbed.formats.files import Decoding, Malformed
@@ -194,7 +194,7 @@ class DocumentReader:
             items = format.stream.chunks(format.boundary, size) if format.boundary else format.read(size)
         for done, item in self._crew.share((format.stream.stored_bytes_read(), item) for item in items):
             self._dealt_bytes = done
-            yield format.parse(item) if format.boundary else item
+            yield format.parse(item) if isinstance(item, Chunk) else item
 
     def _read_documents(self, documents: Iterator[Any], rank: int, size: int) -> Iterator[DocumentBatch]:
         """Unless they are dealt, the ranks take the documents in turn. A document's place is its position."""
