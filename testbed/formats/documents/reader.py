@@ -199,7 +199,7 @@ class DocumentReader:
     def _read_documents(self, documents: Iterator[Any], rank: int, size: int) -> Iterator[DocumentBatch]:
         """Unless they are dealt, the ranks take the documents in turn. A document's place is its position."""
         remarks: list[Remark] = []
-        if world().size > 1 and world().kept is None and not self._crew:
+        if min(size, world().size) > 1 and world().kept is None and not self._crew:
             documents = self._note_given(documents)
         mine = enumerate(documents) if self._crew else islice(enumerate(documents), rank, None, size)
         batches = build_batches(MappingReader(self._context, remarks).read_all(mine), self._batch_bytes)
