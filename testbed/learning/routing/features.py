@@ -12,10 +12,9 @@ from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.engine.score.frequencies import Frequencies
 from testbed.engine.score.occurrences import OF_THE_QUERY, coordinates_read
-from testbed.engine.vectors import vectors
+from testbed.engine.vectors import local_vectors
 from testbed.errors import UserError
-from testbed.learning.batching import allgather_arrays
-from testbed.learning.routing.sampling import Sample
+from testbed.learning.routing.sampling import Sample, send_to_owners
 from testbed.learning.routing.training import Training
 from testbed.machine.world import world
 from testbed.query.tree import InField, InLead, Node, Phrase, walk
@@ -95,11 +94,13 @@ def _feature_keys(training: Training, samples: list[Sample]) -> FeatureKeys:
     analyzer = training.analyzer
     relevant = [np.intersect1d(documents, topic.relevant) for topic, documents in samples]
     stopped = set(analyzer.analysis.terms(list(analyzer.stop)))
-    words = {
+    with world().local_section():
+        found = local_vectors(training.corpus, local_numbers(training.corpus, np.unique(np.concatenate(relevant))))
+    words = world().union(
         word
-        for word in map(bytes.decode, vectors(training.corpus, np.unique(np.concatenate(relevant))).terms.tolist())
+        for word in map(bytes.decode, found.terms.tolist())
         if fold_case(word) not in stopped and (analyzer.numbers or any(map(str.isalpha, word)))
-    }
+    )
     stated = (part for topic, _ in samples for node in topic.terms for part in walk(node))
     return FeatureKeys(sorted(words.union(part for part in stated if isinstance(part, str))))
 
@@ -140,7 +141,7 @@ def _cells(training: Training, feature_keys: FeatureKeys, documents: np.ndarray)
 
 
 def features(training: Training, bound: BoundModel, samples: list[Sample], zones: Zones) -> Features:
-    """Each rank reads its own documents, and all get the whole matrix."""
+    """Each rank reads its own documents, and gets the rows that its own topics have sampled. The others stay empty."""
     shard, scoring = training.corpus.shard, training.scoring
     feature_keys = _feature_keys(training, samples)
     documents = np.unique(np.concatenate([sample.documents for sample in samples]))
@@ -160,7 +161,7 @@ def features(training: Training, bound: BoundModel, samples: list[Sample], zones
         if not np.isfinite(values).all():
             raise UserError(f"the model {bound.model} gives a weight that is not finite")
         rows = np.searchsorted(documents, holders + shard.first).astype(np.int32)
-    rows, keys, values = allgather_arrays(rows, keys, values)
+    rows, keys, values = send_to_owners(samples, documents, rows, keys, values)
     keys, numbers = np.unique(keys, return_inverse=True)
     matrix = csr_array((values, (rows, numbers.astype(np.int32))), shape=(len(documents), len(keys)))
     return Features(feature_keys, keys, documents, matrix)

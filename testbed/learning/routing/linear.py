@@ -1,5 +1,6 @@
 """The methods that fit weights share their examples, and set their thresholds from held-out scores."""
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -8,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
+from testbed.engine.docnos import find_own
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.statistics.counts import DF
 from testbed.learning.idf import idf
 from testbed.learning.routing.features import Features, Zones, features, linear_model
 from testbed.learning.routing.profiles import Profile
-from testbed.learning.routing.sampling import HashSampler, Sample, samples
+from testbed.learning.routing.sampling import HashSampler, Sample, samples, send_to_owners
 from testbed.learning.routing.thresholds import FOLDS, Folds, Results
 from testbed.learning.routing.training import Topic, Training, heaviest_first, round_to_digits
 from testbed.learning.routing.vectors import stack_vectors
@@ -89,20 +91,30 @@ def _fit_examples(fit: Fit, found: Features, topic: Topic, documents: np.ndarray
     return _Fitted({found.feature_keys.node(key): round_to_digits(weight) for key, weight in kept}, offset)
 
 
-def _add_vector(fit: VectorFit, found: Features, vectors: np.ndarray, job: Sample, fitted: _Fitted) -> _Fitted:
+def _sampled_vectors(training: Training, group: list[Sample], documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return those of the documents that this rank's topics have sampled, and their dense vectors."""
+    is_own, local = find_own(training.corpus.shard, documents)
+    with world().local_section():
+        vectors = training.snapshot.dense.local_vectors(local)
+    rows, vectors = send_to_owners(group, documents, np.flatnonzero(is_own), vectors)
+    return documents[rows], vectors
+
+
+def _add_vector(fit: VectorFit, held: np.ndarray, vectors: np.ndarray, job: Sample, fitted: _Fitted) -> _Fitted:
     if not fitted.terms:
         return fitted
     topic, documents = job
-    weights, offset = fit(vectors[np.searchsorted(found.documents, documents)], np.isin(documents, topic.relevant))
+    weights, offset = fit(vectors[np.searchsorted(held, documents)], np.isin(documents, topic.relevant))
     return _Fitted(fitted.terms, fitted.offset + offset, list(map(round_to_digits, weights.tolist())))
 
 
 def _share_out(work: Callable[[int], _Fitted], count: int) -> list[_Fitted]:
+    """Each topic's owner does its fits."""
     ranks = world()
     with ranks.local_section():
-        mine = list(map(work, range(ranks.rank, count, ranks.size)))
-    shares = ranks.allgather(mine)
-    return [shares[job % ranks.size][job // ranks.size] for job in range(count)]
+        mine = {job: work(job) for job in range(count) if job // (FOLDS + 1) % ranks.size == ranks.rank}
+    fits = ranks.reduce(mine, operator.or_)
+    return [fits[job] for job in range(count)]
 
 
 def _thresholds(
@@ -138,8 +150,8 @@ def _profiles(
     profiles = list(map(Profile, terms, _thresholds(training, group, folds, fits)))
     if not fit_vector:
         return profiles
-    vectors = training.snapshot.dense.vectors(found.documents)
-    both = _share_out(lambda job: _add_vector(fit_vector, found, vectors, jobs[job], fits[job]), len(jobs))
+    held, vectors = _sampled_vectors(training, group, found.documents)
+    both = _share_out(lambda job: _add_vector(fit_vector, held, vectors, jobs[job], fits[job]), len(jobs))
     thresholds = _thresholds(training, group, folds, both, vectors.shape[1])
     for profile, fitted, threshold in zip(profiles, both[FOLDS :: FOLDS + 1], thresholds, strict=True):
         if fitted.vector and None not in (threshold, profile.threshold):

@@ -7,15 +7,16 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.docnos import values_of
+from testbed.engine.docnos import local_numbers, values_of
 from testbed.learning.routing.training import Topic, Training
+from testbed.machine.parcels import send_parcels
 from testbed.machine.world import world
 
 # These limits are in words, and bound the memory. A collection that fits the first is used whole.
 BACKGROUND = 2_000_000
 RELEVANT = 500_000
 AGAINST = 250_000  # This limits the documents judged not relevant, and again those that the topic retrieves wrongly.
-AT_ONCE = 6_000_000
+AT_ONCE = 6_000_000  # This limits the samples that one rank holds together.
 LONGEST = 100_000  # A longer document is left out.
 _RANGE_SHIFT = 19
 _LEAST_LENGTH = 50  # A shorter document is charged this.
@@ -39,7 +40,7 @@ class HashSampler:
         return values_of(self._corpus, self._hashes, documents)
 
     def words(self, documents: np.ndarray) -> int:
-        return int(values_of(self._corpus, self._lengths, documents).sum())
+        return world().total(self._lengths[local_numbers(self._corpus, documents)].sum())
 
     def shuffle(self, documents: np.ndarray) -> np.ndarray:
         documents = np.unique(documents)
@@ -66,11 +67,11 @@ def _fit_budget(lengths: np.ndarray, words: int) -> np.ndarray:
 
 
 def samples(training: Training, sampler: HashSampler) -> Iterator[list[Sample]]:
-    """Yield the samples of as many topics at a time as can have their documents in memory together."""
-    background, topics = sampler.background(), training.topics
+    """Yield the samples of as many topics at a time as their owners can hold. Ranks own a group's topics in turn."""
+    background, topics, ranks = sampler.background(), training.topics, world().size
     retrieved = training.retrieve([topic.terms for topic in topics], [topic.depth for topic in topics])
     group: list[Sample] = []
-    held = background
+    held: dict[int, np.ndarray] = {}
     for topic, (found, _) in zip(topics, retrieved, strict=True):
         own = [
             sampler.first(sampler.shuffle(topic.relevant), RELEVANT),
@@ -78,9 +79,23 @@ def samples(training: Training, sampler: HashSampler) -> Iterator[list[Sample]]:
             sampler.first(found[~np.isin(found, topic.relevant)], AGAINST),
         ]
         documents = sampler.shuffle(np.concatenate([background, *own]))
-        held = np.union1d(held, documents)
-        if group and sampler.words(held) > AT_ONCE:
+        owner = len(group) % ranks
+        held[owner] = np.union1d(held.get(owner, documents), documents)
+        if len(group) >= ranks and sampler.words(held[owner]) > AT_ONCE:
             yield group
-            group, held = [], documents
+            group, held = [], {0: documents}
         group.append(Sample(topic, documents))
     yield group
+
+
+def send_to_owners(group: list[Sample], documents: np.ndarray, rows: np.ndarray, *columns: np.ndarray) -> list:
+    """Send each item to the ranks whose topics have sampled its document, which is a row of the sorted `documents`.
+
+    Return the rows and the columns of the items that came here, in rank order.
+    """
+    ranks, parcels = world().size, {}
+    for owner in range(min(ranks, len(group))):
+        is_wanted = np.isin(documents, np.concatenate([sample.documents for sample in group[owner::ranks]]))[rows]
+        parcels[owner] = [array if is_wanted.all() else array[is_wanted] for array in (rows, *columns)]
+    parts = list(send_parcels(parcels).values()) or [[array[:0] for array in (rows, *columns)]]
+    return parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
