@@ -40,7 +40,7 @@ class ClusterOptions(WordOptions):
     terms: int = option(10, whole_number(0, 1000))
 
 
-def _check_options(given: Mapping[str, Any]) -> ClusterOptions:
+def check_options(given: Mapping[str, Any]) -> ClusterOptions:
     renamed = {_OTHER_NAMES.get(name, name): value for name, value in given.items()}
     if strangers := [name for name in renamed if name not in options_of(ClusterOptions)]:
         raise unknown("cluster", strangers[0], options_of(ClusterOptions))
@@ -57,7 +57,7 @@ def _check_options(given: Mapping[str, Any]) -> ClusterOptions:
 
 def find_clusters(snapshot: Snapshot, **given: Any) -> Iterator[list[Cluster]]:
     """Group the documents now, and return rounds of clusters, which only the first rank gets."""
-    options = _check_options(given)
+    options = check_options(given)
     corpus = snapshot.corpus(options.case, options.stem)
     stop = world().on_root(lambda: stop_words(options.stop, options.decoding, corpus.analysis))
     if not snapshot.documents:

@@ -1,5 +1,6 @@
 """`Index.train` learns routing profiles. Under MPI, all ranks make the same calls."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -11,7 +12,7 @@ from testbed.errors import UserError
 from testbed.formats.qrels import load_qrels
 from testbed.learning.routing.applying import needs_vocabulary, note_silent_topics
 from testbed.learning.routing.judgments import judged_topics
-from testbed.learning.routing.profiles import SCORING, Profiles, is_code
+from testbed.learning.routing.profiles import SCORING, Profile, Profiles, is_code
 from testbed.learning.routing.thresholds import OBJECTIVES, objective_name
 from testbed.learning.routing.training import Training, round_to_digits
 from testbed.machine.world import world
@@ -42,18 +43,25 @@ def _vocabulary(corpus: Corpus) -> dict[str, tuple[float, ...]]:
     return {str(term): tuple(map(plain_number, row)) for term, row in zip(terms, rows, strict=True) if row != (1, 1, 1)}
 
 
-def train(
-    snapshot: Snapshot, topics: Any, qrels: Any, method: str | None, optimise: str | None, **options: Any
-) -> Profiles:
-    """Learn a profile for each topic. The options are those of a run that say how to read topics and how to score."""
-    optimise = objective_name(optimise)
+def choose_method(method: str | None) -> tuple[str, Callable[[Training], list[Profile]], dict[str, Any]]:
+    """Return a method's name, its function with checked parameters, and the settings that it has by default."""
     method = "learned" if method is None else method
     name = parse_method(method, "--method").name.lower() if isinstance(method, str) else method
     if name not in METHODS:
         raise unknown("--method", name, METHODS)
     module = import_module(f"testbed.learning.routing.{name}")
     learn = choose(method, {name: getattr(module, name)}, "--method")
-    defaults = {"fields": "all", "numbers": snapshot.analysis.is_exact} | module.SETTINGS
+    module.check(**defaults_of(learn))
+    return name, learn, module.SETTINGS
+
+
+def train(
+    snapshot: Snapshot, topics: Any, qrels: Any, method: str | None, optimise: str | None, **options: Any
+) -> Profiles:
+    """Learn a profile for each topic. The options are those of a run that say how to read topics and how to score."""
+    optimise = objective_name(optimise)
+    name, learn, settings = choose_method(method)
+    defaults = {"fields": "all", "numbers": snapshot.analysis.is_exact} | settings
     if not snapshot.shard.has_positions:
         defaults.pop("phrases", None)
     pipeline = build_pipeline(with_defaults(options, defaults), TRAINING)

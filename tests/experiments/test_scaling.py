@@ -157,7 +157,13 @@ def test_the_kernels_count_of_traffic_matches_the_ranks_own(root, tmp_path):
         ({"synthetic": None, "sources": "."}, "within the source"),
         ({"model": lambda tf, doc, term, collection: tf}, "give it as text"),
         ({"synthetic": None, "sources": "missing.sgml"}, "cannot read missing.sgml"),
-        ({"synthetic": "50K", "memory": "plenty"}, "cannot read --memory"),  # which only the ranks find
+        ({"memory": "plenty", "launcher": "false {ranks}"}, "cannot read --memory"),
+        ({"method": "svm", "launcher": "false {ranks}"}, "choose from paper"),
+        ({"method": "learned:c=0", "launcher": "false {ranks}"}, "c is from"),
+        ({"cluster_count": 0, "launcher": "false {ranks}"}, "clusters"),
+        ({"passes": 0, "launcher": "false {ranks}"}, "passes"),
+        ({"works": "sweep", "grid": "bee=1,2", "launcher": "false {ranks}"}, "bee"),
+        ({"synthetic": "50K", "field_weights": "nowhere=2"}, "no field 'nowhere'"),  # which only the ranks find
     ],
 )
 def test_mistakes_are_refused(options, message, tmp_path, monkeypatch):

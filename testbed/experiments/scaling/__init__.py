@@ -86,6 +86,8 @@ def scale(
     # Mistakes are found now, and not after a long build.
     check_portable(settings | {"grid": (grid := read_grid(grid or _GRID))})
     find_model(settings.get("model") or "bm25")
+    clustering = {"clusters": cluster_count, "passes": passes}
+    _check_works(works, method, clustering, grid, settings, memory)
     if sources:
         DocumentReader(sources, format=format, decoding=chosen.decoding)
     if topics is not None:
@@ -109,8 +111,7 @@ def scale(
             write_collection(scratch / "primer", _PRIMER_BYTES * max(commands))  # Every rank must load the kernels.
         job = {"indexes": indexes, "sources": sources, "topics": topics, "settings": settings, "works": works}
         job |= {"reading": reading, "building": analysis | reading, "embeds": embeds, "scratch": str(scratch)}
-        job |= {"qrels": qrels, "method": method, "grid": grid, "repeats": repeats}
-        job |= {"clustering": {"clusters": cluster_count, "passes": passes}}
+        job |= {"qrels": qrels, "method": method, "grid": grid, "clustering": clustering, "repeats": repeats}
         study = Study(_measure(job, commands, scaling), bandwidth, latency)
     if out is not None:
         study.write(out)
@@ -152,6 +153,24 @@ def _choose_works(asked: Any, has_sources: bool, has_topics: bool, qrels: Any) -
         if work in lacking:
             raise UserError(f"--works {work} needs {lacking[work]}")
     return [work for work in WORKS if work in asked]
+
+
+def _check_works(
+    works: list[str], method: Any, clustering: dict[str, Any], grid: Any, settings: dict[str, Any], memory: Any
+) -> None:
+    from testbed.api.clustering import check_options
+    from testbed.api.training import choose_method
+    from testbed.experiments.sweep.grid import points_of
+    from testbed.experiments.sweep.points import options_at_each
+    from testbed.pipeline.settings import SERIES, build_pipeline
+    from testbed.storage.building import budget_of
+
+    budget_of(memory)
+    check_options(clustering)
+    if method is not None:
+        choose_method(method)
+    for keywords in options_at_each(points_of(grid), settings) if "sweep" in works else ():
+        build_pipeline(keywords, SERIES)
 
 
 def _analysis(indexes: list[str], settings: Any) -> dict[str, Any]:

@@ -33,6 +33,12 @@ def _fit_machine(rows: Any, relevant: np.ndarray, **settings: Any) -> tuple[np.n
     return machine.coef_[0], float(machine.intercept_[0])
 
 
+def check(c: float, terms: int, ratio: float, **factors: float) -> None:
+    check_counts("learned", 1, terms=terms)
+    if not (1e-6 <= c <= 1e3 and 0 <= ratio <= 1 and all(0 <= value <= 100 for value in factors.values())):
+        raise UserError("learned: c is from 1e-6 to 1000, ratio from 0 to 1, and the other factors from 0 to 100")
+
+
 def learned(
     training: Training,
     c: float = 1.5,
@@ -49,13 +55,6 @@ def learned(
     1 + `stated` multiply the scale of those kinds of term. `prior` is how much of the statement is added to the fit.
     If the index has dense vectors, a second machine is fitted to those, and `dense` times its score is added.
     """
-    check_counts("learned", 1, terms=terms)
-    if not (
-        1e-6 <= c <= 1e3
-        and 0 <= ratio <= 1
-        and all(0 <= value <= 100 for value in (title, lead, phrase, stated, prior, dense))
-    ):
-        raise UserError("learned: c is from 1e-6 to 1000, ratio from 0 to 1, and the other factors from 0 to 100")
     # A pivoted norm is near 1, where the cosine's is near the mean vector length.
     pivot = np.nan_to_num(bind(training.corpus, training.scoring).collection.mean_vector_length) or 1.0
 

@@ -70,8 +70,11 @@ def _profiles(training: Training, sampler: HashSampler, topics: list[Topic], dep
     return profiles
 
 
+def check(**counts: int) -> None:
+    check_counts("paper", 1, **counts)
+
+
 def paper(training: Training, depth: int = 100, steps: int = 20) -> list[Profile]:
-    check_counts("paper", 1, depth=depth, steps=steps)
     sampler, topics = HashSampler(training.corpus), training.topics
     return [
         profile

@@ -10,11 +10,13 @@ from testbed.learning.routing.training import Training, check_counts
 SETTINGS = {"model": "smart:scheme=lnc.nnn"}
 
 
+def check(terms: int, **factors: float) -> None:
+    check_counts("rocchio", 1, terms=terms)
+
+
 def rocchio(
     training: Training, alpha: float = 1.0, beta: float = 4.0, gamma: float = 4.0, terms: int = 100
 ) -> list[Profile]:
-    check_counts("rocchio", 1, terms=terms)
-
     def fit(examples: Examples) -> tuple[np.ndarray, float]:
         matrix, relevant, stated, _ = examples
         moved = alpha * unit(stated) + beta * matrix[relevant].mean(axis=0) - gamma * matrix[~relevant].mean(axis=0)
