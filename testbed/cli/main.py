@@ -119,7 +119,7 @@ def main() -> None:
         from testbed.machine.world import conclude
 
         # A launcher kills the job at the first failed exit, so only the rank that has spoken may fail.
-        status *= conclude(report) or (rank == 0 and not message)
+        status *= conclude(report, status) or (rank == 0 and not message)
     elif report:
         report()
     sys.exit(status)

@@ -14,6 +14,8 @@ from testbed.machine.shared_world import SharedWorld
 _PATIENCE = 3.0  # A failed rank waits this many seconds for the others.
 _LONGEST_SLEEP = 0.02
 _RANKS_OF_HOST = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"  # MPICH and Open MPI set these.
+_HASTE = 0.3  # The first rank waits only this long after Ctrl-C, which the others do not see while they are in MPI.
+_INTERRUPTED = 130  # This is the exit status after Ctrl-C.
 _MOST_BYTES = 1 << 30  # Open MPI counts a message's bytes in 32 bits, so more than this go in pieces.
 _VALUE, _ARRAY, _REQUEST, _PASSED, _FAILED = range(5)  # These are the tags of messages.
 
@@ -99,7 +101,7 @@ class MpiWorld(SharedWorld):
         if self._verdicts.Iprobe(tag=_FAILED):
             raise StoppedError
 
-    def choose_speaker(self, report: Callable[[], object] | None) -> bool:
+    def choose_speaker(self, report: Callable[[], object] | None, status: int) -> bool:
         """Meet the others at the end of the job, and return whether this is the first of the ranks that have failed.
 
         If they do not come, they are waiting for this rank somewhere else, so it reports and aborts the job.
@@ -107,13 +109,15 @@ class MpiWorld(SharedWorld):
         first_failed = np.array([self.rank if report else self.size])
         meeting = self._farewell.Iallreduce(self._mpi.IN_PLACE, first_failed, self._mpi.MIN)
         # Later ranks wait longer, so that one abort comes first.
-        deadline = time.monotonic() + _PATIENCE * (1 + self.rank / self.size)
+        is_hasty = status == _INTERRUPTED and self.rank == 0
+        deadline = time.monotonic() + (_HASTE if is_hasty else _PATIENCE * (1 + self.rank / self.size))
         while not meeting.Test():
             if report and time.monotonic() > deadline:
                 report()
                 sys.stderr.flush()
                 time.sleep(0.2)  # The launcher needs time to pass the message on.
-                self._mpi.COMM_WORLD.Abort(1)
-                os._exit(1)  # MPICH's Abort may return before the launcher has killed this process.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The library would add a line of its own.
+                self._mpi.COMM_WORLD.Abort(status)
+                os._exit(status)  # MPICH's Abort may return before the launcher has killed this process.
             time.sleep(0.001)
         return bool(first_failed[0] == self.rank)

@@ -52,14 +52,14 @@ def _launched_world() -> World:
     return ranks
 
 
-def conclude(report: Callable[[], object] | None) -> bool:
+def conclude(report: Callable[[], object] | None, status: int = 1) -> bool:
     """Each rank calls this last, with a way to report its failure or with None. Return whether it has reported.
 
     Of the ranks that have failed, only the first reports.
     """
     ranks = _launched_world() if _launched_world.cache_info().currsize else None
     if isinstance(ranks, MpiWorld):
-        is_speaker = ranks.choose_speaker(report)
+        is_speaker = ranks.choose_speaker(report, status)
     else:
         launch = launched_as()  # Slurm's tasks are separate until they have met, and rank 0 may not know of others.
         is_speaker = launch.rank == 0 or launch.by_srun or not launch.is_size_known
