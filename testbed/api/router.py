@@ -56,7 +56,14 @@ class _ArrivalEncoder:
     """A document is encoded alone and on one thread, since the others of a batch would change its last bits."""
 
     def __init__(self, profiles: Profiles, embedding: Embedding) -> None:
-        self._encoder, self._embedding, self._documents = Encoder(embedding), embedding, list[np.ndarray]()
+        try:
+            self._encoder = Encoder(embedding)
+        except UserError as error:
+            raise UserError(
+                f'{profiles.origin}: set "encoder" to where that of training is, or to null to use the terms alone. '
+                f"The fault is: {error}"
+            ) from None
+        self._embedding, self._documents = embedding, list[np.ndarray]()
         self._topics = stack_vectors([profile.vector for profile in profiles.values()], embedding.dimensions)
 
     def add(self, batch: DocumentBatch) -> None:

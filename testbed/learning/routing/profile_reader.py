@@ -144,8 +144,8 @@ def _open_profiles(path: PathLike, decoding: Decoding) -> _Place:
         raise UserError(f'{path}: these are not profiles, which have "kind": "{KIND}"; {remedy}')
     note_kind(path, "profiles")
     root = _Place(str(path), text, content)
-    if root["format"].number(1) not in (1, FORMAT):
-        raise root["format"].error(f"this release reads formats 1 and {FORMAT}; upgrade cm5-testbed")
+    if root["format"].number(1) not in range(1, FORMAT + 1):
+        raise root["format"].error(f"this release reads formats 1 to {FORMAT}; upgrade cm5-testbed")
     return root.require_keys(
         ["kind", "format", "analysis", "scoring", "collection", "topics"],
         ["statistics", "vocabulary", "embedding", "about"],
@@ -200,11 +200,12 @@ def _collection(place: _Place) -> Collection:
 def _embedding(place: _Place) -> Embedding | None:
     if place.value is None:
         return None
-    dimensions, similarity = (place.require_keys(Embedding._fields)[key] for key in Embedding._fields[:2])
+    place.require_keys(["dimensions", "similarity"], Embedding._field_defaults)
+    dimensions, similarity = place["dimensions"], place["similarity"]
     dimensions.expect(type(dimensions.value) is int and 0 < dimensions.value <= MOST_DIMENSIONS, "a whole number")
     similarity.expect(similarity.value in ("cosine", "dot"), "cosine or dot")
     for key, usual in Embedding._field_defaults.items():
-        if place[key].value != usual:
+        if place.value.get(key, usual) != usual:
             place[key].name()
     return Embedding(**place.value)
 
