@@ -1,26 +1,32 @@
 """Queries that stay the same are put to one small collection after another, each with a score to beat.
 
 They are kept as arrays, and a collection is searched only for the terms whose words it has. So a lone document costs
-little, however many terms the queries have.
+little, however many terms the queries have. Plain counts are scored from lists that all the queries share, and anything
+else by the scorer of any search.
 """
+
+from functools import cached_property
 
 import numpy as np
 
 from testbed.engine.batch import check_sums
 from testbed.engine.corpus import Corpus
 from testbed.engine.match.terms import MatchedTerms, list_members
+from testbed.engine.match.word_stream import WordStream
 from testbed.engine.options import OtherStatistics, Scoring
 from testbed.engine.ranking import Tops
 from testbed.engine.score.method import ScoringMethod, scoring_method
 from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import QueryTerms, weigh_query_terms
+from testbed.engine.score.shared_lists import BLOCK, SharedLists, can_share_lists
 from testbed.engine.statistics.counts import seen_once
 from testbed.query.tree import InField, InLead, Node, Phrase, Query, SameUnit, Window
 from testbed.storage.strings import bisect
-from testbed.strings import offsets_of, strings_of_words
+from testbed.strings import Strings, offsets_of, strings_of_words
 
 _MOST_RESULTS = 1 << 21  # The queries share room for this many at first.
 _DEEPER = 16
+_Results = tuple[np.ndarray, ...]
 
 
 def _needed_words(node: Node) -> tuple[str, str]:
@@ -40,35 +46,45 @@ class StandingQueries:
         self._thresholds = thresholds
         self._weighted: QueryTerms | None = None
         self._statistics = seen_once(statistics.of_nodes(self.nodes)).astype(np.float64, "C")
+        self._shared: tuple[WordStream, SharedLists] | None = None
+
+    @cached_property
+    def _needs(self) -> tuple[Strings, np.ndarray]:
+        """These are some words, and the numbers of the two that each node needs."""
         numbers = {"": 0}
         needs = [numbers.setdefault(word, len(numbers)) for node in self.nodes for word in _needed_words(node)]
-        self._needs, self._words = np.array(needs, np.int64).reshape(-1, 2).T.copy(), strings_of_words(list(numbers))
+        return strings_of_words(list(numbers)), np.array(needs, np.int64).reshape(-1, 2).T.copy()
 
     def _present(self, corpus: Corpus) -> np.ndarray:
-        has_word = np.arange(self._words.size) == 0
+        words, needs = self._needs
+        has_word = np.arange(words.size) == 0
         for listed in corpus.term_lists:
-            has_word |= bisect(listed.terms, self._words)[1]
-        return has_word[self._needs[0]] & has_word[self._needs[1]]
+            has_word |= bisect(listed.terms, words)[1]
+        return has_word[needs[0]] & has_word[needs[1]]
 
-    def _terms(self, corpus: Corpus, method: ScoringMethod) -> tuple[np.ndarray, QueryTerms]:
+    def _terms(self, corpus: Corpus, method: ScoringMethod, weighted: QueryTerms) -> tuple[np.ndarray, QueryTerms]:
         """Return the nodes that can change a score, and the queries with those alone."""
-        if self._weighted is None:
-            self._weighted = weigh_query_terms(self._members, self.nodes, self._statistics, method.bound, None)
-        starts, nodes, weights = self._weighted
+        starts, nodes, weights = weighted
         if method.is_joint or "addend" in method.bound.model.parts:  # An absent term counts in these too.
-            return np.arange(len(self.nodes)), self._weighted
+            return np.arange(len(self.nodes)), weighted
         present = self._present(corpus)
         kept, renumbered = np.flatnonzero(present.take(nodes)), np.cumsum(present) - 1
         members = QueryTerms(np.searchsorted(kept, starts), renumbered.take(nodes.take(kept)), weights.take(kept))
         return np.flatnonzero(present), members
 
-    def search(self, corpus: Corpus, scoring: Scoring) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the query, the document and the score of every result above its query's threshold."""
-        method = scoring_method(corpus, scoring, scoring.model)
-        numbers, members = self._terms(corpus, method)
+    def _search_shared(self, corpus: Corpus, method: ScoringMethod, weighted: QueryTerms) -> list[_Results]:
+        if self._shared is None:
+            self._shared = WordStream(self.nodes), SharedLists(weighted, self.nodes, self._statistics, self._thresholds)
+        stream, lists = self._shared
+        return [found for block in stream.blocks(corpus, BLOCK) for found in lists.score(method, *block)]
+
+    def _search_each(
+        self, corpus: Corpus, scoring: Scoring, method: ScoringMethod, weighted: QueryTerms
+    ) -> list[_Results]:
+        numbers, members = self._terms(corpus, method, weighted)
         nodes = list(map(self.nodes.__getitem__, numbers.tolist()))
         matched = MatchedTerms(corpus, (nodes, members), scoring.needs_positions)
-        statistics, waiting, found = self._statistics[numbers], np.arange(len(self._thresholds)), []
+        statistics, waiting, found = self._statistics[numbers], np.arange(len(self._thresholds)), list[_Results]()
         k = min(_MOST_RESULTS // len(waiting) + 1, corpus.shard.size + 1)
         while len(waiting):
             tops = Tops(len(waiting), k)
@@ -85,7 +101,19 @@ class StandingQueries:
                 _select(members, sizes == k),
                 min(_DEEPER * k, corpus.shard.size + 1),
             )
+        return found
+
+    def search(self, corpus: Corpus, scoring: Scoring) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the query, the document and the score of every result above its query's threshold."""
+        method = scoring_method(corpus, scoring, scoring.model)
+        if self._weighted is None:
+            self._weighted = weigh_query_terms(self._members, self.nodes, self._statistics, method.bound, None)
+        if corpus.shard.has_positions and can_share_lists(method):
+            found = self._search_shared(corpus, method, self._weighted)
+        else:
+            found = self._search_each(corpus, scoring, method, self._weighted)
         queries, documents, scores = map(np.concatenate, zip(*found, strict=True))
+        check_sums(bool(np.isfinite(scores).all()), method.bound.model)
         return queries, documents, scores
 
 

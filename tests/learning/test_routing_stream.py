@@ -5,8 +5,11 @@ import json
 import os
 import random
 import select
+import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +18,10 @@ import testbed
 from testbed import UserError
 from testbed.api.delivery import Delivery
 from testbed.engine import standing_queries
+from testbed.engine.score import shared_lists
 from testbed.learning.routing import deliveries
+from testbed.learning.routing.profiles import Profile
+from testbed.query.tree import InField, InLead, Phrase, Synonyms, Window
 
 STORED = Path(__file__).with_name("test_routing_format_1.json")
 _RANDOM = random.Random(5)
@@ -113,6 +119,34 @@ def test_the_scores_are_those_of_a_run_under_any_model(root, tmp_path, model):
     assert dict(testbed.route(profiles, root / "demo/test.sgml", memory="64K")) == above and any(above.values())
 
 
+@pytest.mark.parametrize("model", ["smart:scheme=lnc.nnn", "bm25"])
+def test_many_profiles_that_share_terms_score_as_in_a_run(tmp_path, monkeypatch, model):
+    """Lists of every density and kind are cut into blocks, and thresholds fall on both sides of zero."""
+    monkeypatch.setattr(standing_queries, "BLOCK", 100)
+    monkeypatch.setattr(shared_lists, "_LEAST_DENSE", 2)
+    monkeypatch.setattr(shared_lists, "_MOST_RESULTS", 50)
+    draw, words = random.Random(3), [f"w{n}x" for n in range(30)]
+
+    def text(most):
+        return " ".join(draw.choices(words, [1 / n**1.5 for n in range(1, 31)], k=draw.randrange(most)))
+
+    new = [
+        {"docno": f"d{n}", "title": text(4), "note": text(3), "text": f"{text(6)}. {text(6)}\n\n{text(30)}", "x": n}
+        for n in range(250)
+    ]
+    nodes = [*words, "unseen", *(Phrase((first, second)) for first in words[:6] for second in words[:6])]
+    nodes += [InLead((word,)) for word in words] + [InField((w,), field) for w in words for field in ("title", "text")]
+    nodes += [Phrase(tuple(words[:3])), Synonyms(tuple(words[5:8])), Window(tuple(words[1:3]), 4, False)]
+    topics = {str(n): Profile({node: draw.uniform(-1, 2) for node in draw.sample(nodes, 2 + 4 * n)}) for n in range(30)}
+    counts = {node: (50, draw.choice([5, 20, 40]), 3) for node in nodes}
+    profiles = replace(testbed.read_profiles(STORED), topics=topics, statistics=counts, scoring={"model": model})
+    run = testbed.build(tmp_path / "index", new).run(profiles=profiles, where="x > 9")
+    for topic, profile in topics.items():
+        profile.threshold = draw.choice([-9.0, 0.0, draw.choice(run[topic] or [("", 1.0)])[1]])
+    above = {topic: [row for row in run[topic] if row[1] > topics[topic].threshold] for topic in run}
+    assert dict(testbed.route(profiles, new, where="x > 9")) == above and sum(map(len, above.values())) > 1000
+
+
 def test_repeats_are_found_however_far_apart(tmp_path, capfd):
     texts = [("a", "crude oil"), *((f"x{n}", "tea " * 500) for n in range(30)), ("a", "crude oil crude oil")]
     (path := tmp_path / "feed").write_bytes(b"".join(records("feed", [*texts, ("b", "crude oil")])))
@@ -180,3 +214,16 @@ def test_the_command_reads_standard_input(cli, expected):
 def test_ranks_read_standard_input_that_comes_faster_than_they_start(cli, expected):
     pieces = records("feed", [*((f"x{n}", "tea " * 5000) for n in range(50)), *TEXTS])
     assert cli("route", "apply", STORED, "-", "-n", "2", input=b"".join(pieces).decode()).stdout == expected
+
+
+def test_ranks_end_quietly_at_an_interrupt_and_keep_what_was_delivered(expected):
+    command = [sys.executable, "-m", "testbed", "route", "apply", STORED, "-", "-n", "2"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, **pipes, text=True, start_new_session=True) as job:
+        job.stdin.write(b"".join(records("feed")).decode())
+        job.stdin.flush()
+        lines = [job.stdout.readline() for _ in expected.splitlines()]
+        os.killpg(job.pid, signal.SIGINT)
+        assert "".join(lines) + job.stdout.read() == expected
+        said = job.stderr.read()
+    assert job.returncode == 130 and said.endswith("testbed: interrupted\n") and "MPI" not in said
