@@ -6,7 +6,7 @@ from typing import Any
 
 from testbed.engine.bound_model import bind
 from testbed.engine.corpus import Corpus, field_names
-from testbed.engine.match.terms import term_statistics
+from testbed.engine.long_queries import count_terms
 from testbed.engine.score.frequencies import field_means
 from testbed.errors import UserError
 from testbed.formats.qrels import load_qrels
@@ -101,7 +101,7 @@ def train(
         snapshot.manifests[0].fields,
         {
             node: tuple(map(plain_number, row))
-            for node, row in zip(nodes, term_statistics(corpus, nodes).tolist(), strict=True)
+            for node, row in zip(nodes, count_terms(corpus, nodes).tolist(), strict=True)
         },
         {"version": __version__, "method": str(Method(name, defaults_of(learn))), "optimise": optimise, **noted},
         own_code={key: options[key] for key in ("model", "position") if is_code(options.get(key))},

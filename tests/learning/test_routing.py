@@ -6,8 +6,10 @@ import pytest
 
 import testbed
 from testbed import UserError
+from testbed.engine import long_queries
 from testbed.learning.routing import features, linear, sampling
 from testbed.learning.routing.thresholds import OBJECTIVES, Results, best_cut
+from testbed.learning.routing.training import Topic
 from testbed.query.tree import InField, InLead, Phrase
 
 METHODS = ["paper", "rocchio", "learned"]
@@ -147,6 +149,20 @@ def test_a_sample_is_bounded_and_does_not_depend_on_other_topics(demo, monkeypat
     )
     assert demo[0].train(*demo[1:]).as_text() == together
     assert len(sizes) == 8 and max(sizes) < 24
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_matching_all_terms_at_once_gives_the_profiles_of_the_usual_search(demo, root, tmp_path, monkeypatch, method):
+    index = testbed.build(tmp_path / "index", [root / "demo/test.sgml"])
+    index.add([root / "demo/train.sgml"])
+    index.delete(f"DEMO-B{number:03}" for number in range(1, 20))
+    monkeypatch.setattr(Topic, "depth", 5)
+    monkeypatch.setattr(long_queries, "_LONG", 0)
+    monkeypatch.setattr(long_queries, "BLOCK", 16)
+    monkeypatch.setattr(long_queries, "_MOST_RESULTS", 60)
+    at_once = index.train(*demo[1:], method=method).as_text()
+    monkeypatch.setattr(long_queries, "_can_stream", lambda corpus: False)
+    assert index.train(*demo[1:], method=method).as_text() == at_once
 
 
 SCRIPT = """

@@ -8,11 +8,10 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.dense.mixed import search_mixed
+from testbed.engine.long_queries import search_long
 from testbed.engine.options import Scoring
-from testbed.engine.searcher import Searcher
 from testbed.errors import UserError
 from testbed.learning.routing.thresholds import Objective, Results, best_cut
-from testbed.machine.stopwatch import Stopwatch
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Query, spell
 from testbed.reader.snapshot import Snapshot
@@ -46,7 +45,7 @@ class Training(NamedTuple):
     ) -> list[Results]:
         asked, k = list(map(Query, queries)), max(depths, default=1)
         if vectors is None:
-            ranking = Searcher(self.corpus, self.scoring).search(asked, k, Stopwatch())
+            ranking = search_long(self.corpus, self.scoring, asked, k)
         else:
             ranking = search_mixed(self.corpus, self.scoring, self.snapshot.dense.local_vectors, asked, vectors, k)
         return [
