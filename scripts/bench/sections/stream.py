@@ -11,21 +11,27 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
+import numpy as np
+
 import testbed
 from scripts.bench.bench import Bench
 from scripts.bench.engines import OURS
 from scripts.bench.rows import Row
+from testbed.engine.long_queries import count_terms
 from testbed.formats.documents.reader import DocumentReader
-from testbed.learning.routing.profiles import Profile
+from testbed.learning.routing.profiles import Profile, Profiles
+from testbed.query.tree import Node
 from testbed.storage.texts import fields_of, records_of
 
 _PROFILES, _TOPICS, _LONE, _BYTES = 1000, 25, 30, 400e6
+_VARIANTS, _RELEVANT = _PROFILES // _TOPICS, 100
 _MARK = "zzmark"
 TITLE = "Routing a stream"
 METHOD = (
-    f"`route apply` on one rank, with {_PROFILES:,} profiles. They are copies of those trained for {_TOPICS} whole "
-    "topics, with BM25's top 100 for each title as its relevant documents; as many different profiles would have more "
-    f"distinct terms to match. First {_LONE} documents are written to its standard input one at a time, and each is "
+    f"`route apply` on one rank, with {_PROFILES:,} different, synthetic profiles. Profiles are trained for "
+    f"{_TOPICS} whole topics, with BM25's top {_RELEVANT} for each title as its relevant documents. Each is varied "
+    f"{_VARIANTS} times by exchanging every word for another of nearly the same df, and delivers its top {_RELEVANT} "
+    f"of the training documents. First {_LONE} documents are written to its standard input one at a time, and each is "
     "timed until its last delivery has been read; the median is given. Then it routes the corpus's first "
     f"{_BYTES / 1e6:.0f} MB, which is set against indexing them on one rank. Neither figure includes starting up."
 )
@@ -43,16 +49,41 @@ def rows(bench: Bench) -> Iterator[Row]:
         started = perf_counter()
         testbed.build(Path(work, "all"), files)
         indexing = perf_counter() - started
-        qrels = {topic: {docno: 1 for docno, _ in found} for topic, found in index.run(topic_file, k=100).items()}
+        qrels = {topic: dict.fromkeys(dict(found), 1) for topic, found in index.run(topic_file, k=_RELEVANT).items()}
         for method in ("paper", "rocchio", "learned"):
-            profiles = index.train(topics, qrels, method=method)
-            trained = list(profiles.values())
-            copies = {str(number): trained[number % len(trained)] for number in range(1, _PROFILES)}
+            profiles = vary(index, index.train(topics, qrels, method=method))
             # The last topic takes each lone document, and so shows that all its deliveries have been written.
-            replace(profiles, topics=copies | {_MARK: Profile({_MARK: 1.0}, 0.0)}).write(path)
+            replace(profiles, topics=profiles.topics | {_MARK: Profile({_MARK: 1.0}, 0.0)}).write(path)
             latency, seconds = _apply(path, files)
             yield Row(f"`{method}`, ms for a lone document", {OURS: 1000 * latency})
             yield Row(f"`{method}`, seconds", {OURS: seconds, "indexing": indexing}, baseline="indexing")
+
+
+def vary(index: testbed.Index, profiles: Profiles) -> Profiles:
+    """Return all but one of the profiles. Training so many would take minutes."""
+    terms, _, df, *_ = index.vocabulary()
+    words = [terms[at][:] for at in np.argsort(-df, kind="stable")]  # The engine is quickest with plain strings.
+    runs = [words[start : start + _VARIANTS] for start in range(0, len(words), _VARIANTS)]
+    places = {word: (run, at) for run in runs for at, word in enumerate(run)}
+
+    def turn(node: Node, step: int) -> Node:
+        if not isinstance(node, str):
+            return replace(node, parts=tuple(turn(part, step) for part in node.parts))
+        run, at = places.get(node, ([node[:]], 0))
+        return run[(at + step) % len(run)]
+
+    trained, topics = list(profiles.values()), {}
+    for number in range(1, _PROFILES):
+        step, own = divmod(number, len(trained))
+        topics[str(number)] = Profile({turn(node, step): weight for node, weight in trained[own].terms.items()})
+    nodes = list(
+        dict.fromkeys(node[:] if isinstance(node, str) else node for one in topics.values() for node in one.terms)
+    )
+    counts = map(tuple, count_terms(index.snapshot.corpus(), nodes).tolist())
+    varied = replace(profiles, topics=topics, statistics=dict(zip(nodes, counts, strict=True)))
+    for topic, found in index.run(profiles=varied, k=_RELEVANT).items():
+        topics[topic].threshold = found[-1][1] if found else 0.0
+    return varied
 
 
 def _apply(profiles: Path, files: list[Path]) -> tuple[float, float]:
