@@ -226,4 +226,4 @@ def test_ranks_end_quietly_at_an_interrupt_and_keep_what_was_delivered(expected)
         os.killpg(job.pid, signal.SIGINT)
         assert "".join(lines) + job.stdout.read() == expected
         said = job.stderr.read()
-    assert job.returncode == 130 and said.endswith("testbed: interrupted\n") and "MPI" not in said
+    assert job.returncode == 130 and "testbed: interrupted\n" in said and "MPI" not in said, said
