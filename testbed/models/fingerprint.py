@@ -60,6 +60,8 @@ def fingerprint(function: Function) -> Fingerprint:
                 visit(item, mentioned)
         elif isinstance(value, type):
             facts.append((value, getattr(value, "_fields", None), getattr(value, "__members__", None)))
+        elif isinstance(value, type(np.sum)):  # Its repr has an address, which differs in each process.
+            facts.append((value.__module__, value.__name__))
         elif not isinstance(value, FunctionType | ModuleType):
             facts.append(value)
         elif isinstance(value, ModuleType):

@@ -6,6 +6,8 @@ import pytest
 from numba import njit
 
 import testbed
+from testbed.models.builtin.plm import plm
+from testbed.models.fingerprint import fingerprint
 from testbed.native import logarithms
 
 TOPICS = generate.topics(31, 6)
@@ -45,6 +47,16 @@ def test_an_edited_default_of_a_helper_takes_effect(index, tmp_path):
     for value in (2, 3):
         (tmp_path / "m.py").write_text(f"def g(*, k={value}.0): return k\ndef f(tf, doc, term, all): return g()")
         assert set(index.run({"1": "w1x"}, model=f"{tmp_path}/m.py:f").scores) == {value}
+
+
+def test_a_function_that_uses_numpy_has_the_same_name_in_the_cache_in_every_process(python):
+    code = """
+from testbed.models.builtin.plm import plm
+from testbed.models.fingerprint import fingerprint
+print(fingerprint(plm.parts["positions"]).digest)
+"""
+    assert python("-c", code).stdout.strip() == fingerprint(plm.parts["positions"]).digest
+    assert len({fingerprint(lambda x, reduce=reduce: reduce(x)).digest for reduce in (np.sum, np.max)}) == 2
 
 
 def test_a_formula_need_not_hold_for_deleted_documents(tmp_path):
