@@ -95,6 +95,8 @@ OTHER = [
     Line("The same for searching", "scaling", "search, strong", "%", "large"),
     Line("Error in the bytes that `scale` counts", "scaling", "traffic", "%", "large"),
     Line("`testbed run`, 50 topics, on the huge corpus", "command", "50 queries", " s", "huge"),
+    Line("Each of eleven commands on two processes", "growth", unit=" s", corpus="large"),
+    Line("The same on the huge corpus", "growth", unit=" s", corpus="huge"),
     Line("`make demo` with nothing compiled", "command", "first use", " s", "small"),
 ]
 TABLES = {"peers": PEERS + ASIDE, "structure": STRUCTURE, "costs": COSTS, "other": OTHER}
