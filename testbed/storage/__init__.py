@@ -21,7 +21,10 @@ byte layout of its datasets:
 - `lengths` has each document's exact length, in the smallest unsigned type.
 - A sort key in the lexicon is a term's first eight bytes, as a big-endian number with the top bit flipped.
 - The first gap of a list of postings counts from -1. If a partition has no side lists, its main field is -1.
-- A value's name may end with a space and the style of its cells (formats/value_styles.py).
+- A value's name may end with a space and the style of its cells (formats/value_styles.py). `point`, `comma`, `day`
+  and `month` have the cells that show that decimal mark, or that order of a date. `dotted` and `grouped` have 1.234 and
+  1,234, read with a decimal point. `if_day` and `if_month` have the two readings of 1/5/2018. `short_year` has 0 for
+  dates such as 03/04/05, which are never read.
 - A partition without positions has an empty `positions`, no `structure` and no side lists.
 - Term vectors are sorted by length. They have one more dataset, `sizes`, which is each document's number of terms.
   Their weights are coded as weights.py says.
