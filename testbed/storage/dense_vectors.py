@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 TILE = 64
 MOST_DIMENSIONS = 1 << 16  # A sum of so many products of bytes fits in 32 bits.
-_FILE_BYTES = 1 << 26  # A file's vectors take no more, since it is made in memory.
+_FILE_BYTES = 1 << 26  # A file's vectors take no more, since it is made in memory. Stored spans depend on this.
 _TILES_AT_ONCE = 4  # Their float64 copies stay in the processor's cache.
 _LEAST_SCALE, _LEAST_NORM = 1e-30, 1e-35  # These keep the screen's arithmetic clear of subnormal numbers.
 

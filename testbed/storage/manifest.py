@@ -1,4 +1,11 @@
-"""The manifest is the one small file that says what an index is. An index changes only when it is replaced."""
+"""The manifest is the one small file that says what an index is. An index changes only when it is replaced.
+
+It is a JSON object with the keys of `Manifest`. Its checksum is the XXH3-64 of the other keys, written as UTF-8 JSON
+with sorted keys and no spaces. It has no floats, whose spelling could vary.
+
+A key or a value that a release does not know makes it refuse the index. So a later release may add a feature under
+the same format number, and only the indexes that use it are closed to earlier ones.
+"""
 
 import errno
 from collections.abc import Iterable
@@ -14,6 +21,7 @@ from testbed.inputs import note_input
 from testbed.storage.container import FileChecksum, damage_error
 from testbed.storage.weights import UNITS
 from testbed.text.analysis import Analysis
+from testbed.text.languages import LANGUAGES
 from testbed.text.stemmer_releases import Stemming, installed_stemming
 
 FORMAT = 2  # Every manifest is written in this format. Format 1 is still read.
@@ -125,6 +133,30 @@ def _partition_from(part: dict[str, Any]) -> PartitionRecord:
     return PartitionRecord(**part | files)._replace(vectors=tuple(vectors))
 
 
+def _manifest_from(content: dict[str, Any]) -> Manifest:
+    return Manifest(
+        Analysis(**{"language": None} | content["analysis"]),
+        content["store_text"],
+        content["fields"],
+        list(map(_partition_from, content["partitions"])),
+        content["format"],
+        content.get("reading"),
+        Stemming(**content["stemming"]) if "stemming" in content else None,
+        content.get("content", POSITIONS),
+        embedding=Embedding(**content["embedding"]) if "embedding" in content else None,
+    )
+
+
+def _has_known_values(manifest: Manifest) -> bool:
+    return (
+        manifest.content in (POSITIONS, COUNTS, WEIGHTS)
+        and manifest.analysis.case in ("fold", "keep", "exact")
+        and manifest.analysis.language in (None, *LANGUAGES)
+        and set(manifest.reading or ()) <= {"docno"}
+        and (not manifest.embedding or manifest.embedding.similarity in ("cosine", "dot"))
+    )
+
+
 def _read_latest(path: Path) -> bytes:
     try:
         return path.read_bytes()
@@ -142,7 +174,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise UserError(f"there is no index at {folder}. Build one with `testbed index {folder} SOURCE...`.")
     try:
         content = orjson.loads(_read_latest(path))
-        newer, checksum = content["format"] > FORMAT, content.pop("checksum")
+        newer, checksum = content["format"] > FORMAT, content.pop("checksum", None)
     except (orjson.JSONDecodeError, KeyError, TypeError):
         raise damage_error(path, "it is not a manifest") from None
     if newer:
@@ -151,17 +183,12 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if checksum != _checksum(content):
         raise damage_error(path, "it fails its checksum")
-    partitions = list(map(_partition_from, content["partitions"]))
-    for name in (MANIFEST, *(name for partition in partitions for name in partition.files())):
+    try:
+        manifest = _manifest_from(content)
+    except TypeError:  # A record has an unknown key.
+        manifest = None
+    if manifest is None or manifest.identity() != checksum or not _has_known_values(manifest):
+        raise UserError(f"{folder} uses a feature that this version does not know. Upgrade cm5-testbed.")
+    for name in (MANIFEST, *(name for partition in manifest.partitions for name in partition.files())):
         note_input(folder / name)  # Its name alone would not give away a hard link to it.
-    return Manifest(
-        Analysis(**{"language": None} | content["analysis"]),
-        content["store_text"],
-        content["fields"],
-        partitions,
-        content["format"],
-        content.get("reading"),
-        Stemming(**content["stemming"]) if "stemming" in content else None,
-        content.get("content", POSITIONS),
-        embedding=Embedding(**content["embedding"]) if "embedding" in content else None,
-    )
+    return manifest
