@@ -23,7 +23,7 @@ from testbed.methods import unknown
 from testbed.pipeline.batch import TopicBatch, flow, flow_whole
 from testbed.pipeline.context import Context
 from testbed.pipeline.model_scores import group_by
-from testbed.pipeline.scoring import rewriting_of
+from testbed.pipeline.query_rewriting import rewriting_of
 from testbed.pipeline.settings import FEATURES, build_pipeline, changed_settings
 from testbed.pipeline.spelling import as_list, plain
 from testbed.pipeline.stage import EVERY
@@ -48,7 +48,7 @@ def _name_of(model: Any) -> str:
 
 
 def _labels(corpus: Corpus, qrels: Qrels, topics: list[str], ranking: Ranking) -> np.ndarray:
-    """A document that is not judged, or has a negative grade, gets 0."""
+    """Return each result's grade. A document that is not judged, or has a negative grade, gets 0."""
     relevant = [{docno: grade for docno, grade in qrels.get(topic, {}).items() if grade > 0} for topic in topics]
     numbers = numbers_of(corpus, [docno for own in relevant for docno in own])
     grades = np.array([0, *(grade for own in relevant for grade in own.values())])

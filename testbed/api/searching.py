@@ -30,7 +30,7 @@ from testbed.reader.stored import from_owners, require_numbers, titles_and_field
 
 
 def _only_topic(settings: Mapping[str, Any]) -> str | None:
-    """Judgments and runs are filed by topic, and a lone query has no number."""
+    """Return the one topic of the query's judgments or run, since a lone query has no id of its own."""
     for name, read in (("judgments", load_qrels), ("rerank", load_run)):
         for source in (flat[name] for flat in flat_settings(settings) if flat.get(name) is not None):
             if len(topics := list(read(source, Decoding.of(settings)))) != 1:

@@ -26,7 +26,7 @@ def _read_line() -> str | None:
 
 
 def _marks_in(line: str, shown: list[str]) -> dict[str, bool]:
-    """A sign holds until the next one, so "+ 1 3 - 2" works too."""
+    """Return the marks that a line gives. A sign holds until the next one, so "+ 1 3 - 2" works too."""
     marks, relevant = {}, True
     for word in re.findall(r"[^\s,]+", line):
         sign, name = (word, "") if word in _SIGNS else (word[0], word[1:]) if word[0] in "+-" else ("", word)
@@ -43,7 +43,7 @@ def converse(
     ask: Callable[[str, dict[str, bool]], "Results"],
     save: Callable[[str, str], None],
 ) -> str:
-    """Each round starts from the typed query and all marks so far. The last query asked is returned."""
+    """Take marks round after round, and return the last query. Each starts from the typed one and all the marks."""
     results = ask(text, marks) if text or marks else None
     notes.info(HELP if results is not None else "Type a query.")
     while (line := world().on_root(_read_line)) is not None and line.lower() not in ("q", "quit", "exit", "done"):

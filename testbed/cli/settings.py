@@ -27,7 +27,7 @@ def _in_range(declared: Option, context: click.Context, option: click.Parameter,
 
 
 def _last(context: click.Context, option: click.Parameter, methods: tuple[str, ...]) -> str | None:
-    """A user who repeats an option such as --rescore may expect both methods to be applied."""
+    """Keep the last method and warn, since a user who repeats --rescore may expect both to be applied."""
     if len(set(methods)) > 1:
         notes.warning(f"Only the last {option.opts[0]} counts, which is {methods[-1]}. --stage adds another stage.")
     return methods[-1] if methods else None

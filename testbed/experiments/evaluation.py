@@ -6,12 +6,12 @@ from numbers import Integral
 from typing import Any
 
 from testbed.errors import UserError, notes, some_of
-from testbed.experiments.alignment import describe_mismatches
 from testbed.experiments.figures import Figures
 from testbed.experiments.measures import MeasureNames, check_direction, parse_measures
 from testbed.experiments.measures.calculator import Calculator
 from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
 from testbed.experiments.measures.measure import Measure
+from testbed.formats.alignment import describe_mismatches
 from testbed.formats.files import Decoding
 from testbed.formats.ids import topic_id
 from testbed.formats.qrels import QrelsSource, load_qrels

@@ -1,4 +1,4 @@
-"""Neural encoders, through sentence-transformers. This is the only importer of torch, and only when one is asked for.
+"""Neural encoders run through sentence-transformers. Only this module imports torch, and only on demand.
 
 A model is data. Its own code is never run, and its weights are read as safetensors or by torch's weights-only loader.
 """

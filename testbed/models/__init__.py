@@ -1,1 +1,1 @@
-"""Weighting models: the interface, and one short module a model."""
+"""This package has the interface of weighting models, their compiler, and one short module for each built-in one."""

@@ -1,4 +1,4 @@
-"""Finding the model that a user names. Each module of builtin/ defines the model of its own name."""
+"""The registry finds the model that a user names. Each module of builtin/ defines the model of its own name."""
 
 import pkgutil
 import re

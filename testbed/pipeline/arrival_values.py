@@ -11,7 +11,7 @@ from testbed.formats.value_styles import COMMA, DAY, DOTTED, MONTH, POINT, requi
 from testbed.formats.values import value_name
 from testbed.machine.world import world
 from testbed.pipeline.run_options import RunOptions
-from testbed.pipeline.run_values import Manner, run_filter
+from testbed.pipeline.run_values import ValueMode, run_filter
 from testbed.query.where import Name, comparisons_in, parse_where
 from testbed.reader.attached_values import Column
 from testbed.reader.snapshot import Snapshot
@@ -84,7 +84,7 @@ class ArrivalValues:
         attached = {name: self._attach(snapshot, name) for name in self._blocks}
         values = _Values(snapshot, attached, self._defaults, self._styles)
         self._seen |= values.present
-        if where := run_filter(snapshot, values, self._options.where, Manner(is_quiet=True)):
+        if where := run_filter(snapshot, values, self._options.where, ValueMode(is_quiet=True)):
             lacking = [np.isnan(values.column(known_name(name, values.names))) for name in self._asked]
             self._lacking += int((np.any(lacking, axis=0) & ~where.allowed).sum())
         return values, where

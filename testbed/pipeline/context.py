@@ -17,7 +17,7 @@ from testbed.models.registry import find_model
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.model_scores import model_scores
 from testbed.pipeline.run_options import RunOptions
-from testbed.pipeline.run_values import Manner, run_filter, run_values
+from testbed.pipeline.run_values import ValueMode, run_filter, run_values
 from testbed.pipeline.spelling import as_list
 from testbed.pipeline.stages.rescore import is_neural
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
@@ -39,7 +39,7 @@ class Context:
         self.scorings: dict[int, tuple[Any, Scoring]] = {}  # Each Retrieve stage is here with its own, under its id.
         self.at_end: list[Callable[[], None]] = []  # These are called after the run's last batch.
         self.is_for_one_run = False
-        self.manner = Manner()  # It is set before the values are first asked for.
+        self.value_mode = ValueMode()  # It is set before the values are first asked for.
         self._topics, self._is_shared = topics, world().size > 1
         self._features: dict[Any, tuple[Any, Callable[[TopicBatch], np.ndarray]]] = {}
         self._models: dict[Any, Weighting] = {}
@@ -64,16 +64,20 @@ class Context:
             return weakref.proxy(self)
         self._whole_snapshot = self.snapshot.whole or Snapshot(self.snapshot.state)
         whole = Context(self._whole_snapshot, replace(self.options, stop=None), [])
-        whole.analyzer, whole.manner, whole._models = self.analyzer, self.manner._replace(is_quiet=True), self._models
+        whole.analyzer, whole.value_mode, whole._models = (
+            self.analyzer,
+            self.value_mode._replace(is_quiet=True),
+            self._models,
+        )
         return whole
 
     @cached_property
     def values(self) -> DocumentValues:
-        return run_values(self.snapshot, self.options, self.manner)
+        return run_values(self.snapshot, self.options, self.value_mode)
 
     @cached_property
     def where(self) -> DocumentFilter | None:
-        return run_filter(self.snapshot, self.values, self.options.where, self.manner)
+        return run_filter(self.snapshot, self.values, self.options.where, self.value_mode)
 
     def analyze(self, text: str) -> list[IndexTerm]:
         return [IndexTerm(term) for term in self.analyzer.analyse([text]).kept if term]
@@ -98,7 +102,7 @@ class Context:
         searchers = [Searcher(self.corpus, retrieval_for(one).scoring(self)) for one in models if not is_neural(one)]
         if len(searchers) == len(models):
             return partial(model_scores, searchers)
-        from testbed.pipeline.dense import neural_scorer
+        from testbed.pipeline.neural_scores import neural_scorer
 
         neural = [neural_scorer(self, str(one)) if is_neural(one) else None for one in models]
 

@@ -14,7 +14,7 @@ from testbed.learning.filters import result_keys
 from testbed.learning.listed_scores import Listing, can_share, score_listed
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
-from testbed.pipeline.scoring import rewriting_of, with_terms_of
+from testbed.pipeline.query_rewriting import rewriting_of, with_terms_of
 from testbed.query.tree import Listed, Query
 from testbed.strings import offsets_of
 

@@ -112,7 +112,7 @@ def settle_value(value: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Declared:
-    """Making an instance checks each of its fields. Values are validated nowhere else."""
+    """Making an instance checks each field against its declared type. Values are validated nowhere else."""
 
     def __post_init__(self) -> None:
         for name, declared in options_of(type(self)).items():

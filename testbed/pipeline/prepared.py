@@ -7,7 +7,7 @@ from typing import Any
 from testbed.methods import recorded_name
 from testbed.pipeline.batch import TopicBatch, flow_whole
 from testbed.pipeline.context import Context
-from testbed.pipeline.fingerprints import names_nothing
+from testbed.pipeline.named_inputs import names_nothing
 from testbed.pipeline.settings import Pipeline, Use, build_pipeline
 from testbed.pipeline.spelling import PLAIN, plain
 from testbed.pipeline.stage import prepare_steps

@@ -15,7 +15,8 @@ from testbed.machine.world import world
 from testbed.methods import IN_PYTHON
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.context import Context
-from testbed.pipeline.scoring import find_passages, rewriting_of
+from testbed.pipeline.query_rewriting import rewriting_of
+from testbed.pipeline.scoring import find_passages
 from testbed.pipeline.stage import Stage, Step
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.query.tree import spell
@@ -61,7 +62,7 @@ class ProfileQueries(Stage):
     retrieve: Retrieve
 
     def prepare(self, context: Context, depth: int) -> Step:
-        context.manner = context.manner._replace(is_routing=True)
+        context.value_mode = context.value_mode._replace(is_routing=True)
         with locate_errors(f"applying {self.profiles.origin}"):
             scoring, passages = self.retrieve.scoring(context), find_passages(self.profiles.scoring.get("passages"))
         profiles, model = settle_profiles(self.profiles, context.corpus.analysis, scoring), scoring.model

@@ -44,7 +44,7 @@ class _WithColumns(DocumentValues):
         return self._dated[name] if name in self._dated else self._others.has_dates(name)
 
 
-class Manner(NamedTuple):
+class ValueMode(NamedTuple):
     is_quiet: bool = False  # The user has had the notes already.
     is_routing: bool = False  # It is then no mistake if no document has a value for which there is a default.
 
@@ -58,13 +58,15 @@ def _version(source: str | GivenValues) -> Hashable:
     return world().on_root(lambda: digest_source(source)) or (source, job_inputs())
 
 
-def _with_defaults(values: DocumentValues, shard: Shard, defaults: Mapping[str, float], manner: Manner) -> _WithColumns:
+def _with_defaults(
+    values: DocumentValues, shard: Shard, defaults: Mapping[str, float], value_mode: ValueMode
+) -> _WithColumns:
     columns = {}
     for written, default in defaults.items():
         try:
             name = known_name(written, values.names)
         except UserError as error:
-            if not (manner.is_routing and is_free_name(written)):
+            if not (value_mode.is_routing and is_free_name(written)):
                 raise UserError(f"--missing: {error}") from None
             columns[written] = np.full(shard.size, default)
             continue
@@ -73,13 +75,13 @@ def _with_defaults(values: DocumentValues, shard: Shard, defaults: Mapping[str, 
     return _WithColumns(values, columns, {})
 
 
-def run_values(snapshot: Snapshot, options: RunOptions, manner: Manner) -> DocumentValues:
+def run_values(snapshot: Snapshot, options: RunOptions, value_mode: ValueMode) -> DocumentValues:
     """Return the stored values, with those that the options attach and with their defaults. All ranks call this."""
     values: DocumentValues = snapshot.values
     shard, kept, decoding = snapshot.shard, snapshot.derived_values, options.decoding
 
     def attach() -> DocumentValues:
-        sources, is_quiet = options.values.items(), manner.is_quiet
+        sources, is_quiet = options.values.items(), value_mode.is_quiet
         read = {name: read_column(shard, name, source, decoding, is_quiet) for name, source in sources}
         dated = {name: column.has_dates for name, column in read.items()}
         return _WithColumns(values, {name: column.numbers for name, column in read.items()}, dated)
@@ -87,8 +89,8 @@ def run_values(snapshot: Snapshot, options: RunOptions, manner: Manner) -> Docum
     if options.values:
         values = kept((decoding, *options.values, *map(_version, options.values.values())), attach)
     if options.missing:
-        key = values, manner.is_routing, *options.missing.items()
-        values = kept(key, lambda: _with_defaults(values, shard, options.missing, manner))
+        key = values, value_mode.is_routing, *options.missing.items()
+        values = kept(key, lambda: _with_defaults(values, shard, options.missing, value_mode))
     return values
 
 
@@ -141,11 +143,13 @@ def _make_filter(snapshot: Snapshot, values: DocumentValues, text: str, is_quiet
     return DocumentFilter(live & (truth == TRUE))
 
 
-def run_filter(snapshot: Snapshot, values: DocumentValues, text: str | None, manner: Manner) -> DocumentFilter | None:
+def run_filter(
+    snapshot: Snapshot, values: DocumentValues, text: str | None, value_mode: ValueMode
+) -> DocumentFilter | None:
     """Return the filter for a condition over these values. All ranks call this."""
     if text is None:
         return None
-    return snapshot.derived_values((values, text), lambda: _make_filter(snapshot, values, text, manner.is_quiet))
+    return snapshot.derived_values((values, text), lambda: _make_filter(snapshot, values, text, value_mode.is_quiet))
 
 
 def keep_allowed(corpus: Corpus, where: DocumentFilter | None, ranking: Ranking) -> Ranking:

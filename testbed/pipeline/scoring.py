@@ -16,11 +16,7 @@ from testbed.methods import choose, convert_values, defaults_of, parse_method, p
 from testbed.models.interface import Weighting
 from testbed.models.position import POSITIONS
 from testbed.models.statistics import Place
-from testbed.pipeline.batch import LISTED_PER_RESULT, TopicBatch
-from testbed.pipeline.stage import EVERY
-from testbed.query.tree import Listed, Query, walk
 from testbed.reader.snapshot import Snapshot, paths_of
-from testbed.reader.terms import resolve_rewritten
 from testbed.user_code import explain_errors, file_of, load_function
 
 _LONGEST_WINDOW, _MOST_OVERLAP = 1_000_000, 100
@@ -104,41 +100,3 @@ def make_scoring(stage: Any, model: Weighting, corpus: Corpus) -> Scoring:
         None if stage.idf_from is None else _statistics_from(stage.idf_from, corpus),
         passages=find_passages(stage.passages),
     )
-
-
-def rewriting_of(model: Weighting) -> Any:
-    """Return a value that is equal for models that choose the same terms, and None for those that choose none."""
-    hook = model.parts.get("query_terms")
-    return hook and (hook.__code__, model.values_for("query_terms"))
-
-
-def with_terms_of(model: Weighting, corpus: Corpus, batch: TopicBatch) -> TopicBatch:
-    """Give the queries the terms that this model chooses. Those that another one chose are first taken back."""
-    if (rewriting := rewriting_of(model)) == batch.rewritten_by:
-        return batch
-    queries = plain = batch.queries
-    if batch.rewritten_by:
-        queries = plain = [old._replace(select=new.select) for old, new in zip(batch.plain_queries, plain, strict=True)]
-    if rewriting:
-        queries = [resolve_rewritten(corpus, query, model.rewrite_terms(query)) for query in plain]
-    return batch._replace(queries=queries, rewritten_by=rewriting, plain_queries=plain)
-
-
-def listed_counts(query: Query) -> list[int]:
-    """Return the size of each list of documents that the query is restricted to."""
-    return [] if query.select is None else [part.count for part in walk(query.select) if isinstance(part, Listed)]
-
-
-def search_costs(corpus: Corpus, queries: list[Query], depth: int) -> int | list[int]:
-    """Return the memory that a search takes for each query, or for all alike, measured in results."""
-    most = min(depth, int(corpus.collection.size) + 1)
-    if all(query.select is None for query in queries):
-        return most
-    lists = map(listed_counts, queries)
-    return [min([most, *counts * (depth >= EVERY)]) + sum(counts) // LISTED_PER_RESULT for counts in lists]
-
-
-def most_results(corpus: Corpus, queries: list[Query], depth: int) -> int:
-    """Return the depth, or else the most results that any of the queries can have if that is fewer."""
-    size = int(corpus.collection.size)
-    return max(min(depth, max((min(listed_counts(query), default=size) for query in queries), default=0)), 1)

@@ -109,7 +109,7 @@ def check_setting_keywords(caller: Callable[..., Any], settings: Mapping[str, An
 
 
 def _is_off(name: str, value: Any) -> bool:
-    """A command says "none" or --no-phrases to turn off what a preset or a profile would use."""
+    """Return whether the value is "none" or False, which turns off what a preset or a profile would use."""
     if DEFAULTS[name] or not isinstance(value, str | int | float):
         return False
     kind = SETTINGS[name].type
@@ -190,7 +190,7 @@ def _usual_stages(given: Mapping[str, Any]) -> list[Stage]:
 
 
 def _listed_stages(given: Mapping[str, Any]) -> list[Stage]:
-    """A setting that is given beside a list replaces that option in the stages that have it."""
+    """Return the stages that `stages` lists. A setting beside the list replaces that option in each stage."""
     stages = list(map(make_stage, as_list(given["stages"])))
     if not (stages and isinstance(stages[0], Parse)):
         stages.insert(0, Parse())

@@ -103,7 +103,7 @@ def make_stage(spelt: Any, ignored: tuple[str, ...] = ()) -> Stage:
 
 
 def _describe(stage: Stage) -> dict[str, Any]:
-    """A user's defaults are left out. They may be any object, and the record has a digest of their file."""
+    """Return a stage as plain data. A user's defaults are left out, as they may be any object."""
     owner, name = type(stage), stage_name(stage)
     values = {key: (getattr(stage, key), declared.default) for key, declared in options_of(owner).items()}
     if BUILT_IN.get(name) is owner:

@@ -1,4 +1,4 @@
-"""--values and --missing are each given as NAME=THING, a list of those, or a mapping from names."""
+"""--values and --missing are each given as NAME=FILE or NAME=NUMBER, a list of those, or a mapping from names."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -102,7 +102,7 @@ def view_query(context: Context, batch: TopicBatch, at: int) -> QueryView:
 
 
 def view_topics(context: Context, batch: TopicBatch) -> Iterator[tuple[QueryView, Candidates]]:
-    """One sweep of the postings fetches the vectors of as many topics as it can, if any are asked for."""
+    """Yield each topic's query and results. One scan of the postings fetches many topics' vectors, on demand."""
     offsets, documents, docnos = batch.ranking.offsets, batch.ranking.documents, batch.ranking.docnos()
     batch = batch.with_ranking(batch.ranking._replace(docnos=lambda: docnos))
     groups = cache(lambda: list(split_topics(context.whole.corpus, np.split(documents, offsets[1:-1]))))

@@ -59,7 +59,7 @@ def _runs(joined: frozenset[int], count: int) -> Iterable[tuple[int, int]]:
 
 
 class Analysed(NamedTuple):
-    """The words of some texts, end to end."""
+    """It holds the words of some texts, end to end."""
 
     terms: list[str]
     kept: list[str | None]  # These are the terms again, with None for each stopped word.

@@ -1,4 +1,4 @@
-"""Adding a thesaurus's terms to one query: to what the model weighs, and to what a Boolean query selects."""
+"""A thesaurus adds terms to a query: both to what the model weighs, and to what a Boolean query selects."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def _field_and_node(node: Node) -> tuple[str | None, Node]:
 
 
 class Expansion:
-    """The expansion of one query. Its tree has lost the words' order and quotes, so those come from the text."""
+    """It expands one query. The query's tree has lost the words' order and quotes, so those come from the text."""
 
     def __init__(self, thesaurus: Thesaurus, walk: Walk, analyzer: Analyzer, text: str, syntax: bool) -> None:
         self._thesaurus, self._walk, self._analyzer = thesaurus, walk, analyzer

@@ -1,4 +1,4 @@
-"""A thesaurus under one analysis: its entries, and the walk from one of them to its neighbours."""
+"""A thesaurus is analysed into entries, and a walk along its links finds an entry's relatives."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -33,7 +33,7 @@ def check_added(count: int) -> None:
 
 
 class Thesaurus:
-    """A graph of labels. It does not join stems, so a walk does not pass from "universe" to "university"."""
+    """This is a graph of labels. It does not join stems, so no walk passes from "universe" to "university"."""
 
     def __init__(self, links: list[Link], analyzer: Analyzer) -> None:
         self._links = links

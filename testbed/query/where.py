@@ -1,4 +1,4 @@
-"""The conditions of --where. They are parsed, and never run as code.
+"""The conditions of --where are parsed by this grammar, and are never run as code.
 
     condition   = conjunction { OR conjunction }
     conjunction = negation { AND negation }
@@ -32,7 +32,7 @@ class Name(NamedTuple):
     column: int
 
 
-class Comparison(NamedTuple):
+class Predicate(NamedTuple):
     left: Name | Value
     operator: str
     right: Name | Value
@@ -40,10 +40,10 @@ class Comparison(NamedTuple):
 
 class Logic(NamedTuple):
     operator: str  # This is AND, OR or NOT.
-    parts: tuple["Comparison | Logic", ...]
+    parts: tuple["Predicate | Logic", ...]
 
 
-Condition = Comparison | Logic
+Condition = Predicate | Logic
 
 
 def where_error(text: str, column: int, problem: str) -> UserError:
@@ -96,7 +96,7 @@ class _Parser:
             operands.append(self._operand())
         if not operators:
             raise self._syntax_error("one of =, !=, <, <=, > and >=")
-        parts = tuple(Comparison(a, one, b) for (a, b), one in zip(pairwise(operands), operators, strict=True))
+        parts = tuple(Predicate(a, one, b) for (a, b), one in zip(pairwise(operands), operators, strict=True))
         if any(isinstance(part.left, Value) and isinstance(part.right, Value) for part in parts):
             raise where_error(self._text, column, "one side of a comparison must be the name of a value")
         return Logic("AND", parts)
@@ -116,8 +116,8 @@ def parse_where(text: str) -> Condition:
     return _Parser(text).whole()
 
 
-def comparisons_in(condition: Condition) -> Iterator[Comparison]:
-    if isinstance(condition, Comparison):
+def comparisons_in(condition: Condition) -> Iterator[Predicate]:
+    if isinstance(condition, Predicate):
         yield condition
     else:
         for part in condition.parts:

@@ -81,7 +81,7 @@ def shared_analysis(paths: list[Path], manifests: list[Manifest]) -> Analysis:
 
 
 def check_unsuspected(path: Path, manifest: Manifest) -> None:
-    """Refuse to pass an index that another release seems to have stemmed, unless its stored text has settled that."""
+    """Refuse an index that another release seems to have stemmed, unless its stored text has settled that."""
     stemming = None if manifest.store_text else find_stemming(path, manifest)
     if stemming and stemming.is_suspected:
         raise UserError(

@@ -21,7 +21,7 @@ _MOST_COLUMNS = 16
 
 
 def _live_names(partition: Partition) -> list[str]:
-    """A name goes with its last document, so that compacting changes nothing. Few lists need reading to tell that."""
+    """Return the names of the values that live documents have, so that compacting changes nothing."""
     values, deleted = partition.values, partition.record.stored - partition.record.documents
     counts = values.counts().items()
     return [name for name, count in counts if count > deleted or partition.live[values[name].documents].any()]
@@ -32,7 +32,7 @@ def _names_in(partition: Partition) -> list[str]:
 
 
 class StoredValues(DocumentValues):
-    """All ranks make this together."""
+    """It reads the values that an index stores. All ranks make it together."""
 
     def __init__(self, shard: Shard) -> None:
         self.shard, self._columns = shard, Recent(_MOST_COLUMNS)
@@ -103,7 +103,7 @@ def known_name(written: str, names: Collection[str]) -> str:
 
 
 def look_up(values: DocumentValues, shard: Shard, name: str, documents: np.ndarray) -> np.ndarray:
-    """Return a value of documents that are numbered as in a Ranking, with NaN where it is missing. All ranks call."""
+    """Return a value of documents numbered as in a Ranking, with NaN for a missing one. All ranks call this."""
     name, (is_own, local) = known_name(name, values.names), find_own(shard, documents)
     found = np.full(len(documents), -np.inf)
     with world().local_section():

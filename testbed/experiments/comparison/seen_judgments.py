@@ -16,7 +16,7 @@ FEEDBACK_DOCS = 10  # This is every feedback method's default. Importing them wo
 
 
 def has_seen_judgments(record: dict[str, Any], evaluator: Evaluator, residual_depth: int) -> bool:
-    """The record names the judgments that were fed back or trained on. If they cannot be read, assume the worst."""
+    """Return whether the run was made with the evaluator's judgments, or with any that cannot be read."""
     try:
         for source, decoding in _sources(record, residual_depth, set()):
             seen = load_qrels(source, decoding) if source is not None else None
@@ -65,7 +65,7 @@ def _settings_of(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _readable(source: Any) -> Any:
-    """A record is data, so it may not make us fetch a data set or wait on a pipe."""
+    """Return the source if it is safe to read. A record must not make us fetch a data set or wait on a pipe."""
     return source if isinstance(source, dict) or (isinstance(source, str) and os.path.isfile(source)) else None  # noqa: PTH113
 
 

@@ -20,7 +20,7 @@ from testbed.storage.manifest import read_manifest
 
 
 def make_index(path: Path, building: dict[str, Any], out: Path, libraries: list[tuple[str, str]]) -> None:
-    """Only an index that an experiment built, and that nobody has changed since, is ever replaced."""
+    """Build or check an index. Only one that an experiment built, and nobody has changed, is ever replaced."""
     options = dict(sorted(building.items()))
     given = options.pop("sources")
     sources = [given] if isinstance(given, str) else given

@@ -13,14 +13,8 @@ from testbed.formats.datasets import is_dataset
 from testbed.formats.documents.sources import list_files
 from testbed.formats.outputs import Output
 from testbed.machine.world import world
-from testbed.pipeline.fingerprints import (
-    code_files,
-    data_files,
-    digest_source,
-    digest_value,
-    files_under,
-    other_indexes,
-)
+from testbed.pipeline.fingerprints import digest_source, digest_value
+from testbed.pipeline.named_inputs import code_files, data_files, files_under, other_indexes
 from testbed.storage.manifest import read_manifest
 
 _PACKAGE = Path(__file__).parents[2]
@@ -44,7 +38,7 @@ class Receipt:
 
 @cache
 def _digest_code(left_out: tuple[str, ...]) -> str:
-    """The source counts, and not only the version, because people edit a test-bed's models."""
+    """Digest the package's source. Its version would not do, because people edit a test-bed's models."""
     files = [file for file in sorted(_PACKAGE.rglob("*.py")) if file.relative_to(_PACKAGE).parts[0] not in left_out]
     return digest_value(list(map(digest_source, files)))
 

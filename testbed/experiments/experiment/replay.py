@@ -23,7 +23,8 @@ from testbed.formats.run import Run
 from testbed.fusion.runs import fuse
 from testbed.inputs import PathLike, note_kind
 from testbed.machine.world import world
-from testbed.pipeline.fingerprints import code_files, digest_files, other_indexes
+from testbed.pipeline.fingerprints import digest_files
+from testbed.pipeline.named_inputs import code_files, other_indexes
 from testbed.pipeline.settings import PROFILES, build_pipeline
 from testbed.version import __version__
 
@@ -153,7 +154,7 @@ def _read_record(path: Path) -> Record:
 
 
 def _folds_of(record: Record) -> list[FoldSettings]:
-    """A run that was not cross-validated is one fold with all the topics."""
+    """Return the record's folds. A run that was not cross-validated is one fold with all the topics."""
     if "folds" not in record:
         return [FoldSettings(None, _keywords_of(record, {}))]
     folds = []
@@ -204,7 +205,7 @@ def _changed_files(record: Record, choices: list[dict[str, Any]]) -> Iterator[st
 
 
 def _differences(path: Path, then: Record, now: Record, checksum: str, choices: list[dict[str, Any]]) -> Iterator[str]:
-    """Equal results prove an index, even a rebuilt one, and also whatever a user's code reads."""
+    """Yield what has changed since the run. Equal results clear a rebuilt index, and what a user's code reads."""
     if then.get("fingerprints", {}).get("topics") not in (None, now["fingerprints"].get("topics")):
         yield f"the topics of {then.get('topics')} have changed since that run"
     index = f"the index {some_of(now['index']['paths'])}"

@@ -120,5 +120,5 @@ def _settings_of(variant: Variant) -> dict[str, Any]:
 
 
 def _read_judgments(source: str, settings: dict[str, Any]) -> Qrels:
-    """The direction of the grades does not matter here, as it changes neither what is judged nor what is relevant."""
+    """Read qrels in either direction of the grades, which changes neither what is judged nor relevant."""
     return world().on_root(lambda: load_qrels(source, Decoding.of(settings)))

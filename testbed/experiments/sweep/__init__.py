@@ -17,7 +17,7 @@ from testbed.formats.outputs.runs import RunOutput
 from testbed.formats.qrels import QrelsSource, load_qrels
 from testbed.inputs import PathLike, is_path, job, note_input
 from testbed.machine.world import world
-from testbed.pipeline.fingerprints import code_files, data_files
+from testbed.pipeline.named_inputs import code_files, data_files
 from testbed.pipeline.option import settle_value
 from testbed.pipeline.settings import SERIES, build_pipeline, check_setting_keywords
 

@@ -11,7 +11,7 @@ from testbed.experiments.shared_stages import key_of
 from testbed.experiments.sweep.grid import Point
 from testbed.methods import convert_values, defaults_of, parse_method, parse_pairs, recorded_name
 from testbed.models.registry import find_model
-from testbed.pipeline.custom import find_function
+from testbed.pipeline.function_options import find_function
 from testbed.pipeline.option import Option, options_of
 from testbed.pipeline.settings import DEFAULTS, SETTINGS, USUAL, build_pipeline
 from testbed.pipeline.spelling import PLACES, as_list, make_stage, with_option

@@ -11,11 +11,11 @@ import numpy as np
 from testbed.engine.batch import Batch, split_queries
 from testbed.engine.ranking import Ranking
 from testbed.errors import UserError, notes
-from testbed.experiments.alignment import describe_mismatches
 from testbed.experiments.measures.measure import Measure
 from testbed.experiments.shared_stages import SharedStages, key_of, options_key
 from testbed.experiments.sweep.array_measures import ArrayEvaluator
 from testbed.experiments.sweep.multi_parameter import GridSearch
+from testbed.formats.alignment import describe_mismatches
 from testbed.formats.grades import Qrels
 from testbed.learning.filters import exclude_documents
 from testbed.machine.progress import progress
@@ -24,8 +24,9 @@ from testbed.models.registry import find_model
 from testbed.pipeline.batch import TopicBatch, flow
 from testbed.pipeline.context import Context
 from testbed.pipeline.prepared import Prepared
+from testbed.pipeline.query_rewriting import with_terms_of
 from testbed.pipeline.run_options import RunOptions
-from testbed.pipeline.scoring import most_results, with_terms_of
+from testbed.pipeline.search_costs import most_results
 from testbed.pipeline.settings import Pipeline
 from testbed.pipeline.stage import Stage
 from testbed.pipeline.stages.cut import Cut

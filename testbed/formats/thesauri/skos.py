@@ -16,7 +16,7 @@ _Statements = dict[str, list[tuple[Any, Any]]]  # (subject, object) pairs, by pr
 
 
 def _refuse_outside_contexts(text: str, path: str) -> None:
-    """rdflib would fetch them."""
+    """Refuse a JSON-LD context that is not in the file, since rdflib would fetch it."""
     pending: list[tuple[Any, bool]] = [(orjson.loads(text), False)]
     while pending:
         value, names_context = pending.pop()
@@ -55,7 +55,7 @@ def _statements(text: str, path: str, syntax: str) -> _Statements:
 
 
 def _labels(statements: _Statements, path: str, language: str) -> dict[Any, list[str]]:
-    """Each concept's labels, the preferred one first."""
+    """Return each concept's labels, the preferred one first."""
     forms = dict(statements[f"{_XL}literalForm"])
     pairs = []
     for name in _LABELS:

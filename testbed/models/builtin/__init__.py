@@ -1,1 +1,1 @@
-"""The models that come with the test-bed. They use the public interface and nothing more."""
+"""These models come with the test-bed. They use the public interface and nothing more."""

@@ -1,4 +1,4 @@
-"""Coordination level: how many of the query's terms a document has (Cleverdon, the Cranfield tests, 1967)."""
+"""The coordination level is the number of query terms that a document has (Cleverdon, the Cranfield tests, 1967)."""
 
 from testbed.models.interface import weighting
 from testbed.models.statistics import Collection, Doc, Term

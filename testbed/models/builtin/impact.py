@@ -1,4 +1,4 @@
-"""The sum of products of the query's and the document's weights, by which learned sparse models are searched."""
+"""Learned sparse models are searched by the sum of the products of the query's and the document's weights."""
 
 from testbed.models.interface import weighting
 from testbed.models.statistics import Collection, Doc, Term

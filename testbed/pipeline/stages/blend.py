@@ -63,7 +63,7 @@ class Blend(Stage):
         from testbed.learning.filters import cut
         from testbed.pipeline.batch import flow_whole
         from testbed.pipeline.dense import query_vectors, with_vectors
-        from testbed.pipeline.scoring import search_costs
+        from testbed.pipeline.search_costs import search_costs
 
         if not self.is_on:
             return Step(lambda batch: batch.with_ranking(cut(batch.ranking, depth)))

@@ -38,7 +38,7 @@ class Dense(Stage):
         from testbed.engine.match.terms import MatchedTerms
         from testbed.engine.ranking import concatenate
         from testbed.pipeline.dense import query_vectors
-        from testbed.pipeline.scoring import most_results, search_costs
+        from testbed.pipeline.search_costs import most_results, search_costs
         from testbed.query.tree import Query
 
         corpus, index = context.corpus, context.snapshot.dense

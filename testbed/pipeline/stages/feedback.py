@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import UserError
-from testbed.pipeline.custom import bind_function, find_function
+from testbed.pipeline.function_options import bind_function, find_function
 from testbed.pipeline.option import DATA, METHOD, option
 from testbed.pipeline.stage import Stage, Step
 

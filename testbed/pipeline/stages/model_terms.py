@@ -21,7 +21,7 @@ class ModelTerms(Stage):
         return True
 
     def prepare(self, context: "Context", depth: int) -> Step:
-        from testbed.pipeline.scoring import with_terms_of
+        from testbed.pipeline.query_rewriting import with_terms_of
 
         model = context.model(self.model)
         return Step(lambda batch: with_terms_of(model, context.corpus, batch), phase="analyse")

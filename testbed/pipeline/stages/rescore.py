@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from testbed.errors import UserError
 from testbed.inputs import is_path
 from testbed.methods import file_and_pairs, parse_method, parse_pairs
-from testbed.pipeline.custom import bind_function, find_function, read_count
+from testbed.pipeline.function_options import bind_function, find_function, read_count
 from testbed.pipeline.option import METHOD, REQUIRED, Type, either, option, whole_number
 from testbed.pipeline.stage import Stage, Step
 from testbed.pipeline.stages.retrieve import Retrieve, retrieval_for
@@ -27,7 +27,7 @@ _SCORER = either(
 
 
 def is_model(function: Any) -> bool:
-    """A weighting function needs four arguments, and a rescoring function two."""
+    """Tell a weighting function, which takes four arguments, from a rescoring function, which takes two."""
     if hasattr(function, "parts"):
         return True
     parameters = inspect.signature(function).parameters.values() if inspect.isfunction(function) else ()

@@ -68,7 +68,8 @@ class Retrieve(Stage):
 
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.engine.searcher import Searcher
-        from testbed.pipeline.scoring import most_results, search_costs, with_terms_of
+        from testbed.pipeline.query_rewriting import with_terms_of
+        from testbed.pipeline.search_costs import most_results, search_costs
 
         corpus, scoring = context.corpus, self.scoring(context)
         search, context.last_scoring = Searcher(corpus, scoring).search, scoring
