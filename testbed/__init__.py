@@ -11,7 +11,7 @@ from typing import Any
 from testbed.errors import UserError
 from testbed.version import __version__
 
-# Loaded on first use, so that evaluating a run does not wait for Numba.
+# Each name is loaded on first use, so that evaluating a run does not wait for Numba.
 _HOMES = {
     "Index": "api.index",
     "build": "api.index",

@@ -25,7 +25,7 @@ from testbed.storage.shard import Segment, Shard
 from testbed.storage.texts import read_records
 
 
-def _problem_in(partition: Partition, manifest: Manifest) -> str | None:
+def _find_problem(partition: Partition, manifest: Manifest) -> str | None:
     record, lengths = partition.record, partition.lengths
     docnos = partition.sorted_docnos.tolist()
     ranks = np.sort(partition.array("docno_ranks"))
@@ -77,7 +77,7 @@ def _check_state(path: Path, manifest: Manifest) -> None:
             ranks.stop_if_another_failed()
             partition = Partition(path, records[number])
             partition.container.verify_all()
-            if problem := _problem_in(partition, manifest):
+            if problem := _find_problem(partition, manifest):
                 raise damage_error(partition.container.path, problem)
             for file in partition.vector_files:
                 if not (manifest.embedding and is_sound(file, manifest.embedding.dimensions)):

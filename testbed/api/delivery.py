@@ -25,7 +25,7 @@ from testbed.formats.documents.building import PAUSE
 from testbed.formats.documents.listing import list_once
 from testbed.formats.outputs import Output
 from testbed.formats.outputs.runs import RunOutput
-from testbed.formats.ranked_lists import Rows, rank
+from testbed.formats.ranked_lists import ResultRows, rank
 from testbed.formats.run import Run
 from testbed.formats.run_writer import arrival_lines
 from testbed.inputs import PathLike, is_path, job
@@ -157,7 +157,7 @@ class Delivery:
 
     def _rank(self, found: Deliveries) -> Run:
         self.deliveries += len(found.scores)
-        return Run(*rank(Rows(self._topics, found.topics, found.docnos, found.scores)), self._tag)
+        return Run(*rank(ResultRows(self._topics, found.topics, found.docnos, found.scores)), self._tag)
 
     def collect(self) -> Run:
         """Return the deliveries as a run, on every rank."""
@@ -186,7 +186,9 @@ class Delivery:
     def _print(self, found: Deliveries, counts: np.ndarray, file: IO[bytes]) -> None:
         if world().size > 1:
             found = found.take(np.argsort(found.places, kind="stable"))
-        file.writelines(arrival_lines(Rows(self._topics, found.topics, found.docnos, found.scores), counts, self._tag))
+        file.writelines(
+            arrival_lines(ResultRows(self._topics, found.topics, found.docnos, found.scores), counts, self._tag)
+        )
         file.flush()
         self.deliveries += len(found.scores)
 

@@ -53,7 +53,7 @@ def load_profiles(
     with locate_errors(f"applying {profiles.origin}"):
         usual = build_pipeline(with_defaults(settings, defaults), PROFILES)
     retrieve = usual.last(Retrieve)
-    if profiles.embedding and (reason := _lack_of_vectors(profiles.embedding, snapshot)):
+    if profiles.embedding and (reason := _explain_missing_vectors(profiles.embedding, snapshot)):
         profiles = drop_vectors(profiles, reason)
     elif profiles.embedding:
         retrieve = RetrieveWithVectors(
@@ -62,7 +62,7 @@ def load_profiles(
     return profiles, usual._replace(stages=(ProfileQueries(profiles, retrieve), retrieve, usual.stages[-1]))
 
 
-def _lack_of_vectors(needed: Embedding, snapshot: Snapshot | None) -> str | None:
+def _explain_missing_vectors(needed: Embedding, snapshot: Snapshot | None) -> str | None:
     if snapshot is None:
         return None if needed.encoder else "no encoder is known that could make more"
     if not snapshot.embedding:
@@ -106,7 +106,7 @@ class ProfileRun(PlannedRun):
         return lambda: record
 
 
-class _Delivered(ProfileRun):
+class _DeliveryRun(ProfileRun):
     def _note_empty(self, empty: list[str]) -> None:
         """It is usual for a topic to get nothing."""
 
@@ -116,4 +116,4 @@ def delivered_from(snapshot: Snapshot, source: Any, settings: Mapping[str, Any])
     profiles, pipeline = load_profiles(source, settings, snapshot)
     thresholds = {topic: profile.threshold for topic, profile in profiles.items() if profile.threshold is not None}
     pipeline = pipeline._replace(stages=(*pipeline.stages[:-1], Threshold(thresholds)))
-    return _Delivered(snapshot, profiles, pipeline).collect()
+    return _DeliveryRun(snapshot, profiles, pipeline).collect()

@@ -30,7 +30,7 @@ def _call_by_name(name: str, /, *given: Any, **keywords: Any) -> Any:
     return resolve_name(name)(*given, **keywords)
 
 
-class _Named(partial[Any]):
+class _CallByName(partial[Any]):
     """A decorated function cannot be pickled, because its name belongs to its wrapper. A worker calls that instead."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -46,7 +46,7 @@ def on_ranks(function: Function) -> Function:
         if (team := getattr(index, "_team", None)) is None:
             return function(*given, **keywords)
         index.snapshot.check_files()
-        return team.call(partial(prepare_ranks, index._views), _Named(function), *given, **keywords)
+        return team.call(partial(prepare_ranks, index._views), _CallByName(function), *given, **keywords)
 
     return cast(Function, call)
 

@@ -1,4 +1,4 @@
-"""A rank indexes the documents that have arrived in its own memory, and puts the profiles to them."""
+"""A rank indexes the documents that have arrived in its own memory, and searches them with the profiles."""
 
 import gc
 from pathlib import Path

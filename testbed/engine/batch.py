@@ -31,7 +31,7 @@ def check_sums(are_finite: bool, model: Weighting) -> None:
 
 
 class Batch:
-    """Making one does the matching and counting. It can then be ranked with any values of the model's parameters."""
+    """A batch is matched and counted once. It can then be ranked with any values of the model's parameters."""
 
     def __init__(self, corpus: Corpus, queries: list[Query], scoring: Scoring, stopwatch: Stopwatch) -> None:
         self.corpus, self.queries, self.scoring, self._stopwatch = corpus, queries, scoring, stopwatch
@@ -48,10 +48,10 @@ class Batch:
         return scoring_method(self.corpus, self.scoring, model)
 
     def plan(self, method: ScoringMethod) -> Plan:
-        members, threshold = self.matched.members, self.scoring.threshold
+        query_terms, threshold = self.matched.query_terms, self.scoring.threshold
         if threshold is not None or "query_weights" in method.bound.model.parts:
-            members = weigh_query_terms(members, self.matched.nodes, self.statistics, method.bound, threshold)
-        return Plan(self.matched, members, self.statistics, method)
+            query_terms = weigh_query_terms(query_terms, self.matched.nodes, self.statistics, method.bound, threshold)
+        return Plan(self.matched, query_terms, self.statistics, method)
 
     def rank(self, method: ScoringMethod, k: int) -> Ranking:
         plan, shard = self.plan(method), self.corpus.shard

@@ -71,7 +71,7 @@ class Corpus:
             for found, start, end in zip(
                 parts, listed.starts[firsts].tolist(), listed.starts[ends].tolist(), strict=True
             ):
-                found.append(listed.cursors[start:end].view(np.uint8))  # NumPy joins records slowly
+                found.append(listed.cursors[start:end].view(np.uint8))  # NumPy joins records slowly.
         words = []
         for found in parts:
             cursors = self.shard.verify_lists(np.concatenate([np.zeros(0, np.uint8), *found]).view(PostingCursor.dtype))

@@ -11,7 +11,7 @@ import numpy as np
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.query.tree import Node, Phrase, is_one_word
-from testbed.storage.texts import Fields
+from testbed.storage.texts import FieldTexts
 from testbed.text.words import SENTENCE, find_words, pad_text
 
 _MOST_WORDS, _LEAD_IN = 60, 15  # A longer sentence is cut to this many words, a few of them before the first match.
@@ -50,7 +50,7 @@ class _ScannedText:
     Pieces, sentences and words are each numbered through all the documents.
     """
 
-    def __init__(self, documents: dict[int, Fields], legacy: bool) -> None:
+    def __init__(self, documents: dict[int, FieldTexts], legacy: bool) -> None:
         pieces = [(document, *field) for document, fields in documents.items() for field in fields]
         contents = [text.encode() for _, _, text in pieces]
         self._content, self._bounds = b"".join(contents), [0, *accumulate(map(len, contents))]
@@ -123,7 +123,7 @@ class _ScannedText:
 class Excerpts:
     """It finds a query's matches in some documents, which must ascend. `importance` has the terms to mark."""
 
-    def __init__(self, matcher: Matcher, documents: dict[int, Fields], importance: dict[Node, float]) -> None:
+    def __init__(self, matcher: Matcher, documents: dict[int, FieldTexts], importance: dict[Node, float]) -> None:
         self._text = text = _ScannedText(documents, matcher.corpus.analysis.legacy)
         scope = matcher.everything._replace(only=np.array([*documents], np.int32))
         marked: set[int] = set()

@@ -13,7 +13,7 @@ from testbed.storage.weights import plain_number
 class Part(NamedTuple):
     """A document's score is the sum of its parts' values. A value is query_weight * weight / norm."""
 
-    kind: str  # This is term, proximity, addend, positions, prior or adjustment
+    kind: str  # This is term, proximity, addend, positions, prior or adjustment.
     term: str
     value: float
     query_weight: float | None = None
@@ -104,7 +104,7 @@ class Explainer:
 
 
 def add_adjustment(parts: list[Part], score: float) -> list[Part]:
-    """What later stages did to the engine's score, if it is more than float32 rounding, is one more part."""
+    """Add a part for what later stages did to the engine's score, if that is more than float32 rounding."""
     rest = score - sum(part.value for part in parts)
     rounding = sum(abs(part.value) for part in parts) * (len(parts) + 8) * 2.0**-23
     return [*parts, Part("adjustment", "", rest)] if abs(rest) > rounding else parts

@@ -7,7 +7,7 @@ import numpy as np
 
 from testbed.engine.batch import check_sums
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.terms import list_members, term_statistics
+from testbed.engine.match.terms import list_query_terms, term_statistics
 from testbed.engine.match.word_stream import WordStream
 from testbed.engine.merge_results import merge_results
 from testbed.engine.options import Scoring
@@ -17,7 +17,7 @@ from testbed.engine.score.query_terms import weigh_query_terms
 from testbed.engine.score.shared_lists import BLOCK, SharedLists, can_share_lists
 from testbed.engine.score.top_k import NO_CEILING, least_score, offer
 from testbed.engine.searcher import Searcher
-from testbed.engine.statistics.collection_scan import Chunk, tally_terms
+from testbed.engine.statistics.collection_scan import PostingsChunk, tally_terms
 from testbed.engine.statistics.counts import MAX_TF, all_reduce_counts
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
@@ -43,7 +43,9 @@ def count_terms(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
         for _, parts in WordStream(nodes).blocks(corpus, BLOCK):
             world().stop_if_another_failed()
             for numbers, *postings in parts:
-                tally_terms(Chunk(0, *postings), corpus.shard.live, own := np.empty((len(numbers), 3), np.int64), False)
+                tally_terms(
+                    PostingsChunk(0, *postings), corpus.shard.live, own := np.empty((len(numbers), 3), np.int64), False
+                )
                 totals[numbers, :MAX_TF] += own[:, :MAX_TF]
                 totals[numbers, MAX_TF] = np.maximum(totals[numbers, MAX_TF], own[:, MAX_TF])
     return all_reduce_counts(totals, corpus.shard)
@@ -62,12 +64,12 @@ def _keep_best(tops: np.ndarray, method: np.ndarray, found: tuple[np.ndarray, ..
 
 
 def _search_batch(corpus: Corpus, scoring: Scoring, method: ScoringMethod, queries: list[Query], k: int) -> Ranking:
-    nodes, members = list_members(queries)
+    nodes, query_terms = list_query_terms(queries)
     statistics = count_terms(corpus, nodes).astype(np.float64, "C")
-    members = weigh_query_terms(members, nodes, statistics, method.bound, scoring.threshold)
+    query_terms = weigh_query_terms(query_terms, nodes, statistics, method.bound, scoring.threshold)
     tops, thresholds = Tops(len(queries), k), np.full(len(queries), -np.inf)
     with world().local_section():
-        lists = SharedLists(members, nodes, statistics, thresholds)
+        lists = SharedLists(query_terms, nodes, statistics, thresholds)
         for block in WordStream(nodes).blocks(corpus, BLOCK):
             world().stop_if_another_failed()
             for numbers, documents, scores in lists.score(method, *block):

@@ -86,7 +86,7 @@ def _unpack(tops: np.ndarray, by_docno: np.ndarray, scores: np.ndarray, document
 
 
 class Tops:
-    """It lets Python hold a TopK for each query."""
+    """It holds a TopK for each query of a batch."""
 
     def __init__(self, queries: int, k: int) -> None:
         self.k, self._keys = k, np.empty((queries, capacity_for(k)), np.int64)

@@ -1,4 +1,4 @@
-"""Queries that stay the same are put to one small collection after another, each with a score to beat.
+"""Standing queries search one small collection after another, and each query has a threshold.
 
 They are kept as arrays, and a collection is searched only for the terms whose words it has. So a lone document costs
 little, however many terms the queries have. Plain counts are scored from lists that all the queries share, and anything
@@ -11,7 +11,7 @@ import numpy as np
 
 from testbed.engine.batch import check_sums
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.terms import MatchedTerms, list_members
+from testbed.engine.match.terms import MatchedTerms, list_query_terms
 from testbed.engine.match.word_stream import WordStream
 from testbed.engine.options import OtherStatistics, Scoring
 from testbed.engine.ranking import Tops
@@ -26,7 +26,7 @@ from testbed.strings import Strings, offsets_of, strings_of_words
 
 _MOST_RESULTS = 1 << 21  # The queries share room for this many at first.
 _DEEPER = 16
-_Results = tuple[np.ndarray, ...]
+_Matches = tuple[np.ndarray, ...]
 
 
 def _needed_words(node: Node) -> tuple[str, str]:
@@ -39,10 +39,10 @@ def _needed_words(node: Node) -> tuple[str, str]:
 
 
 class StandingQueries:
-    """One rank uses them by itself. Their terms' counts are those of another collection."""
+    """One rank searches with these queries by itself, using the term statistics of another collection."""
 
     def __init__(self, queries: list[Query], thresholds: np.ndarray, statistics: OtherStatistics) -> None:
-        self.nodes, self._members = list_members(queries)
+        self.nodes, self._query_terms = list_query_terms(queries)
         self._thresholds = thresholds
         self._weighted: QueryTerms | None = None
         self._statistics = seen_once(statistics.of_nodes(self.nodes)).astype(np.float64, "C")
@@ -69,10 +69,10 @@ class StandingQueries:
             return np.arange(len(self.nodes)), weighted
         present = self._present(corpus)
         kept, renumbered = np.flatnonzero(present.take(nodes)), np.cumsum(present) - 1
-        members = QueryTerms(np.searchsorted(kept, starts), renumbered.take(nodes.take(kept)), weights.take(kept))
-        return np.flatnonzero(present), members
+        query_terms = QueryTerms(np.searchsorted(kept, starts), renumbered.take(nodes.take(kept)), weights.take(kept))
+        return np.flatnonzero(present), query_terms
 
-    def _search_shared(self, corpus: Corpus, method: ScoringMethod, weighted: QueryTerms) -> list[_Results]:
+    def _search_shared(self, corpus: Corpus, method: ScoringMethod, weighted: QueryTerms) -> list[_Matches]:
         if self._shared is None:
             self._shared = WordStream(self.nodes), SharedLists(weighted, self.nodes, self._statistics, self._thresholds)
         stream, lists = self._shared
@@ -80,25 +80,25 @@ class StandingQueries:
 
     def _search_each(
         self, corpus: Corpus, scoring: Scoring, method: ScoringMethod, weighted: QueryTerms
-    ) -> list[_Results]:
-        numbers, members = self._terms(corpus, method, weighted)
+    ) -> list[_Matches]:
+        numbers, query_terms = self._terms(corpus, method, weighted)
         nodes = list(map(self.nodes.__getitem__, numbers.tolist()))
-        matched = MatchedTerms(corpus, (nodes, members), scoring.needs_positions)
-        statistics, waiting, found = self._statistics[numbers], np.arange(len(self._thresholds)), list[_Results]()
+        matched = MatchedTerms(corpus, (nodes, query_terms), scoring.needs_positions)
+        statistics, waiting, found = self._statistics[numbers], np.arange(len(self._thresholds)), list[_Matches]()
         k = min(_MOST_RESULTS // len(waiting) + 1, corpus.shard.size + 1)
         while len(waiting):
             tops = Tops(len(waiting), k)
             tops.keep_above(self._thresholds[waiting])
-            Plan(matched, members, statistics, method).score(tops, {})
+            Plan(matched, query_terms, statistics, method).score(tops, {})
             offsets, scores, documents, _ = tops.ranking(corpus.shard)
             check_sums(tops.are_finite, method.bound.model)
             sizes = np.diff(offsets)
             is_whole = np.repeat(sizes < k, sizes)
             found.append((np.repeat(waiting, sizes)[is_whole], documents[is_whole], scores[is_whole]))
-            # A query that filled its room may have more results, so it is put again with more.
-            waiting, members, k = (
+            # A query that filled its room may have more results, so it runs again with more room.
+            waiting, query_terms, k = (
                 waiting[sizes == k],
-                _select(members, sizes == k),
+                _select(query_terms, sizes == k),
                 min(_DEEPER * k, corpus.shard.size + 1),
             )
         return found
@@ -107,7 +107,7 @@ class StandingQueries:
         """Return the query, the document and the score of every result above its query's threshold."""
         method = scoring_method(corpus, scoring, scoring.model)
         if self._weighted is None:
-            self._weighted = weigh_query_terms(self._members, self.nodes, self._statistics, method.bound, None)
+            self._weighted = weigh_query_terms(self._query_terms, self.nodes, self._statistics, method.bound, None)
         if corpus.shard.has_positions and can_share_lists(method):
             found = self._search_shared(corpus, method, self._weighted)
         else:
@@ -117,7 +117,7 @@ class StandingQueries:
         return queries, documents, scores
 
 
-def _select(members: QueryTerms, queries: np.ndarray) -> QueryTerms:
-    sizes = np.diff(members.starts)
+def _select(query_terms: QueryTerms, queries: np.ndarray) -> QueryTerms:
+    sizes = np.diff(query_terms.starts)
     kept = np.repeat(queries, sizes)
-    return QueryTerms(offsets_of(sizes[queries]), members.nodes[kept], members.weights[kept])
+    return QueryTerms(offsets_of(sizes[queries]), query_terms.nodes[kept], query_terms.weights[kept])

@@ -14,7 +14,7 @@ from testbed.storage.strings import union_of
 from testbed.strings import Strings, offsets_of
 
 
-class Vectors(NamedTuple):
+class DocumentVectors(NamedTuple):
     """In this sparse matrix, row i has columns[offsets[i]:offsets[i + 1]], ascending, with those counts."""
 
     terms: Strings  # These are sorted.
@@ -22,11 +22,11 @@ class Vectors(NamedTuple):
     columns: np.ndarray
     counts: np.ndarray
 
-    def rows(self, chosen: np.ndarray) -> "Vectors":
+    def rows(self, chosen: np.ndarray) -> "DocumentVectors":
         sizes = np.diff(self.offsets)[chosen]
         offsets = offsets_of(sizes)
         cells = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes)
-        return Vectors(self.terms, offsets, self.columns[cells], self.counts[cells])
+        return DocumentVectors(self.terms, offsets, self.columns[cells], self.counts[cells])
 
     def term_names(self, columns: np.ndarray) -> list[str]:
         return [term.decode() for term in self.terms.take(columns).tolist()]
@@ -37,7 +37,7 @@ def _merge_terms(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np
     return terms, numbers[columns]
 
 
-def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
+def local_vectors(corpus: Corpus, documents: np.ndarray) -> DocumentVectors:
     """Return the vectors of some of this rank's documents, given by their ascending numbers in its shard."""
     lists = [listed.terms for listed in corpus.term_lists]
     firsts = offsets_of(np.array([terms.size for terms in lists], np.int64))
@@ -47,10 +47,10 @@ def local_vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
     used[columns] = True
     met = [terms.take(np.flatnonzero(used[slice(*span)])) for terms, span in zip(lists, spans, strict=True)]
     terms, columns = _merge_terms(met, (np.cumsum(used, dtype=np.int32) - 1)[columns])
-    return Vectors(terms, offsets, columns, counts.copy())
+    return DocumentVectors(terms, offsets, columns, counts.copy())
 
 
-def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
+def vectors(corpus: Corpus, documents: np.ndarray) -> DocumentVectors:
     """Return a row for each document, numbered as in a Ranking. All ranks ask for the same and get the same."""
     wanted = np.sort(documents)
     wanted = wanted[first_of_each(wanted)]
@@ -62,5 +62,5 @@ def vectors(corpus: Corpus, documents: np.ndarray) -> Vectors:
         columns = np.concatenate([part.columns + first for part, first in zip(parts, firsts, strict=False)])
         terms, columns = _merge_terms([part.terms for part in parts], columns)
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
-        mine = Vectors(terms, offsets, columns, np.concatenate([part.counts for part in parts]))
+        mine = DocumentVectors(terms, offsets, columns, np.concatenate([part.counts for part in parts]))
     return mine.rows(np.searchsorted(wanted, documents))

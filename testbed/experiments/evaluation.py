@@ -9,7 +9,7 @@ from testbed.errors import UserError, notes, some_of
 from testbed.experiments.figures import Figures
 from testbed.experiments.measures import MeasureNames, check_direction, parse_measures
 from testbed.experiments.measures.calculator import Calculator
-from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
+from testbed.experiments.measures.judged_ranking import JudgedRanking, TopicGrades
 from testbed.experiments.measures.measure import Measure
 from testbed.formats.alignment import describe_mismatches
 from testbed.formats.files import Decoding
@@ -76,7 +76,7 @@ class Evaluator:
 
         grades = load_qrels(qrels, self._decoding, best_grade)
         check_direction(grades, self._measures, level)
-        self._judged: dict[str, Judged] = {
+        self._judged: dict[str, TopicGrades] = {
             topic: dict(zip(map(str.encode, grades[topic]), grades[topic].values(), strict=True))
             for topic in sorted(grades)
         }

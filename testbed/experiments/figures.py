@@ -12,7 +12,7 @@ from testbed.formats.ids import topic_id
 from testbed.keywords import checks_keywords
 from testbed.tabulation import Cell, Number, Table, figure
 
-Value = TypeVar("Value")
+T = TypeVar("T")
 
 
 class _ByTopic(dict[str, float]):
@@ -24,14 +24,14 @@ class _ByTopic(dict[str, float]):
         return self[topic_id(topic)]
 
 
-class _ByMeasure(dict[str, Value]):
+class _ByMeasure(dict[str, T]):
     """A measure is also found by any other spelling: P_10, P.10, P@10 or the object of ir_measures."""
 
-    def __init__(self, values: dict[Measure, Value]) -> None:
+    def __init__(self, values: dict[Measure, T]) -> None:
         super().__init__((measure.name, value) for measure, value in values.items())
         self._names = {measure.meaning: measure.name for measure in values}
 
-    def __missing__(self, asked: object) -> Value:
+    def __missing__(self, asked: object) -> T:
         try:
             (measure,) = parse_measures(str(asked))
             return self[self._names[measure.meaning]]

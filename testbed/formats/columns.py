@@ -13,7 +13,7 @@ from testbed.strings import PADDING, Strings, pack, prefixes_of
 _SPACE, _TAB, _NEWLINE, _RETURN, _COMMENT = b" \t\n\r#"
 
 
-class Block:
+class LineBlock:
     """A block holds whole lines of a file. Its rows are those lines that are neither blank nor a comment."""
 
     def __init__(self, content: bytes, first_line: int) -> None:
@@ -49,7 +49,7 @@ class Block:
     def strings(self, column: int) -> Strings:
         return pack(*self._cells(column))
 
-    def stretches(self, column: int) -> tuple[list[bytes], np.ndarray]:
+    def group_rows(self, column: int) -> tuple[list[bytes], np.ndarray]:
         """Group neighbouring rows that have the same cell. Return each group's cell and its number of rows."""
         text, starts, lengths = self._cells(column)
         prefixes, cut = prefixes_of(text, starts, lengths)
@@ -68,11 +68,11 @@ class Block:
         return values
 
 
-def blocks(texts: Iterable[str]) -> Iterator[Block]:
+def blocks(texts: Iterable[str]) -> Iterator[LineBlock]:
     """Make a block of each piece of a file that has rows. The pieces are whole lines."""
     line = 1
     for text in texts:
-        block = Block(text.rstrip("\x1a").removesuffix("\n").encode(), line)  # DOS ends a file with Ctrl-Z.
+        block = LineBlock(text.rstrip("\x1a").removesuffix("\n").encode(), line)  # DOS ends a file with Ctrl-Z.
         if len(block.lines):
             yield block
         line = block.next_line

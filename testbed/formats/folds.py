@@ -13,12 +13,12 @@ from testbed.formats.records import TOPIC, RecordKind, Records, from_frame, from
 from testbed.formats.tables import WHITE_SPACE, find_dialect, read_rows, split_header
 from testbed.inputs import is_path
 
-Folds = dict[str, list[str]]  # Each fold's name maps to its topics.
+TopicFolds = dict[str, list[str]]  # Each fold's name maps to its topics.
 _FOLD = ("fold", "fold(id|no|num|number)")
 _KIND = RecordKind("folds", ("qid", "fold"), TOPIC + _FOLD)
 
 
-def read_folds(source: Any, decoding: Decoding) -> Folds:
+def read_folds(source: Any, decoding: Decoding) -> TopicFolds:
     """Return the folds in the order of their names. No topic is in two."""
     records = _from_file(str(source), decoding) if is_path(source) else _from_object(source, "the folds")
     fold_of: dict[str, str] = {}
@@ -27,7 +27,7 @@ def read_folds(source: Any, decoding: Decoding) -> Folds:
             raise UserError(
                 f"{records.place(row)}: topic {topic} is in folds {earlier} and {fold}; give each topic, then its fold"
             )
-    folds: Folds = {fold: [] for fold in sorted(set(fold_of.values()), key=topic_order)}
+    folds: TopicFolds = {fold: [] for fold in sorted(set(fold_of.values()), key=topic_order)}
     for topic in sorted(fold_of, key=topic_order):
         folds[fold_of[topic]].append(topic)
     return folds

@@ -13,7 +13,7 @@ _CRANFIELD_SAMPLE = {"184": 2, "29": 2, "12": 3, "51": 3, "13": 4, "14": 4}  # T
 
 
 class Grades(dict[str, int]):
-    """One topic's grades by docno, with what is known of their direction.
+    """It holds one topic's grades by docno, with what is known of their direction.
 
     Each topic carries this, so that it survives when a program picks some topics or copies the outer mapping.
     """

@@ -8,18 +8,18 @@ from typing import Any
 from testbed.errors import UserError
 from testbed.formats.frames import is_missing
 
-Place = Callable[[int], str]  # This names a row in a message.
+RowNamer = Callable[[int], str]  # This names a row in a message.
 
 _PLAIN_ID = re.compile(r"0|(?!MB)[1-9A-Za-z][!-~]*")
 _MICROBLOG = re.compile(r"MB[0-9]+")
 
 
-def everywhere(name: str) -> Place:
+def everywhere(name: str) -> RowNamer:
     """Name all rows alike, for a source in which they have no places of their own."""
     return lambda _: name
 
 
-def identifiers(written: list[Any], place: Place) -> list[str]:
+def identifiers(written: list[Any], place: RowNamer) -> list[str]:
     """Return ids as text that UTF-8 can hold."""
     texts = written
     if (types := set(map(type, written))) != {str}:
@@ -30,7 +30,7 @@ def identifiers(written: list[Any], place: Place) -> list[str]:
     return texts
 
 
-def _convert_id(value: Any, row: int, place: Place) -> Any:
+def _convert_id(value: Any, row: int, place: RowNamer) -> Any:
     if is_missing(value):
         raise UserError(f"{place(row)}: an id is missing; fill it in or remove the record")
     if isinstance(value, bool | tuple | list | set | dict):

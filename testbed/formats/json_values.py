@@ -1,4 +1,4 @@
-"""JSON has one record a line, or an array of them. No id loses a digit, and no repeated key is dropped."""
+"""A JSON file has one record a line, or an array of them. No id loses a digit, and no repeated key is dropped."""
 
 import json
 import re

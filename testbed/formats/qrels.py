@@ -14,7 +14,7 @@ from testbed.formats.datasets import is_dataset
 from testbed.formats.datasets import records as dataset_records
 from testbed.formats.files import Decoding
 from testbed.formats.grades import Grades, Qrels, describe_doubt, mark, may_be_cranfield, settle
-from testbed.formats.ids import Place, by_topic, check_not_merged, everywhere, identifiers, topic_id
+from testbed.formats.ids import RowNamer, by_topic, check_not_merged, everywhere, identifiers, topic_id
 from testbed.formats.records import DOCNO, LABEL, QRELS, SCORE, SUBTOPIC, TOPIC, Records, find
 from testbed.formats.tables import SAMPLE, WHITE_SPACE, find_dialect, find_header, read_rows, split_header, trim_cells
 from testbed.inputs import PathLike, is_path
@@ -107,7 +107,7 @@ def _all_relevant(table: Records, docnos: list[str]) -> Records:
     return table._replace(headings=QRELS.columns, column_at=columns.__getitem__)
 
 
-def _parse_grades(written: list[Any], place: Place) -> list[int]:
+def _parse_grades(written: list[Any], place: RowNamer) -> list[int]:
     numbers = to_numbers(written)
     for row in np.flatnonzero((numbers != numbers.round()) | (abs(numbers) > MAX_GRADE))[:1].tolist():
         hint = f". {_SWAPPED}" if abs(numbers[row]) < MAX_GRADE else ""

@@ -22,7 +22,7 @@ class RankedLists(NamedTuple):
     docnos: Strings
 
 
-class Rows(NamedTuple):
+class ResultRows(NamedTuple):
     """These results are in any order. Row i belongs to topic `topics[codes[i]]`."""
 
     topics: list[str]
@@ -43,7 +43,7 @@ def score_keys(codes: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return codes.astype(np.int64) << 32 | np.where(scores < 0, bits, bits ^ np.uint32(0x7FFFFFFF))
 
 
-def rank(rows: Rows) -> RankedLists:
+def rank(rows: ResultRows) -> RankedLists:
     """Sort the rows. Scores become float32, as in trec_eval 9, so two that differ beyond that precision are tied."""
     with np.errstate(over="ignore"):
         scores = rows.scores.astype(np.float32) + np.float32(0)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from testbed.errors import UserError, some_of
 from testbed.formats.files import PARQUET, Decoding, decode_blocks, open_parquet, read_blocks
 from testbed.formats.frames import is_frame
-from testbed.formats.ids import Place, identifiers
+from testbed.formats.ids import RowNamer, identifiers
 from testbed.formats.json_values import is_json, read_json
 from testbed.formats.tables import WHITE_SPACE, Row, find_dialect, read_rows, split_header, trim_cells
 from testbed.inputs import is_path
@@ -54,7 +54,7 @@ class Records(NamedTuple):
     name: str
     headings: Sequence[Any]
     column_at: Callable[[int], list[Any]]  # A column is made only when it is asked for.
-    place: Place
+    place: RowNamer
 
     def column(self, names: Names) -> list[Any]:
         if (at := find(self.headings, names)) is not None:
@@ -156,7 +156,7 @@ def from_frame(frame: Any, name: str) -> Records:
     return Records(name, columns, lambda at: frame.iloc[:, at].tolist(), lambda row: f"{name}, row {frame.index[row]}")
 
 
-def from_items(items: list[Any], kind: RecordKind, name: str, place: Place) -> Records:
+def from_items(items: list[Any], kind: RecordKind, name: str, place: RowNamer) -> Records:
     """Read mappings and named tuples by their names, and plain tuples by position. A string is a bare query."""
     if len(set(map(type, items))) == 1 and isinstance(items[0], tuple | list):  # Millions of results need no dicts.
         headings = getattr(items[0], "_fields", kind.columns)

@@ -8,8 +8,8 @@ import numpy as np
 
 from testbed.errors import UserError
 from testbed.formats.columns import to_numbers
-from testbed.formats.ids import Place, by_topic, check_not_merged, everywhere, identifiers, topic_id
-from testbed.formats.ranked_lists import RankedLists, Rows, find_repeat, rank
+from testbed.formats.ids import RowNamer, by_topic, check_not_merged, everywhere, identifiers, topic_id
+from testbed.formats.ranked_lists import RankedLists, ResultRows, find_repeat, rank
 from testbed.formats.records import DOCNO, SCORE, TOPIC, Records, from_frame
 from testbed.strings import join_strings, strings_of, strings_of_words
 
@@ -29,7 +29,7 @@ def lists_from_records(records: Records, name: str) -> RankedLists:
     topics: dict[str, int] = {}
     numbered = {spelling: topics.setdefault(topic_id(spelling), len(topics)) for spelling in spellings}
     codes = np.fromiter(map(numbered.__getitem__, written), np.int32, len(written))
-    return rank_distinct(Rows(list(topics), codes, strings_of_words(docnos), _scores(values, place)), place)
+    return rank_distinct(ResultRows(list(topics), codes, strings_of_words(docnos), _scores(values, place)), place)
 
 
 def lists_from_mapping(source: Mapping[Any, Any], name: str) -> RankedLists:
@@ -41,7 +41,7 @@ def lists_from_mapping(source: Mapping[Any, Any], name: str) -> RankedLists:
         docnos.append(strings_of(list(map(str.encode, identifiers(listed, place)))))
         scores.append(_scores(values, place))
     codes = np.repeat(np.arange(len(topics)), np.array([part.size for part in docnos], np.int64))
-    return rank_distinct(Rows(topics, codes, join_strings(docnos), np.concatenate(scores)), everywhere(name))
+    return rank_distinct(ResultRows(topics, codes, join_strings(docnos), np.concatenate(scores)), everywhere(name))
 
 
 def _split_results(results: Any, place: str) -> tuple[list[Any], Sequence[Any]]:
@@ -57,14 +57,14 @@ def _split_results(results: Any, place: str) -> tuple[list[Any], Sequence[Any]]:
     return items, [0] * len(items) if isinstance(results, Set) else range(len(items), 0, -1)
 
 
-def _scores(values: Sequence[Any], place: Place) -> np.ndarray:
+def _scores(values: Sequence[Any], place: RowNamer) -> np.ndarray:
     scores = to_numbers(values)
     for row in np.flatnonzero(np.isnan(scores))[:1].tolist():
         raise UserError(f"{place(row)}: the score {values[row]!r:.60} is not a number; write one, such as 12.5")
     return scores
 
 
-def rank_distinct(rows: Rows, place: Place) -> RankedLists:
+def rank_distinct(rows: ResultRows, place: RowNamer) -> RankedLists:
     """Sort the rows, and refuse a docno that a topic has twice."""
     lists = rank(rows)
     if repeat := find_repeat(lists):

@@ -9,10 +9,10 @@ import numpy as np
 
 from testbed.errors import UserError
 from testbed.formats import records
-from testbed.formats.columns import Block, blocks
+from testbed.formats.columns import LineBlock, blocks
 from testbed.formats.files import Decoding
 from testbed.formats.ids import check_not_merged, topic_id
-from testbed.formats.ranked_lists import Rows
+from testbed.formats.ranked_lists import ResultRows
 from testbed.formats.run import Run
 from testbed.formats.run_objects import lists_from_mapping, lists_from_records, rank_distinct
 from testbed.formats.run_record import read_record, record_path
@@ -107,7 +107,9 @@ def _from_columns(texts: Iterator[str], path: str) -> Run:
     pieces, *numbers, tags = zip(*parts, strict=True)
     docnos, (codes, scores, lines) = join_strings(pieces), map(np.concatenate, numbers)
     del parts, pieces, numbers  # Sorting needs their memory.
-    return Run(*rank_distinct(Rows(list(topics), codes, docnos, scores), lambda row: f"{path}:{lines[row]}"), tags[-1])
+    return Run(
+        *rank_distinct(ResultRows(list(topics), codes, docnos, scores), lambda row: f"{path}:{lines[row]}"), tags[-1]
+    )
 
 
 def _parse(texts: Iterator[str], path: str) -> Iterator[tuple[ResultBlock, np.ndarray, str]]:
@@ -118,7 +120,7 @@ def _parse(texts: Iterator[str], path: str) -> Iterator[tuple[ResultBlock, np.nd
         if position == 0 and _is_header(block.row(0)):
             block.drop_first_row()
         if len(block.lines):
-            names, sizes = block.stretches(_TOPIC)
+            names, sizes = block.group_rows(_TOPIC)
             ids.update({name: topic_id(name.decode()) for name in set(names) if name not in ids})
             results = ResultBlock(list(map(ids.__getitem__, names)), sizes, block.strings(_DOCNO), block.lines)
             yield results, _scores(block, path), block.row(-1)[_TAG]
@@ -127,7 +129,7 @@ def _parse(texts: Iterator[str], path: str) -> Iterator[tuple[ResultBlock, np.nd
         raise _EmptyRunError(f"{path}: the run is empty; it needs lines of topic, Q0, docno, rank, score and tag")
 
 
-def _check_widths(block: Block, path: str, is_first: bool) -> None:
+def _check_widths(block: LineBlock, path: str, is_first: bool) -> None:
     if (short := np.flatnonzero(block.widths <= _TAG)).size:
         cells = block.row(short[0])
         hint = _HINTS.get(len(cells), "") if is_first and short[0] == 0 else ""
@@ -141,7 +143,7 @@ def _is_header(cells: list[str]) -> bool:
     return not re.search(r"\d", "".join([cells[_TOPIC], *cells[_DOCNO:_TAG]]))
 
 
-def _scores(block: Block, path: str) -> np.ndarray:
+def _scores(block: LineBlock, path: str) -> np.ndarray:
     scores = block.numbers(_SCORE)
     if (bad := np.flatnonzero(np.isnan(scores))).size:
         written = block.row(bad[0])[_SCORE][:60]

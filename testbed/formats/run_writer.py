@@ -6,7 +6,7 @@ import numpy as np
 
 from testbed.errors import UserError
 from testbed.formats.ids import check_id
-from testbed.formats.ranked_lists import RankedLists, Rows
+from testbed.formats.ranked_lists import RankedLists, ResultRows
 from testbed.native.buffers import Bytes, address_in, bytes_of, copy
 from testbed.native.casts import int64
 from testbed.native.jit import inline, kernel
@@ -126,7 +126,7 @@ def run_lines(lists: RankedLists, tag: str) -> Iterator[memoryview]:
     return _lines(lists, (np.zeros(0, np.int64), np.zeros(len(lists.topics), np.int64)), tag)
 
 
-def arrival_lines(rows: Rows, counts: np.ndarray, tag: str) -> Iterator[memoryview]:
+def arrival_lines(rows: ResultRows, counts: np.ndarray, tag: str) -> Iterator[memoryview]:
     """Yield the rows' lines in their own order. A rank counts the topic's lines so far, which `counts` keeps."""
     return _lines(RankedLists(rows.topics, np.zeros(1, np.int64), rows.scores, rows.docnos), (rows.codes, counts), tag)
 

@@ -45,7 +45,7 @@ def _blocks(rows: Iterator[_Entry]) -> Iterator[ValueBlock]:
         yield _block(some)
 
 
-class _MarkCheck:
+class _DecimalMarkCheck:
     """Beside a decimal comma, the point of 1.234 may mark the thousands. A call says so once both are seen."""
 
     def __init__(self) -> None:
@@ -70,7 +70,7 @@ class GivenValues:
     def _rows(self) -> Iterator[_Entry]:
         """None and NaN are how Python and pandas say that a value is missing."""
         docnos = identifiers(list(self.source.keys()), everywhere(self.place))
-        check = _MarkCheck()
+        check = _DecimalMarkCheck()
         for position, (docno, (_, given)) in enumerate(zip(docnos, self.source.items(), strict=True), 1):
             if type(given) is float and math.isfinite(given):
                 yield docno, given + 0.0, False, position
@@ -127,7 +127,7 @@ def _numbered_lines(texts: Iterator[str]) -> Iterator[tuple[int, str]]:
 def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[_Entry]:
     header, rows = split_header(rows, path, partial(_count_headings, name))
     (docno_at, value_at), width = _columns(header, name, path), max(len(header), 2)
-    check = _MarkCheck()
+    check = _DecimalMarkCheck()
     for line, cells in rows:
         if len(cells) < width or any(map(str.strip, cells[width:])):
             wanted = some_of(header) or "a docno and a number"

@@ -1,4 +1,4 @@
-"""Cells such as 1/5/2018 and 1,234 have two readings. The other cells of their name show which is meant.
+"""Cells such as 1/5/2018 and 1,234 have two readings. The other cells of the same value show which is meant.
 
 A cell is stored under its name and its style, and is read only when a run asks for it. The choice then rests on the
 styles of all live documents, and so on neither the ranks nor the index's history.
@@ -57,7 +57,7 @@ def name_and_style(stored: str) -> tuple[str, int]:
     return name, STYLES.index(style)
 
 
-def unsettled(styles: Set[int]) -> int | None:
+def find_unsettled(styles: Set[int]) -> int | None:
     """Return the style, if there is one, that cannot be read among cells of these styles."""
     read = {IF_DAY if style == IF_MONTH else style for style in styles_to_read(styles | {IF_MONTH})}
     return next((style for style in _CAUSES if style in styles and style not in read), None)
@@ -69,7 +69,7 @@ def describe_doubt(name: str, style: int) -> str:
 
 def require_settled(name: str, styles: Set[int]) -> None:
     """Refuse a value that could be read only in part, as a run would then leave out documents that have it."""
-    if style := unsettled(styles):
+    if style := find_unsettled(styles):
         raise UserError(f"{describe_doubt(name, style)}. In the documents, or in a file for --values, {ADVICE}.")
 
 

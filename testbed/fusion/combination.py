@@ -16,8 +16,8 @@ from testbed.methods import choose, convert_values, defaults_of, parse_method, u
 from testbed.strings import Strings, join_strings, offsets_of
 from testbed.user_code import explain_errors, file_of, load_function
 
-Method = str | Callable[..., Any]
-Weights = str | Iterable[float] | None
+FusionMethod = str | Callable[..., Any]
+RunWeights = str | Iterable[float] | None
 
 
 class Votes(NamedTuple):
@@ -72,7 +72,7 @@ def _call_per_topic(function: Callable[..., Any], values: dict[str, Any], votes:
     return fused
 
 
-def _find_method(method: Method) -> partial[np.ndarray]:
+def _find_method(method: FusionMethod) -> partial[np.ndarray]:
     if callable(method):
         return partial(_call_per_topic, method, {})
     name, values, file = parse_method(str(method), "--method")
@@ -82,7 +82,7 @@ def _find_method(method: Method) -> partial[np.ndarray]:
     return partial(_call_per_topic, function, convert_values(values, defaults_of(function), name))
 
 
-def _read_weights(given: Weights, runs: int) -> list[float]:
+def _read_weights(given: RunWeights, runs: int) -> list[float]:
     if given is None:
         return [1.0] * runs
     listed = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
@@ -103,7 +103,9 @@ class Fused(NamedTuple):
 class Fusion:
     """A fusion is a method with its normalisation and weights. Making one checks the options."""
 
-    def __init__(self, runs: int, method: Method = "rrf", norm: str | None = None, weights: Weights = None) -> None:
+    def __init__(
+        self, runs: int, method: FusionMethod = "rrf", norm: str | None = None, weights: RunWeights = None
+    ) -> None:
         self._method, self.weights = _find_method(method), _read_weights(weights, runs)
         if self._method.func is rrf and norm not in (None, "none"):
             raise UserError("rrf uses ranks alone, so --norm does not apply; remove it, or use combsum or combmnz")

@@ -12,7 +12,7 @@ from testbed.formats.ids import topic_id
 from testbed.formats.ranked_lists import RankedLists, select_topics, topic_order
 from testbed.formats.run import Run
 from testbed.formats.run_reader import RunSource, read_run
-from testbed.fusion.combination import Fusion, Method, Weights
+from testbed.fusion.combination import Fusion, FusionMethod, RunWeights
 from testbed.inputs import is_path, job
 from testbed.keywords import checks_keywords
 from testbed.methods import recorded_name
@@ -24,9 +24,9 @@ from testbed.version import __version__
 @job()
 def fuse(
     runs: Iterable[RunSource],
-    method: Method = "rrf",
+    method: FusionMethod = "rrf",
     *,
-    weights: Weights = None,
+    weights: RunWeights = None,
     norm: str | None = None,
     k: int | None = None,
     tag: str = "testbed",

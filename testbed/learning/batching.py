@@ -10,7 +10,7 @@ from testbed.machine.parcels import own_slice, owners_of
 from testbed.machine.world import world
 from testbed.strings import offsets_of
 
-_WORDS_AT_ONCE = 1 << 24  # One sweep of the postings fetches documents of this many words.
+_WORDS_AT_ONCE = 1 << 24  # One scan of the postings fetches documents of this many words.
 _OVERHEAD = 16  # A document costs as much as this many more words.
 
 
@@ -27,7 +27,7 @@ def split_by_size(sizes: Iterable[int], most: int) -> Iterator[slice]:
 
 
 def split_topics(corpus: Corpus, documents: list[np.ndarray]) -> Iterator[slice]:
-    """Given each topic's documents, yield slices of the topics that one sweep can serve.
+    """Given each topic's documents, yield slices of the topics that one scan of the postings can serve.
 
     The true lengths count, since top results may be far longer than the mean. A shared document counts once.
     """
@@ -45,7 +45,7 @@ def split_topics(corpus: Corpus, documents: list[np.ndarray]) -> Iterator[slice]
 
 
 def split_documents(corpus: Corpus, documents: np.ndarray) -> list[np.ndarray]:
-    """Split some of this rank's documents into one or more parts, each of which one sweep can fetch."""
+    """Split some of this rank's documents into one or more parts, each of which one scan can fetch."""
     words = np.cumsum(corpus.shard.sizes[documents] + _OVERHEAD, dtype=np.int64)
     return np.split(documents, np.flatnonzero(np.diff(words // _WORDS_AT_ONCE)) + 1)
 

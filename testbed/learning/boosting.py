@@ -15,7 +15,7 @@ from testbed.engine.statistics.counts import DF, all_reduce_counts
 from testbed.learning.batching import split_by_size
 from testbed.learning.filters import result_keys, slice_topics
 from testbed.learning.idf import idf
-from testbed.learning.listed_scores import Listing
+from testbed.learning.listed_scores import ListedDocuments
 from testbed.machine.world import world
 from testbed.native.buffers import Ints, Longs, ints_of, longs_of
 from testbed.native.jit import helper, kernel
@@ -88,7 +88,7 @@ def _count_pair(words: _Words, pairs: _Pairs, pair: int, occurrences: Longs, pla
 
 @kernel
 def _read_positions(
-    listing: Listing, words: _Words, pairs: _Pairs, scratch: tuple[np.ndarray, ...], gains: np.ndarray
+    listing: ListedDocuments, words: _Words, pairs: _Pairs, scratch: tuple[np.ndarray, ...], gains: np.ndarray
 ) -> None:
     """Add the words' gains, and find the pairs' hits."""
     occurrences, places, space = longs_of(scratch[0]), scratch[1], scratch[2]
@@ -136,11 +136,11 @@ def _boost_part(corpus: Corpus, queries: list[Query], top: Ranking, lead: float,
     matched = MatchedTerms(corpus, queries, False, 0)
     if not matched.nodes:
         return top.scores
-    (offsets, nodes, weights), order = matched.members, np.argsort(result_keys(top))
+    (offsets, nodes, weights), order = matched.query_terms, np.argsort(result_keys(top))
     df = all_reduce_counts(matched.counts, shard)[nodes, DF]
     local = top.documents[order] - shard.first
     is_mine = (local >= 0) & (local < shard.size)
-    listing = Listing(offsets_of(is_mine)[top.offsets], local[is_mine].astype(np.int32))
+    listing = ListedDocuments(offsets_of(is_mine)[top.offsets], local[is_mine].astype(np.int32))
     pairs, gains = _list_pairs(queries, np.diff(listing.offsets)), np.zeros(len(listing.documents))
     with ranks.local_section():
         lists, cursors = _lists_of(matched)

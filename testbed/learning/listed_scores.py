@@ -27,7 +27,7 @@ from testbed.storage.weights import weight_of, weights_of
 _PLAIN_PARTS = {"weight", "bound", "bound_factor", "norm", "addend", "query_weights", "query_terms"}
 
 
-class Listing(NamedTuple):
+class ListedDocuments(NamedTuple):
     """Query i has documents[offsets[i]:offsets[i + 1]], which are ascending numbers in this rank's shard."""
 
     offsets: np.ndarray
@@ -45,7 +45,7 @@ class Hits(NamedTuple):
 
 @kernel
 def _probe_lists(
-    listing: Listing,
+    listing: ListedDocuments,
     terms: tuple[np.ndarray, np.ndarray],
     cursors: np.ndarray,
     hits: Hits,
@@ -73,8 +73,8 @@ def _probe_lists(
     return len(rows)
 
 
-def _find_hits(matched: MatchedTerms, queries: np.ndarray, listing: Listing) -> Hits:
-    nodes, room = matched.members.nodes, int(np.diff(listing.offsets)[queries].sum()) + SLACK
+def _find_hits(matched: MatchedTerms, queries: np.ndarray, listing: ListedDocuments) -> Hits:
+    nodes, room = matched.query_terms.nodes, int(np.diff(listing.offsets)[queries].sum()) + SLACK
     columns = (np.empty(room, kind) for kind in (np.int32, np.int32, np.float32))
     hits, term = Hits(np.zeros(len(nodes) + 1, np.int64), *columns), 0
     terms, space = (queries, matched.sources[nodes]), matched.corpus.reader.space
@@ -101,11 +101,11 @@ def _weigh_hits(
     scores: np.ndarray,
 ) -> int:
     """Add the terms' weights in their order. Return the index of one whose weight is not finite, or else -1."""
-    part, rows, (members, statistics, weights) = structs_of(model[0])[0], structs_of(model[1])[0], terms
+    part, rows, (numbers, statistics, weights) = structs_of(model[0])[0], structs_of(model[1])[0], terms
     sums, out = floats_of(scores), floats_of(scratch)
-    for term in range(len(members)):
-        start, weight = hits.bounds[members[term]], weights[term]
-        count, places = hits.bounds[members[term] + 1] - start, ints_of(hits.places) + start
+    for term in range(len(numbers)):
+        start, weight = hits.bounds[numbers[term]], weights[term]
+        count, places = hits.bounds[numbers[term] + 1] - start, ints_of(hits.places) + start
         rows.term = doubles_of(statistics) + 3 * term
         if not weigh(part, rows, ints_of(hits.documents) + start, floats_of(hits.tf) + start, count, out):
             return term
@@ -114,7 +114,9 @@ def _weigh_hits(
 
 
 @kernel
-def _finish(listing: Listing, totals: np.ndarray, scales: np.ndarray, addends: np.ndarray, scores: np.ndarray) -> None:
+def _finish(
+    listing: ListedDocuments, totals: np.ndarray, scales: np.ndarray, addends: np.ndarray, scores: np.ndarray
+) -> None:
     for query in range(len(totals)):
         for at in range(listing.offsets[query], listing.offsets[query + 1]):
             document = listing.documents[at]
@@ -128,11 +130,13 @@ def can_share(scoring: Scoring) -> bool:
     return scoring == plain and scoring.model.parts.keys() <= _PLAIN_PARTS
 
 
-def score_listed(batch: Batch, methods: Sequence[tuple[Scoring, ScoringMethod]], listing: Listing) -> np.ndarray:
+def score_listed(
+    batch: Batch, methods: Sequence[tuple[Scoring, ScoringMethod]], listing: ListedDocuments
+) -> np.ndarray:
     """Return a row of scores for each model, with a column for each listed document. It needs no other rank."""
     matched, count = batch.matched, len(batch.queries)
-    queries = np.repeat(np.arange(count), np.diff(matched.members.starts))
-    hits, keys = _find_hits(matched, queries, listing), queries * len(matched.nodes) + matched.members.nodes
+    queries = np.repeat(np.arange(count), np.diff(matched.query_terms.starts))
+    hits, keys = _find_hits(matched, queries, listing), queries * len(matched.nodes) + matched.query_terms.nodes
     by_key, rows = np.argsort(keys), Instance(Rows)
     scores = np.zeros((len(methods), len(listing.documents)), np.float32)
     scratch = np.empty(int(np.diff(listing.offsets).max(initial=0)) + SLACK, np.float32)
@@ -141,8 +145,8 @@ def score_listed(batch: Batch, methods: Sequence[tuple[Scoring, ScoringMethod]],
         batch.scoring = scoring
         terms = batch.plan(method).terms()
         owners, nodes = terms["query"].astype(np.int64), terms["node"]
-        members = by_key[np.searchsorted(keys, owners * len(matched.nodes) + nodes, sorter=by_key)]
-        given = members, batch.statistics[nodes], terms["weight"].copy()
+        numbers = by_key[np.searchsorted(keys, owners * len(matched.nodes) + nodes, sorter=by_key)]
+        given = numbers, batch.statistics[nodes], terms["weight"].copy()
         if (failed := _weigh_hits((bound.parts["weight"].array, rows.array), given, hits, scratch, own)) >= 0:
             raise bound.failure("weight", rows, f"the term {matched.nodes[nodes[failed]]}")
         if bound.scales is not None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbed.engine.score.top_k import key_of, score_of
-from testbed.engine.vectors import Vectors
+from testbed.engine.vectors import DocumentVectors
 from testbed.learning.batching import Fetch, split_documents
 from testbed.learning.term_dictionary import ShardDictionary, Stop, TermDictionary
 from testbed.machine.world import world
@@ -84,7 +84,7 @@ def _keep_heaviest(keys: Longs, count: int, out: Signatures, row: int) -> None:
 
 
 @kernel
-def _sign(vectors: Vectors, idf: np.ndarray, damped: np.ndarray, keys: np.ndarray, out: Signatures) -> None:
+def _sign(vectors: DocumentVectors, idf: np.ndarray, damped: np.ndarray, keys: np.ndarray, out: Signatures) -> None:
     for tf in range(1, len(damped)):
         damped[tf] = 1 + log(tf)
     for row in range(len(out.sizes)):

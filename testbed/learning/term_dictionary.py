@@ -14,7 +14,7 @@ from testbed.engine.corpus import Corpus
 from testbed.engine.statistics.collection_scan import total_counts, traversed_counts
 from testbed.engine.statistics.counts import MAX_TF
 from testbed.engine.statistics.document_scan import local_cells
-from testbed.engine.vectors import Vectors
+from testbed.engine.vectors import DocumentVectors
 from testbed.learning.batching import Fetch
 from testbed.learning.idf import idf
 from testbed.machine.parcels import send_items
@@ -139,12 +139,14 @@ class ShardDictionary(TermDictionary):
         ends = np.cumsum([listed.terms.size for listed in corpus.term_lists], dtype=int)
         self._columns = np.split(numbers, ends)[:-1]
 
-    def local_vectors(self, documents: np.ndarray, wanted: np.ndarray) -> Vectors:
+    def local_vectors(self, documents: np.ndarray, wanted: np.ndarray) -> DocumentVectors:
         """Fetch the wanted terms of some of this rank's documents, given by their ascending numbers in its shard."""
         numbers = np.where(wanted, np.arange(len(wanted), dtype=np.int32), np.int32(-1))
-        return Vectors(self.terms, *local_cells(self.corpus, documents, [numbers.take(at) for at in self._columns]))
+        return DocumentVectors(
+            self.terms, *local_cells(self.corpus, documents, [numbers.take(at) for at in self._columns])
+        )
 
-    def vectors(self, fetch: Fetch, wanted: np.ndarray, words: Sequence[str]) -> tuple[TermDictionary, Vectors]:
+    def vectors(self, fetch: Fetch, wanted: np.ndarray, words: Sequence[str]) -> tuple[TermDictionary, DocumentVectors]:
         """Return the vectors that this rank's own topics need, over a dictionary that has the `words` too."""
         with world().local_section():
             vectors = self.local_vectors(fetch.local, wanted)
@@ -156,7 +158,7 @@ class ShardDictionary(TermDictionary):
             return columns, counts, np.diff(offsets)
 
         dictionary, (columns, counts, sizes) = self.send(fetch.receivers, pack, words)
-        return dictionary, Vectors(dictionary.terms, offsets_of(sizes), columns, counts)
+        return dictionary, DocumentVectors(dictionary.terms, offsets_of(sizes), columns, counts)
 
 
 def term_dictionary(corpus: Corpus) -> ShardDictionary:

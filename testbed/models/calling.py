@@ -1,4 +1,4 @@
-"""The one way to call a model: `weigh` runs one of its compiled parts over some documents."""
+"""Every call of a model goes through `weigh`, which runs one of its compiled parts over some documents."""
 
 from typing import Any
 

@@ -56,7 +56,7 @@ _SAMPLE = {
 
 
 def _sample_matches() -> Any:
-    """They are made anew for each try, which may write to them."""
+    """Make the sample anew for each try, since a hook may write to it."""
     places = np.array([[2, 3, 30], [1, 1, 3], [1, 1, 2], [1, 1, 2], [0, 1, 0]])
     terms = np.array([[40.0, 9], [70, 9], [1, 1], [3.2, 4.7]])
     places.flags.writeable = terms.flags.writeable = False

@@ -1,4 +1,4 @@
-"""A digest of a function and of everything that it refers to. It names the function's compiled code in the cache."""
+"""A digest of a function, and of everything that it refers to, names its compiled code in the cache."""
 
 import dis
 import hashlib

@@ -1,4 +1,4 @@
-"""Compiling a user's function with guards, and noting which statistics it reads.
+"""This compiler adds guards to a user's function, and notes which statistics it reads.
 
 Arrays are checked against their bounds. One compiler pass inserts the other checks of `guards.py`. Another reads the
 types, which alone can tell `doc.max_tf` from `term.max_tf`, and refuses whatever would escape the checks.
@@ -23,8 +23,8 @@ from testbed.models.guards import (
     check_conversion,
     check_division,
     check_power,
+    check_signals,
     check_stack,
-    heed_signals,
 )
 from testbed.models.numba_helpers import REMEDY, NumbaHelper, is_users_extension
 from testbed.models.statistics import Doc
@@ -134,11 +134,11 @@ class _InsertGuards(compiler_machinery.FunctionPass):
             block = blocks[label]
             block.body = list(_with_checks(block, state))
             if any(order[successor] <= place for successor, _ in graph.successors(label)):
-                block.body[-1:-1] = _call(block, heed_signals)
+                block.body[-1:-1] = _call(block, check_signals)
                 function.compilation.reads.add(LOOPS)
         if function.is_recursive:
             entry = blocks[graph.entry_point()]
-            entry.body[-1:-1] = _call(entry, heed_signals)
+            entry.body[-1:-1] = _call(entry, check_signals)
             entry.body[:0] = _call(entry, check_stack)
             function.compilation.reads.add(LOOPS)
         return True

@@ -1,7 +1,6 @@
-"""The checks that keep a user's compiled function as safe as it is in Python.
+"""These checks keep a user's compiled function as safe as it is in Python.
 
-`guarded_compiler.py` inserts them into the function. Arithmetic on floats has none, so that it
-still vectorises.
+`guarded_compiler.py` inserts them into the function. Arithmetic on floats has none, so that it still vectorises.
 """
 
 from typing import Any
@@ -13,7 +12,7 @@ from numba.extending import intrinsic, overload
 
 from testbed.native.vector_ir import F64, I8, I32, I64, call_llvm
 
-_TURNS_A_LOOK = 1 << 16
+_ITERATIONS_PER_CHECK = 1 << 16
 _MOST_STACK, _BAND = 1 << 20, 1 << 15
 _LARGEST_INTEGER = 2.0**63
 
@@ -26,12 +25,14 @@ def _variable(builder: Any, name: str) -> Any:
 
 
 @intrinsic
-def heed_signals(context: Any) -> Any:
+def check_signals(context: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         counter = _variable(builder, "turns")
         turns = builder.add(builder.load(counter), I64(1))
         builder.store(turns, counter)
-        with builder.if_then(builder.icmp_unsigned("==", builder.and_(turns, I64(_TURNS_A_LOOK - 1)), I64(0)), False):
+        with builder.if_then(
+            builder.icmp_unsigned("==", builder.and_(turns, I64(_ITERATIONS_PER_CHECK - 1)), I64(0)), False
+        ):
             # Only the main thread handles signals, so it gets a chance at the GIL first.
             state = call_llvm(builder, "PyEval_SaveThread", I8.as_pointer())
             call_llvm(builder, "PyEval_RestoreThread", ir.VoidType(), state)

@@ -1,4 +1,4 @@
-"""The `@testbed.weighting` interface, through which every model is written.
+"""Every model is written through the `@testbed.weighting` interface.
 
 A document's score for a query is
 
@@ -44,7 +44,7 @@ OF_WHOLE_DOCUMENTS = ("occurrence", "prior")  # These parts see the document, ev
 
 
 class Weighting:
-    """A model: its weight function, its optional hooks and the values of its parameters."""
+    """A model has a weight function, optional hooks, and values for its parameters."""
 
     def __init__(self, weight: Function, monotone: bool = False, ranges: Ranges | None = None) -> None:
         self.name: str = getattr(weight, "__name__", "model")
@@ -79,7 +79,7 @@ class Weighting:
         return function
 
     def bound(self, function: Function) -> Function:
-        """`f(tf, doc, term, collection)`: a monotone function that is never below the weight, for the screen."""
+        """`f(tf, doc, term, collection)` is monotone and never below the weight. The screen uses it."""
         return self._add("bound", function)
 
     def bound_factor(self, function: Function) -> Function:
@@ -87,15 +87,15 @@ class Weighting:
         return self._add("bound_factor", function)
 
     def addend(self, function: Function) -> Function:
-        """`f(doc, collection)`: added once for each unit of query weight, as in Dirichlet smoothing."""
+        """`f(doc, collection)` is added once for each unit of query weight, as in Dirichlet smoothing."""
         return self._add("addend", function)
 
     def norm(self, function: Function) -> Function:
-        """`f(doc, collection)`: divides the document's sum. The cosine is `doc.vector_length`."""
+        """`f(doc, collection)` divides the document's sum. The cosine norm is `doc.vector_length`."""
         return self._add("norm", function)
 
     def field_frequency(self, function: Function) -> Function:
-        """`f(tf, field, doc, collection)`: what a term's count in one field adds to its tf, as in BM25F."""
+        """`f(tf, field, doc, collection)` is what a term's count in one field adds to its tf, as in BM25F."""
         return self._add("field_frequency", function)
 
     def prior(self, function: Function) -> Function:
@@ -139,11 +139,11 @@ class Weighting:
         return function
 
     def query_weights(self, function: Function) -> Function:
-        """`f(counts, terms, collection)`: the weights of a query's terms, from their counts. Plain Python."""
+        """`f(counts, terms, collection)` gives the weights of a query's terms. It runs as plain Python."""
         return self._add("query_weights", function)
 
     def query_terms(self, function: Function) -> Function:
-        """`f(words, pairs)`: {query node: count}, from {word: count} and the adjacent pairs. Plain Python."""
+        """`f(words, pairs)` makes {node: count} of {word: count} and the adjacent pairs. It runs as plain Python."""
         return self._add("query_terms", function)
 
     def using(self, **values: Any) -> "Weighting":

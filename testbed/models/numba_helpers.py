@@ -1,4 +1,4 @@
-"""Helpers that a user has already given to Numba.
+"""A model may call helpers that its user has already given to Numba.
 
 Their machine code checks no bounds, so a model never calls it. Either we compile a helper's Python source again with
 our guards, or we refuse the helper.

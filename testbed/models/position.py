@@ -1,4 +1,4 @@
-"""The paper's weights of position and proximity. Each is an `occurrence` hook, which a user's model may take too.
+"""These `occurrence` hooks are the paper's weights of position and proximity. A user's model may take them too.
 
 The title and the lead are paragraph 1.
 """
@@ -10,7 +10,7 @@ from testbed.models.statistics import Place
 
 
 def ip(place: Place, doc: Any, power: float = 1.0) -> float:
-    """Inverse paragraph, as reconstructed from Masand and Stanfill (TREC-2, 1993)."""
+    """Return the inverse paragraph weight, as reconstructed from Masand and Stanfill (TREC-2, 1993)."""
     return place.paragraph**-power
 
 

@@ -1,4 +1,4 @@
-"""What the functions of a model are shown."""
+"""The functions of a model are given these statistics."""
 
 from collections import namedtuple
 from functools import cache
@@ -8,10 +8,10 @@ import numpy as np
 
 
 class Doc(NamedTuple):
-    length: float  # words, stop words included
-    distinct: float  # different terms
-    max_tf: float  # occurrences of its commonest term
-    vector_length: float  # the root of the sum of its squared weights; for the norm and addend hooks
+    length: float  # This counts its words, stop words included.
+    distinct: float  # This counts its different terms.
+    max_tf: float  # This is the count of its commonest term.
+    vector_length: float  # This is √(sum of its squared weights). Only norm and addend may read it.
 
 
 @cache
@@ -21,23 +21,23 @@ def doc_type(values: tuple[str, ...]) -> Any:
 
 
 class Term(NamedTuple):
-    cf: float  # occurrences in the collection
-    df: float  # documents that hold it
-    max_tf: float  # its largest count in one document
+    cf: float  # This counts its occurrences in the collection.
+    df: float  # This counts the documents that hold it.
+    max_tf: float  # This is its largest count in one document.
 
 
 class Collection(NamedTuple):
-    size: float  # documents
+    size: float  # This counts its documents.
     words: float
     mean_length: float
     mean_distinct: float = float("nan")
-    mean_vector_length: float = float("nan")  # for the norm and addend hooks
+    mean_vector_length: float = float("nan")  # Only norm and addend may read it.
 
 
 class Field(NamedTuple):
-    weight: float  # from --field-weights
-    mean_length: float  # over all documents
-    length: float  # in this document
+    weight: float  # This comes from --field-weights.
+    mean_length: float  # This is the mean over all documents.
+    length: float  # This is its length in this document.
 
 
 class Place(NamedTuple):
@@ -62,5 +62,5 @@ class Matches(NamedTuple):
     df: np.ndarray
     cf: np.ndarray
     weight: np.ndarray
-    idf: np.ndarray  # log(N / df)
+    idf: np.ndarray  # This is ln(N / df).
     scratch: np.ndarray  # These are zeros at each call, and may be written.

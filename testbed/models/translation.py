@@ -1,4 +1,4 @@
-"""Copying a user's function together with all the helpers that it calls, either for Numba or for Python."""
+"""A user's function is copied with all the helpers that it calls, either for Numba or for Python."""
 
 import dis
 import inspect

@@ -1,1 +1,1 @@
-"""Compiling and caching kernels, and the machine instructions that they share."""
+"""This package compiles and caches kernels, and has the machine instructions that they share."""

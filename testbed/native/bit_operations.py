@@ -1,4 +1,4 @@
-"""Operations on the bits of one number, each a single instruction."""
+"""Each of these operations on the bits of one number is a single instruction."""
 
 from testbed.native.buffers import Float64, instruction
 from testbed.native.vector_ir import F32, F64, I1, I32, I64

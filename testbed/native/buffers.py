@@ -1,4 +1,4 @@
-"""Typed pointers for kernels.
+"""Kernels reach memory through typed pointers.
 
 A `Buffer` is a pointer that knows the type of its elements. It costs one register, and unlike an array it has no test
 for a negative index. `buffer + n` is the buffer that starts n elements later. Integers are read as int64 whatever their
@@ -29,11 +29,11 @@ Float64 = Annotated[float, np.float64]  # In a stub, this stands for a float64.
 CHECKED = bool(numba.config.BOUNDSCHECK)
 _BYTE, _LONG = ir.IntType(8), ir.IntType(64)
 _POINTER = _BYTE.as_pointer()
-REPRESENTATION = ir.LiteralStructType([_POINTER] * 3) if CHECKED else _POINTER  # position, start and end
+REPRESENTATION = ir.LiteralStructType([_POINTER] * 3) if CHECKED else _POINTER  # It is a position and limits.
 
 
 class Buffer(Generic[T]):
-    """The type that annotations name. Its values exist only inside kernels."""
+    """Annotations name this type. Its values exist only inside kernels."""
 
     dtype: ClassVar[np.dtype]
 
@@ -65,7 +65,7 @@ class Doubles(Buffer[float]):
 
 
 class BufferType(types.Type):
-    """Numba's type for a buffer. An element is a number, or a struct, which is reached by reference."""
+    """This is Numba's type for a buffer. An element is a number, or a struct that is reached by reference."""
 
     def __init__(self, element: Any, item_bytes: int) -> None:
         self.element, self.item_bytes = element, item_bytes
@@ -88,7 +88,7 @@ def widen_type(element: Any) -> Any:
 
 
 class Memory:
-    """A buffer while LLVM IR is being written. Offsets are in bytes."""
+    """It stands for a buffer while LLVM IR is being written. Offsets are in bytes."""
 
     def __init__(self, context: Any, builder: Any, value: Any) -> None:
         self._context, self._builder, self.value = context, builder, value

@@ -1,4 +1,4 @@
-"""Tests of 64 bytes at once, in portable vector IR. Each gives one bit a byte, the first byte lowest."""
+"""These portable instructions test 64 bytes at once. Each gives one bit a byte, the first byte lowest."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Where compiled kernels are kept, and who may write there."""
+"""Compiled kernels are cached in a folder that only their user can write, and one process compiles at a time."""
 
 import atexit
 import fcntl
@@ -43,7 +43,7 @@ def _hosts_folder() -> Path:
 
 @cache
 def cache_root() -> Path:
-    """The first folder that can be written and locked. The last resort lasts for this process only."""
+    """Return the first folder that can be written and locked. The last resort lasts for this process only."""
     for choice in (_users_folder, _hosts_folder):
         with suppress(OSError, RuntimeError), tempfile.TemporaryFile(dir=(root := choice())) as probe:
             fcntl.flock(probe, fcntl.LOCK_EX)
@@ -66,7 +66,7 @@ def _imports(module: str) -> list[str]:
 
 @cache
 def sources_of(module: str) -> list[str]:
-    """The module and all that it imports. Call this as it is imported, before an edit could change the files."""
+    """List the module and all that it imports. Call this at its import, before an edit could change the files."""
     sources = [module.removeprefix("testbed.")]
     for name in sources:
         sources += sorted(set(_imports(name)).difference(sources))
@@ -80,24 +80,24 @@ def folder_for(module: str) -> Path:
     compiler = (sys.version, numba.__version__, target(), numba.config.BOUNDSCHECK, int(numba.config.OPT))
     digest = hashlib.sha256(b"".join([repr(compiler).encode(), *map(_source, sources)]))
     folder = cache_root() / f"{sources[0]}-{digest.hexdigest()[:16]}"
-    if _find_unsealed(folder):
+    if _find_unmarked(folder):
         _discard_damaged(folder)
     return folder
 
 
-def _find_unsealed(folder: Path) -> dict[Path, Path]:
-    """Numba's files that lack a seal, and the seals: empty files named after their checksums."""
-    seals = {}
+def _find_unmarked(folder: Path) -> dict[Path, Path]:
+    """Map each of Numba's files that lacks a marker to its marker, an empty file named after its checksum."""
+    markers = {}
     for path in folder.glob("*/*.nb[ci]"):
         with suppress(FileNotFoundError):
-            seals[path] = path.with_name(f"{path.name}.{xxh3_64_hexdigest(path.read_bytes())}")
-    return {path: seal for path, seal in seals.items() if not seal.exists()}
+            markers[path] = path.with_name(f"{path.name}.{xxh3_64_hexdigest(path.read_bytes())}")
+    return {path: marker for path, marker in markers.items() if not marker.exists()}
 
 
 def _discard_damaged(folder: Path) -> None:
     """Numba neither syncs nor checks its files, and would run whatever a power cut left in them."""
     with sole_compiler(folder):
-        if damaged := _find_unsealed(folder):
+        if damaged := _find_unmarked(folder):
             for path in [*folder.glob("*.ready"), *damaged]:
                 path.unlink(missing_ok=True)
 
@@ -105,7 +105,7 @@ def _discard_damaged(folder: Path) -> None:
 @contextmanager
 def _hold_lock(folder: Path) -> Iterator[None]:
     global _holding_lock
-    if _holding_lock:  # one kernel calls another; a second lock could deadlock
+    if _holding_lock:  # One kernel calls another, and a second lock could deadlock.
         yield
         return
     folder.mkdir(parents=True, exist_ok=True)
@@ -124,8 +124,8 @@ def sole_compiler(folder: Path) -> Iterator[None]:
     try:
         with _hold_lock(folder):
             yield
-            for seal in _find_unsealed(folder).values():
-                seal.touch()
+            for marker in _find_unmarked(folder).values():
+                marker.touch()
     except OSError as error:
         raise UserError(
             f"cannot keep compiled kernels in {cache_root()}: {error.strerror}. Name another folder in TESTBED_CACHE."

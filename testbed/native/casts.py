@@ -1,4 +1,4 @@
-"""NumPy's conversions, typed as the Python numbers that kernels are annotated with."""
+"""NumPy's conversions are typed here as the Python numbers that kernels are annotated with."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Dot products: of bytes, for a tile of 64 documents at once, and of floats, in one order on any processor."""
+"""Bytes are multiplied for a tile of 64 documents at once. Floats are multiplied in one order on any processor."""
 
 from functools import partial
 from typing import Any

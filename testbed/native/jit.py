@@ -1,4 +1,4 @@
-"""The decorators that turn Python into kernels.
+"""These decorators turn Python into kernels.
 
 `kernel` is called from Python and kept on disk. `helper` and `inline` are called from kernels only.
 None of them counts references, which would cost more than a short loop does, so none can allocate an array:
@@ -36,7 +36,7 @@ class _KernelCache(FunctionCache):
         rtsys.initialize(context)
         try:
             return self._load_overload(signature, context)
-        except Exception:  # a damaged file can fail in any way, and is only a cache
+        except Exception:  # A damaged file can fail in any way, and is only a cache.
             self.flush()
             return None
 

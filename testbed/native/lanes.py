@@ -1,4 +1,4 @@
-"""Vector instructions that compare, look up and add, which LLVM would not find by itself."""
+"""These vector instructions compare, look up and add. LLVM would not find them by itself."""
 
 from typing import Any
 

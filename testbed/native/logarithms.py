@@ -1,4 +1,4 @@
-"""Logarithms in plain arithmetic, within a few units in the last place.
+"""These logarithms use plain arithmetic, and are right to within a few units in the last place.
 
 A call to the C library stops a loop from vectorising, and its last bit may differ between the machines of one job.
 """
@@ -12,12 +12,12 @@ from testbed.native.jit import inline
 
 _LN2, _LN10 = math.log(2), math.log(10)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_TINY, _BOOST = 2.0**-1000, 2.0**100  # subnormal numbers are first scaled up
+_TINY, _BOOST = 2.0**-1000, 2.0**100  # Subnormal numbers are first scaled up.
 
 
 @inline
 def _split(x: float) -> tuple[float, float]:
-    """e and ln m, where x = m 2^e and m is within a factor of root 2 of 1; ln m = 2 artanh((m - 1) / (m + 1))."""
+    """Return e and ln m = 2 artanh((m - 1) / (m + 1)), where x = m 2^e and m is within a factor of √2 of 1."""
     bits = double_bits(x * (_BOOST if x < _TINY else 1.0))
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = bits_double(bits - (exponent << 52))

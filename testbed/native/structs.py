@@ -1,4 +1,4 @@
-"""Structs that kernels and Python share.
+"""Kernels and Python share data through structs.
 
 A subclass of `Struct` lists its fields as annotations: numbers, buffers, other structs, and buffers that are given
 `room` inside the struct itself. A kernel holds a struct by reference. Python sees a NumPy record of the same layout.
@@ -24,17 +24,17 @@ _STORED_BUFFER = np.dtype((np.int64, 3 if CHECKED else 1))
 _OFFSET = ir.IntType(64)
 
 
-class _Room(NamedTuple):
+class _InlineArray(NamedTuple):
     elements: int
 
 
 def room(elements: int) -> Any:
     """Make a buffer field hold that many elements in the struct itself, starting on a cache line."""
-    return _Room(elements)
+    return _InlineArray(elements)
 
 
 class _Field(NamedTuple):
-    kind: Any  # Numba's type
+    kind: Any  # This is Numba's type.
     dtype: np.dtype
     offset: int
     is_inline: bool
@@ -65,7 +65,7 @@ def _describe(annotation: Any, default: Any) -> tuple[Any, np.dtype, int]:
         return StructType(annotation), np.dtype((np.uint8, annotation.dtype.itemsize)), annotation.alignment
     else:
         kind, element = buffer_type(annotation.dtype), annotation.dtype
-    if isinstance(default, _Room):
+    if isinstance(default, _InlineArray):
         return kind, np.dtype((np.uint8, element.itemsize * default.elements)), _CACHE_LINE
     return kind, _STORED_BUFFER, 8
 
@@ -92,12 +92,12 @@ class Struct:
 
 
 class Instance:
-    """One struct that Python has filled in. It keeps alive the arrays that its buffers point to."""
+    """This is one struct that Python has filled in. It keeps alive the arrays that its buffers point to."""
 
     def __init__(self, struct: type[Struct], **values: Any) -> None:
         space = np.zeros(struct.dtype.itemsize + _CACHE_LINE, np.uint8)
         start = -space.ctypes.data % _CACHE_LINE
-        self.array = space[start : start + struct.dtype.itemsize].view(struct.dtype)  # what a kernel is given
+        self.array = space[start : start + struct.dtype.itemsize].view(struct.dtype)  # Kernels take this.
         self._struct = struct
         self._values: dict[str, Any] = {}
         self.update(**values)

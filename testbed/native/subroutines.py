@@ -1,4 +1,4 @@
-"""Functions that only kernels call.
+"""A subroutine is a function that only kernels call.
 
 Numba optimises each function, with everything that it calls, and makes machine code of it. Deep in a kernel that work
 is done many times over and then thrown away. A subroutine is only lowered to LLVM IR, which its kernel optimises once.

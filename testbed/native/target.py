@@ -1,4 +1,4 @@
-"""The processor for which kernels are compiled."""
+"""Kernels are compiled for the processor that Numba reports."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""Vector instructions that unpack bit-packed values and bitmaps.
+"""These vector instructions unpack bit-packed values and bitmaps.
 
 They may read or write up to 64 bytes past the last element, so every buffer has that much slack.
 """

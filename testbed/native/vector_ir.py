@@ -1,4 +1,4 @@
-"""Pieces of LLVM IR that the vector instructions share.
+"""The vector instructions share these pieces of LLVM IR.
 
 LLVM has no portable shuffle by a run-time pattern. So x86's instructions are named here, and any other processor gets
 the same result lane by lane.

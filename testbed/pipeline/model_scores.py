@@ -11,7 +11,7 @@ from testbed.engine.ranking import Ranking
 from testbed.engine.searcher import Searcher
 from testbed.learning.batching import split_by_size
 from testbed.learning.filters import result_keys
-from testbed.learning.listed_scores import Listing, can_share, score_listed
+from testbed.learning.listed_scores import ListedDocuments, can_share, score_listed
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.query_rewriting import rewriting_of, with_terms_of
@@ -29,7 +29,7 @@ def group_by(items: Sequence[T], key: Callable[[T], Any]) -> list[list[int]]:
     return [[at for at, own in enumerate(keys) if own == one] for at, one in enumerate(keys) if keys.index(one) == at]
 
 
-def _by_search(searcher: Searcher, batch: TopicBatch, listing: Listing) -> np.ndarray:
+def _by_search(searcher: Searcher, batch: TopicBatch, listing: ListedDocuments) -> np.ndarray:
     """Return the scores in order of query and document."""
     sizes, lists = np.diff(batch.ranking.offsets).tolist(), np.split(listing.documents, listing.offsets[1:-1])
     queries = [
@@ -44,7 +44,7 @@ def _score_part(searchers: Sequence[Searcher], batch: TopicBatch) -> np.ndarray:
     ranking: Ranking = batch.ranking
     corpus, order = searchers[0].corpus, np.argsort(result_keys(ranking))
     is_mine, local = find_own(corpus.shard, ranking.documents[order])
-    listing = Listing(offsets_of(is_mine)[ranking.offsets], local.astype(np.int32))
+    listing = ListedDocuments(offsets_of(is_mine)[ranking.offsets], local.astype(np.int32))
     scores = np.full((len(searchers), len(order)), -np.inf, np.float32)
     if sharing := [at for at, searcher in enumerate(searchers) if can_share(searcher.scoring)]:
         queries = [Query(query.terms) for query in batch.queries]

@@ -12,7 +12,7 @@ import numpy as np
 
 from testbed.engine.match.terms import term_statistics
 from testbed.engine.statistics.counts import DF
-from testbed.engine.vectors import Vectors, vectors
+from testbed.engine.vectors import DocumentVectors, vectors
 from testbed.errors import some_of
 from testbed.learning.batching import split_topics
 from testbed.pipeline.batch import TopicBatch
@@ -61,7 +61,7 @@ class Candidates:
 
     relevant: np.ndarray  # Only a feedback method is given this.
 
-    def __init__(self, context: Context, topic: TopicBatch, fetch_vectors: Callable[[], Vectors]) -> None:
+    def __init__(self, context: Context, topic: TopicBatch, fetch_vectors: Callable[[], DocumentVectors]) -> None:
         self._context, self._topic, self._fetch_vectors = context, topic, fetch_vectors
         self.docnos: list[str] = topic.ranking.docnos().decode()
         self.scores = topic.ranking.scores.astype(np.float64)
@@ -106,9 +106,9 @@ def view_topics(context: Context, batch: TopicBatch) -> Iterator[tuple[QueryView
     offsets, documents, docnos = batch.ranking.offsets, batch.ranking.documents, batch.ranking.docnos()
     batch = batch.with_ranking(batch.ranking._replace(docnos=lambda: docnos))
     groups = cache(lambda: list(split_topics(context.whole.corpus, np.split(documents, offsets[1:-1]))))
-    fetched: dict[int, Vectors] = {}
+    fetched: dict[int, DocumentVectors] = {}
 
-    def fetch_vectors(at: int) -> Vectors:
+    def fetch_vectors(at: int) -> DocumentVectors:
         group = next(group for group in groups() if at < group.stop)
         if group.start not in fetched:
             fetched.clear()

@@ -20,13 +20,13 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-# Most queries are only words and quoted words. Such a query has none of the other tokens, and no near miss.
+# Most queries are only words and quoted words. Such a query has none of the other tokens, and no foreign operator.
 _FLAT = re.compile(r'(?:"[\w ]*+"|(?!AND|OR|NOT|NEAR|PRE)\w++| )*+')
 _EXACT_TERM = re.compile(r'(?:\\.|[^\s"])+')
 
 _NO_COMPARISON = "a query cannot compare values; use --where, or put this in quotes to search for its words"
 # These are other engines' operators, which would otherwise be searched for as words.
-_NEAR_MISSES = {
+_FOREIGN_OPERATORS = {
     r"(?i:near|pre|w|adj)?/\d+|~\d+": "write a window as a NEAR/5 b or a PRE/5 b",
     r"&&|\|\|": "write AND or OR",
     r"(?i:syn|atleast/\d+)(?=\()|#\w+(?=\()": "the groups are SYN(a b) and ATLEAST/2(a b c), in capitals",
@@ -38,7 +38,7 @@ _NEAR_MISSES = {
     r"[<>]=?\s*-?\d[^\s()]*": _NO_COMPARISON,
     r"\w+(?:[!=]?=| [!=]?= )-?\d[^\s()]*": _NO_COMPARISON,
 }
-_NEAR_MISS = re.compile(rf'(?:{"|".join(f"({pattern})" for pattern in _NEAR_MISSES)})(?![^\s()"^])')
+_FOREIGN_OPERATOR = re.compile(rf'(?:{"|".join(f"({pattern})" for pattern in _FOREIGN_OPERATORS)})(?![^\s()"^])')
 
 
 class Token(NamedTuple):
@@ -77,6 +77,6 @@ def tokens_of(text: str) -> list[Token]:
     text = text.replace("“", '"').replace("”", '"')  # A word processor curls the quotes.
     found = [Token(str(match.lastgroup), match[0], match.start()) for match in _TOKEN.finditer(text)]
     for token in found:
-        if token.kind == "text" and (miss := _NEAR_MISS.match(text, token.column)):
-            raise syntax_error(text, token.column, list(_NEAR_MISSES.values())[(miss.lastindex or 1) - 1])
+        if token.kind == "text" and (miss := _FOREIGN_OPERATOR.match(text, token.column)):
+            raise syntax_error(text, token.column, list(_FOREIGN_OPERATORS.values())[(miss.lastindex or 1) - 1])
     return [*found, Token("end", "", len(text))]

@@ -67,7 +67,7 @@ def _negate(part: _Parsed) -> _Parsed:
     return _Parsed(Not((part.node,)), {}, True, part.depth)
 
 
-class _Parser:
+class _QueryParser:
     def __init__(
         self, text: str, tokens: list[Token], analyzer: Analyzer, chunks: Iterator[tuple[int, int]], words: Analysed
     ):
@@ -293,7 +293,7 @@ def parse_queries(topics: dict[str, str], analyzer: Analyzer, with_pairs: bool =
             if pieces:
                 queries.append(_flat_query(pieces, chunks, words, with_pairs))
             else:
-                query = _Parser(text, tokens, analyzer, chunks, words).query()
+                query = _QueryParser(text, tokens, analyzer, chunks, words).query()
                 queries.append(_with_pairs(query, tokens, analyzer) if with_pairs else query)
     except UserError as error:
         raise UserError(f"topic {name}, {error}" if name else f"in the query, at {error}") from None

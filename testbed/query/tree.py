@@ -1,4 +1,4 @@
-"""The query tree. A plain word is its term, as a string; every node stands for a list of (document, frequency)."""
+"""A query is a tree. A plain word is its term, as a string; every node stands for a list of (document, frequency)."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -80,7 +80,7 @@ class Listed(Operator):
 
 
 class IndexTerm(str):
-    """A term as the API gives it out. It is an ordinary string, which is not analysed again when it comes back."""
+    """The API gives a term out as this kind of string, which is not analysed again when it comes back."""
 
     __slots__ = ()
 
@@ -89,7 +89,7 @@ class IndexTerm(str):
 
 
 class NodeLabel(IndexTerm):
-    """The spelling of a phrase or another operator, which stands for that node when it comes back."""
+    """It spells a phrase or another operator, and stands for that node when it comes back."""
 
     node: Operator
 

@@ -50,7 +50,7 @@ def where_error(text: str, column: int, problem: str) -> UserError:
     return UserError(f"--where, {syntax_error(text, column, problem)}")
 
 
-class _Parser:
+class _ConditionParser:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
         self._tokens = [*((found[0], found.start()) for found in _TOKEN.finditer(text)), ("", len(text))]
@@ -113,7 +113,7 @@ class _Parser:
 
 
 def parse_where(text: str) -> Condition:
-    return _Parser(text).whole()
+    return _ConditionParser(text).whole()
 
 
 def comparisons_in(condition: Condition) -> Iterator[Predicate]:

@@ -13,7 +13,7 @@ from testbed.machine.world import world
 from testbed.reader.snapshot import Snapshot
 from testbed.reader.values import look_up
 from testbed.storage.shard import Shard
-from testbed.storage.texts import Fields, join_fields
+from testbed.storage.texts import FieldTexts, join_fields
 from testbed.storage.weights import plain_number, weights_of
 from testbed.strings import offsets_of
 
@@ -24,7 +24,7 @@ class Document(NamedTuple):
     docno: str
     title: str
     length: float  # This is its number of words, or the sum of its weights.
-    fields: Fields | None  # These are (name, text) pairs, the title first, or None without --store-text.
+    fields: FieldTexts | None  # These are (name, text) pairs, the title first, or None without --store-text.
     values: dict[str, float | date]
 
     @property
@@ -54,7 +54,7 @@ def from_owners(corpus: Corpus, documents: Sequence[int], work: Callable[[list[i
     return [found[number] for number in documents]
 
 
-def titles_and_fields(snapshot: Snapshot, documents: list[int]) -> Iterator[tuple[str, Fields | None]]:
+def titles_and_fields(snapshot: Snapshot, documents: list[int]) -> Iterator[tuple[str, FieldTexts | None]]:
     """Yield the title of each of the shard's documents, which ascend, and its fields if its index stores text."""
     with_text = [path for path, known in zip(snapshot.paths, snapshot.manifests, strict=True) if known.store_text]
     for partition, numbers in snapshot.shard.by_partition(documents):

@@ -1,4 +1,4 @@
-"""Variable-length integers and bit packing.
+"""Integers are stored as varints, or packed to a fixed number of bits.
 
 A varint has seven bits a byte, low bits first, and the top bit set on all bytes but its last.
 Packed values follow each other, low bits first, and are padded to a whole byte.

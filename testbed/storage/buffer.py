@@ -1,4 +1,4 @@
-"""Documents waiting in memory to become a partition."""
+"""Documents wait in memory until they become a partition."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import numpy as np
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.storage.container import write_container
 from testbed.storage.docnos import write_docnos
-from testbed.storage.inversion import Documents, invert
+from testbed.storage.inversion import TokenizedDocuments, invert
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.numbering import inverse_permutation, number_documents, strata_for
 from testbed.storage.strings import gather, merged_order
@@ -91,7 +91,7 @@ class DocumentBuffer:
         """
         slots, (docnos, docno_order) = np.concatenate(self._slots), self._sort_docnos()
         order = number_documents(slots, docno_order)
-        documents, words = Documents(self._tokens, offsets_of(slots), order), self.vocabulary.words()
+        documents, words = TokenizedDocuments(self._tokens, offsets_of(slots), order), self.vocabulary.words()
         terms = analysis.terms(words) if analysis else words
         arrays, main_field = invert(documents, terms, len(self._fields), self._occurrences, self._positions)
         return self._publish(path, arrays, (docnos, docno_order, order), main_field), order

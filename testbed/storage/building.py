@@ -1,4 +1,4 @@
-"""Reading documents into new partitions. Each rank reads its own share, and the ranks communicate only at the end."""
+"""Documents are read into new partitions. Each rank reads its own share, and the ranks communicate only at the end."""
 
 import re
 import tempfile

@@ -1,4 +1,4 @@
-"""The HDF5 file that holds a partition's arrays, and the checksums that guard it.
+"""One HDF5 file holds a partition's arrays, and checksums guard it.
 
 Datasets are flat, contiguous and aligned, so they are read by memory map. HDF5's user block, at the start of the
 file, repeats where they lie and holds an XXH3 of each page after it:
@@ -28,7 +28,7 @@ _HDF5_OVERHEAD = 1 << 16  # This is far more than the datasets' metadata takes.
 
 
 class FileChecksum(NamedTuple):
-    """A file's name, size and checksum, as the manifest records them."""
+    """The manifest records each file's name, size and checksum."""
 
     file: str
     bytes: int

@@ -1,4 +1,4 @@
-"""A partition's dense vectors, in files of their own that each cover a span of its documents.
+"""A partition's dense vectors are in files of their own, each of which covers a span of its documents.
 
     present  whether each document has a vector                                  bool
     vectors  a row for each document                                             float32

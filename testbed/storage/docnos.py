@@ -1,4 +1,4 @@
-"""A partition's docnos, which are stored in byte order.
+"""A partition's docnos are stored in byte order.
 
 docnos         each docno, front-coded
 docno_offsets  for each group of 16 docnos, its offset in docnos          int32

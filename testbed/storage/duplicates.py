@@ -1,4 +1,4 @@
-"""Finding docnos that were read twice, on any ranks, in memory that does not grow with the collection.
+"""Docnos that were read twice, on any ranks, are found in memory that does not grow with the collection.
 
 Each rank notes a 128-bit hash of each docno in a scratch file. Equal hashes then meet on one rank, a range of
 hashes at a time.

@@ -1,4 +1,4 @@
-"""Converting the arrays of format 1 that differ from the present ones, as a partition is read.
+"""The arrays of format 1 that differ from those of format 2 are converted as a partition is read.
 
 lexicon        for each term: length, bytes, df, cf - df, max tf, bytes of postings, bytes of positions (varints)
 term_count     the number of terms (int64)

@@ -1,4 +1,4 @@
-"""Front coding of sorted strings, which the lexicon and the docnos share.
+"""The lexicon and the docnos are both stored as front-coded sorted strings.
 
 Strings are coded in groups of 16. Each is a header and then the bytes that it adds to the string before it, which is
 taken to be empty at the start of a group. The header is one byte: the bytes to drop from the end of that string << 4

@@ -1,4 +1,4 @@
-"""Inverting a stream of tokens: the words are counted, the occurrences sorted by term, and the lists encoded."""
+"""A stream of tokens is inverted: the words are counted, the occurrences sorted by term, and the lists encoded."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from testbed.strings import PADDING, Strings, offsets_of, strings_of_words
 _MINOR = 1 << 31  # This bit marks an occurrence that belongs in its term's side list.
 
 
-class Documents(NamedTuple):
+class TokenizedDocuments(NamedTuple):
     tokens: np.ndarray  # int32
     starts: np.ndarray  # int64
     order: np.ndarray  # Document order[i] gets the number i.
@@ -35,7 +35,7 @@ class _Streams(NamedTuple):
 
 
 @inline
-def _tokens_of(documents: Documents, number: int) -> tuple[Ints, int]:
+def _tokens_of(documents: TokenizedDocuments, number: int) -> tuple[Ints, int]:
     """Return the tokens that become this document, and their count."""
     arrival = documents.order[number]
     start = documents.starts[arrival]
@@ -44,7 +44,7 @@ def _tokens_of(documents: Documents, number: int) -> tuple[Ints, int]:
 
 @kernel
 def _count_words(
-    documents: Documents, counts: np.ndarray, fields: np.ndarray, lengths: np.ndarray, structure: np.ndarray
+    documents: TokenizedDocuments, counts: np.ndarray, fields: np.ndarray, lengths: np.ndarray, structure: np.ndarray
 ) -> int:
     """Count each word and each field's slots, and write the structure, while a document's tokens are in the cache."""
     at, tally = bytes_of(structure), ints_of(counts)
@@ -64,7 +64,11 @@ def _count_words(
 
 @kernel
 def _place(
-    documents: Documents, term_numbers: np.ndarray, cursors: np.ndarray, main_field: int, occurrences: np.ndarray
+    documents: TokenizedDocuments,
+    term_numbers: np.ndarray,
+    cursors: np.ndarray,
+    main_field: int,
+    occurrences: np.ndarray,
 ) -> None:
     """Sort the occurrences by term. A counting sort is stable, so each term's come out ascending."""
     term_of, cursor, out = ints_of(term_numbers), ints_of(cursors), longs_of(occurrences)
@@ -145,7 +149,7 @@ def number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Stri
 
 
 def invert(
-    documents: Documents, term_of_word: list[str], fields: int, workspace: np.ndarray, positions: bool
+    documents: TokenizedDocuments, term_of_word: list[str], fields: int, workspace: np.ndarray, positions: bool
 ) -> tuple[dict[str, np.ndarray], int]:
     """Return the arrays, and the main field or -1. `workspace` has an int64 for each token.
 

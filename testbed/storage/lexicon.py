@@ -1,4 +1,4 @@
-"""Reading a partition's terms, which are in byte order, each with the partition's own counts of it.
+"""The lexicon has a partition's terms in byte order, each with the partition's own counts of it.
 
     lexicon          each term, front-coded, and then its counts
     lexicon_keys     for each group of 16 terms, the sort key of the first                        int64
@@ -30,7 +30,7 @@ _TERMS_AT_ONCE = 32
 
 
 class SegmentLexicon(Struct):
-    """A partition's terms, for a rank that owns one segment of its documents."""
+    """It gives a partition's terms to a rank that owns one segment of its documents."""
 
     lexicon: Bytes
     keys: Longs

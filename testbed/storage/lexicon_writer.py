@@ -1,4 +1,4 @@
-"""Writing a partition's lexicon. `lexicon.py` gives the layout."""
+"""This module writes a partition's lexicon. `lexicon.py` gives the layout."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The writer's lock on an index, which turns a second writer away before it has done any work.
+"""A writer locks the index, which turns a second writer away before it has done any work.
 
 Some file systems keep `flock` local to a node, and some have none, but all of them share a file's content. So the lock
 file names its holder's host and process, and the holder touches it every few seconds. A lock is free if nobody has an

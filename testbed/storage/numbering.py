@@ -1,4 +1,4 @@
-"""The order of a partition's documents.
+"""A partition numbers its documents in the order that is defined here.
 
 They are sorted by length and dealt in turn to strata of at most STRATUM documents. Within a stratum neighbours are
 alike in length, so one length bounds many documents' weights, and the postings pack better. Each stratum is a fair

@@ -1,4 +1,4 @@
-"""The test by which a kernel keeps to pages that have passed their checksums.
+"""A kernel uses this test to keep to pages that have passed their checksums.
 
 A kernel that meets another page marks it as wanted and leaves it unread. Its caller then verifies the wanted pages, and
 calls it again.

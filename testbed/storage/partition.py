@@ -1,4 +1,4 @@
-"""One partition, open for reading."""
+"""A Partition is one partition's files, open for reading."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,7 +19,7 @@ from testbed.storage.numbering import inverse_permutation, stratum_starts
 from testbed.storage.pages import pages_of
 from testbed.storage.strings import bisect, gather
 from testbed.storage.structure import Sentences, read_sentences
-from testbed.storage.texts import Fields, read_fields
+from testbed.storage.texts import FieldTexts, read_fields
 from testbed.storage.values import ValueReader
 from testbed.storage.weights import total_of
 from testbed.strings import Strings, offsets_of
@@ -57,12 +57,12 @@ class Partition:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        """The documents' lengths, as codes."""
+        """Return the documents' lengths, as codes."""
         return self.array("lengths").astype(np.int32)
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """The documents' words or, for term vectors, their terms. These measure work and memory."""
+        """Count each document's words or, for term vectors, its terms. These measure work and memory."""
         return self.lengths if self.record.length is None else self.array("sizes").astype(np.int32)
 
     def record_for(self, live: np.ndarray) -> PartitionRecord:
@@ -87,7 +87,7 @@ class Partition:
 
     @cached_property
     def docno_order(self) -> np.ndarray:
-        """The documents, sorted by docno."""
+        """Return the documents, sorted by docno."""
         return inverse_permutation(self.array("docno_ranks").astype(np.int32))
 
     @cached_property
@@ -108,7 +108,7 @@ class Partition:
             structure = np.frombuffer(decompress(structure.data), np.uint8)
         return read_sentences(structure, self.lengths, low, high)
 
-    def stored_fields(self, documents: list[int]) -> Iterator[Fields]:
+    def stored_fields(self, documents: list[int]) -> Iterator[FieldTexts]:
         """Yield the stored fields of each of these ascending documents."""
         return read_fields(self.container, self.array("text_frames"), documents)
 

@@ -1,4 +1,4 @@
-"""Reading a term's word positions, which are Rice-coded in one block for each block of its postings.
+"""A term's word positions are Rice-coded, in one block for each block of its postings. This module reads them.
 
     where each block but the first starts, after this table     uint32 each
     each block: Rice parameter k                                uint8
@@ -43,7 +43,7 @@ _PENDING = 32  # The cache misses of at least this many documents overlap.
 
 
 class _Stop(Struct):
-    """One document whose positions are to be read. They are the gaps first:end of their block."""
+    """It names a document whose positions are to be read. They are the gaps first:end of their block."""
 
     document: Int32
     first: Int32
@@ -54,7 +54,7 @@ class _Stop(Struct):
 
 
 class PositionSpace(Struct):
-    """Room for the readers of this module."""
+    """This is scratch space for the readers of this module."""
 
     block: BlockSpace
     holders: int  # This many of the wanted documents had the term that was last probed.

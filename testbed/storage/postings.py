@@ -1,4 +1,4 @@
-"""Reading a term's documents and frequencies, which are stored in blocks of 128.
+"""A term's documents and frequencies are stored in blocks of 128. This module reads them.
 
     last document of each block but the final one      uint32 each
     for each block: its documents' form, a tf's bits   uint8 each
@@ -21,7 +21,7 @@ from testbed.storage.bits import packed_bytes, unpack_one
 
 BLOCK = 128
 BITMAP = 128
-LONGEST_BITMAP = 16 * 127  # in documents
+LONGEST_BITMAP = 16 * 127  # This counts documents.
 NO_DOCUMENT = (1 << 31) - 1
 SLACK = 2 * BLOCK + 96  # A buffer needs this many places beyond its postings, as whole blocks are unpacked.
 LARGE_COUNT = 255  # As a byte, this stands for any frequency from here up.
@@ -29,7 +29,7 @@ _MANY, _TABLE = 16, 1 << 12
 
 
 class PostingCursor(Struct):
-    """One term in one segment. Documents are numbered as the rank sees them: the stored number plus `base`."""
+    """It reads one term in one segment. The rank's number for a document is the stored one plus `base`."""
 
     postings: Bytes
     positions: Bytes
@@ -48,7 +48,7 @@ class PostingCursor(Struct):
 
 
 class BlockSpace(Struct):
-    """Room to unpack and search one block."""
+    """This is scratch space to unpack and search one block."""
 
     documents: Ints = room(BLOCK + 96)
     counts: Bytes = room(BLOCK + 64)

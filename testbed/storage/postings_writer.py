@@ -1,4 +1,4 @@
-"""Writing a term's postings and positions. `postings.py` and `positions.py` give the layouts."""
+"""This module writes a term's postings and positions. `postings.py` and `positions.py` give the layouts."""
 
 from testbed.native.bit_operations import bit_length
 from testbed.native.buffers import Bytes, Ints, as_ints, as_longs

@@ -1,4 +1,4 @@
-"""The documents that one rank owns: segments of partitions, numbered from zero as one collection."""
+"""A shard is the documents that one rank owns. Its segments of partitions are numbered from zero as one collection."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -76,14 +76,14 @@ class Shard:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        """The lengths that a model sees, as codes (`weights.py`) that rise with them."""
+        """Return the lengths that a model sees, as codes (`weights.py`) that rise with them."""
         parts = (part.array("lengths")[low:high] for part, low, high in self.segments)
         codes = np.concatenate([np.zeros(0, np.int32), *parts], dtype=np.int32)
         return codes_of(weights_of(codes), True) if self.is_fractional else codes
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """The documents' words or, for term vectors, their terms. These measure work and memory."""
+        """Count each document's words or, for term vectors, its terms. These measure work and memory."""
         if not self.is_weighted:
             return self.lengths
         return np.concatenate([np.zeros(0, np.int32), *(part.sizes[low:high] for part, low, high in self.segments)])
@@ -103,7 +103,7 @@ class Shard:
 
     @cached_property
     def has_deletions(self) -> np.ndarray:
-        """Whether each segment's partition has deleted documents."""
+        """Mark the segments whose partitions have deleted documents."""
         return np.array([segment.partition.record.deleted is not None for segment in self.segments], bool)
 
     @cached_property
@@ -114,7 +114,7 @@ class Shard:
 
     @cached_property
     def has_words(self) -> np.ndarray:
-        """Whether each document is live and not empty."""
+        """Mark the documents that are live and not empty."""
         return self.live & (self.sizes > 0)
 
     @cached_property
@@ -140,12 +140,12 @@ class Shard:
 
     @cached_property
     def longest_docno(self) -> int:
-        """The greatest length of a docno in its partitions."""
+        """Return the greatest length of a docno in the shard's partitions."""
         return max((int(part.array("docno_size")[1]) for part, _, _ in self.segments), default=1)
 
     @cached_property
     def _docno_sort(self) -> tuple[np.ndarray, np.ndarray]:
-        """The documents in docno order, and each one's place in that order."""
+        """Return the documents in docno order, and each one's place in that order."""
         bounds = [part.docnos_at(np.unique([0, part.record.stored - 1])).tolist() for part, _, _ in self.segments]
         sequence = sorted(range(len(bounds)), key=bounds.__getitem__)
         ranks, runs = np.empty(self.size, np.int32), offsets_of(np.diff(self.starts)[sequence])
@@ -163,12 +163,12 @@ class Shard:
 
     @property
     def by_docno(self) -> np.ndarray:
-        """Its documents in docno order."""
+        """Return the shard's documents in docno order."""
         return self._docno_sort[0]
 
     @cached_property
     def docno_ranks(self) -> np.ndarray:
-        """Each document's place in that order, or -1 if it is deleted."""
+        """Return each document's place in docno order, or -1 if it is deleted."""
         return np.where(self.live, self._docno_sort[1], -1) if self.has_deletions.any() else self._docno_sort[1]
 
     def find(self, docnos: Strings) -> np.ndarray:

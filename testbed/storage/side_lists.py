@@ -1,4 +1,4 @@
-"""A term's side list, which counts its occurrences outside the partition's main field, as in titles.
+"""A term's side list counts its occurrences outside the partition's main field, as in titles.
 
 It follows the term's postings, and a term with no such occurrence has none:
 

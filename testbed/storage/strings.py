@@ -1,4 +1,4 @@
-"""Kernels that copy, sort, search and unite `Strings`."""
+"""These kernels copy, sort, search and unite `Strings`."""
 
 from collections.abc import Sequence
 

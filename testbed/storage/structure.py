@@ -1,4 +1,4 @@
-"""The starts of sentences, paragraphs and fields, which are stored once a document and not with each occurrence.
+"""The starts of sentences, paragraphs and fields are stored once a document, and not with each occurrence.
 
 Each sentence of each document in turn is a varint: its words << 2 | opens a field << 1 | opens a paragraph.
 If it opens a field, the field's number follows. A document's length tells where its sentences end.
@@ -20,7 +20,7 @@ OPENS_PARAGRAPH, OPENS_FIELD = 1, 2
 
 class Sentences(NamedTuple):
     slots: np.ndarray  # int32. A sentence has a slot for each word, and an empty one first if it opens a field.
-    opens: np.ndarray  # uint8 flags
+    opens: np.ndarray  # These are uint8 flags.
     first: np.ndarray  # int64. Document i has the sentences first[i]:first[i + 1].
     fields: np.ndarray  # int32. There is one for each sentence that opens a field.
 

@@ -1,4 +1,4 @@
-"""The stored text, which is each document's title or, with --store-text, all its fields.
+"""An index stores each document's title or, with --store-text, all its fields.
 
     texts        Zstandard frames, each of the records of some consecutive documents
     text_frames  for each frame, and for the end: (first document, offset) as int64
@@ -20,7 +20,7 @@ from testbed.storage.container import Container
 from testbed.storage.strings import string_at
 from testbed.strings import PADDING, Strings, offsets_of, strings_of
 
-Fields = list[tuple[str, str]]  # Each is a name and a text.
+FieldTexts = list[tuple[str, str]]  # Each is a name and a text.
 
 _SEPARATOR, _END = 0xFF, 0xFE
 _SEPARATOR_BYTE, _END_BYTE = bytes([_SEPARATOR]), bytes([_END])
@@ -74,18 +74,18 @@ def read_records(container: Container, low: int, high: int) -> Strings:
     return Strings(text, starts).between(low - frames[first, 0], high - frames[first, 0])
 
 
-def fields_of(record: bytes) -> Fields:
+def fields_of(record: bytes) -> FieldTexts:
     """Return a record's fields, the title first."""
     parts = map(bytes.decode, record.split(_SEPARATOR_BYTE)[:-1])
     fields = list(zip(parts, parts, strict=True))
     return sorted(fields, key=lambda field: field[0] != "title") if len(fields) > 1 else fields
 
 
-def join_fields(fields: Fields) -> str:
+def join_fields(fields: FieldTexts) -> str:
     return "\n\n".join([text for _, text in fields if text])
 
 
-def read_fields(container: Container, frames: np.ndarray, documents: list[int]) -> Iterator[Fields]:
+def read_fields(container: Container, frames: np.ndarray, documents: list[int]) -> Iterator[FieldTexts]:
     """Yield the fields of each of these ascending documents. A frame is decompressed once for all that it holds."""
     firsts, offsets = frames[:, 0].data, frames[:, 1].data
     first = end = 0

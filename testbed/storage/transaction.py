@@ -1,4 +1,4 @@
-"""Changing an index: all of the change or none of it, even if two writers both believe that they hold the lock.
+"""A change to an index happens whole or not at all, even if two writers both believe that they hold the lock.
 
 New files get names that nothing refers to yet. A writer starts by making a ticket, and publishes by renaming it:
 

@@ -1,4 +1,4 @@
-"""A partition's document values. Each name has a list of the documents that have it, so a rare one costs little.
+"""A partition stores each value as a list of the documents that have it, so a rare one costs little.
 
     value_names    the names in order, as UTF-8 with a newline between two           uint8
     value_offsets  for each name, and for the end: its offset in values, and the count of those before    2 × int64

@@ -1,4 +1,4 @@
-"""Term vectors waiting in memory to become a partition, which has no positions. A slot holds one term of a vector."""
+"""Term vectors wait in memory until they become a partition without positions. A slot holds one term of a vector."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from testbed.native.buffers import bytes_of, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import kernel
 from testbed.storage.bits import narrow
 from testbed.storage.buffer import DocumentBuffer
-from testbed.storage.inversion import Documents, number_terms
+from testbed.storage.inversion import TokenizedDocuments, number_terms
 from testbed.storage.lexicon import COUNTS
 from testbed.storage.lexicon_writer import write_lexicon
 from testbed.storage.manifest import PartitionRecord
@@ -32,7 +32,7 @@ def _count_terms(tokens: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def _place(documents: Documents, codes: np.ndarray, cursors: np.ndarray, postings: np.ndarray) -> None:
+def _place(documents: TokenizedDocuments, codes: np.ndarray, cursors: np.ndarray, postings: np.ndarray) -> None:
     """Sort the postings by term. Each is its document << 32 | its code."""
     tokens, cursor, out = ints_of(documents.tokens), ints_of(cursors), longs_of(postings)
     for number in range(len(documents.order)):
@@ -102,7 +102,9 @@ class VectorBuffer(DocumentBuffer):
         order = number_documents(lengths, docno_order)
         codes, lengths = codes_of(weights, fractional), codes_of(lengths[order], fractional)
         del weights
-        arrays = self._invert(Documents(self._tokens, offsets_of(sizes), order), codes) | {"lengths": narrow(lengths)}
+        arrays = self._invert(TokenizedDocuments(self._tokens, offsets_of(sizes), order), codes) | {
+            "lengths": narrow(lengths)
+        }
         if self._weighted:
             arrays["sizes"] = narrow(sizes[order])
         record = self._publish(path, arrays, (docnos, docno_order, order), -1)
@@ -112,7 +114,7 @@ class VectorBuffer(DocumentBuffer):
             )
         return record, order
 
-    def _invert(self, documents: Documents, codes: np.ndarray) -> dict[str, np.ndarray]:
+    def _invert(self, documents: TokenizedDocuments, codes: np.ndarray) -> dict[str, np.ndarray]:
         df = np.zeros(len(self.vocabulary), np.int32)
         _count_terms(self._tokens[: self._used], df)
         terms, numbers = number_terms(self.vocabulary.words(), df)

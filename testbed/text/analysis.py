@@ -38,7 +38,7 @@ class Analysis(NamedTuple):
 
     @property
     def is_exact(self) -> bool:
-        """Whether a term is whatever stands between spaces, unchanged, as for term vectors."""
+        """Return whether a term is whatever stands between spaces, unchanged, as for term vectors."""
         return self == EXACT
 
     @property
@@ -47,7 +47,7 @@ class Analysis(NamedTuple):
 
     @property
     def folding(self) -> Language:
-        """The language whose rules fold the terms. It is English wherever case alone is folded, or nothing."""
+        """Return the language whose rules fold the terms. It is English wherever case alone is folded, or nothing."""
         return _PLAIN if self.language in _PLAINLY_FOLDED or self.case == "keep" else LANGUAGES[str(self.language)]
 
     def folds_case_only(self) -> bool:

@@ -1,4 +1,4 @@
-"""Uniting the spellings of a word: its Unicode form, its case and its accents."""
+"""Folding unites the spellings of a word that differ in Unicode form, case or accents."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ def rewrite(words: list[str], rules: Rewrites) -> list[str]:
 
 
 class _Unaccented(dict[int, str]):
-    """A table for str.translate that works out each character when it first meets it. Digits become ASCII ones."""
+    """This table for str.translate works out each character when it first meets it. Digits become ASCII ones."""
 
     def __missing__(self, code: int) -> str:
         letter = chr(code)

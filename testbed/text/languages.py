@@ -1,4 +1,4 @@
-"""The languages that --language names, with the stemmer and the spelling rules of each."""
+"""Each language that --language names has a stemmer and spelling rules."""
 
 from typing import NamedTuple
 

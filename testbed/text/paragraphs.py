@@ -1,4 +1,4 @@
-"""Finding the line breaks that a reader would take for the end of a paragraph.
+"""This module finds the line breaks that a reader would take for the end of a paragraph.
 
 A blank line or an indent always is one. A bare line break is one only in text that has a paragraph on each line,
 which shows either in the length of its lines or in their all ending with a sentence.

@@ -1,4 +1,4 @@
-"""Deciding whether a full stop, question mark or exclamation mark ends its sentence."""
+"""This module decides whether a full stop, question mark or exclamation mark ends its sentence."""
 
 import numpy as np
 

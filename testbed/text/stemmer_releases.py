@@ -1,4 +1,4 @@
-"""Telling whether the installed stemmers stem as those that made an index did."""
+"""This module tells whether the installed stemmers give the same stems as those that made an index."""
 
 from collections import Counter
 from collections.abc import Container
@@ -41,7 +41,7 @@ def _changes(stemmer: str) -> list[list[str]]:
 
 
 class Stemming(NamedTuple):
-    """What an index or a file of profiles records of the stemmer that made its terms."""
+    """An index or a file of profiles records this of the stemmer that made its terms."""
 
     release: str
     fingerprint: str

@@ -1,4 +1,4 @@
-"""Stop lists. Every word is indexed; a stop list only thins queries."""
+"""Every word is indexed, and a stop list only takes words out of queries."""
 
 import runpy
 from functools import cache
@@ -34,7 +34,7 @@ ENGLISH = frozenset(
     """.split()
 )
 
-# The short list of Lucene and Anserini, for comparing with their runs.
+# This is the short list of Lucene and Anserini, for comparing with their runs.
 LUCENE = frozenset(
     """
     a an and are as at be but by for if in into is it no not of on or such that the their then there these they this

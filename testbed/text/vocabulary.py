@@ -1,4 +1,4 @@
-"""Numbering distinct words with no Python object for each occurrence."""
+"""A hash table numbers the distinct words, with no Python object for each occurrence."""
 
 from typing import NamedTuple
 
@@ -117,7 +117,7 @@ def _empty_table(words: int, text_bytes: int) -> _Table:
 
 
 class WordTable:
-    """Words as they are written, numbered in order of first sight."""
+    """It numbers words as they are written, in the order in which they first occur."""
 
     def __init__(self) -> None:
         self._table = _empty_table(1 << 14, 1 << 18)

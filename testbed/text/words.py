@@ -1,4 +1,4 @@
-"""Finding the words of UTF-8 text, and the breaks between them. Documents and queries share this one scanner.
+"""One scanner finds the words of UTF-8 text and the breaks between them, for documents and queries alike.
 
 A word is a run of letters and digits. "3.5", "1,000", "U.S" and "don't" are one word each; a possessive 's is dropped.
 """
@@ -197,7 +197,7 @@ def _space_out(text: np.ndarray, words: Words, out: np.ndarray) -> int:
 
 
 class SplitTexts(NamedTuple):
-    """The words of some texts, end to end."""
+    """It holds the words of some texts, end to end."""
 
     words: list[str]
     breaks: bytes  # Each is the break between a word and the one before it in the same text.

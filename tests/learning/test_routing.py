@@ -8,7 +8,7 @@ import testbed
 from testbed import UserError
 from testbed.engine import long_queries
 from testbed.learning.routing import features, linear, sampling
-from testbed.learning.routing.thresholds import OBJECTIVES, Results, best_cut
+from testbed.learning.routing.thresholds import OBJECTIVES, ScoredDocuments, best_cut
 from testbed.learning.routing.training import Topic
 from testbed.query.tree import InField, InLead, Phrase
 
@@ -59,7 +59,7 @@ def test_rocchio_worked_case(tmp_path):
     ],
 )
 def test_best_cut(objective, relevant, expected):
-    results = Results(np.arange(7), np.array([5.0, 4, 3, 3, 3, 3, 1]))
+    results = ScoredDocuments(np.arange(7), np.array([5.0, 4, 3, 3, 3, 3, 1]))
     assert best_cut(OBJECTIVES[objective], results, np.array(relevant)) == pytest.approx(expected)
 
 

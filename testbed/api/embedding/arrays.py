@@ -42,13 +42,13 @@ class GivenVectors:
         with ranks.local_section():
             shard = Shard([Segment(Partition(path, records[number]), *cuts) for number, cuts in bounds.items()])
         rows, find, count, unknown = np.full(shard.size, -1), address_finder(shard), 0, 0
-        strangers: list[tuple[int, str]] = []
+        unknown_rows: list[tuple[int, str]] = []
         blocks = docno_blocks(self._docnos, Decoding(reading.encoding, reading.encoding_errors))
         for block in ranks.deal(_with_first_rows(blocks)):
             first, docnos = block or (0, [])
             addresses = find(strings_of([docno.encode() for docno in docnos]))
             absent = np.flatnonzero(addresses < 0)
-            strangers = strangers or [(first + at, docnos[at]) for at in absent[:1].tolist()]
+            unknown_rows = unknown_rows or [(first + at, docnos[at]) for at in absent[:1].tolist()]
             count, unknown = count + len(docnos), unknown + len(absent)
             documents, given = send_to_addresses(addresses, first + np.arange(len(docnos)))
             with ranks.local_section():
@@ -62,7 +62,7 @@ class GivenVectors:
                 raise UserError(f"{name}:{row + 1}: {docno.decode()} comes twice; give it one vector")
         count, unknown = ranks.sum(np.array([count, unknown])).tolist()
         first_unknown = "".join(
-            f"{name}:{row + 1}: {path} has no document {docno:.80}" for row, docno in ranks.least(strangers)
+            f"{name}:{row + 1}: {path} has no document {docno:.80}" for row, docno in ranks.least(unknown_rows)
         )
         if count != len(self._array):
             raise UserError(

@@ -38,7 +38,7 @@ from testbed.storage.texts import join_fields
 CHECKPOINTS = ".embedding"
 _CHECKPOINT = re.compile(r"[0-9a-f]{32}")
 _PIECE = 64  # A kill loses no more than this many documents' work on each rank.
-_FIRST_NOTE, _LONGEST_SILENCE = 5, 300  # A log shows no bar. It gets lines, ever more seconds apart.
+_FIRST_NOTE, _LONGEST_SILENCE = 5, 300  # A log gets progress lines at intervals that grow between these seconds.
 
 
 def discard_checkpoints(path: Path) -> None:

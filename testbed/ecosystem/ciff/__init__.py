@@ -1,4 +1,4 @@
-"""The Common Index File Format (Lin and others, SIGIR 2020): postings, docnos and lengths for another engine."""
+"""An index is exported to other engines in the Common Index File Format (Lin and others, SIGIR 2020)."""
 
 from contextlib import ExitStack
 from typing import Any, NamedTuple

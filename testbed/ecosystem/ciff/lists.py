@@ -1,4 +1,4 @@
-"""Every term's postings over all partitions, with the live documents numbered in docno order."""
+"""Each term's postings are gathered from all partitions, with the live documents numbered in docno order."""
 
 from collections.abc import Iterator
 from itertools import pairwise

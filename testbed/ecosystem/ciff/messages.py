@@ -1,4 +1,4 @@
-"""CIFF's protocol buffer messages, each after its length as a varint.
+"""CIFF is a sequence of these protocol buffer messages, each after its length as a varint.
 
     Header        1 version, 2 lists, 3 documents, 4 and 5 the same in all, 6 words, 7 mean length, 8 description
     PostingsList  1 term, 2 df, 3 cf, 4 postings, each of 1 the gap to its document, 2 tf

@@ -1,1 +1,1 @@
-"""Exact search of dense vectors: a screen over their bytes, and then float64 for the few that survive."""
+"""Dense vectors are searched exactly: their bytes are screened, and the few survivors are scored in float64."""

@@ -1,4 +1,4 @@
-"""The kernels of dense search.
+"""These kernels screen and score dense vectors.
 
 A document is x = centre + s·c + e, with bytes c, and a query is q = t·(u + r), with bytes u. By Cauchy-Schwarz,
 
@@ -32,7 +32,7 @@ from testbed.storage.pages import Pages, is_verified
 _ROUNDING = 2.0**-18  # This is far more than the relative error of a bound in float32, or of a score in float64.
 
 
-class Span(Struct):
+class TileSpan(Struct):
     """These are the tiles of one file that hold documents of the shard."""
 
     codes: Bytes
@@ -75,7 +75,7 @@ def dot(vector: Floats, query: Floats, dimensions: int) -> float:
 
 
 @inline
-def _score(span: Span, row: int, query: Floats, dimensions: int) -> float:
+def _score(span: TileSpan, row: int, query: Floats, dimensions: int) -> float:
     """Return a document's score. Its pages are only marked: a damaged number does no harm until they are verified."""
     start = span.vectors + 4 * dimensions * row
     is_verified(span.pages, start, 4 * dimensions)

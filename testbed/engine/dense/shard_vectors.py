@@ -1,4 +1,4 @@
-"""One rank's dense vectors, and the search of them."""
+"""A rank reads and searches the dense vectors of its own shard."""
 
 from functools import cached_property
 from itertools import pairwise
@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from testbed.engine.dense.screen import (
-    Span,
+    TileSpan,
     find_thresholds,
     make_guesses,
     offer_scores,
@@ -40,11 +40,13 @@ class ShardVectors:
                     bounds.append(np.array([own.low, max(low, own.low), min(high, own.high)]) + first - low)
         # These number a file's first row, the first that the shard has, and the end of those, as the shard does.
         self._firsts, self._starts, self._ends = np.array(bounds, np.int64).reshape(-1, 3).T
-        self._spans = np.empty(len(bounds), Span.dtype)
+        self._spans = np.empty(len(bounds), TileSpan.dtype)
         for number, file in enumerate(self._files):
             arrays = {name: file.view_unverified(name) for name in ("codes", "terms", "vectors")}
             arrays["vectors"] = arrays["vectors"].view(np.uint8)
-            self._spans[number] = Instance(Span, **arrays, pages=pages_of(file), first=self._firsts[number]).array[0]
+            self._spans[number] = Instance(TileSpan, **arrays, pages=pages_of(file), first=self._firsts[number]).array[
+                0
+            ]
 
     @cached_property
     def _centres(self) -> np.ndarray:

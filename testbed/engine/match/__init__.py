@@ -1,1 +1,1 @@
-"""Finding the documents and the occurrences of query nodes on one rank."""
+"""This package finds the documents and the occurrences of query nodes on one rank."""

@@ -1,4 +1,4 @@
-"""Matching a batch's phrases and windows of plain words in one kernel.
+"""One kernel matches all of a batch's phrases and windows of plain words.
 
 These are most of the positional terms that runs have, and each is little work. Operators of any other shape go through
 `matcher.py`, one at a time.
@@ -24,7 +24,7 @@ _BEYOND = 1 << 62  # This comes after any occurrence.
 _NO_SPANS = Instance(FieldSpans).array
 
 
-class _Room(Struct):
+class _MatchSpace(Struct):
     cursors: Buffer[PostingCursor]  # There is a row for each word and a column for each segment.
     segments: int
     positions: Buffer[PositionSpace]
@@ -39,7 +39,7 @@ class _Room(Struct):
     occurrences: int
 
 
-class Matches(NamedTuple):
+class AdjacencyLists(NamedTuple):
     """A term's place is its first posting, its first occurrence, and their numbers."""
 
     places: np.ndarray
@@ -51,7 +51,7 @@ class Matches(NamedTuple):
 
 
 @helper
-def _read_pair(room: _Room, words: Longs, size: int, rarest: int, other: int) -> tuple[int, int]:
+def _read_pair(room: _MatchSpace, words: Longs, size: int, rarest: int, other: int) -> tuple[int, int]:
     """Read the occurrences of two of the words, in at least the documents that have both. Return their numbers."""
     rare_count = other_count = 0
     for segment in range(room.segments):
@@ -92,7 +92,7 @@ def _keep_followed(
 
 
 @inline
-def _in_one_field(room: _Room, starts: Longs, count: int) -> int:
+def _in_one_field(room: _MatchSpace, starts: Longs, count: int) -> int:
     find_spans(room.spans[0], starts, count, room.documents)
     find_spans(room.spans[0], room.ends, count, room.frequencies)
     kept = 0
@@ -103,7 +103,7 @@ def _in_one_field(room: _Room, starts: Longs, count: int) -> int:
 
 
 @helper
-def _window(room: _Room, left: tuple[Longs, int], right: tuple[Longs, int], width: int, ordered: bool) -> int:
+def _window(room: _MatchSpace, left: tuple[Longs, int], right: tuple[Longs, int], width: int, ordered: bool) -> int:
     """Write the places at which a close enough pair starts."""
     starts = room.starts
     count = _in_one_field(room, starts, _keep_followed(left, right, (1, width), starts, room.ends))
@@ -121,7 +121,7 @@ def _window(room: _Room, left: tuple[Longs, int], right: tuple[Longs, int], widt
 
 
 @helper
-def _phrase(room: _Room, words: Longs, order: Longs, size: int, counts: tuple[int, int]) -> int:
+def _phrase(room: _MatchSpace, words: Longs, order: Longs, size: int, counts: tuple[int, int]) -> int:
     """Write the places at which the phrase starts. The two rarest words have been read."""
     starts, rarest = room.starts, order[0]
     gap = order[1] - rarest
@@ -156,7 +156,7 @@ def _order_by_df(words: Longs, size: int, df: Longs, order: Longs) -> None:
 
 
 @inline
-def _keep(room: _Room, count: int, term: int, live: np.ndarray, out: Matches) -> None:
+def _keep(room: _MatchSpace, count: int, term: int, live: np.ndarray, out: AdjacencyLists) -> None:
     found = count_runs(room.starts, count, room.documents, room.frequencies)
     first, start = room.postings, room.occurrences
     cf = df = max_tf = 0
@@ -211,7 +211,7 @@ def _match(
     words: np.ndarray,
     df: np.ndarray,
     live: np.ndarray,
-    out: Matches,
+    out: AdjacencyLists,
 ) -> None:
     """`df` has room after the words' values. A pair of words is read once for the terms that follow on with it."""
     room, order, pair, counts = structs_of(rooms)[0], longs_of(df) + (len(df) - len(words)), (-1, -1), (0, 0)
@@ -231,7 +231,7 @@ def _match(
 
 
 class Adjacencies:
-    """The phrases and windows of a batch. Their words are given rows in `rows`, which the caller looks up."""
+    """It collects a batch's phrases and windows, and gives each of their words a row for the caller to look up."""
 
     def __init__(self, rows: dict[str, int]) -> None:
         self._rows, self._words, self._has_windows = rows, list[int](), False
@@ -251,15 +251,15 @@ class Adjacencies:
             self._words.append(self._rows.setdefault(word, len(self._rows)))  # type: ignore[arg-type]
         return True
 
-    def match(self, corpus: Corpus, cursors: np.ndarray, with_occurrences: bool, most_kept: int) -> Matches:
+    def match(self, corpus: Corpus, cursors: np.ndarray, with_occurrences: bool, most_kept: int) -> AdjacencyLists:
         terms, words, count = np.array(self.terms, np.int64), np.array(self._words), len(self.terms)
         corpus.shard.verify_lists(cursors.take(words, axis=0), positions=True)
-        df, room = np.empty(len(cursors) + len(words), np.int64), np.empty(1, _Room.dtype)
+        df, room = np.empty(len(cursors) + len(words), np.int64), np.empty(1, _MatchSpace.dtype)
         most, postings, occurrences = _measure(cursors, terms, words, df)
         spans = corpus.layout.field_spans.struct.array if self._has_windows else _NO_SPANS
         space = corpus.reader.room(8 * most + SLACK)
         _open_room(room, cursors, corpus.reader.space, spans, space, most)
-        matches = Matches(
+        matches = AdjacencyLists(
             np.empty((count, 4), np.int64),
             np.empty(count, bool),
             np.empty(min(postings, most_kept), np.int32),

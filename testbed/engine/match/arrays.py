@@ -1,4 +1,4 @@
-"""Unpacked postings, and the few operations on ascending arrays that NumPy lacks or is slow at."""
+"""These operations on unpacked postings and other ascending arrays are those that NumPy lacks or is slow at."""
 
 from typing import NamedTuple
 

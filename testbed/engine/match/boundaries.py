@@ -1,4 +1,4 @@
-"""Finding the sentence, the paragraph and the field of an occurrence."""
+"""Indexes of boundaries give the sentence, the paragraph and the field of an occurrence."""
 
 from functools import cached_property
 
@@ -19,7 +19,7 @@ _FLAGS = {"sentence": 0, "paragraph": OPENS_PARAGRAPH}
 
 
 class BoundaryIndex(Struct):
-    """Where sentences, or paragraphs, start.
+    """It records where sentences, or paragraphs, start.
 
     There is a bit for each slot of a document, which is set where a unit starts. Every 32 bits make a mark, together
     with the number of the document's units before them.
@@ -32,7 +32,7 @@ class BoundaryIndex(Struct):
 
 
 class FieldSpans(Struct):
-    """The stretches of text that each belong to one field. Document i has spans first[i]:first[i + 1]."""
+    """A span is unbroken text of one field. Document i has spans first[i]:first[i + 1]."""
 
     first: Ints
     ends: Ints  # The span ends before this position.
@@ -111,7 +111,7 @@ def _mark(sentences: Sentences, flag: int, first_document: int, indexes: np.ndar
 
 
 class Boundaries:
-    """A BoundaryIndex, for Python."""
+    """It builds a BoundaryIndex, and lets Python query it."""
 
     def __init__(self, shard: Shard, sentences: list[Sentences], unit: str) -> None:
         marks = np.zeros(sum(int(part.slots.sum()) for part in sentences) // 32 + shard.size + 1, np.int64)
@@ -152,7 +152,7 @@ def _list_spans(sentences: Sentences, codes: np.ndarray, first_document: int, ou
 
 
 class Fields:
-    """FieldSpans, for Python. A field's number is its place among the shard's sorted field names."""
+    """It builds FieldSpans. A field's number is its place among the shard's sorted field names."""
 
     def __init__(self, shard: Shard, sentences: list[Sentences], names: list[str]) -> None:
         count = sum(len(part.fields) for part in sentences)
@@ -190,7 +190,7 @@ class Fields:
 
 
 class Layout:
-    """The structure of a shard's documents. Each part is built when it is first needed."""
+    """It holds the structure of a shard's documents. Each part is built when it is first needed."""
 
     def __init__(self, shard: Shard) -> None:
         self._shard = shard

@@ -1,4 +1,4 @@
-"""Refusing queries that the collection cannot answer, before any list is read."""
+"""A query that the collection cannot answer is refused before any list is read."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,7 @@ from testbed.query.tree import (
     walk,
 )
 
-MOST_EXPANDED = 100_000  # terms for one truncated word
+MOST_EXPANDED = 100_000  # One truncated word may stand for this many terms.
 
 
 def _check_expansions(corpus: Corpus, prefixes: list[str]) -> None:

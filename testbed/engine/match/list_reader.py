@@ -1,4 +1,4 @@
-"""Traversals that turn a word's packed lists into arrays."""
+"""A word's packed lists are read into arrays of postings or of occurrences."""
 
 import threading
 from typing import NamedTuple

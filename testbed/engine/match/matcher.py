@@ -1,4 +1,4 @@
-"""Evaluating query nodes on one rank's documents. Deleted documents are matched too; callers drop them."""
+"""The matcher evaluates query nodes on one rank's documents. It matches deleted ones too, which callers drop."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -165,7 +165,7 @@ class Matcher:
     def _together(self, parts: tuple[Node, ...], scope: DocRange) -> list[Spans]:
         """Return each part's spans, at least in the documents that have them all. Rarer parts narrow the search."""
         order = sorted(dict.fromkeys(parts), key=self.size)
-        if len(order) > 1 and isinstance(order[0], str):  # a word's documents cost far less than its positions
+        if len(order) > 1 and isinstance(order[0], str):  # A word's documents cost far less than its positions.
             scope = scope._replace(only=self.documents(order[0], scope))
             order.append(order.pop(0))
         found = {}

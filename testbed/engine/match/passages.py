@@ -1,4 +1,4 @@
-"""Dividing documents into passages: sentences, paragraphs, or windows of words that may overlap.
+"""Documents are divided into passages: sentences, paragraphs, or windows of words that may overlap.
 
 A shard's passages are numbered through its documents. The scorer then takes a passage's number for a document's.
 """
@@ -96,7 +96,7 @@ def _postings(
 
 
 class PassageTable:
-    """A PassageIndex, for Python. All ranks make it together."""
+    """It builds a PassageIndex, and lets Python query it. All ranks make it together."""
 
     def __init__(self, corpus: Corpus, passages: Passages) -> None:
         self._corpus, self.overlap = corpus, -(-passages.size // passages.step) if passages.size else 1

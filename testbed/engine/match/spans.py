@@ -1,4 +1,4 @@
-"""The positional operators. A span is a match, from one occurrence to another of the same document."""
+"""The positional operators work on spans. A span is a match, from one occurrence to another of the same document."""
 
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ class Spans(NamedTuple):
     """Spans are in order of start and then of end, and none is there twice."""
 
     starts: np.ndarray
-    ends: np.ndarray  # the last word, not the one after it
-    even: bool = False  # all of one length, so the starts are distinct and the ends ascend too
+    ends: np.ndarray  # An end is the last word, not the one after it.
+    even: bool = False  # All are of one length, so the starts are distinct and the ends ascend too.
 
     def where(self, keep: np.ndarray) -> "Spans":
         starts = self.starts[keep]
@@ -51,7 +51,7 @@ def _by_end(spans: Spans) -> Spans:
     return Spans(spans.starts[order], spans.ends[order])
 
 
-def _followed_by(first: Spans, second: Spans, width: int) -> list[Spans]:
+def _pair_with_nearest(first: Spans, second: Spans, width: int) -> list[Spans]:
     """Pair each span with the nearest of the other list on the proper side, so that pairs stay linear in number."""
     if not len(first.starts) or not len(second.starts):
         return []
@@ -77,7 +77,9 @@ def window(first: Spans, second: Spans, width: int, ordered: bool, fields: Field
     reach = width + sum(int((side.ends - side.starts).max(initial=0)) for side in (first, second))
     first = _within(first, reach, second)
     second = _within(second, reach, first)
-    spans = union(_followed_by(first, second, width) + ([] if ordered else _followed_by(second, first, width)))
+    spans = union(
+        _pair_with_nearest(first, second, width) + ([] if ordered else _pair_with_nearest(second, first, width))
+    )
     return spans.where(fields.units(spans.starts) == fields.units(spans.ends))
 
 

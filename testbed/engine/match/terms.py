@@ -1,11 +1,11 @@
-"""The first half of a batch's work, which no parameter of the model affects: matching and counting."""
+"""A batch's terms are matched and counted. No parameter of the model affects this half of the work."""
 
 from functools import cached_property
 
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.adjacency import Adjacencies, Matches
+from testbed.engine.match.adjacency import Adjacencies, AdjacencyLists
 from testbed.engine.match.arrays import NO_OCCURRENCES, Postings, by_document
 from testbed.engine.match.checks import check_operators, check_positions
 from testbed.engine.match.list_reader import DocRange
@@ -18,7 +18,7 @@ from testbed.query.tree import Node, Query, are_plain_words, is_one_word
 _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Others are matched again.
 
 
-def list_members(queries: list[Query]) -> tuple[list[Node], QueryTerms]:
+def list_query_terms(queries: list[Query]) -> tuple[list[Node], QueryTerms]:
     """Return the queries' distinct terms, and the queries with numbers for them."""
     listed: list[Node]
     weights: list[float]
@@ -37,7 +37,7 @@ def list_members(queries: list[Query]) -> tuple[list[Node], QueryTerms]:
 
 
 class MatchedTerms:
-    """The distinct terms of a batch, which are its `nodes`, with this rank's counts of each. All ranks make it.
+    """It holds a batch's distinct terms as `nodes`, with this rank's counts of each. All ranks make it.
 
     Each node has a source. From zero up, it is the row of a plain word in the cursors. From -2 down, it counts through
     the adjacencies. The rest have -1, and are the `others`.
@@ -50,16 +50,16 @@ class MatchedTerms:
         with_positions: bool,
         most_kept: int | None = None,
     ) -> None:
-        """Queries that come as `list_members` gives them are not checked, and a field that is absent has no match."""
+        """Queries that come from `list_query_terms` are not checked, and a field that is absent has no match."""
         self.corpus, self._with_positions, self._is_checked = corpus, with_positions, False
         self._selects: dict[int, Node] = {}
         if isinstance(queries, list):
             for number, (_, _, select) in enumerate(queries):
                 if select is not None:
                     self._selects[number] = select
-            queries, self._is_checked = list_members(queries), True
-        self.nodes, self.members = queries
-        self.adjacencies: Matches | None = None
+            queries, self._is_checked = list_query_terms(queries), True
+        self.nodes, self.query_terms = queries
+        self.adjacencies: AdjacencyLists | None = None
         self.others: set[int] = set()
         self.selections: dict[int, np.ndarray] = {}
         self._kept: dict[int, tuple[Postings, np.ndarray]] = {}

@@ -26,7 +26,7 @@ _ALONE, _IN_LEAD = range(2)  # These are the first zones. Each field that a term
 _LOOK_AHEAD = 16
 
 
-class Lists(NamedTuple):
+class BlockPostings(NamedTuple):
     """Node nodes[i] has the postings offsets[i]:offsets[i + 1]."""
 
     nodes: np.ndarray
@@ -122,7 +122,7 @@ def _match_slots(
 
 
 @kernel
-def _invert(found: np.ndarray, ends: np.ndarray, low: int, work: np.ndarray, out: Lists) -> None:
+def _invert(found: np.ndarray, ends: np.ndarray, low: int, work: np.ndarray, out: BlockPostings) -> None:
     """Count each node's documents, and then write its postings. `work` has two rows of zeros, a cell for each node."""
     last, cursor = ints_of(work[0]), ints_of(work[1])
     for own in range(len(ends)):
@@ -169,7 +169,7 @@ class WordStream:
         self._words, self._is_placed = strings_of_words(list(words)), (zones[_IN_LEAD:] >= 0).any(axis=0)
         self._is_placed[firsts[:-1]] = self._is_placed[seconds[:-1]] = True
 
-    def _match_places(self, corpus: Corpus, cursors: np.ndarray, words: np.ndarray, block: DocRange) -> Lists:
+    def _match_places(self, corpus: Corpus, cursors: np.ndarray, words: np.ndarray, block: DocRange) -> BlockPostings:
         layout, (low, high, _), count = corpus.layout, block, len(self._nodes)
         paragraphs = layout.boundaries("paragraph")
         slots = np.zeros(paragraphs.first_slots[high] - paragraphs.first_slots[low], np.int32)
@@ -180,11 +180,11 @@ class WordStream:
         structure = paragraphs.struct.array, layout.field_spans.struct.array, zones
         _match_slots(self._tables, structure, low, slots, found, ends)
         documents, frequencies = np.zeros((2, ends[-1]), np.int32)
-        lists = Lists(np.arange(count), np.empty(count + 1, np.int64), documents, frequencies)
+        lists = BlockPostings(np.arange(count), np.empty(count + 1, np.int64), documents, frequencies)
         _invert(found, ends, low, np.zeros((2, count), np.int32), lists)
         return lists._replace(documents=documents[: lists.offsets[-1]], frequencies=frequencies[: lists.offsets[-1]])
 
-    def blocks(self, corpus: Corpus, size: int) -> Iterator[tuple[DocRange, list[Lists]]]:
+    def blocks(self, corpus: Corpus, size: int) -> Iterator[tuple[DocRange, list[BlockPostings]]]:
         """Yield blocks of at most so many documents, each with lists in which no node has postings twice."""
         shard, others = corpus.shard, [self._nodes[number] for number in self._others]
         matcher = Matcher(corpus, others)
@@ -201,8 +201,10 @@ class WordStream:
                 if others:
                     found = [matcher.postings(node, block) for node in others]
                     offsets = offsets_of(np.array([len(one.documents) for one in found]))
-                    lists.append(Lists(np.array(self._others), offsets, *map(np.concatenate, zip(*found, strict=True))))
+                    lists.append(
+                        BlockPostings(np.array(self._others), offsets, *map(np.concatenate, zip(*found, strict=True)))
+                    )
                 if len(placed):
                     lists.append(self._match_places(corpus, placed, words[is_placed], block))
                 postings, offsets = corpus.reader.each_list(alone, int(alone["df"].sum()), block)
-                yield block, [*lists, Lists(nodes[nodes >= 0].astype(np.int64), offsets, *postings)]
+                yield block, [*lists, BlockPostings(nodes[nodes >= 0].astype(np.int64), offsets, *postings)]

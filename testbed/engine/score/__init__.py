@@ -1,1 +1,1 @@
-"""Scoring a batch on one rank: screen every document cheaply, then weigh the few that could reach the top k."""
+"""To score a batch, a rank screens every document cheaply, and then weighs the few that could reach the top k."""

@@ -1,4 +1,4 @@
-"""Adding up the weights of passages, and giving each document the score of its best one.
+"""Weights are added up by passage, and each document takes the score of its best one.
 
 The sums are by passage, through the window. Each line of 64 has a flag, so only those that were touched are looked at.
 """

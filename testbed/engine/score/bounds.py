@@ -1,4 +1,4 @@
-"""Tables that bound what a term can add to a score, by class of length and by tf.
+"""Tables bound what a term can add to a score, by class of length and by tf.
 
 A list has one table of the model's weights. Each query scales it to bytes, rounding up, so that a document cannot reach
 the threshold unless its bytes add up to the cutoff. The last column is for every tf from 15 up.
@@ -30,9 +30,9 @@ def cell_of(space: Workspace, document: int, tf: int) -> int:
 
 
 @inline
-def bounds_hook(space: Workspace, member: QueryTerm) -> bool:
+def bounds_hook(space: Workspace, query_term: QueryTerm) -> bool:
     """Return whether the term has a part in the bound of the `positions` hook."""
-    return space.method[0].has_hook_bound != 0 and member.number >= 0
+    return space.method[0].has_hook_bound != 0 and query_term.number >= 0
 
 
 @helper
@@ -77,12 +77,12 @@ def fill_bounds(space: Workspace, term: TermList) -> None:
 
 
 @helper
-def _fill_hook_bounds(space: Workspace, member: QueryTerm) -> None:
+def _fill_hook_bounds(space: Workspace, query_term: QueryTerm) -> None:
     method, rows, cells = space.method[0], space.rows[0], space.method[0].classes[0].classes * TABLE
     copy(rows.length, method.classes[0].cell_lengths, cells)
-    rows.term, rows.query_weight = member.list[0].statistics, member.exact_weight
-    _fill_frequencies(space.cell_tf, cells, 1.0, member.list[0])
-    _tabulate(space, method.hook_bound[0], cells, member.hook_bounds)
+    rows.term, rows.query_weight = query_term.list[0].statistics, query_term.exact_weight
+    _fill_frequencies(space.cell_tf, cells, 1.0, query_term.list[0])
+    _tabulate(space, method.hook_bound[0], cells, query_term.hook_bounds)
 
 
 @inline
@@ -126,18 +126,20 @@ def scale_tables(space: Workspace, query: QueryPlan, threshold: float) -> None:
             scale_row(prior.excess, unscaled[row], space.zeros, query.prior_table + row * TABLE)
     later = 0
     for index in range(query.size - 1, -1, -1):
-        member = query.terms[index]
-        term, table, member.later = member.list[0], member.table, later
-        if member.word >= 0 or not term.max_tf:
+        query_term = query.terms[index]
+        term, table, query_term.later = query_term.list[0], query_term.table, later
+        if query_term.word >= 0 or not term.max_tf:
             continue
-        weight = max(member.weight, float32(0)) + max(member.near_weight, float32(0))
+        weight = max(query_term.weight, float32(0)) + max(query_term.near_weight, float32(0))
         # A row is at least the next one, so the first row's last cell bounds the whole list.
         at_least, bounds = space.zeros, term.bounds
         for row in range(classes - 1, -1, -1):
             own, factor = bounds + row * TABLE, weight * factors[row]
-            if bounds_hook(space, member):
+            if bounds_hook(space, query_term):
                 for column in range(TABLE):
-                    space.row[column] = own[column] * factor + unscaled[row] * member.hook_bounds[row * TABLE + column]
+                    space.row[column] = (
+                        own[column] * factor + unscaled[row] * query_term.hook_bounds[row * TABLE + column]
+                    )
                 own, factor = space.row, float32(1)
             scale_row(own, factor, at_least, table + row * TABLE)
             at_least = table + row * TABLE
@@ -192,13 +194,13 @@ def apply_own_norms(space: Workspace, query: QueryPlan, count: int, threshold: f
 def has_bounds(space: Workspace, query: QueryPlan) -> bool:
     """Fill in the tables of the query's lists. A negative query weight has a bound only if the model's are positive."""
     for index in range(query.size):
-        member = query.terms[index]
-        term = member.list[0]
+        query_term = query.terms[index]
+        term = query_term.list[0]
         if term.max_tf and not term.has_bounds:
             fill_bounds(space, term)
-        if term.max_tf and bounds_hook(space, member):
-            _fill_hook_bounds(space, member)
-        if term.max_tf and member.weight < 0 and not term.is_positive:
+        if term.max_tf and bounds_hook(space, query_term):
+            _fill_hook_bounds(space, query_term)
+        if term.max_tf and query_term.weight < 0 and not term.is_positive:
             return False
     return True
 
@@ -208,12 +210,12 @@ def provisional_threshold(space: Workspace, query: QueryPlan) -> float:
     """Return a score near the best documents', to scale the tables by while there is no threshold."""
     finishing, largest, total = space.method[0].finishing[0], 0.0, 0.0
     for index in range(query.size):
-        member, bound = query.terms[index], 0.0
-        for row in range(space.method[0].classes[0].classes if member.list[0].max_tf else 0):
-            bound = max(bound, member.list[0].bounds[row * TABLE + TABLE - 1] * finishing.class_scales[row])
-        bound = bound * member.weight if math.isfinite(bound) and member.weight > 0 else 0.0
-        if member.list[0].max_tf and bounds_hook(space, member):
-            bound += min(member.hook_bounds[TABLE - 1], _HUGE)
+        query_term, bound = query.terms[index], 0.0
+        for row in range(space.method[0].classes[0].classes if query_term.list[0].max_tf else 0):
+            bound = max(bound, query_term.list[0].bounds[row * TABLE + TABLE - 1] * finishing.class_scales[row])
+        bound = bound * query_term.weight if math.isfinite(bound) and query_term.weight > 0 else 0.0
+        if query_term.list[0].max_tf and bounds_hook(space, query_term):
+            bound += min(query_term.hook_bounds[TABLE - 1], _HUGE)
         largest, total = max(largest, bound), total + bound
     offset = query.offset + space.method[0].prior[0].excess[TABLE - 4]
     return query.total * finishing.class_addends[0] + offset + 0.75 * largest + 0.25 * total + _TINY

@@ -1,4 +1,4 @@
-"""Frequencies by field, from a term's postings and its side list. Only postings in the side list need positions."""
+"""A term's postings and its side list give its frequencies by field. Only postings in the side list need positions."""
 
 from testbed.engine.score.frequencies import keep_positive, sum_by_document, weigh_occurrences
 from testbed.engine.score.state import TermList, Workspace, take_floats, take_ints

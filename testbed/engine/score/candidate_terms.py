@@ -1,4 +1,4 @@
-"""One term in the candidates of positional scoring: its hits, its occurrences there, and its weights."""
+"""Positional scoring finds a term's hits among the candidates, reads its occurrences there, and weighs them."""
 
 from testbed.engine.match.passages import split_into_passages
 from testbed.engine.score.frequencies import sum_by_document, weigh_occurrences
@@ -9,26 +9,26 @@ from testbed.native.buffers import B, Floats, Ints, Longs, copy
 from testbed.native.jit import helper, inline
 
 # A candidate's standing is zero once it is dropped, and otherwise one more than its query words, up to two.
-IN_THE_RACE, SEVERAL_WORDS = 1, 3
+COMPETITIVE, SEVERAL_WORDS = 1, 3
 
 
 @helper
-def keep_hits(space: Workspace, member: QueryTerm, count: int) -> None:
+def keep_hits(space: Workspace, query_term: QueryTerm, count: int) -> None:
     """Leave the term with the candidates that hold it, and its counts there."""
-    member.hit_count = found = look_up(space, member.list[0], count)
-    member.hit_documents, member.hit_counts = take_ints(space, found, False), take_ints(space, found, False)
-    documents, candidates, hits = member.hit_documents, space.candidates, space.hits
+    query_term.hit_count = found = look_up(space, query_term.list[0], count)
+    query_term.hit_documents, query_term.hit_counts = take_ints(space, found, False), take_ints(space, found, False)
+    documents, candidates, hits = query_term.hit_documents, space.candidates, space.hits
     for hit in range(found):
         documents[hit] = candidates[hits[hit]]
-    copy(member.hit_counts, space.frequencies, found)
+    copy(query_term.hit_counts, space.frequencies, found)
 
 
 @inline
-def recall_hits(space: Workspace, member: QueryTerm, least: int) -> tuple[int, int]:
+def recall_hits(space: Workspace, query_term: QueryTerm, least: int) -> tuple[int, int]:
     """List the term's hits of at least that standing, as `look_up` does. Return their number and their counts' sum."""
-    standing, documents, counts = space.standing + -space.low, member.hit_documents, member.hit_counts
+    standing, documents, counts = space.standing + -space.low, query_term.hit_documents, query_term.hit_counts
     found = total = 0
-    for hit in range(member.hit_count):
+    for hit in range(query_term.hit_count):
         is_kept = standing[documents[hit]] >= least
         space.hits[found], space.documents[found], space.frequencies[found] = hit, documents[hit], counts[hit]
         found, total = found + is_kept, total + counts[hit] * is_kept
@@ -36,11 +36,11 @@ def recall_hits(space: Workspace, member: QueryTerm, least: int) -> tuple[int, i
 
 
 @helper
-def read_occurrences_of(space: Workspace, member: QueryTerm, found: int, total: int) -> None:
+def read_occurrences_of(space: Workspace, query_term: QueryTerm, found: int, total: int) -> None:
     """Read the term's occurrences in the hits that were last recalled."""
-    member.occurrences, count = occurrences_in(space, member.list[0], space.documents, found, total)
-    member.occurrence_count, member.units = count, take_ints(space, count, False)
-    member.occurrence_weights = take_floats(space, count, False)
+    query_term.occurrences, count = occurrences_in(space, query_term.list[0], space.documents, found, total)
+    query_term.occurrence_count, query_term.units = count, take_ints(space, count, False)
+    query_term.occurrence_weights = take_floats(space, count, False)
 
 
 @inline
@@ -69,21 +69,23 @@ def for_each_key(space: Workspace, values: B, sources: Ints, count: int) -> B:
 
 
 @inline
-def take_room(space: Workspace, member: QueryTerm, most: int) -> None:
-    member.documents, member.tf = take_ints(space, most + 1, False), take_floats(space, most + 1, False)
-    member.weights = take_floats(space, most, False)
+def take_room(space: Workspace, query_term: QueryTerm, most: int) -> None:
+    query_term.documents, query_term.tf = take_ints(space, most + 1, False), take_floats(space, most + 1, False)
+    query_term.weights = take_floats(space, most, False)
 
 
 @helper
-def weigh_list(space: Workspace, member: QueryTerm, occurrences: Longs, weights: Floats, count: int) -> None:
+def weigh_list(space: Workspace, query_term: QueryTerm, occurrences: Longs, weights: Floats, count: int) -> None:
     """Leave the term with the documents or passages of these weighted occurrences, and the model's weight for each."""
     keys, rule, most = occurrences, space.method[0].rule[0], min(count, space.high - space.low)
     if space.method[0].passages[0].is_used:
         keys, sources, count = by_passage(space, occurrences, count)
         occurrences = for_each_key(space, occurrences, sources, count)
         weights, most = for_each_key(space, weights, sources, count), count
-    take_room(space, member, most)
-    space.failed_node, space.rows[0].term = member.node, member.list[0].statistics
+    take_room(space, query_term, most)
+    space.failed_node, space.rows[0].term = query_term.node, query_term.list[0].statistics
     room = space.rows[0], space.cells, take_ints(space, count if rule.by_hook else 0, False)
-    member.count = sum_by_document(rule, (keys, occurrences, weights, count), (member.documents, member.tf), room)
-    call_model(space, member, member.documents, member.tf, member.count, member.weights)
+    query_term.count = sum_by_document(
+        rule, (keys, occurrences, weights, count), (query_term.documents, query_term.tf), room
+    )
+    call_model(space, query_term, query_term.documents, query_term.tf, query_term.count, query_term.weights)

@@ -1,4 +1,4 @@
-"""Counting the query's different words in each sentence or paragraph, and the proximity that follows from it."""
+"""Proximity follows from the number of distinct query words in each sentence or paragraph, which is counted here."""
 
 from testbed.engine.match.boundaries import BoundaryIndex, find_units
 from testbed.engine.score.candidate_terms import SEVERAL_WORDS, read_occurrences_of, recall_hits, weigh_list
@@ -14,16 +14,16 @@ def _count_words(space: Workspace, query: QueryPlan, boundaries: BoundaryIndex) 
     first_unit = boundaries.first_units[space.low]
     counts = take_bytes(space, boundaries.first_units[space.high] - first_unit, False) + -first_unit
     for index in range(query.size):
-        member = query.terms[index]
-        units = member.units
-        if member.occurrence_count:
-            find_units(boundaries, member.occurrences, member.occurrence_count, False, units)
-        for at in range(member.occurrence_count):
+        query_term = query.terms[index]
+        units = query_term.units
+        if query_term.occurrence_count:
+            find_units(boundaries, query_term.occurrences, query_term.occurrence_count, False, units)
+        for at in range(query_term.occurrence_count):
             counts[units[at]] = 0
     for index in range(query.size):
-        member, previous = query.terms[index], -1
-        units = member.units
-        for at in range(member.occurrence_count if member.number >= 0 else 0):
+        query_term, previous = query.terms[index], -1
+        units = query_term.units
+        for at in range(query_term.occurrence_count if query_term.number >= 0 else 0):
             counts[units[at]], previous = min(counts[units[at]] + (units[at] != previous), MOST_TERMS), units[at]
     return counts
 
@@ -59,19 +59,19 @@ def _keep_cooccurring(space: Workspace, word: QueryTerm) -> None:
 def weigh_proximity(space: Workspace, query: QueryPlan) -> None:
     """Weigh each word again, on those of its occurrences that the proximity's hook keeps."""
     for index in range(query.size):
-        member = query.terms[index]
-        if member.is_word and member.hit_count:
-            _keep_cooccurring(space, member)
+        query_term = query.terms[index]
+        if query_term.is_word and query_term.hit_count:
+            _keep_cooccurring(space, query_term)
         else:
-            member.occurrence_count = 0
+            query_term.occurrence_count = 0
     counts, table = _count_words(space, query, space.method[0].units[0]), space.method[0].near[0].table
     for index in range(query.size):
-        member = query.terms[index]
-        if member.word >= 0 and query.terms[member.word].occurrence_count:
-            word, kept = query.terms[member.word], 0
+        query_term = query.terms[index]
+        if query_term.word >= 0 and query.terms[query_term.word].occurrence_count:
+            word, kept = query.terms[query_term.word], 0
             occurrences, weights, units = word.occurrences, word.occurrence_weights, word.units
             for at in range(word.occurrence_count):
                 value = table[counts[units[at]]]
                 occurrences[kept], weights[kept] = occurrences[at], weights[at] * value
                 kept += value > 0
-            weigh_list(space, member, occurrences, weights, kept)
+            weigh_list(space, query_term, occurrences, weights, kept)

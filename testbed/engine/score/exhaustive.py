@@ -1,4 +1,4 @@
-"""Scoring every posting of a window, for a query that has no bounds.
+"""A query that has no bounds is scored exhaustively, by weighing every posting of a window.
 
 A list that several queries use is weighed once a window.
 """
@@ -35,26 +35,26 @@ _FEW = 12  # With fewer postings than one for this many documents, it is quicker
 
 
 @helper
-def _weigh_window(space: Workspace, member: QueryTerm) -> tuple[Ints, Floats, int]:
-    term, weights = member.list[0], space.weights
+def _weigh_window(space: Workspace, query_term: QueryTerm) -> tuple[Ints, Floats, int]:
+    term, weights = query_term.list[0], space.weights
     if term.weighed_at == space.window_visit:
         return term.weighed_documents, term.weights, term.weighed
     if uses_side_list(space, term):
         documents = space.hits
         count = frequencies_by_field(space, term, read_postings(space, term), documents)
-        call_model(space, member, documents, space.tf, count, weights)
+        call_model(space, query_term, documents, space.tf, count, weights)
     elif space.method[0].is_positional:
         private_end, (occurrences, count) = space.private_end, all_occurrences(space, term)
         worth = take_floats(space, count, False)
         weigh_each(space, occurrences, count, worth, take_ints(space, count, False))
-        weigh_list(space, member, occurrences, worth, count)
-        documents, weights, count = member.documents, member.weights, member.count
+        weigh_list(space, query_term, occurrences, worth, count)
+        documents, weights, count = query_term.documents, query_term.weights, query_term.count
         space.private_end = private_end  # The caller uses the weights before it takes any room.
     else:
         (documents, frequencies, count), tf = read_postings(space, term), space.tf
         for at in range(count):
             tf[at] = weight_of(frequencies[at])
-        call_model(space, member, documents, tf, count, weights)
+        call_model(space, query_term, documents, tf, count, weights)
     if term.uses > 1 and can_share(space, 8 * count):
         term.weighed_at, term.weighed = space.window_visit, count
         term.weighed_documents, term.weights = take_ints(space, count, True), take_floats(space, count, True)
@@ -103,10 +103,10 @@ def _collect_listed(space: Workspace, query: QueryPlan, listed: int) -> int:
 @inline
 def _score_every_passage(space: Workspace, query: QueryPlan, threshold: float) -> None:
     for index in range(query.size):
-        member = query.terms[index]
-        if takes_part(member):
-            passages, weights, count = _weigh_window(space, member)
-            add_to_passages(space, passages, weights, count, member.weight)
+        query_term = query.terms[index]
+        if takes_part(query_term):
+            passages, weights, count = _weigh_window(space, query_term)
+            add_to_passages(space, passages, weights, count, query_term.weight)
     least = lower_threshold(space, query, threshold) - space.method[0].prior[0].largest
     take_best_passages(space, query, least, space.sums + -space.low)
 
@@ -123,10 +123,10 @@ def score_every_posting(space: Workspace, query: QueryPlan, threshold: float, in
         return _collect_in_order(space, threshold)
     sums, postings, most_listed = space.sums + -space.low, 0, -1 if in_order else (space.high - space.low) // _FEW
     for index in range(query.size):
-        member = query.terms[index]
-        if takes_part(member):
-            documents, weights, count = _weigh_window(space, member)
-            add_weights(sums, documents, weights, count, member.weight + max(member.near_weight, ZERO))
+        query_term = query.terms[index]
+        if takes_part(query_term):
+            documents, weights, count = _weigh_window(space, query_term)
+            add_weights(sums, documents, weights, count, query_term.weight + max(query_term.near_weight, ZERO))
             if postings + count <= most_listed:
                 copy(space.candidates + postings, documents, count)
             postings += count
@@ -143,9 +143,9 @@ def collect_matches(space: Workspace, query: QueryPlan) -> int:
     """Make candidates of all the documents that have a term of the query, and return their number."""
     sums = space.sums + -space.low
     for index in range(query.size):
-        member = query.terms[index]
-        if takes_part(member):
-            documents, _, count = read_postings(space, member.list[0])
+        query_term = query.terms[index]
+        if takes_part(query_term):
+            documents, _, count = read_postings(space, query_term.list[0])
             for at in range(count):
                 sums[documents[at]] = ZERO
     return _collect_in_order(space, 0.0)
@@ -158,11 +158,11 @@ def whole_lists_are_cheaper(space: Workspace, query: QueryPlan, candidates: int)
         return False
     cost = 0.0
     for index in range(query.size):
-        member = query.terms[index]
-        term = member.list[0]
-        if query.has_proximity and term.max_tf and not (term.is_positive and member.weight >= 0):
+        query_term = query.terms[index]
+        term = query_term.list[0]
+        if query.has_proximity and term.max_tf and not (term.is_positive and query_term.weight >= 0):
             return False  # The bounds would not be safe from rounding.
-        if member.word < 0:
+        if query_term.word < 0:
             cost += term.density * (_ADDING + (0 if term.weighed_at == space.window_visit else _READING / term.uses))
     return cost * (space.high - space.low) < candidates * (_CANDIDATE + _CANDIDATE_TERM * query.size)
 

@@ -1,4 +1,4 @@
-"""Frequencies in which occurrences count unequally: by their places, and by field."""
+"""Occurrences may count unequally toward a frequency, according to their places and their fields."""
 
 import numpy as np
 
@@ -46,7 +46,7 @@ _ANY_FREQUENCY = 1e30  # Nothing bounds the tf that a `field_frequency` hook giv
 
 
 class FrequencyRule(Struct):
-    """How a term's occurrences in a document become its tf."""
+    """It says how a term's occurrences in a document become its tf."""
 
     hook_count: int
     hooks: Buffer[OccurrenceHook]
@@ -64,7 +64,7 @@ class FrequencyRule(Struct):
 
 
 class CellSpace(Struct):
-    """Room for cells. A cell is a term's count in one field of one document."""
+    """This is scratch space for cells. A cell is a term's count in one field of one document."""
 
     documents: Ints = room(ROWS + _MOST_FIELDS)
     spans: Ints = room(ROWS + _MOST_FIELDS)
@@ -235,7 +235,7 @@ def field_means(corpus: Corpus) -> dict[str, float]:
 
 
 class Frequencies:
-    """A FrequencyRule, for Python. All ranks make it together."""
+    """It builds a FrequencyRule, and lets Python apply it. All ranks make it together."""
 
     def __init__(self, corpus: Corpus, bound: BoundModel, scoring: Scoring) -> None:
         check_fields(corpus, scoring.field_weights)

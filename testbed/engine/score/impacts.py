@@ -1,4 +1,4 @@
-"""Fitting the weights of term vectors to the screen, whose tables have 15 columns.
+"""The weights of term vectors are quantised for the screen, whose tables have 15 columns.
 
 A count of words is its own column. A list of weights is first made bytes, which are the weights themselves if those are
 small and whole. The columns then divide the list's range of bytes evenly.

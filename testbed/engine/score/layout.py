@@ -1,4 +1,4 @@
-"""Kernels that lay a batch out in a thread's arena: its lists, its queries, and their terms in the order of addition.
+"""These kernels lay out a batch's lists and queries in a thread's arena, with the terms in their order of addition.
 
 Terms with no positive weight are added first, and the others follow by df over weight, with ties in the query's order.
 That order depends on neither the rank nor the batch, so neither does the rounding of a score.
@@ -6,14 +6,14 @@ That order depends on neither the rank nor the batch, so neither does the roundi
 
 import numpy as np
 
-from testbed.engine.match.adjacency import Matches
+from testbed.engine.match.adjacency import AdjacencyLists
 from testbed.engine.match.arrays import sort_by_key
 from testbed.engine.score.impacts import fit_columns
 from testbed.engine.score.state import (
     SHARED_BYTES,
-    Method,
     QueryPlan,
     QueryTerm,
+    ScorerSetup,
     TermList,
     Workspace,
     take_bytes,
@@ -51,14 +51,16 @@ def _larger_code(first: int, second: int) -> int:
 
 
 @inline
-def _set_max_tf(method: Method, term: TermList, code: int) -> None:
+def _set_max_tf(method: ScorerSetup, term: TermList, code: int) -> None:
     term.max_tf, term.has_bounds, term.is_rounded, term.column_scale = code, False, False, 0
     if method.is_weighted:
         fit_columns(term, method.is_fractional != 0)
 
 
 @inline
-def _open_list(method: Method, term: TermList, cursors: Buffer[PostingCursor], segments: int, is_packed: bool) -> None:
+def _open_list(
+    method: ScorerSetup, term: TermList, cursors: Buffer[PostingCursor], segments: int, is_packed: bool
+) -> None:
     term.cursors, term.is_packed = cursors, is_packed
     term.uses = term.size = term.has_table = largest = 0
     for segment in range(segments if is_packed else 0):
@@ -87,9 +89,15 @@ def _choose_terms(
 
 
 @inline
-def _open_term(member: QueryTerm, term: Buffer[TermList], weight: float) -> None:
-    member.list, member.node, member.exact_weight, member.weight = term, term[0].node, weight, weight
-    member.near_weight, member.word, member.is_word, member.last_tf, member.number = 0, -1, False, 0, -1
+def _open_term(query_term: QueryTerm, term: Buffer[TermList], weight: float) -> None:
+    query_term.list, query_term.node, query_term.exact_weight, query_term.weight = term, term[0].node, weight, weight
+    query_term.near_weight, query_term.word, query_term.is_word, query_term.last_tf, query_term.number = (
+        0,
+        -1,
+        False,
+        0,
+        -1,
+    )
 
 
 @helper
@@ -114,10 +122,10 @@ def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles,
             places[index], query.total = place, query.total + weights[index]
     for place in range(size):
         if chosen[order[place]] < 0:
-            index, member = ~chosen[order[place]], query.terms[place]
-            _open_term(member, space.lists + nodes[index], weights[index] * factor)
-            word, member.word, query.has_proximity = query.terms[places[index]], places[index], True
-            word.near_weight, word.is_word = member.weight, True
+            index, query_term = ~chosen[order[place]], query.terms[place]
+            _open_term(query_term, space.lists + nodes[index], weights[index] * factor)
+            word, query_term.word, query.has_proximity = query.terms[places[index]], places[index], True
+            word.near_weight, word.is_word = query_term.weight, True
     query.is_joint, space.private_end = query.has_proximity or space.method[0].has_joint_hook, scratch
 
 
@@ -129,9 +137,9 @@ def _give_tables(space: Workspace, query: QueryPlan) -> None:
     query.offset, query.offset_size = prior.base + method.hook_limit, 2 * prior.largest + method.hook_limit
     query.prior_table = take_bytes(space, cells * prior.is_used, False)
     for place in range(query.size if query.screens else 0):
-        member, term = query.terms[place], query.terms[place].list[0]
-        member.table = take_bytes(space, cells, False)
-        member.hook_bounds = take_floats(space, cells * method.has_hook_bound, False)
+        query_term, term = query.terms[place], query.terms[place].list[0]
+        query_term.table = take_bytes(space, cells, False)
+        query_term.hook_bounds = take_floats(space, cells * method.has_hook_bound, False)
         if not term.has_table:
             term.bounds, term.has_table = take_floats(space, cells, False), True
 
@@ -186,7 +194,7 @@ def _point_at(space: Workspace, node: int, postings: tuple[Ints, Ints, int], occ
 
 
 @kernel
-def attach_adjacencies(workspace: np.ndarray, sources: np.ndarray, found: Matches) -> None:
+def attach_adjacencies(workspace: np.ndarray, sources: np.ndarray, found: AdjacencyLists) -> None:
     space, occurrences = structs_of(workspace)[0], longs_of(found.occurrences)
     documents, frequencies = ints_of(found.documents), ints_of(found.frequencies)
     for node in range(len(sources)):

@@ -1,4 +1,4 @@
-"""Tables for scoring by field, with side lists in place of most positions.
+"""Scoring by field uses these tables, and side lists in place of most positions.
 
 The screen's column c stands for the tf of c occurrences in the main field. A posting with occurrences elsewhere is
 moved to the first column that is worth as much as it could be.

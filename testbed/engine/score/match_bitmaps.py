@@ -1,4 +1,4 @@
-"""Bitmaps of where the query's words stand in the candidates, with a bit for each slot.
+"""Bitmaps record where the query's words stand in the candidates, with a bit for each slot.
 
 They give each match its place in the document's order, and its distance to its neighbours, with no comparing of lists.
 """
@@ -11,16 +11,16 @@ from testbed.storage.positions import POSITION_MASK
 
 
 @helper
-def keep_matches_in_the_race(space: Workspace, query: QueryPlan) -> None:
+def keep_competitive_matches(space: Workspace, query: QueryPlan) -> None:
     standing = space.standing + -space.low
     for index in range(query.size):
-        member, kept = query.terms[index], 0
-        matches, member.matches = member.matches, take_longs(space, member.match_count)
-        remaining = member.matches
-        for at in range(member.match_count):
+        query_term, kept = query.terms[index], 0
+        matches, query_term.matches = query_term.matches, take_longs(space, query_term.match_count)
+        remaining = query_term.matches
+        for at in range(query_term.match_count):
             remaining[kept] = matches[at]
             kept += standing[matches[at] >> 32] != 0
-        member.match_count = kept
+        query_term.match_count = kept
 
 
 @inline

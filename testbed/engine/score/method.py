@@ -1,4 +1,4 @@
-"""All that the scorer needs but the queries: the bound model, the windows, the filter and the rule for frequencies."""
+"""A method holds all that the scorer needs but the queries: the model, the windows, the filter and the rule for tf."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from testbed.engine.score.main_field import NO_MAIN_FIELD, find_main_field
 from testbed.engine.score.nearness import nearness_by_gap
 from testbed.engine.score.occurrences import OF_THE_QUERY, coordinates_read, hook_of_option, structure_for
 from testbed.engine.score.priors import NO_PRIOR, prior_struct
-from testbed.engine.score.state import Method
+from testbed.engine.score.state import ScorerSetup
 from testbed.engine.score.windows import Windows
 from testbed.machine.world import world
 from testbed.models.interface import Weighting
@@ -23,7 +23,7 @@ from testbed.native.structs import Instance
 
 
 class ScoringMethod:
-    """A Method, for Python. All ranks make it together."""
+    """It builds the ScorerSetup that the kernel reads. All ranks make it together."""
 
     def __init__(self, corpus: Corpus, bound: BoundModel, scoring: Scoring) -> None:
         rule = Frequencies(corpus, bound, scoring)
@@ -38,7 +38,7 @@ class ScoringMethod:
             )
             only_fields = not (scoring.counts_only or rule.hooks or self.is_joint or scoring.passages)
             self.struct = Instance(
-                Method,
+                ScorerSetup,
                 weight=bound.parts["weight"],
                 bound=bound.parts[bound.screening_part],
                 is_monotone=bound.is_monotone and "field_frequency" not in bound.parts,

@@ -1,4 +1,4 @@
-"""A second screen, for a `positions` hook whose bound falls with the distances between the matches.
+"""Candidates are screened again if the bound of a `positions` hook falls with the distances between the matches.
 
 Counts alone must suppose that every match has a neighbour on each side. Few have, and finding that out costs far less
 than merging the matches and calling the hook.
@@ -7,7 +7,7 @@ than merging the matches and calling the hook.
 import numpy as np
 
 from testbed.engine.score.bounds import cell_of, sum_margin
-from testbed.engine.score.candidate_terms import IN_THE_RACE, keep_hits
+from testbed.engine.score.candidate_terms import COMPETITIVE, keep_hits
 from testbed.engine.score.match_bitmaps import mark, mark_matches
 from testbed.engine.score.state import QueryPlan, QueryTerm, Workspace, take_longs, takes_part
 from testbed.engine.score.term_scorer import ZERO
@@ -29,16 +29,21 @@ def nearness_by_gap(decay: float) -> np.ndarray:
 
 
 @helper
-def _read_term(space: Workspace, member: QueryTerm, count: int, margin: float) -> None:
+def _read_term(space: Workspace, query_term: QueryTerm, count: int, margin: float) -> None:
     """Find the term's hits and matches, and add the bound of its weight to the candidates' own."""
-    keep_hits(space, member, count)
-    documents, counts, upper, total = member.hit_documents, member.hit_counts, space.upper + -space.low, 0
-    table, weight = member.list[0].bounds, (max(member.weight, ZERO) + max(member.near_weight, ZERO)) * margin
-    for hit in range(member.hit_count):
+    keep_hits(space, query_term, count)
+    documents, counts, upper, total = query_term.hit_documents, query_term.hit_counts, space.upper + -space.low, 0
+    table, weight = (
+        query_term.list[0].bounds,
+        (max(query_term.weight, ZERO) + max(query_term.near_weight, ZERO)) * margin,
+    )
+    for hit in range(query_term.hit_count):
         upper[documents[hit]] += weight * table[cell_of(space, documents[hit], counts[hit])]
         total += counts[hit]
-    if member.number >= 0 and total:
-        member.matches, member.match_count = occurrences_in(space, member.list[0], documents, member.hit_count, total)
+    if query_term.number >= 0 and total:
+        query_term.matches, query_term.match_count = occurrences_in(
+            space, query_term.list[0], documents, query_term.hit_count, total
+        )
 
 
 @inline
@@ -52,29 +57,29 @@ def _mark_ends_of_fields(space: Workspace, count: int, bits: Longs) -> None:
 
 
 @helper
-def _find_nearness(space: Workspace, member: QueryTerm, bits: Longs) -> None:
+def _find_nearness(space: Workspace, query_term: QueryTerm, bits: Longs) -> None:
     """Write the tf of the bound for each of the word's hits."""
-    starts, by_gap, matches = space.slots + -space.low, space.method[0].nearness, member.matches
+    starts, by_gap, matches = space.slots + -space.low, space.method[0].nearness, query_term.matches
     private_end = space.private_end
-    before, sums = view_like(bits, space.bounds) + -(_REACH >> 3), take_longs(space, member.match_count + 1)
+    before, sums = view_like(bits, space.bounds) + -(_REACH >> 3), take_longs(space, query_term.match_count + 1)
     sums[0] = total = 0
-    for at in range(member.match_count):
+    for at in range(query_term.match_count):
         position = matches[at] & POSITION_MASK
         around = shift_right(as_longs(before + (8 * starts[matches[at] >> 32] + (position >> 3)))[0], position & 7)
         total += by_gap[_REACH - bit_length(around & (1 << _REACH) - 1)]
         total += by_gap[trailing_zeros(around >> _REACH + 1 | 1 << _REACH)]
         sums[at + 1] = total
-    counts, tf, space.private_end = member.hit_counts, space.tf, private_end
-    for hit in range(member.hit_count):
+    counts, tf, space.private_end = query_term.hit_counts, space.tf, private_end
+    for hit in range(query_term.hit_count):
         tf[hit], sums = float32(sums[counts[hit]] - sums[0]) * float32(1.000001 / _UNIT), sums + counts[hit]
 
 
 @inline
-def _add_hook_bounds(space: Workspace, member: QueryTerm, margin: float) -> None:
+def _add_hook_bounds(space: Workspace, query_term: QueryTerm, margin: float) -> None:
     rows, unscaled, bounds = space.rows[0], space.unscaled + -space.low, space.weights
-    rows.term, rows.query_weight = member.list[0].statistics, member.exact_weight
-    for first in range(0, member.hit_count, ROWS):
-        documents, size = member.hit_documents + first, min(member.hit_count - first, ROWS)
+    rows.term, rows.query_weight = query_term.list[0].statistics, query_term.exact_weight
+    for first in range(0, query_term.hit_count, ROWS):
+        documents, size = query_term.hit_documents + first, min(query_term.hit_count - first, ROWS)
         is_finite = weigh_rows(space.method[0].hook_bound[0], rows, documents, space.tf + first, size, bounds) == FINITE
         for hit in range(size):
             unscaled[documents[hit]] += margin * max(bounds[hit], ZERO) if is_finite else float32(np.inf)
@@ -86,7 +91,7 @@ def bound_by_nearness(space: Workspace, query: QueryPlan, count: int) -> None:
     margin = sum_margin(query)
     for at in range(count):
         place = space.candidates[at] - space.low
-        space.upper[place], space.unscaled[place], space.standing[place] = 0, 0, IN_THE_RACE
+        space.upper[place], space.unscaled[place], space.standing[place] = 0, 0, COMPETITIVE
     for index in range(query.size):
         query.terms[index].match_count = 0
         if takes_part(query.terms[index]):
@@ -94,7 +99,7 @@ def bound_by_nearness(space: Workspace, query: QueryPlan, count: int) -> None:
     bits, _ = mark_matches(space, query, count)
     _mark_ends_of_fields(space, count, bits)
     for index in range(query.size):
-        member = query.terms[index]
-        if member.match_count:
-            _find_nearness(space, member, bits)
-            _add_hook_bounds(space, member, margin)
+        query_term = query.terms[index]
+        if query_term.match_count:
+            _find_nearness(space, query_term, bits)
+            _add_hook_bounds(space, query_term, margin)

@@ -1,4 +1,4 @@
-"""The coordinates of occurrences, and what `occurrence` hooks make of them.
+"""Occurrences are given their coordinates, which `occurrence` hooks turn into weights.
 
 A hook that reads just one coordinate is called once for each value of it, and then looked up in that table.
 """
@@ -121,7 +121,7 @@ def structure_for(layout: Layout, coordinates: int) -> Instance:
 
 
 class Hook:
-    """An OccurrenceHook, for Python. Its values lie between `least` and `most`."""
+    """It builds an OccurrenceHook, whose values lie between `least` and `most`."""
 
     def __init__(
         self, coordinates: int, table: np.ndarray | None, part: Instance | None = None, most: float = 0

@@ -1,4 +1,4 @@
-"""Weighing the candidates exactly, when the weights depend on where the words stand.
+"""Candidates are weighed exactly here, if the weights depend on where the words stand.
 
 Positions are dear, so each candidate keeps an upper bound on its sum. The bound starts from the counts alone. Each term
 in turn then replaces its share of the bound by its true weight, and candidates that fall below the threshold go before
@@ -11,7 +11,7 @@ from testbed.engine.score.best_passage import add_to_passages, score_with_no_mat
 from testbed.engine.score.bounds import bounds_hook, cell_of, needed_sum, sum_margin
 from testbed.engine.score.by_field import frequencies_by_field, uses_side_list
 from testbed.engine.score.candidate_terms import (
-    IN_THE_RACE,
+    COMPETITIVE,
     SEVERAL_WORDS,
     keep_hits,
     read_occurrences_of,
@@ -21,7 +21,7 @@ from testbed.engine.score.candidate_terms import (
     weigh_list,
 )
 from testbed.engine.score.cooccurrence import count_for_hooks, weigh_proximity
-from testbed.engine.score.match_bitmaps import keep_matches_in_the_race
+from testbed.engine.score.match_bitmaps import keep_competitive_matches
 from testbed.engine.score.nearness import bound_by_nearness
 from testbed.engine.score.occurrences import OF_THE_QUERY
 from testbed.engine.score.positions_hook import call_positions_hook, gather_matches
@@ -38,7 +38,7 @@ def _positive(weight: float) -> float:
 
 
 @helper
-def _drop_hopeless(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
+def _prune_candidates(space: Workspace, query: QueryPlan, count: int, threshold: float) -> int:
     candidates, finishing, prior, kept = space.candidates, space.method[0].finishing[0], space.method[0].prior[0], 0
     upper, standing, needed = space.upper + -space.low, space.standing + -space.low, needed_sum(query, threshold, 0.0)
     unscaled = space.unscaled + -space.low
@@ -58,22 +58,27 @@ def _drop_hopeless(space: Workspace, query: QueryPlan, count: int, threshold: fl
 
 
 @helper
-def _find_hits(space: Workspace, member: QueryTerm, count: int, prunes: bool) -> None:
+def _find_hits(space: Workspace, query_term: QueryTerm, count: int, prunes: bool) -> None:
     """Keep the candidates that hold the term, with their counts and bounds. A plain count is weighed at once."""
-    keep_hits(space, member, count)
-    documents, counts, found, method = member.hit_documents, member.hit_counts, member.hit_count, space.method[0]
+    keep_hits(space, query_term, count)
+    documents, counts, found, method = (
+        query_term.hit_documents,
+        query_term.hit_counts,
+        query_term.hit_count,
+        space.method[0],
+    )
     if not method.is_positional:
         for hit in range(found):
             space.tf[hit] = counts[hit]
-        member.documents, member.weights, member.count = documents, take_floats(space, found, False), found
-        call_model(space, member, documents, space.tf, found, member.weights)
-    member.hit_bounds = member.weights
+        query_term.documents, query_term.weights, query_term.count = documents, take_floats(space, found, False), found
+        call_model(space, query_term, documents, space.tf, found, query_term.weights)
+    query_term.hit_bounds = query_term.weights
     if prunes and (method.is_positional or not method.is_monotone):
-        member.hit_bounds, table = take_floats(space, found, False), member.list[0].bounds
+        query_term.hit_bounds, table = take_floats(space, found, False), query_term.list[0].bounds
         for hit in range(found):
-            member.hit_bounds[hit] = table[cell_of(space, documents[hit], counts[hit])]
-    if prunes and bounds_hook(space, member):
-        unscaled, table = space.unscaled + -space.low, member.hook_bounds
+            query_term.hit_bounds[hit] = table[cell_of(space, documents[hit], counts[hit])]
+    if prunes and bounds_hook(space, query_term):
+        unscaled, table = space.unscaled + -space.low, query_term.hook_bounds
         for hit in range(found):
             unscaled[documents[hit]] += table[cell_of(space, documents[hit], counts[hit])]
 
@@ -85,15 +90,15 @@ def _start_bounds(space: Workspace, query: QueryPlan, count: int, prunes: bool) 
     standing, unscaled = space.standing + -space.low, space.unscaled + -space.low
     for at in range(count):
         document = candidates[at]
-        upper[document], bonus[document], unscaled[document], standing[document] = 0, 0, 0, IN_THE_RACE
+        upper[document], bonus[document], unscaled[document], standing[document] = 0, 0, 0, COMPETITIVE
     for index in range(query.size):
-        member = query.terms[index]
-        member.count = member.hit_count = member.occurrence_count = 0
-        if takes_part(member):
-            _find_hits(space, member, count, prunes)
-            weight, near_weight = _positive(member.weight), _positive(member.near_weight)
-            documents, bounds, is_word = member.hit_documents, member.hit_bounds, member.is_word
-            for hit in range(member.hit_count if prunes or is_word else 0):
+        query_term = query.terms[index]
+        query_term.count = query_term.hit_count = query_term.occurrence_count = 0
+        if takes_part(query_term):
+            _find_hits(space, query_term, count, prunes)
+            weight, near_weight = _positive(query_term.weight), _positive(query_term.near_weight)
+            documents, bounds, is_word = query_term.hit_documents, query_term.hit_bounds, query_term.is_word
+            for hit in range(query_term.hit_count if prunes or is_word else 0):
                 document, bound = documents[hit], _positive(bounds[hit]) if prunes else ZERO
                 upper[document] += weight * bound
                 bonus[document] += near_weight * bound
@@ -107,54 +112,56 @@ def _start_bounds(space: Workspace, query: QueryPlan, count: int, prunes: bool) 
 
 
 @inline
-def _lower_bounds(space: Workspace, member: QueryTerm, found: int) -> None:
+def _lower_bounds(space: Workspace, query_term: QueryTerm, found: int) -> None:
     """Replace the term's share of the bounds by its true weights."""
-    upper, standing, weight = space.upper + -space.low, space.standing + -space.low, _positive(member.weight)
+    upper, standing, weight = space.upper + -space.low, space.standing + -space.low, _positive(query_term.weight)
     # Only a monotone model's weight for all the occurrences bounds its weight for the near ones.
-    near_weight = _positive(member.near_weight) if space.method[0].is_monotone else ZERO
+    near_weight = _positive(query_term.near_weight) if space.method[0].is_monotone else ZERO
     for hit in range(found):
         document = space.documents[hit]
         share = weight + near_weight if standing[document] == SEVERAL_WORDS else weight
-        upper[document] -= share * member.hit_bounds[space.hits[hit]]
-    for at in range(member.count):
-        document = member.documents[at]
+        upper[document] -= share * query_term.hit_bounds[space.hits[hit]]
+    for at in range(query_term.count):
+        document = query_term.documents[at]
         share = weight + near_weight if standing[document] == SEVERAL_WORDS else weight
-        upper[document] += share * _positive(member.weights[at])
+        upper[document] += share * _positive(query_term.weights[at])
 
 
 @helper
-def _weigh_occurrences_of(space: Workspace, member: QueryTerm) -> None:
-    weigh_each(space, member.occurrences, member.occurrence_count, member.occurrence_weights, member.units)
-    weigh_list(space, member, member.occurrences, member.occurrence_weights, member.occurrence_count)
+def _weigh_occurrences_of(space: Workspace, query_term: QueryTerm) -> None:
+    weigh_each(
+        space, query_term.occurrences, query_term.occurrence_count, query_term.occurrence_weights, query_term.units
+    )
+    weigh_list(space, query_term, query_term.occurrences, query_term.occurrence_weights, query_term.occurrence_count)
 
 
 @inline
 def _weigh_term_by_term(space: Workspace, query: QueryPlan, count: int, threshold: float, prunes: bool) -> int:
     lowered = 0
     for index in range(query.size):
-        member = query.terms[index]
-        found, total = recall_hits(space, member, IN_THE_RACE)
-        if found and uses_side_list(space, member.list[0]):
-            take_room(space, member, found)
+        query_term = query.terms[index]
+        found, total = recall_hits(space, query_term, COMPETITIVE)
+        if found and uses_side_list(space, query_term.list[0]):
+            take_room(space, query_term, found)
             hits = space.documents, space.frequencies, found
-            member.count = frequencies_by_field(space, member.list[0], hits, member.documents)
-            call_model(space, member, member.documents, space.tf, member.count, member.weights)
+            query_term.count = frequencies_by_field(space, query_term.list[0], hits, query_term.documents)
+            call_model(space, query_term, query_term.documents, space.tf, query_term.count, query_term.weights)
         elif found:
-            read_occurrences_of(space, member, found, total)
-            _weigh_occurrences_of(space, member)
+            read_occurrences_of(space, query_term, found, total)
+            _weigh_occurrences_of(space, query_term)
         if found and prunes:
-            _lower_bounds(space, member, found)
+            _lower_bounds(space, query_term, found)
             lowered += found
             if lowered * _DROP_AGAIN >= count:
-                count, lowered = _drop_hopeless(space, query, count, threshold), 0
-    return _drop_hopeless(space, query, count, threshold) if lowered and query.is_joint else count
+                count, lowered = _prune_candidates(space, query, count, threshold), 0
+    return _prune_candidates(space, query, count, threshold) if lowered and query.is_joint else count
 
 
 @inline
 def _weigh_terms_together(space: Workspace, query: QueryPlan) -> None:
     """No term can be weighed until the occurrences of all have been read."""
     for index in range(query.size):
-        found, total = recall_hits(space, query.terms[index], IN_THE_RACE)
+        found, total = recall_hits(space, query.terms[index], COMPETITIVE)
         if found:
             read_occurrences_of(space, query.terms[index], found, total)
     count_for_hooks(space, query)
@@ -167,8 +174,8 @@ def _weigh_terms_together(space: Workspace, query: QueryPlan) -> None:
 def _sum_documents(space: Workspace, query: QueryPlan, count: int) -> None:
     sums, finishing = space.upper + -space.low, space.method[0].finishing[0]
     for index in range(query.size):
-        member = query.terms[index]
-        add_weights(sums, member.documents, member.weights, member.count, member.weight)
+        query_term = query.terms[index]
+        add_weights(sums, query_term.documents, query_term.weights, query_term.count, query_term.weight)
     for at in range(count):
         document = space.candidates[at]
         if query.selected >= 0 or not is_absent(sums[document]):
@@ -185,8 +192,8 @@ def _sum_documents(space: Workspace, query: QueryPlan, count: int) -> None:
 def _sum_passages(space: Workspace, query: QueryPlan, count: int) -> None:
     best = space.upper + -space.low
     for index in range(query.size):
-        member = query.terms[index]
-        add_to_passages(space, member.documents, member.weights, member.count, member.weight)
+        query_term = query.terms[index]
+        add_to_passages(space, query_term.documents, query_term.weights, query_term.count, query_term.weight)
     take_best_passages(space, query, -np.inf, best)
     for at in range(count if query.selected >= 0 else 0):
         if is_absent(best[space.candidates[at]]):
@@ -198,11 +205,11 @@ def _note_for_explanation(space: Workspace, query: QueryPlan) -> None:
     """Note the tf, weights and hook's value of the one document that the query selects, or of its best passage."""
     is_whole = not space.method[0].passages[0].is_used
     for index in range(0 if is_whole else query.size):
-        member = query.terms[index]
-        member.last_tf = 0
-        for at in range(member.count):
-            if member.documents[at] == space.best_passage:
-                member.last_tf, member.last_weight = member.tf[at], member.weights[at]
+        query_term = query.terms[index]
+        query_term.last_tf = 0
+        for at in range(query_term.count):
+            if query_term.documents[at] == space.best_passage:
+                query_term.last_tf, query_term.last_weight = query_term.tf[at], query_term.weights[at]
     for at in range(query.bonus_count):
         if is_whole or query.bonus_documents[at] == space.best_passage:
             space.last_bonus = query.bonuses[at]
@@ -236,9 +243,9 @@ def weigh_with_positions(space: Workspace, query: QueryPlan, count: int, thresho
     has_matches = prunes and method.has_decay
     if has_matches:
         bound_by_nearness(space, query, count)
-        count, prunes = _drop_hopeless(space, query, count, threshold), False
+        count, prunes = _prune_candidates(space, query, count, threshold), False
     _start_bounds(space, query, count, prunes)
-    count = _drop_hopeless(space, query, count, threshold) if prunes else count
+    count = _prune_candidates(space, query, count, threshold) if prunes else count
     if method.rule[0].coordinates & OF_THE_QUERY:
         _weigh_terms_together(space, query)
     elif method.is_positional:
@@ -247,7 +254,7 @@ def weigh_with_positions(space: Workspace, query: QueryPlan, count: int, thresho
         if not has_matches:
             gather_matches(space, query)
         if has_matches or method.is_positional:
-            keep_matches_in_the_race(space, query)
+            keep_competitive_matches(space, query)
         call_positions_hook(space, query, count)
     if query.has_proximity and count:
         weigh_proximity(space, query)

@@ -1,7 +1,7 @@
-"""Calling a model's `positions` hook, which sees all the query's words in one document or passage, in order."""
+"""A model's `positions` hook is called with all the query's words in one document or passage, in order."""
 
 from testbed.engine.match.arrays import count_runs
-from testbed.engine.score.candidate_terms import IN_THE_RACE, by_passage, for_each_key, read_occurrences_of, recall_hits
+from testbed.engine.score.candidate_terms import COMPETITIVE, by_passage, for_each_key, read_occurrences_of, recall_hits
 from testbed.engine.score.match_bitmaps import merge_matches
 from testbed.engine.score.occurrences import WORD, fill_columns
 from testbed.engine.score.state import QueryPlan, Workspace, take_doubles, take_floats, take_ints, take_longs
@@ -17,11 +17,14 @@ _TERM, _COLUMNS = 4, 5  # The column of terms follows those of the coordinates.
 def gather_matches(space: Workspace, query: QueryPlan) -> None:
     """Give each word its matches, which are its occurrences in at least the remaining candidates."""
     for index in range(query.size):
-        member = query.terms[index]
-        if member.number >= 0 and member.hit_count and not space.method[0].is_positional:
-            found, most = recall_hits(space, member, IN_THE_RACE)
-            read_occurrences_of(space, member, found, most)
-        member.matches, member.match_count = member.occurrences, member.occurrence_count if member.number >= 0 else 0
+        query_term = query.terms[index]
+        if query_term.number >= 0 and query_term.hit_count and not space.method[0].is_positional:
+            found, most = recall_hits(space, query_term, COMPETITIVE)
+            read_occurrences_of(space, query_term, found, most)
+        query_term.matches, query_term.match_count = (
+            query_term.occurrences,
+            query_term.occurrence_count if query_term.number >= 0 else 0,
+        )
 
 
 @inline
@@ -30,10 +33,10 @@ def _describe_query(space: Workspace, query: QueryPlan) -> None:
     rows.query_terms, rows.query_size = take_doubles(space, 5 * size), size
     documents = space.method[0].positions[0].constants[0]
     for index in range(query.size):
-        member, about = query.terms[index], rows.query_terms + query.terms[index].number
-        if member.number >= 0:
-            statistics = member.list[0].statistics
-            about[0], about[size], about[2 * size] = statistics[DF], statistics[CF], member.exact_weight
+        query_term, about = query.terms[index], rows.query_terms + query.terms[index].number
+        if query_term.number >= 0:
+            statistics = query_term.list[0].statistics
+            about[0], about[size], about[2 * size] = statistics[DF], statistics[CF], query_term.exact_weight
             about[3 * size] = log(documents / statistics[DF])
 
 

@@ -1,4 +1,4 @@
-"""A model's prior, which the screen adds as it would a list that has every document.
+"""The screen adds a model's prior as it would a list that has every document.
 
 Each document has one of 16 levels. They are closest together near the highest priors, where the results mostly are.
 """

@@ -1,4 +1,4 @@
-"""The terms of a batch's queries, and their weights."""
+"""A batch's query terms are pruned by --threshold, and weighted by the model's `query_weights` hook."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -28,16 +28,18 @@ class QueryTerms(NamedTuple):
 
 
 @kernel
-def _reach(members: QueryTerms, statistics: np.ndarray, size: float, threshold: float, keep: np.ndarray) -> None:
+def _reach(query_terms: QueryTerms, statistics: np.ndarray, size: float, threshold: float, keep: np.ndarray) -> None:
     for index in range(len(keep)):
-        keep[index] = abs(members.weights[index]) * log(size / statistics[members.nodes[index], DF]) >= threshold
+        keep[index] = (
+            abs(query_terms.weights[index]) * log(size / statistics[query_terms.nodes[index], DF]) >= threshold
+        )
 
 
-def _from_hook(members: QueryTerms, statistics: np.ndarray, bound: BoundModel) -> np.ndarray:
-    counts, of_node = members.weights.tolist(), list(map(Term._make, statistics.tolist()))
-    terms, hook = [of_node[node] for node in members.nodes.tolist()], bound.model.with_parameters("query_weights")
+def _from_hook(query_terms: QueryTerms, statistics: np.ndarray, bound: BoundModel) -> np.ndarray:
+    counts, of_node = query_terms.weights.tolist(), list(map(Term._make, statistics.tolist()))
+    terms, hook = [of_node[node] for node in query_terms.nodes.tolist()], bound.model.with_parameters("query_weights")
     weights: list[float] = []
-    for start, end in pairwise(members.starts.tolist()):
+    for start, end in pairwise(query_terms.starts.tolist()):
         with explain_errors(file_of(bound.model.parts["query_weights"])):
             weights += map(float, hook(counts[start:end], terms[start:end], bound.collection) if start < end else ())
         if len(weights) != end:
@@ -46,18 +48,18 @@ def _from_hook(members: QueryTerms, statistics: np.ndarray, bound: BoundModel) -
 
 
 def weigh_query_terms(
-    members: QueryTerms, nodes: list[Node], statistics: np.ndarray, bound: BoundModel, threshold: float | None
+    query_terms: QueryTerms, nodes: list[Node], statistics: np.ndarray, bound: BoundModel, threshold: float | None
 ) -> QueryTerms:
     """Drop the terms that no document holds, or whose count times idf is below the threshold. Then apply the hook."""
-    members = members.where(statistics[members.nodes, DF] > 0)
+    query_terms = query_terms.where(statistics[query_terms.nodes, DF] > 0)
     if threshold is not None:
-        keep = np.empty(len(members.nodes), bool)
-        _reach(members, statistics, bound.collection.size, float(threshold), keep)
-        members = members.where(keep)
+        keep = np.empty(len(query_terms.nodes), bool)
+        _reach(query_terms, statistics, bound.collection.size, float(threshold), keep)
+        query_terms = query_terms.where(keep)
     if "query_weights" in bound.model.parts:
-        members = members._replace(weights=_from_hook(members, statistics, bound))
-        if not np.isfinite(members.weights).all():
-            node = members.nodes[np.argmin(np.isfinite(members.weights))]
+        query_terms = query_terms._replace(weights=_from_hook(query_terms, statistics, bound))
+        if not np.isfinite(query_terms.weights).all():
+            node = query_terms.nodes[np.argmin(np.isfinite(query_terms.weights))]
             term = f"{nodes[node]} (cf {statistics[node, 0]:.0f}, df {statistics[node, DF]:.0f})"
             raise UserError(f"the model {bound.model} gives the term {term} a weight that is not finite")
-    return members
+    return query_terms

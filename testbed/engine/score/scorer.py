@@ -1,4 +1,4 @@
-"""The scoring kernel. It visits the windows in turn, and in each one every query of the batch."""
+"""The scoring kernel visits the windows in turn, and in each one every query of the batch."""
 
 import numpy as np
 
@@ -36,7 +36,7 @@ from testbed.engine.score.top_k import (
     select,
 )
 from testbed.engine.score.window_lists import enter_window, locate, open_segment
-from testbed.engine.score.windows import Window
+from testbed.engine.score.windows import DocWindow
 from testbed.machine.reduction import NO_RESULT
 from testbed.native.buffers import Buffer, copy, longs_of
 from testbed.native.jit import helper, inline, kernel
@@ -198,7 +198,7 @@ def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool
 
 
 @inline
-def _start_window(space: Workspace, window: Window, documents: int, rivals: int) -> None:
+def _start_window(space: Workspace, window: DocWindow, documents: int, rivals: int) -> None:
     for number in range(space.list_count if window.segment != space.segment else 0):
         open_segment(space.lists[number], window.segment, documents)
     space.segment, space.low, space.high = window.segment, window.low, window.high

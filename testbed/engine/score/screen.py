@@ -1,4 +1,4 @@
-"""The screen, which finds the documents of a window that could reach a query's threshold.
+"""The screen finds the documents of a window that could reach a query's threshold.
 
 Each term adds a byte from its table to the bound of each of its documents. This is MaxScore (Turtle and Flood, 1995):
 once the lists that remain could not lift a new document to the cutoff, and few documents are still in the race, those
@@ -40,9 +40,9 @@ def _unpack_columns(space: Workspace, term: TermList) -> None:
 
 
 @helper
-def _find_addends(space: Workspace, member: QueryTerm) -> None:
+def _find_addends(space: Workspace, query_term: QueryTerm) -> None:
     """Look up what each posting of a sparse list adds. In a long list, 16 neighbours share the first's class."""
-    term, table, classes, low, addends = member.list[0], member.table, space.classes, space.low, space.addends
+    term, table, classes, low, addends = query_term.list[0], query_term.table, space.classes, space.low, space.addends
     documents, counts, size = term.unpacked_documents, term.columns, term.unpacked
     if size >= _LONG_LIST:
         for at in range(0, size, 16):
@@ -68,13 +68,13 @@ def _add_prior(space: Workspace, query: QueryPlan) -> bool:
 
 
 @helper
-def add_list(space: Workspace, member: QueryTerm) -> None:
+def add_list(space: Workspace, query_term: QueryTerm) -> None:
     """Add an unpacked list to the bounds."""
-    term, bounds = member.list[0], space.bounds
+    term, bounds = query_term.list[0], space.bounds
     if term.unpacked == SPREAD:
-        _add_spread(space, term.columns, member.table)
+        _add_spread(space, term.columns, query_term.table)
         return
-    _find_addends(space, member)
+    _find_addends(space, query_term)
     documents, addends, by_document = term.unpacked_documents, space.addends, bounds + -space.low
     for at in range(term.unpacked):
         total = by_document[documents[at]] + addends[at]
@@ -130,9 +130,15 @@ def clear_bounds(space: Workspace) -> None:
 
 
 @helper
-def _add_last_and_collect(space: Workspace, member: QueryTerm, cutoff: int, added: bool) -> int:
+def _add_last_and_collect(space: Workspace, query_term: QueryTerm, cutoff: int, added: bool) -> int:
     """Do the work of `add_list`, `collect` and `clear_bounds` in one pass, for a spread list that no other follows."""
-    table, classes, counts, bounds, listed = member.table, space.classes, member.list[0].columns, space.bounds, 0
+    table, classes, counts, bounds, listed = (
+        query_term.table,
+        space.classes,
+        query_term.list[0].columns,
+        space.bounds,
+        0,
+    )
     for group in range(space.high - space.low + 63 >> GROUP_BITS):
         sums = bounds + 64 * group if added else space.zeros
         bits = sums_at_least(sums, counts + 64 * group, table + classes[group] * TABLE, cutoff)
@@ -151,10 +157,15 @@ def estimate_candidates(space: Workspace, cutoff: int, sample: int) -> int:
 
 
 @inline
-def _sift_list(space: Workspace, member: QueryTerm, cutoff: int) -> int:
+def _sift_list(space: Workspace, query_term: QueryTerm, cutoff: int) -> int:
     """Make candidates straight from a sparse list."""
-    _find_addends(space, member)
-    documents, size, addends, listed = member.list[0].unpacked_documents, member.list[0].unpacked, space.addends, 0
+    _find_addends(space, query_term)
+    documents, size, addends, listed = (
+        query_term.list[0].unpacked_documents,
+        query_term.list[0].unpacked,
+        space.addends,
+        0,
+    )
     for line in range(0, size, 64):
         bits = bytes_at_least(addends + line, cutoff) & shift_right(-1, max(line + 64 - size, 0))
         listed = _note_line(space, listed, line, bits)
@@ -181,18 +192,18 @@ def _probe_rest(space: Workspace, query: QueryPlan, first: int, count: int, cuto
     """Add the terms from `first` on to the candidates' bounds, and drop those that fall behind."""
     candidates, bounds, hits = space.candidates, space.candidate_bounds, space.hits
     for index in range(first, query.size):
-        member = query.terms[index]
+        query_term = query.terms[index]
         if not count:
             break
-        if takes_part(member):
+        if takes_part(query_term):
             space.are_marked = False
-            found = look_up(space, member.list[0], count)
-            if uses_side_list(space, member.list[0]) and space.was_probed:
-                raise_hits(space, member.list[0], found)
+            found = look_up(space, query_term.list[0], count)
+            if uses_side_list(space, query_term.list[0]) and space.was_probed:
+                raise_hits(space, query_term.list[0], found)
             for hit in range(found):
-                column = column_for(member.list[0], space.frequencies[hit])
-                bounds[hits[hit]] += member.table[cell_of(space, candidates[hits[hit]], column)]
-        needed, kept = cutoff - member.later, 0
+                column = column_for(query_term.list[0], space.frequencies[hit])
+                bounds[hits[hit]] += query_term.table[cell_of(space, candidates[hits[hit]], column)]
+        needed, kept = cutoff - query_term.later, 0
         for at in range(count):
             document, bound = candidates[at], bounds[at]
             candidates[kept], bounds[kept] = document, bound
@@ -214,8 +225,8 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
     index = _next_to_add(query, 0)
     added = index < query.size and _add_prior(space, query)
     while index < query.size:
-        member, following = query.terms[index], _next_to_add(query, index + 1)
-        term = member.list[0]
+        query_term, following = query.terms[index], _next_to_add(query, index + 1)
+        term = query_term.list[0]
         if not added and index and cutoff > query.terms[index - 1].later:
             return 0
         _unpack_columns(space, term)
@@ -223,13 +234,13 @@ def screen(space: Workspace, query: QueryPlan, cutoff: int) -> int:
         needed = cutoff if is_last else cutoff - query.terms[following - 1].later
         limit = 1e9 if is_last else _probe_limit(space, query.terms[following].list[0])
         if not added and needed > 0 and term.unpacked != SPREAD:  # One list needs no array of bounds.
-            count = _sift_list(space, member, needed)
+            count = _sift_list(space, query_term, needed)
             if count <= 3 * limit:
                 return _probe_rest(space, query, following, count, cutoff)
         if is_last and term.unpacked == SPREAD and not space.method[0].finishing[0].is_used:
-            return _add_last_and_collect(space, member, cutoff, added)
+            return _add_last_and_collect(space, query_term, cutoff, added)
         if term.unpacked:
-            add_list(space, member)
+            add_list(space, query_term)
             added = True
         if added and needed > 0:
             expected = estimate_candidates(space, needed, _SAMPLE)
@@ -249,11 +260,11 @@ def screen_for_best(space: Workspace, query: QueryPlan, least: int) -> tuple[int
     """
     postings = float(space.high - space.low) * _add_prior(space, query)
     for index in range(query.size):
-        member = query.terms[index]
-        if takes_part(member):
-            _unpack_columns(space, member.list[0])
-            add_list(space, member)
-            postings += member.list[0].density * (space.high - space.low)
+        query_term = query.terms[index]
+        if takes_part(query_term):
+            _unpack_columns(space, query_term.list[0])
+            add_list(space, query_term)
+            postings += query_term.list[0].density * (space.high - space.low)
     wanted = least + least // 2 + 8
     cutoff, step, sample = 1, 128 if postings > 2 * wanted else 0, min(max(wanted // 8, 1), 2 * _SAMPLE)
     while step:

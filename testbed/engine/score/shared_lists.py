@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.match.list_reader import DocRange
-from testbed.engine.match.word_stream import Lists
+from testbed.engine.match.word_stream import BlockPostings
 from testbed.engine.score.method import ScoringMethod
 from testbed.engine.score.query_terms import QueryTerms
 from testbed.engine.score.term_scorer import ABSENT, ZERO, add_weights, finish_sums
@@ -39,7 +39,7 @@ class _Weighted(NamedTuple):
 
 @kernel
 def _weigh_lists(
-    model: tuple[np.ndarray, np.ndarray, np.ndarray], lists: Lists, first: int, tf: np.ndarray, out: _Weighted
+    model: tuple[np.ndarray, np.ndarray, np.ndarray], lists: BlockPostings, first: int, tf: np.ndarray, out: _Weighted
 ) -> int:
     """Write the lists' postings from `first` on. Return the node on which the model has failed, or -1."""
     part, rows = structs_of(model[0])[0], structs_of(model[1])[0]
@@ -79,16 +79,16 @@ def _score(
     out: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> tuple[int, int]:
     """Score a block for the queries from one on, while there is room. Return the next query and the results' number."""
-    (members, thresholds), (query, low, size), sums, found = queries, scope, floats_of(room), 0
+    (query_terms, thresholds), (query, low, size), sums, found = queries, scope, floats_of(room), 0
     documents, weights, places = ints_of(lists.documents), floats_of(lists.weights), longs_of(lists.places)
-    finishing, nodes = structs_of(method)[0].finishing[0], ints_of(members.nodes)
+    finishing, nodes = structs_of(method)[0].finishing[0], ints_of(query_terms.nodes)
     while query < len(thresholds) and found + size <= len(out[0]):
         for at in range(size + 63 & -64):
             sums[at] = ABSENT
-        threshold, end = thresholds[query], members.starts[query + 1]
-        for member in range(members.starts[query], end):
-            place, weight = places + 3 * nodes[member], floats_of(members.weights)[member]
-            fetch_ahead(places + 3 * nodes[min(member + 4, end - 1)])
+        threshold, end = thresholds[query], query_terms.starts[query + 1]
+        for query_term in range(query_terms.starts[query], end):
+            place, weight = places + 3 * nodes[query_term], floats_of(query_terms.weights)[query_term]
+            fetch_ahead(places + 3 * nodes[min(query_term + 4, end - 1)])
             # A row gives 0 to a document that has no term, which would pass a negative threshold.
             if place[2] >= 0 and threshold >= 0:
                 _add_row(sums, floats_of(lists.rows) + place[2], size, weight)
@@ -113,15 +113,17 @@ def can_share_lists(method: ScoringMethod) -> bool:
 
 
 class SharedLists:
-    def __init__(self, members: QueryTerms, nodes: list[Node], statistics: np.ndarray, thresholds: np.ndarray) -> None:
-        starts, numbers, weights = members
+    def __init__(
+        self, query_terms: QueryTerms, nodes: list[Node], statistics: np.ndarray, thresholds: np.ndarray
+    ) -> None:
+        starts, numbers, weights = query_terms
         # This is the order of addition that `layout` defines.
         costs = np.where(weights > 0, statistics[numbers, DF] / np.maximum(weights, 1e-30), 0)
         order = np.lexsort((costs, np.repeat(np.arange(len(thresholds)), np.diff(starts))))
         ordered = QueryTerms(starts, numbers[order].astype(np.int32), weights[order].astype(np.float32))
         self._queries, self._nodes, self._statistics = (ordered, thresholds), nodes, statistics
 
-    def _weigh(self, method: ScoringMethod, block: DocRange, parts: list[Lists]) -> _Weighted:
+    def _weigh(self, method: ScoringMethod, block: DocRange, parts: list[BlockPostings]) -> _Weighted:
         size, documents = block.high - block.low, np.concatenate([part.documents for part in parts])
         places = np.full((len(self._nodes), 3), (0, 0, -1))
         lists, first = _Weighted(places, documents, np.empty(len(documents), np.float32), np.empty(0, np.float32)), 0
@@ -135,7 +137,9 @@ class SharedLists:
         _spread(dense, block.low, lists)
         return lists
 
-    def score(self, method: ScoringMethod, block: DocRange, parts: list[Lists]) -> Iterator[tuple[np.ndarray, ...]]:
+    def score(
+        self, method: ScoringMethod, block: DocRange, parts: list[BlockPostings]
+    ) -> Iterator[tuple[np.ndarray, ...]]:
         """Yield, in parts, the query, the document and the score of every result above its query's threshold."""
         lists, size, query = self._weigh(method, block, parts), block.high - block.low, 0
         sums, room = np.empty(size + 64, np.float32), _MOST_RESULTS + size

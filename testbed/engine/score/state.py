@@ -1,4 +1,4 @@
-"""The structs that the scoring kernel works on: the batch's lists and queries, and one thread's room."""
+"""The scoring kernel works on these structs: the batch's lists and queries, and one thread's workspace."""
 
 from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans
 from testbed.engine.match.passages import PassageIndex
@@ -6,7 +6,7 @@ from testbed.engine.score.frequencies import CellSpace, FrequencyRule
 from testbed.engine.score.main_field import MainField
 from testbed.engine.score.occurrences import OccurrenceHook, Structure
 from testbed.engine.score.priors import Prior
-from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, Finishing, LengthClasses, Window
+from testbed.engine.score.windows import CELLS, LARGEST_WINDOW, DocWindow, Finishing, LengthClasses
 from testbed.models.calling import ModelPart, Rows
 from testbed.native.buffers import (
     B,
@@ -35,7 +35,7 @@ SHARED_BYTES = 48 << 20
 
 
 class TermList(Struct):
-    """The postings of one term of the batch, which all the queries that have the term share."""
+    """It holds the postings of one term of the batch, which all the queries that have the term share."""
 
     node: int
     statistics: Doubles  # The model sees these: cf, df and max tf.
@@ -78,7 +78,7 @@ class TermList(Struct):
 
 
 class QueryTerm(Struct):
-    """One term of one query. With proximity, a word is two: as itself, and as its occurrences near the other words."""
+    """This is one term of one query. With proximity, a word has a second for its occurrences near the others."""
 
     list: Buffer[TermList]
     query: Int32
@@ -132,8 +132,8 @@ class QueryPlan(Struct):
     scaled_for: float  # The tables were made for this threshold, or this is NaN.
 
 
-class Method(Struct):
-    """How the batch is scored."""
+class ScorerSetup(Struct):
+    """It says how the batch is scored."""
 
     weight: Buffer[ModelPart]
     bound: Buffer[ModelPart]  # This is monotone, and it may be the weight itself.
@@ -162,7 +162,7 @@ class Method(Struct):
     nearness: Longs
     prior: Buffer[Prior]
     passages: Buffer[PassageIndex]
-    windows: Buffer[Window]
+    windows: Buffer[DocWindow]
     window_count: int
     classes: Buffer[LengthClasses]
     finishing: Buffer[Finishing]
@@ -171,9 +171,9 @@ class Method(Struct):
 
 
 class Workspace(Struct):
-    """One thread's state while it scores."""
+    """It holds one thread's state while that scores."""
 
-    method: Buffer[Method]
+    method: Buffer[ScorerSetup]
     rows: Buffer[Rows]
     lists: Buffer[TermList]
     list_count: int
@@ -241,8 +241,8 @@ class OutOfRoomError(Exception):
 
 
 @inline
-def takes_part(member: QueryTerm) -> bool:
-    return member.word < 0 and member.list[0].density > 0
+def takes_part(query_term: QueryTerm) -> bool:
+    return query_term.word < 0 and query_term.list[0].density > 0
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Weighing the candidates exactly, when a tf is a plain count.
+"""Candidates are weighed exactly here, if a tf is a plain count.
 
 Weights are rounded to float32 and added in the query's one order, so a score does not depend on how its document came
 to be a candidate.
@@ -24,13 +24,13 @@ def is_absent(score: float) -> bool:
 
 
 @helper
-def call_model(space: Workspace, member: QueryTerm, documents: Ints, tf: Floats, count: int, out: Floats) -> None:
+def call_model(space: Workspace, query_term: QueryTerm, documents: Ints, tf: Floats, count: int, out: Floats) -> None:
     if not count:
         return
-    space.rows[0].term, space.failed_node = member.list[0].statistics, member.node
+    space.rows[0].term, space.failed_node = query_term.list[0].statistics, query_term.node
     if not weigh(space.method[0].weight[0], space.rows[0], documents, tf, count, out):
         raise WeightError("weight")
-    member.last_tf, member.last_weight = tf[0], out[0]
+    query_term.last_tf, query_term.last_weight = tf[0], out[0]
 
 
 @inline
@@ -82,12 +82,12 @@ def weigh_candidates(space: Workspace, query: QueryPlan, count: int) -> int:
         fetch_ahead(lengths + candidates[at])
         fetch_ahead(docno_ranks + candidates[at])
     for index in range(query.size):
-        member = query.terms[index]
-        found = look_up(space, member.list[0], count) if member.list[0].density else 0
+        query_term = query.terms[index]
+        found = look_up(space, query_term.list[0], count) if query_term.list[0].density else 0
         for hit in range(found):
             documents[hit], tf[hit] = candidates[hits[hit]], weight_of(space.frequencies[hit])
-        call_model(space, member, documents, tf, found, weights)
-        add_weights(scores, hits, weights, found, member.weight)
+        call_model(space, query_term, documents, tf, found, weights)
+        add_weights(scores, hits, weights, found, query_term.weight)
     kept = 0 if may_lack_terms else count
     for at in range(kept, count):
         candidates[kept], scores[kept] = candidates[at], scores[at]

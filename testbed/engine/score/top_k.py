@@ -1,4 +1,4 @@
-"""Each query's best documents so far, as 64-bit keys: the score's bits, then the document's place in docno order.
+"""A query's best documents so far are kept as 64-bit keys: the score's bits, then the place in docno order.
 
 Keys that beat the threshold are appended to a buffer. When it fills, selection cuts it back to about k and raises
 the threshold. That is far less work than a heap's, and few branches depend on the data.

@@ -1,4 +1,4 @@
-"""A term's postings in the current window: unpacking them, and looking candidates up in them.
+"""A term's postings in the current window are unpacked, or probed for the candidates.
 
 An unpacked list has one of two forms. A sparse one is documents and counts. A spread one has a count for every document
 of the window, so it is added as a vector and looked up by index. Counts are bytes. A list that several queries use is

@@ -1,4 +1,4 @@
-"""Windows of documents, and the classes of length within them.
+"""Documents are scored in windows, within which they fall into classes of length.
 
 A window is the unit of scoring. Every 64 documents of it have a class, which never falls through the window, and none
 of them is shorter than its class's length. A monotone model's weight is then bounded by a table over class and tf.
@@ -22,7 +22,7 @@ CELLS = CLASSES * TABLE
 _GROUPS_A_CLASS = 4  # A small collection gets fewer classes, so that its tables cost less.
 
 
-class Window(Struct):
+class DocWindow(Struct):
     segment: int
     low: int
     high: int
@@ -65,7 +65,7 @@ class Windows:
         cuts = _cuts(shard, min(size, LARGEST_WINDOW))
         starts = [np.arange(low, high, 1 << GROUP_BITS) for _, low, high in cuts]
         firsts = np.cumsum([0, *map(len, starts)]).tolist()
-        self.array = np.array([(*cut, first) for cut, first in zip(cuts, firsts, strict=False)], Window.dtype)
+        self.array = np.array([(*cut, first) for cut, first in zip(cuts, firsts, strict=False)], DocWindow.dtype)
         self._shard, self._group_starts = shard, np.concatenate([np.zeros(0, np.int64), *starts])
         # An empty or deleted document is never scored, so it need not loosen a bound.
         longest = int(shard.lengths.max(initial=1))

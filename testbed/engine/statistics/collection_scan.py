@@ -31,7 +31,7 @@ from testbed.strings import Strings, offsets_of
 _POSTINGS_AT_ONCE = 1 << 18
 
 
-class Chunk(NamedTuple):
+class PostingsChunk(NamedTuple):
     """Term first + i, counting through all segments' term lists, has postings offsets[i]:offsets[i + 1]."""
 
     first: int
@@ -40,7 +40,7 @@ class Chunk(NamedTuple):
     frequencies: np.ndarray
 
 
-def _with_variants_united(postings: Postings, offsets: np.ndarray) -> tuple[Postings, np.ndarray]:
+def _merge_variants(postings: Postings, offsets: np.ndarray) -> tuple[Postings, np.ndarray]:
     keys = np.repeat(np.arange(len(offsets) - 1) << 32, np.diff(offsets)) | postings.documents
     order = np.argsort(keys, kind="stable")
     firsts = np.flatnonzero(first_of_each(keys[order]))
@@ -48,7 +48,7 @@ def _with_variants_united(postings: Postings, offsets: np.ndarray) -> tuple[Post
     return Postings(postings.documents[order[firsts]], sums), np.searchsorted(firsts, offsets)
 
 
-def chunks(corpus: Corpus, passages: PassageTable | None = None) -> Iterator[Chunk]:
+def chunks(corpus: Corpus, passages: PassageTable | None = None) -> Iterator[PostingsChunk]:
     """Yield every posting of the shard. With `passages`, those take the place of the documents."""
     first = 0
     for terms, cursors, starts in corpus.term_lists:
@@ -64,13 +64,13 @@ def chunks(corpus: Corpus, passages: PassageTable | None = None) -> Iterator[Chu
                     part, sizes[high] - sizes[low], DocRange(0, corpus.shard.size)
                 )
             if not corpus.as_built:
-                postings, offsets = _with_variants_united(postings, offsets[starts[low : high + 1] - starts[low]])
-            yield Chunk(first + low, offsets, *postings)
+                postings, offsets = _merge_variants(postings, offsets[starts[low : high + 1] - starts[low]])
+            yield PostingsChunk(first + low, offsets, *postings)
         first += terms.size
 
 
 @kernel
-def _tally_documents(chunk: Chunk, distinct: np.ndarray, max_tf: np.ndarray) -> None:
+def _tally_documents(chunk: PostingsChunk, distinct: np.ndarray, max_tf: np.ndarray) -> None:
     for index in range(len(chunk.documents)):
         document = np.uint64(chunk.documents[index])
         distinct[document] += 1
@@ -91,7 +91,7 @@ def document_counts(corpus: Corpus, passages: PassageTable | None) -> dict[str, 
 
 
 @kernel
-def tally_terms(chunk: Chunk, live: np.ndarray, counts: np.ndarray, fractional: bool) -> None:
+def tally_terms(chunk: PostingsChunk, live: np.ndarray, counts: np.ndarray, fractional: bool) -> None:
     documents, codes = ints_of(chunk.documents), ints_of(chunk.frequencies)
     for term in range(len(chunk.offsets) - 1):
         start, row = chunk.offsets[term], chunk.first + term
@@ -146,7 +146,12 @@ def all_term_counts(corpus: Corpus) -> np.ndarray:
 
 @kernel
 def _add_squares(
-    chunk: Chunk, part: np.ndarray, rows: np.ndarray, terms: np.ndarray, scratch: np.ndarray, squares: np.ndarray
+    chunk: PostingsChunk,
+    part: np.ndarray,
+    rows: np.ndarray,
+    terms: np.ndarray,
+    scratch: np.ndarray,
+    squares: np.ndarray,
 ) -> bool:
     """Return whether every weight was finite. `terms` has the counts of each term, or one row if they are not read."""
     documents, tf, weights, arguments = (

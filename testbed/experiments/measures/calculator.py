@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice, repeat
 
-from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
+from testbed.experiments.measures.judged_ranking import JudgedRanking, TopicGrades
 from testbed.experiments.measures.measure import AT_RANKS, SCALED_UTILITY, Measure, View
 from testbed.experiments.measures.trec_eval import TrecEval
 from testbed.experiments.measures.trec_names import FAMILIES
@@ -28,7 +28,7 @@ class Calculator:
         depths = list(map(_depth_of, measures))
         self.depth = max(depths, default=1) if all(depths) else None  # No measure reads further down a ranking.
 
-    def visible(self, judged: Judged) -> Judged:
+    def visible(self, judged: TopicGrades) -> TopicGrades:
         """Return the judgments that can change a figure."""
         return judged if self._sees_nonrelevant else {docno: grade for docno, grade in judged.items() if grade > 0}
 
@@ -75,6 +75,6 @@ def _apply(view: View, rankings: list[JudgedRanking]) -> list[JudgedRanking]:
     return [ranking for ranking in rankings if ranking.documents]
 
 
-def _to_gains(judged: Judged, gains: tuple[tuple[int, int], ...] | str) -> Judged:
+def _to_gains(judged: TopicGrades, gains: tuple[tuple[int, int], ...] | str) -> TopicGrades:
     table = {grade: 2**grade - 1 for grade in judged.values() if grade > 0} if isinstance(gains, str) else dict(gains)
     return {document: table.get(grade, grade) for document, grade in judged.items()}

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Judged = dict[Any, int]  # Grades are by docno, or by document number.
+TopicGrades = dict[Any, int]  # Grades are by docno, or by document number.
 
 
 class JudgedRanking(NamedTuple):
-    """The documents are in trec_eval's order."""
+    """It holds one topic's documents, in trec_eval's order, with their scores and the topic's judgments."""
 
     topic: str
     documents: list[Any]
     scores: np.ndarray
-    judged: Judged
+    judged: TopicGrades
 
     def top(self, depth: int | None) -> "JudgedRanking":
         if depth is None or depth >= len(self.documents):

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 # The package's Python wrapper sorts a measure's parameters, which garbles utility's, and refuses ndcg's.
 from pytrec_eval_ext import RelevanceEvaluator
 
-from testbed.experiments.measures.judged_ranking import Judged, JudgedRanking
+from testbed.experiments.measures.judged_ranking import JudgedRanking, TopicGrades
 from testbed.experiments.measures.measure import AT_CUTOFFS, GRADED, Measure
 
 _SEE_UNJUDGED_TAIL = {"utility", "G", "ndcg_rel", "Rndcg", "set_P", "set_relative_P", "set_map", "set_F"}
@@ -86,7 +86,7 @@ def _ranking(length: int) -> dict[str, int]:
     return dict(zip(_names(length.bit_length()), range(length, 0, -1), strict=False))
 
 
-def _grades_by_rank(ranking: list[Any], ranks: list[int], judged: Judged) -> dict[str, int]:
+def _grades_by_rank(ranking: list[Any], ranks: list[int], judged: TopicGrades) -> dict[str, int]:
     """Documents that were missed are named after ranks beyond the last."""
     end = len(ranking) + len(judged)
     names = _names(end.bit_length())

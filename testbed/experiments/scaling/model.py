@@ -58,7 +58,7 @@ class Network(NamedTuple):
     latency: float  # This is in microseconds.
 
 
-class Model(NamedTuple):
+class CostModel(NamedTuple):
     work: str
     costs: dict[str, Cost]
     bytes: Growth
@@ -107,7 +107,7 @@ def _cost(phase: str, points: list[Point]) -> Cost:
     return Cost(*nnls(terms, np.array([point.critical_phases.get(phase, 0.0) for point in points]))[0].tolist())
 
 
-def fit_model(points: list[Point]) -> Model | None:
+def fit_model(points: list[Point]) -> CostModel | None:
     """Fit a model to the points of one work. It takes two rank counts to tell what is divided from what is not."""
     # At the most ranks, the strong point and the weak point are one measurement.
     points = list({(point.ranks, point.share): point for point in points}.values())
@@ -119,4 +119,4 @@ def fit_model(points: list[Point]) -> Model | None:
     shared = [point for point in points if point.ranks > 1]
     shared = [point for point in shared if point.ranks.bit_count() == 1] or shared
     of_bytes = ["share", "ranks"] if work in ("build", "add", "route") else ["batch", "steps", "share", "ranks"]
-    return Model(work, costs, _growth(shared, "bytes", of_bytes), _growth(shared, "messages", ["steps", "ranks"]))
+    return CostModel(work, costs, _growth(shared, "bytes", of_bytes), _growth(shared, "messages", ["steps", "ranks"]))

@@ -17,7 +17,7 @@ def is_divided(work: str, phase: str) -> bool:
 
 
 class Counts(NamedTuple):
-    """These are one rank's."""
+    """One rank counted these while it did a piece of work."""
 
     bytes_sent: int = 0
     bytes_received: int = 0
@@ -66,7 +66,7 @@ class Point(NamedTuple):
 
 
 class Series(NamedTuple):
-    """It has the points of one work and scaling, fewest ranks first. The first is taken as fully efficient."""
+    """A series has the points of one work and scaling, fewest ranks first. The first is taken as fully efficient."""
 
     work: str
     scaling: str

@@ -22,7 +22,7 @@ from testbed.machine.world import world
 _LEAST_SECONDS = 0.3  # Each repeat lasts this long, since the time of quick work is noisier.
 _MOST_TURNS = 10
 _JUDGED = 40  # Without judgments, every other one of a plain run's top results is taken as relevant.
-Work = Callable[[], dict[str, float] | None]  # It may return the seconds of its phases.
+_TimedWork = Callable[[], dict[str, float] | None]  # It may return the seconds of its phases.
 
 
 class _Works:
@@ -89,7 +89,7 @@ class _Works:
         add(self.built, self.sources, True, Reading(**self.asked["reading"]))
 
 
-class _Study:
+class _Job:
     def __init__(self, asked: dict[str, Any]) -> None:
         self.asked, self.works = asked, _Works(asked)
         self.hosts, self.meter = Hosts(), Meter()
@@ -97,7 +97,7 @@ class _Study:
     def _turn(self, name: str) -> dict[str, Any]:
         """Time the work once, from a common start until the last rank is done. Only the first rank has all of this."""
         ranks = world()
-        work: Work = getattr(self.works, name.replace("+", "_"))
+        work: _TimedWork = getattr(self.works, name.replace("+", "_"))
         if name == "build":
             ranks.on_root(lambda: shutil.rmtree(self.works.built, ignore_errors=True))
         transmitted = self.hosts.bytes_transmitted()
@@ -156,7 +156,7 @@ def _digest(path: Path) -> str:
 
 def main(asked: Path, answered: Path) -> None:
     try:
-        answer = _Study(orjson.loads(asked.read_bytes())).answer()
+        answer = _Job(orjson.loads(asked.read_bytes())).answer()
     except UserError as error:
         answer = {"error": str(error)}
     if world().rank == 0:

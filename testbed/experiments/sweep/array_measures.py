@@ -23,7 +23,7 @@ from testbed.strings import offsets_of
 
 
 class RelevantResults(NamedTuple):
-    """RelevantResults are the results with a positive grade in a batch of rankings, by ranking and then by rank."""
+    """These are the results with a positive grade in a batch of rankings, by ranking and then by rank."""
 
     rows: np.ndarray  # This is the ranking that each result is in.
     ranks: np.ndarray  # Ranks count from 1.

@@ -6,13 +6,13 @@ from typing import Any
 
 from testbed.errors import UserError, some_of
 from testbed.formats.files import Decoding
-from testbed.formats.folds import Folds, read_folds
+from testbed.formats.folds import TopicFolds, read_folds
 from testbed.formats.ranked_lists import topic_order
 
 _USUAL_COUNT = 5
 
 
-def deal_folds(topics: Collection[str], count: int | None = None) -> Folds:
+def deal_folds(topics: Collection[str], count: int | None = None) -> TopicFolds:
     """Deal the topics to the folds in turn, in the order of their ids."""
     if count is None and len(topics) < 2:
         raise UserError("cross-validation needs at least two judged topics; tune on other topics or other documents")
@@ -23,7 +23,7 @@ def deal_folds(topics: Collection[str], count: int | None = None) -> Folds:
     return {str(number + 1): ordered[number::count] for number in range(count)}
 
 
-def make_folds(given: Any, topics: Collection[str], decoding: Decoding) -> Folds:
+def make_folds(given: Any, topics: Collection[str], decoding: Decoding) -> TopicFolds:
     """Put each judged topic in one fold. `given` is a number of folds, or the folds themselves."""
     if isinstance(given, Integral) or (isinstance(given, str) and given.removeprefix("-").isdecimal()):
         return deal_folds(topics, int(given))

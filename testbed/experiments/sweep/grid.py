@@ -9,7 +9,7 @@ from typing import Any
 
 from testbed.errors import UserError
 
-Point = dict[str, Any]
+GridPoint = dict[str, Any]
 GridSource = Mapping[str, Any] | str | Iterable[str]
 
 MOST_POINTS = 100_000
@@ -74,5 +74,5 @@ def read_grid(source: GridSource) -> dict[str, list[Any]]:
     return grid
 
 
-def points_of(grid: dict[str, list[Any]]) -> list[Point]:
+def points_of(grid: dict[str, list[Any]]) -> list[GridPoint]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]

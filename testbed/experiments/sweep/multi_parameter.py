@@ -16,7 +16,7 @@ from testbed.engine.match.arrays import Postings
 from testbed.engine.merge_results import merge_results
 from testbed.engine.ranking import Ranking, Tops
 from testbed.engine.score.top_k import NO_CEILING, cut, least_score, offer
-from testbed.learning.listed_scores import Listing, score_listed
+from testbed.learning.listed_scores import ListedDocuments, score_listed
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.models.calling import ModelPart, Rows, weigh
@@ -126,7 +126,7 @@ class GridSearch:
         methods, step = [(batch.scoring, method) for method in self._methods], _MOST_CELLS // len(self._methods)
         thresholds = np.full((len(tops), len(methods)), -np.inf, np.float32)
         for first in range(0, len(documents), step):
-            listing = Listing((offsets - first).clip(0, step), documents[first : first + step].astype(np.int32))
+            listing = ListedDocuments((offsets - first).clip(0, step), documents[first : first + step].astype(np.int32))
             scores, places = score_listed(batch, methods, listing), self._shard.docno_ranks[listing.documents]
             for query, (start, end) in enumerate(pairwise(listing.offsets.tolist())):
                 if start < end:

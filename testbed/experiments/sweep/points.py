@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from testbed.errors import UserError
 from testbed.experiments.shared_stages import key_of
-from testbed.experiments.sweep.grid import Point
+from testbed.experiments.sweep.grid import GridPoint
 from testbed.methods import convert_values, defaults_of, parse_method, parse_pairs, recorded_name
 from testbed.models.registry import find_model
 from testbed.pipeline.function_options import find_function
@@ -156,7 +156,7 @@ def _vary(name: str, value: Any, keywords: _Keywords, settings: _Keywords) -> _K
     return keywords
 
 
-def options_at_each(points: Iterable[Point], options: Mapping[str, Any]) -> Iterator[_Keywords]:
+def options_at_each(points: Iterable[GridPoint], options: Mapping[str, Any]) -> Iterator[_Keywords]:
     """Yield the keywords at each point. A name is a setting, `stage.option`, `method.parameter` or a bare parameter."""
     known: dict[str, _Keywords] = {}
     for point in points:
@@ -175,5 +175,5 @@ def options_at_each(points: Iterable[Point], options: Mapping[str, Any]) -> Iter
         yield keywords
 
 
-def options_at(point: Point, options: Mapping[str, Any]) -> _Keywords:
+def options_at(point: GridPoint, options: Mapping[str, Any]) -> _Keywords:
     return next(options_at_each([point], options))

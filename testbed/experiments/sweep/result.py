@@ -10,11 +10,11 @@ import numpy as np
 from testbed.api.index import Index
 from testbed.experiments.sweep.fold_runs import FoldSettings, run_folds
 from testbed.experiments.sweep.folds import deal_folds
-from testbed.experiments.sweep.grid import Point, points_of, spell
+from testbed.experiments.sweep.grid import GridPoint, points_of, spell
 from testbed.experiments.sweep.plots import draw_scores
 from testbed.experiments.sweep.points import options_at
 from testbed.experiments.table_formats import Tabulated, format_of
-from testbed.formats.folds import Folds
+from testbed.formats.folds import TopicFolds
 from testbed.formats.run import Run
 from testbed.inputs import PathLike
 from testbed.keywords import checks_keywords
@@ -31,11 +31,11 @@ _MOST_SHOWN = 20
 
 class Fold(NamedTuple):
     topics: list[str]
-    point: Point  # This point is the best on all the other topics.
+    point: GridPoint  # This point is the best on all the other topics.
     score: float  # This is its mean on the fold's own topics.
 
 
-def _describe(point: Point) -> str:
+def _describe(point: GridPoint) -> str:
     return printable(" ".join(f"{name}={spell(value)}" for name, value in point.items()))
 
 
@@ -58,13 +58,13 @@ class Sweep(Tabulated):
     topics: list[str]
     values: np.ndarray  # The axes are measure, point and topic.
     options: dict[str, Any]  # These settings were not swept.
-    division: Folds  # Each fold has its topics here. It is empty if no folds were asked for.
+    division: TopicFolds  # Each fold has its topics here. It is empty if no folds were asked for.
     index: Index
     source: Any  # These are the topics, as they were given.
     description: dict[str, Any]  # This tells a run's record how its settings were chosen.
 
     @cached_property
-    def points(self) -> list[Point]:
+    def points(self) -> list[GridPoint]:
         return points_of(self.grid)
 
     @cached_property
@@ -73,7 +73,7 @@ class Sweep(Tabulated):
         return _mean(self.values[0])
 
     @property
-    def best(self) -> Point:
+    def best(self) -> GridPoint:
         return self.points[self.scores.argmax()]
 
     @property
@@ -89,7 +89,7 @@ class Sweep(Tabulated):
     def folds(self) -> list[Fold]:
         return self._cross_validate(self.division)
 
-    def _cross_validate(self, division: Folds) -> list[Fold]:
+    def _cross_validate(self, division: TopicFolds) -> list[Fold]:
         values, places, folds = self.values[0], {topic: at for at, topic in enumerate(self.topics)}, []
         for topics in division.values():
             held_out = [places[topic] for topic in topics]

@@ -15,7 +15,7 @@ from testbed.formats.documents.format import Format
 from testbed.formats.documents.reader import DocumentReader
 from testbed.formats.documents.sources import Share, SourceFile, shares_of
 from testbed.formats.documents.stream import HEAD_BYTES, LONGEST_BOUNDARY, Chunk, TextStream, check_record_size
-from testbed.formats.documents.table import Table
+from testbed.formats.documents.table import TableFormat
 from testbed.formats.files import Decoding, open_bytes
 
 # A writer that has filled this much of the pipe is taken to have more, and is given this many seconds to go on.
@@ -33,7 +33,7 @@ class _PipeStream(TextStream):
     def __init__(self, path: str, file: io.BufferedReader, decoding: Decoding, is_table: bool) -> None:
         super().__init__(path, file, decoding)
         self._enough = re.compile(_RECORD + b"|" + _ROW.replace(b"DELIMITERS", rb"\t,;|" if is_table else rb"\t"))
-        self._patience, self._in_hand = 0.0, _NOTHING
+        self._patience, self._last_chunk = 0.0, _NOTHING
 
     def _byte_reader(self) -> Callable[[int], bytes]:
         return self.file.read1  # type: ignore[attr-defined]
@@ -73,9 +73,9 @@ class _PipeStream(TextStream):
                 self._buffer += (more := self._read_some())
                 has_ended = not more
             if cut := len(self._buffer) if has_ended else self._last_boundary(boundary, searched):
-                self._in_hand = Chunk(self._buffer[:cut], self._offset)
+                self._last_chunk = Chunk(self._buffer[:cut], self._offset)
                 yield self._take(cut)
-                self._in_hand = _NOTHING
+                self._last_chunk = _NOTHING
             if has_ended:
                 return
             check_record_size(len(self._buffer), self._offset)
@@ -87,7 +87,7 @@ class _PipeStream(TextStream):
 
     def repeat_by_record(self, boundary: re.Pattern[bytes]) -> Iterator[Chunk]:
         """Yield each record of the chunk at which reading stopped, as a chunk of its own."""
-        content, offset = self._in_hand
+        content, offset = self._last_chunk
         for start, end in pairwise([0, *(found.end() for found in boundary.finditer(content))]):
             self.validate(record := Chunk(content[start:end], offset + start))
             yield record
@@ -125,7 +125,7 @@ class ArrivalReader(DocumentReader):
             # A decompressor waits until it can fill its buffer, so nothing is gained by asking it for less.
             if file.is_pipe and isinstance(opened, io.BufferedReader) and isinstance(opened.raw, io.FileIO):
                 named = self._recogniser.named_format(file)
-                yield _PipeStream(file.path, opened, self._decoding, bool(named and issubclass(named, Table)))
+                yield _PipeStream(file.path, opened, self._decoding, bool(named and issubclass(named, TableFormat)))
             else:
                 yield TextStream(file.path, opened, self._decoding)
 

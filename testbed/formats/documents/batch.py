@@ -10,12 +10,12 @@ VALUE_ROW = np.dtype([("document", np.int32), ("name", np.int32), ("number", np.
 
 
 class TermVectors(NamedTuple):
-    """The documents' terms and weights, end to end. A term is text[start:end], and no weight is zero."""
+    """It has the documents' terms and weights, end to end. A term is text[start:end], and no weight is zero."""
 
     text: np.ndarray
     starts: np.ndarray  # These two are int32.
     ends: np.ndarray
-    weights: np.ndarray  # float32
+    weights: np.ndarray  # These are float32.
     sizes: np.ndarray  # Each document has this many terms,
     lengths: np.ndarray  # and this float32 length.
 

@@ -9,12 +9,12 @@ from testbed.formats.documents.batch import VALUE_ROW, DocumentBatch
 from testbed.formats.documents.stream import check_record_size
 from testbed.strings import PADDING
 
-Document = tuple[bytes, int, Iterable[tuple[str, bytes]]]  # It has a docno, a place, and (field, text) pieces.
+RawDocument = tuple[bytes, int, Iterable[tuple[str, bytes]]]  # It has a docno, a place, and (field, text) pieces.
 
 _PIECE_BYTES = 32  # A piece or a document weighs this beside its text, so that empty ones also fill a batch.
 
 
-def build_batch(documents: Iterable[Document], size: int = sys.maxsize) -> DocumentBatch:
+def build_batch(documents: Iterable[RawDocument], size: int = sys.maxsize) -> DocumentBatch:
     """Take documents until there are `size` bytes of them."""
     docnos, places, texts, names, first_piece, held = [], [], [], [], [0], 0
     for docno, place, pieces in documents:
@@ -40,7 +40,7 @@ def build_batch(documents: Iterable[Document], size: int = sys.maxsize) -> Docum
 PAUSE = build_batch([])  # A reader of pipes gives this very batch before it waits for more.
 
 
-def build_batches(documents: Iterator[Document], size: int) -> Iterator[DocumentBatch]:
+def build_batches(documents: Iterator[RawDocument], size: int) -> Iterator[DocumentBatch]:
     while (batch := build_batch(documents, size)).docnos:
         yield batch
 

@@ -7,7 +7,7 @@ from typing import Any
 from testbed.errors import UserError
 from testbed.formats.datasets import default_text, fields_in_default_text, is_dataset, records
 from testbed.formats.documents.fields import TITLE_NAMES
-from testbed.formats.documents.format import Context
+from testbed.formats.documents.format import ReadingContext
 
 _TITLE_NAMES = (*TITLE_NAMES, "page_title", "document_title")
 
@@ -18,7 +18,7 @@ def dataset_documents(sources: list[Any]) -> Iterator[Any]:
     return chain.from_iterable([records(source, "docs") for source in sources])
 
 
-def record_as_mapping(record: Any, context: Context) -> tuple[dict[str, Any], dict[str, Any]]:
+def record_as_mapping(record: Any, context: ReadingContext) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return a named tuple's own fields, or else, if it has a default text and --fields is not given, exactly that.
 
     Where the default text starts with the record's title, that part becomes the field `title`.

@@ -8,7 +8,7 @@ from testbed.errors import UserError
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.docnos import DOCNO_NAMES
-from testbed.formats.documents.format import Context
+from testbed.formats.documents.format import ReadingContext
 from testbed.formats.documents.labels import LABEL
 from testbed.formats.files import Malformed
 
@@ -48,9 +48,9 @@ def parse_fields(fields: str | Iterable[str] | None) -> tuple[str, ...]:
 
 
 class FieldChoice:
-    """Renames the fields of batches and drops those not wanted. A field keeps its number from batch to batch."""
+    """It renames the fields of batches and drops the unwanted. A field keeps its number from batch to batch."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReadingContext) -> None:
         self._wanted, self._report, self._legacy = context.wanted, context.report, context.legacy
         self._fields: dict[str, int] = {}
         self._numbers: dict[str, int] = {}  # The key is the name in the files, and -1 leaves it out.

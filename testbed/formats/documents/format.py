@@ -20,7 +20,7 @@ class Remark(NamedTuple):
     offset: int
 
 
-class Context(NamedTuple):
+class ReadingContext(NamedTuple):
     """All the files of one reading share this."""
 
     wanted: tuple[str, ...]  # The user gave these names as `fields`.
@@ -43,7 +43,7 @@ class Format:
     boundary: re.Pattern[bytes] | None = None  # A chunk may end where a match ends.
     sequential = False
 
-    def __init__(self, stream: TextStream, name: str, context: Context) -> None:
+    def __init__(self, stream: TextStream, name: str, context: ReadingContext) -> None:
         """`name` is the file's path within the folder that the user gave."""
         self.stream, self.name, self.context = stream, name, context
         self.remarks: list[Remark] = []

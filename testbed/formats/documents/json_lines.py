@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import Document, build_batch
-from testbed.formats.documents.format import LINE_END, Context, Format
+from testbed.formats.documents.building import RawDocument, build_batch
+from testbed.formats.documents.format import LINE_END, Format, ReadingContext
 from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.stream import Chunk, TextStream
 from testbed.formats.documents.vector_lines import OPENING, VectorLines
@@ -29,7 +29,7 @@ def _may_repeat_a_key(line: bytes | bytearray, document: dict[str, Any]) -> bool
 
 
 class JsonLines(Format):
-    def __init__(self, stream: TextStream, name: str, context: Context) -> None:
+    def __init__(self, stream: TextStream, name: str, context: ReadingContext) -> None:
         super().__init__(stream, name, context)
         self.boundary = None if _NOT_IN_LINES.match(stream.head) else LINE_END
         self._mappings = MappingReader(context, self.remarks)
@@ -41,7 +41,7 @@ class JsonLines(Format):
     def parse(self, chunk: Chunk) -> DocumentBatch:
         return build_batch(filter(None, self._documents(chunk)))
 
-    def _documents(self, chunk: Chunk) -> Iterator[Document | None]:
+    def _documents(self, chunk: Chunk) -> Iterator[RawDocument | None]:
         offset, read = chunk.offset, self._mappings.read
         vectors = VectorLines() if self.context.reads_vectors and OPENING.search(chunk.content, 0, 1 << 16) else None
         for line in io.BytesIO(chunk.content) if self.boundary else [chunk.content]:

@@ -14,14 +14,14 @@ from testbed.machine.world import world
 
 
 class Portion(NamedTuple):
-    """The sources are cut into this many shares, and each rank reads one. Weak scaling grows its input so."""
+    """The sources are cut into this many shares, and each rank reads one. Weak scaling uses this."""
 
     sources: Any
     shares: int
 
 
 class Listing(NamedTuple):
-    """It has consecutive files, from the number `first` on, and one rank's shares of them."""
+    """A listing has consecutive files, from the number `first` on, and one rank's shares of them."""
 
     files: list[SourceFile]
     first: int = 0

@@ -10,10 +10,10 @@ import numpy as np
 
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import VALUE_ONLY
-from testbed.formats.documents.building import Document
+from testbed.formats.documents.building import RawDocument
 from testbed.formats.documents.datasets import record_as_mapping
 from testbed.formats.documents.fields import canonical, is_title_or_text, plain_name
-from testbed.formats.documents.format import Context, Remark
+from testbed.formats.documents.format import ReadingContext, Remark
 from testbed.formats.documents.vectors import vector_piece
 from testbed.formats.documents.web_page import split_page
 from testbed.formats.files import Malformed
@@ -41,13 +41,13 @@ def _is_blank(value: Any) -> bool:
 
 
 class MappingReader:
-    def __init__(self, context: Context, remarks: list[Remark]) -> None:
+    def __init__(self, context: ReadingContext, remarks: list[Remark]) -> None:
         self._context, self._remarks = context, remarks
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._not_text: dict[str, str] = {}  # A number under one of these names is only a value, in this field.
         self._vector_keys = VECTOR_KEYS[:2] if context.reads_vectors else ()
 
-    def read(self, place: int, document: Any) -> Document | None:
+    def read(self, place: int, document: Any) -> RawDocument | None:
         """Return None for a record that is wholly blank."""
         others = None
         if type(document) is not dict:
@@ -83,7 +83,7 @@ class MappingReader:
             pieces += _value_pieces(others)
         return docno.encode("utf-8", "backslashreplace"), place, pieces
 
-    def read_all(self, documents: Iterable[tuple[int, Any]]) -> Iterator[Document]:
+    def read_all(self, documents: Iterable[tuple[int, Any]]) -> Iterator[RawDocument]:
         return filter(None, starmap(self.read, documents))
 
     def _make_plan(self, keys: tuple[Any, ...]) -> tuple[Any, list[tuple[Any, str]]]:

@@ -17,7 +17,7 @@ from testbed.formats.documents.ciff.format import Ciff
 from testbed.formats.documents.datasets import dataset_documents
 from testbed.formats.documents.docnos import DocnoRule
 from testbed.formats.documents.fields import FieldChoice, parse_fields, plain_name
-from testbed.formats.documents.format import Context, Format, Remark
+from testbed.formats.documents.format import Format, ReadingContext, Remark
 from testbed.formats.documents.listing import Listing, Portion
 from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.recognition import Recogniser
@@ -76,7 +76,7 @@ class DocumentReader:
         wanted = self.report.wanted
         self.report.matched |= (named := set(wanted).intersection(VECTOR_KEYS))
         reads_vectors = bool(self._has_vectors or named or not (wanted or legacy))
-        self._context = Context(wanted, rule, delimiter, quoting, legacy, self.report, {}, reads_vectors)
+        self._context = ReadingContext(wanted, rule, delimiter, quoting, legacy, self.report, {}, reads_vectors)
         self._choice, self._values = FieldChoice(self._context), ValueFinder(self.report)
         sources, self._shares = sources if isinstance(sources, Portion) else (sources, 1)
         self._listing, self._documents = _files_or_documents(sources)

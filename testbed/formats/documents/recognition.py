@@ -18,7 +18,7 @@ from testbed.formats.documents.sgml.format import Sgml
 from testbed.formats.documents.smart import Smart
 from testbed.formats.documents.sources import SourceFile
 from testbed.formats.documents.stream import Chunk, TextStream, open_text
-from testbed.formats.documents.table import QuotedTable, Table
+from testbed.formats.documents.table import QuotedTableFormat, TableFormat
 from testbed.formats.documents.warc import Warc
 from testbed.formats.documents.web_page import WebPage
 from testbed.formats.documents.xml_file import Xml
@@ -30,8 +30,8 @@ FORMATS: dict[str, type[Format]] = {
     "jsonl": JsonLines,
     "vectors": JsonLines,
     "ciff": Ciff,
-    "tsv": Table,
-    "csv": QuotedTable,
+    "tsv": TableFormat,
+    "csv": QuotedTableFormat,
     "parquet": Parquet,
     "warc": Warc,
     "xml": Xml,
@@ -66,14 +66,14 @@ def _recognise(file: SourceFile, stream: TextStream) -> type[Format] | None:
     if named in _BINARY:
         return named
     head = stream.read_head()
-    if named in (Table, QuotedTable) or (named is Xml and not _TREC_IDS.search(head)):
+    if named in (TableFormat, QuotedTableFormat) or (named is Xml and not _TREC_IDS.search(head)):
         return named
     # 20 Newsgroups and mail folders name each message by a number.
     if re.fullmatch(r"\d[\d.]*", file.base) and not file.is_pipe and not head.lstrip().startswith(b"<"):
         named = PlainText
     candidates: list[type[Format]] = [JsonLines, Smart, Sgml, *([] if named else [WebPage, Xml])]
     if not (file.folder and named):  # Prose can look like a table, so in a folder a text file's name decides.
-        candidates.append(Table)
+        candidates.append(TableFormat)
     return next((candidate for candidate in candidates if candidate.recognises(head)), named)
 
 
@@ -149,7 +149,7 @@ class Recogniser:
         if found in _BINARY:
             return found
         if self._has_delimiter and found in (None, PlainText) and not self._forced:
-            found = Table
+            found = TableFormat
         head = stream.read_head() if self._forced else stream.head
         if found is not Xml and _is_binary(head, text_expected=found is not None):  # XML may declare UTF-16.
             if found in (None, *_WHOLE_FILES) and not (_format_by_name(file) or self._is_alone):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from testbed.errors import UserError, some_of
 from testbed.formats.documents.batch import VALUE_ONLY
-from testbed.formats.value_styles import NO_VALUE, describe_doubt, unsettled
+from testbed.formats.value_styles import NO_VALUE, describe_doubt, find_unsettled
 from testbed.formats.values import ADVICE, value_name
 from testbed.text.analysis import Analysis
 
@@ -104,14 +104,14 @@ class ReadReport:
     def _value_warnings(self) -> Iterable[str]:
         for name, styles in sorted(self.values.items()):
             total, unread = sum(cells.total for cells in styles.values()), styles.get(NO_VALUE)
-            if unread and 2 * unread.total > total:  # This is text, in which a number is a chance.
+            if unread and 2 * unread.total > total:  # The field is text, and only a few cells look like numbers.
                 continue
             if unread:
                 yield (
                     f"No value in {unread.total:,} of {total:,} cells of {name}, such as {unread.example}. "
                     f"To keep them, {ADVICE}."
                 )
-            if style := unsettled(styles.keys()):
+            if style := find_unsettled(styles.keys()):
                 yield (
                     f"{describe_doubt(name, style)}. The first is {styles[style].example}. "
                     f"While that is so, no run can use {name}; {ADVICE}."

@@ -5,7 +5,7 @@ from itertools import accumulate
 from string import ascii_uppercase
 
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import Document, build_batch
+from testbed.formats.documents.building import RawDocument, build_batch
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.labels import LABEL, OHSUMED
 from testbed.formats.documents.stream import Chunk
@@ -35,7 +35,7 @@ class Smart(Format):
             self.remarks.append(Remark("Text before the first .I, not indexed", 1, chunk.offset))
         return build_batch(map(self._read_record, records, offsets))
 
-    def _read_record(self, record: bytes, offset: int) -> Document:
+    def _read_record(self, record: bytes, offset: int) -> RawDocument:
         number, _, body = record.partition(b"\n")
         parts, pieces = iter([b"W", *_MARKER.split(b"\n%b\n" % body)]), []
         for letter in parts:

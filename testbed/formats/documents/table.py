@@ -10,11 +10,11 @@ import numpy as np
 
 from testbed.errors import some_of
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.building import Document, build_batch
+from testbed.formats.documents.building import RawDocument, build_batch
 from testbed.formats.documents.columns import count_headings, find_columns
 from testbed.formats.documents.docnos import DOCNO_NAMES
 from testbed.formats.documents.fields import canonical, plain_name
-from testbed.formats.documents.format import LINE_END, Context, Format, Remark
+from testbed.formats.documents.format import LINE_END, Format, ReadingContext, Remark
 from testbed.formats.documents.stream import Chunk, TextStream, check_record_size
 from testbed.formats.files import Malformed
 from testbed.formats.tables import Dialect, Row, find_dialect, find_header, split_rows
@@ -39,10 +39,10 @@ def _sample_rows(head: bytes, dialect: Dialect) -> list[Row]:
     return rows
 
 
-class Table(Format):
+class TableFormat(Format):
     quoting: str | None = None  # This applies unless --quoting is given.
 
-    def __init__(self, stream: TextStream, name: str, context: Context) -> None:
+    def __init__(self, stream: TextStream, name: str, context: ReadingContext) -> None:
         super().__init__(stream, name, context)
         sample = stream.head.decode(errors="replace")
         self._dialect = find_dialect(sample, context.delimiter, context.quoting or self.quoting, whole=False)
@@ -87,14 +87,14 @@ class Table(Format):
         while (batch := build_batch(self._arrived(documents) if self.stream.is_pipe else documents, size)).docnos:
             yield batch
 
-    def _arrived(self, documents: Iterator[Document]) -> Iterator[Document]:
+    def _arrived(self, documents: Iterator[RawDocument]) -> Iterator[RawDocument]:
         """Stop at the end of a chunk, as the next may be a long time coming."""
         for document in documents:
             yield document
             if not length_hint(self._lines):
                 return
 
-    def _documents(self, size: int) -> Iterator[Document]:
+    def _documents(self, size: int) -> Iterator[RawDocument]:
         (names, docno_at, _, skipped), offset = self._columns, 0
 
         def lines_of(chunk: Chunk) -> Iterator[tuple[int, str]]:
@@ -138,7 +138,7 @@ class Table(Format):
         return DocumentBatch(text, pieces, first_piece, columns.names, docnos[kept].tolist(), 0, places[kept])
 
 
-class QuotedTable(Table):
+class QuotedTableFormat(TableFormat):
     """In CSV a cell may be quoted whatever the delimiter is, even if none of the first rows is."""
 
     quoting = "csv"

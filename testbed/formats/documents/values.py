@@ -100,7 +100,7 @@ def _name_for(field: str) -> str:
 
 
 class ValueFinder:
-    """Finds the values in batches. A name keeps its number from batch to batch."""
+    """It finds the values in batches. A name keeps its number from batch to batch."""
 
     def __init__(self, report: ReadReport) -> None:
         self._report = report

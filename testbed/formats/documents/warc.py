@@ -10,7 +10,7 @@ from typing import Any
 
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import VALUE_ONLY, DocumentBatch
-from testbed.formats.documents.building import Document, build_batches
+from testbed.formats.documents.building import RawDocument, build_batches
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.stream import check_record_size
 from testbed.formats.documents.web_page import split_page
@@ -29,7 +29,7 @@ class Warc(Format):
     def read(self, size: int) -> Iterator[DocumentBatch]:
         return build_batches(self._documents(), size)
 
-    def _documents(self) -> Iterator[Document]:
+    def _documents(self) -> Iterator[RawDocument]:
         from warcio.archiveiterator import WARCIterator
         from warcio.exceptions import ArchiveLoadFailed
 
@@ -51,7 +51,7 @@ class Warc(Format):
             if document:
                 yield document
 
-    def _read_record(self, record: Any, loader: Any, place: int) -> Document | None:
+    def _read_record(self, record: Any, loader: Any, place: int) -> RawDocument | None:
         header = record.rec_headers.get_header
         if record.rec_type not in _WITH_CONTENT:
             return None

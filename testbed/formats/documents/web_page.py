@@ -2,7 +2,7 @@
 
 import re
 
-from testbed.formats.documents.format import Context
+from testbed.formats.documents.format import ReadingContext
 from testbed.formats.documents.plain_text import PlainText
 from testbed.formats.documents.sgml.parser import shared_parser
 from testbed.formats.documents.stream import Chunk
@@ -13,7 +13,7 @@ _RECORD, _DOCNO_TAG = b"webpagefile", "webpagedocno"
 _OPENING = re.compile(rb"\s*(?:<!--.*?-->\s*)*+<(?:!doctype\s+)?html[\s>]", re.IGNORECASE | re.DOTALL)
 
 
-def split_page(page: bytes | bytearray, place: int, context: Context) -> list[tuple[str, bytes]]:
+def split_page(page: bytes | bytearray, place: int, context: ReadingContext) -> list[tuple[str, bytes]]:
     """Return the (field, text) pieces of a page in UTF-8, without its markup."""
     record = bytearray().join([b"<%b>\n<html>\n" % _RECORD, page, b"\n</%b>" % _RECORD])
     try:

@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 from testbed.errors import UserError
 from testbed.formats.documents.batch import VALUE_ONLY, DocumentBatch
-from testbed.formats.documents.building import Document, build_batches
+from testbed.formats.documents.building import RawDocument, build_batches
 from testbed.formats.documents.fields import canonical, is_title_or_text
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.plain_text import docno_of
@@ -40,7 +40,7 @@ class Xml(Format):
     def read(self, size: int) -> Iterator[DocumentBatch]:
         return build_batches(self._documents(), size)
 
-    def _documents(self) -> Iterator[Document]:
+    def _documents(self) -> Iterator[RawDocument]:
         """The root's children are held only until two of them show that it is a list."""
         held: list[tuple[Element, int]] = []
         record_tag, tags_with_docno, has_title_or_text = None, set(), False
@@ -122,14 +122,14 @@ class Xml(Format):
             return None
         return (record.attrib[key], key) if key in record.attrib else ("".join(holders[key].itertext()), holders[key])
 
-    def _read_list(self, children: list[tuple[Element, int]], record_tag: str) -> Iterator[Document]:
+    def _read_list(self, children: list[tuple[Element, int]], record_tag: str) -> Iterator[RawDocument]:
         for child, offset in children:
             if child.tag == record_tag or self._is_record(child):
                 yield self._read_document(child, offset)
             elif any(map(str.strip, child.itertext())):
                 self.remarks.append(Remark("Text between records, not indexed", 1, offset))
 
-    def _read_document(self, record: Element, offset: int, path_docno: bytes | None = None) -> Document:
+    def _read_document(self, record: Element, offset: int, path_docno: bytes | None = None) -> RawDocument:
         rule = self.context.docno
         if found := self._find_docno(record):
             docno, holder = found[0].strip().encode(), found[1]
@@ -157,7 +157,7 @@ class Xml(Format):
 
 
 class _FieldWalk:
-    """Adds the text of an element to `texts` in reading order, as (field, text) pairs."""
+    """It adds the text of an element to `texts` in reading order, as (field, text) pairs."""
 
     def __init__(self, texts: list[tuple[str, str]], wanted: tuple[str, ...], docno_holder: Element | str) -> None:
         self._texts, self._wanted, self._docno_holder = texts, wanted, docno_holder

@@ -88,7 +88,7 @@ def _remove_if_abandoned(draft: Path, trust_lock: bool) -> None:
 
 
 def _remove_abandoned(folder: Path, name: str | None) -> None:
-    """Another host's lock may not show here, so its drafts go only if they are stale or are for the same file."""
+    """Remove abandoned drafts. Another host's lock may not show, so its go only if stale or for this file."""
     with suppress(OSError):
         for entry in os.listdir(folder):  # noqa: PTH208
             if (found := DRAFT.fullmatch(entry)) and folder / entry not in _open_drafts:

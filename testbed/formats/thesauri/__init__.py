@@ -8,7 +8,7 @@ from testbed.formats.thesauri import display, skos, table
 from testbed.formats.thesauri.links import Link
 from testbed.inputs import PathLike
 
-# By rdflib's names for them.
+# Each syntax of RDF, under rdflib's name for it, opens in this way.
 _RDF_OPENINGS = {
     "xml": r"\s*<(\?xml|!|[\w:]+\s)",
     "json-ld": r'\s*(\[\s*)?\{\s*"',

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from testbed.errors import UserError
 
-# A term, its relation to another term, that term, and the link's weight if it has one. "car BT vehicle".
+# A link such as "car BT vehicle" has a term, a relation, another term, and a weight or None.
 Link = tuple[str, str, str, float | None]
 
 INVERSES = {"USE": "UF", "UF": "USE", "BT": "NT", "NT": "BT", "RT": "RT"}

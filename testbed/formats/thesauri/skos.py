@@ -12,7 +12,7 @@ from testbed.formats.thesauri.links import Link
 _CORE, _XL = "http://www.w3.org/2004/02/skos/core#", "http://www.w3.org/2008/05/skos-xl#"
 _RELATIONS = {"broader": "BT", "broaderTransitive": "BT", "narrower": "NT", "narrowerTransitive": "NT", "related": "RT"}
 _LABELS = ("prefLabel", "altLabel", "hiddenLabel")
-_Statements = dict[str, list[tuple[Any, Any]]]  # (subject, object) pairs, by predicate
+_Statements = dict[str, list[tuple[Any, Any]]]  # Each predicate has its (subject, object) pairs.
 
 
 def _refuse_outside_contexts(text: str, path: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from testbed.errors import locate_errors
 from testbed.formats.frames import is_missing
-from testbed.formats.ids import Place, identifiers
+from testbed.formats.ids import RowNamer, identifiers
 from testbed.formats.json_values import Decimal
 from testbed.formats.records import RecordKind, Records, find, from_items
 from testbed.formats.term_weights import VECTOR_KEYS, as_vector, check_weights, is_vector
@@ -36,7 +36,7 @@ class TopicTable(NamedTuple):
     origin: str
     ids: list[Any]  # A topic that has no id has None.
     columns: dict[str, list[str]]
-    place: Place
+    place: RowNamer
     default: str = "title"
     vectors: list[dict[str, float] | None] | None = None  # A topic that has weighted terms has them here.
 

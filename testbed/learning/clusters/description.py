@@ -12,7 +12,7 @@ from testbed.query.tree import IndexTerm
 _MEMBERS_READ = 50
 
 
-def telling_terms(
+def heaviest_terms(
     dictionary: ShardDictionary, groups: list[np.ndarray], count: int, wanted: np.ndarray
 ) -> list[list[str]]:
     """Return each group's heaviest terms, from the centroid of an evenly spaced sample of its members.

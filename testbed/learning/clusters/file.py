@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class Cluster(NamedTuple):
     name: str
-    terms: list[str]  # The most telling come first.
+    terms: list[str]  # The heaviest come first.
     docnos: list[str]
 
 

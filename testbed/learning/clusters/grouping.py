@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.learning.batching import split_by_size
-from testbed.learning.clusters.description import telling_terms
+from testbed.learning.clusters.description import heaviest_terms
 from testbed.learning.clusters.file import Cluster
 from testbed.learning.term_dictionary import ShardDictionary
 from testbed.machine.parcels import send_parcels
@@ -68,4 +68,4 @@ def make_clusters(
             for rows in np.split(np.lexsort(keys), np.cumsum(groups.sizes[part])[:-1]):
                 documents.append(numbers[rows])
                 docnos.append(gather(joined, rows).decode())
-        yield list(map(Cluster, groups.names[part], telling_terms(dictionary, documents, terms, wanted), docnos))
+        yield list(map(Cluster, groups.names[part], heaviest_terms(dictionary, documents, terms, wanted), docnos))

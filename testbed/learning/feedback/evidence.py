@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.vectors import Vectors
+from testbed.engine.vectors import DocumentVectors
 from testbed.learning.term_dictionary import TermDictionary, distinct_columns
 from testbed.query.tree import Node
 
@@ -17,14 +17,14 @@ class Judged(NamedTuple):
 
     documents: np.ndarray
     relevant: np.ndarray
-    beliefs: np.ndarray | None = None  # In pseudo feedback, each document's score as a share of the best.
+    beliefs: np.ndarray | None = None  # In pseudo feedback, these are the scores as shares of the best.
 
 
 class Evidence:
-    """It holds the cells of the judged documents' vectors, for the eligible terms and the query's words."""
+    """Evidence holds the cells of the judged documents' vectors, for the eligible terms and the query's words."""
 
     def __init__(
-        self, query: Terms, judged: Judged, vectors: Vectors, dictionary: TermDictionary, eligible: np.ndarray
+        self, query: Terms, judged: Judged, vectors: DocumentVectors, dictionary: TermDictionary, eligible: np.ndarray
     ) -> None:
         self.query, self.relevant, self.beliefs = query, judged.relevant, judged.beliefs
         self.size, self._vectors = dictionary.documents, vectors

@@ -10,7 +10,7 @@ from testbed.learning.term_dictionary import Stop, term_dictionary
 from testbed.machine.world import world
 from testbed.query.tree import Query
 
-Method = partial[Terms]
+FeedbackMethod = partial[Terms]
 _NEVER_COMMON = 20  # A term in this many documents is never too common. In a tiny collection a share says nothing.
 
 
@@ -20,8 +20,8 @@ def _round_weights(terms: Terms) -> Terms:
     return dict(sorted(rounded, key=lambda term: -term[1]))
 
 
-def _expand_in_one_sweep(
-    corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop
+def _expand_in_one_scan(
+    corpus: Corpus, queries: list[Query], judged: list[Judged], method: FeedbackMethod, stop: Stop
 ) -> list[Terms]:
     """Return the new terms of this rank's own topics."""
     own, fetch = term_dictionary(corpus), Fetch(corpus, [topic.documents for topic in judged])
@@ -44,12 +44,12 @@ def _expand_in_one_sweep(
 
 
 def expand_queries(
-    corpus: Corpus, queries: list[Query], judged: list[Judged], method: Method, stop: Stop
+    corpus: Corpus, queries: list[Query], judged: list[Judged], method: FeedbackMethod, stop: Stop
 ) -> list[Query]:
     """Apply a feedback method. A query keeps its Boolean selection, and one with no documents stays as it is."""
     expanded: list[Terms] = []
     for part in split_topics(corpus, [topic.documents for topic in judged]):
-        own = _expand_in_one_sweep(corpus, queries[part], judged[part], method, stop)
+        own = _expand_in_one_scan(corpus, queries[part], judged[part], method, stop)
         expanded += chain.from_iterable(world().allgather(own))
     # A selection may list a rank's own documents, so only the terms have travelled.
     return [query._replace(terms=terms) for query, terms in zip(queries, expanded, strict=True)]

@@ -20,10 +20,10 @@ from testbed.learning.filters import for_each_row, keep_rows
 from testbed.machine.world import world
 from testbed.strings import offsets_of, strings_of
 
-Grades = dict[str, int]
+_DocnoGrades = dict[str, int]
 
 
-def _read_grades(source: Any, topics: list[str], decoding: Decoding, renumber: bool) -> dict[str, Grades]:
+def _read_grades(source: Any, topics: list[str], decoding: Decoding, renumber: bool) -> dict[str, _DocnoGrades]:
     qrels = load_qrels(source, decoding)
     ids = dict.fromkeys(map(topic_id, topics))
     if qrels and ids and (warning := describe_misnumbering(qrels, ids, renumber)):
@@ -49,7 +49,7 @@ def judged_by_topic(seen: Ranking, relevant: np.ndarray | None, are_logs: bool) 
 
 
 class Judge:
-    """It reads a run's judgments once, and then judges a batch of topics at a time. All ranks make the same calls."""
+    """A judge reads the judgments once, and then judges a batch of topics at a time. All ranks make the same calls."""
 
     def __init__(self, corpus: Corpus, source: Any, topics: list[str], decoding: Decoding, renumber: bool) -> None:
         self._grades = world().on_root(lambda: _read_grades(source, topics, decoding, renumber))

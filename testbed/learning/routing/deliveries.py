@@ -59,9 +59,8 @@ def pass_in_order(own: Deliveries, keys: np.ndarray) -> Iterator[Deliveries]:
 
 class Repeats(NamedTuple):
     places: np.ndarray  # This rank's documents at these places are to be dropped.
-    first: (
-        tuple[int, int, bytes] | None
-    )  # With --duplicates error, a docno is at the first place and was at the second.
+    # With --duplicates error, this has the place of the first repeat, the place of its earlier copy, and its docno.
+    first: tuple[int, int, bytes] | None
 
 
 class DocnoPlaces:

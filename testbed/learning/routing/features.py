@@ -25,7 +25,7 @@ _IN_LEAD, _PAIR = 2, 3  # These are kinds of feature, after a word (0) and a wor
 
 
 class FeatureKeys:
-    """It numbers some words, then those words in a title, then in a lead, then their pairs. They sort as words do."""
+    """Keys number some words, then those words in a title, then in a lead, then their pairs, in the words' order."""
 
     def __init__(self, words: list[str]) -> None:
         self.words, self.size = words, len(words)

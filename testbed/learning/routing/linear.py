@@ -16,7 +16,7 @@ from testbed.learning.idf import idf
 from testbed.learning.routing.features import Features, Zones, features, linear_model
 from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.sampling import HashSampler, Sample, samples, send_to_owners
-from testbed.learning.routing.thresholds import FOLDS, Folds, Results
+from testbed.learning.routing.thresholds import FOLDS, Folds, ScoredDocuments
 from testbed.learning.routing.training import Topic, Training, heaviest_first, round_to_digits
 from testbed.learning.routing.vectors import stack_vectors
 from testbed.machine.progress import progress
@@ -125,7 +125,9 @@ def _thresholds(
     depths = [topic.depth for topic, _ in group for _ in range(FOLDS)]
     vectors = stack_vectors([fitted.vector for fitted in trials], dimensions) if dimensions else None
     results = training.retrieve([fitted.terms for fitted in trials], depths, vectors)
-    shifted = (Results(found.documents, found.scores + one.offset) for found, one in zip(results, trials, strict=True))
+    shifted = (
+        ScoredDocuments(found.documents, found.scores + one.offset) for found, one in zip(results, trials, strict=True)
+    )
     for (topic, _), dealt, last in zip(group, folds, fits[FOLDS :: FOLDS + 1], strict=True):
         cut = training.cut(topic, dealt.held_out(list(islice(shifted, FOLDS))))
         yield None if cut is None else cut - last.offset

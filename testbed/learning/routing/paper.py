@@ -10,7 +10,7 @@ import numpy as np
 
 from testbed.learning.routing.profiles import Profile
 from testbed.learning.routing.sampling import HashSampler
-from testbed.learning.routing.thresholds import FOLDS, Folds, Results
+from testbed.learning.routing.thresholds import FOLDS, Folds, ScoredDocuments
 from testbed.learning.routing.training import Topic, Training, check_counts, heaviest_first
 from testbed.query.tree import Node
 
@@ -18,12 +18,12 @@ SETTINGS = {"model": "tfidf", "phrases": True}
 _TOPICS_AT_ONCE = 64
 
 
-def _average_precision(results: Results, topic: Topic) -> float:
+def _average_precision(results: ScoredDocuments, topic: Topic) -> float:
     ranks = np.flatnonzero(np.isin(results.documents, topic.relevant)) + 1
     return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(len(topic.relevant), 1)
 
 
-def _weigh_terms(topic: Topic, alone: dict[Node, Results], relevant: np.ndarray) -> dict[Node, float]:
+def _weigh_terms(topic: Topic, alone: dict[Node, ScoredDocuments], relevant: np.ndarray) -> dict[Node, float]:
     """If only some of the relevant documents are given, the counts are scaled up to stand for all."""
     known, scale = set(relevant.tolist()), len(topic.relevant) / max(len(relevant), 1)
     counts = {node: len(known.intersection(alone[node].documents.tolist())) for node in topic.terms}
@@ -40,7 +40,7 @@ def _steps(weights: dict[Node, float], most: int) -> list[dict[Node, float]]:
 
 def _retrieve_each(
     training: Training, topics: list[Topic], tried: list[list[dict[Node, float]]]
-) -> list[list[Results]]:
+) -> list[list[ScoredDocuments]]:
     depths = [topic.depth for topic, queries in zip(topics, tried, strict=True) for _ in queries]
     ranked = iter(training.retrieve([terms for queries in tried for terms in queries], depths))
     return [list(islice(ranked, len(queries))) for queries in tried]

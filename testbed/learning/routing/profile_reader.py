@@ -26,7 +26,7 @@ _LARGEST_COUNT = 1 << 53
 
 
 class _Object(dict[str, Any]):
-    """It remembers a repeated key, which JSON readers otherwise drop in silence."""
+    """This JSON object remembers a repeated key, which JSON readers otherwise drop in silence."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -36,7 +36,7 @@ class _Object(dict[str, Any]):
 
 
 class _Place:
-    """A value in the file, and the keys that lead to it."""
+    """It holds a value of the file, and the keys that lead to it."""
 
     def __init__(self, path: str, text: str, value: Any, keys: tuple[str, ...] = ()) -> None:
         self.path, self.text, self.value, self.keys = path, text, value, keys
@@ -97,8 +97,8 @@ class _Place:
         return about if isinstance(about, dict) else {"note": about}
 
 
-class _Terms:
-    """It maps spellings to query nodes. Topics share many terms, so each is parsed once."""
+class _TermParser:
+    """The parser maps spellings to query nodes. Topics share many terms, so each is parsed once."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analyzer = Analyzer(analysis, frozenset())
@@ -224,7 +224,7 @@ def _threshold(place: _Place) -> float | None:
     return None if place.value is None else place.number(-1e38, 1e38)
 
 
-def _profile(place: _Place, terms: _Terms, embedding: Embedding | None) -> Profile:
+def _profile(place: _Place, terms: _TermParser, embedding: Embedding | None) -> Profile:
     if place.keys[-1].split() != [place.keys[-1]]:
         raise place.error("a topic's id must be one word")
     place.require_keys(["terms"], ["threshold", "about", "vector", "threshold_without_vector"])
@@ -236,7 +236,7 @@ def _profile(place: _Place, terms: _Terms, embedding: Embedding | None) -> Profi
 def read(path: PathLike, decoding: Decoding) -> Profiles:
     root = _open_profiles(path, decoding)
     analysis, collection = _analysis(root["analysis"]), _collection(root["collection"])
-    terms, only_fields = _Terms(analysis), root["collection"]["only_fields"]
+    terms, only_fields = _TermParser(analysis), root["collection"]["only_fields"]
     passages, embedding = root["collection"]["passages"], _embedding(root["embedding"])
     counted = {} if root["statistics"].value is None else terms.of(root["statistics"])
     profiles = Profiles(

@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 
 class HashSampler:
-    """It orders documents by a hash of their docnos, and takes them in that order."""
+    """The sampler orders documents by a hash of their docnos, and takes them in that order."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus, shard = corpus, corpus.shard
@@ -53,7 +53,7 @@ class HashSampler:
         """The ranks first count their words by range of hashes, so that they send few more than are taken."""
         shard = self._corpus.shard
         live = np.flatnonzero(shard.live & (self._lengths <= LONGEST))
-        # The leading bits of a float part its values into ranges of a sixteenth each, however small they are.
+        # The leading bits of a float divide its values into ranges of a sixteenth each, however small they are.
         ranges = (self._hashes[live].astype(np.float32).view(np.int32) >> _RANGE_SHIFT).astype(np.int64)
         words = world().sum(np.bincount(ranges, self._lengths[live], 1 << 31 - _RANGE_SHIFT).astype(np.int64))
         mine = live[ranges <= np.searchsorted(np.cumsum(words), BACKGROUND)] + shard.first

@@ -13,7 +13,7 @@ FOLDS = 3
 Objective = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # It takes the hits, the deliveries and the relevant.
 
 
-class Results(NamedTuple):
+class ScoredDocuments(NamedTuple):
     documents: np.ndarray
     scores: np.ndarray
 
@@ -34,7 +34,7 @@ def objective_name(given: Any) -> str:
     return name
 
 
-def best_cut(objective: Objective, results: Results, relevant: np.ndarray) -> float | None:
+def best_cut(objective: Objective, results: ScoredDocuments, relevant: np.ndarray) -> float | None:
     """Return the best threshold, half way between two scores, or None if no result is relevant.
 
     If delivering nothing is best, the threshold is just above the highest score.
@@ -47,7 +47,7 @@ def best_cut(objective: Objective, results: Results, relevant: np.ndarray) -> fl
     upper = np.append(scores[0] + (abs(scores[0]) or 1) / 100, scores)
     lower = np.append(scores, scores[-1] - (abs(scores[-1]) or 1))
     values = objective(np.append(0, np.cumsum(hits)), np.arange(len(upper)), len(relevant))
-    best = np.argmax(np.where(lower < upper, values, -1))  # No cut parts a tie.
+    best = np.argmax(np.where(lower < upper, values, -1))  # A cut never separates equal scores.
     return float(upper[best] + lower[best]) / 2
 
 
@@ -66,8 +66,8 @@ class Folds:
             folds[np.isin(documents, self._relevant[fold::FOLDS])] = fold
         return folds
 
-    def held_out(self, results: list[Results]) -> Results:
+    def held_out(self, results: list[ScoredDocuments]) -> ScoredDocuments:
         """Take from the results of each fold's fit the documents of that fold, which it never saw."""
         unseen = [self.of(found.documents) == fold for fold, found in enumerate(results)]
         parts = [(found.documents[keep], found.scores[keep]) for found, keep in zip(results, unseen, strict=True)]
-        return Results(*map(np.concatenate, zip(*parts, strict=True)))
+        return ScoredDocuments(*map(np.concatenate, zip(*parts, strict=True)))

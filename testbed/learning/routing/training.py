@@ -11,7 +11,7 @@ from testbed.engine.dense.mixed import search_mixed
 from testbed.engine.long_queries import search_long
 from testbed.engine.options import Scoring
 from testbed.errors import UserError
-from testbed.learning.routing.thresholds import Objective, Results, best_cut
+from testbed.learning.routing.thresholds import Objective, ScoredDocuments, best_cut
 from testbed.query.analyzer import Analyzer
 from testbed.query.tree import Node, Query, spell
 from testbed.reader.snapshot import Snapshot
@@ -37,19 +37,19 @@ class Training(NamedTuple):
     objective: Objective
     snapshot: Snapshot
 
-    def cut(self, topic: Topic, results: Results) -> float | None:
+    def cut(self, topic: Topic, results: ScoredDocuments) -> float | None:
         return best_cut(self.objective, results, topic.relevant)
 
     def retrieve(
         self, queries: list[dict[Node, float]], depths: list[int], vectors: np.ndarray | None = None
-    ) -> list[Results]:
+    ) -> list[ScoredDocuments]:
         asked, k = list(map(Query, queries)), max(depths, default=1)
         if vectors is None:
             ranking = search_long(self.corpus, self.scoring, asked, k)
         else:
             ranking = search_mixed(self.corpus, self.scoring, self.snapshot.dense.local_vectors, asked, vectors, k)
         return [
-            Results(ranking.documents[start:end][:depth], ranking.scores[start:end][:depth])
+            ScoredDocuments(ranking.documents[start:end][:depth], ranking.scores[start:end][:depth])
             for (start, end), depth in zip(pairwise(ranking.offsets.tolist()), depths, strict=True)
         ]
 

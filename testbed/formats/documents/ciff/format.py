@@ -16,21 +16,15 @@ from testbed.inputs import PathLike
 from testbed.strings import PADDING, Strings, join_strings, offsets_of, pack
 from testbed.text.vocabulary import WordTable
 
-_VERSION, _LISTS, _DOCUMENTS, _ALL_LISTS, _ALL_DOCUMENTS, _DESCRIPTION = (
-    1,
-    2,
-    3,
-    4,
-    5,
-    8,
-)  # These are the fields of the header,
-_TERM, _DF = 1, 2  # of a list,
-_NUMBER, _DOCNO, _LENGTH = 1, 2, 3  # and of a document.
+# These are the field numbers of the header, of a list and of a document.
+_VERSION, _LISTS, _DOCUMENTS, _ALL_LISTS, _ALL_DOCUMENTS, _DESCRIPTION = 1, 2, 3, 4, 5, 8
+_TERM, _DF = 1, 2
+_NUMBER, _DOCNO, _LENGTH = 1, 2, 3
 _WHOLE = Share(0, 0, 1, 1, False)
 _MOST = (1 << 31) - 1
 
 
-class _Terms(NamedTuple):
+class _ListTerms(NamedTuple):
     """List i has the term text[starts[i]:ends[i]], which is empty if no query could name it."""
 
     text: np.ndarray
@@ -103,7 +97,7 @@ class Ciff(Format):
         # An export from a database may count from 1, and leave out the empty documents.
         return lists, documents, min(max(documents, all_documents) + 1, _MOST), description.decode(errors="replace")
 
-    def _read_lists(self, count: int, spill: Spill, description: str) -> _Terms:
+    def _read_lists(self, count: int, spill: Spill, description: str) -> _ListTerms:
         found, frequencies = [], []
         for block in self._messages.read_to(1 + count):
             found.append(block.texts(_TERM))
@@ -116,7 +110,7 @@ class Ciff(Format):
         self.context.report.analyses.add((stated or infer_analysis(texts.take(commonest).decode()), bool(stated)))
         return terms
 
-    def _check_terms(self, texts: Strings, numbers: np.ndarray) -> _Terms:
+    def _check_terms(self, texts: Strings, numbers: np.ndarray) -> _ListTerms:
         text = texts.text[: texts.starts[-1]]
         if len(text) > _MOST:
             raise self._messages.error("its terms take more than the limit of 2 GiB")
@@ -132,7 +126,7 @@ class Ciff(Format):
             raise self._messages.error(
                 f"the term {texts.at(numbers[named[again.argmax()]]).decode()!r:.60} comes twice"
             )
-        return _Terms(texts.text, starts, ends)
+        return _ListTerms(texts.text, starts, ends)
 
     def _read_documents(self, last: int, low: int, high: int, limit: int) -> tuple[np.ndarray, Strings, np.ndarray]:
         """Return the ascending numbers, less `low`, of the documents low:high, with their docnos and lengths."""
@@ -153,7 +147,7 @@ class Ciff(Format):
         return numbers[order] - low, join_strings(docnos).take(order), lengths[order]
 
 
-def _vectors_of(rows: np.ndarray, documents: np.ndarray, terms: _Terms, lengths: np.ndarray) -> TermVectors:
+def _vectors_of(rows: np.ndarray, documents: np.ndarray, terms: _ListTerms, lengths: np.ndarray) -> TermVectors:
     """A document that has terms but no length takes the sum of its frequencies."""
     starts, ends = terms.starts.take(rows[:, 1]), terms.ends.take(rows[:, 1])
     if not (named := starts < ends).all():

@@ -1,4 +1,4 @@
-"""Reading CIFF's protocol buffer messages as a stream. `ecosystem/ciff/messages.py` lists their fields.
+"""CIFF's protocol buffer messages are read as a stream. `ecosystem/ciff/messages.py` lists their fields.
 
 One list may be larger than memory, so reading can stop and go on at any field of a long message.
 """
@@ -101,7 +101,7 @@ def _scan(block: np.ndarray, state: np.ndarray, last: int, fields: np.ndarray, p
 
 
 class Block:
-    """The fields in some bytes of the file. Each posting is a row of its document, its list and its tf."""
+    """It has the fields in some bytes of the file. Each posting is a row of its document, its list and its tf."""
 
     def __init__(self, data: np.ndarray, fields: np.ndarray, postings: np.ndarray, messages: range) -> None:
         self._data, self._fields, self.postings, self.messages = data, fields, postings, messages

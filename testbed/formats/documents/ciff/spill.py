@@ -1,4 +1,4 @@
-"""CIFF lists postings by term, and partitions divide them by document. They wait on disk to be turned round."""
+"""CIFF lists postings by term, and partitions divide them by document. They are sorted anew on disk."""
 
 from collections.abc import Iterator
 from itertools import pairwise

@@ -10,13 +10,8 @@ from testbed.formats.documents.sgml.scanning import LOWER_CASE, extend_key, is_d
 from testbed.native.buffers import Bytes
 from testbed.native.jit import helper, inline
 
-_TREC = {
-    "hyph;": "-",
-    "blank;": " ",
-    "M;": " ",
-    "O;": " ",
-    "P;": " ",
-}  # The last three end passages in Ziff's articles.
+# The last three end passages in Ziff's articles.
+_TREC = {"hyph;": "-", "blank;": " ", "M;": " ", "O;": " ", "P;": " "}
 _LONGEST_NAME = 32
 
 

@@ -3,7 +3,7 @@
 import re
 
 from testbed.formats.documents.batch import DocumentBatch
-from testbed.formats.documents.format import Context, Format
+from testbed.formats.documents.format import Format, ReadingContext
 from testbed.formats.documents.labels import mark_labels
 from testbed.formats.documents.sgml.parser import shared_parser
 from testbed.formats.documents.sgml.records import MOST_BLANKS
@@ -20,7 +20,7 @@ def _find_record_tag(head: bytes, docno_tag: bytes = b"docno") -> re.Match[bytes
 
 
 class Sgml(Format):
-    def __init__(self, stream: TextStream, name: str, context: Context) -> None:
+    def __init__(self, stream: TextStream, name: str, context: ReadingContext) -> None:
         super().__init__(stream, name, context)
         head, key = stream.head, context.docno.key
         if key and not context.docno.required:

@@ -7,7 +7,7 @@ import numpy as np
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.fields import TOO_MANY_FIELDS
-from testbed.formats.documents.format import Context, Remark
+from testbed.formats.documents.format import ReadingContext, Remark
 from testbed.formats.documents.sgml import records
 from testbed.formats.documents.sgml.attributes import add_attributes
 from testbed.formats.documents.sgml.entities import entity_table
@@ -93,7 +93,7 @@ class SgmlParser:
         return add_attributes(batch, chunk, self._docno_key) if state["other_attributes"] else batch
 
 
-def shared_parser(context: Context, docno_key: str | None) -> SgmlParser:
+def shared_parser(context: ReadingContext, docno_key: str | None) -> SgmlParser:
     """Return this reading's parser for records whose docno is in the tag or attribute `docno_key`."""
     if (SgmlParser, docno_key) not in context.kept:
         context.kept[SgmlParser, docno_key] = SgmlParser(context.wanted, docno_key)

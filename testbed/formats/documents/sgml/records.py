@@ -82,7 +82,7 @@ def _end_piece(text: Bytes, state: Pen, field: int, pieces: np.ndarray) -> None:
 
 @helper
 def _read_attributes(source: Bytes, state: Pen, at: int, end: int, work: Work) -> int:
-    """Take the docno and title from a record's opening tag, and give the tag's end."""
+    """Take the docno and title from a record's opening tag, and return the tag's end."""
     text = bytes_of(work.text)
     while at < end and source[at] != GREATER:
         key, after = read_name(source, at, end)
@@ -124,7 +124,7 @@ def _is_inner_quote(source: Bytes, at: int, end: int) -> bool:
 
 @inline
 def _note_docno(source: Bytes, state: Pen, tags: np.ndarray, row: int, next_tag: int) -> int:
-    """Note where the docno after this <DOCNO> lies, and give the offset at which the text resumes."""
+    """Note where the docno after this <DOCNO> lies, and return the offset at which the text resumes."""
     start, closer = tags[row].end, tags[row].partner
     if not closer:
         resume = end = find_byte(source, skip_space(source, start, next_tag), next_tag, NEWLINE)
@@ -138,7 +138,7 @@ def _note_docno(source: Bytes, state: Pen, tags: np.ndarray, row: int, next_tag:
 
 @helper
 def _read_body(source: Bytes, state: Pen, at: int, end: int, record: int, work: Work) -> int:
-    """Write one record's pieces and note its docno; give FINE or the fault."""
+    """Write one record's pieces and note its docno. Return FINE or the fault."""
     tags, names, text = work.tags, work.names, bytes_of(work.text)
     count = list_tags(source, at, end, names, tags)
     if count == len(tags):
@@ -236,7 +236,7 @@ def _record_start(source: Bytes, state: Pen, at: int, end: int, record: int) -> 
                 break
             at = read_tag(source, at, end)[2]
             continue
-        if not stray and (is_letter(byte) or is_digit(byte) or 0xC0 <= byte < 0xEF):  # 0xEF starts a byte-order mark
+        if not stray and (is_letter(byte) or is_digit(byte) or 0xC0 <= byte < 0xEF):  # 0xEF starts a byte-order mark.
             stray = True
             state.first_stray = state.first_stray if state.strays else at
             state.strays += 1
@@ -246,7 +246,7 @@ def _record_start(source: Bytes, state: Pen, at: int, end: int, record: int) -> 
 
 @kernel
 def read_records(content: np.ndarray, size: int, record: int, closer: int, work: Work, states: np.ndarray) -> int:
-    """Read `size` bytes of records. Gives FINE, or a fault whose offset is then in the state."""
+    """Read `size` bytes of records. Return FINE, or a fault whose offset is then in the state."""
     state = states[0]
     source, at, end = bytes_of(content), 0, size
     state.at = 1

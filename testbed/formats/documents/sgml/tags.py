@@ -96,7 +96,7 @@ def read_tag(source: Bytes, start: int, end: int) -> tuple[int, int, int]:
 
 @helper
 def list_tags(source: Bytes, at: int, end: int, names: np.ndarray, tags: np.ndarray) -> int:
-    """Fill `tags` and give their count, which is len(tags) if they may not all have fitted."""
+    """Fill `tags` and return their count, which is len(tags) if they may not all have fitted."""
     count = never_closed = cdata_end = 0
     while count < len(tags):
         start = cdata_end or find_byte(source, at, end, LESS)
