@@ -46,16 +46,16 @@ class Plan:
     """A batch's weighted terms, and the method that scores them."""
 
     def __init__(
-        self, matched: MatchedTerms, members: QueryTerms, statistics: np.ndarray, method: ScoringMethod
+        self, matched: MatchedTerms, query_terms: QueryTerms, statistics: np.ndarray, method: ScoringMethod
     ) -> None:
-        self._matched, self._members, self._statistics, self._method = matched, members, statistics, method
+        self._matched, self._query_terms, self._statistics, self._method = matched, query_terms, statistics, method
         self._one_word = np.array(list(map(is_one_word, matched.nodes)), bool) if method.is_joint else _NO_FLAGS
         self.windows, self._guesses, self._is_laid_out = method.windows.array, _NO_GUESSES, False
 
     @cached_property
     def _arrays(self) -> tuple[list[int], int]:
         """These are the terms that need arrays, and the number of scopes in which those are made."""
-        nodes = sorted(self._matched.others.intersection(self._members.nodes.tolist()))
+        nodes = sorted(self._matched.others.intersection(self._query_terms.nodes.tolist()))
         return nodes, 1 + sum(map(self._matched.size_if_not_kept, nodes)) // _MOST_UNPACKED
 
     def _scopes(self, workspace: np.ndarray, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -73,7 +73,7 @@ class Plan:
     def _lay_out(self, selections: Selections) -> None:
         room, matched = _room, self._matched
         workspace, lists = room.workspace, (self._statistics, matched.sources, matched.cursors)
-        lay_out(workspace, room.arena, self._method.struct.array, *self._members, self._one_word, *lists)
+        lay_out(workspace, room.arena, self._method.struct.array, *self._query_terms, self._one_word, *lists)
         if matched.adjacencies:
             attach_adjacencies(workspace, matched.sources, matched.adjacencies)
         for number, documents in selections.items():
@@ -133,7 +133,7 @@ class Plan:
         if document is None:
             self._run_to_the_end({}, lambda *_: 0, 0)
         else:
-            tops, selections = Tops(len(self._members.starts) - 1, 1), {0: np.array([document], np.int32)}
+            tops, selections = Tops(len(self._query_terms.starts) - 1, 1), {0: np.array([document], np.int32)}
             self._run_to_the_end(selections, score, len(self.windows), tops.records, _NO_GUESSES, 0, False)
         terms = np.empty(_room.workspace["term_count"][0], QueryTerm.dtype)
         copy_terms(_room.workspace, terms)
