@@ -51,6 +51,7 @@ class SocketWorld(SharedWorld):
         """
         super().__init__(rank, len(sockets) + 1)
         self.sockets, self.turns, self._end, self.kept = dict(sorted(sockets.items())), turns, end, {}
+        self._cause_of_end: BaseException | None = None
         os.set_blocking(turns[0], False)
         for link in sockets.values():
             link.setblocking(True)  # The program may have set a default timeout.
@@ -67,28 +68,35 @@ class SocketWorld(SharedWorld):
             return transfer(*arguments)
         except ConnectionError:
             return None
-        except BaseException:
-            self.end_others()
+        except BaseException as error:
+            self._break_off(error)
             raise
+
+    def _break_off(self, error: BaseException) -> BaseException:
+        if self.end_others():
+            self._cause_of_end = error
+        return error
+
+    def _link(self, partner: int) -> socket.socket:
+        """Code that tidies up may still try to tell the others. It must not hide why they were ended."""
+        if self._cause_of_end:
+            raise self._cause_of_end
+        return self.sockets[partner]
 
     def send(self, partner: int, kind: Kind, content: Any = b"") -> None:
         """If the partner has gone, that is found out when it is next read from, since it may have said why."""
         self._count_sent(len(content))
         for part in filter(len, (_HEADER.pack(kind, len(content)), content)):
-            self._guard(self.sockets[partner].sendall, part, _NO_SIGNAL)
+            self._guard(self._link(partner).sendall, part, _NO_SIGNAL)
 
     def _fill(self, partner: int, buffer: Any) -> Any:
         rest = memoryview(buffer)
         while rest:
-            count = self._guard(self.sockets[partner].recv_into, rest)
+            count = self._guard(self._link(partner).recv_into, rest)
             if not count:
                 raise self._break_off(RankCrashError(f"rank {partner} has ended, perhaps for want of memory"))
             rest = rest[count:]
         return buffer
-
-    def _break_off(self, error: Exception) -> Exception:
-        self.end_others()
-        return error
 
     def receive(self, partner: int, *expected: Kind, into: np.ndarray | None = None) -> tuple[Kind, Any]:
         kind, length = _HEADER.unpack(self._fill(partner, bytearray(_HEADER.size)))
@@ -103,7 +111,7 @@ class SocketWorld(SharedWorld):
     def peek(self, partner: int, wait: bool) -> int | None:
         """Return the kind of the partner's next message, or None if there is none yet. Its end counts as failure."""
         with suppress(BlockingIOError, ConnectionError):
-            waiting = self.sockets[partner].recv(1, socket.MSG_PEEK | (0 if wait else socket.MSG_DONTWAIT))
+            waiting = self._link(partner).recv(1, socket.MSG_PEEK | (0 if wait else socket.MSG_DONTWAIT))
             return waiting[0] if waiting else Kind.FAILED
         return None
 
@@ -150,7 +158,7 @@ class SocketWorld(SharedWorld):
         self.send_value(dealer, wants)
 
     def wait_for_request(self, members: set[int]) -> int:
-        waiting, by_descriptor = select.poll(), {self.sockets[member].fileno(): member for member in members}
+        waiting, by_descriptor = select.poll(), {self._link(member).fileno(): member for member in members}
         for descriptor in by_descriptor:
             waiting.register(descriptor, select.POLLIN)
         return by_descriptor[(self._guard(waiting.poll) or [])[0][0]]

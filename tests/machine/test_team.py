@@ -7,12 +7,13 @@ import logging
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,9 @@ from oracle import as_text
 import testbed
 from testbed.ecosystem.pyterrier import Retriever
 from testbed.errors import RankCrashError
+from testbed.machine.crew import Crew
+from testbed.machine.socket_world import SocketWorld
+from testbed.machine.world import enter
 from testbed.pipeline.custom import RankingStage
 
 DOCUMENTS = list(map(as_text, generate.documents(71, 900)))
@@ -332,6 +336,37 @@ def test_a_killed_worker_is_replaced(one, two):
     wait_until(lambda: two._team._workers[0].poll() is not None)
     assert_same_run(two, one)
     assert workers_of(two) != [worker]
+
+
+def share_among(members):
+    crew = Crew(members)
+    try:
+        list(crew.share("abc"))
+    finally:
+        crew.leave()
+
+
+@pytest.mark.parametrize("error", [RankCrashError, KeyboardInterrupt])
+@pytest.mark.parametrize(
+    "work",
+    [lambda _: share_among(range(2, -1, -1)), lambda _: share_among(range(3)), lambda ranks: ranks.collect(1, bool)],
+    ids=["member", "dealer", "collect"],
+)
+def test_tidying_up_does_not_hide_why_the_workers_were_ended(work, error):
+    class Link(socket.socket):
+        def recv_into(self, buffer):
+            if error is KeyboardInterrupt:
+                raise error
+            return 0
+
+    with ExitStack() as held:
+        pairs = {rank: socket.socketpair() for rank in (1, 2)}
+        links = {rank: held.enter_context(Link(fileno=ours.detach())) for rank, (ours, _) in pairs.items()}
+        for _, theirs in pairs.values():
+            held.enter_context(theirs).send(b"?")
+        ranks = SocketWorld(0, links, [links[1].fileno()], held.close)
+        with pytest.raises(error), enter(ranks), ranks.local_section():
+            work(ranks)
 
 
 def test_an_idle_worker_sleeps_and_has_no_address(three):
