@@ -100,6 +100,7 @@ class Router:
         # With a vector, a score may pass the threshold however little the terms give.
         floors = np.where([bool(profile.vector) for profile in profiles.values()], -np.inf, self._thresholds)
         self._queries = StandingQueries(queries, floors, statistics)
+        self._asked = {part.field for node in self._queries.nodes for part in walk(node) if isinstance(part, InField)}
         with world().local_section():
             self.encoder = _ArrivalEncoder(profiles, profiles.embedding) if profiles.embedding else None
         self._values, self._fields = ArrivalValues(pipeline.options), set(profiles.fields)
@@ -169,8 +170,7 @@ class Router:
     def finish(self) -> None:
         """Refuse a field or a value that neither training nor any of the documents had."""
         fields = world().union(self._fields)
-        asked = {part.field for node in self._queries.nodes for part in walk(node) if isinstance(part, InField)}
-        if unknown := sorted(asked.union(self._scoring.field_weights) - fields):
+        if unknown := sorted(self._asked.union(self._scoring.field_weights) - fields):
             origin = self._profiles.origin
             raise UserError(
                 f"{origin}: the documents have no field {unknown[0]!r}; they have {some_of(sorted(fields))}"

@@ -1,3 +1,4 @@
+import gc
 import sys
 from typing import Any
 
@@ -58,6 +59,7 @@ def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: 
     from testbed.api.delivery import Delivery
 
     delivery = Delivery(profiles, list(sources), options.given(settings))
+    gc.freeze()  # Garbage is collected between rounds, and the profiles may have millions of terms.
     delivery.write(out)
     documents = count_noun(delivery.documents, "document")
     notes.info(f"{count_noun(delivery.deliveries, 'delivery', 'deliveries')} from {documents}.")

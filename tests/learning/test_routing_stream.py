@@ -123,7 +123,6 @@ def test_the_scores_are_those_of_a_run_under_any_model(root, tmp_path, model):
 def test_many_profiles_that_share_terms_score_as_in_a_run(tmp_path, monkeypatch, model):
     """Lists of every density and kind are cut into blocks, and thresholds fall on both sides of zero."""
     monkeypatch.setattr(standing_queries, "BLOCK", 100)
-    monkeypatch.setattr(shared_lists, "_LEAST_DENSE", 2)
     monkeypatch.setattr(shared_lists, "_MOST_RESULTS", 50)
     draw, words = random.Random(3), [f"w{n}x" for n in range(30)]
 

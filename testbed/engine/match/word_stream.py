@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.arrays import lower_bound
 from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, _unit_at
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
@@ -24,6 +23,7 @@ from testbed.strings import offsets_of, strings_of_words
 
 _ALONE, _IN_LEAD = range(2)  # These are the first zones. Each field that a term names is another.
 _LOOK_AHEAD = 16
+_HASHES = 1 << 22
 
 
 class BlockPostings(NamedTuple):
@@ -36,12 +36,24 @@ class BlockPostings(NamedTuple):
 
 
 class _Tables(NamedTuple):
-    """Words are numbered from 1. Word i starts the phrases first_pair[i]:first_pair[i + 1]."""
+    """Words are numbered from 1. Phrases are in the order of their hashes, and 16 hashes make a bucket."""
 
     zones: np.ndarray  # Each zone has a row with each word's node, or -1.
-    first_pair: np.ndarray
-    second_words: np.ndarray
+    filter: np.ndarray  # A bit is set for the hash of each phrase, which spares most pairs of words a search.
+    buckets: np.ndarray  # Bucket i has the phrases buckets[i]:buckets[i + 1].
+    pairs: np.ndarray  # Each is its first word << 32 | its second.
     pair_nodes: np.ndarray
+
+
+@inline
+def _hash_pair(first: int, second: int) -> int:
+    return first * 2654435761 + second * 40503 & _HASHES - 1
+
+
+@kernel
+def _hash_pairs(firsts: np.ndarray, seconds: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(out)):
+        out[at] = _hash_pair(firsts[at], seconds[at])
 
 
 @kernel
@@ -89,15 +101,17 @@ def _match_fields(spans: FieldSpans, document: int, words: Ints, zones: tuple[In
 @inline
 def _match_pairs(tables: _Tables, words: Ints, size: int, out: Ints) -> int:
     """A field opens with an empty slot, so no phrase runs on from the field before."""
-    first_pair, seconds, starts, count = longs_of(tables.first_pair), ints_of(tables.second_words), 0, 0
+    buckets, pairs, starts, count = ints_of(tables.buckets), longs_of(tables.pairs), 0, 0
     for position in range(size - 1):
-        out[starts] = position
-        starts += (words[position] > 0) & (words[position + 1] > 0)
+        out[starts], bit = position, _hash_pair(words[position], words[position + 1])
+        starts += longs_of(tables.filter)[bit >> 6] >> (bit & 63) & 1
     for start in range(starts):
         first, second = words[out[start]], words[out[start] + 1]
-        at = lower_bound(seconds, first_pair[first], first_pair[first + 1], second)
-        out[count] = ints_of(tables.pair_nodes)[at]
-        count += (at < first_pair[first + 1]) & (seconds[at] == second)
+        bucket = _hash_pair(first, second) >> 4
+        for at in range(buckets[bucket], buckets[bucket + 1]):
+            if pairs[at] == first << 32 | second:
+                out[count], count = ints_of(tables.pair_nodes)[at], count + 1
+                break
     return count
 
 
@@ -146,7 +160,7 @@ class WordStream:
 
     def __init__(self, nodes: list[Node]) -> None:
         self._nodes, self._zone_of, self._others = nodes, dict[str, int](), list[int]()
-        words, cells, pairs = {"": 0}, [], []
+        words, cells, pairs = {"": 0}, list[tuple[int, ...]](), list[tuple[int, ...]]()
         for number, node in enumerate(nodes):
             parts = (node,) if isinstance(node, str) else node.parts
             is_plain = isinstance(node, str | InLead | InField) or (isinstance(node, Phrase) and len(parts) == 2)
@@ -163,11 +177,14 @@ class WordStream:
         zones = np.full((len(self._zone_of) + 2, len(words)), -1, np.int32)
         rows, columns, numbered = np.array(cells, np.int32).reshape(-1, 3).T
         zones[rows, columns] = numbered
-        # A last row, of no word, gives every search somewhere to end.
-        firsts, seconds, numbered = np.array([*sorted(pairs), (len(words), 0, 0)], np.int32).T.copy()
-        self._tables = _Tables(zones, np.searchsorted(firsts, np.arange(len(words) + 1)), seconds, numbered)
+        firsts, seconds, numbered = np.array(pairs, np.int64).reshape(-1, 3).T.copy()
+        _hash_pairs(firsts, seconds, hashes := np.empty_like(firsts))
+        order, bits = np.argsort(hashes), np.packbits(np.bincount(hashes, minlength=_HASHES) > 0, bitorder="little")
+        buckets = offsets_of(np.bincount(hashes >> 4, minlength=_HASHES >> 4)).astype(np.int32)
+        phrases = (firsts << 32 | seconds)[order], numbered[order].astype(np.int32)
+        self._tables = _Tables(zones, bits.view(np.int64), buckets, *phrases)
         self._words, self._is_placed = strings_of_words(list(words)), (zones[_IN_LEAD:] >= 0).any(axis=0)
-        self._is_placed[firsts[:-1]] = self._is_placed[seconds[:-1]] = True
+        self._is_placed[firsts] = self._is_placed[seconds] = True
 
     def _match_places(self, corpus: Corpus, cursors: np.ndarray, words: np.ndarray, block: DocRange) -> BlockPostings:
         layout, (low, high, _), count = corpus.layout, block, len(self._nodes)

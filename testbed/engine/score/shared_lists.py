@@ -5,7 +5,7 @@ The arithmetic and its order are those of any search, so the scores are too.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,83 +17,109 @@ from testbed.engine.score.term_scorer import ABSENT, ZERO, add_weights, finish_s
 from testbed.engine.statistics.counts import DF
 from testbed.models.calling import Rows, weigh
 from testbed.native.bit_operations import trailing_zeros
-from testbed.native.buffers import Floats, doubles_of, fetch_ahead, floats_of, ints_of, longs_of
-from testbed.native.jit import helper, kernel
+from testbed.native.bit_planes import add_by_code
+from testbed.native.buffers import Bytes, Floats, Ints, bytes_of, doubles_of, fetch_ahead, floats_of, ints_of
+from testbed.native.jit import inline, kernel
 from testbed.native.lanes import floats_at_least
-from testbed.native.structs import Instance, structs_of
+from testbed.native.structs import Instance, Struct, structs_of
 from testbed.query.tree import Node
 from testbed.storage.weights import weight_of
 
 BLOCK = 8192
-_DENSE = 8  # A list with a posting for one document in this many is also spread to a row, for vector instructions.
-_LEAST_DENSE = 64
+_DENSE = 16  # A list is dense if it has more than one posting for this many documents.
 _MOST_RESULTS = 1 << 18  # The kernel returns when it has found this many.
 
 
-class _Weighted(NamedTuple):
-    places: np.ndarray  # Each node has its first posting, its number of postings, and where its row starts or -1.
-    documents: np.ndarray
-    weights: np.ndarray
-    rows: np.ndarray
+class _BlockList(Struct):
+    """If a weight depends on no document, a dense list keeps its tf from 1 to 3 in bit planes, and lists the others."""
+
+    documents: Ints
+    weights: Floats
+    listed: int
+    is_dense: int
+    planes: Bytes  # Each 16 documents have two bytes of the low bits, and then two of the high bits.
+    by_tf: Floats  # Adding the first of these four changes nothing, and the others are the weights.
+
+
+class _Room(NamedTuple):
+    lists: np.ndarray  # Each node has a _BlockList.
+    tf: np.ndarray
+    planes: np.ndarray  # These two have a row for each dense list.
+    by_tf: np.ndarray
+
+
+@inline
+def _move_to_planes(own: _BlockList, frequencies: Ints, low: int) -> None:
+    documents, weights, planes, by_tf, kept = own.documents, own.weights, own.planes, own.by_tf, 0
+    for at in range(own.listed):
+        place, tf = documents[at] - low, frequencies[at] if frequencies[at] <= 3 else 0
+        byte = 4 * (place >> 4) + (place >> 3 & 1)
+        planes[byte] |= (tf & 1) << (place & 7)
+        planes[byte + 2] |= (tf >> 1) << (place & 7)
+        by_tf[tf], documents[kept], weights[kept] = weights[at], documents[at], weights[at]
+        kept += tf == 0
+    own.listed, by_tf[0] = kept, ABSENT
 
 
 @kernel
 def _weigh_lists(
-    model: tuple[np.ndarray, np.ndarray, np.ndarray], lists: BlockPostings, first: int, tf: np.ndarray, out: _Weighted
+    model: tuple[np.ndarray, ...], lists: BlockPostings, weights: np.ndarray, block: tuple[int, int], room: _Room
 ) -> int:
-    """Write the lists' postings from `first` on. Return the node on which the model has failed, or -1."""
-    part, rows = structs_of(model[0])[0], structs_of(model[1])[0]
+    """Open the lists in place. Those of `least` postings are dense. Return the node on which the model fails, or -1."""
+    part, rows, tf, (low, least), dense = structs_of(model[0])[0], structs_of(model[1])[0], floats_of(room.tf), block, 0
     for index in range(len(lists.nodes)):
         node, start = lists.nodes[index], lists.offsets[index]
-        count, documents = lists.offsets[index + 1] - start, ints_of(lists.documents) + start
+        count, frequencies = lists.offsets[index + 1] - start, ints_of(lists.frequencies) + start
         if count:
-            out.places[node, 0], out.places[node, 1], rows.term = first + start, count, doubles_of(model[2]) + 3 * node
+            rows.term, own = doubles_of(model[2]) + 3 * node, structs_of(room.lists)[node]
+            own.documents, own.weights, own.listed = ints_of(lists.documents) + start, floats_of(weights) + start, count
             for at in range(count):
-                floats_of(tf)[at] = weight_of(ints_of(lists.frequencies)[start + at])
-            if not weigh(part, rows, documents, floats_of(tf), count, floats_of(out.weights) + (first + start)):
+                tf[at] = weight_of(frequencies[at])
+            if not weigh(part, rows, own.documents, tf, count, own.weights):
                 return node
+            if count >= least:
+                own.is_dense, own.planes, own.by_tf = True, bytes_of(room.planes[dense]), floats_of(room.by_tf[dense])
+                _move_to_planes(own, frequencies, low)
+                dense += 1
     return -1
 
 
-@kernel
-def _spread(nodes: np.ndarray, low: int, lists: _Weighted) -> None:
-    for node in nodes:
-        first, count, row = lists.places[node, 0], lists.places[node, 1], floats_of(lists.rows) + lists.places[node, 2]
-        for at in range(first, first + count):
-            row[ints_of(lists.documents)[at] - low] = floats_of(lists.weights)[at]
-
-
-@helper
-def _add_row(sums: Floats, row: Floats, count: int, query_weight: float) -> None:
-    for at in range(count):
-        sums[at] += query_weight * row[at] + ZERO
+@inline
+def _add_planes(sums: Floats, own: _BlockList, size: int, factor: float) -> None:
+    """This is the arithmetic of `add_weights`."""
+    planes, by_tf, none = own.planes, own.by_tf, own.by_tf[0]
+    one, two, three = factor * by_tf[1] + ZERO, factor * by_tf[2] + ZERO, factor * by_tf[3] + ZERO
+    for group in range(size + 63 >> 6):
+        for lanes in range(4 * group, 4 * group + 4):
+            add_by_code(sums + 16 * lanes, planes + 4 * lanes, planes + (4 * lanes + 2), none, one, two, three)
 
 
 @kernel
 def _score(
     method: np.ndarray,
     queries: tuple[QueryTerms, np.ndarray],
-    lists: _Weighted,
+    lists: np.ndarray,
     scope: tuple[int, int, int],
     room: np.ndarray,
     out: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> tuple[int, int]:
     """Score a block for the queries from one on, while there is room. Return the next query and the results' number."""
     (query_terms, thresholds), (query, low, size), sums, found = queries, scope, floats_of(room), 0
-    documents, weights, places = ints_of(lists.documents), floats_of(lists.weights), longs_of(lists.places)
-    finishing, nodes = structs_of(method)[0].finishing[0], ints_of(query_terms.nodes)
+    finishing, nodes, of_node = structs_of(method)[0].finishing[0], ints_of(query_terms.nodes), structs_of(lists)
     while query < len(thresholds) and found + size <= len(out[0]):
         for at in range(size + 63 & -64):
             sums[at] = ABSENT
         threshold, end = thresholds[query], query_terms.starts[query + 1]
-        for query_term in range(query_terms.starts[query], end):
-            place, weight = places + 3 * nodes[query_term], floats_of(query_terms.weights)[query_term]
-            fetch_ahead(places + 3 * nodes[min(query_term + 4, end - 1)])
-            # A row gives 0 to a document that has no term, which would pass a negative threshold.
-            if place[2] >= 0 and threshold >= 0:
-                _add_row(sums, floats_of(lists.rows) + place[2], size, weight)
-            elif place[1]:
-                add_weights(sums + -low, documents + place[0], weights + place[0], place[1], weight)
+        for term in range(query_terms.starts[query], end):
+            own, ahead = of_node[nodes[term]], of_node[nodes[min(term + 2, end - 1)]]
+            fetch_ahead(of_node + nodes[min(term + 6, end - 1)])
+            if ahead.listed:
+                fetch_ahead(ahead.documents)
+                fetch_ahead(ahead.weights)
+            if own.is_dense:
+                _add_planes(sums, own, size, floats_of(query_terms.weights)[term])
+            if own.listed:
+                add_weights(sums + -low, own.documents, own.weights, own.listed, floats_of(query_terms.weights)[term])
         if finishing.is_used:
             finish_sums(sums, finishing, low, size, 0.0)
         for first in range(0, size, 64):
@@ -123,26 +149,27 @@ class SharedLists:
         ordered = QueryTerms(starts, numbers[order].astype(np.int32), weights[order].astype(np.float32))
         self._queries, self._nodes, self._statistics = (ordered, thresholds), nodes, statistics
 
-    def _weigh(self, method: ScoringMethod, block: DocRange, parts: list[BlockPostings]) -> _Weighted:
-        size, documents = block.high - block.low, np.concatenate([part.documents for part in parts])
-        places = np.full((len(self._nodes), 3), (0, 0, -1))
-        lists, first = _Weighted(places, documents, np.empty(len(documents), np.float32), np.empty(0, np.float32)), 0
-        model = method.bound.parts["weight"].array, (rows := Instance(Rows)).array, self._statistics
-        for part in parts:
-            if (failed := _weigh_lists(model, part, first, np.empty(size, np.float32), lists)) >= 0:
-                raise method.bound.failure("weight", rows, f"the term {self._nodes[failed]}")
-            first += len(part.documents)
-        dense = np.flatnonzero(places[:, 1] >= max(size // _DENSE, _LEAST_DENSE))
-        places[dense, 2], lists = np.arange(len(dense)) * size, lists._replace(rows=np.zeros(len(dense) * size, "f4"))
-        _spread(dense, block.low, lists)
-        return lists
+    def _weigh(self, method: ScoringMethod, block: DocRange, part: BlockPostings, lists: np.ndarray) -> tuple[Any, ...]:
+        """Open some of the lists, and return the arrays at which they point."""
+        size, bound, weights = block.high - block.low, method.bound, np.empty(len(part.documents), np.float32)
+        reads_documents = any(name.startswith("doc.") for name in bound.loops["weight"].reads)
+        least = size + 1 if reads_documents else size // _DENSE + 2
+        dense = np.count_nonzero(np.diff(part.offsets) >= least)
+        planes, by_tf = np.zeros((dense, 16 * (size + 63 >> 6)), np.uint8), np.zeros((dense, 4), np.float32)
+        room = _Room(lists, np.empty(size, np.float32), planes, by_tf)
+        model = bound.parts["weight"].array, (rows := Instance(Rows)).array, self._statistics
+        if (failed := _weigh_lists(model, part, weights, (block.low, least), room)) >= 0:
+            raise bound.failure("weight", rows, f"the term {self._nodes[failed]}")
+        return weights, room
 
     def score(
         self, method: ScoringMethod, block: DocRange, parts: list[BlockPostings]
     ) -> Iterator[tuple[np.ndarray, ...]]:
         """Yield, in parts, the query, the document and the score of every result above its query's threshold."""
-        lists, size, query = self._weigh(method, block, parts), block.high - block.low, 0
-        sums, room = np.empty(size + 64, np.float32), _MOST_RESULTS + size
+        lists, size, query = np.zeros(len(self._nodes), _BlockList.dtype), block.high - block.low, 0
+        _held = [self._weigh(method, block, part, lists) for part in parts]  # The kernel reads these by address.
+        sums, room = np.empty(size + 80, np.float32), _MOST_RESULTS + size
+        sums = sums[-sums.ctypes.data % 64 // 4 :]  # No vector then straddles two cache lines.
         while query < len(self._queries[1]):
             out = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
             query, count = _score(method.struct.array, self._queries, lists, (query, block.low, size), sums, out)
