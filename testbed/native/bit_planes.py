@@ -9,7 +9,7 @@ from testbed.native.vector_ir import F32, splat
 
 
 def _add_by_code(builder: Any, sums: Memory, low: Memory, high: Memory, *addends: Any) -> None:
-    low, high = (codes.load(ir.VectorType(ir.IntType(1), 16)) for codes in (low, high))
+    low, high = (builder.bitcast(codes.load(ir.IntType(16)), ir.VectorType(ir.IntType(1), 16)) for codes in (low, high))
     none, one, two, three = (splat(builder, addend, 16) for addend in addends)
     chosen = builder.select(high, builder.select(low, three, two), builder.select(low, one, none))
     sums.store(builder.fadd(sums.load(ir.VectorType(F32, 16)), chosen))
