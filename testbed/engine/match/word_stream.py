@@ -175,15 +175,15 @@ class WordStream:
             else:
                 cells.append((_IN_LEAD if isinstance(node, InLead) else _ALONE, *numbers, number))
         zones = np.full((len(self._zone_of) + 2, len(words)), -1, np.int32)
-        rows, columns, numbered = np.array(cells, np.int32).reshape(-1, 3).T
-        zones[rows, columns] = numbered
+        rows, columns, of_cells = np.array(cells, np.int32).reshape(-1, 3).T
+        zones[rows, columns] = of_cells
         firsts, seconds, numbered = np.array(pairs, np.int64).reshape(-1, 3).T.copy()
         _hash_pairs(firsts, seconds, hashes := np.empty_like(firsts))
         order, bits = np.argsort(hashes), np.packbits(np.bincount(hashes, minlength=_HASHES) > 0, bitorder="little")
         buckets = offsets_of(np.bincount(hashes >> 4, minlength=_HASHES >> 4)).astype(np.int32)
         phrases = (firsts << 32 | seconds)[order], numbered[order].astype(np.int32)
         self._tables = _Tables(zones, bits.view(np.int64), buckets, *phrases)
-        self._words, self._is_placed = strings_of_words(list(words)), (zones[_IN_LEAD:] >= 0).any(axis=0)
+        self._words, self._is_placed = strings_of_words(list(words)), np.array(zones[_IN_LEAD:].max(axis=0) >= 0)
         self._is_placed[firsts] = self._is_placed[seconds] = True
 
     def _match_places(self, corpus: Corpus, cursors: np.ndarray, words: np.ndarray, block: DocRange) -> BlockPostings:
