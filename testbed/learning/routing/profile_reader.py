@@ -76,6 +76,13 @@ class _Place:
         fits = type(self.value) in (int, float) and least <= self.value <= most
         return float(self.expect(fits, f"a number from {least:g} to {most:g}, without quotes"))
 
+    def weights(self) -> list[float]:
+        """Return an object's values. There may be a million, so only a wrong one is given a place."""
+        return [
+            value if type(value) is float and abs(value) <= HEAVIEST else self[key].number()
+            for key, value in self.value.items()
+        ]
+
     def name(self) -> str:
         return self.expect(isinstance(self.value, str), "a name in quotes")
 
@@ -102,32 +109,33 @@ class _TermParser:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analyzer = Analyzer(analysis, frozenset())
-        self._parsed: dict[str, Query] = {}
+        self._nodes: dict[str, Node] = {}
 
-    def _parse(self, place: _Place, texts: list[str]) -> None:
+    def _parse(self, place: _Place, texts: list[str]) -> list[Query]:
         try:
-            self._parsed.update(zip(texts, parse_queries({text: text for text in texts}, self._analyzer), strict=True))
+            return parse_queries({text: text for text in texts}, self._analyzer)
         except UserError:
             for text in texts:
                 try:
                     parse_queries({"": text}, self._analyzer)
                 except UserError as error:
                     raise place[text].error(str(error)) from None
+            raise
 
-    def of(self, place: _Place) -> dict[Node, _Place]:
-        self._parse(place, [text for text in place.members() if text not in self._parsed])
-        places: dict[Node, _Place] = {}
-        for text in place.value:
-            query = self._parsed[text]
+    def of(self, place: _Place) -> dict[Node, str]:
+        """Map the terms that an object's keys spell to those keys."""
+        new = [text for text in place.members() if text not in self._nodes]
+        for text, query in zip(new, self._parse(place, new), strict=True):
             if query.select is not None or list(query.terms.values()) != [1]:
                 raise place[text].error(
                     r'give one term for each weight, such as "oil", "\"crude oil\"", "title:oil" or "oil NEAR/5 price"'
                 )
-            [node] = query.terms
-            if node in places:
-                raise place[text].error(f"this is the same term as {places[node].keys[-1]}; keep one")
-            places[node] = place[text]
-        return places
+            [self._nodes[text]] = query.terms
+        spellings: dict[Node, str] = {}
+        for text in place.value:
+            if (first := spellings.setdefault(self._nodes[text], text)) != text:
+                raise place[text].error(f"this is the same term as {first}; keep one")
+        return spellings
 
 
 def _open_profiles(path: PathLike, decoding: Decoding) -> _Place:
@@ -228,7 +236,7 @@ def _profile(place: _Place, terms: _TermParser, embedding: Embedding | None) -> 
     if place.keys[-1].split() != [place.keys[-1]]:
         raise place.error("a topic's id must be one word")
     place.require_keys(["terms"], ["threshold", "about", "vector", "threshold_without_vector"])
-    weights = {node: weight.number() for node, weight in terms.of(place["terms"]).items()}
+    weights = dict(zip(terms.of(place["terms"]), place["terms"].weights(), strict=True))
     dense = _vector(place["vector"], embedding), _threshold(place["threshold_without_vector"])
     return Profile(weights, _threshold(place["threshold"]), place.about(), *dense)
 
@@ -246,7 +254,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
         collection,
         root["collection"]["fields"].names(),
         None if only_fields.value is None else only_fields.names(),
-        {node: place.counts() for node, place in counted.items()},
+        {node: root["statistics"][text].counts() for node, text in counted.items()},
         root.about(),
         str(path),
         field_means=root["collection"]["mean_field_lengths"].mapping(lambda mean: mean.number(0)),
