@@ -19,11 +19,11 @@ from scripts.bench.workloads import write_topics
 TITLE = "Every command, seconds"
 METHOD = (
     f"Each whole command once on {BUILD_THREADS} ranks, after a rehearsal on the corpus's first file. The topics are "
-    "the first 50 long queries. Every other one of BM25's top 400 counts as relevant. The sweep has 25 points of BM25, "
-    "and clustering makes 100 clusters in 3 passes. What is routed and then added is every tenth file, under new "
-    "docnos. The dense vectors are random, with 32 dimensions."
+    "the first 50 long queries, or 10 for routing. Every other one of BM25's top 400 counts as relevant. "
+    "The sweep has 25 points of BM25, and clustering makes 100 clusters in 3 passes. What is routed and then added is "
+    "every tenth file, under new docnos. The dense vectors are random, with 32 dimensions."
 )
-TOPICS, DIMENSIONS = 50, 32
+TOPICS, ROUTED_TOPICS, DIMENSIONS = 50, 10, 32
 COMMANDS = {
     "index": "index {work}/index {work}/documents",
     "run": "run {work}/index --topics {work}/topics.jsonl --out {work}/plain.run",
@@ -32,7 +32,7 @@ COMMANDS = {
     "sweep": "sweep {work}/index --topics {work}/topics.jsonl --qrels {work}/qrels "
     "--grid k1=0.4:2.0:0.4 --grid b=0.2:1.0:0.2",
     "cluster": "cluster {work}/index --clusters 100 --passes 3 --out {work}/clusters.jsonl",
-    "route train": "route train {work}/index --topics {work}/topics.jsonl --qrels {work}/qrels --out {work}/profiles",
+    "route train": "route train {work}/index --topics {work}/few.jsonl --qrels {work}/qrels --out {work}/profiles",
     "route apply": "route apply {work}/profiles {work}/new --out {work}/run",
     "add": "add {work}/index {work}/new",
     "embed": "embed {work}/index --from {work}/vectors.npy --docnos {work}/docnos.txt",
@@ -54,6 +54,7 @@ def _time_commands(bench: Bench, files: list[Path]) -> list[Row]:
     with TemporaryDirectory(dir=bench.settings.work) as folder:
         work = Path(folder)
         write_topics(work / "topics.jsonl", texts)
+        write_topics(work / "few.jsonl", texts[:ROUTED_TOPICS])
         _write_documents(files, work)
         for name, line in COMMANDS.items():
             arguments = [word.format(work=work) for word in line.split()]
