@@ -12,7 +12,7 @@ from testbed.formats.documents.listing import list_once
 from testbed.formats.documents.reader import Sources
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
-from testbed.reader.analyses import find_stemming
+from testbed.reader.stemmers import find_stemming
 from testbed.storage.building import budget_of
 from testbed.storage.deletion import delete_everywhere, find_in, find_replaced
 from testbed.storage.manifest import WEIGHTS, Manifest, PartitionRecord, read_manifest

@@ -14,7 +14,7 @@ from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.errors import DamagedIndexError
 from testbed.machine.progress import progress
 from testbed.machine.world import world
-from testbed.reader.analyses import check_stored_words, check_unsuspected
+from testbed.reader.stemmers import check_stored_words, check_unsuspected
 from testbed.storage.container import damage_error
 from testbed.storage.dense_vectors import is_sound
 from testbed.storage.docno_directory import DocnoDirectory

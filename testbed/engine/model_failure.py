@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from testbed.errors import UserError
-from testbed.models.compiler import place_of, run_in_python
 from testbed.models.interface import ARGUMENTS, Weighting
+from testbed.models.mistakes import place_of, run_in_python
 from testbed.models.statistics import Field, Matches, Place, Term
 from testbed.native.structs import Instance
 

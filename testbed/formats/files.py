@@ -1,15 +1,15 @@
-"""A user's file is opened here: it is decompressed, decoded and noted as an input."""
+"""A user's file is opened here, as bytes, text or Parquet, and is noted as an input."""
 
 import codecs
 import io
 import os
-import re
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from testbed.errors import UserError
+from testbed.formats.decompression import decompress
 from testbed.inputs import PathLike, note_input
 
 # These limit what `read_blocks` gives. Runs, the largest such files, shrink far less than this.
@@ -18,27 +18,6 @@ LONGEST_PIPE = 2 << 30
 _BLOCK = 1 << 19  # The arrays that cut this many bytes of a run into columns stay in the processor's cache.
 
 PARQUET = b"PAR1\x15"  # The byte after the signature opens a Thrift structure, which no text has there.
-_SIGNATURE = re.compile(
-    rb"(?P<gz>\x1f\x8b)|(?P<compress>\x1f\x9d)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
-    rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<lz4>\x04\x22\x4d\x18)"
-)
-
-
-class Malformed(Exception):
-    """A file has a fault at an offset or a line. The reader that knows the file turns this into a `UserError`."""
-
-    def __init__(self, offset: int, problem: str) -> None:
-        super().__init__(problem)
-        self.offset = int(offset)
-
-
-@contextmanager
-def locate_faults(path: PathLike) -> Iterator[None]:
-    """Report a fault whose offset is a line of this file."""
-    try:
-        yield
-    except Malformed as fault:
-        raise UserError(f"{path}:{fault.offset}: {fault}") from None
 
 
 class Decoding(NamedTuple):
@@ -65,77 +44,13 @@ class Decoding(NamedTuple):
         )
 
 
-class _Decompressed(io.RawIOBase):
-    """Each library has its own exceptions for a damaged archive; this gives them all one."""
-
-    def __init__(self, file: BinaryIO, read_into: Callable[[Any], int]) -> None:
-        self._file, self._read_into = file, read_into
-
-    def fileno(self) -> int:
-        return self._file.fileno()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            return self._read_into(buffer)
-        except MemoryError:
-            raise
-        except Exception as error:
-            raise UserError(
-                f"{self._file.name}: the archive is damaged or cut short ({error}). Fetch it again."
-            ) from None
-
-
-def _uncompress(file: BinaryIO, cleanup: ExitStack) -> Callable[[Any], int]:
-    """ncompress can only push its output, so a thread has it push into a pipe."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    import ncompress
-
-    def push() -> None:
-        with os.fdopen(write_end, "wb") as sink:
-            ncompress.decompress(file, sink)
-
-    def read_into(buffer: Any) -> int:
-        count = pipe.readinto(buffer)
-        if not count:
-            pushing.result()
-        return count
-
-    read_end, write_end = os.pipe()
-    pushing = cleanup.enter_context(ThreadPoolExecutor(1)).submit(push)
-    pipe = cleanup.enter_context(os.fdopen(read_end, "rb"))
-    return read_into
-
-
-def _decompress(file: BinaryIO, compression: str, cleanup: ExitStack) -> Callable[[Any], int]:
-    if compression == "compress":
-        return _uncompress(file, cleanup)
-    stream: Any
-    if compression == "lz4":
-        import lz4.frame
-
-        stream = lz4.frame.open(file)
-    else:
-        import xopen
-
-        stream = xopen.xopen(file, "rb", threads=0, format=compression)
-    return cleanup.enter_context(stream).readinto
-
-
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
     """Give the file's content, decompressed whatever its name. Only a plain file's stream is seekable."""
     note_input(path)
     try:
         with Path(path).open("rb") as file, ExitStack() as cleanup:
-            found = _SIGNATURE.match(file.peek(10))
-            if found:
-                yield io.BufferedReader(_Decompressed(file, _decompress(file, str(found.lastgroup), cleanup)))
-            else:
-                yield file
+            yield decompress(file, cleanup)
     except OSError as error:
         raise unreadable(path, error) from None
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from testbed.formats.files import Malformed, locate_faults
+from testbed.formats.malformed import Malformed, locate_faults
 
 # Commas, comments and the marks that editors leave may stand between values.
 _GAP = re.compile(r"(?:[\s,\x1a\ufeff]+|#(?!\S).*)*+")

@@ -11,8 +11,8 @@ from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from testbed.errors import UserError, notes
-from testbed.formats.files import Malformed, locate_faults
 from testbed.formats.lines import content_lines
+from testbed.formats.malformed import Malformed, locate_faults
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "colon": ":", "space": " "}
 SAMPLE = 1 << 16  # This many characters show the delimiter.

@@ -11,10 +11,11 @@ import numpy as np
 
 from testbed.errors import UserError, some_of
 from testbed.formats.digests import digest_chunks
-from testbed.formats.files import PARQUET, Decoding, Malformed, decode_blocks, locate_faults, read_blocks
+from testbed.formats.files import PARQUET, Decoding, decode_blocks, read_blocks
 from testbed.formats.frames import is_missing
 from testbed.formats.ids import everywhere, identifiers
 from testbed.formats.lines import content_lines
+from testbed.formats.malformed import Malformed, locate_faults
 from testbed.formats.records import DOCNO, find
 from testbed.formats.tables import WHITE_SPACE, Row, find_dialect, split_header, split_rows, trim_cells
 from testbed.formats.value_styles import COMMA, DOTTED, read_cell

@@ -4,8 +4,6 @@ Parameters are data, so trying another value compiles nothing.
 """
 
 import math
-import re
-import traceback
 from collections.abc import Container, Iterable
 from functools import lru_cache
 from types import FunctionType
@@ -17,11 +15,12 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
 from xxhash import xxh3_64_hexdigest
 
-from testbed.errors import UserError, some_of
+from testbed.errors import UserError
 from testbed.models.calling import FINITE, MOST_VALUES, NOT_FINITE, ROWS, STATISTICS, ModelPart, Rows, run_loop
 from testbed.models.fingerprint import Fingerprint, fingerprint
 from testbed.models.guarded_compiler import Compilation
-from testbed.models.interface import ARGUMENTS, COMPILED_PARTS, Function, Weighting
+from testbed.models.interface import ARGUMENTS, COMPILED_PARTS, Weighting
+from testbed.models.mistakes import explain_compile_error, try_in_python
 from testbed.models.statistics import Collection, Doc, Field, Matches, Place, Term, doc_type
 from testbed.models.translation import Translator
 from testbed.native.buffers import Memory, as_array, as_writable_array, doubles_of
@@ -30,38 +29,8 @@ from testbed.native.jit import compile_for_address, inline, kernel
 from testbed.native.structs import Instance, StructType, structs_of
 from testbed.native.vector_ir import F64
 from testbed.storage.weights import weight_of
-from testbed.user_code import in_users_terms
 
 _INFINITY = float32(math.inf)
-_READ_ONLY = "Of the arrays that a model is given or finds outside it, only matches.scratch may be written."
-
-
-def _by_name_only(sample: Any) -> Any:
-    """The engine supplies only the statistics that a function names, so it must not take them by place."""
-
-    def refuse(*_: Any) -> None:
-        raise UserError(f"take a statistic by its name ({', '.join(sample._fields)}), not by unpacking or an index")
-
-    return type(type(sample).__name__, (type(sample),), {"__getitem__": refuse, "__iter__": refuse})(*sample)
-
-
-_SAMPLE = {
-    "tf": 2.0,
-    "weight": 1.0,
-    "place": _by_name_only(Place(30, 3, 2, 2, 2, 2)),
-    "term": _by_name_only(Term(70.0, 40.0, 6.0)),
-    "collection": _by_name_only(Collection(1000.0, 1e5, 100.0, 65.0, 10.0)),
-    "field": _by_name_only(Field(1.0, 50.0, 40.0)),
-}
-
-
-def _sample_matches() -> Any:
-    """Make the sample anew for each try, since a hook may write to it."""
-    places = np.array([[2, 3, 30], [1, 1, 3], [1, 1, 2], [1, 1, 2], [0, 1, 0]])
-    terms = np.array([[40.0, 9], [70, 9], [1, 1], [3.2, 4.7]])
-    places.flags.writeable = terms.flags.writeable = False
-    return _by_name_only(Matches._make([*places, *terms, np.zeros(2)]))
-
 
 # Each copy of _loop has its own values for these.
 formula: Any = None
@@ -160,70 +129,6 @@ def _reads_reporter(reads: set[str], names: tuple[str, ...]) -> Any:
     return intrinsic(lambda context: (types.int64(), generate))
 
 
-def run_in_python(model: Weighting, part: str, given: dict[str, Any]) -> Any:
-    """Run a part and all its helpers uncompiled. An exception is the cause of a UserError that names the line."""
-    translator = Translator()
-    function = translator.translate(model.parts[part])
-    try:
-        return function(*(given[name] for name in ARGUMENTS[part]), *model.values_for(part).values())
-    except Exception as error:
-        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
-        innermost = next(filter(translator.files.__contains__, reversed(files)), function.__code__.co_filename)
-        raise in_users_terms(error, innermost) from error
-
-
-def _describe_doc(known: Iterable[str]) -> str:
-    return (
-        f"\nIt has {', '.join(Doc._fields)}. The documents' values are: {some_of(sorted(known), 20) or 'none'}. "
-        "--values attaches others."
-    )
-
-
-def _try_in_python(model: Weighting, part: str, values: tuple[str, ...], known: Iterable[str]) -> None:
-    """Python's own message for a slip is far clearer than the compiler's."""
-    function, doc = model.parts[part], doc_type(values)(90.0, 60.0, 5.0, 9.0, *[2.0] * len(values))
-    try:
-        result = run_in_python(model, part, _SAMPLE | {"doc": _by_name_only(doc), "matches": _sample_matches()})
-    except UserError as explained:
-        error = explained.__cause__
-        if isinstance(error, ValueError) and "read-only" in str(error):
-            raise UserError(f"{explained}\n{_READ_ONLY}") from None
-        if isinstance(error, ArithmeticError | IndexError | RecursionError | ValueError):
-            return  # The sample may lie outside the function's domain.
-        is_statistic = isinstance(error, AttributeError) and hasattr(error.obj, "_fields")
-        choices = f"\nIt has {', '.join(error.obj._fields)}." if is_statistic else ""  # type: ignore[union-attr]
-        if is_statistic and type(error.obj).__name__ == "Doc":  # type: ignore[union-attr]
-            choices = _describe_doc(known)
-        raise UserError(f"{explained}{choices}") from None
-    if not isinstance(result, int | float | complex | np.number):
-        raise UserError(f"{place_of(function)}: {function.__name__} must return a number, not {result!r}")
-
-
-def place_of(function: Function) -> str:
-    return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
-
-
-def _compile_error(error: Exception, function: Function, known: Iterable[str]) -> UserError:
-    lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
-    reason = next(line for line in lines if line and not line.startswith("Failed in"))
-    if re.search(r"none|Optional|float32\W+ found for", reason):
-        reason = "it does not return a number on every path"
-    elif "operation: unknown operation" in reason:
-        reason = "Numba cannot find the type of a value, as happens with := in a condition"
-    name = re.escape(function.__code__.co_filename.rsplit("/", 1)[-1])
-    found = re.search(rf'{name}(?:", line | \()(\d+)', str(error))
-    place = f"{function.__code__.co_filename}:{found[1]}" if found else place_of(function)
-    if re.search(r"setitem\(readonly array|modify readonly array", str(error)):
-        return UserError(f"{place}: {function.__name__} writes to a read-only array.\n{_READ_ONLY}")
-    if missing := re.search(r"Unknown attribute '(\w+)' of type Doc\(", str(error)):
-        problem = f"{function.__name__} cannot be compiled: doc has no {missing[1]}."
-        return UserError(f"{place}: {problem}{_describe_doc(known)}")
-    return UserError(
-        f"{place}: {function.__name__} cannot be compiled: {reason.rstrip(':.')}. A model may use arithmetic, "
-        "if and for, `math`, numbers and NumPy arrays defined outside it, and other functions of that kind."
-    )
-
-
 class Loop(NamedTuple):
     address: int
     bits: int
@@ -279,7 +184,7 @@ def _compile(
     except (NumbaError, UnsupportedBytecodeError) as error:
         if compilation.has_powers and not whole_powers:
             return _compile(model, part, digest, values, known, whole_powers=True)
-        raise _compile_error(error, function, known) from None
+        raise explain_compile_error(error, function, known) from None
     constants = constants_for(model, part, Collection(0, 0, 0))
     bits = _ask_what_it_reads(Instance(ModelPart, loop=address).array, Instance(Rows).array, constants)
     return Loop(address, bits, frozenset(name for bit, name in enumerate(readable) if bits >> bit & 1), values, owner)
@@ -289,7 +194,7 @@ def compile_part(model: Weighting, part: str, values: tuple[str, ...], known: It
     """Compile a part whose `doc` has these values. A message for a mistyped name lists all the `known` ones."""
     key = f"{part}_{fingerprint_part(model, part).digest}", values
     if key not in _loops:
-        _try_in_python(model, part, values, known)
+        try_in_python(model, part, values, known)
         _loops.setdefault(key, _compile(model, part, *key, known))
     return _loops[key]
 

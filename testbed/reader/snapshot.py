@@ -16,7 +16,8 @@ from testbed.errors import DamagedIndexError, UserError
 from testbed.inputs import PathLike
 from testbed.machine.launcher import allow_open_files
 from testbed.machine.world import world
-from testbed.reader.analyses import check_stemmers, shared_analysis
+from testbed.reader.analyses import shared_analysis
+from testbed.reader.stemmers import check_stemmers
 from testbed.reader.values import StoredValues
 from testbed.storage.manifest import Embedding, Manifest, read_manifest, total_length
 from testbed.storage.partition import Partition

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testbed import UserError
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 from testbed.formats.tables import WHITE_SPACE, Dialect, find_dialect, find_header, read_rows, split_rows
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from testbed.errors import some_of
 from testbed.formats.documents.docnos import CATALOGUE_IDS, DOCNO_NAMES, DocnoRule, is_like_an_id
 from testbed.formats.documents.fields import is_title_or_text, plain_name
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 from testbed.formats.tables import Row, find_header, trim_cells
 
 _BY_WIDTH = {2: ["docno", "text"], 3: ["docno", "title", "text"], 4: ["docno", "url", "title", "text"]}

@@ -10,7 +10,7 @@ from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.docnos import DOCNO_NAMES
 from testbed.formats.documents.format import ReadingContext
 from testbed.formats.documents.labels import LABEL
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 
 TITLE_NAMES = ("title", "head", "hl", "headline", "ttl", "ti", "doctitle")
 TEXT_NAMES = ("text", "body", "contents", "content")

@@ -14,8 +14,8 @@ from testbed.formats.documents.format import LINE_END, Format, ReadingContext
 from testbed.formats.documents.mappings import MappingReader
 from testbed.formats.documents.stream import Chunk, TextStream
 from testbed.formats.documents.vector_lines import OPENING, VectorLines
-from testbed.formats.files import Malformed
 from testbed.formats.json_values import json_values
+from testbed.formats.malformed import Malformed
 
 _START = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 _NOT_IN_LINES = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)")

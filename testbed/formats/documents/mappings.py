@@ -16,9 +16,9 @@ from testbed.formats.documents.fields import canonical, is_title_or_text, plain_
 from testbed.formats.documents.format import ReadingContext, Remark
 from testbed.formats.documents.vectors import vector_piece
 from testbed.formats.documents.web_page import split_page
-from testbed.formats.files import Malformed
 from testbed.formats.frames import is_missing
 from testbed.formats.json_values import Decimal
+from testbed.formats.malformed import Malformed
 from testbed.formats.term_weights import VECTOR_KEYS
 from testbed.formats.values import BLANKS, LONGEST, value_text
 

@@ -8,7 +8,7 @@ from testbed.formats.documents.batch import DocumentBatch
 from testbed.formats.documents.building import build_batch
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.stream import Chunk
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 
 _SUFFIX = re.compile(rb"(?<=[^/])\.(?:txt|text|md|markdown|rst|n?xml)$", re.IGNORECASE)
 _SPACE = re.compile(rb"[\0- ]")

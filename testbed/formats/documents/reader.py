@@ -26,8 +26,9 @@ from testbed.formats.documents.sources import Share, SourceFile, list_files, ref
 from testbed.formats.documents.stream import Chunk, TextStream, locate, open_text
 from testbed.formats.documents.values import ValueFinder
 from testbed.formats.documents.vectors import convert_cells, starts_with_vector, take_vectors
-from testbed.formats.files import Decoding, Malformed
+from testbed.formats.files import Decoding
 from testbed.formats.frames import is_frame
+from testbed.formats.malformed import Malformed
 from testbed.formats.tables import find_dialect
 from testbed.formats.term_weights import VECTOR_KEYS, is_vector
 from testbed.inputs import PathLike

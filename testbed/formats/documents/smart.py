@@ -9,7 +9,7 @@ from testbed.formats.documents.building import RawDocument, build_batch
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.labels import LABEL, OHSUMED
 from testbed.formats.documents.stream import Chunk
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 
 _RECORD = re.compile(rb"\n\.I(?=[ \t\r\n])")
 # Only the common markers may have text beside them: other lines that start so are prose.

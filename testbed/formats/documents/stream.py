@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from testbed.formats.documents import limits
-from testbed.formats.files import PARQUET, Decoding, Malformed, decode, open_bytes
+from testbed.formats.files import PARQUET, Decoding, decode, open_bytes
+from testbed.formats.malformed import Malformed
 
 HEAD_BYTES = 1 << 16
 LONGEST_BOUNDARY = 64

@@ -16,7 +16,7 @@ from testbed.formats.documents.docnos import DOCNO_NAMES
 from testbed.formats.documents.fields import canonical, plain_name
 from testbed.formats.documents.format import LINE_END, Format, ReadingContext, Remark
 from testbed.formats.documents.stream import Chunk, TextStream, check_record_size
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 from testbed.formats.tables import Dialect, Row, find_dialect, find_header, split_rows
 from testbed.strings import PADDING
 

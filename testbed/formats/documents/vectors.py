@@ -13,7 +13,7 @@ from testbed.errors import UserError
 from testbed.formats.documents import limits
 from testbed.formats.documents.batch import DocumentBatch, TermVectors
 from testbed.formats.documents.report import MIXED
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 from testbed.formats.term_weights import as_vector, plain_weights
 from testbed.native.buffers import as_doubles, as_longs, bytes_of
 from testbed.native.casts import float32

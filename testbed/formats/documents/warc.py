@@ -14,7 +14,8 @@ from testbed.formats.documents.building import RawDocument, build_batches
 from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.stream import check_record_size
 from testbed.formats.documents.web_page import split_page
-from testbed.formats.files import Decoding, Malformed
+from testbed.formats.files import Decoding
+from testbed.formats.malformed import Malformed
 
 _WITH_CONTENT = ("response", "resource", "conversion")
 _HTML = ("text/html", "application/xhtml+xml", "")

@@ -6,7 +6,7 @@ from testbed.formats.documents.format import ReadingContext
 from testbed.formats.documents.plain_text import PlainText
 from testbed.formats.documents.sgml.parser import shared_parser
 from testbed.formats.documents.stream import Chunk
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 
 # No page has tags with these names, so nothing in it can end the record or pass for its docno.
 _RECORD, _DOCNO_TAG = b"webpagefile", "webpagedocno"

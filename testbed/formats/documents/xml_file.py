@@ -15,7 +15,7 @@ from testbed.formats.documents.format import Format, Remark
 from testbed.formats.documents.plain_text import docno_of
 from testbed.formats.documents.sgml.roles import BLOCK, INLINE, LINE_BREAK, SCRIPT, tag_roles
 from testbed.formats.documents.stream import check_record_size
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 
 _ROLES = tag_roles(()) | dict.fromkeys(["sec", "section", "chapter", "paragraph", "sentence"], BLOCK)
 _PARTS_OF_TEXT = {name for name, role in _ROLES.items() if role in (INLINE, BLOCK, LINE_BREAK)} - {"article"}

@@ -15,7 +15,7 @@ from testbed.formats.documents.sgml.roles import tag_roles
 from testbed.formats.documents.sgml.scanning import key_of, name_table, pattern
 from testbed.formats.documents.sgml.tags import TAG
 from testbed.formats.documents.stream import Chunk
-from testbed.formats.files import Malformed
+from testbed.formats.malformed import Malformed
 from testbed.strings import PADDING
 
 _HALF_A_TAG = re.compile(rb"</?\w*\s*$")
