@@ -23,7 +23,7 @@ from typing import Any, TypeGuard, TypeVar, cast
 from testbed.errors import UserError
 
 PathLike = str | os.PathLike[str]
-Function = TypeVar("Function", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 FileId = tuple[int, int]  # The device and the inode are the same through every link.
 
 
@@ -89,13 +89,13 @@ class job:
     def __exit__(self, *exception: object) -> None:
         _job.reset(self._token)
 
-    def __call__(self, function: Function) -> Function:
+    def __call__(self, function: Decorated) -> Decorated:
         @wraps(function)
         def call(*arguments: Any, **keywords: Any) -> Any:
             with job():
                 return function(*arguments, **keywords)
 
-        return cast(Function, call)
+        return cast(Decorated, call)
 
 
 def job_inputs() -> FileSet:

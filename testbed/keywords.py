@@ -4,11 +4,10 @@ import difflib
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from testbed.errors import UserError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from testbed.inputs import Decorated
 
 
 def suggest(name: str, known: Collection[str]) -> str:
@@ -34,7 +33,7 @@ def check_keywords(function: Callable[..., Any], given: Iterable[str], more: Col
             raise UserError(f"{caller} has no keyword {name!r}; {suggest(name, known)} {advice}".rstrip())
 
 
-def checks_keywords(function: Function) -> Function:
+def checks_keywords(function: Decorated) -> Decorated:
     """Check the keywords of each call of a function, or of a class's constructor and public methods.
 
     A function that takes `**keywords` calls `check_keywords` itself.
@@ -53,4 +52,4 @@ def checks_keywords(function: Function) -> Function:
             check_keywords(function, keywords, ())
         return function(*arguments, **keywords)
 
-    return cast(Function, call)
+    return cast(Decorated, call)

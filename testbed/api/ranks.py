@@ -8,14 +8,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from testbed.formats.frames import is_frame
-from testbed.inputs import is_path
+from testbed.inputs import Decorated, is_path
 from testbed.reader.views import prepare_ranks
 
 if TYPE_CHECKING:
     from testbed.machine.team import Team
 
 T = TypeVar("T")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def start_team(ranks: int | None) -> "Team | None":
@@ -37,7 +36,7 @@ class _CallByName(partial[Any]):
         return partial, (_call_by_name, f"{self.func.__module__}:{self.func.__qualname__}")
 
 
-def on_ranks(function: Function) -> Function:
+def on_ranks(function: Decorated) -> Decorated:
     """Decorate a function or a method whose first argument may be an `Index`. With any other, it runs as it is."""
 
     @wraps(function)
@@ -48,7 +47,7 @@ def on_ranks(function: Function) -> Function:
         index.snapshot.check_files()
         return team.call(partial(prepare_ranks, index._views), _CallByName(function), *given, **keywords)
 
-    return cast(Function, call)
+    return cast(Decorated, call)
 
 
 def call_on(team: "Team | None", function: Callable[..., T], *given: Any) -> T:
