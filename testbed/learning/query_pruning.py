@@ -2,11 +2,13 @@
 
 from itertools import accumulate, compress
 
+import numpy as np
+
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.terms import term_statistics
+from testbed.engine.match.terms import list_query_terms, term_statistics
 from testbed.engine.options import OtherStatistics
+from testbed.engine.score.query_terms import reach_threshold
 from testbed.engine.statistics.counts import DF, seen_once
-from testbed.learning.idf import logarithms
 from testbed.query.tree import Node, Query
 
 
@@ -27,13 +29,12 @@ def limit_pairs(corpus: Corpus, queries: list[Query], budget: float) -> list[Que
 def drop_common_terms(
     corpus: Corpus, queries: list[Query], threshold: float, training: OtherStatistics | None
 ) -> list[Query]:
-    """Keep the terms that a search with this threshold keeps, which have |count| * ln(N / df) >= threshold."""
-    nodes = list(dict.fromkeys(node for query in queries for node in query.terms))
-    df = (seen_once(training.of_nodes(nodes)) if training else term_statistics(corpus, nodes))[:, DF]
-    size = (training or corpus).collection.size
-    idf = dict(zip(compress(nodes, df), logarithms(size / df[df > 0]).tolist(), strict=True))
-
-    def keep(query: Query) -> dict[Node, float]:
-        return {node: own for node, own in query.terms.items() if node in idf and abs(own) * idf[node] >= threshold}
-
-    return [query._replace(terms=keep(query)) for query in queries]
+    """Keep the terms that a search with this threshold keeps."""
+    nodes, query_terms = list_query_terms(queries)
+    counts = seen_once(training.of_nodes(nodes)) if training else term_statistics(corpus, nodes)
+    keep = reach_threshold(query_terms, counts.astype(np.float64, "C"), (training or corpus).collection.size, threshold)
+    marks = np.split(keep, query_terms.starts[1:-1])
+    return [
+        query._replace(terms=dict(compress(query.terms.items(), own)))
+        for query, own in zip(queries, marks, strict=False)
+    ]

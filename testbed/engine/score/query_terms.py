@@ -30,9 +30,14 @@ class QueryTerms(NamedTuple):
 @kernel
 def _reach(query_terms: QueryTerms, statistics: np.ndarray, size: float, threshold: float, keep: np.ndarray) -> None:
     for index in range(len(keep)):
-        keep[index] = (
-            abs(query_terms.weights[index]) * log(size / statistics[query_terms.nodes[index], DF]) >= threshold
-        )
+        df = statistics[query_terms.nodes[index], DF]
+        keep[index] = df > 0 and abs(query_terms.weights[index]) * log(size / df) >= threshold
+
+
+def reach_threshold(query_terms: QueryTerms, statistics: np.ndarray, size: float, threshold: float) -> np.ndarray:
+    """Mark the terms that some document has, and for which |count| * ln(N / df) >= threshold."""
+    _reach(query_terms, statistics, float(size), float(threshold), keep := np.empty(len(query_terms.nodes), bool))
+    return keep
 
 
 def _from_hook(query_terms: QueryTerms, statistics: np.ndarray, bound: BoundModel) -> np.ndarray:
@@ -53,9 +58,7 @@ def weigh_query_terms(
     """Drop the terms that no document holds, or whose count times idf is below the threshold. Then apply the hook."""
     query_terms = query_terms.where(statistics[query_terms.nodes, DF] > 0)
     if threshold is not None:
-        keep = np.empty(len(query_terms.nodes), bool)
-        _reach(query_terms, statistics, bound.collection.size, float(threshold), keep)
-        query_terms = query_terms.where(keep)
+        query_terms = query_terms.where(reach_threshold(query_terms, statistics, bound.collection.size, threshold))
     if "query_weights" in bound.model.parts:
         query_terms = query_terms._replace(weights=_from_hook(query_terms, statistics, bound))
         if not np.isfinite(query_terms.weights).all():
