@@ -31,12 +31,12 @@ from collections import Counter
 from types import SimpleNamespace
 from testbed.api import embedding
 from testbed.ecosystem.ciff import export, ranges
-from testbed.formats import files, value_files, vector_arrays
+from testbed.formats import decompression, value_files, vector_arrays
 from testbed.formats.documents import reader
 from testbed.machine.world import world
 from testbed.storage.manifest import Embedding
 
-ranks, counts, found, read_into = world(), Counter(), {}, files._Decompressed.readinto
+ranks, counts, found, read_into = world(), Counter(), {}, decompression._Decompressed.readinto
 sys.addaudithook(lambda event, given: event == "open" and counts.update([str(given[0]).rpartition(".")[2]]))
 value_files._ROWS_AT_ONCE = vector_arrays._BLOCK = 500
 ranges._POSTINGS_A_RANGE = 9000
@@ -54,7 +54,7 @@ def records():
 def encode(texts, **_):
     return np.array([[zlib.crc32(text.strip().encode()) % 9973, 1] for text in texts])
 
-files._Decompressed.readinto = count_read
+decompression._Decompressed.readinto = count_read
 ir_datasets.registry.register("own", ir_datasets.Dataset(SimpleNamespace(docs_iter=records, docs_handler=records)))
 embedding.describe_encoder = lambda name: Embedding(2, "dot", name)
 embedding.encoding.Encoder = lambda _: SimpleNamespace(encode_documents=encode)
