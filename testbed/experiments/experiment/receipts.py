@@ -45,12 +45,9 @@ def _digest_code(left_out: tuple[str, ...]) -> str:
 
 def library_versions() -> list[tuple[str, str]]:
     """Return the versions of Python, whose Unicode tables make the words, and of the libraries that we require."""
-    try:
-        required = [text for text in metadata.requires("cm5-testbed") or () if not re.search("'(dev|bench)'", text)]
-        names = {re.split(r"[^\w.-]", text)[0] for text in required}
-        installed = [next(iter(metadata.distributions(name=name)), None) for name in names]
-    except metadata.PackageNotFoundError:  # A checkout that is not installed has no list, so every library counts.
-        installed = list(metadata.distributions())
+    required = [text for text in metadata.requires("cm5-testbed") or () if not re.search("'(dev|bench)'", text)]
+    names = {re.split(r"[^\w.-]", text)[0] for text in required}
+    installed = [next(iter(metadata.distributions(name=name)), None) for name in names]
     return [("python", sys.version), *sorted((str(each.name), str(each.version)) for each in installed if each)]
 
 
