@@ -15,6 +15,7 @@ from testbed.pipeline.stage import BUILT_IN, USUAL_DEPTH, Stage, plan_depths, st
 from testbed.pipeline.stage_lists import (
     add_implied_stages,
     insert_stage,
+    reads_pairs,
     reads_terms,
     remove_stages,
     replace_fields,
@@ -216,7 +217,7 @@ def _check_effects(pipeline: Pipeline, given: Mapping[str, Any], use: Use, has_p
     parse, options, stages = pipeline.last(Parse), pipeline.options, pipeline.stages[1:]
     if parse.phrase_budget is not None and not has_positions:
         raise UserError("--phrase-budget limits phrases, which need word positions, and the index has none; omit it")
-    if parse.phrase_budget is not None and not parse.pairs and "phrases" not in given:
+    if parse.phrase_budget is not None and "phrases" not in given and not reads_pairs(stages):
         raise UserError(
             "--phrase-budget limits a query's phrases, and it has none; "
             "leave it out or, if the index has word positions, add --phrases or --model sdm"

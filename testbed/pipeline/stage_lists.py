@@ -18,6 +18,7 @@ from testbed.pipeline.stages.feedback import Feedback
 from testbed.pipeline.stages.fuse import Fuse
 from testbed.pipeline.stages.model_terms import ModelTerms
 from testbed.pipeline.stages.rerank import Rerank
+from testbed.pipeline.stages.rescore import Rescore
 from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.pipeline.stages.smooth import Smooth
 from testbed.pipeline.stages.stored_run import StoredRun
@@ -76,6 +77,11 @@ def _threshold_before_feedback(stages: Sequence[Stage]) -> list[Stage]:
     """A threshold is on the scale of a topic's counts. After feedback has made small weights, it would drop all."""
     at = next((at for at, stage in enumerate(stages) if isinstance(stage, Feedback)), len(stages))
     before, after = [stage.with_branches(_threshold_before_feedback) for stage in stages[:at]], list(stages[at:])
+    if any(isinstance(one, Rescore) and one.retrieval and one.retrieval.threshold for one in walk_stages(after)):
+        raise UserError(
+            "--rescore: a threshold is for a topic's own counts, and feedback has replaced those by weights; "
+            "give it as --threshold, which drops terms before the feedback"
+        )
     searches = [stage for stage in walk_stages(after) if isinstance(stage, Retrieve)]
     if len(thresholds := {search.threshold for search in searches}) > 1:
         raise UserError("a threshold drops terms before Feedback, so give every Retrieve after that the same one")
@@ -91,6 +97,17 @@ def _threshold_before_feedback(stages: Sequence[Stage]) -> list[Stage]:
 def reads_terms(stages: Sequence[Stage]) -> bool:
     """Return whether the words of the queries or of the documents have a part in the results."""
     return any(isinstance(stage, Smooth) or not isinstance(stage, _IGNORE_QUERIES) for stage in walk_stages(stages))
+
+
+def reads_pairs(stages: Sequence[Stage]) -> bool:
+    """Return whether a stage may read the queries' pairs of words. Unlike `uses_pairs`, this runs a model's file."""
+    from testbed.models.registry import find_model
+
+    scorers = ((stage.retrieval or stage) if isinstance(stage, Rescore) else stage for stage in walk_stages(stages))
+    return any(
+        "query_terms" in find_model(one.model).parts if isinstance(one, Retrieve | ModelTerms) else one.uses_pairs
+        for one in scorers
+    )
 
 
 def _check_queries_are_used(stages: Sequence[Stage]) -> None:

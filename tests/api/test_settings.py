@@ -243,6 +243,15 @@ def test_a_phrase_budget_with_no_phrases_is_refused_unless_they_were_turned_off(
     assert materials.run(phrase_budget=5, phrases=False) == materials.run()
 
 
+@pytest.mark.parametrize("setting", ["model", "rescore"])
+def test_a_phrase_budget_needs_a_users_model_to_choose_terms(materials, setting, tmp_path):
+    (tmp_path / "own.py").write_text("from testbed.models.builtin import bm25, sdm\nbm25, sdm = bm25.bm25, sdm.sdm()\n")
+    with pytest.raises(UserError, match="add --phrases"):
+        materials.run(phrase_budget=0, **{setting: f"{tmp_path}/own.py:bm25"})
+    chosen = {setting: f"{tmp_path}/own.py:sdm"}
+    assert materials.run(phrase_budget=0, **chosen) != materials.run(**chosen)
+
+
 def test_profiles_refuse_a_model_that_would_choose_other_terms(materials):
     with pytest.raises(UserError, match="train with it"):
         materials.run_profiles(model="sdm")

@@ -11,6 +11,7 @@ from golden.runs import FIRST_BEST
 from oracle import as_text
 
 import testbed
+from testbed.pipeline import Rescore, Retrieve
 
 DOCUMENTS, TOPICS = generate.documents(4, 300), generate.topics(4, 8) | {"9": "unheard", "10": "w1x w1x w0x w1x"}
 DOCNOS = [document["docno"] for document in DOCUMENTS]
@@ -94,6 +95,19 @@ def test_a_threshold_drops_the_topics_common_words_before_feedback(index, settin
     assert run["1"] == index.run(["w30x" + " unheard" * has_training], **settings)["1"] != []
     assert run["2"] == []
     assert index.run(["w0x w30x unheard", "w0x"], **run.record["settings"]) == run
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"feedback": "rm3", "rescore": "bm25:threshold=1"},
+        {"preset": "best", "rescore": "bm25:threshold=1"},
+        {"stages": ["retrieve", "feedback", {"stage": "fuse", "branches": [Rescore(Retrieve(threshold=1))]}]},
+    ],
+)
+def test_a_rescoring_after_feedback_has_no_threshold_of_its_own(index, settings):
+    with pytest.raises(testbed.UserError, match="give it as --threshold"):
+        index.run(["w0x w30x"], **settings)
 
 
 def test_a_dense_runs_record_names_no_model(index):

@@ -85,6 +85,11 @@ class Rescore(Stage):
         return retrieval_for(model), depth
 
     @property
+    def retrieval(self) -> Retrieve | None:
+        """This stage scores as the scorer does, if that is a model."""
+        return scorer if isinstance(scorer := self._find_scorer()[0], Retrieve) else None
+
+    @property
     def uses_pairs(self) -> bool:
         try:
             return not is_neural(self.scorer) and getattr(self._find_scorer()[0], "uses_pairs", True)
