@@ -280,7 +280,7 @@ class Rig:
         assert matches, f"{command} left neither the old state nor the new"
         if state:
             testbed.open(self.index).check()
-        # Checkpoints are kept for the next `embed`, which alone removes them.
+        # Checkpoints are kept for the next `embed`, as long as their partitions are.
         self.change(command if matches == ["old"] or command == "encode" else "compact")
         assert self._state(command) == states["new"]
         used = {name for record in testbed.open(self.index).snapshot.manifests[0].partitions for name in record.files()}

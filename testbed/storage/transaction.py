@@ -22,6 +22,7 @@ from testbed.formats.outputs.drafts import sync_folder
 from testbed.formats.outputs.index_files import LOCK, MANIFEST, PARTITION_FILE, is_index
 from testbed.formats.outputs.permissions import Permissions
 from testbed.machine.world import world
+from testbed.storage.checkpoints import discard_checkpoints
 from testbed.storage.lock import busy, writer_lock
 from testbed.storage.manifest import Manifest, read_manifest
 
@@ -86,7 +87,7 @@ def _names_matching(folder: Path, pattern: re.Pattern[str]) -> set[str]:
 
 
 def _remove_unused(folder: Path, own_ticket: str = "", doubtful: frozenset[str] = frozenset()) -> None:
-    """Remove the partition files that the manifest does not name. If it is missing, keep the `doubtful` ones.
+    """Remove the files that the manifest does not name, and their checkpoints. With none, keep the `doubtful` ones.
 
     The order matters. A file that was listed before its writer's ticket was seen to be gone is either in the manifest
     that is read after that, or can never be in one.
@@ -100,6 +101,7 @@ def _remove_unused(folder: Path, own_ticket: str = "", doubtful: frozenset[str] 
         return  # With the manifest unreadable, any file may be in use.
     for name in found - used:
         (folder / name).unlink(missing_ok=True)
+    discard_checkpoints(folder, used)
 
 
 def _discard(folder: Path) -> None:

@@ -12,6 +12,7 @@ import testbed
 from testbed import UserError
 from testbed.api.embedding import encoding
 from testbed.learning import encoders
+from testbed.storage.checkpoints import CHECKPOINTS
 
 pytestmark = pytest.mark.neural
 
@@ -88,13 +89,13 @@ def test_a_job_resumes_and_then_encodes_only_what_is_new(index, embedded, encode
         patch.setattr(encoding.world(), "stop_if_another_failed", fail_at_the_third_piece)
         index.embed(ENCODER)
     assert testbed.open(index.paths).snapshot.embedding is None
-    cut_short = min((index.paths[0] / encoding.CHECKPOINTS).iterdir())
+    cut_short = min((index.paths[0] / CHECKPOINTS).iterdir())
     cut_short.write_bytes(cut_short.read_bytes()[:-100])
     encoded.clear()
     assert index.embed(ENCODER) == 7
     assert sum(map(len, encoded)) == 5
     assert np.allclose(index.embeddings(), embedded.embeddings(), atol=1e-5)
-    assert not (index.paths[0] / encoding.CHECKPOINTS).exists()
+    assert not (index.paths[0] / CHECKPOINTS).exists()
     encoded.clear()
     index.add([{"docno": "d0", "text": "A lorry stalled."}], replace=True)
     index.compact()

@@ -9,7 +9,7 @@ import numpy as np
 
 from testbed.api.changes import open_transaction
 from testbed.api.embedding.arrays import GivenVectors
-from testbed.api.embedding.encoding import EncodedVectors, discard_checkpoints
+from testbed.api.embedding.encoding import EncodedVectors
 from testbed.api.writing import Reading
 from testbed.errors import UserError
 from testbed.formats.vector_arrays import name_of, open_vectors, to_unit_length
@@ -17,6 +17,7 @@ from testbed.learning.encoders import describe_encoder
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.pipeline.option import ANYTHING, DATA, FILE, SWITCH, TEXT, Declared, option, whole_number
+from testbed.storage.checkpoints import discard_checkpoints
 from testbed.storage.dense_vectors import MOST_DIMENSIONS, Span, copy_vectors, list_spans, write_vectors
 from testbed.storage.manifest import Embedding, Manifest, VectorRecord
 from testbed.storage.partition import Partition
@@ -129,6 +130,6 @@ def embed(path: Path, options: EmbedOptions, reading: Reading) -> int:
             for record, by_low in zip(records, files, strict=True)
         ]
         change.commit(manifest._replace(partitions=records))
-        if options.vectors is None:
+        if options.vectors is None or not any(span.missing for span in list_spans(records, embedding.dimensions)):
             ranks.on_root(lambda: discard_checkpoints(path))
     return int(ranks.sum(np.array([count]))[0])
