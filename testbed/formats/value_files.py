@@ -18,7 +18,19 @@ from testbed.formats.lines import content_lines
 from testbed.formats.malformed import Malformed, locate_faults
 from testbed.formats.records import DOCNO, find
 from testbed.formats.tables import WHITE_SPACE, Row, find_dialect, split_header, split_rows, trim_cells
-from testbed.formats.value_styles import COMMA, DOTTED, read_cell
+from testbed.formats.value_styles import (
+    COMMA,
+    DOTTED,
+    GROUPED,
+    IF_DAY,
+    MONTH,
+    NO_VALUE,
+    SHORT_YEAR,
+    describe_doubt,
+    find_unsettled,
+    read_cell,
+    settle,
+)
 from testbed.formats.values import ADVICE, read_value, value_name, value_text
 from testbed.methods import IN_PYTHON
 from testbed.strings import Strings, strings_of
@@ -125,22 +137,43 @@ def _numbered_lines(texts: Iterator[str]) -> Iterator[tuple[int, str]]:
         before += text.count("\n")
 
 
-def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[_Entry]:
+def _find_cells(rows: Iterator[Row], name: str, path: str) -> Iterator[tuple[str, str, int]]:
+    """Yield each row's docno, the text of its value, and its line."""
     header, rows = split_header(rows, path, partial(_count_headings, name))
     (docno_at, value_at), width = _columns(header, name, path), max(len(header), 2)
-    check = _DecimalMarkCheck()
     for line, cells in rows:
         if len(cells) < width or any(map(str.strip, cells[width:])):
             wanted = some_of(header) or "a docno and a number"
             raise Malformed(line, f"{' '.join(trim_cells(cells))[:80]!r} does not have the {width} columns: {wanted}")
         docno = cells[docno_at].strip().removeprefix("\ufeff")  # Joining files with cat leaves their byte-order marks.
-        if not (value := read_value(cells[value_at].strip())):
-            raise Malformed(line, f"the value is {cells[value_at].strip()[:60]!r}; {ADVICE}, or remove the line")
         if not docno:
             raise Malformed(line, "the docno is blank; fill it in or remove the line")
-        if clash := check(cells[value_at].strip()):
+        yield docno, cells[value_at].strip(), line
+
+
+def _read_cells(cells: Iterator[tuple[str, str, int]], name: str) -> Iterator[_Entry]:
+    """A cell such as 1/5/2018 or 1,234 waits until another has shown the file's style."""
+    check, firsts, unsettled, waiting = _DecimalMarkCheck(), dict[int, int](), None, list[Any]()
+    for docno, text, line in cells:
+        style, number, is_date, if_month = read_cell(text)
+        if style in (NO_VALUE, SHORT_YEAR):
+            raise Malformed(line, f"the value is {text[:60]!r}; {ADVICE}, or remove the line")
+        if clash := check(text):
             raise Malformed(line, clash)
-        yield docno, value.number, value.is_date, line
+        if style not in firsts:
+            firsts[style] = line
+            unsettled = find_unsettled(firsts.keys())
+        if style in (IF_DAY, GROUPED):
+            waiting.append((docno, style, number, if_month, line))
+        else:
+            yield docno, number, is_date, line
+        if waiting and not unsettled:
+            for docno, style, number, if_month, line in waiting:
+                own = if_month if style == IF_DAY and MONTH in firsts else settle(number, style, firsts.keys())
+                yield docno, own, style == IF_DAY, line
+            waiting.clear()
+    if unsettled:
+        raise Malformed(firsts[unsettled], f"{describe_doubt(name, unsettled)}; {ADVICE}")
 
 
 def read_value_file(path: str, name: str, decoding: Decoding) -> Iterator[ValueBlock]:
@@ -153,4 +186,4 @@ def read_value_file(path: str, name: str, decoding: Decoding) -> Iterator[ValueB
         dialect = find_dialect(opening, None, None, WHITE_SPACE, whole=False)
         with locate_faults(path):
             rows = split_rows(_numbered_lines(chain([opening], texts)), dialect, "tabs between the columns")
-            yield from _blocks(_read_rows(rows, name, path))
+            yield from _blocks(_read_cells(_find_cells(rows, name, path), name))

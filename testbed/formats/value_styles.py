@@ -7,6 +7,7 @@ styles of all live documents, and so on neither the ranks nor the index's histor
 import math
 import re
 from collections.abc import Set
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def styles_to_read(styles: Set[int]) -> Set[int]:
     return {style for style in styles if counts.get(style, style != SHORT_YEAR)}
 
 
-def settle(numbers: np.ndarray, style: int, styles: Set[int]) -> np.ndarray:
+def settle(numbers: Any, style: int, styles: Set[int]) -> Any:
     """Return what the stored numbers of one style mean. They were stored as if the decimal mark were a point."""
     if COMMA in styles and style in (DOTTED, GROUPED):
         return np.round(numbers * 1000) if style == DOTTED else numbers / 1000

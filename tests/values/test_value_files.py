@@ -51,6 +51,20 @@ def test_tables_as_users_save_them(index, tmp_path, content):
     assert attached(index, f"rank={save(tmp_path / 'a=b c', content)}") == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("doubtful", "telling", "expected"),
+    [
+        ("2/7/2020", "31/1/2018", 2020.5),
+        ("7/2/2020", "1/31/2018", 2020.5),
+        ("1,250", "0,5", 1.25),
+        ("1,250", "0.5", 1250),
+    ],
+)
+def test_another_row_settles_a_cell_with_two_readings(index, tmp_path, doubtful, telling, expected):
+    found = attached(index, {"rank": save(tmp_path / "f", f"a\t{doubtful}\n7\t{telling}\n007\t{doubtful}\n")})
+    assert found["a"] == found["007"] == expected
+
+
 def test_a_programs_own_values(index):
     series = pandas.Series([0.25, -3, 2020.5, None], ["a", "007", "é", "7"], name="rank")
     mapping = {"a": 0.25, "007": -3, "é": date(2020, 7, 2), 7: None}
@@ -74,7 +88,10 @@ def test_a_file_replaces_a_stored_value_and_a_default_fills_it(index, tmp_path, 
         ("a\tlots\n7\t1\n", "f:1: the value is 'lots'"),
         ("a\t1\n\n7\tnan\n", "f:3: the value is 'nan'"),
         ("a\t1\n7\t\n007\t1\n", "f:2: the value is ''"),
-        ("a;1,500\n7;1,250\n", "f:1: the value is '1,500'"),
+        ("a;1,500\n7;1,250\n", "f:1: rank has numbers such as 1,234, and the others do not settle"),
+        ("a\t2020-01-31\n7\t1/5/2018\n", "f:2: rank has dates such as 1/5/2018, and the others do not settle"),
+        ("a\t31/1/2018\n7\t1/5/2018\n007\t1/31/2018\n", "f:2: rank has dates such as 1/5/2018"),
+        ("a\t31/1/18\n", "f:1: the value is '31/1/18'"),
         ("a\t1\n7\t1\t2\n", "f:2: '7 1 2' does not have the 2 columns"),
         ("a\t1\n\t2\n", "f:2: the docno is blank"),
         ("a\t1\n7\t1\n7\t1\na\t2\n", "f:4: a has another value here than on line 1"),
