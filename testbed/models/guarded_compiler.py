@@ -35,6 +35,10 @@ _POWERS = (operator.pow, operator.ipow)
 # Numba checks no bounds in these, even when asked to.
 _UNCHECKED = (np.take_along_axis, np.lib.stride_tricks.as_strided, numba.carray, numba.farray)
 ONLY_NUMBERS = "{} is a vectorize function, to which a model may give numbers but not arrays. Call it in a loop."
+_NO_NAMES = (
+    "this line compares a number with text. A model sees fields, terms and document values as numbers. "
+    "To weigh a field by its name, give --field-weights."
+)
 LOOPS = "loops"  # A function that has a loop or calls itself has this among its reads.
 
 
@@ -175,6 +179,16 @@ def _is_unchecked(node: Any, kinds: Any) -> bool:
     return is_pointer or is_users_extension(callee) or any(key is function for function in _UNCHECKED)
 
 
+def _compares_text_with_number(expression: Any, kinds: Any) -> bool:
+    """Such a test has the same answer for every document, so the model would run and quietly ignore it."""
+    if expression.op != "binop" or expression.fn not in (operator.eq, operator.ne, operator.contains):
+        return False
+    sides = [kinds[side.name] for side in (expression.lhs, expression.rhs)]
+    members = [side if isinstance(side, types.BaseTuple) else [getattr(side, "dtype", side)] for side in sides]
+    items = [{types.unliteral(member) for member in side} for side in members]
+    return {types.unicode_type} in items and any(isinstance(item, types.Number) for side in items for item in side)
+
+
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)
 class _ReadTypes(compiler_machinery.FunctionPass):
     _name = "testbed_read_types"
@@ -192,6 +206,8 @@ class _ReadTypes(compiler_machinery.FunctionPass):
                 if _is_unchecked(node, state.typemap):
                     raise UserError(f"{file}:{node.loc.line}: array reads cannot be checked in this line. {REMEDY}")
             for expression in block.find_exprs():
+                if _compares_text_with_number(expression, state.typemap):
+                    raise UserError(f"{file}:{expression.loc.line}: {_NO_NAMES}")
                 function.compilation.reads.update(_statistics_in(expression, state.typemap))
         return False
 

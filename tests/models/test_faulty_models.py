@@ -82,6 +82,7 @@ def test_what_stays_in_bounds_works(index, tmp_path):
         ("return doc[1] if tf == 1 else 0.0", 2),
         ("return np.ones(int(doc.length)).sum() + sum([step for step in range(3)])", 24),
         ("return third(doc.length + 1)", 7),
+        ("return apply(lambda name: 5.0 if name == 'log' else 1.0, 'log')", 5),
         ("return 1.0 if isinstance(tf, int) else round(doc.length / 8, 1)", pytest.approx(2.6)),
         ("return min(np.float64(1) / (tf - 1), 2.0) + doc.length // 10", 4),
     ],
@@ -120,6 +121,23 @@ def test_hooks_are_checked(index, hook):
     model = testbed.weighting(lambda tf, doc, term, collection: tf)
     getattr(model, hook)(lambda doc, collection: (1.0, 2.0, 3.0, 4.0)[int(doc.length)])
     with pytest.raises(testbed.UserError, match=f"IndexError(.|\n)*no finite {hook} for the document d2"):
+        index.run(["tea"], model=model)
+
+
+@pytest.mark.parametrize(
+    ("hook", "function"),
+    [
+        ("occurrence", lambda place, doc: 3.0 if place.field == "title" else 1.0),
+        ("occurrence", lambda place, doc: 3.0 if place.field in ("title", "head") else 1.0),
+        ("field_frequency", lambda tf, field, doc, collection: 3 * tf if field == "title" else tf),
+        ("positions", lambda matches, doc, collection: 1.0 if matches.term[0] != "tea" else 0.0),
+    ],
+    ids=["equal", "among", "field", "term"],
+)
+def test_a_field_or_a_term_is_not_compared_with_a_name(index, hook, function):
+    model = testbed.weighting(lambda tf, doc, term, collection: tf)
+    getattr(model, hook)(function)
+    with pytest.raises(testbed.UserError, match=f"py:{function.__code__.co_firstlineno}: .* a number with text"):
         index.run(["tea"], model=model)
 
 
