@@ -59,6 +59,7 @@ def test_efficiency_and_imbalance_by_hand():
 def test_one_sound_point_gives_no_projection_and_removes_an_old_one(tmp_path):
     Study([point(1), point(2)]).write(tmp_path)
     assert (tmp_path / "projection.csv").exists()
+    assert (tmp_path / "phases-search.png").exists(), "a search that writes no run has its phases drawn too"
     study = Study([point(1), point(2, oversubscribed=True)])
     study.write(tmp_path)
     assert "No projection" in repr(study) and not (tmp_path / "projection.csv").exists()

@@ -131,7 +131,8 @@ class Study:
     def _plots(self) -> dict[str, Any]:
         drawings = {f"{draw.__name__}.png": partial(draw, self.series) for draw in (plots.speedup, plots.efficiency)}
         for series in self.series:
-            if series.scaling == "strong" and series.work in ("build", "search+write"):
+            if series.scaling == "strong" and series.work in ("build", "search", "search+write"):
+                # If both searches were timed, the one that writes comes later and takes the name.
                 drawings[f"phases-{series.work.partition('+')[0]}.png"] = partial(plots.phases, series)
         return drawings | ({"projection.png": partial(plots.projection, self.projection)} if self.models else {})
 
