@@ -37,6 +37,15 @@ class _Commands(click.Group):
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         return import_module(f"testbed.cli.{name}").command if name in COMMANDS else None
 
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        names = [argument for argument in arguments if argument in COMMANDS]
+        try:
+            return super().parse_args(context, arguments)
+        except click.NoSuchOption as error:
+            if not names:
+                raise
+            raise UserError(f"put {error.option_name} after the name of the command, {names[0]}") from None
+
     def invoke(self, context: click.Context) -> Any:
         if launched_as().rank == 0:
             take_over_input()

@@ -171,6 +171,8 @@ def read_manifest(folder: Path) -> Manifest:
     if not path.is_file():
         if any(folder.glob("part-*.h5")):
             raise damage_error(path, "it is missing")
+        if folder.is_file():
+            raise UserError(f"{folder} is a file, and an index is a folder. Name the INDEX that `testbed index` built.")
         raise UserError(f"there is no index at {folder}. Build one with `testbed index {folder} SOURCE...`.")
     try:
         content = orjson.loads(_read_latest(path))

@@ -159,3 +159,13 @@ def test_messages_name_the_likely_cause(index, file, tmp_path):
     with pytest.raises(UserError, match=r"MS MARCO.*swapped"):
         testbed.read_run(file("1\t7\t1\n"))
     assert repr(index.run(["strike"])).endswith("1 topic, 1 result>")
+
+
+def test_a_misplaced_argument_gets_advice(index, file):
+    topics = file("1\tdock")
+    with pytest.raises(UserError, match=f"write --topics {topics}"):
+        typed("run", index.paths[0], topics)
+    with pytest.raises(UserError, match="is a file, and an index is a folder"):
+        typed("search", topics, "dock")
+    with pytest.raises(UserError, match="put -n after the name of the command, stats"):
+        typed("-n", 2, "stats", index.paths[0])
