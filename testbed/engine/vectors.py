@@ -28,6 +28,10 @@ class DocumentVectors(NamedTuple):
         cells = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes)
         return DocumentVectors(self.terms, offsets, self.columns[cells], self.counts[cells])
 
+    def drop_unused_terms(self) -> "DocumentVectors":
+        used, columns = np.unique(self.columns, return_inverse=True)
+        return self._replace(terms=self.terms.take(used), columns=columns.astype(np.int32))
+
     def term_names(self, columns: np.ndarray) -> list[str]:
         return [term.decode() for term in self.terms.take(columns).tolist()]
 
@@ -35,6 +39,17 @@ class DocumentVectors(NamedTuple):
 def _merge_terms(parts: list[Strings], columns: np.ndarray) -> tuple[Strings, np.ndarray]:
     terms, numbers = union_of(parts)
     return terms, numbers[columns]
+
+
+def stack(parts: list[DocumentVectors]) -> DocumentVectors:
+    """Join the rows of matrices that each have their own terms."""
+    if len(parts) == 1:
+        return parts[0]
+    firsts = offsets_of(np.array([part.terms.size for part in parts]))
+    columns = np.concatenate([part.columns + first for part, first in zip(parts, firsts, strict=False)])
+    terms, columns = _merge_terms([part.terms for part in parts], columns)
+    offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
+    return DocumentVectors(terms, offsets, columns, np.concatenate([part.counts for part in parts]))
 
 
 def local_vectors(corpus: Corpus, documents: np.ndarray) -> DocumentVectors:
@@ -56,11 +71,4 @@ def vectors(corpus: Corpus, documents: np.ndarray) -> DocumentVectors:
     wanted = wanted[first_of_each(wanted)]
     with world().local_section():
         mine = local_vectors(corpus, local_numbers(corpus, wanted))
-    parts = world().allgather(mine)
-    if len(parts) > 1:
-        firsts = offsets_of(np.array([part.terms.size for part in parts]))
-        columns = np.concatenate([part.columns + first for part, first in zip(parts, firsts, strict=False)])
-        terms, columns = _merge_terms([part.terms for part in parts], columns)
-        offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
-        mine = DocumentVectors(terms, offsets, columns, np.concatenate([part.counts for part in parts]))
-    return mine.rows(np.searchsorted(wanted, documents))
+    return stack(world().allgather(mine)).rows(np.searchsorted(wanted, documents))

@@ -6,7 +6,8 @@ import numpy as np
 
 from testbed.engine.corpus import Corpus
 from testbed.engine.docnos import values_of
-from testbed.machine.parcels import own_slice, owners_of
+from testbed.engine.vectors import DocumentVectors, local_vectors, stack
+from testbed.machine.parcels import own_slice, owners_of, send_items
 from testbed.machine.world import world
 from testbed.strings import offsets_of
 
@@ -67,6 +68,16 @@ class Fetch:
         pairs = np.unique((owners << 32 | local)[(local >= 0) & (local < corpus.shard.size)])
         # This rank reads its documents `local`, and sends the one at sent[i] to receivers[i].
         (self.local, self.sent), self.receivers = np.unique(pairs & 0xFFFFFFFF, return_inverse=True), pairs >> 32
+
+
+def fetch_vectors(corpus: Corpus, documents: list[np.ndarray]) -> DocumentVectors:
+    """Given the documents that each rank wants, return a row for each of this rank's."""
+    fetch = Fetch(corpus, documents)
+    with world().local_section():
+        mine = local_vectors(corpus, fetch.local)
+    if world().size > 1:
+        mine = stack(send_items(fetch.receivers, lambda items: mine.rows(fetch.sent[items]).drop_unused_terms()))
+    return mine.rows(fetch.rows[0])
 
 
 def allgather_arrays(*arrays: np.ndarray) -> list[np.ndarray]:

@@ -70,14 +70,14 @@ def make_pickler(file: io.BytesIO) -> Any:
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, part: Any) -> Any:
             if isinstance(part, type | FunctionType) and _is_users(part.__module__, sys.modules.get(part.__module__)):
-                return _load_once, (pickled(part),)
+                return unpickle_once, (pickled(part),)
             return super().reducer_override(part)
 
     return Pickler(file)
 
 
 @lru_cache(maxsize=64)
-def _load_once(pickled: bytes) -> Any:
+def unpickle_once(pickled: bytes) -> Any:
     return pickle.loads(pickled)
 
 

@@ -13,31 +13,28 @@ from testbed.errors import UserError, locate_errors
 from testbed.formats.term_weights import check_weights
 from testbed.inputs import note_reads_of
 from testbed.learning.rescoring import sort_results
-from testbed.machine.parcels import own_slice
 from testbed.machine.progress import progress
 from testbed.machine.world import alone, world
 from testbed.pipeline.batch import TopicBatch
 from testbed.pipeline.context import Context
+from testbed.pipeline.lookups import Lookups
 from testbed.pipeline.run_values import keep_allowed
 from testbed.pipeline.topics import weighted_queries
-from testbed.pipeline.views import Candidates, QueryView, view_query, view_topics
+from testbed.pipeline.views import Candidates, QueryView, view_queries, view_topics
 from testbed.query.tree import Query
 from testbed.reader.stored import require_numbers
 from testbed.strings import offsets_of, strings_of
 from testbed.user_code import call_users, file_of
 
 
-def _share(batch: TopicBatch) -> slice:
-    """Return the topics that this rank shows to the user's function."""
-    return own_slice(len(batch.topics))
-
-
-def _ask(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], read: Callable[..., Any]) -> list[Any]:
+def _ask(
+    lookups: Lookups, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], read: Callable[..., Any]
+) -> list[Any]:
     """Call a user's function for this rank's topics, and return all ranks' answers as `read` has checked them."""
     if code := getattr(getattr(function, "func", function), "__code__", None):
         note_reads_of(code)
     answers: list[Any] = []
-    with progress("Calling your code", " topics") as show, world().local_section(), alone():
+    with progress("Calling your code", " topics") as show, lookups.local_section(), alone():
         for query, *rest in calls:
             show(len(answers), 0)
             answer = call_users(function, query, *rest)
@@ -77,12 +74,14 @@ def _read_results(answer: Any, candidates: Candidates) -> tuple[list[str], np.nd
 
 def scores_by_function(context: Context, batch: TopicBatch, function: Callable[..., Any]) -> np.ndarray:
     """Return a new score for each result. A topic with no results is not shown to the function."""
-    calls = (call for call in view_topics(context, batch.part(_share(batch))) if len(call[1]))
-    return np.concatenate([np.zeros(0, np.float32), *_ask(function, calls, _read_scores)])
+    lookups = Lookups(context, batch)
+    calls = (call for call in view_topics(lookups) if len(call[1]))
+    return np.concatenate([np.zeros(0, np.float32), *_ask(lookups, function, calls, _read_scores)])
 
 
 def rank_by_function(context: Context, batch: TopicBatch, function: Callable[..., Any]) -> Ranking:
-    results = _ask(function, view_topics(context, batch.part(_share(batch))), _read_results)
+    lookups = Lookups(context, batch)
+    results = _ask(lookups, function, view_topics(lookups), _read_results)
     docnos = [docno for own, _ in results for docno in own]
     with locate_errors(file_of(function)):
         documents = require_numbers(context.corpus, docnos)
@@ -93,8 +92,9 @@ def rank_by_function(context: Context, batch: TopicBatch, function: Callable[...
 
 
 def rewrite_by_function(context: Context, batch: TopicBatch, function: Callable[..., Any]) -> list[Query]:
-    calls = ((view_query(context, batch, at),) for at in range(len(batch.topics))[_share(batch)])
-    return weighted_queries(context.corpus, batch.queries, _ask(function, calls, check_weights))
+    lookups = Lookups(context, batch)
+    calls = ((query,) for query in view_queries(lookups))
+    return weighted_queries(context.corpus, batch.queries, _ask(lookups, function, calls, check_weights))
 
 
 def expand_by_function(
@@ -104,7 +104,8 @@ def expand_by_function(
     sizes = np.diff(seen.offsets)
     marks = np.split(np.ones(len(seen.scores), bool) if relevant is None else relevant, seen.offsets[1:-1])
 
-    views = zip(view_topics(context, batch.with_ranking(seen).part(_share(batch))), marks[_share(batch)], strict=False)
+    lookups = Lookups(context, batch.with_ranking(seen))
+    views = zip(view_topics(lookups), marks[lookups.own], strict=False)
 
     def calls() -> Iterator[tuple[QueryView, Candidates]]:
         for (query, documents), own_marks in views:
@@ -112,5 +113,5 @@ def expand_by_function(
             if len(documents):
                 yield query, documents
 
-    answers = iter(_ask(function, calls(), lambda answer, documents: check_weights(answer)))
+    answers = iter(_ask(lookups, function, calls(), lambda answer, documents: check_weights(answer)))
     return weighted_queries(context.corpus, batch.queries, [next(answers) if size else None for size in sizes])

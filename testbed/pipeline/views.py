@@ -1,26 +1,18 @@
-"""A user's function sees one query and its results at a time.
+"""A user's function sees one query and its results at a time."""
 
-Only if it asks for vectors, values or counts does its rank open the rest of the index.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, partial
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from testbed.engine.match.terms import term_statistics
-from testbed.engine.statistics.counts import DF
-from testbed.engine.vectors import DocumentVectors, vectors
+from testbed.engine.ranking import Ranking
 from testbed.errors import some_of
-from testbed.learning.batching import split_topics
-from testbed.pipeline.batch import TopicBatch
-from testbed.pipeline.context import Context
+from testbed.learning.filters import slice_topics
+from testbed.pipeline.lookups import Lookups
 from testbed.query.tree import IndexTerm, label
 from testbed.reader.stored import texts_of
-from testbed.reader.terms import resolve_terms
-from testbed.reader.values import look_up
 
 
 class QueryView(str):
@@ -28,7 +20,7 @@ class QueryView(str):
 
     id: str
     terms: dict[IndexTerm, float]
-    _context: Context
+    _lookups: Lookups
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (self.text,)
@@ -40,20 +32,16 @@ class QueryView(str):
     @property
     def collection(self) -> Any:
         """It has the collection's `size`, `words` and `mean_length`."""
-        return self._context.corpus.collection
+        return self._lookups.context.corpus.collection
 
     def analyze(self, text: str) -> list[IndexTerm]:
         """Return the terms of a text in order, without the run's stop words."""
-        return self._context.analyze(text)
+        return self._lookups.context.analyze(text)
 
     def df(self, terms: Iterable[str] | None = None) -> dict[str, int]:
         """Map each of these terms, or of the query's own, to the number of documents that hold it."""
         given = list(self.terms if terms is None else [terms] if isinstance(terms, str) else terms)
-        corpus = self._context.whole.corpus
-        nodes = dict(zip(given, resolve_terms(corpus, given, ()), strict=True))
-        distinct = list(dict.fromkeys(nodes.values()))
-        df = dict(zip(distinct, term_statistics(corpus, distinct)[:, DF].tolist(), strict=True))
-        return {term: df[node] for term, node in nodes.items()}
+        return dict(zip(given, self._lookups.df(given), strict=True))
 
 
 class Candidates:
@@ -61,10 +49,10 @@ class Candidates:
 
     relevant: np.ndarray  # Only a feedback method is given this.
 
-    def __init__(self, context: Context, topic: TopicBatch, fetch_vectors: Callable[[], DocumentVectors]) -> None:
-        self._context, self._topic, self._fetch_vectors = context, topic, fetch_vectors
-        self.docnos: list[str] = topic.ranking.docnos().decode()
-        self.scores = topic.ranking.scores.astype(np.float64)
+    def __init__(self, lookups: Lookups, topic: int, ranking: Ranking) -> None:
+        self._lookups, self._topic, self._documents = lookups, topic, ranking.documents
+        self.docnos: list[str] = ranking.docnos().decode()
+        self.scores = ranking.scores.astype(np.float64)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -75,46 +63,39 @@ class Candidates:
     @cached_property
     def texts(self) -> list[str]:
         """These need an index that was built with --store-text."""
-        return texts_of(self._context.snapshot.whole or self._context.snapshot, self._topic.ranking.documents)
+        snapshot = self._lookups.context.snapshot
+        return texts_of(snapshot.whole or snapshot, self._documents)
 
     @cached_property
     def vectors(self) -> list[dict[IndexTerm, int]]:
         """Each document is given as {term: count}, stop words included."""
-        found = self._fetch_vectors()
+        found = self._lookups.vectors(self._topic)
         terms, counts = list(map(IndexTerm, found.term_names(found.columns))), found.counts.tolist()
         return [dict(zip(terms[start:end], counts[start:end], strict=True)) for start, end in pairwise(found.offsets)]
 
     def values(self, name: str) -> np.ndarray:
         """Return each candidate's value of this name, as a model would read it. A missing one is NaN."""
-        whole = self._context.whole
-        return look_up(whole.values, whole.corpus.shard, name, self._topic.ranking.documents)
+        return self._lookups.values(self._topic, name)
 
     def features(self, models: Any) -> np.ndarray:
         """Return these models' scores as `Index.features` gives them: a row for each candidate, a column a model."""
-        return self._context.whole.features(models)(self._topic).T
+        return self._lookups.features(self._topic, models)
 
 
-def view_query(context: Context, batch: TopicBatch, at: int) -> QueryView:
-    view = QueryView(batch.texts[at])
-    view.id, view._context = batch.topics[at], context
-    view.terms = {label(node): weight for node, weight in batch.queries[at].terms.items()}
-    return view
+def view_queries(lookups: Lookups) -> Iterator[QueryView]:
+    """Yield the query of each of this rank's own topics."""
+    batch, own = lookups.batch, lookups.own
+    for topic, text, query in zip(batch.topics[own], batch.texts[own], batch.queries[own], strict=True):
+        view = QueryView(text)
+        view.id, view._lookups = topic, lookups
+        view.terms = {label(node): weight for node, weight in query.terms.items()}
+        yield view
 
 
-def view_topics(context: Context, batch: TopicBatch) -> Iterator[tuple[QueryView, Candidates]]:
-    """Yield each topic's query and results. One scan of the postings fetches many topics' vectors, on demand."""
-    offsets, documents, docnos = batch.ranking.offsets, batch.ranking.documents, batch.ranking.docnos()
-    batch = batch.with_ranking(batch.ranking._replace(docnos=lambda: docnos))
-    groups = cache(lambda: list(split_topics(context.whole.corpus, np.split(documents, offsets[1:-1]))))
-    fetched: dict[int, DocumentVectors] = {}
-
-    def fetch_vectors(at: int) -> DocumentVectors:
-        group = next(group for group in groups() if at < group.stop)
-        if group.start not in fetched:
-            fetched.clear()
-            fetched[group.start] = vectors(context.whole.corpus, documents[offsets[group.start] : offsets[group.stop]])
-        return fetched[group.start].rows(np.arange(offsets[at], offsets[at + 1]) - offsets[group.start])
-
-    for at in range(len(batch.topics)):
-        candidates = Candidates(context, batch.part(slice(at, at + 1)), partial(fetch_vectors, at))
-        yield view_query(context, batch, at), candidates
+def view_topics(lookups: Lookups) -> Iterator[tuple[QueryView, Candidates]]:
+    """Yield the query and the results of each of this rank's own topics."""
+    ranking = slice_topics(lookups.batch.ranking, lookups.own)
+    docnos = ranking.docnos()
+    ranking = ranking._replace(docnos=lambda: docnos)
+    for at, query in enumerate(view_queries(lookups)):
+        yield query, Candidates(lookups, lookups.own.start + at, slice_topics(ranking, slice(at, at + 1)))

@@ -1,5 +1,7 @@
 """No rank has every term or every docno, and the answers are still those of one rank."""
 
+import json
+
 import generate
 import pytest
 from oracle import as_text
@@ -110,6 +112,42 @@ run = index.run(["wanted", "wanted"], rescore=lambda query, candidates: [len(tex
 assert run["1"] == run["2"] == [("first", 6.0)] and len(opened) <= 1 < index.stats()["partitions"]
 """
     python("-c", script, tmp_path / "index", ranks=2)
+
+
+ASKING = """
+import json, sys, testbed
+from testbed.learning import batching
+from testbed.reader.snapshot import Snapshot
+index, topics = testbed.open(sys.argv[1]), json.loads(sys.argv[2])
+Snapshot.__init__, batching._WORDS_AT_ONCE = None, 3000  # No rank can open the index again, and scans are many.
+own = testbed.weighting(lambda tf, doc, term, collection: tf / term.df)
+
+def expand(query, documents):
+    words = {term for vector in documents.vectors for term in vector}
+    return {term: 1 / df for term, df in query.df(sorted(words)).items()}
+
+def rescore(query, candidates):
+    turn = list(topics).index(query.id)  # The ranks ask for different things at the same meeting.
+    if turn % 3 == 0:
+        return [sum(vector.values()) for vector in candidates.vectors]
+    try:
+        return candidates.values("year" if turn % 2 else "absent")
+    except testbed.UserError:
+        return candidates.features(["bm25", own]).sum(axis=1)
+
+run = index.run(topics, feedback=expand, rescore=rescore)
+try:
+    index.run(topics, rescore=lambda query, some: some.values("absent" if query.id == list(topics)[3] else "year"))
+except testbed.UserError as error:
+    if testbed.machine.world.world().rank == 0:
+        print(len(run), hash(tuple(score for found in run.values() for _, score in found)), error)
+"""
+
+
+def test_what_a_function_asks_for_is_found_by_all_ranks_in_their_own_documents(tmp_path, python):
+    testbed.build(tmp_path / "index", [document | {"year": 1900 + at % 97} for at, document in enumerate(DOCUMENTS)])
+    one, three = (python("-c", ASKING, tmp_path / "index", json.dumps(TOPICS), ranks=n).stdout for n in (None, 3))
+    assert one == three and one.startswith(f"{len(TOPICS)} ") and "no document has a value 'absent'" in one
 
 
 def test_a_search_through_clusters(indexes):
