@@ -31,6 +31,7 @@ from testbed.formats.run_writer import arrival_lines
 from testbed.inputs import PathLike, is_path, job
 from testbed.learning.routing.applying import note_silent_topics
 from testbed.learning.routing.deliveries import Deliveries, DocnoPlaces, join_deliveries, pass_in_order
+from testbed.machine.garbage import pause_collector
 from testbed.machine.progress import progress
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
@@ -63,6 +64,7 @@ def _find_pipes(sources: Any) -> tuple[Any, bool]:
 class Delivery:
     """The profiles have been read and the sources found. Call `collect` or `write` once."""
 
+    @pause_collector()
     def __init__(self, profiles: Any, sources: Any, options: Mapping[str, Any]) -> None:
         reading = reading_from({key: value for key, value in options.items() if key not in _SETTINGS}, route)
         self._profiles, pipeline = load_profiles(profiles, {key: options[key] for key in _SETTINGS if key in options})

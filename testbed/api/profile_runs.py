@@ -14,6 +14,7 @@ from testbed.keywords import checks_keywords
 from testbed.learning.routing import profile_reader
 from testbed.learning.routing.profiles import Profiles, is_code
 from testbed.learning.routing.vectors import drop_vectors
+from testbed.machine.garbage import pause_collector
 from testbed.machine.stopwatch import Stopwatch
 from testbed.machine.world import world
 from testbed.pipeline.batch import TopicBatch
@@ -30,7 +31,8 @@ from testbed.storage.manifest import Embedding
 @checks_keywords
 def read_profiles(path: PathLike, *, encoding: str = "utf-8", encoding_errors: str = "strict") -> Profiles:
     """Read what `Profiles.write` wrote, whether or not it has been edited."""
-    return world().on_root(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))
+    with pause_collector():
+        return world().on_root(lambda: profile_reader.read(path, Decoding(encoding, encoding_errors)))
 
 
 def load_profiles(

@@ -1,6 +1,5 @@
 """A rank indexes the documents that have arrived in its own memory, and searches them with the profiles."""
 
-import gc
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,8 +31,6 @@ from testbed.storage.strings import gather
 from testbed.storage.texts import fields_of, join_fields, records_of
 from testbed.storage.vector_buffer import VectorBuffer
 from testbed.strings import strings_of
-
-_MOST_UNCOLLECTED = 1 << 23
 
 
 class Routed(NamedTuple):
@@ -106,7 +103,7 @@ class Router:
         self._values, self._fields = ArrivalValues(pipeline.options), set(profiles.fields)
         self._partitions: list[tuple[PartitionRecord, np.ndarray]] = []  # Each has its documents' places in `_docnos`.
         self._docnos, self._places, self._indexed = list[bytes](), list[np.ndarray](), 0
-        self.words = self._words_let_go = 0
+        self.words = 0
 
     def _open(self, partitions: list[PartitionRecord]) -> Snapshot:
         manifest = Manifest(self._profiles.analysis, False, self._profiles.only_fields, partitions)
@@ -158,9 +155,6 @@ class Router:
             topics, documents, scores = self._search(self._open(list(records)), order := np.concatenate(orders))
         docnos, places, arrived = self._docnos, np.concatenate(self._places), order[documents].astype(np.int64)
         self._partitions, self._docnos, self._places, self._indexed = [], [], [], 0
-        if self.words > self._words_let_go + _MOST_UNCOLLECTED:
-            gc.collect()  # A bound model refers to itself, and keeps its whole partition until it is collected.
-            self._words_let_go = self.words
         self._stopwatch.lap("score")
         rows = np.argsort(arrived * len(self._profiles) + topics)
         arrived = arrived[rows]

@@ -43,7 +43,8 @@ class BoundModel:
         if np.isnan(self.collection.mean_length) or not scoring.statistics:
             self.collection = self.collection._replace(mean_length=(passages or corpus.collection).mean_length)
         self.columns = {"length": (passages or corpus.shard).lengths}
-        self.whole, self._live = self, self._spread(corpus.shard.live)
+        self.of_documents: BoundModel | None = None
+        self._live = self._spread(corpus.shard.live)
         self.counted = self._spread(corpus.shard.has_words)
         reads = set().union(*(loop.reads for loop in loops.values()))
         self._identity = passages, self._read_values(scoring, reads)
@@ -63,6 +64,10 @@ class BoundModel:
         self.screening_part = "bound" if "bound" in loops else "weight"
         self.is_bounded = not scoring.passages and self._has_bounds()
         self.is_monotone = self.is_bounded and not loops.keys() & {"bound", "bound_factor"}
+
+    @property
+    def whole(self) -> "BoundModel":
+        return self.of_documents or self  # A reference to itself would keep its partitions until a collection.
 
     def _spread(self, by_document: np.ndarray) -> np.ndarray:
         return by_document[self.passages.documents] if self.passages else by_document
@@ -246,7 +251,9 @@ def _compile_and_bind(corpus: Corpus, scoring: Scoring) -> BoundModel:
     whole = {part: loops.pop(part) for part in OF_WHOLE_DOCUMENTS if part in loops}
     bound = BoundModel(corpus, scoring, loops, passage_table(corpus, scoring.passages))
     if whole:
-        bound.whole = BoundModel(corpus, scoring._replace(doc_length=False), {"weight": loops["weight"], **whole})
+        bound.of_documents = BoundModel(
+            corpus, scoring._replace(doc_length=False), {"weight": loops["weight"], **whole}
+        )
     return bound
 
 

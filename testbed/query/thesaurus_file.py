@@ -4,7 +4,6 @@
 `delimiter` and `quoting` say how a table is read. The step to a preferred term does not count towards the depth.
 """
 
-import gc
 import os
 import re
 from functools import lru_cache
@@ -15,6 +14,7 @@ from testbed.formats.files import Decoding, unreadable
 from testbed.formats.thesauri import read_thesaurus
 from testbed.formats.thesauri.links import INVERSES, relation_named
 from testbed.inputs import PathLike
+from testbed.machine.garbage import pause_collector
 from testbed.methods import convert_values, file_and_pairs, parse_pairs, unknown
 from testbed.query.analyzer import Analyzer
 from testbed.query.thesaurus import Thesaurus, Walk
@@ -50,13 +50,8 @@ def _parse_parameters(pairs: str) -> tuple[Walk, _Reading]:
 @lru_cache(maxsize=2)
 def _load(file: str, version: tuple[int, ...], decoding: Decoding, reading: _Reading, analyzer: Analyzer) -> Thesaurus:
     """Read a thesaurus. The cache keeps it for the next search, until the file's `version` changes."""
-    collecting = gc.isenabled()
-    gc.disable()  # Its passes over so many new rows would take most of the time.
-    try:
+    with pause_collector():
         return Thesaurus(read_thesaurus(file, decoding, *reading), analyzer)
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def open_thesaurus(setting: PathLike, decoding: Decoding, analyzer: Analyzer) -> tuple[Thesaurus, Walk]:

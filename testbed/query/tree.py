@@ -177,6 +177,19 @@ def spell(node: Node, mark: str = "=") -> str:
     return "(listed documents)"
 
 
+_SIMPLE = re.compile(r'(title:)?=(\w+)|="(\w+) (\w+)"|LEAD\(=(\w+)\)')
+
+
+def read_simple(spelling: str) -> Node | None:
+    """Undo `spell` for the kinds of node that training makes in great numbers. Anything else needs the parser."""
+    if not (match := _SIMPLE.fullmatch(spelling)):
+        return None
+    in_title, word, first, second, in_lead = match.groups()
+    if word:
+        return InField((word,), "title") if in_title else word
+    return InLead((in_lead,)) if in_lead else Phrase((first, second))
+
+
 class Query(NamedTuple):
     terms: dict[Node, float]  # The model weighs these, and each counts this many times.
     pairs: tuple[tuple[str, str], ...] = ()  # These words are adjacent, and neither is stopped.

@@ -1,5 +1,6 @@
 """`route apply` on pipes. However the documents arrive, the lines are those that a file of them gives."""
 
+import gc
 import gzip
 import json
 import os
@@ -21,7 +22,9 @@ from testbed.engine import standing_queries
 from testbed.engine.score import shared_lists
 from testbed.learning.routing import deliveries
 from testbed.learning.routing.profiles import Profile
+from testbed.machine.garbage import pause_collector
 from testbed.query.tree import InField, InLead, Phrase, Synonyms, Window
+from testbed.storage.partition import Partition
 
 STORED = Path(__file__).with_name("test_routing_format_1.json")
 _RANDOM = random.Random(5)
@@ -226,3 +229,17 @@ def test_ranks_end_quietly_at_an_interrupt_and_keep_what_was_delivered(expected)
         assert "".join(lines) + job.stdout.read() == expected
         said = job.stderr.read()
     assert job.returncode == 130 and "testbed: interrupted\n" in said and "MPI" not in said, said
+
+
+@pytest.mark.parametrize("settings", [{}, {"passages": "sentence"}, {"model": "bm25tp"}, {"where": "n > 0"}], ids=str)
+def test_a_round_leaves_no_documents_for_the_collector(tmp_path, settings):
+    documents = [{"docno": docno, "text": text, "n": 1} for docno, text in TEXTS]
+    where = {key: settings[key] for key in settings.keys() & {"where"}}
+    index, judged = testbed.build(tmp_path / "index", documents), {"1": {TEXTS[6][0]: 1}}
+    profiles = index.train({"1": "oil"}, judged, method="paper", **({} if where else settings))
+    testbed.route(profiles, documents, **where)  # Compiling leaves cycles of its own.
+    gc.collect()
+    with pause_collector():
+        before = [each for each in gc.get_objects() if type(each) is Partition]
+        assert len(testbed.route(profiles, documents, **where)["1"])
+        assert sum(type(each) is Partition for each in gc.get_objects()) == len(before)

@@ -7,6 +7,7 @@ import pytest
 import testbed
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import parse_queries
+from testbed.query.tree import InField, InLead, Phrase, read_simple, spell
 from testbed.text.analysis import Analysis
 from testbed.text.stop import ENGLISH
 
@@ -226,3 +227,11 @@ def test_truncation_has_a_limit(tmp_path):
 def test_a_stop_list_of_words_may_be_longer_than_a_file_name(pair):
     stop = ",".join(f"w{number}x" for number in range(1, 200))
     assert pair[0].run({"1": "w0x w1x w150x"}, stop=stop) == pair[0].run({"1": "w0x"})
+
+
+@pytest.mark.parametrize("word", ["Prices", "AND", "the", "a_1", "économi", "東京", "1", "LEAD"])
+def test_a_simple_spelling_is_read_as_the_parser_reads_it(word):
+    for node in word, InField((word,), "title"), InLead((word,)), Phrase((word, word)):
+        [query] = parse_queries({"": spell(node)}, ANALYZER)
+        assert [read_simple(spell(node))] == list(query.terms) == [node]
+    assert not any(map(read_simple, [word, f"={word}^2", f'="{word} b c"', f"={word} =b", f"={word}\n"]))

@@ -48,7 +48,7 @@ def _ask_for_mark(marks: Longs, first_marks: Ints, occurrence: int) -> int:
 
 
 @inline
-def _unit_at(mark: int, occurrence: int) -> int:
+def unit_at(mark: int, occurrence: int) -> int:
     return (mark >> 32) + count_ones(mark << (~occurrence & 31 | 32))
 
 
@@ -60,9 +60,9 @@ def find_units(index: BoundaryIndex, occurrences: Longs, count: int, in_document
         units[at] = _ask_for_mark(marks, first_marks, occurrences[at])
     for at in range(count - lead):
         units[at + lead] = _ask_for_mark(marks, first_marks, occurrences[at + lead])
-        units[at] = _unit_at(marks[units[at]], occurrences[at])
+        units[at] = unit_at(marks[units[at]], occurrences[at])
     for at in range(count - lead, count):
-        units[at] = _unit_at(marks[units[at]], occurrences[at])
+        units[at] = unit_at(marks[units[at]], occurrences[at])
     for at in range(0 if in_document else count):
         units[at] += first_units[occurrences[at] >> 32]
 

@@ -99,7 +99,8 @@ class PassageTable:
     """It builds a PassageIndex, and lets Python query it. All ranks make it together."""
 
     def __init__(self, corpus: Corpus, passages: Passages) -> None:
-        self._corpus, self.overlap = corpus, -(-passages.size // passages.step) if passages.size else 1
+        self._shard, self._layout, self._reader = corpus.shard, corpus.layout, corpus.reader  # The corpus keeps this.
+        self.overlap = -(-passages.size // passages.step) if passages.size else 1
         self.struct = Instance(PassageIndex, is_used=True, size=passages.size, step=passages.step, overlap=self.overlap)
         with world().local_section():
             if passages.size:
@@ -119,28 +120,26 @@ class PassageTable:
 
     def _cut_windows(self, passages: Passages) -> None:
         """The last window of a document is the first that reaches its end."""
-        lengths = self._corpus.shard.lengths
+        lengths = self._shard.lengths
         self._number((lengths > 0) - (-np.maximum(lengths - passages.size, 0) // passages.step))
         self.starts = (np.arange(len(self.documents), dtype=np.int32) - self.first[self.documents]) * passages.step
         self.lengths = np.minimum(lengths[self.documents] - self.starts, passages.size)
-        self.struct.update(spans=self._corpus.layout.field_spans.struct)
+        self.struct.update(spans=self._layout.field_spans.struct)
 
     def _take_units(self, unit: str) -> None:
-        layout, boundaries = self._corpus.layout, self._corpus.layout.boundaries(unit)
+        layout, boundaries = self._layout, self._layout.boundaries(unit)
         self._number(np.diff(boundaries.first_units))
         self.lengths = layout.unit_lengths(unit)
-        self.starts = (offsets_of(self.lengths)[:-1] - offsets_of(self._corpus.shard.lengths)[self.documents]).astype(
-            np.int32
-        )
+        self.starts = (offsets_of(self.lengths)[:-1] - offsets_of(self._shard.lengths)[self.documents]).astype(np.int32)
         self.struct.update(units=boundaries.struct)
 
     def each_list(self, cursors: np.ndarray) -> tuple[Postings, np.ndarray]:
         """Do the work of `ListReader.each_list` for the whole shard, with passages in place of documents."""
-        self._corpus.shard.verify_lists(cursors, positions=True)
+        self._shard.verify_lists(cursors, positions=True)
         sizes, offsets = cursors["cf"].astype(np.int64) * self.overlap, np.zeros(len(cursors) + 1, np.int64)
         room = np.empty((4, sizes.max(initial=0) + OCCURRENCE_SLACK), np.int64)
         out = Postings(*np.empty((2, sizes.sum()), np.int32))
-        _postings(self.struct.array, cursors, self._corpus.reader.space, room, out, offsets)
+        _postings(self.struct.array, cursors, self._reader.space, room, out, offsets)
         return Postings(*(column[: offsets[-1]] for column in out)), offsets
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, _unit_at
+from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, unit_at
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
 from testbed.native.buffers import Ints, fetch_ahead, ints_of, longs_of
@@ -80,7 +80,7 @@ def _fill_slots(
 @inline
 def _match_lead(paragraphs: BoundaryIndex, document: int, text: tuple[Ints, int], nodes: Ints, out: Ints) -> int:
     (words, size), marks, position, count = text, paragraphs.marks + paragraphs.first_marks[document], 0, 0
-    while position < size and _unit_at(marks[position >> 5], position) == 0:
+    while position < size and unit_at(marks[position >> 5], position) == 0:
         out[count] = nodes[words[position]]
         position, count = position + 1, count + (out[count] >= 0)
     return count

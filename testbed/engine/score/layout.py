@@ -45,6 +45,18 @@ _MOST_SCREENED = 256  # A query with more terms has too few bits for each, so ev
 
 
 @inline
+def _cost(df: float, weight: float) -> float:
+    return df / max(weight, 1e-30) if weight > 0 else 0.0
+
+
+@kernel
+def write_costs(df: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """A query's terms are added in the order of these."""
+    for at in range(len(out)):
+        out[at] = _cost(df[at], weights[at])
+
+
+@inline
 def _larger_code(first: int, second: int) -> int:
     """A shard may have both partitions of whole weights and partitions of fractions."""
     return first if weight_of(first) > weight_of(second) else second
@@ -109,7 +121,7 @@ def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles,
     for at in range(size):
         index = max(chosen[at], ~chosen[at])
         weight, df = weights[index] * (factor if chosen[at] < 0 else 1.0), space.lists[nodes[index]].statistics[DF]
-        order[at], as_doubles(costs)[at] = at, df / max(weight, 1e-30) if weight > 0 else 0.0
+        order[at], as_doubles(costs)[at] = at, _cost(df, weight)
     sort_by_key(as_longs(costs), order, size)  # A double that is not negative sorts as its bits do.
     query.size, query.total, query.selected, query.has_proximity, query.reads_whole_lists = size, 0, -1, False, False
     query.words = query.bonus_count = 0

@@ -11,6 +11,7 @@ import numpy as np
 
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.word_stream import BlockPostings
+from testbed.engine.score.layout import write_costs
 from testbed.engine.score.method import ScoringMethod
 from testbed.engine.score.query_terms import QueryTerms
 from testbed.engine.score.term_scorer import ABSENT, ZERO, add_weights, finish_sums
@@ -143,8 +144,7 @@ class SharedLists:
         self, query_terms: QueryTerms, nodes: list[Node], statistics: np.ndarray, thresholds: np.ndarray
     ) -> None:
         starts, numbers, weights = query_terms
-        # This is the order of addition that `layout` defines.
-        costs = np.where(weights > 0, statistics[numbers, DF] / np.maximum(weights, 1e-30), 0)
+        write_costs(statistics[numbers, DF], weights, costs := np.empty(len(weights)))
         order = np.lexsort((costs, np.repeat(np.arange(len(thresholds)), np.diff(starts))))
         ordered = QueryTerms(starts, numbers[order].astype(np.int32), weights[order].astype(np.float32))
         self._queries, self._nodes, self._statistics = (ordered, thresholds), nodes, statistics

@@ -13,7 +13,7 @@ from testbed.learning.routing.profiles import FORMAT, KIND, MEANS, SCORING, Prof
 from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
-from testbed.query.tree import Node, Query, walk
+from testbed.query.tree import Node, Query, read_simple, walk
 from testbed.storage.dense_vectors import MOST_DIMENSIONS
 from testbed.storage.manifest import Embedding
 from testbed.storage.weights import plain_number
@@ -125,7 +125,9 @@ class _TermParser:
     def of(self, place: _Place) -> dict[Node, str]:
         """Map the terms that an object's keys spell to those keys."""
         new = [text for text in place.members() if text not in self._nodes]
-        for text, query in zip(new, self._parse(place, new), strict=True):
+        self._nodes |= {text: node for text in new if (node := read_simple(text))}
+        new = [text for text in new if text not in self._nodes]
+        for text, query in zip(new, self._parse(place, new) if new else [], strict=True):
             if query.select is not None or list(query.terms.values()) != [1]:
                 raise place[text].error(
                     r'give one term for each weight, such as "oil", "\"crude oil\"", "title:oil" or "oil NEAR/5 price"'
