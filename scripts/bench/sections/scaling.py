@@ -24,10 +24,15 @@ TRAFFIC_RANKS = "2,3,4,8,16"
 def rows(bench: Bench) -> Iterator[Row]:
     if OURS not in bench.engine_names:
         return
-    for point in _scale(bench, "efficiency", [], "--ranks", "1,2", "--source", str(bench.corpus.folder)):
-        if point["ranks"] == "2":
-            loss = {OURS: 100 * (1 - float(point["efficiency"]))}
-            yield Row(f"{point['work']}, {point['scaling']}: % lost", loss)
+    studies = {
+        "": ["--source", str(bench.corpus.folder), "--works", "build", "--repeats", "2"],
+        "long queries, ": ["--works", "search,search+write", "--repeats", "15"],
+        "RM3, ": ["--works", "search", "--feedback", "rm3", "--repeats", "15"],
+    }
+    for label, options in studies.items():
+        for point in _scale(bench, "efficiency", [], "--ranks", "1,2", "--scaling", "strong", *options):
+            if point["ranks"] == "2":
+                yield Row(f"{label}{point['work']}: % lost", {OURS: 100 * (1 - float(point["efficiency"]))})
     if subprocess.run([LOOPBACK, "true"], capture_output=True, check=False).returncode:
         print("Traffic was not measured: a network namespace cannot be made here.", file=sys.stderr)
         return
