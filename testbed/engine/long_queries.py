@@ -36,8 +36,17 @@ def _can_stream(corpus: Corpus) -> bool:
 
 def count_terms(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     """Return a (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
-    if not _can_stream(corpus):
-        return term_statistics(corpus, nodes)
+    is_word = np.array([isinstance(node, str) for node in nodes], bool)
+    words: list[Node] = [node[:] for node in nodes if isinstance(node, str)]  # The index has their counts.
+    if is_word.all() or not _can_stream(corpus):
+        return term_statistics(corpus, words if is_word.all() else nodes)
+    counts = np.empty((len(nodes), 3), np.int64)
+    counts[is_word] = term_statistics(corpus, words)
+    counts[~is_word] = _count_in_stream(corpus, [node for node in nodes if not isinstance(node, str)])
+    return counts
+
+
+def _count_in_stream(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     totals = np.zeros((len(nodes), 3), np.int64)
     with world().local_section():
         for _, parts in WordStream(nodes).blocks(corpus, BLOCK):

@@ -15,7 +15,7 @@ from testbed.engine.match.matcher import Matcher
 from testbed.native.buffers import Ints, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import inline, kernel
 from testbed.native.structs import structs_of
-from testbed.query.tree import InField, InLead, Node, Phrase, are_plain_words
+from testbed.query.tree import InField, InLead, Node, Phrase
 from testbed.storage.positions import OCCURRENCE_SLACK, POSITION_MASK, read_occurrences
 from testbed.storage.postings import rewind
 from testbed.storage.strings import bisect
@@ -164,7 +164,7 @@ class WordStream:
         for number, node in enumerate(nodes):
             parts = (node,) if isinstance(node, str) else node.parts
             is_plain = isinstance(node, str | InLead | InField) or (isinstance(node, Phrase) and len(parts) == 2)
-            if not (is_plain and are_plain_words(parts)):
+            if not (is_plain and all(isinstance(part, str) for part in parts)):
                 self._others.append(number)
                 continue
             numbers = [words.setdefault(str(part), len(words)) for part in parts]
