@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from testbed.native.bit_operations import shift_right
-from testbed.native.buffers import Buffer, Ints, Longs, ints_of, longs_of
+from testbed.native.buffers import Buffer, Ints, Longs, copy, ints_of, longs_of
 from testbed.native.jit import helper, inline, kernel
 from testbed.storage.weights import sum_runs
 from testbed.strings import offsets_of
@@ -134,6 +134,24 @@ def among(items: np.ndarray, others: np.ndarray) -> np.ndarray:
     if not len(others):
         return np.zeros(len(items), bool)
     return others.take(places_of(others, items), mode="clip") == items
+
+
+@kernel
+def _copy_without(documents: np.ndarray, removed: np.ndarray, out: np.ndarray) -> int:
+    source, target, size, at, kept = ints_of(documents), ints_of(out), len(documents), 0, 0
+    for document in removed:
+        while at < size and source[at] < document:
+            target[kept] = source[at]
+            at, kept = at + 1, kept + 1
+        at += at < size and source[at] == document
+    copy(target + kept, source + at, size - at)
+    return kept + size - at
+
+
+def without(documents: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """Do what np.setdiff1d does, for two ascending arrays of documents."""
+    out = np.empty(len(documents), np.int32)
+    return out[: _copy_without(documents, removed, out)]
 
 
 def first_of_each(values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from testbed.engine.corpus import Corpus
-from testbed.engine.match.arrays import Postings, among, by_document, first_of_each, in_at_least, union_postings
+from testbed.engine.match.arrays import (
+    Postings,
+    among,
+    by_document,
+    first_of_each,
+    in_at_least,
+    union_postings,
+    without,
+)
 from testbed.engine.match.list_reader import DocRange, Word
 from testbed.engine.match.spans import NO_SPANS, Spans, phrase, same_unit, union, window
 from testbed.query.tree import (
@@ -108,8 +116,7 @@ class Matcher:
             case AtLeast():
                 return in_at_least(node.count, [self.documents(part, scope) for part in node.parts])
             case Not():
-                documents = self._all_in(scope)
-                return documents[~among(documents, self.documents(node.parts[0], scope))]
+                return without(self._all_in(scope), self.documents(node.parts[0], scope))
             case Listed():
                 found = np.sort(np.concatenate([np.zeros(0, np.int32), *node.groups]))
                 found = found[first_of_each(found) & (scope.low <= found) & (found < scope.high)].astype(np.int32)
