@@ -32,6 +32,7 @@ from testbed.formats.value_styles import (
     settle,
 )
 from testbed.formats.values import ADVICE, read_value, value_name, value_text
+from testbed.machine.garbage import pause_collector
 from testbed.methods import IN_PYTHON
 from testbed.strings import Strings, strings_of
 
@@ -47,15 +48,18 @@ class ValueBlock(NamedTuple):
     lines: np.ndarray  # These count from 1. A program's own values have their positions.
 
 
-def _block(rows: list[_Entry]) -> ValueBlock:
-    docnos, numbers, are_dates, lines = zip(*rows, strict=True)
+@pause_collector()
+def _read_block(rows: Iterator[_Entry]) -> ValueBlock | None:
+    if not (some := list(islice(rows, _ROWS_AT_ONCE))):
+        return None
+    docnos, numbers, are_dates, lines = zip(*some, strict=True)
     encoded = strings_of(list(map(str.encode, docnos)))
     return ValueBlock(encoded, np.array(numbers), np.array(are_dates), np.array(lines, np.int64))
 
 
 def _blocks(rows: Iterator[_Entry]) -> Iterator[ValueBlock]:
-    while some := list(islice(rows, _ROWS_AT_ONCE)):
-        yield _block(some)
+    while block := _read_block(rows):
+        yield block
 
 
 class _DecimalMarkCheck:

@@ -18,6 +18,7 @@ from testbed.formats.values import ADVICE, plain_typography, read_value
 STYLES = "", "point", "comma", "day", "month", "dotted", "grouped", "if_day", "if_month", "short_year", "none"
 PLAIN, POINT, COMMA, DAY, MONTH, DOTTED, GROUPED, IF_DAY, IF_MONTH, SHORT_YEAR, NO_VALUE = range(len(STYLES))
 
+_PLAINEST = re.compile(r"-?(?:0\.\d{3}|\d{1,15}(?:\.(?:\d\d?|\d{4,40}))?)(?:[eE][-+]?\d\d?)?", re.ASCII)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _POINT = re.compile(r"[^.]*\.[^.,]*|[^,]*,[^,]*,.*")
 _NUMERIC_DATE = re.compile(r"(?:[a-z]+,?\s+)?(\d\d?)([-/.])(\d\d?)\2(\d\d(?:\d\d)?)((?:[\sT,].*)?)", re.I | re.ASCII)
@@ -31,6 +32,8 @@ _CAUSES = {
 
 def read_cell(text: str) -> tuple[int, float, bool, float]:
     """Return a cell's style, its number and whether that is a date. An IF_DAY cell also has its IF_MONTH number."""
+    if _PLAINEST.fullmatch(text):  # Nearly every cell of a long file is such a number.
+        return (POINT if "." in text else PLAIN), float(text) + 0.0, False, math.nan
     value, text = read_value(text), plain_typography(text)
     if _THOUSANDS.fullmatch(text):
         return (DOTTED if value else GROUPED), float(text.replace(",", "")), False, math.nan

@@ -1,10 +1,14 @@
 """A cell with two readings is read as the other cells of its name show. Otherwise a run that uses it is refused."""
 
+import random
+import re
+
 import pytest
 from document_reading import save
 
 import testbed
 from testbed.errors import UserError
+from testbed.formats import value_styles
 from testbed.formats.values import read_value
 
 
@@ -83,3 +87,12 @@ def test_a_cell_on_another_rank_settles_it(tmp_path, cli):
     testbed.build(tmp_path / "ix", rows(["1/5/2018", "2/1/2018", "3/1/2018", "1/31/2018"]))
     found = cli("search", "ix", "rain", "--where", "x < 2018-02-01", ranks=2, cwd=tmp_path).stdout
     assert [f"d{number}" in found for number in range(4)] == [True, False, False, True]
+
+
+def test_the_short_cut_for_plain_numbers_reads_them_as_the_whole_rule_does(monkeypatch):
+    rng = random.Random(3)
+    cells = ["".join(rng.choices("00112345..-e", k=rng.randint(1, 9))) for _ in range(20_000)]
+    cells = list(filter(value_styles._PLAINEST.fullmatch, [*cells, "-0", "9" * 15 + "." + "9" * 40 + "e+99"]))
+    quick = list(map(value_styles.read_cell, cells))
+    monkeypatch.setattr(value_styles, "_PLAINEST", re.compile("never"))
+    assert repr(quick) == repr(list(map(value_styles.read_cell, cells))) and len(cells) > 3000
