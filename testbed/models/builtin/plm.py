@@ -19,6 +19,15 @@ def _log_ratio(count: float, cf: float, collection: Collection, mu: float) -> fl
     return math.log(1 + count * (collection.words / (mu * cf)))
 
 
+def _gaussian(width: float, reach: int) -> np.ndarray:
+    """Return exp(-(distance / width)²) for the distances up to `reach`. Each follows from the last by two products."""
+    kernel, value, ratio = np.empty(reach + 1), 1.0, math.exp(-((1 / width) ** 2))
+    step = ratio * ratio
+    for distance in range(reach + 1):
+        kernel[distance], value, ratio = value, value * ratio, ratio * step
+    return kernel
+
+
 @weighting(monotone=True, ranges={"mu": (1e-9, math.inf), "sigma": (1e-9, math.inf), "gamma": (0, 1)})
 def plm(tf: float, doc: Doc, term: Term, collection: Collection, mu: float = 1000.0, gamma: float = 0.5) -> float:
     return (1 - gamma) * _log_ratio(tf, term.cf, collection, mu)
@@ -39,23 +48,20 @@ def all_at_one_place(
 def best_position(
     matches: Matches, doc: Doc, collection: Collection, mu: float, gamma: float, sigma: float = 75.0
 ) -> float:
-    best, counts, first, width = -math.inf, np.zeros(len(matches.df)), 0, sigma * math.sqrt(2)
-    for centre in matches.word:
-        while centre - matches.word[first] > _REACH * sigma:
+    words, width, total = matches.word, sigma * math.sqrt(2), matches.weight.sum()
+    kernel = _gaussian(width, int(min(_REACH * sigma, words[-1] - words[0])))
+    best, counts, first, end = -math.inf, matches.scratch, 0, 0
+    for centre in words:
+        while centre - words[first] >= len(kernel):
             first += 1
-        end = first
-        while end < len(matches.word) and matches.word[end] - centre <= _REACH * sigma:
-            counts[matches.term[end]] += math.exp(-(((matches.word[end] - centre) / width) ** 2))
+        while end < len(words) and words[end] - centre < len(kernel):
             end += 1
+        for at in range(first, end):
+            counts[matches.term[at]] += kernel[abs(words[at] - centre)]
         # The length of the document as seen from here is the integral of the kernel over it.
-        length = (
-            width
-            * math.sqrt(math.pi)
-            / 2
-            * (math.erf((doc.length + 0.5 - centre) / width) + math.erf((centre - 0.5) / width))
-        )
-        score = matches.weight.sum() * math.log(mu / (length + mu))
-        for term in matches.term[first:end]:
+        both_sides = math.erf((doc.length + 0.5 - centre) / width) + math.erf((centre - 0.5) / width)
+        score = total * math.log(mu / (width * math.sqrt(math.pi) / 2 * both_sides + mu))
+        for term in range(len(counts)):
             if counts[term]:
                 score += matches.weight[term] * _log_ratio(float(counts[term]), matches.cf[term], collection, mu)
                 counts[term] = 0
