@@ -70,6 +70,10 @@ def edit(path, change):
     path.write_text(json.dumps(change(json.loads(path.read_text()))))
 
 
+def test_the_digest_that_stored_indexes_hold_never_changes():
+    assert encoders.describe_encoder(ENCODER).weights == "9731bf8341dea75808ec6a7cd7c07d0e"
+
+
 def test_a_run_has_the_encoders_cosines_for_any_batch(embedded, model):
     run, docnos = embedded.run(TOPICS, dense=True), embedded.documents().docnos
     assert [run[topic][0][0] for topic in TOPICS] == ["d0", "d2", "d4"]
