@@ -21,9 +21,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import testbed
 from testbed.experiments.scaling.launching import rank_counts
 from testbed.experiments.scaling.points import Counts, Point, largest_counts
+from testbed.experiments.scaling.synthetic import draw_topics
 from testbed.machine.launcher import launch_command
 from testbed.pipeline.settings import PRESETS
 from testbed.tabulation import Table
@@ -32,7 +35,8 @@ MOST_MEMORY = 1.2
 # By default, the number of clusters and the passes that they take depend on the collection, so both are fixed.
 STUDIES: dict[str, dict[str, Any]] = {
     "plain": {"works": "build,search+write,sweep,add"},
-    "routing": {"works": "train,route"},
+    # Each rank that fits a topic holds its sample, and 64 such ranks would not fit in one machine.
+    "routing": {"works": "train,route", "topics": draw_topics(np.random.default_rng(0), 4), "fields": "desc"},
     "cluster": {"works": "cluster", "cluster_count": 100, "passes": 3},
     "feedback": {"works": "search+write", "feedback": "rm3"},
     "dense": {"works": "search+write", "dense": True},
@@ -48,15 +52,25 @@ def costs(point: Point) -> Counts:
     return most
 
 
+def descendants(process: int) -> list[int]:
+    children = []
+    with suppress(OSError):
+        children = list(map(int, Path(f"/proc/{process}/task/{process}/children").read_text().split()))
+    return children + [descendant for child in children for descendant in descendants(child)]
+
+
 def guard_memory(spare: int) -> None:
-    """A rank reserves far more than it uses, so caps that let it run add up to more than the machine may have."""
+    """A rank reserves far more than it uses, so caps that let it run add up to more than the machine may have.
+
+    The ranks are killed directly, since a launcher passes a signal on too slowly when they outnumber the cores.
+    """
     while True:
         time.sleep(0.1)
         if int(re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0]) >> 10 < spare:
-            for job in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
-                print(f"Under {spare:,} MiB of memory are left, so the job is ended.", file=sys.stderr)
+            for process in descendants(os.getpid()):
                 with suppress(ProcessLookupError):
-                    os.kill(int(job), signal.SIGTERM)
+                    os.kill(process, signal.SIGKILL)
+            print(f"Under {spare:,} MiB of memory are left, so the job is ended.", file=sys.stderr)
 
 
 def check(name: str, counts: list[int], share: float, cap: int) -> Iterator[list[Any]]:
@@ -82,7 +96,7 @@ def main() -> int:
     parser.add_argument("--ranks", default="4,16,64")
     parser.add_argument("--share", type=float, default=16, help="a rank's megabytes of documents")
     parser.add_argument("--cap", type=int, default=1500, help="a rank's MiB of data, reserved or used")
-    parser.add_argument("--spare", type=int, default=1500, help="end the job if the machine has fewer MiB left")
+    parser.add_argument("--spare", type=int, default=3000, help="end the job if the machine has fewer MiB left")
     parser.add_argument("--only", default=",".join(STUDIES), help="by default, %(default)s")
     asked = parser.parse_args()
     counts, names = rank_counts(asked.ranks), asked.only.split(",")

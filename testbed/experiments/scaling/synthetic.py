@@ -3,6 +3,7 @@
 import math
 import re
 import shutil
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def bytes_of(size: str | float) -> int:
     return int(float(found[1]) * 1000 ** " KMGT".index(found[2] or "M"))
 
 
+@cache
 def _tokens() -> Strings:
     """Return the words, commonest first, then the markup and the digits."""
     words = ["".join(parts) + " " for length in (1, 2, 3) for parts in product(_SYLLABLES, repeat=length)]
@@ -62,17 +64,22 @@ def _documents(random: np.random.Generator, first: int, count: int) -> tuple[np.
     return tokens, starts
 
 
+def draw_topics(random: np.random.Generator, count: int = _TOPICS) -> dict[str, dict[str, str]]:
+    spellings = _tokens()
+
+    def words(count: int) -> str:
+        return b"".join(spellings.take(_zipf(random, count, 30, 30_000)).tolist()).decode().strip()
+
+    return {str(number): {"title": words(3), "desc": words(26)} for number in range(1, count + 1)}
+
+
 def write_collection(folder: Path, size: int, seed: int = 0) -> dict[str, dict[str, str]]:
     """Write `size` bytes of SGML, to within a document. Return topics, each with a short title and a long desc."""
     folder.mkdir(parents=True)
     if size > shutil.disk_usage(folder).free:
         raise UserError(f"{size / 1e9:,.1f} GB of documents will not fit on the disk of {folder}; ask for fewer")
     spellings, random = _tokens(), np.random.default_rng(seed)
-
-    def words(count: int) -> str:
-        return b"".join(spellings.take(_zipf(random, count, 30, 30_000)).tolist()).decode().strip()
-
-    topics = {str(number): {"title": words(3), "desc": words(26)} for number in range(1, _TOPICS + 1)}
+    topics = draw_topics(random)
     documents = written = 0
     while written < size:
         tokens, starts = _documents(random, documents, _FILE_BYTES // (6 * _MEDIAN_WORDS))
