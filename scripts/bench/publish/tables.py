@@ -1,6 +1,7 @@
 """Writes each table into a page, between `<!-- table: NAME -->` and `<!-- end -->`."""
 
 import re
+from collections import Counter
 
 from scripts.bench.publish.figures import Figure
 from scripts.bench.publish.lines import CORPORA, TABLES, Line
@@ -16,8 +17,8 @@ def fill(page: str, published: list[Figure]) -> str:
 
 
 def mark_machines(cells: list[list[Figure]]) -> tuple[dict[str, str], str]:
-    """Return a mark for each machine, which is empty for the first by name, and a sentence that explains them."""
-    usual, *others = sorted({cell[0].machine for cell in cells if cell})
+    """Return a mark for each machine, which is empty for the commonest, and a sentence that explains them."""
+    usual, *others = dict(Counter(cell[0].machine for cell in cells if cell).most_common())
     marks = dict(zip(others, MARKS, strict=False))
     exceptions = "".join(f", and those marked {mark} from the {name}" for name, mark in marks.items())
     return {usual: ""} | marks, f"These figures are from the {usual} machine{exceptions}."
