@@ -1,11 +1,18 @@
-"""A rank indexes the documents that have arrived in its own memory, and searches them with the profiles."""
+"""A rank indexes the documents that have arrived in its own memory, and searches them with the profiles.
 
+Most profiles need only each document's terms in order, and then no postings are encoded.
+"""
+
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.corpus import Corpus
 from testbed.engine.dense.mixed import Scored, add_products
+from testbed.engine.match.block_postings import split_text
+from testbed.engine.match.list_reader import DocRange
 from testbed.engine.standing_queries import StandingQueries
 from testbed.errors import UserError, locate_errors, some_of
 from testbed.formats.documents.batch import DocumentBatch
@@ -26,6 +33,7 @@ from testbed.pipeline.stages.retrieve import Retrieve
 from testbed.query.tree import InField, Query, walk
 from testbed.reader.snapshot import Snapshot, State
 from testbed.storage.buffer import DocumentBuffer
+from testbed.storage.inversion import TermSlots
 from testbed.storage.manifest import WEIGHTS, Embedding, Manifest, PartitionRecord
 from testbed.storage.strings import gather
 from testbed.storage.texts import fields_of, join_fields, records_of
@@ -90,20 +98,20 @@ class Router:
         self.needs_all = bool(applying.missing_statistics(profiles, scoring, scoring.passages))
         self._scoring = scoring._replace(statistics=statistics)
         context.scorings[id(retrieve)] = retrieve, self._scoring
-        queries = applying.as_queries(profiles, set())
         thresholds = np.array([profile.threshold for profile in profiles.values()], np.float64)
-        queries = [Query({}) if np.isnan(score) else query for query, score in zip(queries, thresholds, strict=True)]
+        queries = [Query({} if profile.threshold is None else profile.terms) for profile in profiles.values()]
         self._thresholds = np.nan_to_num(thresholds, nan=np.inf)
         # With a vector, a score may pass the threshold however little the terms give.
         floors = np.where([bool(profile.vector) for profile in profiles.values()], -np.inf, self._thresholds)
         self._queries = StandingQueries(queries, floors, statistics)
+        self._needs_index = self.needs_all or self._queries.needs_index(self._scoring)
         self._asked = {part.field for node in self._queries.nodes for part in walk(node) if isinstance(part, InField)}
         with world().local_section():
             self.encoder = _ArrivalEncoder(profiles, profiles.embedding) if profiles.embedding else None
         self._values, self._fields = ArrivalValues(pipeline.options), set(profiles.fields)
         self._partitions: list[tuple[PartitionRecord, np.ndarray]] = []  # Each has its documents' places in `_docnos`.
         self._docnos, self._places, self._indexed = list[bytes](), list[np.ndarray](), 0
-        self.words = 0
+        self._texts, self.words = list[TermSlots](), 0  # These go with partitions that are not inverted.
 
     def _open(self, partitions: list[PartitionRecord]) -> Snapshot:
         manifest = Manifest(self._profiles.analysis, False, self._profiles.only_fields, partitions)
@@ -111,7 +119,11 @@ class Router:
         return Snapshot(State([Path("the new documents")], [Path()], [manifest]))
 
     def _write_partition(self) -> None:
-        record, order = self._buffer.write(None, self._profiles.analysis)
+        if self._needs_index or isinstance(self._buffer, VectorBuffer):
+            record, order = self._buffer.write(None, self._profiles.analysis)
+        else:
+            record, order, text = self._buffer.write_uninverted(self._profiles.analysis)
+            self._texts.append(text)
         self._partitions.append((record, order + self._indexed))
         self._indexed, self.words = len(self._docnos), self.words + record.words
         self._stopwatch.lap("invert")
@@ -129,6 +141,13 @@ class Router:
         if self._buffer.cost >= self._buffer.budget:
             self._write_partition()
 
+    def _corpus(self, snapshot: Snapshot) -> Corpus:
+        corpus = snapshot.corpus()
+        for (terms, slots), segment in zip(self._texts, pairwise(snapshot.shard.starts.tolist()), strict=False):
+            first_slots = snapshot.layout.field_spans.first_slots
+            corpus.uninverted.append((terms, split_text(slots, first_slots, DocRange(*segment), terms.size)))
+        return corpus
+
     def _search(self, snapshot: Snapshot, order: np.ndarray) -> Scored:
         values, where = self._values.of(snapshot)
         fields, allowed = snapshot.layout.field_names, where.allowed if where else snapshot.shard.live
@@ -137,7 +156,7 @@ class Router:
         scoring = self._scoring._replace(values=values, where=where, field_weights=weights)
         found = NO_DELIVERIES.topics, NO_DELIVERIES.places, NO_DELIVERIES.scores
         if snapshot.words and self._profiles and allowed.any():
-            found = self._queries.search(snapshot.corpus(), scoring)
+            found = self._queries.search(self._corpus(snapshot), scoring)
         if not self.encoder:
             return found
         topics, documents, scores = self.encoder.add_products(found, order, allowed)
@@ -154,7 +173,7 @@ class Router:
         with alone():
             topics, documents, scores = self._search(self._open(list(records)), order := np.concatenate(orders))
         docnos, places, arrived = self._docnos, np.concatenate(self._places), order[documents].astype(np.int64)
-        self._partitions, self._docnos, self._places, self._indexed = [], [], [], 0
+        self._partitions, self._texts, self._docnos, self._places, self._indexed = [], [], [], [], 0
         self._stopwatch.lap("score")
         rows = np.argsort(arrived * len(self._profiles) + topics)
         arrived = arrived[rows]

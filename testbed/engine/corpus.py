@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from testbed.engine.match.block_postings import TextBlock
 from testbed.engine.match.boundaries import Layout
 from testbed.engine.match.list_reader import ListReader, Word
 from testbed.engine.recent import Recent
@@ -44,6 +45,8 @@ class Corpus:
         self.window_size = int(os.environ.get("TESTBED_WINDOW", STRATUM))
         self.remembered = Recent(8)  # These results take a scan of the collection.
         self.prepared = Recent(32)  # These are small, and spare a call its fixed costs.
+        # Routing may leave the terms out of the partitions. Each segment then has its terms and its text here.
+        self.uninverted: list[tuple[Strings, list[TextBlock]]] = []
 
     @cached_property
     def term_lists(self) -> list[SegmentTerms]:

@@ -14,7 +14,7 @@ from testbed.engine.options import Scoring
 from testbed.engine.ranking import Ranking, Tops, concatenate
 from testbed.engine.score.method import ScoringMethod
 from testbed.engine.score.query_terms import weigh_query_terms
-from testbed.engine.score.shared_lists import BLOCK, SharedLists, can_share_lists
+from testbed.engine.score.shared_lists import SharedLists, can_share_lists
 from testbed.engine.score.top_k import NO_CEILING, least_score, offer
 from testbed.engine.searcher import Searcher
 from testbed.engine.statistics.collection_scan import PostingsChunk, tally_terms
@@ -49,7 +49,7 @@ def count_terms(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
 def _count_in_stream(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     totals = np.zeros((len(nodes), 3), np.int64)
     with world().local_section():
-        for _, parts in WordStream(nodes).blocks(corpus, BLOCK):
+        for _, parts in WordStream(nodes).blocks(corpus):
             world().stop_if_another_failed()
             for numbers, *postings in parts:
                 tally_terms(
@@ -79,7 +79,7 @@ def _search_batch(corpus: Corpus, scoring: Scoring, method: ScoringMethod, queri
     tops, thresholds = Tops(len(queries), k), np.full(len(queries), -np.inf)
     with world().local_section():
         lists = SharedLists(query_terms, nodes, statistics, thresholds)
-        for block in WordStream(nodes).blocks(corpus, BLOCK):
+        for block in WordStream(nodes).blocks(corpus):
             world().stop_if_another_failed()
             for numbers, documents, scores in lists.score(method, *block):
                 _keep_best(tops.records, method.struct.array, (numbers, documents.astype(np.int32), scores), thresholds)
@@ -91,9 +91,9 @@ def _search_batch(corpus: Corpus, scoring: Scoring, method: ScoringMethod, queri
 def search_long(corpus: Corpus, scoring: Scoring, queries: list[Query], k: int) -> Ranking:
     """Return each query's best k documents. The queries select none, and the scoring has no other statistics."""
     searcher, is_long = Searcher(corpus, scoring), any(len(query.terms) > _LONG for query in queries)
-    if not (is_long and _can_stream(corpus) and can_share_lists(method := searcher.method)):
+    if not (is_long and _can_stream(corpus) and can_share_lists(scoring)):
         return searcher.search(queries, k, Stopwatch())
     k = min(k, int(corpus.collection.size)) or 1
     step = max(_MOST_RESULTS // k, 1)
     batches = (queries[start : start + step] for start in range(0, len(queries), step))
-    return concatenate([_search_batch(corpus, scoring, method, batch, k) for batch in batches])
+    return concatenate([_search_batch(corpus, scoring, searcher.method, batch, k) for batch in batches])

@@ -18,7 +18,7 @@ from testbed.engine.ranking import Tops
 from testbed.engine.score.method import ScoringMethod, scoring_method
 from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import QueryTerms, weigh_query_terms
-from testbed.engine.score.shared_lists import BLOCK, SharedLists, can_share_lists
+from testbed.engine.score.shared_lists import SharedLists, can_share_lists
 from testbed.engine.statistics.counts import seen_once
 from testbed.query.tree import InField, InLead, Node, Phrase, Query, SameUnit, Window
 from testbed.storage.strings import bisect
@@ -42,11 +42,20 @@ class StandingQueries:
     """One rank searches with these queries by itself, using the term statistics of another collection."""
 
     def __init__(self, queries: list[Query], thresholds: np.ndarray, statistics: OtherStatistics) -> None:
-        self.nodes, self._query_terms = list_query_terms(queries)
+        nodes, self._query_terms = list_query_terms(queries)
+        self.nodes = [node[:] if isinstance(node, str) else node for node in nodes]  # Plain strings are quickest.
         self._thresholds = thresholds
         self._weighted: QueryTerms | None = None
         self._statistics = seen_once(statistics.of_nodes(self.nodes)).astype(np.float64, "C")
-        self._shared: tuple[WordStream, SharedLists] | None = None
+        self._shared: SharedLists | None = None
+
+    @cached_property
+    def _stream(self) -> WordStream:
+        return WordStream(self.nodes)
+
+    def needs_index(self, scoring: Scoring) -> bool:
+        """Return whether the documents must be inverted. Otherwise a corpus of `uninverted` text will do."""
+        return not can_share_lists(scoring) or self._stream.needs_index
 
     @cached_property
     def _needs(self) -> tuple[Strings, np.ndarray]:
@@ -74,9 +83,8 @@ class StandingQueries:
 
     def _search_shared(self, corpus: Corpus, method: ScoringMethod, weighted: QueryTerms) -> list[_Matches]:
         if self._shared is None:
-            self._shared = WordStream(self.nodes), SharedLists(weighted, self.nodes, self._statistics, self._thresholds)
-        stream, lists = self._shared
-        return [found for block in stream.blocks(corpus, BLOCK) for found in lists.score(method, *block)]
+            self._shared = SharedLists(weighted, self.nodes, self._statistics, self._thresholds)
+        return [found for block in self._stream.blocks(corpus) for found in self._shared.score(method, *block)]
 
     def _search_each(
         self, corpus: Corpus, scoring: Scoring, method: ScoringMethod, weighted: QueryTerms
@@ -108,7 +116,7 @@ class StandingQueries:
         method = scoring_method(corpus, scoring, scoring.model)
         if self._weighted is None:
             self._weighted = weigh_query_terms(self._query_terms, self.nodes, self._statistics, method.bound, None)
-        if corpus.shard.has_positions and can_share_lists(method):
+        if corpus.shard.has_positions and can_share_lists(scoring):
             found = self._search_shared(corpus, method, self._weighted)
         else:
             found = self._search_each(corpus, scoring, method, self._weighted)

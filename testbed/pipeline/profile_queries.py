@@ -19,7 +19,7 @@ from testbed.pipeline.query_rewriting import rewriting_of
 from testbed.pipeline.scoring import find_passages
 from testbed.pipeline.stage import Stage, Step
 from testbed.pipeline.stages.retrieve import Retrieve
-from testbed.query.tree import spell
+from testbed.query.tree import Node, spell
 from testbed.text.analysis import Analysis
 
 
@@ -48,9 +48,10 @@ def settle_profiles(profiles: Profiles, analysis: Analysis, scoring: Scoring) ->
     profiles, model = _spell_for(profiles, analysis), scoring.model
     if "query_terms" in model.parts and model.name != _family(profiles.scoring["model"]):
         raise UserError(f"--model {model} chooses a query's terms, and a profile's are settled; train with it")
-    uncounted = [node for profile in profiles.values() for node in profile.terms if node not in profiles.statistics]
+    uncounted = set[Node]().union(*(profile.terms for profile in profiles.values())).difference(profiles.statistics)
     if uncounted and world().rank == 0:
-        notes.info(f"No training statistics, so taken as seen once: {some_of(dict.fromkeys(map(spell, uncounted)))}")
+        in_order = (spell(node) for profile in profiles.values() for node in profile.terms if node in uncounted)
+        notes.info(f"No training statistics, so taken as seen once: {some_of(dict.fromkeys(in_order))}")
     return profiles
 
 

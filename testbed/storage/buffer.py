@@ -7,7 +7,7 @@ import numpy as np
 from testbed.formats.documents.batch import DocumentBatch
 from testbed.storage.container import write_container
 from testbed.storage.docnos import write_docnos
-from testbed.storage.inversion import TokenizedDocuments, invert
+from testbed.storage.inversion import TermSlots, TokenizedDocuments, invert, leave_uninverted
 from testbed.storage.manifest import PartitionRecord
 from testbed.storage.numbering import inverse_permutation, number_documents, strata_for
 from testbed.storage.strings import gather, merged_order
@@ -89,12 +89,21 @@ class DocumentBuffer:
 
         Return its record, and the order in which the documents were stored.
         """
-        slots, (docnos, docno_order) = np.concatenate(self._slots), self._sort_docnos()
-        order = number_documents(slots, docno_order)
-        documents, words = TokenizedDocuments(self._tokens, offsets_of(slots), order), self.vocabulary.words()
+        (documents, orders), words = self._number_documents(), self.vocabulary.words()
         terms = analysis.terms(words) if analysis else words
         arrays, main_field = invert(documents, terms, len(self._fields), self._occurrences, self._positions)
-        return self._publish(path, arrays, (docnos, docno_order, order), main_field), order
+        return self._publish(path, arrays, orders, main_field), documents.order
+
+    def write_uninverted(self, analysis: Analysis) -> tuple[PartitionRecord, np.ndarray, TermSlots]:
+        """Do as `write` does with no path, but leave the terms out of the partition, and return them in order."""
+        documents, orders = self._number_documents()
+        arrays, text = leave_uninverted(documents, analysis.terms(self.vocabulary.words()), len(self._fields))
+        return self._publish(None, arrays, orders, -1), documents.order, text
+
+    def _number_documents(self) -> tuple[TokenizedDocuments, tuple[Strings, np.ndarray, np.ndarray]]:
+        slots, (docnos, docno_order) = np.concatenate(self._slots), self._sort_docnos()
+        order = number_documents(slots, docno_order)
+        return TokenizedDocuments(self._tokens, offsets_of(slots), order), (docnos, docno_order, order)
 
     def _sort_docnos(self) -> tuple[Strings, np.ndarray]:
         arrived = strings_of(self.docnos)

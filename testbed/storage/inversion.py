@@ -28,6 +28,21 @@ class TokenizedDocuments(NamedTuple):
     order: np.ndarray  # Document order[i] gets the number i.
 
 
+class TermSlots(NamedTuple):
+    """Each slot has the number of its term. The empty one that opens a field has the number of the terms."""
+
+    terms: Strings
+    slots: np.ndarray
+
+
+class _Counted(NamedTuple):
+    arrays: dict[str, np.ndarray]  # These are the lengths, and the structure if it is wanted.
+    field_slots: np.ndarray
+    terms: Strings
+    term_numbers: np.ndarray  # There is one for each word.
+    cf: np.ndarray
+
+
 class _Streams(NamedTuple):
     counts: np.ndarray  # Each term has a row, as `write_lexicon` takes it.
     postings: np.ndarray
@@ -84,6 +99,16 @@ def _place(
                 cursor[term] = at + 1
                 out[at] = document | slot
                 fetch_ahead(out + (at + 8))
+
+
+@kernel
+def _number_slots(documents: TokenizedDocuments, term_numbers: np.ndarray, empty: int, slots: np.ndarray) -> None:
+    term_of, out = ints_of(term_numbers), ints_of(slots)
+    for number in range(len(documents.order)):
+        tokens, count = _tokens_of(documents, number)
+        for slot in range(count):
+            out[slot] = empty if tokens[slot] < 0 else term_of[tokens[slot] >> BREAK_BITS]
+        out += count
 
 
 @inline
@@ -148,6 +173,28 @@ def number_terms(term_of_word: list[str], word_counts: np.ndarray) -> tuple[Stri
     return terms, term_numbers
 
 
+def _count(documents: TokenizedDocuments, term_of_word: list[str], fields: int, positions: bool) -> _Counted:
+    word_counts, lengths = np.zeros(len(term_of_word), np.int32), np.empty(len(documents.order), np.int32)
+    structure, field_slots = np.empty(2 * int(documents.starts[-1]) + PADDING, np.uint8), np.zeros(fields + 1, np.int64)
+    structure_bytes = _count_words(documents, word_counts, field_slots, lengths, structure)
+    arrays = {"lengths": narrow(lengths)}
+    if positions:
+        arrays["structure"] = np.frombuffer(compress(structure[:structure_bytes].data), np.uint8)
+    terms, term_numbers = number_terms(term_of_word, word_counts)
+    cf = np.bincount(term_numbers, word_counts, terms.size)[: terms.size].astype(np.int64)
+    return _Counted(arrays, field_slots, terms, term_numbers, cf)
+
+
+def leave_uninverted(
+    documents: TokenizedDocuments, term_of_word: list[str], fields: int
+) -> tuple[dict[str, np.ndarray], TermSlots]:
+    """Return the arrays of a partition that has the documents but no terms, and their terms in order."""
+    arrays, _, terms, term_numbers, _ = _count(documents, term_of_word, fields, True)
+    _number_slots(documents, term_numbers, terms.size, slots := np.empty(documents.starts[-1], np.int32))
+    arrays |= write_lexicon(strings_of_words([]), np.empty((0, COUNTS), np.int64))
+    return arrays | dict.fromkeys(["postings", "positions"], np.empty(0, np.uint8)), TermSlots(terms, slots)
+
+
 def invert(
     documents: TokenizedDocuments, term_of_word: list[str], fields: int, workspace: np.ndarray, positions: bool
 ) -> tuple[dict[str, np.ndarray], int]:
@@ -156,14 +203,8 @@ def invert(
     Outputs are sized for the worst case, as untouched pages cost nothing.
     """
     slots, count = int(documents.starts[-1]), len(documents.order)
-    word_counts, lengths = np.zeros(len(term_of_word), np.int32), np.empty(count, np.int32)
-    structure = np.empty(2 * slots + PADDING, np.uint8)
-    field_slots = np.zeros(fields + 1, np.int64)
-    structure_bytes = _count_words(documents, word_counts, field_slots, lengths, structure)
+    arrays, field_slots, terms, term_numbers, cf = _count(documents, term_of_word, fields, positions)
     main_field = choose_main_field(field_slots[:fields]) if positions else -1
-
-    terms, term_numbers = number_terms(term_of_word, word_counts)
-    cf = np.bincount(term_numbers, word_counts, terms.size)[: terms.size].astype(np.int64)
     starts = offsets_of(cf)
     _place(documents, term_numbers, starts.astype(np.int32), main_field, workspace)
 
@@ -176,9 +217,7 @@ def invert(
     )
     scratch = np.empty((5, max(count, BLOCK) + 2), np.int32)
     postings_bytes, positions_bytes = _encode(starts, workspace, workspace.view(np.int32), scratch, out)
-    arrays = {
-        "lengths": narrow(lengths),
-        **({"structure": np.frombuffer(compress(structure[:structure_bytes].data), np.uint8)} if positions else {}),
+    arrays |= {
         **write_lexicon(terms, out.counts),
         "postings": out.postings[:postings_bytes],
         "positions": out.positions[:positions_bytes],

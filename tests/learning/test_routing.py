@@ -7,6 +7,7 @@ import pytest
 import testbed
 from testbed import UserError
 from testbed.engine import long_queries
+from testbed.engine.match import block_postings
 from testbed.learning.routing import features, linear, sampling
 from testbed.learning.routing.thresholds import OBJECTIVES, ScoredDocuments, best_cut
 from testbed.learning.routing.training import Topic
@@ -158,7 +159,7 @@ def test_matching_all_terms_at_once_gives_the_profiles_of_the_usual_search(demo,
     index.delete(f"DEMO-B{number:03}" for number in range(1, 20))
     monkeypatch.setattr(Topic, "depth", 5)
     monkeypatch.setattr(long_queries, "_LONG", 0)
-    monkeypatch.setattr(long_queries, "BLOCK", 16)
+    monkeypatch.setattr(block_postings, "BLOCK", 16)
     monkeypatch.setattr(long_queries, "_MOST_RESULTS", 60)
     at_once = index.train(*demo[1:], method=method).as_text()
     monkeypatch.setattr(long_queries, "_can_stream", lambda corpus: False)

@@ -19,11 +19,13 @@ import testbed
 from testbed import UserError
 from testbed.api.delivery import Delivery
 from testbed.engine import standing_queries
+from testbed.engine.match import block_postings
 from testbed.engine.score import shared_lists
 from testbed.learning.routing import deliveries
 from testbed.learning.routing.profiles import Profile
 from testbed.machine.garbage import pause_collector
 from testbed.query.tree import InField, InLead, Phrase, Synonyms, Window
+from testbed.storage import buffer
 from testbed.storage.partition import Partition
 
 STORED = Path(__file__).with_name("test_routing_format_1.json")
@@ -113,7 +115,9 @@ def test_a_score_must_be_above_the_threshold(step, kept):
     assert bool(testbed.route(profiles, new)["51"]) == kept
 
 
-@pytest.mark.parametrize("model", ["bm25", "dirichlet", "bm25tp", "smart:scheme=lnc.ltc", "bm25f"])
+@pytest.mark.parametrize(
+    "model", ["bm25", "dirichlet", "bm25tp", "smart:scheme=lnc.ltc", "smart:scheme=ltc.ltc", "bm25f"]
+)
 def test_the_scores_are_those_of_a_run_under_any_model(root, tmp_path, model):
     training = testbed.build(tmp_path / "train", root / "demo/train.sgml")
     profiles = training.train(root / "topics/demo.txt", root / "qrels/demo-train.txt", method="paper", model=model)
@@ -122,10 +126,11 @@ def test_the_scores_are_those_of_a_run_under_any_model(root, tmp_path, model):
     assert dict(testbed.route(profiles, root / "demo/test.sgml", memory="64K")) == above and any(above.values())
 
 
+@pytest.mark.parametrize("needs_index", [False, True])
 @pytest.mark.parametrize("model", ["smart:scheme=lnc.nnn", "bm25"])
-def test_many_profiles_that_share_terms_score_as_in_a_run(tmp_path, monkeypatch, model):
+def test_many_profiles_that_share_terms_score_as_in_a_run(tmp_path, monkeypatch, model, needs_index):
     """Lists of every density and kind are cut into blocks, and thresholds fall on both sides of zero."""
-    monkeypatch.setattr(standing_queries, "BLOCK", 100)
+    monkeypatch.setattr(block_postings, "BLOCK", 300)
     monkeypatch.setattr(shared_lists, "_MOST_RESULTS", 50)
     draw, words = random.Random(3), [f"w{n}x" for n in range(30)]
 
@@ -134,11 +139,11 @@ def test_many_profiles_that_share_terms_score_as_in_a_run(tmp_path, monkeypatch,
 
     new = [
         {"docno": f"d{n}", "title": text(4), "note": text(3), "text": f"{text(6)}. {text(6)}\n\n{text(30)}", "x": n}
-        for n in range(250)
+        for n in range(700)
     ]
     nodes = [*words, "unseen", *(Phrase((first, second)) for first in words[:6] for second in words[:6])]
     nodes += [InLead((word,)) for word in words] + [InField((w,), field) for w in words for field in ("title", "text")]
-    nodes += [Phrase(tuple(words[:3])), Synonyms(tuple(words[5:8])), Window(tuple(words[1:3]), 4, False)]
+    nodes += [Phrase(tuple(words[:3])), Synonyms(tuple(words[5:8])), Window(tuple(words[1:3]), 4, False)] * needs_index
     topics = {str(n): Profile({node: draw.uniform(-1, 2) for node in draw.sample(nodes, 2 + 4 * n)}) for n in range(30)}
     counts = {node: (50, draw.choice([5, 20, 40]), 3) for node in nodes}
     profiles = replace(testbed.read_profiles(STORED), topics=topics, statistics=counts, scoring={"model": model})
@@ -147,6 +152,11 @@ def test_many_profiles_that_share_terms_score_as_in_a_run(tmp_path, monkeypatch,
         profile.threshold = draw.choice([-9.0, 0.0, draw.choice(run[topic] or [("", 1.0)])[1]])
     above = {topic: [row for row in run[topic] if row[1] > topics[topic].threshold] for topic in run}
     assert dict(testbed.route(profiles, new, where="x > 9")) == above and sum(map(len, above.values())) > 1000
+    monkeypatch.setattr(buffer, "_BYTES_A_WORD", 1 << 40)  # Each batch of a round then becomes a partition.
+    sources = [tmp_path / f"{number}.jsonl" for number in range(3)]
+    for path, some in zip(sources, (new[:400], [{"docno": "empty", "text": "", "x": 10}], new[400:]), strict=True):
+        path.write_text("\n".join(map(json.dumps, some)))
+    assert dict(testbed.route(profiles, sources, where="x > 9")) == above
 
 
 def test_repeats_are_found_however_far_apart(tmp_path, capfd):

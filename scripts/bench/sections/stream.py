@@ -15,7 +15,9 @@ import numpy as np
 
 import testbed
 from scripts.bench.bench import Bench
+from scripts.bench.corpora import one_document
 from scripts.bench.engines import OURS
+from scripts.bench.process import measure
 from scripts.bench.rows import Row
 from testbed.engine.long_queries import count_terms
 from testbed.formats.documents.reader import DocumentReader
@@ -25,7 +27,7 @@ from testbed.storage.texts import fields_of, records_of
 
 _PROFILES, _TOPICS, _LONE, _BYTES = 1000, 25, 30, 400e6
 _VARIANTS, _RELEVANT = _PROFILES // _TOPICS, 100
-_MARK = "zzmark"
+_MARK, _PASSES = "zzmark", 2
 TITLE = "Routing a stream"
 METHOD = (
     f"`route apply` on one rank, with {_PROFILES:,} different, synthetic profiles. Profiles are trained for "
@@ -33,7 +35,8 @@ METHOD = (
     f"{_VARIANTS} times by exchanging every word for another of nearly the same df, and delivers its top {_RELEVANT} "
     f"of the training documents. First {_LONE} documents are written to its standard input one at a time, and each is "
     "timed until its last delivery has been read; the median is given. Then it routes the corpus's first "
-    f"{_BYTES / 1e6:.0f} MB, which is set against indexing them on one rank. Neither figure includes starting up."
+    f"{_BYTES / 1e6:.0f} MB, which is set against `index` on one rank. The two take turns, "
+    f"each in a new process, and the better of {_PASSES} passes counts. Neither figure includes starting up."
 )
 
 
@@ -46,15 +49,14 @@ def rows(bench: Bench) -> Iterator[Row]:
     topics = dict(islice(testbed.read_topics(topic_file, "all").items(), _TOPICS))
     with tempfile.TemporaryDirectory(dir=bench.settings.work) as work:
         index, path = testbed.build(Path(work, "training"), files[:1]), Path(work, "profiles.json")
-        started = perf_counter()
-        testbed.build(Path(work, "all"), files)
-        indexing = perf_counter() - started
+        start_up = min(_time_index(one_document(bench.settings.work).files, Path(work)) for _ in range(_PASSES))
         qrels = {topic: dict.fromkeys(dict(found), 1) for topic, found in index.run(topic_file, k=_RELEVANT).items()}
         for method in ("paper", "rocchio", "learned"):
             profiles = vary(index, index.train(topics, qrels, method=method))
             # The last topic takes each lone document, and so shows that all its deliveries have been written.
             replace(profiles, topics=profiles.topics | {_MARK: Profile({_MARK: 1.0}, 0.0)}).write(path)
-            latency, seconds = _apply(path, files)
+            passes = [(*_apply(path, files), _time_index(files, Path(work)) - start_up) for _ in range(_PASSES)]
+            latency, seconds, indexing = map(min, zip(*passes, strict=True))
             yield Row(f"`{method}`, ms for a lone document", {OURS: 1000 * latency})
             yield Row(f"`{method}`, seconds", {OURS: seconds, "indexing": indexing}, baseline="indexing")
 
@@ -84,6 +86,11 @@ def vary(index: testbed.Index, profiles: Profiles) -> Profiles:
     for topic, found in index.run(profiles=varied, k=_RELEVANT).items():
         topics[topic].threshold = found[-1][1] if found else 0.0
     return varied
+
+
+def _time_index(files: list[Path], work: Path) -> float:
+    command = [sys.executable, "-m", "testbed", "index", str(work / "all"), *map(str, files), "--overwrite"]
+    return measure(command, work / "log").seconds
 
 
 def _apply(profiles: Path, files: list[Path]) -> tuple[float, float]:

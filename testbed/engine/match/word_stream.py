@@ -1,18 +1,22 @@
 """Matching very many terms in a block of documents, at a cost that follows the text and not the number of terms.
 
-The words are put back in their slots. One pass then finds each word in a lead or a field, and each phrase of two.
+One pass over the words finds each word in a lead or a field, and each phrase of two. If the documents are in an index,
+their words are first put back in their slots.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from testbed.engine.corpus import Corpus
+from testbed.engine.match import block_postings
+from testbed.engine.match.block_postings import BlockPostings, invert_block
 from testbed.engine.match.boundaries import BoundaryIndex, FieldSpans, unit_at
 from testbed.engine.match.list_reader import DocRange
 from testbed.engine.match.matcher import Matcher
-from testbed.native.buffers import Ints, fetch_ahead, ints_of, longs_of
+from testbed.native.buffers import Ints, Longs, fetch_ahead, ints_of, longs_of
 from testbed.native.jit import inline, kernel
 from testbed.native.structs import structs_of
 from testbed.query.tree import InField, InLead, Node, Phrase
@@ -26,34 +30,35 @@ _LOOK_AHEAD = 16
 _HASHES = 1 << 22
 
 
-class BlockPostings(NamedTuple):
-    """Node nodes[i] has the postings offsets[i]:offsets[i + 1]."""
-
-    nodes: np.ndarray
-    offsets: np.ndarray
-    documents: np.ndarray
-    frequencies: np.ndarray
-
-
 class _Tables(NamedTuple):
-    """Words are numbered from 1. Phrases are in the order of their hashes, and 16 hashes make a bucket."""
+    """Words are numbered from 1."""
 
     zones: np.ndarray  # Each zone has a row with each word's node, or -1.
     filter: np.ndarray  # A bit is set for the hash of each phrase, which spares most pairs of words a search.
-    buckets: np.ndarray  # Bucket i has the phrases buckets[i]:buckets[i + 1].
-    pairs: np.ndarray  # Each is its first word << 32 | its second.
-    pair_nodes: np.ndarray
+    pairs: np.ndarray  # This is a hash table. A row has a phrase's first word << 32 | its second, and its node.
 
 
 @inline
 def _hash_pair(first: int, second: int) -> int:
-    return first * 2654435761 + second * 40503 & _HASHES - 1
+    return first * 2654435761 + second * 40503
+
+
+@inline
+def _find_pair(pairs: np.ndarray, first: int, second: int) -> Longs:
+    """Return the phrase's row, or else the empty one where it belongs."""
+    cells, place, mask = longs_of(pairs), _hash_pair(first, second), len(pairs) - 1
+    while cells[2 * (place & mask)] != first << 32 | second and cells[2 * (place & mask)]:
+        place += 1
+    return cells + 2 * (place & mask)
 
 
 @kernel
-def _hash_pairs(firsts: np.ndarray, seconds: np.ndarray, out: np.ndarray) -> None:
-    for at in range(len(out)):
-        out[at] = _hash_pair(firsts[at], seconds[at])
+def _enter_pairs(phrases: np.ndarray, tables: _Tables) -> None:
+    for at in range(len(phrases)):
+        first, second = phrases[at, 0], phrases[at, 1]
+        row, bit = _find_pair(tables.pairs, first, second), _hash_pair(first, second) & _HASHES - 1
+        row[0], row[1] = first << 32 | second, phrases[at, 2]
+        tables.filter[bit >> 6] |= 1 << (bit & 63)
 
 
 @kernel
@@ -75,6 +80,14 @@ def _fill_slots(
         for at in range(count):
             fetch_ahead(out + found[min(at + _LOOK_AHEAD, count - 1)])
             out[found[at]] = words[index]
+
+
+def _restore_slots(corpus: Corpus, cursors: np.ndarray, words: np.ndarray, block: DocRange) -> np.ndarray:
+    first_slots = corpus.layout.boundaries("paragraph").first_slots
+    slots = np.zeros(first_slots[block.high] - first_slots[block.low], np.int32)
+    room = np.empty(cursors["cf"].max() + OCCURRENCE_SLACK, np.int64), corpus.reader.space
+    _fill_slots(cursors, words, (block.low, block.high, first_slots), room, slots)
+    return slots
 
 
 @inline
@@ -101,17 +114,15 @@ def _match_fields(spans: FieldSpans, document: int, words: Ints, zones: tuple[In
 @inline
 def _match_pairs(tables: _Tables, words: Ints, size: int, out: Ints) -> int:
     """A field opens with an empty slot, so no phrase runs on from the field before."""
-    buckets, pairs, starts, count = ints_of(tables.buckets), longs_of(tables.pairs), 0, 0
+    pairs, starts, count = tables.pairs, 0, 0
     for position in range(size - 1):
-        out[starts], bit = position, _hash_pair(words[position], words[position + 1])
+        out[starts], bit = position, _hash_pair(words[position], words[position + 1]) & _HASHES - 1
         starts += longs_of(tables.filter)[bit >> 6] >> (bit & 63) & 1
     for start in range(starts):
-        first, second = words[out[start]], words[out[start] + 1]
-        bucket = _hash_pair(first, second) >> 4
-        for at in range(buckets[bucket], buckets[bucket + 1]):
-            if pairs[at] == first << 32 | second:
-                out[count], count = ints_of(tables.pair_nodes)[at], count + 1
-                break
+        fetch_ahead(longs_of(pairs) + 2 * (_hash_pair(words[out[start]], words[out[start] + 1]) & len(pairs) - 1))
+    for start in range(starts):
+        row = _find_pair(pairs, words[out[start]], words[out[start] + 1])
+        out[count], count = row[1], count + (row[0] != 0)
     return count
 
 
@@ -136,23 +147,9 @@ def _match_slots(
 
 
 @kernel
-def _invert(found: np.ndarray, ends: np.ndarray, low: int, work: np.ndarray, out: BlockPostings) -> None:
-    """Count each node's documents, and then write its postings. `work` has two rows of zeros, a cell for each node."""
-    last, cursor = ints_of(work[0]), ints_of(work[1])
-    for own in range(len(ends)):
-        for at in range(ends[own - 1] if own else 0, ends[own]):
-            cursor[found[at]] += last[found[at]] != own + 1
-            last[found[at]] = own + 1
-    out.offsets[0] = 0
-    for node in range(work.shape[1]):
-        out.offsets[node + 1] = out.offsets[node] + cursor[node]
-        last[node], cursor[node] = 0, out.offsets[node] - 1
-    for own in range(len(ends)):
-        for at in range(ends[own - 1] if own else 0, ends[own]):
-            node = found[at]
-            cursor[node] += last[node] != own + 1
-            last[node], out.documents[cursor[node]] = own + 1, low + own
-            out.frequencies[cursor[node]] += 1
+def _translate(slots: np.ndarray, word_of_term: np.ndarray, words: np.ndarray) -> None:
+    for at in range(len(slots)):
+        words[at] = ints_of(word_of_term)[slots[at]]
 
 
 class WordStream:
@@ -177,37 +174,43 @@ class WordStream:
         zones = np.full((len(self._zone_of) + 2, len(words)), -1, np.int32)
         rows, columns, of_cells = np.array(cells, np.int32).reshape(-1, 3).T
         zones[rows, columns] = of_cells
-        firsts, seconds, numbered = np.array(pairs, np.int64).reshape(-1, 3).T.copy()
-        _hash_pairs(firsts, seconds, hashes := np.empty_like(firsts))
-        order, bits = np.argsort(hashes), np.packbits(np.bincount(hashes, minlength=_HASHES) > 0, bitorder="little")
-        buckets = offsets_of(np.bincount(hashes >> 4, minlength=_HASHES >> 4)).astype(np.int32)
-        phrases = (firsts << 32 | seconds)[order], numbered[order].astype(np.int32)
-        self._tables = _Tables(zones, bits.view(np.int64), buckets, *phrases)
+        phrases = np.array(pairs, np.int64).reshape(-1, 3)
+        table = np.zeros((4 << len(pairs).bit_length(), 2), np.int64)
+        self._tables = _Tables(zones, np.zeros(_HASHES >> 6, np.int64), table)
+        _enter_pairs(phrases, self._tables)
         self._words, self._is_placed = strings_of_words(list(words)), np.array(zones[_IN_LEAD:].max(axis=0) >= 0)
-        self._is_placed[firsts] = self._is_placed[seconds] = True
+        self._is_placed[phrases[:, :2]] = True
 
-    def _match_places(self, corpus: Corpus, cursors: np.ndarray, words: np.ndarray, block: DocRange) -> BlockPostings:
-        layout, (low, high, _), count = corpus.layout, block, len(self._nodes)
-        paragraphs = layout.boundaries("paragraph")
-        slots = np.zeros(paragraphs.first_slots[high] - paragraphs.first_slots[low], np.int32)
-        room = np.empty(cursors["cf"].max() + OCCURRENCE_SLACK, np.int64), corpus.reader.space
-        _fill_slots(cursors, words, (low, high, paragraphs.first_slots), room, slots)
+    @property
+    def needs_index(self) -> bool:
+        """Return whether some node can be matched only in postings."""
+        return bool(self._others)
+
+    def _match_places(self, corpus: Corpus, slots: np.ndarray, block: DocRange) -> BlockPostings:
+        layout = corpus.layout
         zones = np.array([self._zone_of.get(name, _ALONE) for name in layout.field_names], np.int32)
-        found, ends = np.empty(3 * len(slots) + 1, np.int32), np.empty(high - low, np.int64)
-        structure = paragraphs.struct.array, layout.field_spans.struct.array, zones
-        _match_slots(self._tables, structure, low, slots, found, ends)
-        documents, frequencies = np.zeros((2, ends[-1]), np.int32)
-        lists = BlockPostings(np.arange(count), np.empty(count + 1, np.int64), documents, frequencies)
-        _invert(found, ends, low, np.zeros((2, count), np.int32), lists)
-        return lists._replace(documents=documents[: lists.offsets[-1]], frequencies=frequencies[: lists.offsets[-1]])
+        found, ends = np.empty(3 * len(slots) + 1, np.int32), np.empty(block.high - block.low, np.int64)
+        structure = layout.boundaries("paragraph").struct.array, layout.field_spans.struct.array, zones
+        _match_slots(self._tables, structure, block.low, slots, found, ends)
+        return invert_block(found, ends, block.low, np.arange(len(self._nodes)))
 
-    def blocks(self, corpus: Corpus, size: int) -> Iterator[tuple[DocRange, list[BlockPostings]]]:
-        """Yield blocks of at most so many documents, each with lists in which no node has postings twice."""
-        shard, others = corpus.shard, [self._nodes[number] for number in self._others]
+    def _blocks_of_text(self, corpus: Corpus) -> Iterator[tuple[DocRange, list[BlockPostings]]]:
+        for terms, blocks in corpus.uninverted:
+            places, is_present = bisect(terms, self._words)
+            word_of_term = np.zeros(terms.size + 1, np.int32)
+            word_of_term[places[is_present]] = np.flatnonzero(is_present)
+            nodes = self._tables.zones[_ALONE, word_of_term[:-1]].astype(np.int64)
+            for block, slots, postings in blocks:
+                lists = [postings._replace(nodes=nodes)]
+                if self._is_placed.any():
+                    _translate(slots, word_of_term, words := np.empty_like(slots))
+                    lists.append(self._match_places(corpus, words, block))
+                yield block, lists
+
+    def _blocks_of_index(self, corpus: Corpus) -> Iterator[tuple[DocRange, list[BlockPostings]]]:
+        shard, others, size = corpus.shard, [self._nodes[number] for number in self._others], block_postings.BLOCK
         matcher = Matcher(corpus, others)
-        for listed, start, end in zip(
-            corpus.term_lists, shard.starts.tolist(), shard.starts[1:].tolist(), strict=False
-        ):
+        for listed, (start, end) in zip(corpus.term_lists, pairwise(shard.starts.tolist()), strict=True):
             places, is_present = bisect(listed.terms, self._words)
             words = np.flatnonzero(is_present)
             cursors, nodes = listed.cursors[places[words]], self._tables.zones[_ALONE, words]
@@ -222,6 +225,11 @@ class WordStream:
                         BlockPostings(np.array(self._others), offsets, *map(np.concatenate, zip(*found, strict=True)))
                     )
                 if len(placed):
-                    lists.append(self._match_places(corpus, placed, words[is_placed], block))
+                    slots = _restore_slots(corpus, placed, words[is_placed], block)
+                    lists.append(self._match_places(corpus, slots, block))
                 postings, offsets = corpus.reader.each_list(alone, int(alone["df"].sum()), block)
                 yield block, [*lists, BlockPostings(nodes[nodes >= 0].astype(np.int64), offsets, *postings)]
+
+    def blocks(self, corpus: Corpus) -> Iterator[tuple[DocRange, list[BlockPostings]]]:
+        """Yield blocks of documents, each with lists in which no node has postings twice."""
+        return self._blocks_of_text(corpus) if corpus.uninverted else self._blocks_of_index(corpus)

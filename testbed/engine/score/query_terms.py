@@ -8,6 +8,7 @@ import numpy as np
 from testbed.engine.bound_model import BoundModel
 from testbed.engine.statistics.counts import DF
 from testbed.errors import UserError
+from testbed.machine.garbage import pause_collector
 from testbed.models.statistics import Term
 from testbed.native.jit import kernel
 from testbed.native.logarithms import log
@@ -40,6 +41,7 @@ def reach_threshold(query_terms: QueryTerms, statistics: np.ndarray, size: float
     return keep
 
 
+@pause_collector()
 def _from_hook(query_terms: QueryTerms, statistics: np.ndarray, bound: BoundModel) -> np.ndarray:
     counts, of_node = query_terms.weights.tolist(), list(map(Term._make, statistics.tolist()))
     terms, hook = [of_node[node] for node in query_terms.nodes.tolist()], bound.model.with_parameters("query_weights")

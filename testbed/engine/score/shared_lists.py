@@ -9,24 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from testbed.engine.match.block_postings import BlockPostings
 from testbed.engine.match.list_reader import DocRange
-from testbed.engine.match.word_stream import BlockPostings
+from testbed.engine.options import Scoring
 from testbed.engine.score.layout import write_costs
 from testbed.engine.score.method import ScoringMethod
 from testbed.engine.score.query_terms import QueryTerms
-from testbed.engine.score.term_scorer import ABSENT, ZERO, add_weights, finish_sums
+from testbed.engine.score.term_scorer import ABSENT, add_weights, finish_sums, share_of
 from testbed.engine.statistics.counts import DF
 from testbed.models.calling import Rows, weigh
 from testbed.native.bit_operations import trailing_zeros
-from testbed.native.bit_planes import add_by_code
-from testbed.native.buffers import Bytes, Floats, Ints, bytes_of, doubles_of, fetch_ahead, floats_of, ints_of
+from testbed.native.bit_planes import CODES_A_LINE, add_by_code, set_code
+from testbed.native.buffers import Floats, Ints, doubles_of, fetch_ahead, floats_of, ints_of
 from testbed.native.jit import inline, kernel
 from testbed.native.lanes import floats_at_least
 from testbed.native.structs import Instance, Struct, structs_of
 from testbed.query.tree import Node
 from testbed.storage.weights import weight_of
 
-BLOCK = 8192
 _DENSE = 16  # A list is dense if it has more than one posting for this many documents.
 _MOST_RESULTS = 1 << 18  # The kernel returns when it has found this many.
 
@@ -38,7 +38,7 @@ class _BlockList(Struct):
     weights: Floats
     listed: int
     is_dense: int
-    planes: Bytes  # Each 16 documents have two bytes of the low bits, and then two of the high bits.
+    planes: Ints
     by_tf: Floats  # Adding the first of these four changes nothing, and the others are the weights.
 
 
@@ -53,10 +53,8 @@ class _Room(NamedTuple):
 def _move_to_planes(own: _BlockList, frequencies: Ints, low: int) -> None:
     documents, weights, planes, by_tf, kept = own.documents, own.weights, own.planes, own.by_tf, 0
     for at in range(own.listed):
-        place, tf = documents[at] - low, frequencies[at] if frequencies[at] <= 3 else 0
-        byte = 4 * (place >> 4) + (place >> 3 & 1)
-        planes[byte] |= (tf & 1) << (place & 7)
-        planes[byte + 2] |= (tf >> 1) << (place & 7)
+        tf = frequencies[at] if frequencies[at] <= 3 else 0
+        set_code(planes, documents[at] - low, tf)
         by_tf[tf], documents[kept], weights[kept] = weights[at], documents[at], weights[at]
         kept += tf == 0
     own.listed, by_tf[0] = kept, ABSENT
@@ -71,7 +69,7 @@ def _weigh_lists(
     for index in range(len(lists.nodes)):
         node, start = lists.nodes[index], lists.offsets[index]
         count, frequencies = lists.offsets[index + 1] - start, ints_of(lists.frequencies) + start
-        if count:
+        if count and node >= 0:
             rows.term, own = doubles_of(model[2]) + 3 * node, structs_of(room.lists)[node]
             own.documents, own.weights, own.listed = ints_of(lists.documents) + start, floats_of(weights) + start, count
             for at in range(count):
@@ -79,20 +77,20 @@ def _weigh_lists(
             if not weigh(part, rows, own.documents, tf, count, own.weights):
                 return node
             if count >= least:
-                own.is_dense, own.planes, own.by_tf = True, bytes_of(room.planes[dense]), floats_of(room.by_tf[dense])
+                own.is_dense, own.planes, own.by_tf = True, ints_of(room.planes[dense]), floats_of(room.by_tf[dense])
                 _move_to_planes(own, frequencies, low)
                 dense += 1
     return -1
 
 
 @inline
-def _add_planes(sums: Floats, own: _BlockList, size: int, factor: float) -> None:
-    """This is the arithmetic of `add_weights`."""
+def _add_planes(sums: Floats, own: _BlockList, size: int, factor: float, later: Ints) -> None:
+    """Add a dense list, and meanwhile fetch the planes of a later one."""
     planes, by_tf, none = own.planes, own.by_tf, own.by_tf[0]
-    one, two, three = factor * by_tf[1] + ZERO, factor * by_tf[2] + ZERO, factor * by_tf[3] + ZERO
-    for group in range(size + 63 >> 6):
-        for lanes in range(4 * group, 4 * group + 4):
-            add_by_code(sums + 16 * lanes, planes + 4 * lanes, planes + (4 * lanes + 2), none, one, two, three)
+    one, two, three = share_of(factor, by_tf[1]), share_of(factor, by_tf[2]), share_of(factor, by_tf[3])
+    for line in range(-(-size // CODES_A_LINE)):
+        fetch_ahead(later + 16 * line)
+        add_by_code(sums + CODES_A_LINE * line, planes + 16 * line, none, one, two, three)
 
 
 @kernel
@@ -107,20 +105,21 @@ def _score(
     """Score a block for the queries from one on, while there is room. Return the next query and the results' number."""
     (query_terms, thresholds), (query, low, size), sums, found = queries, scope, floats_of(room), 0
     finishing, nodes, of_node = structs_of(method)[0].finishing[0], ints_of(query_terms.nodes), structs_of(lists)
+    factors = floats_of(query_terms.weights)
     while query < len(thresholds) and found + size <= len(out[0]):
-        for at in range(size + 63 & -64):
+        for at in range(size + CODES_A_LINE - 1 & -CODES_A_LINE):
             sums[at] = ABSENT
         threshold, end = thresholds[query], query_terms.starts[query + 1]
         for term in range(query_terms.starts[query], end):
-            own, ahead = of_node[nodes[term]], of_node[nodes[min(term + 2, end - 1)]]
+            own, ahead, factor = of_node[nodes[term]], of_node[nodes[min(term + 2, end - 1)]], factors[term]
             fetch_ahead(of_node + nodes[min(term + 6, end - 1)])
-            if ahead.listed:
-                fetch_ahead(ahead.documents)
-                fetch_ahead(ahead.weights)
+            for at in range(0, ahead.listed, 16):
+                fetch_ahead(ahead.documents + at)
+                fetch_ahead(ahead.weights + at)
             if own.is_dense:
-                _add_planes(sums, own, size, floats_of(query_terms.weights)[term])
+                _add_planes(sums, own, size, factor, ahead.planes if ahead.is_dense else own.planes)
             if own.listed:
-                add_weights(sums + -low, own.documents, own.weights, own.listed, floats_of(query_terms.weights)[term])
+                add_weights(sums + -low, own.documents, own.weights, own.listed, factor)
         if finishing.is_used:
             finish_sums(sums, finishing, low, size, 0.0)
         for first in range(0, size, 64):
@@ -133,10 +132,9 @@ def _score(
     return query, found
 
 
-def can_share_lists(method: ScoringMethod) -> bool:
+def can_share_lists(scoring: Scoring) -> bool:
     """Return whether a score is just a sum of weights of plain counts, which a norm may scale."""
-    is_plain = not (method.is_joint or method.struct.array["is_positional"][0])
-    return is_plain and not method.bound.model.parts.keys() & {"addend", "prior"}
+    return not (scoring.needs_positions or scoring.model.parts.keys() & {"addend", "prior"})
 
 
 class SharedLists:
@@ -155,7 +153,7 @@ class SharedLists:
         reads_documents = any(name.startswith("doc.") for name in bound.loops["weight"].reads)
         least = size + 1 if reads_documents else size // _DENSE + 2
         dense = np.count_nonzero(np.diff(part.offsets) >= least)
-        planes, by_tf = np.zeros((dense, 16 * (size + 63 >> 6)), np.uint8), np.zeros((dense, 4), np.float32)
+        planes, by_tf = np.zeros((dense, 16 * -(-size // CODES_A_LINE)), np.int32), np.zeros((dense, 4), np.float32)
         room = _Room(lists, np.empty(size, np.float32), planes, by_tf)
         model = bound.parts["weight"].array, (rows := Instance(Rows)).array, self._statistics
         if (failed := _weigh_lists(model, part, weights, (block.low, least), room)) >= 0:
@@ -168,7 +166,7 @@ class SharedLists:
         """Yield, in parts, the query, the document and the score of every result above its query's threshold."""
         lists, size, query = np.zeros(len(self._nodes), _BlockList.dtype), block.high - block.low, 0
         _held = [self._weigh(method, block, part, lists) for part in parts]  # The kernel reads these by address.
-        sums, room = np.empty(size + 80, np.float32), _MOST_RESULTS + size
+        sums, room = np.empty(size + CODES_A_LINE + 16, np.float32), _MOST_RESULTS + size
         sums = sums[-sums.ctypes.data % 64 // 4 :]  # No vector then straddles two cache lines.
         while query < len(self._queries[1]):
             out = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)

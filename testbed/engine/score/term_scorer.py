@@ -34,10 +34,15 @@ def call_model(space: Workspace, query_term: QueryTerm, documents: Ints, tf: Flo
 
 
 @inline
+def share_of(query_weight: float, weight: float) -> float:
+    """Every score is a sum of these, so all are rounded alike. Adding one leaves no sum ABSENT."""
+    return query_weight * weight + ZERO
+
+
+@inline
 def add_weights(sums: Floats, places: Ints, weights: Floats, count: int, query_weight: float) -> None:
-    """Every score is added up here, so all are rounded alike. No sum is left ABSENT."""
     for at in range(count):
-        sums[places[at]] += query_weight * weights[at] + ZERO
+        sums[places[at]] += share_of(query_weight, weights[at])
 
 
 @inline

@@ -51,6 +51,9 @@ def _merge_variants(postings: Postings, offsets: np.ndarray) -> tuple[Postings, 
 def chunks(corpus: Corpus, passages: PassageTable | None = None) -> Iterator[PostingsChunk]:
     """Yield every posting of the shard. With `passages`, those take the place of the documents."""
     first = 0
+    for terms, blocks in corpus.uninverted:
+        yield from (PostingsChunk(first, *block.postings[1:]) for block in blocks)
+        first += terms.size
     for terms, cursors, starts in corpus.term_lists:
         corpus.shard.verify_lists(cursors)
         sizes = offsets_of(cursors["df"])[starts]
@@ -176,7 +179,7 @@ def _term_counts(corpus: Corpus, of_terms: TermCounts | None) -> np.ndarray:
     if of_terms is None:
         return all_term_counts(corpus)
     with world().local_section():
-        rows = [np.zeros((0, 3), np.int64), *(of_terms(listed.terms) for listed in corpus.term_lists)]
+        rows = [np.zeros((0, 3), np.int64), *(of_terms(terms) for terms, *_ in corpus.uninverted or corpus.term_lists)]
     return seen_once(np.concatenate(rows))
 
 

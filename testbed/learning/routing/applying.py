@@ -106,7 +106,9 @@ def training_statistics(
             "that, a document's score depends on the others that are ranked with it. "
             f"Train again with this model{' and these passages' * bool(scoring.passages)}."
         )
-    counts = {_without(absent, node): row for node, row in profiles.statistics.items()}
+    counts = profiles.statistics
+    if absent:
+        counts = {_without(absent, node): row for node, row in counts.items()}
 
     def of_terms(terms: Strings) -> np.ndarray:
         return _rows_of(profiles.vocabulary or {}, terms.decode())

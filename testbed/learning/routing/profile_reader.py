@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, TypeVar
 
 from testbed.errors import UserError, notes
@@ -13,7 +14,7 @@ from testbed.learning.routing.profiles import FORMAT, KIND, MEANS, SCORING, Prof
 from testbed.models.statistics import Collection
 from testbed.query.analyzer import Analyzer
 from testbed.query.parser import HEAVIEST, parse_queries
-from testbed.query.tree import Node, Query, read_simple, walk
+from testbed.query.tree import IndexTerm, Node, Query, read_simple, walk
 from testbed.storage.dense_vectors import MOST_DIMENSIONS
 from testbed.storage.manifest import Embedding
 from testbed.storage.weights import plain_number
@@ -95,6 +96,17 @@ class _Place:
         fits = len(row) == 3 and all(type(count) in (int, float) and 0 <= count <= _LARGEST_COUNT for count in row)
         return tuple(map(plain_number, self.expect(fits, "three counts, [cf, df, max_tf]")))
 
+    def rows_of_counts(self) -> list[tuple[float, ...]]:
+        """Return an object's values, as `weights` does."""
+        rows = self.value.values()
+        if {list}.issuperset(map(type, rows)) and {3}.issuperset(map(len, rows)):
+            cells = list(chain.from_iterable(rows))
+            if {int}.issuperset(map(type, cells)) and 0 <= min(cells, default=0) <= max(
+                cells, default=0
+            ) <= _LARGEST_COUNT:
+                return list(map(tuple, rows))
+        return [self[key].counts() for key in self.value]
+
     def mapping(self, read: Callable[["_Place"], T]) -> dict[str, T] | None:
         """Read each value of an object that may be absent."""
         return None if self.value is None else {key: read(self[key]) for key in self.members()}
@@ -122,22 +134,31 @@ class _TermParser:
                     raise place[text].error(str(error)) from None
             raise
 
-    def of(self, place: _Place) -> dict[Node, str]:
-        """Map the terms that an object's keys spell to those keys."""
-        new = [text for text in place.members() if text not in self._nodes]
-        self._nodes |= {text: node for text in new if (node := read_simple(text))}
-        new = [text for text in new if text not in self._nodes]
+    def _learn(self, place: _Place) -> None:
+        new = [text for text in place.value if text not in self._nodes]
+        found = {text: node for text in new if (node := read_simple(text))}
+        new = [text for text in new if text not in found]
         for text, query in zip(new, self._parse(place, new) if new else [], strict=True):
             if query.select is not None or list(query.terms.values()) != [1]:
                 raise place[text].error(
                     r'give one term for each weight, such as "oil", "\"crude oil\"", "title:oil" or "oil NEAR/5 price"'
                 )
-            [self._nodes[text]] = query.terms
-        spellings: dict[Node, str] = {}
-        for text in place.value:
-            if (first := spellings.setdefault(self._nodes[text], text)) != text:
+            [found[text]] = query.terms
+        self._nodes |= {text: IndexTerm(node) if isinstance(node, str) else node for text, node in found.items()}
+
+    def read(self, place: _Place, values: Callable[[_Place], list[T]]) -> dict[Node, T]:
+        """Map the terms that an object's keys spell to its values."""
+        texts = place.members()
+        try:
+            nodes = list(map(self._nodes.__getitem__, texts))
+        except KeyError:
+            self._learn(place)
+            nodes = list(map(self._nodes.__getitem__, texts))
+        by_node, spellings = dict(zip(nodes, values(place), strict=True)), dict[Node, str]()
+        for node, text in zip(nodes, texts, strict=True) if len(by_node) < len(nodes) else ():
+            if (first := spellings.setdefault(node, text)) != text:
                 raise place[text].error(f"this is the same term as {first}; keep one")
-        return spellings
+        return by_node
 
 
 def _open_profiles(path: PathLike, decoding: Decoding) -> _Place:
@@ -238,7 +259,7 @@ def _profile(place: _Place, terms: _TermParser, embedding: Embedding | None) -> 
     if place.keys[-1].split() != [place.keys[-1]]:
         raise place.error("a topic's id must be one word")
     place.require_keys(["terms"], ["threshold", "about", "vector", "threshold_without_vector"])
-    weights = dict(zip(terms.of(place["terms"]), place["terms"].weights(), strict=True))
+    weights = terms.read(place["terms"], _Place.weights)
     dense = _vector(place["vector"], embedding), _threshold(place["threshold_without_vector"])
     return Profile(weights, _threshold(place["threshold"]), place.about(), *dense)
 
@@ -248,7 +269,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
     analysis, collection = _analysis(root["analysis"]), _collection(root["collection"])
     terms, only_fields = _TermParser(analysis), root["collection"]["only_fields"]
     passages, embedding = root["collection"]["passages"], _embedding(root["embedding"])
-    counted = {} if root["statistics"].value is None else terms.of(root["statistics"])
+    counted = {} if root["statistics"].value is None else terms.read(root["statistics"], _Place.rows_of_counts)
     profiles = Profiles(
         {topic: _profile(root["topics"][topic], terms, embedding) for topic in root["topics"].members()},
         analysis,
@@ -256,7 +277,7 @@ def read(path: PathLike, decoding: Decoding) -> Profiles:
         collection,
         root["collection"]["fields"].names(),
         None if only_fields.value is None else only_fields.names(),
-        {node: root["statistics"][text].counts() for node, text in counted.items()},
+        counted,
         root.about(),
         str(path),
         field_means=root["collection"]["mean_field_lengths"].mapping(lambda mean: mean.number(0)),

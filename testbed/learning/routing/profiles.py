@@ -54,7 +54,9 @@ class Profile:
     threshold_without_vector: float | None = None
 
     def __post_init__(self) -> None:
-        self.terms = {IndexTerm(node) if isinstance(node, str) else node: weight for node, weight in self.terms.items()}
+        terms = self.terms = dict(self.terms)
+        if any(issubclass(kind, str) for kind in set(map(type, terms)) - {IndexTerm}):
+            self.terms = {IndexTerm(node) if isinstance(node, str) else node: weight for node, weight in terms.items()}
 
 
 @checks_keywords
