@@ -33,15 +33,19 @@ def mindist(matches, doc, collection):
     return math.log(0.3 + math.exp(-min(distances, default=doc.length)))
 
 
+def length_seen(centre, doc, sigma):
+    sides = centre - 0.5, doc.length + 0.5 - centre
+    return sigma * math.sqrt(math.pi / 2) * sum(math.erf(side / sigma / math.sqrt(2)) for side in sides)
+
+
+def plm_addend(doc, collection, mu=1000, sigma=75, gamma=0.5):
+    return (1 - gamma) * math.log(mu / (doc.length + mu)) + gamma * math.log(mu / (length_seen(1, doc, sigma) + mu))
+
+
 def plm(matches, doc, collection, mu=1000, sigma=75, gamma=0.5):
     def at(centre):
         kernel = [math.exp(-((word - centre) ** 2) / 2 / sigma**2) for word in matches.word]
-        length = (
-            sigma
-            * math.sqrt(math.pi / 2)
-            * sum(math.erf(side / sigma / math.sqrt(2)) for side in (centre - 0.5, doc.length + 0.5 - centre))
-        )
-        total = 0
+        length, total = length_seen(centre, doc, sigma), 0
         for term, (cf, weight) in enumerate(zip(matches.cf, matches.weight, strict=True)):
             count, share = (
                 sum(k for k, own in zip(kernel, matches.term, strict=True) if own == term),
@@ -50,7 +54,8 @@ def plm(matches, doc, collection, mu=1000, sigma=75, gamma=0.5):
             total += weight * math.log((count + mu * share) / (length + mu) / share)
         return total
 
-    return gamma * max(map(at, matches.word))
+    in_addend = sum(matches.weight) * math.log(mu / (length_seen(1, doc, sigma) + mu))
+    return gamma * (max(map(at, matches.word)) - in_addend)
 
 
 class StructureOracle(Oracle):

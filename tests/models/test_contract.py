@@ -133,7 +133,7 @@ def expected(oracle, model, text):
             oracle,
             counts,
             weight=lambda tf, doc, term, all: math.log(1 + tf * all.words / 1000 / term.cf) / 2,
-            addend=lambda doc, all: math.log(1000 / (1000 + doc.length)) / 2,
+            addend=structure_oracle.plm_addend,
             positions=structure_oracle.plm,
         ),
         "bm25f": lambda: bm25f(oracle, counts, {}),

@@ -114,6 +114,10 @@ def test_plm(index):
     best = likelihood(1, 2 * math.exp(-0.5), math.sqrt(2 * math.pi) * math.erf(1.5 / math.sqrt(2)))
     found = scores(index, "cat elk", "plm:mu=4,sigma=1,gamma=0.75")
     assert found["b"] == pytest.approx(0.75 * best + 0.25 * likelihood(1, 2, 3), rel=1e-5)
+    # With no match, the best position is an end, from which the kernel reaches 0.5 words one way and 2.5 the other.
+    seen = math.sqrt(math.pi / 2) * (math.erf(0.5 / math.sqrt(2)) + math.erf(2.5 / math.sqrt(2)))
+    run = index.run({"1": "dog"}, model="plm:mu=4,sigma=1,gamma=0.75", rerank={"1": {"b": 1.0}})
+    assert dict(run["1"]) == pytest.approx({"b": 0.75 * math.log(4 / (seen + 4)) + 0.25 * math.log(4 / 7)}, rel=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 import pytest
 from oracle import as_text, bm25
-from structure_oracle import StructureOracle, bm25tp, mindist, plm
+from structure_oracle import StructureOracle, bm25tp, mindist, plm, plm_addend
 
 import testbed
 from testbed.errors import UserError
@@ -159,7 +159,7 @@ BUILT_IN = {
     "mindist": {"positions": mindist},
     "plm:mu=30,sigma=4,gamma=0.25": {
         "weight": lambda *given: 0.75 * dirichlet(*given),
-        "addend": lambda *given: 0.75 * smoothing(*given),
+        "addend": partial(plm_addend, mu=30, sigma=4, gamma=0.25),
         "positions": partial(plm, mu=30, sigma=4, gamma=0.25),
     },
 }

@@ -33,9 +33,18 @@ def plm(tf: float, doc: Doc, term: Term, collection: Collection, mu: float = 100
     return (1 - gamma) * _log_ratio(tf, term.cf, collection, mu)
 
 
+def _length_seen(centre: float, length: float, sigma: float) -> float:
+    """Return the document's length as seen from a position, which is the integral of the kernel over it."""
+    width = sigma * math.sqrt(2)
+    both_sides = math.erf((length + 0.5 - centre) / width) + math.erf((centre - 0.5) / width)
+    return width * math.sqrt(math.pi) / 2 * both_sides
+
+
 @plm.addend
-def smoothing(doc: Doc, collection: Collection, mu: float, gamma: float) -> float:
-    return (1 - gamma) * math.log(mu / (doc.length + mu))
+def smoothing(doc: Doc, collection: Collection, mu: float, gamma: float, sigma: float = 75.0) -> float:
+    """This is the score of a document with no match, whose best position is its first. No other sees less of it."""
+    at_first_word = _length_seen(1.0, doc.length, sigma)
+    return (1 - gamma) * math.log(mu / (doc.length + mu)) + gamma * math.log(mu / (at_first_word + mu))
 
 
 def all_at_one_place(
@@ -45,12 +54,11 @@ def all_at_one_place(
 
 
 @plm.positions(bound=all_at_one_place)
-def best_position(
-    matches: Matches, doc: Doc, collection: Collection, mu: float, gamma: float, sigma: float = 75.0
-) -> float:
+def best_position(matches: Matches, doc: Doc, collection: Collection, mu: float, gamma: float, sigma: float) -> float:
     words, width, total = matches.word, sigma * math.sqrt(2), matches.weight.sum()
     kernel = _gaussian(width, int(min(_REACH * sigma, words[-1] - words[0])))
     best, counts, first, end = -math.inf, matches.scratch, 0, 0
+    least = _length_seen(1.0, doc.length, sigma) + mu  # The addend has allowed for this much.
     for centre in words:
         while centre - words[first] >= len(kernel):
             first += 1
@@ -58,12 +66,11 @@ def best_position(
             end += 1
         for at in range(first, end):
             counts[matches.term[at]] += kernel[abs(words[at] - centre)]
-        # The length of the document as seen from here is the integral of the kernel over it.
-        both_sides = math.erf((doc.length + 0.5 - centre) / width) + math.erf((centre - 0.5) / width)
-        score = total * math.log(mu / (width * math.sqrt(math.pi) / 2 * both_sides + mu))
+        score = 0.0
         for term in range(len(counts)):
             if counts[term]:
                 score += matches.weight[term] * _log_ratio(float(counts[term]), matches.cf[term], collection, mu)
                 counts[term] = 0
-        best = max(best, score)
+        if score > best or total < 0:  # Otherwise the length could only lower it.
+            best = max(best, score + total * math.log(least / (_length_seen(centre, doc.length, sigma) + mu)))
     return gamma * best
