@@ -14,6 +14,8 @@ from testbed.engine.statistics.counts import CF, DF, MAX_TF
 from testbed.errors import DamagedIndexError
 from testbed.machine.progress import progress
 from testbed.machine.world import world
+from testbed.native.buffers import bytes_of, fetch_ahead, longs_of
+from testbed.native.jit import kernel
 from testbed.reader.stemmers import check_stored_words, check_unsuspected
 from testbed.storage.container import damage_error
 from testbed.storage.dense_vectors import is_sound
@@ -24,12 +26,33 @@ from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Segment, Shard
 from testbed.storage.texts import read_records
 
+_LOOK_AHEAD = 32
+
+
+@kernel
+def _mark_slots(occurrences: np.ndarray, first_slots: np.ndarray, filled: np.ndarray) -> bool:
+    """Turn the occurrences into slots, and set their bits. Return whether all were inside their documents."""
+    slots, first, bits, count = longs_of(occurrences), longs_of(first_slots), bytes_of(filled), len(occurrences)
+    for at in range(count):
+        document, position = slots[at] >> 32, slots[at] & POSITION_MASK
+        if not (0 <= document < len(first_slots) - 1 and position < first[document + 1] - first[document]):
+            return False
+        slots[at] = first[document] + position
+    for at in range(count):
+        fetch_ahead(bits + (slots[min(at + _LOOK_AHEAD, count - 1)] >> 3))
+        bits[slots[at] >> 3] |= 1 << (slots[at] & 7)
+    return True
+
 
 def _find_problem(partition: Partition, manifest: Manifest) -> str | None:
     record, lengths = partition.record, partition.lengths
     docnos = partition.sorted_docnos.tolist()
     ranks = np.sort(partition.array("docno_ranks"))
-    if docnos != sorted(set(docnos)) or len(lengths) != record.stored or ranks.tolist() != list(range(record.stored)):
+    if (
+        not all(map(bytes.__lt__, docnos, docnos[1:]))
+        or len(lengths) != record.stored
+        or ranks.tolist() != list(range(record.stored))
+    ):
         return "its docnos are out of order"
     if partition.record_for(partition.live) != record:
         return "its totals are not the manifest's"
@@ -41,18 +64,19 @@ def _find_problem(partition: Partition, manifest: Manifest) -> str | None:
     corpus = Corpus(shard, Layout(shard), (record.documents, record.words), manifest.analysis, manifest.analysis)
     cursors = corpus.term_lists[0].cursors
     first_slots = corpus.layout.boundaries("sentence").first_slots if record.positions else np.zeros(1, int)
-    counts, filled = np.zeros((len(cursors), 3), np.int64), np.zeros(first_slots[-1], bool)
+    counts, filled = np.zeros((len(cursors), 3), np.int64), np.zeros(first_slots[-1] // 8 + 1, np.uint8)
     for chunk in chunks(corpus):
         tally_terms(chunk, np.ones(record.stored, bool), counts, record.fractional)
         if record.positions:
             part = cursors[chunk.first : chunk.first + len(chunk.offsets) - 1]
             found = corpus.reader.occurrences(Word(part, 0, int(chunk.frequencies.sum())), DocRange(0, record.stored))
-            filled[first_slots[found >> 32] + (found & POSITION_MASK)] = True
+            if not _mark_slots(found, first_slots, filled):
+                return "a position is beyond the end of its document"
     if any((counts[:, column] != cursors[name]).any() for column, name in ((CF, "cf"), (DF, "df"), (MAX_TF, "max_tf"))):
         return "a term's stored counts are not those of its postings"
     if counts[:, DF if shard.is_weighted else CF].sum() != partition.sizes.sum():
         return "its postings do not fill its documents"
-    if record.positions and filled.sum() != lengths.sum():
+    if record.positions and np.bitwise_count(filled).sum() != lengths.sum():
         return "its positions do not fill its documents"
     if not shard.is_weighted:
         check_stored_words(partition, manifest, corpus.term_lists[0].terms)

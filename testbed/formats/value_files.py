@@ -1,7 +1,7 @@
 """Values that are attached at run time come from a table of docnos and numbers, a mapping or a pandas Series."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -30,13 +30,15 @@ from testbed.formats.value_styles import (
     find_unsettled,
     read_cell,
     settle,
+    style_of_column,
 )
 from testbed.formats.values import ADVICE, read_value, value_name, value_text
 from testbed.machine.garbage import pause_collector
 from testbed.methods import IN_PYTHON
-from testbed.strings import Strings, strings_of
+from testbed.strings import Strings, join_strings, strings_of
 
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 1 << 11  # As Python objects, more would not stay in the cache.
+_PARTS_OF_A_BLOCK = 32  # So many readings are dealt to a rank together.
 _IDS = (*DOCNO, "id")
 _Entry = tuple[str, float, bool, int]  # This is one row of a ValueBlock.
 
@@ -48,17 +50,23 @@ class ValueBlock(NamedTuple):
     lines: np.ndarray  # These count from 1. A program's own values have their positions.
 
 
+def _read_parts(rows: Iterator[_Entry]) -> Iterator[ValueBlock]:
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        docnos, numbers, are_dates, lines = zip(*some, strict=True)
+        encoded = strings_of(list(map(str.encode, docnos)))
+        yield ValueBlock(encoded, np.array(numbers), np.array(are_dates), np.array(lines, np.int64))
+
+
 @pause_collector()
-def _read_block(rows: Iterator[_Entry]) -> ValueBlock | None:
-    if not (some := list(islice(rows, _ROWS_AT_ONCE))):
+def _join_next(parts: Iterator[ValueBlock]) -> ValueBlock | None:
+    if not (some := list(islice(parts, _PARTS_OF_A_BLOCK))):
         return None
-    docnos, numbers, are_dates, lines = zip(*some, strict=True)
-    encoded = strings_of(list(map(str.encode, docnos)))
-    return ValueBlock(encoded, np.array(numbers), np.array(are_dates), np.array(lines, np.int64))
+    docnos, *columns = zip(*some, strict=True)
+    return ValueBlock(join_strings(docnos), *map(np.concatenate, columns))
 
 
-def _blocks(rows: Iterator[_Entry]) -> Iterator[ValueBlock]:
-    while block := _read_block(rows):
+def _join_parts(parts: Iterator[ValueBlock]) -> Iterator[ValueBlock]:
+    while block := _join_next(parts):
         yield block
 
 
@@ -100,7 +108,7 @@ class GivenValues:
 
     @cached_property
     def blocks(self) -> list[ValueBlock]:
-        return list(_blocks(self._rows()))
+        return list(_join_parts(_read_parts(self._rows())))
 
     @cached_property
     def digest(self) -> str:
@@ -141,43 +149,76 @@ def _numbered_lines(texts: Iterator[str]) -> Iterator[tuple[int, str]]:
         before += text.count("\n")
 
 
-def _find_cells(rows: Iterator[Row], name: str, path: str) -> Iterator[tuple[str, str, int]]:
-    """Yield each row's docno, the text of its value, and its line."""
-    header, rows = split_header(rows, path, partial(_count_headings, name))
-    (docno_at, value_at), width = _columns(header, name, path), max(len(header), 2)
-    for line, cells in rows:
+def _find_cells(rows: list[Row], header: list[str], columns: tuple[int, int]) -> list[list[str]]:
+    """Return the rows' docnos and the texts of their values."""
+    width, table = max(len(header), 2), [cells for _, cells in rows]
+    for line, cells in () if {width} == set(map(len, table)) else rows:
         if len(cells) < width or any(map(str.strip, cells[width:])):
             wanted = some_of(header) or "a docno and a number"
             raise Malformed(line, f"{' '.join(trim_cells(cells))[:80]!r} does not have the {width} columns: {wanted}")
-        docno = cells[docno_at].strip().removeprefix("\ufeff")  # Joining files with cat leaves their byte-order marks.
-        if not docno:
-            raise Malformed(line, "the docno is blank; fill it in or remove the line")
-        yield docno, cells[value_at].strip(), line
+    docnos, texts = ([cells[column].strip() for cells in table] for column in columns)
+    docnos = [docno.removeprefix("\ufeff") for docno in docnos]  # Joining files with cat leaves their byte-order marks.
+    if "" in docnos:
+        raise Malformed(rows[docnos.index("")][0], "the docno is blank; fill it in or remove the line")
+    return [docnos, texts]
 
 
-def _read_cells(cells: Iterator[tuple[str, str, int]], name: str) -> Iterator[_Entry]:
+class _CellReader:
     """A cell such as 1/5/2018 or 1,234 waits until another has shown the file's style."""
-    check, firsts, unsettled, waiting = _DecimalMarkCheck(), dict[int, int](), None, list[Any]()
-    for docno, text, line in cells:
-        style, number, is_date, if_month = read_cell(text)
-        if style in (NO_VALUE, SHORT_YEAR):
-            raise Malformed(line, f"the value is {text[:60]!r}; {ADVICE}, or remove the line")
-        if clash := check(text):
-            raise Malformed(line, clash)
-        if style not in firsts:
-            firsts[style] = line
-            unsettled = find_unsettled(firsts.keys())
-        if style in (IF_DAY, GROUPED):
-            waiting.append((docno, style, number, if_month, line))
-        else:
-            yield docno, number, is_date, line
-        if waiting and not unsettled:
+
+    def __init__(self, name: str) -> None:
+        self._name, self._check, self._firsts, self._waiting = name, _DecimalMarkCheck(), dict[int, int](), list[Any]()
+        self._unsettled: int | None = None
+
+    def _note_style(self, style: int, line: int) -> None:
+        if style not in self._firsts:
+            self._firsts[style] = line
+            self._unsettled = find_unsettled(self._firsts.keys())
+
+    def _release(self) -> Iterator[_Entry]:
+        if self._waiting and not self._unsettled:
+            waiting, self._waiting, styles = self._waiting, [], self._firsts.keys()
             for docno, style, number, if_month, line in waiting:
-                own = if_month if style == IF_DAY and MONTH in firsts else settle(number, style, firsts.keys())
+                own = if_month if style == IF_DAY and MONTH in styles else settle(number, style, styles)
                 yield docno, own, style == IF_DAY, line
-            waiting.clear()
-    if unsettled:
-        raise Malformed(firsts[unsettled], f"{describe_doubt(name, unsettled)}; {ADVICE}")
+
+    def _read_each(self, cells: Iterable[tuple[str, str, int]]) -> Iterator[_Entry]:
+        for docno, text, line in cells:
+            style, number, is_date, if_month = read_cell(text)
+            if style in (NO_VALUE, SHORT_YEAR):
+                raise Malformed(line, f"the value is {text[:60]!r}; {ADVICE}, or remove the line")
+            if clash := self._check(text):
+                raise Malformed(line, clash)
+            self._note_style(style, line)
+            if style in (IF_DAY, GROUPED):
+                self._waiting.append((docno, style, number, if_month, line))
+            else:
+                yield docno, number, is_date, line
+            yield from self._release()
+
+    def read(self, docnos: list[str], texts: list[str], lines: list[int]) -> Iterator[ValueBlock]:
+        """Nearly every long file has only plain numbers, which are read a column at a time."""
+        if self._waiting or (style := style_of_column(texts)) is None:
+            yield from _read_parts(self._read_each(zip(docnos, texts, lines, strict=True)))
+            return
+        self._note_style(style, lines[0])
+        numbers = np.fromiter(map(float, texts), float) + 0.0
+        yield ValueBlock(
+            strings_of(list(map(str.encode, docnos))), numbers, np.zeros(len(lines), bool), np.array(lines)
+        )
+
+    def finish(self) -> None:
+        if self._unsettled:
+            raise Malformed(self._firsts[self._unsettled], f"{describe_doubt(self._name, self._unsettled)}; {ADVICE}")
+
+
+def _read_rows(rows: Iterator[Row], name: str, path: str) -> Iterator[ValueBlock]:
+    header, rows = split_header(rows, path, partial(_count_headings, name))
+    columns, reader = _columns(header, name, path), _CellReader(name)
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        docnos, texts = _find_cells(some, header, columns)
+        yield from reader.read(docnos, texts, [line for line, _ in some])
+    reader.finish()
 
 
 def read_value_file(path: str, name: str, decoding: Decoding) -> Iterator[ValueBlock]:
@@ -190,4 +231,4 @@ def read_value_file(path: str, name: str, decoding: Decoding) -> Iterator[ValueB
         dialect = find_dialect(opening, None, None, WHITE_SPACE, whole=False)
         with locate_faults(path):
             rows = split_rows(_numbered_lines(chain([opening], texts)), dialect, "tabs between the columns")
-            yield from _blocks(_read_cells(_find_cells(rows, name, path), name))
+            yield from _join_parts(_read_rows(rows, name, path))

@@ -19,6 +19,7 @@ STYLES = "", "point", "comma", "day", "month", "dotted", "grouped", "if_day", "i
 PLAIN, POINT, COMMA, DAY, MONTH, DOTTED, GROUPED, IF_DAY, IF_MONTH, SHORT_YEAR, NO_VALUE = range(len(STYLES))
 
 _PLAINEST = re.compile(r"-?(?:0\.\d{3}|\d{1,15}(?:\.(?:\d\d?|\d{4,40}))?)(?:[eE][-+]?\d\d?)?", re.ASCII)
+_PLAIN_COLUMN = re.compile(rf"(?:{_PLAINEST.pattern}\n)*+", re.ASCII)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _POINT = re.compile(r"[^.]*\.[^.,]*|[^,]*,[^,]*,.*")
 _NUMERIC_DATE = re.compile(r"(?:[a-z]+,?\s+)?(\d\d?)([-/.])(\d\d?)\2(\d\d(?:\d\d)?)((?:[\sT,].*)?)", re.I | re.ASCII)
@@ -50,6 +51,14 @@ def read_cell(text: str) -> tuple[int, float, bool, float]:
         return NO_VALUE, math.nan, False, math.nan
     style = PLAIN if value.is_date or not ("." in text or "," in text) else POINT if _POINT.fullmatch(text) else COMMA
     return style, value.number, value.is_date, math.nan
+
+
+def style_of_column(texts: list[str]) -> int | None:
+    """Return what the cells show together if all are plain numbers, which `float` reads."""
+    column = "\n".join([*texts, ""])
+    if column.count("\n") == len(texts) and _PLAIN_COLUMN.fullmatch(column):
+        return POINT if "." in column else PLAIN
+    return None
 
 
 def stored_name(name: str, style: int) -> str:

@@ -38,7 +38,7 @@ from testbed.storage.manifest import Embedding
 
 ranks, counts, found, read_into = world(), Counter(), {}, decompression._Decompressed.readinto
 sys.addaudithook(lambda event, given: event == "open" and counts.update([str(given[0]).rpartition(".")[2]]))
-value_files._ROWS_AT_ONCE = vector_arrays._BLOCK = 500
+value_files._ROWS_AT_ONCE, value_files._PARTS_OF_A_BLOCK, vector_arrays._BLOCK = 250, 2, 500
 ranges._POSTINGS_A_RANGE = 9000
 reader._SMALLEST_CIFF_CREW = 5
 

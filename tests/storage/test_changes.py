@@ -4,11 +4,13 @@ import os
 import shutil
 import threading
 
+import numpy as np
 import pytest
 
 import testbed
 from testbed import UserError
 from testbed.api import checking
+from testbed.engine.match.list_reader import ListReader
 from testbed.storage import manifest, merge_policy
 from testbed.storage.container import FileChecksum
 from testbed.storage.transaction import transaction
@@ -183,6 +185,16 @@ def test_check_follows_a_writer_that_took_its_files_away(path):
     earlier = manifest.read_manifest(path)
     testbed.build(path, documents("d"), overwrite=True)
     checking.check(path, earlier)
+
+
+@pytest.mark.parametrize(
+    ("shift", "message"), [(lambda found: found + 99, "beyond the end"), (np.zeros_like, "do not fill")]
+)
+def test_check_holds_the_positions_to_the_documents(path, monkeypatch, shift, message):
+    read = ListReader.occurrences
+    monkeypatch.setattr(ListReader, "occurrences", lambda *given: shift(read(*given)))
+    with pytest.raises(UserError, match=message):
+        testbed.open(path).check()
 
 
 def test_check_holds_the_counts_to_the_postings(path):

@@ -8,7 +8,7 @@ from document_reading import save
 
 import testbed
 from testbed.errors import UserError
-from testbed.formats import value_styles
+from testbed.formats import value_files, value_styles
 from testbed.formats.values import read_value
 
 
@@ -80,6 +80,16 @@ def test_attached_numbers_with_both_marks_are_refused(tmp_path):
     for source in (save(tmp_path / "y.tsv", "d0\t1.234\nd1\t12,5\n"), {"d0": "1.234", "d1": "12,5"}):
         with pytest.raises(UserError, match=r"beside 12,5, the point of 1\.234 may mark the thousands"):
             selected(index, "y > 0", values={"y": source})
+
+
+@pytest.mark.parametrize("block", [1, 2, 100])
+@pytest.mark.parametrize("cells", [["0.5", "7", "1,234"], ["1,234", "7", "0.5"], ["7", "1,234", "0.5"]], ids=str)
+def test_a_block_of_plain_numbers_settles_the_rest_of_its_file(tmp_path, monkeypatch, cells, block):
+    monkeypatch.setattr(value_files, "_ROWS_AT_ONCE", block)
+    index = testbed.build(tmp_path / "index", rows([1, 2, 3]))
+    path = save(tmp_path / "y.tsv", "".join(f"d{number}\t{cell}\n" for number, cell in enumerate(cells)))
+    for number, cell in enumerate(cells):
+        assert selected(index, f"y = {cell.replace(',', '')}", values={"y": path}) == [f"d{number}"]
 
 
 @pytest.mark.mpi

@@ -105,6 +105,7 @@ def test_a_file_replaces_a_stored_value_and_a_default_fills_it(index, tmp_path, 
 )
 def test_a_mistake_in_a_file_is_named_at_its_line(index, tmp_path, monkeypatch, content, message):
     monkeypatch.setattr(value_files, "_ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(value_files, "_PARTS_OF_A_BLOCK", 1)
     with pytest.raises(UserError, match=message):
         attached(index, {"rank": save(tmp_path / "f", content)})
 
