@@ -5,7 +5,7 @@ tantivy round lengths to one byte. PISA and tantivy may also split other scripts
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -60,6 +60,16 @@ def race(work: str, entrants: Sequence[Entrant], repeats: int, check: bool = Tru
                 if check and column != entrants[0].search.column:
                     row.overlaps[column] = _overlap(tops[0], top)
     return row
+
+
+def time_in_turns(works: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    """Return the seconds of each work's better pass of two."""
+    seconds = dict.fromkeys(works, float("inf"))
+    for name in [*works] * 2:
+        start = time.perf_counter()
+        works[name]()
+        seconds[name] = min(time.perf_counter() - start, seconds[name])
+    return seconds
 
 
 def _seconds(entrant: Entrant) -> float:

@@ -5,8 +5,8 @@ from types import ModuleType
 
 NAMES = """
     build size formats search single phrases dependence bm25f boolean structure hooks models titles command
-    routing stream feedback features clustering changes sweep fuse impact dense embed ranks scaling growth
-    interfaces
+    routing stream feedback features clustering changes sweep fuse impact dense embed cross_encoder ranks
+    scaling growth interfaces
 """.split()
 USUAL = ("build", "size", "search", "single", "phrases", "dependence", "bm25f", "structure")  # a few minutes
 

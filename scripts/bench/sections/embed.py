@@ -1,7 +1,6 @@
 """Encoding an index's documents, beside sentence-transformers alone."""
 
 import tempfile
-import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +10,7 @@ from scripts.bench.bench import Bench
 from scripts.bench.documents import read_documents
 from scripts.bench.engines import OURS
 from scripts.bench.rows import Row
+from scripts.bench.timing import time_in_turns
 
 ENCODER, DOCUMENTS, PEER = "sentence-transformers/all-MiniLM-L6-v2", 640, "sentence-transformers"
 TITLE = f"Encoding {DOCUMENTS} documents with all-MiniLM-L6-v2 on two cores, seconds"
@@ -40,10 +40,6 @@ def rows(bench: Bench) -> Iterator[Row]:
                 "one rank": lambda: one.embed(ENCODER, overwrite=True),
                 "two ranks": lambda: two.embed(ENCODER, overwrite=True),
             }
-            seconds = dict.fromkeys(entrants, float("inf"))
-            for column in [*entrants] * 2:
-                start = time.perf_counter()
-                entrants[column]()
-                seconds[column] = min(time.perf_counter() - start, seconds[column])
+            seconds = time_in_turns(entrants)
     for work in ("one rank", "two ranks"):
         yield Row(work, {OURS: seconds[work], PEER: seconds[PEER]})

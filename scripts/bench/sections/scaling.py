@@ -1,11 +1,17 @@
 """Efficiency on two ranks, and traffic against the ranks' own count, as `testbed scale` measures them."""
 
 import csv
+import multiprocessing
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from threading import Barrier
+from time import perf_counter
 
+import testbed
 from scripts.bench.bench import Bench
 from scripts.bench.engines import OURS
 from scripts.bench.rows import Row
@@ -14,11 +20,12 @@ from scripts.bench.workloads import write_topics
 TITLE = "Scaling"
 METHOD = (
     "`testbed scale`, start-up aside, with the long queries at k = 1000. Loss is 100% less the efficiency on 2 ranks. "
+    "Independent processes each search the whole index, so their loss is the machine's own, from shared caches. "
     "Traffic is what the loopback interface of a private network namespace carried during one batch, with every "
     "message sent over TCP, headers included."
 )
 LOOPBACK = str(Path(__file__).parents[2] / "on_loopback.sh")
-TRAFFIC_RANKS = "2,3,4,8,16"
+TRAFFIC_RANKS, TURNS = "2,3,4,8,16", 15
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -33,6 +40,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         for point in _scale(bench, "efficiency", [], "--ranks", "1,2", "--scaling", "strong", *options):
             if point["ranks"] == "2":
                 yield Row(f"{label}{point['work']}: % lost", {OURS: 100 * (1 - float(point["efficiency"]))})
+    yield Row("independent processes: % lost", {OURS: 100 * _loss_of_the_machine(bench)})
     if subprocess.run([LOOPBACK, "true"], capture_output=True, check=False).returncode:
         print("Traffic was not measured: a network namespace cannot be made here.", file=sys.stderr)
         return
@@ -43,10 +51,35 @@ def rows(bench: Bench) -> Iterator[Row]:
             yield Row(work, {OURS: 100 * abs(measured / counted - 1)})
 
 
+def _texts(bench: Bench) -> list[str]:
+    return bench.workloads.ranked(*bench.workloads.choose("long")).spell({})
+
+
+def _search_in_turns(path: Path, texts: list[str], barrier: Barrier, is_first: bool) -> list[float]:
+    """Time the first process alone, and then both at once, in turn."""
+    index, seconds = testbed.open(path), []
+    index.run(topics := dict(enumerate(texts, 1)))
+    for searches in [is_first, True] * TURNS:
+        barrier.wait()
+        start = perf_counter()
+        if searches:
+            index.run(topics)
+        seconds.append(perf_counter() - start)
+    return seconds
+
+
+def _loss_of_the_machine(bench: Bench) -> float:
+    processes = multiprocessing.get_context("spawn")
+    with processes.Manager() as manager, ProcessPoolExecutor(2, processes) as pool:
+        search = partial(_search_in_turns, bench.index(OURS), _texts(bench), manager.Barrier(2))
+        seconds = list(map(max, *pool.map(search, [True, False])))
+    return 1 - min(seconds[::2]) / min(seconds[1::2])
+
+
 def _scale(bench: Bench, name: str, wrapper: list[str], *options: str) -> list[dict[str, str]]:
     out = bench.settings.work / "scaling" / bench.corpus.name / name
     out.mkdir(parents=True, exist_ok=True)
-    topics = write_topics(out / "topics.jsonl", bench.workloads.ranked(*bench.workloads.choose("long")).spell({}))
+    topics = write_topics(out / "topics.jsonl", _texts(bench))
     arguments = [str(bench.index(OURS)), "--topics", str(topics), "--out", str(out), *options]
     subprocess.run([*wrapper, sys.executable, "-m", "testbed", "scale", *arguments], check=True, stdout=sys.stderr)
     return list(csv.DictReader((out / "scaling.csv").read_text().splitlines()))
