@@ -99,7 +99,10 @@ class Router:
         self._scoring = scoring._replace(statistics=statistics)
         context.scorings[id(retrieve)] = retrieve, self._scoring
         thresholds = np.array([profile.threshold for profile in profiles.values()], np.float64)
-        queries = [Query({} if profile.threshold is None else profile.terms) for profile in profiles.values()]
+        silent = np.isnan(thresholds).tolist()
+        queries = [
+            Query({} if is_silent else one.terms) for one, is_silent in zip(profiles.values(), silent, strict=True)
+        ]
         self._thresholds = np.nan_to_num(thresholds, nan=np.inf)
         # With a vector, a score may pass the threshold however little the terms give.
         floors = np.where([bool(profile.vector) for profile in profiles.values()], -np.inf, self._thresholds)
@@ -111,7 +114,8 @@ class Router:
         self._values, self._fields = ArrivalValues(pipeline.options), set(profiles.fields)
         self._partitions: list[tuple[PartitionRecord, np.ndarray]] = []  # Each has its documents' places in `_docnos`.
         self._docnos, self._places, self._indexed = list[bytes](), list[np.ndarray](), 0
-        self._texts, self.words = list[TermSlots](), 0  # These go with partitions that are not inverted.
+        self._texts: list[TermSlots] = []  # Each partition has one, if they are not inverted.
+        self.words = 0
 
     def _open(self, partitions: list[PartitionRecord]) -> Snapshot:
         manifest = Manifest(self._profiles.analysis, False, self._profiles.only_fields, partitions)
@@ -143,9 +147,10 @@ class Router:
 
     def _corpus(self, snapshot: Snapshot) -> Corpus:
         corpus = snapshot.corpus()
-        for (terms, slots), segment in zip(self._texts, pairwise(snapshot.shard.starts.tolist()), strict=False):
-            first_slots = snapshot.layout.field_spans.first_slots
-            corpus.uninverted.append((terms, split_text(slots, first_slots, DocRange(*segment), terms.size)))
+        if self._texts:
+            first_slots, segments = snapshot.layout.field_spans.first_slots, pairwise(snapshot.shard.starts.tolist())
+            texts = zip(self._texts, segments, strict=True)
+            corpus.uninverted = [split_text(*text, first_slots, DocRange(*segment)) for text, segment in texts]
         return corpus
 
     def _search(self, snapshot: Snapshot, order: np.ndarray) -> Scored:

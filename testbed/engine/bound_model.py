@@ -96,7 +96,7 @@ class BoundModel:
                     docno = world().least(examples)[0].decode()
                     raise UserError(
                         f"the model {self.model} reads doc.{name}, which {count:,} of the documents lack, such as "
-                        f"{docno}. Say what they have with --missing {name}=NUMBER, or leave them out with --where."
+                        f"{docno}. Give them a value with --missing {name}=NUMBER, or leave them out with --where."
                     )
         return scoring.values, scoring.where
 

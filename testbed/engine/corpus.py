@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.engine.match.block_postings import TextBlock
+from testbed.engine.match.block_postings import SegmentText
 from testbed.engine.match.boundaries import Layout
 from testbed.engine.match.list_reader import ListReader, Word
 from testbed.engine.recent import Recent
@@ -46,10 +46,11 @@ class Corpus:
         self.remembered = Recent(8)  # These results take a scan of the collection.
         self.prepared = Recent(32)  # These are small, and spare a call its fixed costs.
         # Routing may leave the terms out of the partitions. Each segment then has its terms and its text here.
-        self.uninverted: list[tuple[Strings, list[TextBlock]]] = []
+        self.uninverted: list[SegmentText] = []
 
     @cached_property
     def term_lists(self) -> list[SegmentTerms]:
+        assert not self.uninverted, "these partitions have no terms"
         return [self._term_list(*self.shard.lexicon(segment)) for segment in range(len(self.shard.segments))]
 
     def _term_list(self, terms: Strings, cursors: np.ndarray) -> SegmentTerms:

@@ -38,7 +38,7 @@ from testbed.methods import IN_PYTHON
 from testbed.strings import Strings, join_strings, strings_of
 
 _ROWS_AT_ONCE = 1 << 11  # As Python objects, more would not stay in the cache.
-_PARTS_OF_A_BLOCK = 32  # So many readings are dealt to a rank together.
+_PARTS_OF_A_BLOCK = 32  # A rank is dealt this many times as many rows at once.
 _IDS = (*DOCNO, "id")
 _Entry = tuple[str, float, bool, int]  # This is one row of a ValueBlock.
 
@@ -149,13 +149,18 @@ def _numbered_lines(texts: Iterator[str]) -> Iterator[tuple[int, str]]:
         before += text.count("\n")
 
 
-def _find_cells(rows: list[Row], header: list[str], columns: tuple[int, int]) -> list[list[str]]:
-    """Return the rows' docnos and the texts of their values."""
-    width, table = max(len(header), 2), [cells for _, cells in rows]
-    for line, cells in () if {width} == set(map(len, table)) else rows:
+def _check_widths(rows: list[Row], header: list[str], width: int) -> None:
+    for line, cells in rows:
         if len(cells) < width or any(map(str.strip, cells[width:])):
             wanted = some_of(header) or "a docno and a number"
             raise Malformed(line, f"{' '.join(trim_cells(cells))[:80]!r} does not have the {width} columns: {wanted}")
+
+
+def _find_cells(rows: list[Row], header: list[str], columns: tuple[int, int]) -> list[list[str]]:
+    """Return the rows' docnos and the texts of their values."""
+    width, table = max(len(header), 2), [cells for _, cells in rows]
+    if set(map(len, table)) != {width}:
+        _check_widths(rows, header, width)
     docnos, texts = ([cells[column].strip() for cells in table] for column in columns)
     docnos = [docno.removeprefix("\ufeff") for docno in docnos]  # Joining files with cat leaves their byte-order marks.
     if "" in docnos:
@@ -197,7 +202,7 @@ class _CellReader:
             yield from self._release()
 
     def read(self, docnos: list[str], texts: list[str], lines: list[int]) -> Iterator[ValueBlock]:
-        """Nearly every long file has only plain numbers, which are read a column at a time."""
+        """Nearly every long file has only plain numbers, which are read a column at a time. None has two readings."""
         if self._waiting or (style := style_of_column(texts)) is None:
             yield from _read_parts(self._read_each(zip(docnos, texts, lines, strict=True)))
             return

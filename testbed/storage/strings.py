@@ -76,7 +76,7 @@ def _bisect(strings: Strings, wanted: Strings, places: np.ndarray, equal: np.nda
     for index in range(len(places)):
         string = string_at(wanted, index)
         low, high = 0, len(strings.starts) - 1
-        if high and compare(string_at(strings, high - 1), string) < 0:  # A partition often has one range of docnos.
+        if high and compare(string_at(strings, high - 1), string) < 0:  # Many may lie outside the whole range.
             low = high
         elif high and compare(string_at(strings, 0), string) > 0:
             high = low

@@ -118,6 +118,9 @@ def test_plm(index):
     seen = math.sqrt(math.pi / 2) * (math.erf(0.5 / math.sqrt(2)) + math.erf(2.5 / math.sqrt(2)))
     run = index.run({"1": "dog"}, model="plm:mu=4,sigma=1,gamma=0.75", rerank={"1": {"b": 1.0}})
     assert dict(run["1"]) == pytest.approx({"b": 0.75 * math.log(4 / (seen + 4)) + 0.25 * math.log(4 / 7)}, rel=1e-5)
+    for other, weight in ("dog^-1", -1), ('"dog cat"', 1):
+        more = index.run({"1": f"cat elk {other}"}, model="plm:mu=4,sigma=1,gamma=0.75", syntax=True)
+        assert dict(more["1"])["b"] == pytest.approx(found["b"] + weight * run["1"][0][1], rel=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 from testbed.engine.match.list_reader import DocRange
 from testbed.native.buffers import fetch_ahead, ints_of, longs_of
 from testbed.native.jit import kernel
+from testbed.strings import Strings
 
 BLOCK = 8192
 _LOOK_AHEAD = 24
@@ -29,10 +30,23 @@ class TextBlock(NamedTuple):
     postings: BlockPostings
 
 
+class SegmentText(NamedTuple):
+    terms: Strings
+    blocks: list[TextBlock]
+
+
+class _ByDocument(NamedTuple):
+    """Each document's distinct nodes and their counts follow on from place 1, so that place 0 can stand for none."""
+
+    nodes: np.ndarray
+    counts: np.ndarray
+    ends: np.ndarray
+
+
 @kernel
-def _count_in_documents(found: np.ndarray, ends: np.ndarray, latest: np.ndarray, out: tuple[np.ndarray, ...]) -> None:
-    """List each document's distinct nodes and their counts, from place 1. Each node has its `latest` place."""
-    given, place_of, nodes, counts, free = ints_of(found), ints_of(latest), ints_of(out[0]), ints_of(out[1]), 1
+def _count_in_documents(found: np.ndarray, ends: np.ndarray, latest: np.ndarray, out: _ByDocument) -> None:
+    """`latest` is zero, and keeps the place at which each node was last listed."""
+    given, place_of, nodes, counts, free = ints_of(found), ints_of(latest), ints_of(out.nodes), ints_of(out.counts), 1
     for own in range(len(ends)):
         first = free
         for at in range(ends[own - 1] if own else 0, ends[own]):
@@ -40,13 +54,14 @@ def _count_in_documents(found: np.ndarray, ends: np.ndarray, latest: np.ndarray,
             place = place_of[node] if place_of[node] >= first else free
             nodes[free], place_of[node], free = node, place, free + (place == free)
             counts[place] += 1
-        out[2][own] = free
+        out.ends[own] = free
 
 
 @kernel
-def _transpose(by_document: tuple[np.ndarray, ...], low: int, cursors: np.ndarray, out: BlockPostings) -> None:
+def _transpose(by_document: _ByDocument, low: int, cursors: np.ndarray, out: BlockPostings) -> None:
     """`cursors` is zero, and has a cell for each node."""
-    nodes, counts, ends, cursor = ints_of(by_document[0]), ints_of(by_document[1]), by_document[2], ints_of(cursors)
+    nodes, counts, ends = ints_of(by_document.nodes), ints_of(by_document.counts), by_document.ends
+    cursor = ints_of(cursors)
     offsets, documents, frequencies = longs_of(out.offsets), ints_of(out.documents), ints_of(out.frequencies)
     for at in range(1, ends[-1]):
         cursor[nodes[at]] += 1
@@ -62,22 +77,21 @@ def _transpose(by_document: tuple[np.ndarray, ...], low: int, cursors: np.ndarra
 
 
 def invert_block(found: np.ndarray, ends: np.ndarray, low: int, nodes: np.ndarray) -> BlockPostings:
-    """Document low + i has the matches up to ends[i]. Each is a place in `nodes`, or else their number, for none."""
-    by_document = *np.empty((2, ends[-1] + 2), np.int32), np.empty_like(ends)
-    _count_in_documents(found, ends, np.zeros(len(nodes) + 1, np.int32), by_document)
-    offsets, (documents, frequencies) = np.empty(len(nodes) + 2, np.int64), np.empty((2, by_document[2][-1]), np.int32)
-    _transpose(
-        by_document, low, np.zeros(len(nodes) + 1, np.int32), BlockPostings(nodes, offsets, documents, frequencies)
-    )
+    """Document low + i has the matches up to ends[i]. A match is an index into `nodes`; len(nodes) means no match."""
+    (listed, counts), cells = np.empty((2, ends[-1] + 2), np.int32), len(nodes) + 1
+    by_document = _ByDocument(listed, counts, np.empty_like(ends))
+    _count_in_documents(found, ends, np.zeros(cells, np.int32), by_document)
+    offsets, (documents, frequencies) = np.empty(cells + 1, np.int64), np.empty((2, by_document.ends[-1]), np.int32)
+    _transpose(by_document, low, np.zeros(cells, np.int32), BlockPostings(nodes, offsets, documents, frequencies))
     return BlockPostings(nodes, offsets[:-1], documents[: offsets[-2]], frequencies[: offsets[-2]])
 
 
-def split_text(slots: np.ndarray, first_slots: np.ndarray, documents: DocRange, terms: int) -> list[TextBlock]:
+def split_text(terms: Strings, slots: np.ndarray, first_slots: np.ndarray, documents: DocRange) -> SegmentText:
     """Divide a segment's slots into blocks. `first_slots` has the start of each document of the shard."""
-    blocks, nodes = [], np.arange(terms)
+    blocks, nodes = [], np.arange(terms.size)
     for low in range(documents.low, documents.high, BLOCK):
         high = min(low + BLOCK, documents.high)
         ends = first_slots[low + 1 : high + 1] - first_slots[low]
         own, slots = slots[: ends[-1]], slots[ends[-1] :]
         blocks.append(TextBlock(DocRange(low, high), own, invert_block(own, ends, low, nodes)))
-    return blocks
+    return SegmentText(terms, blocks)

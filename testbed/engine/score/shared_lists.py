@@ -19,11 +19,11 @@ from testbed.engine.score.term_scorer import ABSENT, add_weights, finish_sums, s
 from testbed.engine.statistics.counts import DF
 from testbed.models.calling import Rows, weigh
 from testbed.native.bit_operations import trailing_zeros
-from testbed.native.bit_planes import CODES_A_LINE, add_by_code, set_code
 from testbed.native.buffers import Floats, Ints, doubles_of, fetch_ahead, floats_of, ints_of
 from testbed.native.jit import inline, kernel
 from testbed.native.lanes import floats_at_least
 from testbed.native.structs import Instance, Struct, structs_of
+from testbed.native.two_bit_codes import CODES_PER_LINE, add_by_code, set_code
 from testbed.query.tree import Node
 from testbed.storage.weights import weight_of
 
@@ -32,29 +32,29 @@ _MOST_RESULTS = 1 << 18  # The kernel returns when it has found this many.
 
 
 class _BlockList(Struct):
-    """If a weight depends on no document, a dense list keeps its tf from 1 to 3 in bit planes, and lists the others."""
+    """If a weight depends on no document, a dense list keeps each tf up to 3 as a code, and lists the others."""
 
     documents: Ints
     weights: Floats
     listed: int
     is_dense: int
-    planes: Ints
+    codes: Ints
     by_tf: Floats  # Adding the first of these four changes nothing, and the others are the weights.
 
 
 class _Room(NamedTuple):
     lists: np.ndarray  # Each node has a _BlockList.
     tf: np.ndarray
-    planes: np.ndarray  # These two have a row for each dense list.
+    codes: np.ndarray  # These two have a row for each dense list.
     by_tf: np.ndarray
 
 
 @inline
-def _move_to_planes(own: _BlockList, frequencies: Ints, low: int) -> None:
-    documents, weights, planes, by_tf, kept = own.documents, own.weights, own.planes, own.by_tf, 0
+def _move_to_codes(own: _BlockList, frequencies: Ints, low: int) -> None:
+    documents, weights, codes, by_tf, kept = own.documents, own.weights, own.codes, own.by_tf, 0
     for at in range(own.listed):
         tf = frequencies[at] if frequencies[at] <= 3 else 0
-        set_code(planes, documents[at] - low, tf)
+        set_code(codes, documents[at] - low, tf)
         by_tf[tf], documents[kept], weights[kept] = weights[at], documents[at], weights[at]
         kept += tf == 0
     own.listed, by_tf[0] = kept, ABSENT
@@ -77,20 +77,20 @@ def _weigh_lists(
             if not weigh(part, rows, own.documents, tf, count, own.weights):
                 return node
             if count >= least:
-                own.is_dense, own.planes, own.by_tf = True, ints_of(room.planes[dense]), floats_of(room.by_tf[dense])
-                _move_to_planes(own, frequencies, low)
+                own.is_dense, own.codes, own.by_tf = True, ints_of(room.codes[dense]), floats_of(room.by_tf[dense])
+                _move_to_codes(own, frequencies, low)
                 dense += 1
     return -1
 
 
 @inline
-def _add_planes(sums: Floats, own: _BlockList, size: int, factor: float, later: Ints) -> None:
-    """Add a dense list, and meanwhile fetch the planes of a later one."""
-    planes, by_tf, none = own.planes, own.by_tf, own.by_tf[0]
+def _add_codes(sums: Floats, own: _BlockList, size: int, factor: float, later: Ints) -> None:
+    """Add a dense list, and meanwhile fetch the codes of a later one."""
+    codes, by_tf, none = own.codes, own.by_tf, own.by_tf[0]
     one, two, three = share_of(factor, by_tf[1]), share_of(factor, by_tf[2]), share_of(factor, by_tf[3])
-    for line in range(-(-size // CODES_A_LINE)):
+    for line in range(-(-size // CODES_PER_LINE)):
         fetch_ahead(later + 16 * line)
-        add_by_code(sums + CODES_A_LINE * line, planes + 16 * line, none, one, two, three)
+        add_by_code(sums + CODES_PER_LINE * line, codes + 16 * line, none, one, two, three)
 
 
 @kernel
@@ -107,7 +107,7 @@ def _score(
     finishing, nodes, of_node = structs_of(method)[0].finishing[0], ints_of(query_terms.nodes), structs_of(lists)
     factors = floats_of(query_terms.weights)
     while query < len(thresholds) and found + size <= len(out[0]):
-        for at in range(size + CODES_A_LINE - 1 & -CODES_A_LINE):
+        for at in range(size + CODES_PER_LINE - 1 & -CODES_PER_LINE):
             sums[at] = ABSENT
         threshold, end = thresholds[query], query_terms.starts[query + 1]
         for term in range(query_terms.starts[query], end):
@@ -117,7 +117,7 @@ def _score(
                 fetch_ahead(ahead.documents + at)
                 fetch_ahead(ahead.weights + at)
             if own.is_dense:
-                _add_planes(sums, own, size, factor, ahead.planes if ahead.is_dense else own.planes)
+                _add_codes(sums, own, size, factor, ahead.codes if ahead.is_dense else own.codes)
             if own.listed:
                 add_weights(sums + -low, own.documents, own.weights, own.listed, factor)
         if finishing.is_used:
@@ -153,8 +153,8 @@ class SharedLists:
         reads_documents = any(name.startswith("doc.") for name in bound.loops["weight"].reads)
         least = size + 1 if reads_documents else size // _DENSE + 2
         dense = np.count_nonzero(np.diff(part.offsets) >= least)
-        planes, by_tf = np.zeros((dense, 16 * -(-size // CODES_A_LINE)), np.int32), np.zeros((dense, 4), np.float32)
-        room = _Room(lists, np.empty(size, np.float32), planes, by_tf)
+        codes, by_tf = np.zeros((dense, 16 * -(-size // CODES_PER_LINE)), np.int32), np.zeros((dense, 4), np.float32)
+        room = _Room(lists, np.empty(size, np.float32), codes, by_tf)
         model = bound.parts["weight"].array, (rows := Instance(Rows)).array, self._statistics
         if (failed := _weigh_lists(model, part, weights, (block.low, least), room)) >= 0:
             raise bound.failure("weight", rows, f"the term {self._nodes[failed]}")
@@ -166,7 +166,7 @@ class SharedLists:
         """Yield, in parts, the query, the document and the score of every result above its query's threshold."""
         lists, size, query = np.zeros(len(self._nodes), _BlockList.dtype), block.high - block.low, 0
         _held = [self._weigh(method, block, part, lists) for part in parts]  # The kernel reads these by address.
-        sums, room = np.empty(size + CODES_A_LINE + 16, np.float32), _MOST_RESULTS + size
+        sums, room = np.empty(size + CODES_PER_LINE + 16, np.float32), _MOST_RESULTS + size
         sums = sums[-sums.ctypes.data % 64 // 4 :]  # No vector then straddles two cache lines.
         while query < len(self._queries[1]):
             out = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)

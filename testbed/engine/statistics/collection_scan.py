@@ -54,6 +54,8 @@ def chunks(corpus: Corpus, passages: PassageTable | None = None) -> Iterator[Pos
     for terms, blocks in corpus.uninverted:
         yield from (PostingsChunk(first, *block.postings[1:]) for block in blocks)
         first += terms.size
+    if corpus.uninverted:
+        return
     for terms, cursors, starts in corpus.term_lists:
         corpus.shard.verify_lists(cursors)
         sizes = offsets_of(cursors["df"])[starts]

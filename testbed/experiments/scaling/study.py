@@ -98,6 +98,7 @@ class Study:
             [
                 f"{shown}\n\nProjection, not measured (fitted on {counts[0]} to {counts[-1]} ranks, with {network}):",
                 self._projection_table(MOST_NODES).text(),
+                "Speed-ups are over the fitted time of one node. In weak scaling, the collection grows with the nodes.",
                 f"\nWhat would limit {MOST_NODES:,} ranks, by its share of the projected time:",
                 *self._limits(),
             ]

@@ -97,13 +97,11 @@ class _Place:
         return tuple(map(plain_number, self.expect(fits, "three counts, [cf, df, max_tf]")))
 
     def rows_of_counts(self) -> list[tuple[float, ...]]:
-        """Return an object's values, as `weights` does."""
+        """Return an object's values. They are tested all at once, and one by one only if some are not whole counts."""
         rows = self.value.values()
         if {list}.issuperset(map(type, rows)) and {3}.issuperset(map(len, rows)):
-            cells = list(chain.from_iterable(rows))
-            if {int}.issuperset(map(type, cells)) and 0 <= min(cells, default=0) <= max(
-                cells, default=0
-            ) <= _LARGEST_COUNT:
+            cells = [0, *chain.from_iterable(rows)]
+            if {int}.issuperset(map(type, cells)) and min(cells) >= 0 and max(cells) <= _LARGEST_COUNT:
                 return list(map(tuple, rows))
         return [self[key].counts() for key in self.value]
 
@@ -155,9 +153,10 @@ class _TermParser:
             self._learn(place)
             nodes = list(map(self._nodes.__getitem__, texts))
         by_node, spellings = dict(zip(nodes, values(place), strict=True)), dict[Node, str]()
-        for node, text in zip(nodes, texts, strict=True) if len(by_node) < len(nodes) else ():
-            if (first := spellings.setdefault(node, text)) != text:
-                raise place[text].error(f"this is the same term as {first}; keep one")
+        if len(by_node) < len(nodes):
+            for node, text in zip(nodes, texts, strict=True):
+                if (first := spellings.setdefault(node, text)) != text:
+                    raise place[text].error(f"this is the same term as {first}; keep one")
         return by_node
 
 

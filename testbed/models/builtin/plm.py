@@ -42,7 +42,7 @@ def _length_seen(centre: float, length: float, sigma: float) -> float:
 
 @plm.addend
 def smoothing(doc: Doc, collection: Collection, mu: float, gamma: float, sigma: float = 75.0) -> float:
-    """This is the score of a document with no match, whose best position is its first. No other sees less of it."""
+    """The best position is smoothed here as if it were the first word, from which the least of the document is seen."""
     at_first_word = _length_seen(1.0, doc.length, sigma)
     return (1 - gamma) * math.log(mu / (doc.length + mu)) + gamma * math.log(mu / (at_first_word + mu))
 
@@ -58,7 +58,7 @@ def best_position(matches: Matches, doc: Doc, collection: Collection, mu: float,
     words, width, total = matches.word, sigma * math.sqrt(2), matches.weight.sum()
     kernel = _gaussian(width, int(min(_REACH * sigma, words[-1] - words[0])))
     best, counts, first, end = -math.inf, matches.scratch, 0, 0
-    least = _length_seen(1.0, doc.length, sigma) + mu  # The addend has allowed for this much.
+    at_first_word = _length_seen(1.0, doc.length, sigma) + mu  # The addend has ln(mu / this), so the rest is added.
     for centre in words:
         while centre - words[first] >= len(kernel):
             first += 1
@@ -71,6 +71,6 @@ def best_position(matches: Matches, doc: Doc, collection: Collection, mu: float,
             if counts[term]:
                 score += matches.weight[term] * _log_ratio(float(counts[term]), matches.cf[term], collection, mu)
                 counts[term] = 0
-        if score > best or total < 0:  # Otherwise the length could only lower it.
-            best = max(best, score + total * math.log(least / (_length_seen(centre, doc.length, sigma) + mu)))
+        if score > best:  # The length can only lower it.
+            best = max(best, score + total * math.log(at_first_word / (_length_seen(centre, doc.length, sigma) + mu)))
     return gamma * best

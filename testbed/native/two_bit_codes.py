@@ -12,13 +12,14 @@ from testbed.native.jit import inline
 from testbed.native.target import has, lanes
 from testbed.native.vector_ir import F32, I32, call_llvm, pick, splat
 
-CODES_A_LINE = 256
+CODES_PER_LINE = 256
 
 
 @inline
 def set_code(lines: Ints, place: int, code: int) -> None:
     """The value's code must be 0 so far."""
-    lines[place >> 8 << 4 | place & 15] |= code << (place >> 3 & 30)
+    line, shift, lane = place >> 8, place >> 4 & 15, place & 15
+    lines[16 * line + lane] |= code << 2 * shift
 
 
 def _choose(builder: Any, four: Any, codes: Any) -> Any:
