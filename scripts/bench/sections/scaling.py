@@ -4,6 +4,7 @@ import csv
 import multiprocessing
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -17,29 +18,35 @@ from scripts.bench.engines import OURS
 from scripts.bench.rows import Row
 from scripts.bench.workloads import write_topics
 
+STUDIES, TURNS = 3, 15
 TITLE = "Scaling"
 METHOD = (
     "`testbed scale`, start-up aside, with the long queries at k = 1000. Loss is 100% less the efficiency on 2 ranks. "
+    f"Each study is made {STUDIES} times, so that one and two ranks take turns, and the best time of each counts. "
     "Independent processes each search the whole index, so their loss is the machine's own, from shared caches. "
     "Traffic is what the loopback interface of a private network namespace carried during one batch, with every "
     "message sent over TCP, headers included."
 )
 LOOPBACK = str(Path(__file__).parents[2] / "on_loopback.sh")
-TRAFFIC_RANKS, TURNS = "2,3,4,8,16", 15
+TRAFFIC_RANKS = "2,3,4,8,16"
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     if OURS not in bench.engine_names:
         return
     studies = {
-        "": ["--source", str(bench.corpus.folder), "--works", "build", "--repeats", "2"],
-        "long queries, ": ["--works", "search,search+write", "--repeats", "15"],
-        "RM3, ": ["--works", "search", "--feedback", "rm3", "--repeats", "15"],
+        "": ["--source", str(bench.corpus.folder), "--works", "build", "--repeats", "1"],
+        "long queries, ": ["--works", "search,search+write", "--repeats", "5"],
+        "RM3, ": ["--works", "search", "--feedback", "rm3", "--repeats", "5"],
     }
     for label, options in studies.items():
-        for point in _scale(bench, "efficiency", [], "--ranks", "1,2", "--scaling", "strong", *options):
-            if point["ranks"] == "2":
-                yield Row(f"{label}{point['work']}: % lost", {OURS: 100 * (1 - float(point["efficiency"]))})
+        seconds = defaultdict[tuple[str, str], list[float]](list)
+        for _ in range(STUDIES):
+            for point in _scale(bench, "efficiency", [], "--ranks", "1,2", "--scaling", "strong", *options):
+                seconds[point["work"], point["ranks"]].append(float(point["seconds"]))
+        for work in dict.fromkeys(work for work, _ in seconds):
+            efficiency = min(seconds[work, "1"]) / min(seconds[work, "2"]) / 2
+            yield Row(f"{label}{work}: % lost", {OURS: 100 * (1 - efficiency)})
     yield Row("independent processes: % lost", {OURS: 100 * _loss_of_the_machine(bench)})
     if subprocess.run([LOOPBACK, "true"], capture_output=True, check=False).returncode:
         print("Traffic was not measured: a network namespace cannot be made here.", file=sys.stderr)
