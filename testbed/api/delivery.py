@@ -147,7 +147,7 @@ class Delivery:
             for fault in self._fault:
                 raise fault
         self._words, dropped = ranks.sum(np.array([self._router.words, self._dropped])).tolist()
-        report = tell_what_was_read(self._reader, self._words, dropped, adding=True)
+        report = tell_what_was_read(self._reader, self._words, dropped, adding=True, use="searched")
         self.documents = report.documents - dropped
         self._router.finish()
 

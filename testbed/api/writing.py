@@ -92,7 +92,9 @@ def read_into(
     return built.partitions, report
 
 
-def tell_what_was_read(reader: DocumentReader, words: int, dropped: int, adding: bool, empty: int = 0) -> ReadReport:
+def tell_what_was_read(
+    reader: DocumentReader, words: int, dropped: int, adding: bool, empty: int = 0, use: str = "indexed"
+) -> ReadReport:
     """Return the report of all ranks, unless it shows a mistake."""
     report = world().reduce(ReadReport.merge([reader.report]), lambda *reports: ReadReport.merge(reports))
     reader.locate_remarks(report)
@@ -107,7 +109,7 @@ def tell_what_was_read(reader: DocumentReader, words: int, dropped: int, adding:
         )
         raise UserError("\n".join([advice, *report.lines()]))
     if world().rank == 0:
-        for line in report.lines():
+        for line in report.lines(use):
             # What was skipped or assumed deserves a word even where nobody asked for the report.
             notes.log(logging.INFO if line.startswith(("Fields", "Left out", "Values")) else logging.WARNING, line)
         if empty:

@@ -61,5 +61,6 @@ def apply(profiles: str, sources: tuple[str, ...], out: str | None, **settings: 
     delivery = Delivery(profiles, list(sources), options.given(settings))
     gc.freeze()  # Garbage is collected between rounds, and the profiles may have millions of terms.
     delivery.write(out)
-    documents = count_noun(delivery.documents, "document")
-    notes.info(f"{count_noun(delivery.deliveries, 'delivery', 'deliveries')} from {documents}.")
+    deliveries = count_noun(delivery.deliveries, "delivery", "deliveries")
+    summary = f"{deliveries} from {count_noun(delivery.documents, 'document')}"
+    notes.info(f"Wrote {summary} to {out}." if out else f"{summary}.")

@@ -59,10 +59,14 @@ def command(
     if plot:
         image_format(plot)  # A wrong name is refused before the work.
     sweep = testbed.sweep(indexes, topics, **settings_of(settings))
+    if settings["run"]:
+        notes.info(f"Wrote the cross-validated run to {settings['run']}.")
     if plot:
         sweep.plot(plot)
+        notes.info(f"Wrote the plot to {plot}.")
     if out is not None:
         sweep.write(out, format)
+        notes.info(f"Wrote the table to {out}.")
         click.echo(sweep.verdict())
     elif format in (None, "text"):
         click.echo(sweep)

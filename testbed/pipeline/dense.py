@@ -20,7 +20,10 @@ def with_vectors(context: "Context", batch: TopicBatch) -> TopicBatch:
     ranks, embedding, vectors = world(), context.snapshot.dense.embedding, batch.vectors
     if vectors is None:
         if not embedding.encoder:
-            raise UserError("the index's vectors came from an array, so give the topics' too, with --topic-vectors")
+            raise UserError(
+                "the index's vectors were imported with `embed --from`, so it has no encoder for the topics. Give "
+                "their vectors with --topic-vectors, or replace the index's with `embed --encoder NAME --overwrite`."
+            )
         if batch.weights and any(batch.weights):
             raise UserError("an encoder needs a topic's text, not weighted terms; or give --topic-vectors")
         vectors = np.full((len(batch.texts), embedding.dimensions), -np.inf, np.float32)

@@ -126,6 +126,8 @@ def test_published_files_stay_and_an_open_index_keeps_its_vectors(tmp_path):
     index, stored = make_index(tmp_path / "index", np.eye(5))
     before, reader = {file: file.read_bytes() for file in index.paths[0].glob("part-*")}, testbed.open(index.paths)
     assert index.embed(vectors=np.eye(5), docnos=list(stored)) == 0
+    with pytest.raises(UserError, match="Replace all with --overwrite"):
+        index.embed(tmp_path / "an encoder that is never looked for")
     assert {file: file.read_bytes() for file in index.paths[0].glob("part-*")} == before
     assert index.embed(vectors=np.ones((5, 3)), docnos=list(stored), overwrite=True) == 5
     assert all(file.read_bytes() == content for file, content in before.items() if file.exists())
@@ -257,7 +259,7 @@ def test_pyterrier_takes_vectors_by_topic(usual):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"topic_vectors": None}, "give the topics' too"),
+        ({"topic_vectors": None}, "it has no encoder for the topics"),
         ({"topic_vectors": np.ones((5, 24))}, "5 vectors for 6 topics"),
         ({"topic_vectors": np.ones((6, 23))}, "23 dimensions"),
         ({"topic_vectors": np.full((6, 24), np.nan)}, "row 0, counted from 0, has a NaN"),
@@ -365,6 +367,6 @@ def test_only_an_encoder_needs_the_extra(python, usual):
         index.search("oil", dense=True, topic_vectors=numpy.ones(24))
         assert "torch" not in sys.modules
         sys.modules["sentence_transformers"] = None
-        index.embed("some/encoder")
+        index.embed("some/encoder", overwrite=True)
     """
     assert "pip install 'cm5-testbed[neural]'" in python("-c", code, ok=False).stderr.splitlines()[-1]

@@ -164,8 +164,8 @@ def test_the_command_gives_one_answer_on_three_ranks(cli, collection, tmp_path):
     lines = [f"{topic} 0 {docno} {grade}\n" for topic in qrels for docno, grade in qrels[topic].items()]
     (tmp_path / "qrels").write_text("".join(lines))
     grid = ["k1=0:3:1", "b=0,0.4,1", "doc-length=false,true"]
-    options = f"--topics topics --qrels qrels -k 10 --folds 3 --format csv --grid {' --grid '.join(grid)}"
+    options = f"--topics topics --qrels qrels -k 10 --folds 3 --run cv --format csv --grid {' --grid '.join(grid)}"
     done = cli("sweep", *index.paths, *options.split(), ranks=3, cwd=tmp_path)
     alone = testbed.sweep(index, TOPICS, qrels, grid, k=10, folds=3)
     assert [float(row["map"]) for row in csv.DictReader(io.StringIO(done.stdout))] == alone.scores.tolist()
-    assert done.stderr.count(alone.verdict()) == 1
+    assert done.stderr.count(alone.verdict()) == done.stderr.count("Wrote the cross-validated run to cv.") == 1

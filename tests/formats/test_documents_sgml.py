@@ -155,8 +155,11 @@ def test_fields_are_chosen_by_tag_or_by_name(record):
     body = "<FILEID>z</FILEID><HL>a</HL><BY>b</BY><TEXT>c <DATELINE>d</DATELINE></TEXT>"
     assert record(body, fields=["HEAD", "Text"]).words == {"d": {"title": "a", "text": "c d"}}
     assert record(body, fields="dateline,fileid").words == {"d": {"fileid": "z", "dateline": "d"}}
-    assert record(body, fields=["title"]).report.lines() == ["Fields indexed: title (hl)", "Left out: by, fileid, text"]
-    with pytest.raises(UserError, match=r"names summary, which no document has.*title \(hl\), by, fileid, text"):
+    lines = record(body, fields=["title"]).report.lines()
+    assert lines == ["Fields indexed: title (read from hl)", "Left out: by, fileid, text"]
+    with pytest.raises(
+        UserError, match=r"names summary, which no document has.*title \(read from hl\), by, fileid, text"
+    ):
         record(body, fields=["title", "summary"]).report.check()
 
 

@@ -49,6 +49,9 @@ class EmbedOptions(Declared):
 
 def _choose_embedding(path: Path, recorded: Embedding | None, options: EmbedOptions) -> Embedding:
     """Return how the vectors are to be made. What the user leaves open stays as the index has it."""
+    if options.encoder is not None and recorded and not recorded.encoder and not options.overwrite:
+        # Loading the encoder takes seconds, and could not change this answer.
+        raise UserError(f"{path} has {recorded}, and these would be from an encoder. Replace all with --overwrite.")
     chosen = None if options.encoder is None else describe_encoder(os.fspath(options.encoder))
     if chosen and recorded and chosen.weights == recorded.weights and not options.overwrite:
         chosen = recorded._replace(encoder=chosen.encoder, revision=chosen.revision)  # Its folder may have moved.

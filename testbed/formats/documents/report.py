@@ -73,18 +73,19 @@ class ReadReport:
                 whole.remark(what, *details)
         return whole
 
-    def lines(self) -> list[str]:
+    def lines(self, use: str = "indexed") -> list[str]:
+        """`use` says what was done with the words."""
         both = set(filter(self._has_values, self.indexed))
         kept = {name for name, styles in self.values.items() if styles.keys() - {NO_VALUE}}
         lists = {
-            "Fields indexed": self._indexed_names(self.indexed.keys() - both),
-            "Fields indexed and kept as values": self._indexed_names(both),
-            "Values kept, not indexed": sorted(kept.difference(map(value_name, both))),
+            f"Fields {use}": self._indexed_names(self.indexed.keys() - both),
+            f"Fields {use} and kept as values": self._indexed_names(both),
+            f"Values kept, not {use}": sorted(kept.difference(map(value_name, both))),
             "Left out": _as_shown(name for name in self.left_out if not self._has_values(name)),
         }
         if self.vectors:
             lists = {
-                "Fields indexed": ["the term vectors, with their terms kept exactly"],
+                f"Fields {use}": ["the term vectors, with their terms kept exactly"],
                 "Values kept": sorted(kept),
                 "Fields not searched": self._indexed_names(self.indexed.keys() - both),
                 "Left out": lists["Left out"],
@@ -124,7 +125,7 @@ class ReadReport:
 
     def _indexed_names(self, names: Iterable[str]) -> list[str]:
         return [
-            name if spellings == {name} else f"{name} ({', '.join(sorted(spellings))})"
+            name if spellings == {name} else f"{name} (read from {', '.join(sorted(spellings))})"
             for name, spellings in sorted((name, self.indexed[name]) for name in names)
         ]
 
