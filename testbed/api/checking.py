@@ -24,6 +24,7 @@ from testbed.storage.manifest import Manifest, read_manifest
 from testbed.storage.partition import Partition
 from testbed.storage.positions import POSITION_MASK
 from testbed.storage.shard import Segment, Shard
+from testbed.storage.strings import distinct
 from testbed.storage.texts import read_records
 
 _LOOK_AHEAD = 32
@@ -46,13 +47,9 @@ def _mark_slots(occurrences: np.ndarray, first_slots: np.ndarray, filled: np.nda
 
 def _find_problem(partition: Partition, manifest: Manifest) -> str | None:
     record, lengths = partition.record, partition.lengths
-    docnos = partition.sorted_docnos.tolist()
-    ranks = np.sort(partition.array("docno_ranks"))
-    if (
-        not all(map(bytes.__lt__, docnos, docnos[1:]))
-        or len(lengths) != record.stored
-        or ranks.tolist() != list(range(record.stored))
-    ):
+    numbers, ranks = distinct(partition.sorted_docnos)[1], np.sort(partition.array("docno_ranks"))
+    in_order = np.arange(record.stored)
+    if len(lengths) != record.stored or not (np.array_equal(numbers, in_order) and np.array_equal(ranks, in_order)):
         return "its docnos are out of order"
     if partition.record_for(partition.live) != record:
         return "its totals are not the manifest's"

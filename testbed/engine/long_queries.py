@@ -24,7 +24,7 @@ from testbed.machine.world import world
 from testbed.native.buffers import floats_of, ints_of
 from testbed.native.jit import kernel
 from testbed.native.structs import structs_of
-from testbed.query.tree import Node, Query
+from testbed.query.tree import Node, Query, plain
 
 _LONG = 256  # A Searcher screens a query that has no more terms than this.
 _MOST_RESULTS = 1 << 21
@@ -37,7 +37,7 @@ def _can_stream(corpus: Corpus) -> bool:
 def count_terms(corpus: Corpus, nodes: list[Node]) -> np.ndarray:
     """Return a (cf, df, max tf) row for each of these distinct nodes, over all ranks."""
     is_word = np.array([isinstance(node, str) for node in nodes], bool)
-    words: list[Node] = [node[:] for node in nodes if isinstance(node, str)]  # The index has their counts.
+    words = [plain(node) for node in nodes if isinstance(node, str)]  # The index has their counts.
     if is_word.all() or not _can_stream(corpus):
         return term_statistics(corpus, words if is_word.all() else nodes)
     counts = np.empty((len(nodes), 3), np.int64)

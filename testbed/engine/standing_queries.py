@@ -20,7 +20,7 @@ from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.query_terms import QueryTerms, weigh_query_terms
 from testbed.engine.score.shared_lists import SharedLists, can_share_lists
 from testbed.engine.statistics.counts import seen_once
-from testbed.query.tree import InField, InLead, Node, Phrase, Query, SameUnit, Window
+from testbed.query.tree import InField, InLead, Node, Phrase, Query, SameUnit, Window, plain
 from testbed.storage.strings import bisect
 from testbed.strings import Strings, offsets_of, strings_of_words
 
@@ -43,7 +43,7 @@ class StandingQueries:
 
     def __init__(self, queries: list[Query], thresholds: np.ndarray, statistics: OtherStatistics) -> None:
         nodes, self._query_terms = list_query_terms(queries)
-        self.nodes = [node[:] if isinstance(node, str) else node for node in nodes]  # Plain strings are quickest.
+        self.nodes = list(map(plain, nodes))
         self._thresholds = thresholds
         self._weighted: QueryTerms | None = None
         self._statistics = seen_once(statistics.of_nodes(self.nodes)).astype(np.float64, "C")

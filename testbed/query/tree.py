@@ -127,6 +127,11 @@ def walk(node: Node) -> Iterator[Node]:
             yield from walk(part)
 
 
+def plain(node: Node) -> Node:
+    """Make an IndexTerm a plain string, for which alone the engine takes its quickest path."""
+    return node[:] if isinstance(node, str) else node
+
+
 def are_plain_words(nodes: Iterable[Node]) -> bool:
     return {str}.issuperset(map(type, nodes))
 

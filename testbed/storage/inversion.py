@@ -40,7 +40,7 @@ class _Counted(NamedTuple):
     field_slots: np.ndarray
     terms: Strings
     term_numbers: np.ndarray  # There is one for each word.
-    cf: np.ndarray
+    word_counts: np.ndarray
 
 
 class _Streams(NamedTuple):
@@ -181,8 +181,7 @@ def _count(documents: TokenizedDocuments, term_of_word: list[str], fields: int, 
     if positions:
         arrays["structure"] = np.frombuffer(compress(structure[:structure_bytes].data), np.uint8)
     terms, term_numbers = number_terms(term_of_word, word_counts)
-    cf = np.bincount(term_numbers, word_counts, terms.size)[: terms.size].astype(np.int64)
-    return _Counted(arrays, field_slots, terms, term_numbers, cf)
+    return _Counted(arrays, field_slots, terms, term_numbers, word_counts)
 
 
 def leave_uninverted(
@@ -203,7 +202,8 @@ def invert(
     Outputs are sized for the worst case, as untouched pages cost nothing.
     """
     slots, count = int(documents.starts[-1]), len(documents.order)
-    arrays, field_slots, terms, term_numbers, cf = _count(documents, term_of_word, fields, positions)
+    arrays, field_slots, terms, term_numbers, word_counts = _count(documents, term_of_word, fields, positions)
+    cf = np.bincount(term_numbers, word_counts, terms.size)[: terms.size].astype(np.int64)
     main_field = choose_main_field(field_slots[:fields]) if positions else -1
     starts = offsets_of(cf)
     _place(documents, term_numbers, starts.astype(np.int32), main_field, workspace)

@@ -152,7 +152,7 @@ class SharedLists:
         size, bound, weights = block.high - block.low, method.bound, np.empty(len(part.documents), np.float32)
         reads_documents = any(name.startswith("doc.") for name in bound.loops["weight"].reads)
         least = size + 1 if reads_documents else size // _DENSE + 2
-        dense = np.count_nonzero(np.diff(part.offsets) >= least)
+        dense = np.count_nonzero((np.diff(part.offsets) >= least) & (part.nodes >= 0))
         codes, by_tf = np.zeros((dense, 16 * -(-size // CODES_PER_LINE)), np.int32), np.zeros((dense, 4), np.float32)
         room = _Room(lists, np.empty(size, np.float32), codes, by_tf)
         model = bound.parts["weight"].array, (rows := Instance(Rows)).array, self._statistics

@@ -15,7 +15,7 @@ from testbed.learning.routing.profiles import MEANS, Profiles
 from testbed.machine.world import world
 from testbed.models.compiler import compile_part, fingerprint_part, value_names
 from testbed.models.interface import COMPILED_PARTS, OF_WHOLE_DOCUMENTS, Weighting
-from testbed.query.tree import InField, Node, Query
+from testbed.query.tree import InField, Node, Query, plain
 from testbed.strings import Strings
 
 
@@ -34,9 +34,8 @@ def _without(fields: set[str], node: Node) -> Node:
 
 
 def as_queries(profiles: Profiles, absent: set[str]) -> list[Query]:
-    """The engine takes its quickest path only for a word that is a plain string, and a profile's is an IndexTerm."""
     return [
-        Query({node[:] if isinstance(node, str) else _without(absent, node): weight for node, weight in terms.items()})
+        Query({plain(_without(absent, node)): weight for node, weight in terms.items()})
         for terms in (profile.terms for profile in profiles.values())
     ]
 
