@@ -88,9 +88,11 @@ def search(
 
 def _count_matches(batch: Batch, explainer: Explainer, excluded: list[int]) -> int:
     """Count this rank's documents that the query matches, less any excluded one."""
-    selections, where = batch.matched.selections, batch.scoring.where
+    matched, where = batch.matched, batch.scoring.where
     return explainer.matches() - sum(
-        document in selections[0] if selections else any(part.kind == "term" for part in explainer.parts(document))
+        document in matched.selected(0)
+        if matched.selections
+        else any(part.kind == "term" for part in explainer.parts(document))
         for document in excluded
         if where is None or where.allowed[document]
     )
@@ -100,7 +102,7 @@ def _count_allowed(batch: Batch, excluded: list[int]) -> int:
     """Count this rank's documents that a dense search ranks, which need have no word of the query."""
     allowed = batch.corpus.shard.live & (batch.scoring.where.allowed if batch.scoring.where else True)
     allowed[excluded] = False
-    return int(allowed[batch.matched.selections.get(0, slice(None))].sum())
+    return int((allowed[batch.matched.selected(0)] if batch.matched.selections else allowed).sum())
 
 
 def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, explain: bool) -> Results:

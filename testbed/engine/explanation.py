@@ -45,8 +45,8 @@ class Explainer:
 
     def matches(self) -> int:
         """Count this rank's documents that the query ranks."""
-        if selections := self._matched.selections:
-            return int(self._allowed[selections[0]].sum())
+        if self._matched.selections:
+            return int(self._allowed[self._matched.selected(0)].sum())
         return self._plan.count_matches()
 
     def importance(self) -> dict[Node, float]:

@@ -7,8 +7,9 @@ than k, the windows that were scored against too high a guess are scored again.
 
 import numpy as np
 
+from testbed.engine.match.terms import Selections
 from testbed.engine.ranking import Tops
-from testbed.engine.score.query_plan import Plan, Selections
+from testbed.engine.score.query_plan import Plan
 from testbed.engine.score.top_k import place_of_guess, select
 from testbed.machine.reduction import NO_RESULT, reduce_top
 from testbed.machine.world import world

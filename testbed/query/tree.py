@@ -136,6 +136,23 @@ def are_plain_words(nodes: Iterable[Node]) -> bool:
     return {str}.issuperset(map(type, nodes))
 
 
+def required_and_excluded(node: Node) -> tuple[list[str], list[str]] | None:
+    """Return the words of a conjunction of plain words and their negations, or None for any other node."""
+    if type(node) is str:
+        return [node], []
+    if isinstance(node, Not) and type(word := node.parts[0]) is str:
+        return [], [word]
+    if not isinstance(node, AtLeast) or node.count != len(node.parts):
+        return None
+    required, excluded = [], []
+    for part in node.parts:
+        if (words := required_and_excluded(part)) is None:
+            return None
+        required += words[0]
+        excluded += words[1]
+    return required, excluded
+
+
 def is_one_word(node: Node) -> bool:
     """Return whether each of the node's matches is a single word."""
     return isinstance(node, str) or (

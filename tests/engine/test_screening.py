@@ -42,6 +42,9 @@ OPERATORS = [
     "w1x^-2",
     "(w0x OR w1x OR r3x) NOT w4x",
     "w3x AND w0x",
+    "w0x AND r1x NOT w4x NOT absent",
+    "w2x^-1 AND r2x^0",
+    "w1x NOT r1x",
     "ATLEAST/2(w0x w1x w9x r4x)",
     "(w2x w7x) OR (NOT w0x)",
     '"w0x w1x" w6x NEAR/3 w0x',
@@ -119,6 +122,18 @@ def test_every_variant(pair, options, monkeypatch):
 @pytest.mark.parametrize("options", [{}, {"model": "dirichlet"}, {"position": "ip", "proximity": "sentence"}], ids=str)
 def test_every_operator(pair, options, monkeypatch):
     assert_screening_changes_nothing(pair[0], OPERATORS, monkeypatch, syntax=True, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "dirichlet"}, {"model": "bm25tp"}, {"threshold": 2}], ids=str)
+def test_a_conjunction_of_words_selects_what_any_other_node_would(pair, options, monkeypatch):
+    """A double negation changes no result, but it is matched as a list of documents."""
+    monkeypatch.setenv("TESTBED_WINDOW", "300")
+    texts = ["w0x AND w1x", "r1x AND w0x", "w9x NOT w0x NOT r1x", "w0x NOT w0x", "w0x AND absent", "w0x AND w0x"]
+    index, listed = testbed.open(pair[0].paths), [f"{text} NOT NOT {text.split()[0]}" for text in texts]
+    for k in (3, 3000):
+        run = index.run(texts, k=k, syntax=True, **options)
+        assert run == index.run(listed, k=k, syntax=True, **options)
+        assert [bool(run.get(topic)) for topic in "123456"] == [True, True, True, False, False, True]
 
 
 def test_a_model_whose_weights_may_be_negative(pair, monkeypatch):

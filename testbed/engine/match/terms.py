@@ -1,6 +1,7 @@
 """A batch's terms are matched and counted. No parameter of the model affects this half of the work."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,19 @@ from testbed.engine.match.matcher import Matcher
 from testbed.engine.score.query_terms import QueryTerms
 from testbed.engine.statistics.counts import all_reduce_counts, counts_of, word_counts
 from testbed.machine.world import world
-from testbed.query.tree import Node, Query, are_plain_words, is_one_word
+from testbed.query.tree import Node, Query, are_plain_words, is_one_word, required_and_excluded
 
 _MOST_KEPT = 1 << 24  # This many postings are kept from counting to scoring. Others are matched again.
+
+
+class Conjunction(NamedTuple):
+    """It selects the documents that have the first `required` of these nodes, and none of the rest."""
+
+    nodes: np.ndarray
+    required: int
+
+
+Selections = dict[int, np.ndarray | Conjunction]  # A query's number gives the documents that it may rank.
 
 
 def list_query_terms(queries: list[Query]) -> tuple[list[Node], QueryTerms]:
@@ -61,14 +72,28 @@ class MatchedTerms:
         self.nodes, self.query_terms = queries
         self.adjacencies: AdjacencyLists | None = None
         self.others: set[int] = set()
-        self.selections: dict[int, np.ndarray] = {}
+        self.selections: Selections = {}
         self._kept: dict[int, tuple[Postings, np.ndarray]] = {}
-        if corpus.as_built and not self._selects and are_plain_words(self.nodes):
+        if corpus.as_built and self._selects:
+            self._note_conjunctions()
+        if corpus.as_built and len(self._selects) == len(self.selections) and are_plain_words(self.nodes):
             with world().local_section():
                 self.sources, self.counts = np.arange(len(self.nodes)), self._open_words(self.nodes)
         else:
             self._room = _MOST_KEPT if most_kept is None else most_kept
             self._match_operators()
+
+    def _note_conjunctions(self) -> None:
+        """Leave to the scorer each selection that is a conjunction of words. Those words become nodes."""
+        numbers = {node: number for number, node in enumerate(self.nodes) if type(node) is str}
+        for query, select in self._selects.items():
+            required, excluded = required_and_excluded(select) or ([], [])
+            if required:
+                for word in required + excluded:
+                    if numbers.setdefault(word, len(self.nodes)) == len(self.nodes):
+                        self.nodes.append(word)
+                nodes = np.array([numbers[word] for word in required + excluded], np.int32)
+                self.selections[query] = Conjunction(nodes, len(required))
 
     def _open_words(self, words: list) -> np.ndarray:
         """Look the words up, and return their counts."""
@@ -112,8 +137,14 @@ class MatchedTerms:
                 self.others.update(unkept.tolist())
             for number in uncounted:
                 self.counts[number] = counts_of(self._match_and_keep(number), self.corpus.shard)
-            for number, node in self._selects.items():
-                self.selections[number] = self.matcher.documents(node, self.matcher.everything)
+            for query in self._selects.keys() - self.selections.keys():
+                self.selected(query)
+
+    def selected(self, query: int) -> np.ndarray:
+        """Return the documents that one of the queries selects. This needs no other rank."""
+        if not isinstance(documents := self.selections.get(query), np.ndarray):
+            documents = self.selections[query] = self.matcher.documents(self._selects[query], self.matcher.everything)
+        return documents
 
     def _match(self, node: Node, scope: DocRange) -> tuple[Postings, np.ndarray]:
         if not self._with_positions:

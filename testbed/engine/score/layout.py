@@ -124,7 +124,7 @@ def _open_query(space: Workspace, query: QueryPlan, given: tuple[Longs, Doubles,
         order[at], as_doubles(costs)[at] = at, _cost(df, weight)
     sort_by_key(as_longs(costs), order, size)  # A double that is not negative sorts as its bits do.
     query.size, query.total, query.selected, query.has_proximity, query.reads_whole_lists = size, 0, -1, False, False
-    query.words = query.bonus_count = 0
+    query.words = query.bonus_count = query.clause_count = 0
     for place in range(size):
         if chosen[order[place]] >= 0:
             index = chosen[order[place]]

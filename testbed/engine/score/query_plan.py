@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from testbed.engine.match.list_reader import DocRange
-from testbed.engine.match.terms import MatchedTerms
+from testbed.engine.match.terms import Conjunction, MatchedTerms, Selections
 from testbed.engine.ranking import Tops
+from testbed.engine.score.conjunction import attach_conjunction
 from testbed.engine.score.layout import attach_adjacencies, attach_arrays, attach_selection, copy_terms, lay_out
 from testbed.engine.score.method import ScoringMethod
 from testbed.engine.score.query_terms import QueryTerms
@@ -28,8 +29,6 @@ from testbed.query.tree import is_one_word
 _MOST_UNPACKED = 1 << 24  # At most this many occurrences are matched into arrays at one time.
 _ARENA_BYTES = SHARED_BYTES + (48 << 20)
 _NO_FLAGS, _NO_GUESSES = np.zeros(0, bool), np.zeros(0, np.int64)
-
-Selections = dict[int, np.ndarray]
 
 
 class _Room(threading.local):
@@ -76,8 +75,11 @@ class Plan:
         lay_out(workspace, room.arena, self._method.struct.array, *self._query_terms, self._one_word, *lists)
         if matched.adjacencies:
             attach_adjacencies(workspace, matched.sources, matched.adjacencies)
-        for number, documents in selections.items():
-            attach_selection(workspace, number, documents)
+        for number, selection in selections.items():
+            if isinstance(selection, Conjunction):
+                attach_conjunction(workspace, number, *selection)
+            else:
+                attach_selection(workspace, number, selection)
 
     def _run(self, selections: Selections, visit: Callable[..., int], first: int, end: int, *more: Any) -> int | None:
         """Call the kernel `visit` for each scope of those windows, and add up its results.
@@ -133,8 +135,8 @@ class Plan:
         if document is None:
             self._run_to_the_end({}, lambda *_: 0, 0)
         else:
-            tops, selections = Tops(len(self._query_terms.starts) - 1, 1), {0: np.array([document], np.int32)}
-            self._run_to_the_end(selections, score, len(self.windows), tops.records, _NO_GUESSES, 0, False)
+            tops, only = Tops(len(self._query_terms.starts) - 1, 1), np.array([document], np.int32)
+            self._run_to_the_end({0: only}, score, len(self.windows), tops.records, _NO_GUESSES, 0, False)
         terms = np.empty(_room.workspace["term_count"][0], QueryTerm.dtype)
         copy_terms(_room.workspace, terms)
         return terms

@@ -13,6 +13,7 @@ from testbed.engine.score.bounds import (
     prepare_tables,
     provisional_threshold,
 )
+from testbed.engine.score.conjunction import list_conjunction, meet_clauses, rarest_required
 from testbed.engine.score.exhaustive import (
     collect_matches,
     score_every_posting,
@@ -35,7 +36,7 @@ from testbed.engine.score.top_k import (
     place_of_guess,
     select,
 )
-from testbed.engine.score.window_lists import enter_window, locate, open_segment
+from testbed.engine.score.window_lists import drop_hits, enter_window, locate, open_segment
 from testbed.engine.score.windows import DocWindow
 from testbed.machine.reduction import NO_RESULT
 from testbed.native.buffers import Buffer, copy, longs_of
@@ -88,17 +89,9 @@ def _guess_from_seeds(space: Workspace, top: TopK, count: int, place: int) -> No
         top.guess = select(keys, live, place, place >> 3) - 1
 
 
-@helper
+@inline
 def _drop_seeds(space: Workspace, count: int, seeds: int) -> int:
-    if not seeds:
-        return count
-    candidates, bounds, scores, kept = space.candidates, space.candidate_bounds, space.scores, 0
-    for hit in range(locate(space.seeds, seeds, candidates, count, space.hits, space.frequencies)):
-        candidates[space.hits[hit]] = -1
-    for at in range(count):
-        candidates[kept], bounds[kept], scores[kept] = candidates[at], bounds[at], scores[at]
-        kept += candidates[kept] >= 0
-    return kept
+    return drop_hits(space, count, locate(space.seeds, seeds, space.candidates, count, space.hits, space.frequencies))
 
 
 @helper
@@ -142,12 +135,30 @@ def _score_with_no_threshold(space: Workspace, query: QueryPlan, top: TopK, plac
 
 
 @inline
-def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first: int, count: int) -> int:
-    selection, candidates, method = query.selection + first, space.candidates, space.method[0]
-    screens = query.screens and count * _WORTH_SCREENING > space.high - space.low and threshold > -np.inf
-    # The screen may miss a document that has no term, so the best addend and the best prior must not be enough.
+def _can_screen_selected(space: Workspace, query: QueryPlan, threshold: float) -> bool:
+    """The screen may miss a document that has no term, so the best addend and the best prior must not be enough."""
+    method = space.method[0]
     needs_a_term = needed_sum(query, threshold, method.finishing[0].highest_addend) > method.prior[0].excess[TABLE - 1]
-    if screens and needs_a_term and _can_screen(space, query):
+    return threshold > -np.inf and needs_a_term and _can_screen(space, query)
+
+
+@inline
+def _score_conjunction(space: Workspace, query: QueryPlan, threshold: float) -> int:
+    rarest = rarest_required(space, query)
+    if not rarest.density:
+        return 0
+    if _enter(space, query) and _can_screen_selected(space, query, threshold):
+        cutoff, first = prepare_tables(space, query, threshold), query.terms[0]
+        # The screen reads every list that could lift a document to the cutoff, and the rarest may be far shorter.
+        if rarest.density * _WORTH_SCREENING > 1 or (first.node == rarest.node and cutoff > first.later):
+            return _weigh(space, query, meet_clauses(space, query, screen(space, query, cutoff), -1), threshold)
+    return _weigh(space, query, list_conjunction(space, query, rarest), -np.inf)
+
+
+@inline
+def _score_selection(space: Workspace, query: QueryPlan, threshold: float, first: int, count: int) -> int:
+    selection, candidates = query.selection + first, space.candidates
+    if count * _WORTH_SCREENING > space.high - space.low and _can_screen_selected(space, query, threshold):
         passed = screen(space, query, prepare_tables(space, query, threshold))
         count = locate(selection, count, candidates, passed, space.hits, space.frequencies)
         for hit in range(count):
@@ -172,6 +183,9 @@ def _enter(space: Workspace, query: QueryPlan) -> bool:
 @helper
 def _score_window(space: Workspace, query: QueryPlan, top: TopK, may_guess: bool, ceiling: int) -> None:
     threshold = np.float64(least_score(top))
+    if query.clause_count:
+        _offer(space, top, _score_conjunction(space, query, threshold), ceiling)
+        return
     if query.selected >= 0:
         first = lower_bound(query.selection, 0, query.selected, space.low)
         count = lower_bound(query.selection, first, query.selected, space.high) - first

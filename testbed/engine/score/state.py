@@ -117,7 +117,10 @@ class QueryPlan(Struct):
     size: int
     total: float  # This is the sum of the query's weights.
     selection: Ints
-    selected: int  # Only these documents are ranked, unless this is -1.
+    selected: int  # Only these documents are ranked, unless this is -1. A conjunction lists none, and has 0.
+    clauses: Ints  # These are a conjunction's nodes. The first are `required`, and the rest are excluded.
+    clause_count: int
+    required: int
     words: int  # This many terms have a number.
     has_proximity: int
     is_joint: int  # Its words are weighed together, so no list is weighed by itself.

@@ -240,6 +240,18 @@ def look_up(space: Workspace, term: TermList, count: int) -> int:
     return found
 
 
+@helper
+def drop_hits(space: Workspace, count: int, found: int) -> int:
+    """Remove the hits from the candidates, and return how many are left."""
+    candidates, bounds, scores, kept = space.candidates, space.candidate_bounds, space.scores, 0 if found else count
+    for hit in range(found):
+        candidates[space.hits[hit]] = -1
+    for at in range(kept, count):
+        candidates[kept], bounds[kept], scores[kept] = candidates[at], bounds[at], scores[at]
+        kept += candidates[kept] >= 0
+    return kept
+
+
 @inline
 def read_postings(space: Workspace, term: TermList) -> tuple[Ints, Ints, int]:
     """Return all the list's documents in the window, their frequencies and their number."""

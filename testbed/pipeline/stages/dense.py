@@ -49,8 +49,10 @@ class Dense(Stage):
             batch.stopwatch.lap("encode")
             k = depth if depth < EVERY else most_results(corpus, batch.queries, depth)
             for some in split_queries(corpus, [Query({}, (), query.select) for query in batch.queries], k):
-                selects = any(query.select is not None for query in some)
-                selections = MatchedTerms(corpus, some, False).selections if selects else {}
+                selections = {}
+                if any(query.select is not None for query in some):
+                    matched = MatchedTerms(corpus, some, False)
+                    selections = {query: matched.selected(query) for query in matched.selections}
                 rankings.append(search(vectors[start : (start := start + len(some))], k, selections))
             return batch.with_ranking(concatenate(rankings), False)
 
