@@ -13,10 +13,11 @@ from testbed.models.interface import weighting
 from testbed.models.statistics import Collection, Doc, Matches, Term
 
 _REACH = 6  # Beyond this many sigmas the kernel is below 2e-8, and is taken as zero.
+_LARGE_PRODUCT = 1e200  # One more ratio cannot make this overflow.
 
 
-def _log_ratio(count: float, cf: float, collection: Collection, mu: float) -> float:
-    return math.log(1 + count * (collection.words / (mu * cf)))
+def _ratio(count: float, cf: float, collection: Collection, mu: float) -> float:
+    return 1 + count * (collection.words / (mu * cf))
 
 
 def _gaussian(width: float, reach: int) -> np.ndarray:
@@ -30,7 +31,7 @@ def _gaussian(width: float, reach: int) -> np.ndarray:
 
 @weighting(monotone=True, ranges={"mu": (1e-9, math.inf), "sigma": (1e-9, math.inf), "gamma": (0, 1)})
 def plm(tf: float, doc: Doc, term: Term, collection: Collection, mu: float = 1000.0, gamma: float = 0.5) -> float:
-    return (1 - gamma) * _log_ratio(tf, term.cf, collection, mu)
+    return (1 - gamma) * math.log(_ratio(tf, term.cf, collection, mu))
 
 
 def _length_seen(centre: float, length: float, sigma: float) -> float:
@@ -50,7 +51,7 @@ def smoothing(doc: Doc, collection: Collection, mu: float, gamma: float, sigma: 
 def all_at_one_place(
     tf: float, weight: float, doc: Doc, term: Term, collection: Collection, mu: float, gamma: float
 ) -> float:
-    return gamma * weight * _log_ratio(tf, term.cf, collection, mu)
+    return gamma * weight * math.log(_ratio(tf, term.cf, collection, mu))
 
 
 @plm.positions(bound=all_at_one_place)
@@ -66,11 +67,14 @@ def best_position(matches: Matches, doc: Doc, collection: Collection, mu: float,
             end += 1
         for at in range(first, end):
             counts[matches.term[at]] += kernel[abs(words[at] - centre)]
-        score = 0.0
-        for term in range(len(counts)):
-            if counts[term]:
-                score += matches.weight[term] * _log_ratio(float(counts[term]), matches.cf[term], collection, mu)
-                counts[term] = 0
+        score, product = 0.0, 1.0  # The words of weight 1 share one logarithm.
+        for term in matches.term[first:end]:
+            ratio, counts[term] = _ratio(float(counts[term]), matches.cf[term], collection, mu), 0
+            if matches.weight[term] == 1 and product < _LARGE_PRODUCT:
+                product *= ratio
+            elif ratio > 1:
+                score += matches.weight[term] * math.log(ratio)
+        score += math.log(product)
         if score > best:  # The length can only lower it.
             best = max(best, score + total * math.log(at_first_word / (_length_seen(centre, doc.length, sigma) + mu)))
     return gamma * best
