@@ -187,12 +187,20 @@ def test_three_ranks_with_tiny_windows(pair, python):
     script = """
 import json, sys, testbed
 from testbed.machine.world import world
+from testbed.pipeline.stages import parse
+parse._WORTH_SHARING = 0
 index, topics, settings = testbed.open(sys.argv[1]), *map(json.loads, sys.argv[2:])
 runs = [dict(index.run(topics, k=k, syntax=True, **options)) for options in settings for k in (3, 60)]
+runs += [dict(index.run(topics[:2], phrases=True, syntax=syntax)) for syntax in (False, True)]
+try:
+    index.run([*topics, "w0x AND", "(w1x"], syntax=True)
+except testbed.UserError as error:
+    runs.append(str(error).partition(",")[0])
 world().on_root(lambda: print(json.dumps(runs)))
 """
     topics = [*TOPICS.values(), *OPERATORS]
     arguments = pair[0].paths[0], json.dumps(topics), json.dumps(settings)
     runs = [dict(pair[0].run(topics, k=k, syntax=True, **options)) for options in settings for k in (3, 60)]
+    runs += [*[dict(pair[0].run(topics[:2], phrases=True))] * 2, f"topic {len(topics) + 1}"]
     found = python("-c", script, *arguments, ranks=3, env={"TESTBED_WINDOW": "50"}).stdout
     assert json.loads(found) == json.loads(json.dumps(runs))

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from testbed.pipeline.batch import TopicBatch
     from testbed.pipeline.context import Context
 
+_WORTH_SHARING = 1 << 13  # The ranks share out the analysis of more characters than this.
+
 
 @dataclass(frozen=True)
 class Parse(Stage):
@@ -27,17 +29,32 @@ class Parse(Stage):
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.engine.match.checks import check_queries
         from testbed.learning.query_pruning import limit_pairs
+        from testbed.machine.world import world
         from testbed.pipeline.batch import QUERY_COST
         from testbed.pipeline.topics import weighted_queries
         from testbed.query.parser import parse_queries
+        from testbed.query.tree import Query
 
         corpus, analyzer, pairs, syntax = context.corpus, context.analyzer, self.pairs, context.options.syntax
 
+        def parse_alone(topics: list[str], texts: list[Any]) -> list[Any]:
+            if syntax:
+                return parse_queries(dict(zip(topics, texts, strict=True)), analyzer, pairs)
+            return analyzer.queries(texts, pairs)
+
+        def parse_in_shares(topics: list[str], texts: list[Any]) -> list[Any]:
+            ranks = world()
+            own = slice(len(texts) * ranks.rank // ranks.size, len(texts) * (ranks.rank + 1) // ranks.size)
+            with ranks.local_section():
+                queries = list(map(tuple, parse_alone(topics[own], texts[own])))  # Plain tuples travel faster.
+            return [Query(*query) for share in ranks.allgather(queries) for query in share]
+
         def parse(topics: list[str], texts: list[Any]) -> list[Any]:
-            if not syntax:
-                return analyzer.queries(texts, pairs)
-            queries = parse_queries(dict(zip(topics, texts, strict=True)), analyzer, pairs)
-            if len(queries) > 1:  # A later step may split the batch, and must not print a part of it and then fail.
+            is_shared = len(texts) > 1 and world().size > 1 and sum(map(len, texts)) > _WORTH_SHARING
+            queries = (parse_in_shares if is_shared else parse_alone)(topics, texts)
+            if (
+                syntax and len(queries) > 1
+            ):  # A later step may split the batch, and must not print a part and then fail.
                 check_queries(corpus, queries)
             return queries
 
