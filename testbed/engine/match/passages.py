@@ -95,6 +95,14 @@ def _postings(
         ends[number + 1] = done + count_runs(keys, count, documents + done, counts + done)
 
 
+@kernel
+def _add_up_lengths(first: np.ndarray, lengths: np.ndarray, starts: np.ndarray) -> None:
+    for document in range(len(first) - 1):
+        words = 0
+        for passage in range(first[document], first[document + 1]):
+            starts[passage], words = words, words + lengths[passage]
+
+
 class PassageTable:
     """It builds a PassageIndex, and lets Python query it. All ranks make it together."""
 
@@ -108,8 +116,8 @@ class PassageTable:
             else:
                 self._take_units(passages.unit)
             self.struct.update(first=self.first, documents=self.documents, starts=self.starts)
-            live = corpus.shard.live[self.documents]
-        self.total, words = world().sum(np.array([live.sum(), self.lengths[live].sum(dtype=np.int64)])).tolist()
+            live = self.lengths[corpus.shard.live[self.documents]] if corpus.shard.has_deletions.any() else self.lengths
+        self.total, words = world().sum(np.array([len(live), live.sum(dtype=np.int64)])).tolist()
         self.mean_length = words / max(self.total, 1)
 
     def _number(self, counts: np.ndarray) -> None:
@@ -130,7 +138,8 @@ class PassageTable:
         layout, boundaries = self._layout, self._layout.boundaries(unit)
         self._number(np.diff(boundaries.first_units))
         self.lengths = layout.unit_lengths(unit)
-        self.starts = (offsets_of(self.lengths)[:-1] - offsets_of(self._shard.lengths)[self.documents]).astype(np.int32)
+        self.starts = np.empty_like(self.lengths)
+        _add_up_lengths(self.first, self.lengths, self.starts)
         self.struct.update(units=boundaries.struct)
 
     def each_list(self, cursors: np.ndarray) -> tuple[Postings, np.ndarray]:
