@@ -14,7 +14,7 @@ import click
 from testbed.errors import RankCrashError, UserError, notes
 from testbed.inputs import job
 from testbed.machine.membership import can_meet, is_slurm_task, launched_as, leave_job
-from testbed.machine.standard_input import take_over_input
+from testbed.machine.standard_streams import take_over_streams
 from testbed.printing import guard_standard_streams
 from testbed.version import __version__
 
@@ -48,7 +48,7 @@ class _Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         if launched_as().rank == 0:
-            take_over_input()
+            take_over_streams()
         with job():  # Everything that the command reads is an input of everything that it writes.
             return super().invoke(context)
 
@@ -95,10 +95,12 @@ def _share_out_printing() -> None:
         _fall_silent()
 
 
-def _run() -> tuple[int, str]:
-    """Return the exit status and what to say."""
+def _run() -> tuple[int, str | None]:
+    """Return the exit status, and what to say of a failure."""
     try:
-        return testbed(prog_name="testbed", standalone_mode=False) or 0, ""
+        return testbed(prog_name="testbed", standalone_mode=False) or 0, None
+    except SystemExit:  # Click exits if the reader of standard output has gone, and other ranks must not wait.
+        return 1, ""
     except click.exceptions.NoArgsIsHelpError as error:
         return 2, error.format_message()
     except click.ClickException as error:
@@ -122,13 +124,13 @@ def main() -> None:
     notes.setLevel(logging.INFO)
     _share_out_printing()
     status, message = _run()
-    report = partial(print, message, file=sys.stderr, flush=True) if message else None
+    report = None if message is None else partial(print, message, end="\n" * bool(message), file=sys.stderr, flush=True)
     rank, size, *_ = launched_as()
     if size > 1:
         from testbed.machine.world import conclude
 
         # A launcher kills the job at the first failed exit, so only the rank that has spoken may fail.
-        status *= conclude(report, status) or (rank == 0 and not message)
+        status *= conclude(report, status) or (rank == 0 and not report)
     elif report:
         report()
     sys.exit(status)

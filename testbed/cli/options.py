@@ -10,7 +10,7 @@ import click
 from testbed.errors import UserError
 from testbed.machine.launcher import launch_command, python_command
 from testbed.machine.membership import can_meet, launched_as, leave_job
-from testbed.machine.standard_input import hand_over_input
+from testbed.machine.standard_streams import hand_over_streams
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _RELAUNCHED = "TESTBED_RELAUNCHED"
@@ -40,7 +40,7 @@ def _relaunch(context: click.Context, option: click.Parameter, ranks: int | None
     if running > 1 or _RELAUNCHED in os.environ:
         raise UserError(f"-n {ranks} was given, but a launcher has started {running} ranks; use one or the other")
     command = [*launch_command(ranks), *python_command("-m", "testbed", *sys.argv[1:])]
-    hand_over_input()
+    hand_over_streams()
     os.execve(command[0], command, os.environ | {_RELAUNCHED: "1"})
 
 

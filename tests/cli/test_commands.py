@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -50,6 +53,18 @@ def test_a_mistake_is_one_line(cli, root, demo, arguments, message):
     done = cli(*arguments.format(demo=demo).split(), ok=False, cwd=root)
     assert message in done.stderr.splitlines()[-1]
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("line", [["stats"], ["run", "--topics", "topics"]])
+def test_ranks_end_quietly_if_nobody_reads_their_output(demo, line, tmp_path):
+    (tmp_path / "topics").write_text("1\toil\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as output:
+        command = [sys.executable, "-m", "testbed", *line, demo, "-n", "2"]
+        done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, cwd=tmp_path, timeout=100, check=False)
+    assert done.returncode == 1 and b"pipe" not in done.stderr.lower(), done.stderr
 
 
 def test_doctor_tries_the_launcher(cli):
