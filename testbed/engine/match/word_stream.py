@@ -148,6 +148,7 @@ def _match_slots(
 
 @kernel
 def _translate(slots: np.ndarray, word_of_term: np.ndarray, words: np.ndarray) -> None:
+    """NumPy's `take` would first widen the slots, and takes three times as long."""
     for at in range(len(slots)):
         words[at] = ints_of(word_of_term)[slots[at]]
 
