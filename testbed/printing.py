@@ -54,7 +54,10 @@ class _BytesAsText(io.RawIOBase):
 
 def _guard_stream(stream: Any) -> io.TextIOWrapper:
     kind = _HarmlessTerminal if stream.isatty() else _HarmlessStream
-    return kind(stream.buffer, "utf-8", line_buffering=stream.line_buffering, write_through=stream.write_through)
+    # With PYTHONUNBUFFERED the file is raw, and would drop in silence what one write does not take.
+    is_raw = isinstance(stream.buffer, io.RawIOBase)
+    buffer = io.BufferedWriter(stream.buffer) if is_raw else stream.buffer
+    return kind(buffer, "utf-8", line_buffering=stream.line_buffering or is_raw)
 
 
 def guard_standard_streams() -> None:

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import traceback
-from functools import partial
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +50,10 @@ class _Commands(click.Group):
         if launched_as().rank == 0:
             take_over_streams()
         with job():  # Everything that the command reads is an input of everything that it writes.
-            return super().invoke(context)
+            result = super().invoke(context)
+        if sys.stdout:
+            sys.stdout.flush()  # At the exit, a failure could no longer be explained.
+        return result
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -95,12 +98,12 @@ def _share_out_printing() -> None:
         _fall_silent()
 
 
-def _run() -> tuple[int, str | None]:
-    """Return the exit status, and what to say of a failure."""
+def _run() -> tuple[int, str]:
+    """Return the exit status and what to say."""
     try:
-        return testbed(prog_name="testbed", standalone_mode=False) or 0, None
-    except SystemExit:  # Click exits if the reader of standard output has gone, and other ranks must not wait.
-        return 1, ""
+        return testbed(prog_name="testbed", standalone_mode=False) or 0, ""
+    except SystemExit as stop:  # Click exits if the reader of standard output has gone, and other ranks must not wait.
+        return int(bool(stop.code)), ""
     except click.exceptions.NoArgsIsHelpError as error:
         return 2, error.format_message()
     except click.ClickException as error:
@@ -124,7 +127,12 @@ def main() -> None:
     notes.setLevel(logging.INFO)
     _share_out_printing()
     status, message = _run()
-    report = None if message is None else partial(print, message, end="\n" * bool(message), file=sys.stderr, flush=True)
+
+    def tell() -> None:
+        if message:
+            print(message, file=sys.stderr, flush=True)
+
+    report = tell if status else None
     rank, size, *_ = launched_as()
     if size > 1:
         from testbed.machine.world import conclude
@@ -133,4 +141,8 @@ def main() -> None:
         status *= conclude(report, status) or (rank == 0 and not report)
     elif report:
         report()
+    if report and sys.stdout:
+        with suppress(OSError):
+            sys.stdout.flush()
+        _fall_silent()  # What could not be written would be tried again at the exit.
     sys.exit(status)

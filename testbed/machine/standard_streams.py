@@ -1,9 +1,9 @@
 """Standard input and output reach the first rank without passing through the launcher.
 
 MPICH's launcher ends the job if the rank falls a pipe's length behind its input, as it does while it starts. So the
-launcher only holds the input open, and the rank opens it through /proc. Such a job serves a stream, which Ctrl-C may
-end, and that launcher then prints lines of its own on standard output. Launchers also crash if the reader of their
-output goes away, as `head` does. So the rank takes the output over too.
+launcher only holds the input open, and the rank opens it through /proc. The rank then takes the output over too, since
+that launcher prints lines of its own there at Ctrl-C. It also takes over an output that is a pipe, since launchers
+crash if the reader goes away, as `head` does.
 """
 
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from testbed.errors import UserError
 
 _HOLDER = "TESTBED_STANDARD_STREAMS"
-_NOT_HELD, _OWN = "-", "/proc/self/fd"
+_OWN = "/proc/self/fd"
 
 
 def _hold(descriptor: int) -> int:
@@ -32,7 +32,7 @@ def hand_over_streams() -> None:
     reads_input = not {"-", "/dev/stdin"}.isdisjoint(sys.argv) and not os.isatty(0)
     if not (reads_input or Path(_OWN, "1").is_fifo()):
         return
-    held = _hold(0) if reads_input else _NOT_HELD
+    held = _hold(0) if reads_input else -1
     os.environ[_HOLDER] = f"{_identify(Path(_OWN, '1'))} /proc/{os.getpid()}/fd {held} {_hold(1)}"
     if reads_input:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -45,13 +45,13 @@ def take_over_streams() -> None:
         return
     identity, folder, held, output = os.environ.pop(_HOLDER).rsplit(" ", 3)
     is_within_reach = _identify(launchers := Path(folder, output)) == identity
-    if held != _NOT_HELD:
+    if int(held) >= 0:
         if not is_within_reach:
             raise UserError("standard input is not on the first rank's host; name a file, or leave out -n")
         os.dup2(os.open(f"{folder}/{held}", os.O_RDONLY), 0)
     # An inherited descriptor shares its place in a file with the shell's. Open MPI passes none on.
     if _identify(Path(_OWN, output)) == identity:
         os.dup2(int(output), 1)
-    elif held != _NOT_HELD or (is_within_reach and os.access(launchers, os.W_OK)):
+    elif int(held) >= 0 or (is_within_reach and os.access(launchers, os.W_OK)):
         os.dup2(os.open(launchers, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK), 1)  # A pipe may have lost its reader.
         os.set_blocking(1, True)

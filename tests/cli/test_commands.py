@@ -1,7 +1,9 @@
 import json
 import os
+import resource
 import subprocess
 import sys
+from functools import partial
 
 import h5py
 import numpy as np
@@ -65,6 +67,17 @@ def test_ranks_end_quietly_if_nobody_reads_their_output(demo, line, tmp_path):
         command = [sys.executable, "-m", "testbed", *line, demo, "-n", "2"]
         done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, cwd=tmp_path, timeout=100, check=False)
     assert done.returncode == 1 and b"pipe" not in done.stderr.lower(), done.stderr
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_that_is_cut_short_is_an_error(demo, root, tmp_path, unbuffered):
+    command = [sys.executable, "-m", "testbed", "run", demo, "--topics", root / "topics/demo.txt", "-k", "3"]
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    whole = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (len(whole) - 1,) * 2)
+    with (tmp_path / "run").open("wb") as file:
+        done = subprocess.run(command, env=environment, stdout=file, stderr=subprocess.PIPE, preexec_fn=limit)
+    assert (done.returncode, done.stderr) == (1, b"testbed: [Errno 27] File too large\n")
 
 
 def test_doctor_tries_the_launcher(cli):
