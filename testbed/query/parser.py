@@ -277,24 +277,33 @@ def _flat_query(pieces: list[str], chunks: Iterator[tuple[int, int]], words: Ana
     return Query(terms, pairs)
 
 
+def _in_topic(name: str, error: UserError) -> UserError:
+    return UserError(f"topic {name}, {error}" if name else f"in the query, at {error}")
+
+
 def parse_queries(topics: dict[str, str], analyzer: Analyzer, with_pairs: bool = False) -> list[Query]:
     """Read each topic's text in the query language. The words of all the topics are analysed in one call."""
-    name, lexed, queries = "", [], []
-    texts: list[str] = []
-    try:
-        for name, text in topics.items():
-            pieces = flat_pieces(text)
-            tokens = [] if pieces else tokens_of(text)
-            texts += filter(None, pieces) if pieces else [chunk for token in tokens for chunk in token.chunks()]
-            lexed.append((name, text, pieces, tokens))
-        words = analyzer.analyse(texts)
-        chunks = pairwise(words.first_word)
-        for name, text, pieces, tokens in lexed:  # noqa: B007 - An error's message has the name.
-            if pieces:
-                queries.append(_flat_query(pieces, chunks, words, with_pairs))
-            else:
-                query = _QueryParser(text, tokens, analyzer, chunks, words).query()
-                queries.append(_with_pairs(query, tokens, analyzer) if with_pairs else query)
-    except UserError as error:
-        raise UserError(f"topic {name}, {error}" if name else f"in the query, at {error}") from None
+    lexed, queries, texts = [], [], list[str]()
+    failure: UserError | None = None  # It is raised after the earlier topics are parsed, so the first fault is named.
+    for name, text in topics.items():
+        try:
+            tokens = [] if (pieces := flat_pieces(text)) else tokens_of(text)
+        except UserError as error:
+            failure = _in_topic(name, error)
+            break
+        texts += filter(None, pieces) if pieces else [chunk for token in tokens for chunk in token.chunks()]
+        lexed.append((name, text, pieces, tokens))
+    words = analyzer.analyse(texts)
+    chunks = pairwise(words.first_word)
+    for name, text, pieces, tokens in lexed:
+        if pieces:
+            queries.append(_flat_query(pieces, chunks, words, with_pairs))
+            continue
+        try:
+            query = _QueryParser(text, tokens, analyzer, chunks, words).query()
+        except UserError as error:
+            raise _in_topic(name, error) from None
+        queries.append(_with_pairs(query, tokens, analyzer) if with_pairs else query)
+    if failure:
+        raise failure
     return queries

@@ -193,7 +193,7 @@ index, topics, settings = testbed.open(sys.argv[1]), *map(json.loads, sys.argv[2
 runs = [dict(index.run(topics, k=k, syntax=True, **options)) for options in settings for k in (3, 60)]
 runs += [dict(index.run(topics[:2], phrases=True, syntax=syntax)) for syntax in (False, True)]
 try:
-    index.run([*topics, "w0x AND", "(w1x"], syntax=True)
+    index.run([*topics, "w0x AND", "w1x && w2x"], syntax=True)
 except testbed.UserError as error:
     runs.append(str(error).partition(",")[0])
 world().on_root(lambda: print(json.dumps(runs)))

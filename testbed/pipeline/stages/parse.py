@@ -52,9 +52,8 @@ class Parse(Stage):
         def parse(topics: list[str], texts: list[Any]) -> list[Any]:
             is_shared = len(texts) > 1 and world().size > 1 and sum(map(len, texts)) > _WORTH_SHARING
             queries = (parse_in_shares if is_shared else parse_alone)(topics, texts)
-            if (
-                syntax and len(queries) > 1
-            ):  # A later step may split the batch, and must not print a part and then fail.
+            # A later step may split the batch, and must not print a part of it and then fail.
+            if syntax and len(queries) > 1:
                 check_queries(corpus, queries)
             return queries
 
