@@ -90,7 +90,7 @@ def _count_matches(batch: Batch, explainer: Explainer, excluded: list[int]) -> i
     """Count this rank's documents that the query matches, less any excluded one."""
     matched, where = batch.matched, batch.scoring.where
     return explainer.matches() - sum(
-        document in matched.selected(0)
+        document in matched.list_selected(0)
         if matched.selections
         else any(part.kind == "term" for part in explainer.parts(document))
         for document in excluded
@@ -102,7 +102,7 @@ def _count_allowed(batch: Batch, excluded: list[int]) -> int:
     """Count this rank's documents that a dense search ranks, which need have no word of the query."""
     allowed = batch.corpus.shard.live & (batch.scoring.where.allowed if batch.scoring.where else True)
     allowed[excluded] = False
-    return int((allowed[batch.matched.selected(0)] if batch.matched.selections else allowed).sum())
+    return int((allowed[batch.matched.list_selected(0)] if batch.matched.selections else allowed).sum())
 
 
 def _describe(snapshot: Snapshot, prepared: Prepared, answered: TopicBatch, explain: bool) -> Results:

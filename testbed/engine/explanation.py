@@ -46,7 +46,7 @@ class Explainer:
     def matches(self) -> int:
         """Count this rank's documents that the query ranks."""
         if self._matched.selections:
-            return int(self._allowed[self._matched.selected(0)].sum())
+            return int(self._allowed[self._matched.list_selected(0)].sum())
         return self._plan.count_matches()
 
     def importance(self) -> dict[Node, float]:

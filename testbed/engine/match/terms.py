@@ -76,7 +76,8 @@ class MatchedTerms:
         self._kept: dict[int, tuple[Postings, np.ndarray]] = {}
         if corpus.as_built and self._selects:
             self._note_conjunctions()
-        if corpus.as_built and len(self._selects) == len(self.selections) and are_plain_words(self.nodes):
+        are_conjunctions = self._selects.keys() == self.selections.keys()
+        if corpus.as_built and are_conjunctions and are_plain_words(self.nodes):
             with world().local_section():
                 self.sources, self.counts = np.arange(len(self.nodes)), self._open_words(self.nodes)
         else:
@@ -90,7 +91,8 @@ class MatchedTerms:
             required, excluded = required_and_excluded(select) or ([], [])
             if required:
                 for word in required + excluded:
-                    if numbers.setdefault(word, len(self.nodes)) == len(self.nodes):
+                    if word not in numbers:
+                        numbers[word] = len(self.nodes)
                         self.nodes.append(word)
                 nodes = np.array([numbers[word] for word in required + excluded], np.int32)
                 self.selections[query] = Conjunction(nodes, len(required))
@@ -138,10 +140,10 @@ class MatchedTerms:
             for number in uncounted:
                 self.counts[number] = counts_of(self._match_and_keep(number), self.corpus.shard)
             for query in self._selects.keys() - self.selections.keys():
-                self.selected(query)
+                self.list_selected(query)
 
-    def selected(self, query: int) -> np.ndarray:
-        """Return the documents that one of the queries selects. This needs no other rank."""
+    def list_selected(self, query: int) -> np.ndarray:
+        """Return the documents that one of the queries selects, and keep them. This needs no other rank."""
         if not isinstance(documents := self.selections.get(query), np.ndarray):
             documents = self.selections[query] = self.matcher.documents(self._selects[query], self.matcher.everything)
         return documents

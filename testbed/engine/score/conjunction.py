@@ -28,7 +28,7 @@ def rarest_required(space: Workspace, query: QueryPlan) -> TermList:
 
 @helper
 def meet_clauses(space: Workspace, query: QueryPlan, count: int, met: int) -> int:
-    """Keep the candidates that have the required words and no excluded one. All of them have the node `met`."""
+    """Keep the candidates with each required word and no excluded one. All have the node `met`, unless it is -1."""
     candidates, hits = space.candidates, space.hits
     for clause in range(query.clause_count):
         term, is_required, found = space.lists[query.clauses[clause]], clause < query.required, 0

@@ -243,10 +243,12 @@ def look_up(space: Workspace, term: TermList, count: int) -> int:
 @helper
 def drop_hits(space: Workspace, count: int, found: int) -> int:
     """Remove the hits from the candidates, and return how many are left."""
-    candidates, bounds, scores, kept = space.candidates, space.candidate_bounds, space.scores, 0 if found else count
+    if not found:
+        return count
+    candidates, bounds, scores, kept = space.candidates, space.candidate_bounds, space.scores, 0
     for hit in range(found):
         candidates[space.hits[hit]] = -1
-    for at in range(kept, count):
+    for at in range(count):
         candidates[kept], bounds[kept], scores[kept] = candidates[at], bounds[at], scores[at]
         kept += candidates[kept] >= 0
     return kept

@@ -68,7 +68,7 @@ def best_position(matches: Matches, doc: Doc, collection: Collection, mu: float,
         for at in range(first, end):
             counts[matches.term[at]] += kernel[abs(words[at] - centre)]
         score, product = 0.0, 1.0  # The words of weight 1 share one logarithm.
-        for term in matches.term[first:end]:
+        for term in matches.term[first:end]:  # A word's count is cleared, so its repeats have a ratio of 1.
             ratio, counts[term] = _ratio(float(counts[term]), matches.cf[term], collection, mu), 0
             if matches.weight[term] == 1 and product < _LARGE_PRODUCT:
                 product *= ratio

@@ -52,7 +52,7 @@ class Dense(Stage):
                 selections = {}
                 if any(query.select is not None for query in some):
                     matched = MatchedTerms(corpus, some, False)
-                    selections = {query: matched.selected(query) for query in matched.selections}
+                    selections = {query: matched.list_selected(query) for query in matched.selections}
                 rankings.append(search(vectors[start : (start := start + len(some))], k, selections))
             return batch.with_ranking(concatenate(rankings), False)
 
