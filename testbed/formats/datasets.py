@@ -4,12 +4,14 @@ import fcntl
 import os
 from collections.abc import Iterator
 from itertools import islice
+from textwrap import shorten
 from typing import Any
 
 from testbed.errors import UserError
 from testbed.inputs import is_path
 
 _PREFIX = "irds:"
+_LONGEST_REASON = 200  # A failed download lists every attempt.
 
 
 def is_dataset(source: object) -> bool:
@@ -72,6 +74,6 @@ def _fetch_records(ir_datasets: Any, iterate: Any, source: Any) -> Iterator[Any]
         yield from rest
     except Exception as error:  # Each data set has its own reader, with its own exceptions.
         raise UserError(
-            f"{source}: ir_datasets could not read it ({type(error).__name__}: {error}). "
-            "Check the network, and its page at https://ir-datasets.com for files that you must supply."
+            f"{source}: ir_datasets could not read it. Check your network, and see https://ir-datasets.com for files "
+            f"that you must supply. It said: {shorten(f'{type(error).__name__}: {error}', _LONGEST_REASON)}"
         ) from None

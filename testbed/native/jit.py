@@ -62,7 +62,7 @@ def keep_on_disk(dispatcher: Any) -> Any:
             return compile_or_load(signature)
         if not _said_compiling.is_set():
             _said_compiling.set()
-            notes.info("Compiling code that is new to this machine. This can take a minute, and is kept.")
+            notes.info("Compiling a feature or a model for its first use here. This takes up to a minute, once.")
         with sole_compiler(folder):
             if not ready.exists():
                 notes.debug(f"This rank compiles {function.__qualname__}.")

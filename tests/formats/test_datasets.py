@@ -65,7 +65,7 @@ def test_mistakes_name_their_remedy(register, monkeypatch):
         (lambda: read("irds:nothing"), "no such data set"),
         (lambda: testbed.read_qrels("irds:set"), "such as irds:set/test"),
         (lambda: read(["irds:set", "file.txt"]), "either irds"),
-        (lambda: read("irds:set"), "could not read it .*no such file"),
+        (lambda: read("irds:set"), "could not read it.*no such file"),
     ]:
         with pytest.raises(testbed.UserError, match=message):
             attempt()

@@ -156,10 +156,8 @@ def test_fields_are_chosen_by_tag_or_by_name(record):
     assert record(body, fields=["HEAD", "Text"]).words == {"d": {"title": "a", "text": "c d"}}
     assert record(body, fields="dateline,fileid").words == {"d": {"fileid": "z", "dateline": "d"}}
     lines = record(body, fields=["title"]).report.lines()
-    assert lines == ["Fields indexed: title (read from hl)", "Left out: by, fileid, text"]
-    with pytest.raises(
-        UserError, match=r"names summary, which no document has.*title \(read from hl\), by, fileid, text"
-    ):
+    assert lines == ["Fields indexed: title (named hl in the files)", "Left out: by, fileid, text"]
+    with pytest.raises(UserError, match=r"names summary, which no document has.*title \(named hl .*, by, fileid, text"):
         record(body, fields=["title", "summary"]).report.check()
 
 

@@ -194,7 +194,7 @@ def test_commands(demo, root, cli, tmp_path):
     cli("route", "train", *demo[0].paths, "--topics", demo[1], "--qrels", demo[2], "--method", "paper", "--out", out)
     notes = cli("route", "apply", out, root / "demo/test.sgml", "--out", run := tmp_path / "run").stderr
     lines = run.read_text().splitlines()
-    assert "Fields searched: text, title (read from head)\n" in notes
+    assert "Fields searched: text, title (named head in the files)\n" in notes
     assert f"Wrote {len(lines):,} deliveries from " in notes
     delivered = testbed.route(out, [root / "demo/test.sgml"])
     assert sorted(line.split()[:3:2] for line in lines) == sorted([t, no] for t in delivered for no, _ in delivered[t])

@@ -100,6 +100,7 @@ def scale(
     # The hosts of a cluster do not share /tmp, so the scratch folder is elsewhere.
     with scratch_folder(out or ".", "scale") as scratch:
         if size is not None:
+            notes.info(f"Generating {size / 1e6:,.0f} MB of text...")
             sources = [str(scratch / "synthetic")]
             own_topics = write_collection(scratch / "synthetic", size, seed)
             topics = topics or read_topics(own_topics, chosen.fields or "desc")
@@ -190,12 +191,16 @@ def _measure(job: dict[str, Any], commands: dict[int, list[str]], only: str | No
     weak = [work for work in job["works"] if work in _OF_SOURCES or not job["indexes"]]
     scalings = {"strong": job["works"], "weak": weak if job["sources"] and (only or len(commands) > 1) else []}
     scalings = {scaling: works for scaling, works in scalings.items() if works and only in (None, scaling)}
+    jobs, started = (len(commands) - 1) * len(scalings) + 1, 0
     for count, command in commands.items():
         for number, (scaling, works) in enumerate(scalings.items()):
             shares = count if scaling == "strong" else most
             if not number or count < most:
-                notes.info(f"Measuring {scaling} scaling on {count_noun(count, 'rank')}...")
+                started += 1
+                notes.info(f"Measuring {scaling} scaling on {count_noun(count, 'rank')} ({started} of {jobs})...")
                 answer = run_job(command, job | {"shares": shares, "works": works}, Path(job["scratch"]))
+                times = ", ".join(f"{work} {answer['works'][work]['seconds']:.3f} s" for work in works)
+                notes.info(f"  {times}{', with more ranks than cores' * answer['oversubscribed']}")
             if answer["ranks"] != count:
                 raise UserError(f"the launcher was to start {count} ranks, but MPI saw {answer['ranks']}; correct it")
             where = {name: answer[name] for name in ("ranks", "hosts", "oversubscribed", "startup")}

@@ -88,18 +88,19 @@ class Study:
 
     def __repr__(self) -> str:
         measured = self.table()
-        shown = Table(measured.header[:-3], [row[:-3] for row in measured.rows]).text()
-        shown += f"\n\nThe most that any rank counted, from opening the index:\n{self.counts().text()}"
+        shown = Table(measured.header[:-4], [row[:-4] for row in measured.rows]).text()
+        counts = self.counts().text()
+        shown += f"\n\nThe most that one rank used to open the index and do the work, with memory in bytes:\n{counts}"
         if not self.models:
             return f"{shown}\n\nNo projection: it takes two rank counts at which every rank has a core."
-        counts = sorted({point.ranks for point in self.points if not point.oversubscribed})
-        network = f"{self.network.bandwidth:g} GB/s a node and {self.network.latency:g} microseconds a message"
+        fitted = sorted({point.ranks for point in self.points if not point.oversubscribed})
+        network = f"{self.network.bandwidth:g} GB/s per node and {self.network.latency:g} µs per message"
         return "\n".join(
             [
-                f"{shown}\n\nProjection, not measured (fitted on {counts[0]} to {counts[-1]} ranks, with {network}):",
+                f"{shown}\n\nProjection, not measured (fitted on {fitted[0]}-{fitted[-1]} ranks, assuming {network}):",
                 self._projection_table(MOST_NODES).text(),
-                "Speed-ups are over the fitted time of one node. In weak scaling, the collection grows with the nodes.",
-                f"\nWhat would limit {MOST_NODES:,} ranks, by its share of the projected time:",
+                "Each node runs one rank, and speed-ups are over one node. In weak scaling, the collection grows too.",
+                f"\nWhat would limit {MOST_NODES:,} nodes, by its share of the projected time:",
                 *self._limits(),
             ]
         )

@@ -125,7 +125,7 @@ class ReadReport:
 
     def _indexed_names(self, names: Iterable[str]) -> list[str]:
         return [
-            name if spellings == {name} else f"{name} (read from {', '.join(sorted(spellings))})"
+            name if spellings == {name} else f"{name} (named {', '.join(sorted(spellings))} in the files)"
             for name, spellings in sorted((name, self.indexed[name]) for name in names)
         ]
 

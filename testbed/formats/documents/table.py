@@ -54,7 +54,7 @@ class TableFormat(Format):
         # A row with one of these for its docno may be blank or a header, as where several files were joined.
         heading = header[1][docno].strip() if header else ""
         self._unusual = {text.encode() for text in ("", heading, heading.lower(), heading.upper(), f"\ufeff{heading}")}
-        self._layout = "" if header else f"The file has no header row, so its columns are named {', '.join(names)}"
+        self._layout = "" if header else f"Read as the columns ({', '.join(names)}), as there is no header row"
         if header and header is not rows[0]:
             self._layout = "Lines above the header, not indexed"
         if names[docno] not in (*DOCNO_NAMES, context.docno.key):
