@@ -48,7 +48,12 @@ PEERS = [
     Line("BM25F", "bm25f"),
     Line("Building", "build", "seconds$"),
 ]
-ASIDE = [Line("Building, start-up aside", "build", "seconds, start"), Line("Index size, with positions", "size")]
+ASIDE = [
+    Line("Building, start-up aside", "build", "seconds, start"),
+    Line("Index size, with positions", "size"),
+    Line("Boolean and window queries, k = 1000", "boolean", ".*k = 1000"),
+    Line("The same at k = 10", "boolean", ".*k = 10$"),
+]
 STRUCTURE = [
     Line("`--position ip`", "structure", "ip,"),
     Line("`--proximity sentence`", "structure", "sentence proximity"),
@@ -76,7 +81,6 @@ COSTS = [
     Line("A command, over start-up and Python", "interfaces"),
 ]
 OTHER = [
-    Line("Boolean and window queries, k = 1000", "boolean", ".*k = 1000", corpus="large"),
     Line("`--model impact`", "impact", ".* documents", corpus="large"),
     Line("`--dense`, exact", "dense", corpus="small"),
     Line("`embed` with MiniLM, on the small corpus", "embed", corpus="small"),
