@@ -54,13 +54,13 @@ def _term(node: Node, depth: int = 0, weight: float = 1.0) -> _Parsed:
 
 def _combine(parts: list[_Parsed], needed: int) -> _Parsed:
     if len(parts) == 1:
-        return parts[0]._replace(bare=None)
+        return parts[0] if parts[0].bare is None else parts[0]._replace(bare=None)
     terms: dict[Node, float] = {}
+    selects, depth = needed > 1, 0
     for part in parts:
         add_weights(terms, part.terms.items())
-    selects = needed > 1 or any(part.selects for part in parts)
-    depth = max((part.depth for part in parts), default=0)
-    return _Parsed(AtLeast(tuple(part.node for part in parts), needed), terms, selects, depth)
+        selects, depth = selects or part.selects, max(depth, part.depth)
+    return _Parsed(AtLeast(tuple([part.node for part in parts]), needed), terms, selects, depth)
 
 
 def _negate(part: _Parsed) -> _Parsed:
@@ -75,7 +75,7 @@ class _QueryParser:
         self._chunks, self._words = chunks, words
         self._field: str | None = None
         self._depth = 0
-        self._token_count = len(tokens)
+        self._first = self._next = self._tokens.pop()
 
     def query(self) -> Query:
         if self._next.kind == "end":
@@ -87,12 +87,11 @@ class _QueryParser:
             )
         return Query(parsed.terms, (), parsed.node if parsed.selects else None)
 
-    @property
-    def _next(self) -> Token:
-        return self._tokens[-1]
-
     def _take(self, *kinds: str) -> Token | None:
-        return self._tokens.pop() if self._next.kind in kinds else None
+        if (token := self._next).kind not in kinds:
+            return None
+        self._next = self._tokens.pop()
+        return token
 
     def _error(self, problem: str, token: Token | None = None) -> UserError:
         return syntax_error(self._text, (token or self._next).column, problem)
@@ -130,7 +129,7 @@ class _QueryParser:
 
     def _sequence(self) -> _Parsed:
         """Read a ranked OR. Its bare words are read as plain text, but an operator's lone operand is never stopped."""
-        at_start = len(self._tokens) == self._token_count
+        at_start = self._next is self._first
         parts = self._operands()
         whole_query = at_start and self._next.kind == "end"
         if len(parts) == 1 and not whole_query:
