@@ -14,6 +14,7 @@ from testbed.api.writing import Reading
 from testbed.errors import UserError
 from testbed.formats.vector_arrays import name_of, open_vectors, to_unit_length
 from testbed.learning.encoders import describe_encoder
+from testbed.machine.parcels import own_slice
 from testbed.machine.progress import progress
 from testbed.machine.world import world
 from testbed.pipeline.option import ANYTHING, DATA, FILE, SWITCH, TEXT, Declared, option, whole_number
@@ -114,7 +115,7 @@ def embed(path: Path, options: EmbedOptions, reading: Reading) -> int:
         spans = list_spans(records, embedding.dimensions)
         if options.vectors is None:
             spans = [span for span in spans if span.missing]
-        own = spans[len(spans) * ranks.rank // ranks.size : len(spans) * (ranks.rank + 1) // ranks.size]
+        own = spans[own_slice(len(spans))]
         source: GivenVectors | EncodedVectors
         if options.vectors is None:
             source = EncodedVectors(path, manifest, embedding)

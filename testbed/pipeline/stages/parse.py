@@ -29,6 +29,7 @@ class Parse(Stage):
     def prepare(self, context: "Context", depth: int) -> Step:
         from testbed.engine.match.checks import check_queries
         from testbed.learning.query_pruning import limit_pairs
+        from testbed.machine.parcels import own_slice
         from testbed.machine.world import world
         from testbed.pipeline.batch import QUERY_COST
         from testbed.pipeline.topics import weighted_queries
@@ -43,8 +44,7 @@ class Parse(Stage):
             return analyzer.queries(texts, pairs)
 
         def parse_in_shares(topics: list[str], texts: list[Any]) -> list[Any]:
-            ranks = world()
-            own = slice(len(texts) * ranks.rank // ranks.size, len(texts) * (ranks.rank + 1) // ranks.size)
+            ranks, own = world(), own_slice(len(texts))
             with ranks.local_section():
                 queries = list(map(tuple, parse_alone(topics[own], texts[own])))  # Plain tuples travel faster.
             return [Query(*query) for share in ranks.allgather(queries) for query in share]
