@@ -157,7 +157,8 @@ def test_fields_are_chosen_by_tag_or_by_name(record):
     assert record(body, fields="dateline,fileid").words == {"d": {"fileid": "z", "dateline": "d"}}
     lines = record(body, fields=["title"]).report.lines()
     assert lines == ["Fields indexed: title (named hl in the files)", "Left out: by, fileid, text"]
-    with pytest.raises(UserError, match=r"names summary, which no document has.*title \(named hl .*, by, fileid, text"):
+    found = r"title \(named hl in the files\), by, fileid, text"
+    with pytest.raises(UserError, match=f"names summary, which no document has.*{found}"):
         record(body, fields=["title", "summary"]).report.check()
 
 
